@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { isJsonObject, objectAt, stringAt, type Json, type JsonObject } from './json.js';
+import { ANNOTATIONS } from './well-known.js';
+
+export type StringMap = Readonly<Record<string, string>>;
+
+/** The namespace is empty for a cluster-scoped object. */
+export interface ObjectName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** One version of one object. Every cached object has at least this. */
+export interface ObjectVersion extends ObjectName {
+  readonly uid: string;
+  readonly resourceVersion: string;
+}
+
+export const jsonSchema = z.custom<Json | undefined>();
+export const jsonObjectSchema = z.custom<JsonObject>(isJsonObject, 'expected an object');
+export const stringMapSchema = z.record(z.string(), z.string());
+
+export const metadataSchema = z.object({
+  namespace: z.string().default(''),
+  name: z.string(),
+  uid: z.string().default(''),
+  resourceVersion: z.string().default(''),
+  generation: z.number().default(0),
+  deletionTimestamp: z.string().optional(),
+  labels: stringMapSchema.optional(),
+  annotations: stringMapSchema.optional(),
+  finalizers: z.array(z.string()).optional(),
+  ownerReferences: z.array(jsonObjectSchema).optional(),
+});
+
+export type Metadata = Readonly<z.infer<typeof metadataSchema>>;
+
+/** Parses at a boundary. The error names each bad field, and never quotes a value. */
+export function parseWith<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) =>
+    [path.join('.'), message].filter(Boolean).join(': '),
+  );
+  throw new Error(`${what} is malformed: ${faults.join('; ')}`);
+}
+
+export function metadataOf(object: JsonObject): Metadata {
+  return parseWith(metadataSchema, object.metadata, 'metadata');
+}
+
+export function versionOf(object: JsonObject): ObjectVersion {
+  const metadata = objectAt(object, 'metadata');
+  return {
+    namespace: stringAt(metadata, 'namespace') ?? '',
+    name: stringAt(metadata, 'name') ?? '',
+    uid: stringAt(metadata, 'uid') ?? '',
+    resourceVersion: stringAt(metadata, 'resourceVersion') ?? '',
+  };
+}
+
+/** `namespace/name`, or the name alone for a cluster-scoped object. */
+export function keyOf({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function nameFromKey(key: string): ObjectName {
+  const slash = key.indexOf('/');
+  return { namespace: key.slice(0, Math.max(slash, 0)), name: key.slice(slash + 1) };
+}
+
+export function without<T>(map: Readonly<Record<string, T>>, ...keys: readonly string[]): Record<string, T> {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
+}
+
+/** Drops the managed fields and the last-applied annotation, which are most of a small object. */
+export function withoutBookkeeping(object: JsonObject): JsonObject {
+  const metadata = without(objectAt(object, 'metadata') ?? {}, 'managedFields');
+  const annotations = objectAt(metadata, 'annotations');
+  if (annotations && ANNOTATIONS.lastApplied in annotations) {
+    const kept = without(annotations, ANNOTATIONS.lastApplied);
+    if (Object.keys(kept).length > 0) metadata.annotations = kept;
+    else delete metadata.annotations;
+  }
+  return { ...object, metadata };
+}
+
+/** Byte order, for the ASCII that object names are made of. */
+export function compareText(left: string, right: string): number {
+  return left < right ? -1 : left > right ? 1 : 0;
+}
+
+export function compareNames(left: ObjectName, right: ObjectName): number {
+  return compareText(left.namespace, right.namespace) || compareText(left.name, right.name);
+}
+
+/** A status leaves an empty list out. */
+export function unlessEmpty<T>(items: readonly T[]): readonly T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}

@@ -1,0 +1,24 @@
+import { CLUSTER_GROUP, POLICY_GROUP } from './resources.js';
+
+export const POLICY_KEY_PREFIX = `${POLICY_GROUP}/`;
+
+export const LABELS = {
+  rootPolicy: `${POLICY_GROUP}/root-policy`,
+  clusterName: `${POLICY_GROUP}/cluster-name`,
+  clusterNamespace: `${POLICY_GROUP}/cluster-namespace`,
+  placement: `${CLUSTER_GROUP}/placement`,
+  backup: `${CLUSTER_GROUP}/backup`,
+} as const;
+
+export const ANNOTATIONS = {
+  disableTemplates: `${POLICY_GROUP}/disable-templates`,
+  triggerUpdate: `${POLICY_GROUP}/trigger-update`,
+  templateError: `${POLICY_GROUP}/hub-templates-error`,
+  encryptionIv: `${POLICY_GROUP}/encryption-iv`,
+  lastRotated: `${POLICY_GROUP}/last-rotated`,
+  disableRotation: `${POLICY_GROUP}/disable-rotation`,
+  lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
+  argoCompareOptions: 'argocd.argoproj.io/compare-options',
+} as const;
+
+export const KEY_SECRET_NAME = 'policy-encryption-key';

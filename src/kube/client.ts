@@ -1,0 +1,164 @@
+import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
+import { versionOf } from '../api/object.js';
+import type { Resource } from '../api/resources.js';
+import type { Connection, CredentialSource, Endpoint } from './connection.js';
+import { unlessNotFound } from './errors.js';
+import { collectionPath, objectPath, selectionPath, type Selection, type Target } from './paths.js';
+import { Transport, type Request, type TransportOptions } from './transport.js';
+
+const PAGE_SIZE = 500;
+const metadataOnly = (kind: string): string =>
+  `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+}
+
+export interface ListOptions extends Selection, CallOptions {
+  readonly metadataOnly?: boolean;
+  readonly pageSize?: number;
+}
+
+export interface WatchOptions extends ListOptions {
+  readonly resourceVersion: string;
+  readonly timeoutSeconds: number;
+}
+
+export interface Page {
+  readonly items: readonly JsonObject[];
+  readonly resourceVersion: string;
+}
+
+/** The Kubernetes verbs over raw JSON, so that no field is lost to a generated model. */
+export class KubeClient {
+  readonly endpoint: Endpoint;
+  readonly #transport: Transport;
+  readonly #options: TransportOptions;
+
+  constructor(connection: Connection, options: TransportOptions = {}) {
+    this.endpoint = connection.endpoint;
+    this.#transport = new Transport(connection, options);
+    this.#options = options;
+  }
+
+  /** A client for the same server that shares no credential and no connection with this one. */
+  withCredentials(credentials: CredentialSource): KubeClient {
+    return new KubeClient({ endpoint: this.endpoint, credentials }, this.#options);
+  }
+
+  async request(request: Request): Promise<JsonObject> {
+    return decodeObject(await this.#transport.text(request));
+  }
+
+  /** For the few paths that do not answer in JSON, such as `/readyz` and `/metrics`. */
+  text(path: string, { signal }: CallOptions = {}): Promise<string> {
+    return this.#transport.text({ method: 'GET', path, accept: '*/*', signal });
+  }
+
+  /** `undefined` where there is no such object. */
+  async get(
+    resource: Resource,
+    target: Target,
+    { signal }: CallOptions = {},
+  ): Promise<JsonObject | undefined> {
+    return unlessNotFound(this.request({ method: 'GET', path: objectPath(resource, target), signal }));
+  }
+
+  /** One consistent snapshot, a page at a time. It rejects with 410 if the snapshot expires on the way. */
+  async *pages(resource: Resource, options: ListOptions = {}): AsyncGenerator<Page> {
+    const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadataList') : undefined;
+    const limit = String(options.pageSize ?? PAGE_SIZE);
+    let next: string | undefined;
+    do {
+      const path = selectionPath(resource, options, { limit, continue: next });
+      const list = await this.request({ method: 'GET', path, accept, signal: options.signal });
+      const items = list.items === null ? [] : list.items;
+      // Taking anything else for an empty list would make every object look deleted.
+      if (!isJsonArray(items) || !items.every(isJsonObject))
+        throw new Error(`the answer is not a list of ${resource.plural}`);
+      next = stringAt(list, 'metadata', 'continue');
+      yield { items, resourceVersion: stringAt(list, 'metadata', 'resourceVersion') ?? '' };
+    } while (next);
+  }
+
+  async list(resource: Resource, options: ListOptions = {}): Promise<JsonObject[]> {
+    const items: JsonObject[] = [];
+    for await (const page of this.pages(resource, options)) items.push(...page.items);
+    return items;
+  }
+
+  /** Resolves once the watch is open. Read it with `readEvents`. */
+  async watch(resource: Resource, options: WatchOptions): Promise<AsyncIterable<Buffer>> {
+    const path = selectionPath(resource, options, {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion: options.resourceVersion,
+      timeoutSeconds: String(options.timeoutSeconds),
+    });
+    const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadata') : undefined;
+    return this.#transport.stream({ method: 'GET', path, accept, signal: options.signal });
+  }
+
+  async create(resource: Resource, object: JsonObject, { signal }: CallOptions = {}): Promise<JsonObject> {
+    const path = collectionPath(resource, stringAt(object, 'metadata', 'namespace'));
+    return this.request({ method: 'POST', path, body: bodyOf(resource, object), signal });
+  }
+
+  /** Posts to a subresource, such as a service account's `token`. */
+  async createAt(
+    resource: Resource,
+    target: Target,
+    body: JsonObject,
+    { signal }: CallOptions = {},
+  ): Promise<JsonObject> {
+    return this.request({
+      method: 'POST',
+      path: objectPath(resource, target),
+      body: encodeJson(body),
+      signal,
+    });
+  }
+
+  /** Replaces the whole object, if its `metadata.resourceVersion` is still the stored one. */
+  async update(resource: Resource, object: JsonObject, { signal }: CallOptions = {}): Promise<JsonObject> {
+    const path = objectPath(resource, versionOf(object));
+    return this.request({ method: 'PUT', path, body: bodyOf(resource, object), signal });
+  }
+
+  /** A merge patch: `null` deletes a member, and a list is replaced whole. */
+  async patch(
+    resource: Resource,
+    target: Target,
+    patch: JsonObject,
+    { signal }: CallOptions = {},
+  ): Promise<JsonObject> {
+    const path = objectPath(resource, target);
+    const contentType = 'application/merge-patch+json';
+    return this.request({ method: 'PATCH', path, contentType, body: encodeJson(patch), signal });
+  }
+
+  /**
+   * Deletes only the object with the target's `uid` and `resourceVersion`, where it has them.
+   * Resolves to the object if a finalizer holds it, and else, also if it was gone already, to `undefined`.
+   */
+  async delete(
+    resource: Resource,
+    target: Target & { readonly uid?: string; readonly resourceVersion?: string },
+    { signal }: CallOptions = {},
+  ): Promise<JsonObject | undefined> {
+    const body = encodeJson({ preconditions: { uid: target.uid, resourceVersion: target.resourceVersion } });
+    const answer = await unlessNotFound(
+      this.request({ method: 'DELETE', path: objectPath(resource, target), body, signal }),
+    );
+    return stringAt(answer, 'metadata', 'deletionTimestamp') ? answer : undefined;
+  }
+
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+}
+
+function bodyOf({ apiVersion, kind }: Resource, object: JsonObject): string {
+  return encodeJson({ ...object, apiVersion, kind });
+}

@@ -1,0 +1,130 @@
+import { readFileSync } from 'node:fs';
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { messageOf, UserError } from '../api/errors.js';
+import type { Connection, Credentials, CredentialSource, Endpoint } from './connection.js';
+import type { KubeContext } from './kubeconfig.js';
+
+const REFRESH_MS = 60_000;
+/** A credential that the server keeps refusing must not run a plug-in for every request. */
+const LEAST_REFRESH_GAP_MS = 1000;
+
+/** Resolves the credentials once, so that a broken plug-in or a missing file is reported at the start. */
+export async function connectionFromContext(
+  context: KubeContext,
+  now: () => number = () => performance.now(),
+): Promise<Connection> {
+  const endpoint = endpointOf(context);
+  const credentials = new KubeconfigCredentials(context, now);
+  try {
+    await credentials.current();
+  } catch (error) {
+    throw new UserError(
+      `Cannot get the kubeconfig's credentials: ${messageOf(error).trim()}. Check that "kubectl get namespaces" works with it.`,
+    );
+  }
+  return { endpoint, credentials };
+}
+
+function endpointOf({ cluster }: KubeContext): Endpoint {
+  const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
+  if (!URL.canParse(server)) throw new UserError(`The kubeconfig's server "${cluster.server}" is not a URL.`);
+  const [file, data] = [cluster['certificate-authority'], cluster['certificate-authority-data']];
+  let ca: string | undefined;
+  try {
+    if (data) ca = Buffer.from(data, 'base64').toString();
+    else if (file) ca = readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new UserError(`Cannot read the kubeconfig's certificate authority: ${messageOf(error)}.`);
+  }
+  return {
+    server,
+    ca,
+    serverName: cluster['tls-server-name'],
+    skipTlsVerify: cluster['insecure-skip-tls-verify'],
+    proxyUrl: cluster['proxy-url'],
+  };
+}
+
+/** Asks client-node again every minute, and after a 401, so renewed tokens and certificates are picked up. */
+class KubeconfigCredentials implements CredentialSource {
+  readonly #context: KubeContext;
+  readonly #now: () => number;
+  /** Kept between refreshes for a plug-in, whose answer it remembers until that expires. */
+  #config: KubeConfig | undefined;
+  #cached: { readonly credentials: Credentials; readonly at: number } | undefined;
+  #loading: Promise<Credentials> | undefined;
+
+  constructor(context: KubeContext, now: () => number) {
+    this.#context = context;
+    this.#now = now;
+  }
+
+  current(): Credentials | Promise<Credentials> {
+    if (this.#cached && this.#now() - this.#cached.at < REFRESH_MS) return this.#cached.credentials;
+    return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
+  }
+
+  reject(credentials: Credentials): boolean {
+    if (this.#cached?.credentials !== credentials) return true;
+    if (this.#now() - this.#cached.at < LEAST_REFRESH_GAP_MS) return false;
+    this.#cached = this.#config = undefined;
+    return true;
+  }
+
+  async #load(): Promise<Credentials> {
+    const config = this.#config ?? (await clientNodeConfig(this.#context));
+    if (!this.#context.user.tokenFile) this.#config = config;
+    const options: RequestOptions = {};
+    try {
+      await config.applyToHTTPSOptions(options);
+    } catch (error) {
+      // The parser's own message would quote the plug-in's output.
+      throw error instanceof SyntaxError
+        ? new Error('the exec plug-in did not print an ExecCredential')
+        : error;
+    }
+    const credentials = credentialsOf(options);
+    this.#cached = { credentials, at: this.#now() };
+    return credentials;
+  }
+}
+
+/** client-node reads `tokenFile` only as an auth provider, and does not tell a plug-in how it is being run. */
+async function clientNodeConfig({ cluster, user }: KubeContext): Promise<KubeConfig> {
+  const { tokenFile, exec } = user;
+  const adapted = { ...user };
+  if (tokenFile) {
+    adapted.token = undefined;
+    adapted['auth-provider'] = { name: 'tokenFile', config: { tokenFile } };
+  }
+  if (exec) {
+    const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
+    const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
+    adapted.exec = { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }] };
+  }
+  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
+  const config = new KubeConfig();
+  config.loadFromString(
+    JSON.stringify({
+      'current-context': 'chosen',
+      contexts: [{ name: 'chosen', context: { cluster: 'chosen', user: 'chosen' } }],
+      clusters: [{ name: 'chosen', cluster: { server: 'https://unused.invalid' } }],
+      users: [{ name: 'chosen', user: adapted }],
+    }),
+  );
+  return config;
+}
+
+function credentialsOf({ headers: given = {}, auth, cert, key }: RequestOptions): Credentials {
+  const headers: Record<string, string> = {};
+  if (auth) headers.authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
+  for (const [name, value] of Object.entries(given)) {
+    if (typeof value === 'string') headers[name.toLowerCase()] = value.trim();
+  }
+  return { headers, cert: pemOf(cert), key: pemOf(key) };
+}
+
+function pemOf(value: unknown): string | undefined {
+  return typeof value === 'string' || Buffer.isBuffer(value) ? value.toString() : undefined;
+}

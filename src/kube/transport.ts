@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Dispatcher } from 'undici';
+import { codeOf, messageOf } from '../api/errors.js';
+import { decodeObject } from '../api/json-codec.js';
+import type { Connection, Credentials } from './connection.js';
+import { createDispatcher } from './dispatcher.js';
+import { ApiError, ConnectionError } from './errors.js';
+
+const MAX_REQUESTS_IN_FLIGHT = 64;
+const MAX_RESENDS = 10;
+const MAX_RESET_RETRIES = 2;
+const MAX_RETRY_AFTER_MS = 60_000;
+/** A little over the API server's own request timeout. */
+const REQUEST_TIMEOUT_MS = 65_000;
+const RESET_CODES = new Set(['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET']);
+
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+
+export interface Request {
+  readonly method: Method;
+  readonly path: string;
+  readonly accept?: string;
+  readonly contentType?: string;
+  readonly body?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface TransportOptions {
+  /** Awaited before each request other than a watch. */
+  readonly throttle?: (signal: AbortSignal | undefined) => Promise<void>;
+  /** Told of each answer. The status is 0 where none came. */
+  readonly onResponse?: (method: Method, status: number) => void;
+}
+
+interface Pools {
+  readonly credentials: Credentials;
+  readonly requests: Dispatcher;
+  /** Apart, because each watch holds a connection for minutes. */
+  readonly streams: Dispatcher;
+}
+
+/** HTTP to one API server as one identity. It rejects with `ApiError` or `ConnectionError`. */
+export class Transport {
+  readonly #connection: Connection;
+  readonly #options: TransportOptions;
+  readonly #origin: string;
+  readonly #pathPrefix: string;
+  readonly #retired = new Set<Dispatcher>();
+  #pools: Pools | undefined;
+  #closed = false;
+
+  constructor(connection: Connection, options: TransportOptions = {}) {
+    const url = new URL(connection.endpoint.server);
+    this.#connection = connection;
+    this.#options = options;
+    this.#origin = url.origin;
+    this.#pathPrefix = url.pathname.replace(/\/+$/, '');
+  }
+
+  async text(request: Request): Promise<string> {
+    await this.#options.throttle?.(request.signal);
+    for (let resets = 0; ; resets++) {
+      try {
+        return await (await this.#send(request, 'requests')).text();
+      } catch (error) {
+        // Only a read is repeated: a write may have landed before the connection broke.
+        const repeatable = request.method === 'GET' && RESET_CODES.has(codeOf(error) ?? '');
+        if (!repeatable || resets === MAX_RESET_RETRIES) throw this.#failure(request, error);
+      }
+    }
+  }
+
+  /** Resolves once the server has accepted the request. The body has no timeout: a quiet watch is healthy. */
+  async stream(request: Request): Promise<AsyncIterable<Buffer>> {
+    try {
+      return await this.#send(request, 'streams');
+    } catch (error) {
+      throw this.#failure(request, error);
+    }
+  }
+
+  /** Ends whatever is in flight. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    const open = [...this.#retired, ...(this.#pools ? [this.#pools.requests, this.#pools.streams] : [])];
+    await Promise.all(open.map((dispatcher) => dispatcher.destroy()));
+  }
+
+  async #send(request: Request, pool: 'requests' | 'streams'): Promise<Dispatcher.ResponseData['body']> {
+    const { method, body, signal, accept = 'application/json', contentType = 'application/json' } = request;
+    let refreshed = false;
+    for (let resends = 0; ; resends++) {
+      const credentials = await this.#connection.credentials.current();
+      const response = await this.#poolsFor(credentials)[pool].request({
+        origin: this.#origin,
+        path: this.#pathPrefix + request.path,
+        method,
+        headers: {
+          ...credentials.headers,
+          accept,
+          'content-type': contentType,
+          'user-agent': 'policy-propagator',
+        },
+        body,
+        signal,
+        headersTimeout: REQUEST_TIMEOUT_MS,
+        bodyTimeout: pool === 'streams' ? 0 : REQUEST_TIMEOUT_MS,
+      });
+      const status = response.statusCode;
+      this.#options.onResponse?.(method, status);
+      if (status < 300) return response.body;
+
+      const error = errorOf(status, await response.body.text());
+      const waitMs =
+        status === 429 || status >= 500 ? retryAfterMs(response.headers['retry-after']) : undefined;
+      if (waitMs !== undefined && resends < MAX_RESENDS) await sleep(waitMs, undefined, { signal });
+      else if (status === 401 && !refreshed && this.#connection.credentials.reject(credentials))
+        refreshed = true;
+      else throw error;
+    }
+  }
+
+  /** A client certificate belongs to the connection, so a new one needs new pools. */
+  #poolsFor(credentials: Credentials): Pools {
+    if (this.#closed) throw new Error('the client is closed');
+    const old = this.#pools;
+    if (old && old.credentials.cert === credentials.cert) return old;
+    for (const dispatcher of old ? [old.requests, old.streams] : []) {
+      this.#retired.add(dispatcher);
+      dispatcher.close(() => this.#retired.delete(dispatcher));
+    }
+    const { endpoint } = this.#connection;
+    return (this.#pools = {
+      credentials,
+      requests: createDispatcher(endpoint, credentials, MAX_REQUESTS_IN_FLIGHT),
+      streams: createDispatcher(endpoint, credentials, null),
+    });
+  }
+
+  #failure({ method, signal }: Request, error: unknown): unknown {
+    if (error instanceof ApiError || signal?.aborted) return error;
+    this.#options.onResponse?.(method, 0);
+    return new ConnectionError(`no answer from the API server at ${this.#origin}: ${messageOf(error)}`, {
+      cause: error,
+    });
+  }
+}
+
+function retryAfterMs(header: string | string[] | undefined): number | undefined {
+  if (typeof header !== 'string' || !/^\d+$/.test(header)) return undefined;
+  return Math.min(Number(header) * 1000, MAX_RETRY_AFTER_MS);
+}
+
+function errorOf(status: number, body: string): ApiError {
+  try {
+    return ApiError.fromStatus(decodeObject(body), status);
+  } catch {
+    return new ApiError(
+      status,
+      '',
+      `the API server answered with status ${status}: ${body.trim().slice(0, 200)}`,
+    );
+  }
+}

@@ -1,0 +1,44 @@
+import { decodeObject } from '../api/json-codec.js';
+import { objectAt, stringAt, type JsonObject } from '../api/json.js';
+import { ApiError } from './errors.js';
+
+const LINE_FEED = 0x0a;
+
+export interface WatchEvent {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly object: JsonObject;
+}
+
+/**
+ * Hands over each event in order, until the server ends the stream. An `ERROR` event rejects with `ApiError`.
+ * Chunks split lines and characters, so bytes are held until their line is whole.
+ */
+export async function readEvents(
+  chunks: AsyncIterable<Buffer>,
+  onEvent: (event: WatchEvent) => void,
+): Promise<void> {
+  let held: Buffer[] = [];
+  for await (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
+      const line =
+        held.length > 0
+          ? Buffer.concat([...held, chunk.subarray(start, end)]).toString()
+          : chunk.toString('utf8', start, end);
+      held = [];
+      start = end + 1;
+      if (line) onEvent(parseEvent(line));
+    }
+    if (start < chunk.length) held.push(chunk.subarray(start));
+  }
+}
+
+function parseEvent(line: string): WatchEvent {
+  const event = decodeObject(line);
+  const [type, object] = [stringAt(event, 'type'), objectAt(event, 'object')];
+  if (object && type === 'ERROR') throw ApiError.fromStatus(object);
+  if (object && (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED' || type === 'BOOKMARK')) {
+    return { type, object };
+  }
+  throw new Error('the watch sent something other than an event');
+}
