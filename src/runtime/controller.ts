@@ -1,0 +1,139 @@
+import { messageOf } from '../api/errors.js';
+import { isConflict } from '../kube/errors.js';
+import type { Logger } from './logger.js';
+import type { Runtime } from './runtime.js';
+import { sharedAbortController } from './signals.js';
+import { Tasks } from './tasks.js';
+import { WorkQueue, type WorkItem } from './work-queue.js';
+
+/** Reconciles that never wait for I/O run back to back for this long, and then let the event loop turn. */
+const SLICE_MS = 10;
+
+export type Outcome =
+  | { readonly kind: 'done' }
+  | { readonly kind: 'requeue'; readonly afterMs: number }
+  /** Trying again cannot help. The next change to an input queues the key anew. */
+  | { readonly kind: 'stalled'; readonly reason: string };
+
+export const DONE: Outcome = { kind: 'done' };
+
+export function requeueAfter(afterMs: number): Outcome {
+  return { kind: 'requeue', afterMs };
+}
+
+export interface ReconcileContext {
+  readonly signal: AbortSignal;
+  /** To be handed on to any work that this pass queues. */
+  readonly priority: number;
+}
+
+/** Gets a key and never the event, so lost and repeated events are harmless. A throw means retry. */
+export type Reconcile = (key: string, context: ReconcileContext) => Outcome | Promise<Outcome>;
+
+export interface ControllerOptions {
+  readonly name: string;
+  readonly reconcile: Reconcile;
+  readonly concurrency: number;
+  readonly maxBackoffMs?: number;
+  readonly groupOf?: (key: string) => string;
+}
+
+/** Runs the keys of a queue, from its construction until `stop`. */
+export class Controller {
+  readonly queue: WorkQueue;
+  readonly #runtime: Runtime;
+  readonly #options: ControllerOptions;
+  readonly #log: Logger;
+  readonly #passes: Tasks;
+  readonly #abort = sharedAbortController();
+  #active = 0;
+  #scheduled: NodeJS.Immediate | undefined;
+  #sliceEnd = 0;
+
+  constructor(runtime: Runtime, options: ControllerOptions) {
+    const { name, maxBackoffMs, groupOf } = options;
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#log = runtime.log.child({ controller: name });
+    this.#passes = new Tasks(this.#log);
+    this.queue = new WorkQueue({
+      clock: runtime.clock,
+      maxBackoffMs,
+      groupOf,
+      onReady: () => this.#schedule(),
+    });
+    runtime.metrics.queueDepths.set(name, () => this.queue.depth);
+  }
+
+  /** Takes no new key, signals the running passes and waits for them. */
+  async stop(): Promise<void> {
+    this.queue.close();
+    this.#abort.abort();
+    await this.#passes.settled();
+    clearImmediate(this.#scheduled);
+    this.#runtime.metrics.queueDepths.delete(this.#options.name);
+  }
+
+  #schedule(): void {
+    this.#scheduled ??= setImmediate(() => {
+      this.#scheduled = undefined;
+      this.#sliceEnd = performance.now() + SLICE_MS;
+      this.#fillWorkers();
+    });
+  }
+
+  #fillWorkers(): void {
+    while (this.#active < this.#options.concurrency && this.queue.depth > 0) {
+      if (performance.now() > this.#sliceEnd) return this.#schedule();
+      const item = this.queue.take();
+      if (!item) return;
+      this.#active++;
+      this.#passes.add(this.#pass(item));
+    }
+  }
+
+  async #pass(item: WorkItem): Promise<void> {
+    const { clock, metrics } = this.#runtime;
+    const { name: controller, reconcile } = this.#options;
+    const start = clock.monotonic();
+    let result = 'error';
+    try {
+      const context = { signal: this.#abort.signal, priority: item.priority };
+      result = this.#settle(item, await reconcile(item.key, context));
+    } catch (error) {
+      this.#fail(item, error);
+    } finally {
+      this.queue.done(item.key);
+      this.#active--;
+      if (result === 'error') metrics.reconcileErrors.inc({ controller });
+      metrics.reconciles.inc({ controller, result });
+      metrics.reconcileSeconds.observe({ controller }, (clock.monotonic() - start) / 1000);
+      queueMicrotask(() => this.#fillWorkers());
+    }
+  }
+
+  #settle({ key, priority }: WorkItem, outcome: Outcome): string {
+    this.queue.forget(key);
+    switch (outcome.kind) {
+      case 'done':
+        return 'success';
+      case 'requeue':
+        this.queue.add(key, priority, outcome.afterMs);
+        return 'requeue_after';
+      case 'stalled':
+        this.#log.error({ key, reason: outcome.reason }, 'Cannot go on until something changes');
+        return 'error';
+    }
+  }
+
+  #fail(item: WorkItem, error: unknown): void {
+    if (this.#abort.signal.aborted) return;
+    const failures = this.queue.retry(item);
+    // A conflict is routine, and a lasting fault is logged ever more rarely.
+    const notable = Number.isInteger(Math.log2(failures)) && (failures >= 8 || !isConflict(error));
+    this.#log[notable ? 'warn' : 'debug'](
+      { key: item.key, failures, error: messageOf(error) },
+      'Reconcile failed and will be retried',
+    );
+  }
+}

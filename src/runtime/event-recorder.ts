@@ -1,0 +1,146 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { LRUCache } from 'lru-cache';
+import { messageOf } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import type { ObjectName } from '../api/object.js';
+import { EVENTS, type Resource } from '../api/resources.js';
+import { formatMicroTime } from '../api/time.js';
+import type { KubeClient } from '../kube/client.js';
+import { isRefused, unlessNotFound } from '../kube/errors.js';
+import type { Runtime } from './runtime.js';
+import { TokenBucket } from './token-bucket.js';
+
+const BURST = 25;
+const REFILL_MS = 60_000;
+const MAX_REMEMBERED = 4096;
+const MAX_QUEUED = 1000;
+const MAX_NOTE_BYTES = 1024;
+const FLUSH_MS = 1000;
+
+export interface RecordedEvent {
+  readonly resource: Resource;
+  readonly regarding: ObjectName & { readonly uid: string };
+  readonly controller: string;
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly note: string;
+}
+
+interface Series {
+  readonly event: RecordedEvent;
+  readonly name: string;
+  readonly firstAt: number;
+  lastAt: number;
+  count: number;
+  stored: boolean;
+}
+
+/** Cuts at a character boundary, and marks the cut. */
+export function truncateBytes(text: string, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  return `${text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - 3)).read)}...`;
+}
+
+/**
+ * Writes Events in the background, one at a time. Recording never blocks or fails, so Events are no audit
+ * trail: identical ones fold into a series, each object has a budget per type, and overflow is dropped.
+ */
+export class EventRecorder {
+  readonly #runtime: Runtime;
+  readonly #client: KubeClient;
+  readonly #budgets = new LRUCache<string, TokenBucket>({ max: MAX_REMEMBERED });
+  readonly #series = new LRUCache<string, Series>({ max: MAX_REMEMBERED });
+  readonly #queue = new Set<Series>();
+  readonly #abort = new AbortController();
+  #sending: Promise<void> | undefined;
+  #refusalLogged = false;
+
+  constructor(runtime: Runtime, client: KubeClient) {
+    this.#runtime = runtime;
+    this.#client = client;
+  }
+
+  record(given: RecordedEvent): void {
+    const { clock } = this.#runtime;
+    const { regarding, type, reason } = given;
+    if (
+      this.#queue.size >= MAX_QUEUED ||
+      !this.#budget(`${regarding.uid}/${type}`).tryTake(clock.monotonic())
+    )
+      return;
+
+    const note = truncateBytes(given.note, MAX_NOTE_BYTES);
+    const identity = [regarding.uid, type, reason, note].join('/');
+    let series = this.#series.get(identity);
+    if (!series) {
+      const { namespace, name, uid } = regarding;
+      const event = { ...given, regarding: { namespace, name, uid }, note };
+      const eventName = `${name.slice(0, 230).replace(/[.-]+$/, '')}.${randomBytes(8).toString('hex')}`;
+      series = { event, name: eventName, firstAt: clock.now(), lastAt: 0, count: 0, stored: false };
+      this.#series.set(identity, series);
+    }
+    series.count++;
+    series.lastAt = clock.now();
+    this.#queue.add(series);
+    this.#sending ??= this.#drain();
+  }
+
+  /** Gives what is queued a moment to be written. */
+  async stop(): Promise<void> {
+    const timer = this.#runtime.clock.after(FLUSH_MS, () => this.#abort.abort());
+    await this.#sending;
+    timer.cancel();
+    this.#abort.abort();
+  }
+
+  #budget(key: string): TokenBucket {
+    let budget = this.#budgets.get(key);
+    if (!budget) this.#budgets.set(key, (budget = new TokenBucket(BURST, REFILL_MS)));
+    return budget;
+  }
+
+  async #drain(): Promise<void> {
+    for (const series of this.#queue) {
+      this.#queue.delete(series);
+      await this.#write(series).catch((error: unknown) => this.#report(error));
+    }
+    this.#sending = undefined;
+  }
+
+  async #write(series: Series): Promise<void> {
+    const { signal } = this.#abort;
+    signal.throwIfAborted();
+    const { resource, regarding, controller, type, reason, note } = series.event;
+    const metadata = { namespace: regarding.namespace || 'default', name: series.name };
+    const repeats: JsonObject | undefined =
+      series.count > 1
+        ? { count: series.count, lastObservedTime: formatMicroTime(series.lastAt) }
+        : undefined;
+    if (
+      series.stored &&
+      (await unlessNotFound(this.#client.patch(EVENTS, metadata, { series: repeats }, { signal })))
+    )
+      return;
+    const event = {
+      metadata,
+      regarding: { apiVersion: resource.apiVersion, kind: resource.kind, ...regarding },
+      eventTime: formatMicroTime(series.firstAt),
+      reportingController: controller,
+      reportingInstance: `${controller}-${hostname()}`.slice(0, 128),
+      action: reason,
+      series: repeats,
+      type,
+      reason,
+      note,
+    };
+    series.stored = true;
+    await this.#client.create(EVENTS, event, { signal });
+  }
+
+  #report(error: unknown): void {
+    const notable = isRefused(error) && !this.#refusalLogged;
+    this.#refusalLogged ||= notable;
+    this.#runtime.log[notable ? 'warn' : 'debug']({ error: messageOf(error) }, 'Cannot write an Event');
+  }
+}

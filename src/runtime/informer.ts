@@ -1,0 +1,182 @@
+import { messageOf } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
+import { qualifiedName } from '../api/resources.js';
+import type { Page } from '../kube/client.js';
+import type { WatchEvent } from '../kube/watch-stream.js';
+import { Reflector, type ReflectorOptions } from './reflector.js';
+import type { Runtime } from './runtime.js';
+import { Store, type Indexers } from './store.js';
+import { Priority } from './work-queue.js';
+
+export interface InformerOptions<T, I extends string> extends ReflectorOptions {
+  /** Parses and trims an object. `previous` has the same uid, and lets what did not change be shared. */
+  readonly transform: (object: JsonObject, previous: T | undefined) => T;
+  readonly indexes?: Indexers<T, I>;
+}
+
+/** What we know of an object from our own request, and the watch has yet to report. */
+type Lead =
+  { readonly kind: 'version'; readonly version: bigint } | { readonly kind: 'deleted'; readonly uid: string };
+
+/** Versions are ordered within one resource. One that is not a number sorts first. */
+function ordinal(resourceVersion: string): bigint {
+  return /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : 0n;
+}
+
+/**
+ * A store that follows the server, and that our own requests can run ahead of: once told of an answer
+ * through `record`, it never goes back to an older state of that object.
+ */
+export class Informer<T extends ObjectVersion, I extends string = never> {
+  readonly store: Store<T, I>;
+  readonly #runtime: Runtime;
+  readonly #options: InformerOptions<T, I>;
+  readonly #reflector: Reflector;
+  readonly #leads = new Map<string, Lead>();
+  /** The leads from before the running list began, which that list makes needless. */
+  #leadsBeforeList: ReadonlySet<Lead> = new Set();
+  #position = 0n;
+  #synced = false;
+
+  constructor(runtime: Runtime, options: InformerOptions<T, I>) {
+    this.store = new Store(options.indexes);
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#reflector = new Reflector(runtime, options, {
+      replace: (pages) => this.#replace(pages),
+      apply: (event) => this.#apply(event),
+    });
+  }
+
+  /** Until this is true the store is empty, and says nothing about what exists. */
+  get synced(): boolean {
+    return this.#synced;
+  }
+
+  get footprint(): number {
+    return this.store.size + this.#leads.size;
+  }
+
+  run(signal: AbortSignal): Promise<void> {
+    return this.#reflector.run(signal);
+  }
+
+  wake(): void {
+    this.#reflector.wake();
+  }
+
+  /** Takes the server's answer to a write or a read, unless the store already knows better. */
+  record(object: JsonObject): void {
+    const reported = versionOf(object);
+    const [key, version] = [keyOf(reported), ordinal(reported.resourceVersion)];
+    const lead = this.#leads.get(key);
+    if (version <= this.#position || (lead && leads(lead, reported))) return;
+    this.#leads.set(key, { kind: 'version', version });
+    this.#put(object, key, reported.uid);
+  }
+
+  /** Takes the news that this object, as it stands in the store, is gone. */
+  recordDeletion(deleted: ObjectVersion): void {
+    const key = keyOf(deleted);
+    if (this.store.get(key)?.uid !== deleted.uid) return;
+    this.#leads.set(key, { kind: 'deleted', uid: deleted.uid });
+    this.store.delete(key);
+  }
+
+  /** Reads one object afresh, so that a write that met a conflict is decided again on what is there. */
+  async refresh(name: ObjectName, signal: AbortSignal): Promise<void> {
+    const { client, resource } = this.#options;
+    const cached = this.store.get(keyOf(name));
+    const object = await client.get(resource, { namespace: name.namespace, name: name.name }, { signal });
+    if (object) this.record(object);
+    else if (cached) this.recordDeletion(cached);
+  }
+
+  #apply({ type, object }: WatchEvent): void {
+    const reported = versionOf(object);
+    this.#position = ordinal(reported.resourceVersion);
+    if (type === 'BOOKMARK') return;
+    const key = keyOf(reported);
+    const lead = this.#leads.get(key);
+    if (lead) {
+      const caughtUp =
+        lead.kind === 'version'
+          ? this.#position >= lead.version
+          : type === 'DELETED' && reported.uid === lead.uid;
+      if (!caughtUp) return;
+      this.#leads.delete(key);
+    }
+    if (type === 'DELETED') this.store.delete(key);
+    else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion)
+      this.#put(object, key, reported.uid);
+  }
+
+  async #replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string> {
+    this.#leadsBeforeList = new Set(this.#leads.values());
+    const listed = new Map<string, T>();
+    let resourceVersion = '';
+    for await (const page of pages) {
+      resourceVersion ||= page.resourceVersion;
+      for (const object of page.items) {
+        const reported = versionOf(object);
+        const key = keyOf(reported);
+        const cached = this.store.get(key);
+        const unchanged = cached?.uid === reported.uid && cached.resourceVersion === reported.resourceVersion;
+        const item = unchanged ? cached : this.#transform(object, key, reported.uid);
+        if (item) listed.set(key, item);
+      }
+    }
+    this.#position = ordinal(resourceVersion);
+    this.#adopt(listed);
+    return resourceVersion;
+  }
+
+  #adopt(listed: ReadonlyMap<string, T>): void {
+    for (const [key, lead] of this.#leads) {
+      const stillAhead =
+        lead.kind === 'version' ? lead.version > this.#position : listed.get(key)?.uid === lead.uid;
+      if (!stillAhead || this.#leadsBeforeList.has(lead)) this.#leads.delete(key);
+    }
+    this.#leadsBeforeList = new Set();
+    const gone = [...this.store.keys()].filter((key) => !listed.has(key) && !this.#leads.has(key));
+    const changed = [...listed].filter(
+      ([key, item]) => !this.#leads.has(key) && this.store.get(key)?.resourceVersion !== item.resourceVersion,
+    );
+    for (const [, item] of changed) this.store.set(item, this.#synced ? Priority.change : Priority.replay);
+    for (const key of gone) this.store.delete(key);
+    if (this.#synced && !this.#options.poll) {
+      this.#runtime.metrics.cacheMisses.inc(
+        { resource: qualifiedName(this.#options.resource) },
+        gone.length + changed.length,
+      );
+    }
+    this.#synced = true;
+  }
+
+  #put(object: JsonObject, key: string, uid: string): void {
+    const item = this.#transform(object, key, uid);
+    if (item) this.store.set(item);
+  }
+
+  /** A malformed object holds up no other, and does not look deleted: its last good state stays. */
+  #transform(object: JsonObject, key: string, uid: string): T | undefined {
+    const cached = this.store.get(key);
+    const previous = cached?.uid === uid ? cached : undefined;
+    try {
+      return this.#options.transform(object, previous);
+    } catch (error) {
+      this.#runtime.log.error(
+        { kind: this.#options.resource.kind, key, error: messageOf(error) },
+        'Ignoring a malformed object',
+      );
+      return previous;
+    }
+  }
+}
+
+function leads(lead: Lead, reported: ObjectVersion): boolean {
+  return lead.kind === 'version'
+    ? lead.version >= ordinal(reported.resourceVersion)
+    : lead.uid === reported.uid;
+}

@@ -1,0 +1,45 @@
+import { pino, type DestinationStream, type Logger } from 'pino';
+import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { stringAt } from '../api/json.js';
+import { without } from '../api/object.js';
+
+export type { Logger };
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
+
+export interface LoggerOptions {
+  readonly level: LogLevel;
+  readonly encoder: 'console' | 'json';
+  readonly destination?: DestinationStream;
+}
+
+/** Log names and causes. Never log an object: it may hold a secret. */
+export function createLogger({ level, encoder, destination = process.stderr }: LoggerOptions): Logger {
+  return pino(
+    {
+      level,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    encoder === 'json' ? destination : { write: (line) => destination.write(consoleLine(line)) },
+  );
+}
+
+function consoleLine(json: string): string {
+  const record = decodeObject(json);
+  const fields = Object.entries(without(record, 'time', 'level', 'msg')).map(([name, value = null]) =>
+    typeof value === 'string' && /^[\w./:-]+$/.test(value)
+      ? `${name}=${value}`
+      : `${name}=${encodeJson(value)}`,
+  );
+  const level = stringAt(record, 'level')?.toUpperCase().padEnd(5);
+  return `${printable([stringAt(record, 'time'), level, stringAt(record, 'msg'), ...fields].join(' '))}\n`;
+}
+
+/** Escapes what a terminal would act on. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

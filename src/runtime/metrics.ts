@@ -1,0 +1,84 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+
+export const DURATION_BUCKETS: readonly number[] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
+
+/** One process's metrics. The runtime's own keep the names that dashboards for Go operators query. */
+export class Metrics {
+  readonly registry = new Registry();
+  /** Read at each scrape, by queue name. */
+  readonly queueDepths = new Map<string, () => number>();
+
+  readonly reconciles = this.counter(
+    'controller_runtime_reconcile_total',
+    'Reconciles by controller and result.',
+    ['controller', 'result'],
+  );
+  readonly reconcileErrors = this.counter(
+    'controller_runtime_reconcile_errors_total',
+    'Reconciles that failed.',
+    ['controller'],
+  );
+  readonly reconcileSeconds = this.histogram(
+    'controller_runtime_reconcile_time_seconds',
+    'Time taken by one reconcile.',
+    ['controller'],
+  );
+  readonly requests = this.counter(
+    'rest_client_requests_total',
+    'Requests to the API server by status and method.',
+    ['code', 'method'],
+  );
+  readonly watchFailures = this.counter(
+    'policy_propagator_watch_failures_total',
+    'Lists and watches that failed.',
+    ['resource'],
+  );
+  readonly cacheMisses = this.counter(
+    'policy_propagator_cache_misses_total',
+    'Changes that a fresh list found and no watch had reported.',
+    ['resource'],
+  );
+
+  constructor() {
+    this.gauge('workqueue_depth', 'Keys that are waiting for a worker.', ['controller', 'name'], (gauge) => {
+      for (const [name, depth] of this.queueDepths) gauge.set({ controller: name, name }, depth());
+    });
+  }
+
+  counter<L extends string>(name: string, help: string, labelNames: readonly L[] = []): Counter<L> {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  histogram<L extends string>(
+    name: string,
+    help: string,
+    labelNames: readonly L[] = [],
+    buckets = DURATION_BUCKETS,
+  ): Histogram<L> {
+    return new Histogram({ name, help, labelNames, buckets: [...buckets], registers: [this.registry] });
+  }
+
+  /** `read` sets every series afresh at each scrape, so none outlives its subject. */
+  gauge<L extends string>(
+    name: string,
+    help: string,
+    labelNames: readonly L[],
+    read: (gauge: Gauge<L>) => void,
+  ): void {
+    const gauge: Gauge<L> = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
+      collect: () => {
+        gauge.reset();
+        read(gauge);
+      },
+    });
+  }
+
+  /** Prometheus text. Consumers filter it by line, and expect `le` as the last label. */
+  async text(): Promise<string> {
+    return (await this.registry.metrics()).replace(/^(\w+)\{(le="[^"]*"),(.*)\}/gm, '$1{$3,$2}');
+  }
+}

@@ -1,0 +1,189 @@
+import { asError, messageOf } from '../api/errors.js';
+import { stringAt } from '../api/json.js';
+import { qualifiedName, type Resource } from '../api/resources.js';
+import type { KubeClient, ListOptions, Page } from '../kube/client.js';
+import { ApiError, hasStatus, isNotFound } from '../kube/errors.js';
+import type { Selection } from '../kube/paths.js';
+import { readEvents, type WatchEvent } from '../kube/watch-stream.js';
+import { sleep } from './clock.js';
+import { ReconnectBackoff } from './reconnect-backoff.js';
+import type { Runtime } from './runtime.js';
+import { isAborted, withChildAbort } from './signals.js';
+
+const LEAST_WATCH_SECONDS = 300;
+/** How long after the server should have ended a watch we end it ourselves. */
+const WATCH_GRACE_MS = 30_000;
+/** Servers usually send a bookmark each minute. A watch that is silent for longer is reopened, at little cost. */
+const SILENCE_MS = 90_000;
+const HEALTHY_WATCH_MS = 1000;
+const POLL_MS = 30_000;
+
+export interface ReflectorOptions extends Selection {
+  readonly client: KubeClient;
+  readonly resource: Resource;
+  readonly metadataOnly?: boolean;
+  readonly pageSize?: number;
+  /** A resource that is not served counts as empty, and is looked for again from time to time. */
+  readonly optional?: boolean;
+  /** Lists from time to time and on `wake`, and never watches. */
+  readonly poll?: boolean;
+  readonly maxBackoffMs?: number;
+  /** Called with each failure, and with `undefined` whenever the cache is following the server again. */
+  readonly onHealth?: (failure: Error | undefined) => void;
+}
+
+export interface ReflectorSink {
+  /** Takes a whole snapshot and resolves to its version. If the pages break off, it must keep what it had. */
+  replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string>;
+  apply(event: WatchEvent): void;
+}
+
+/** Lists and watches for as long as it runs, and assumes that any watch can fail without a sound. */
+export class Reflector {
+  readonly #runtime: Runtime;
+  readonly #options: ReflectorOptions;
+  readonly #sink: ReflectorSink;
+  readonly #backoff: ReconnectBackoff;
+  /** Where to resume. Without it, the next round lists. */
+  #resourceVersion: string | undefined;
+  #pause: AbortController | undefined;
+  #woken = false;
+  #lastFailure: string | undefined;
+
+  constructor(runtime: Runtime, options: ReflectorOptions, sink: ReflectorSink) {
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#sink = sink;
+    this.#backoff = new ReconnectBackoff(options.maxBackoffMs);
+  }
+
+  /** Resolves once the signal has aborted and nothing is left open. */
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      const resuming = this.#resourceVersion !== undefined;
+      this.#woken = false;
+      try {
+        await this.#round(signal);
+      } catch (error) {
+        if (isAborted(signal)) return;
+        if (error instanceof ApiError && error.status !== 429) this.#resourceVersion = undefined;
+        // Expiry is routine, unless the version came from a list a moment ago.
+        if (!resuming || !hasStatus(error, 410)) await this.#backOff(asError(error), signal);
+      }
+    }
+  }
+
+  /** Cuts short the wait for the next attempt. */
+  wake(): void {
+    this.#woken = true;
+    this.#pause?.abort();
+  }
+
+  async #round(signal: AbortSignal): Promise<void> {
+    this.#resourceVersion ??= await this.#list(signal);
+    if (this.#resourceVersion !== undefined && !this.#options.poll)
+      return this.#watch(this.#resourceVersion, signal);
+    this.#resourceVersion = undefined;
+    this.#reportHealthy();
+    await this.#wait(POLL_MS, signal);
+  }
+
+  /** Resolves to `undefined` for an optional resource that is not served. */
+  async #list(signal: AbortSignal): Promise<string | undefined> {
+    const { client, resource, optional } = this.#options;
+    try {
+      return await this.#sink.replace(client.pages(resource, this.#selection(signal)));
+    } catch (error) {
+      if (!optional || !isNotFound(error)) throw error;
+      await this.#sink.replace([]);
+      return undefined;
+    }
+  }
+
+  /** Resolves when the watch has ended in a way that allows the next to start at once. */
+  async #watch(resourceVersion: string, parent: AbortSignal): Promise<void> {
+    const { clock } = this.#runtime;
+    const { client, resource } = this.#options;
+    const timeoutSeconds = Math.floor(LEAST_WATCH_SECONDS * (1 + Math.random()));
+    const startedAt = clock.monotonic();
+    let heardAt: number | undefined;
+    const wasHealthy = (): boolean =>
+      heardAt !== undefined || clock.monotonic() - startedAt >= HEALTHY_WATCH_MS;
+
+    await withChildAbort(parent, async (watch) => {
+      const check = (): void => {
+        const deadline = Math.min(
+          (heardAt ?? startedAt) + SILENCE_MS,
+          startedAt + timeoutSeconds * 1000 + WATCH_GRACE_MS,
+        );
+        if (clock.monotonic() >= deadline) watch.abort();
+        else watchdog = clock.after(deadline - clock.monotonic(), check);
+      };
+      let watchdog = clock.after(SILENCE_MS, check);
+      let opened = false;
+      try {
+        const stream = await client.watch(resource, {
+          ...this.#selection(watch.signal),
+          resourceVersion,
+          timeoutSeconds,
+        });
+        opened = true;
+        this.#reportHealthy();
+        await readEvents(stream, (event) => {
+          heardAt = clock.monotonic();
+          this.#sink.apply(event);
+          this.#resourceVersion =
+            stringAt(event.object, 'metadata', 'resourceVersion') ?? this.#resourceVersion;
+        });
+      } catch (error) {
+        if (hasStatus(error, 410) && wasHealthy()) this.#resourceVersion = undefined;
+        else if (!opened || error instanceof ApiError || !wasHealthy()) throw error;
+      } finally {
+        watchdog.cancel();
+      }
+    });
+    if (!wasHealthy()) throw new Error('the watch closed at once');
+  }
+
+  #selection(signal: AbortSignal): ListOptions {
+    const { namespace, labelSelector, fieldSelector, metadataOnly, pageSize } = this.#options;
+    return { namespace, labelSelector, fieldSelector, metadataOnly, pageSize, signal };
+  }
+
+  #reportHealthy(): void {
+    this.#lastFailure = undefined;
+    this.#options.onHealth?.(undefined);
+  }
+
+  async #backOff(failure: Error, signal: AbortSignal): Promise<void> {
+    const { clock, log, metrics, outages } = this.#runtime;
+    const resource = qualifiedName(this.#options.resource);
+    metrics.watchFailures.inc({ resource });
+    this.#options.onHealth?.(failure);
+    if (signal.aborted) return;
+    const error = messageOf(failure);
+    log[error === this.#lastFailure ? 'debug' : 'warn'](
+      { resource, error },
+      'Cannot follow a resource; trying again',
+    );
+    this.#lastFailure = error;
+
+    const serverMayBeDown = !(failure instanceof ApiError) || failure.status >= 500;
+    const stopListening = serverMayBeDown
+      ? outages?.onRecovery(() => {
+          this.#backoff.reset();
+          this.wake();
+        })
+      : undefined;
+    await this.#wait(this.#backoff.next(clock.monotonic()), signal);
+    stopListening?.();
+  }
+
+  async #wait(delayMs: number, signal: AbortSignal): Promise<void> {
+    if (this.#woken) return;
+    await withChildAbort(signal, (pause) =>
+      sleep(this.#runtime.clock, delayMs, (this.#pause = pause).signal),
+    );
+    this.#pause = undefined;
+  }
+}

@@ -1,0 +1,34 @@
+import { setMaxListeners } from 'node:events';
+
+/** For a signal that any number of operations listen to at once. */
+export function sharedAbortController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+/** Runs `work` with a controller that also aborts with the parent, and leaves no listener on the parent. */
+export async function withChildAbort<T>(
+  parent: AbortSignal,
+  work: (child: AbortController) => Promise<T>,
+): Promise<T> {
+  const child = new AbortController();
+  const abort = (): void => child.abort(parent.reason);
+  if (parent.aborted) abort();
+  parent.addEventListener('abort', abort);
+  try {
+    return await work(child);
+  } finally {
+    parent.removeEventListener('abort', abort);
+  }
+}
+
+/** A call, where reading `signal.aborted` twice would let the compiler assume that it cannot change. */
+export function isAborted(signal: AbortSignal): boolean {
+  return signal.aborted;
+}
+
+export function whenAborted(signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }));
+}

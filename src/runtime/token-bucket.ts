@@ -1,0 +1,28 @@
+/** Allows a burst, and then one for each interval that passes. Times are monotonic milliseconds. */
+export class TokenBucket {
+  readonly #burst: number;
+  readonly #intervalMs: number;
+  /** When the bucket will be full again. */
+  #fullAt = -Infinity;
+
+  constructor(burst: number, intervalMs: number) {
+    this.#burst = burst;
+    this.#intervalMs = intervalMs;
+  }
+
+  /** How long until there is a token: 0 if there is one now. */
+  waitMs(now: number): number {
+    return Math.max(this.#fullAt - now - (this.#burst - 1) * this.#intervalMs, 0);
+  }
+
+  /** Takes a token, on credit if there is none. */
+  take(now: number): void {
+    this.#fullAt = Math.max(this.#fullAt, now) + this.#intervalMs;
+  }
+
+  tryTake(now: number): boolean {
+    if (this.waitMs(now) > 0) return false;
+    this.take(now);
+    return true;
+  }
+}
