@@ -1,0 +1,48 @@
+import { launch, type Launched, toFlags } from './launch.js';
+import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
+import { projectPath } from './project-path.js';
+import { startServer } from './start-server.js';
+
+export interface OperatorProcessOptions {
+  readonly kubeconfigPath: string;
+  /** Added after the sandbox's own flags, so they win. Leave the two bind addresses alone. */
+  readonly args?: readonly string[];
+  /** Added to this process's environment. */
+  readonly env?: NodeJS.ProcessEnv;
+  readonly signal?: AbortSignal;
+}
+
+export interface OperatorProcess extends Launched {
+  /** The origin that serves `/healthz` and `/readyz`. */
+  readonly probeUrl: string;
+  /** The current metrics, in Prometheus's text format. */
+  readonly metrics: () => Promise<string>;
+}
+
+/** Runs the built operator as a user would, and waits until it reports ready. */
+export async function startOperatorProcess(options: OperatorProcessOptions): Promise<OperatorProcess> {
+  const { kubeconfigPath, args = [], env, signal } = options;
+  const { child, probeUrl, metricsUrl } = await startServer(
+    'The operator',
+    async () => {
+      const probeAddress = `${LOOPBACK}:${await freePort()}`;
+      const metricsAddress = `${LOOPBACK}:${await freePort()}`;
+      const flags = toFlags({
+        kubeconfig: kubeconfigPath,
+        'leader-elect': false,
+        'enable-webhooks': false,
+        'health-probe-bind-address': probeAddress,
+        'metrics-bind-address': metricsAddress,
+      });
+      const command = [projectPath('bin/policy-propagator.js'), 'run', ...flags, ...args];
+      return {
+        child: launch(process.execPath, command, { ...process.env, ...env }),
+        isReady: () => answersOk(`http://${probeAddress}/readyz`),
+        probeUrl: `http://${probeAddress}`,
+        metricsUrl: `http://${metricsAddress}/metrics`,
+      };
+    },
+    signal,
+  );
+  return { ...child, probeUrl, metrics: () => requestText(metricsUrl) };
+}
