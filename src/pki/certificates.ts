@@ -61,7 +61,7 @@ async function createIdentity(
 ): Promise<Identity> {
   const { publicKey, privateKey } = await generateRsaKeyPair();
   const certificate = forge.pki.createCertificate();
-  const issuer = authority ? forge.pki.certificateFromPem(authority.cert) : certificate;
+  const issuer = authority ? parseCertificate(authority.cert) : certificate;
 
   certificate.publicKey = forge.pki.publicKeyFromPem(publicKey);
   certificate.serialNumber = randomSerialNumber();
@@ -80,6 +80,15 @@ async function createIdentity(
   ]);
   certificate.sign(forge.pki.privateKeyFromPem(authority?.key ?? privateKey), forge.md.sha256.create());
   return { cert: forge.pki.certificateToPem(certificate), key: privateKey };
+}
+
+/** node-forge encodes a UTF8String when it writes one, but leaves it as bytes when it reads one. */
+function parseCertificate(pem: string): forge.pki.Certificate {
+  const certificate = forge.pki.certificateFromPem(pem);
+  for (const attribute of certificate.subject.attributes) {
+    if (typeof attribute.value === 'string') attribute.value = forge.util.decodeUtf8(attribute.value);
+  }
+  return certificate;
 }
 
 /** UTF8String, because the default, PrintableString, lacks `_` and `@`, and Go rejects a violation. */
