@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { type Document, parseAllDocuments } from 'yaml';
 import { messageOf, UserError } from '../api/errors.js';
 import { isJsonArray, isJsonObject, type JsonObject, stringAt, valueAt } from '../api/json.js';
 import { clusterScoped, type Resource } from '../api/resources.js';
@@ -33,7 +33,7 @@ async function readCrds(folder: string): Promise<JsonObject[]> {
 }
 
 async function readManifest(path: string): Promise<JsonObject[]> {
-  const documents = parseAllDocuments(await readFile(path, 'utf8'));
+  const documents: readonly Document[] = parseAllDocuments(await readFile(path, 'utf8'));
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) throw new UserError(`${path} is not valid YAML: ${error.message}`);
   return documents.map((document): unknown => document.toJS()).filter(isJsonObject);
