@@ -1,0 +1,48 @@
+import { messageOf, UserError } from '../api/errors.js';
+import type { Hub } from '../sandbox/hub.js';
+import { lastLines } from '../sandbox/launch.js';
+import type { OperatorProcess } from '../sandbox/operator-process.js';
+import { projectPath } from '../sandbox/project-path.js';
+import { waitFor } from '../sandbox/wait-for.js';
+import type { Printer } from './printer.js';
+
+/** What every step of the demo works with. */
+export interface Stage {
+  readonly hub: Hub;
+  readonly operator: OperatorProcess;
+  readonly print: Printer;
+  readonly signal: AbortSignal;
+}
+
+export type Step = (stage: Stage) => Promise<void>;
+
+/** Shows a `kubectl` command as it would be typed in the project's folder, and runs it. */
+export async function kubectl({ hub, print, signal }: Stage, ...args: readonly string[]): Promise<string> {
+  signal.throwIfAborted();
+  print.command(['kubectl', ...args].map(shellQuote).join(' '));
+  return hub.kubectl(args.map((arg) => (/^examples(\/|$)/.test(arg) ? projectPath(arg) : arg)));
+}
+
+/** Waits for the operator to bring something about. If it does not, the error has the end of its log. */
+export async function until<T>(
+  { operator, signal }: Stage,
+  what: string,
+  probe: () => Promise<T | undefined | false>,
+): Promise<T> {
+  const probeWhileRunning = (): ReturnType<typeof probe> => {
+    if (!operator.isRunning()) throw new Error('The operator exited.');
+    return probe();
+  };
+  try {
+    return await waitFor(what, probeWhileRunning, { timeoutMs: 30_000, signal });
+  } catch (cause) {
+    signal.throwIfAborted();
+    throw new UserError(`${messageOf(cause)}\nThe operator's last output:\n${lastLines(operator)}`, {
+      cause,
+    });
+  }
+}
+
+export function shellQuote(word: string): string {
+  return /^[\w./=:@,+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,25 @@
+import { once } from 'node:events';
+import { dirname } from 'node:path';
+import { UserError } from '../../api/errors.js';
+import { lastLines } from '../../sandbox/launch.js';
+import { REPLICA_NAME, ROOT } from '../replicas.js';
+import { shellQuote, type Stage } from '../stage.js';
+
+/** Hands the hub over to the user. It ends only by the stage's signal, or if the operator exits. */
+export async function keepRunning(
+  { hub, operator, print, signal }: Stage,
+  kubectlPath: string,
+): Promise<void> {
+  print.heading('The hub is still up. In another terminal, try:');
+  print.say(`export KUBECONFIG=${shellQuote(hub.kubeconfigPath)}`);
+  print.say(`export PATH=${shellQuote(dirname(kubectlPath))}:"$PATH"`);
+  print.say('kubectl get policies --all-namespaces');
+  print.say('kubectl label managedcluster toronto environment=prod --overwrite');
+  print.say(`kubectl -n toronto get policy ${REPLICA_NAME} -o yaml`);
+  print.say(`kubectl -n ${ROOT.namespace} get policy ${ROOT.name} -o yaml`);
+  print.heading('Press Ctrl-C to stop the hub and remove its files.');
+
+  signal.throwIfAborted();
+  await Promise.race([once(signal, 'abort'), operator.exit]);
+  if (!signal.aborted) throw new UserError(`The operator exited. Its last output:\n${lastLines(operator)}`);
+}
