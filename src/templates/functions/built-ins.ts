@@ -1,0 +1,62 @@
+import { sprint, stringOf } from '../format/print.js';
+import { sprintf } from '../format/printf.js';
+import { TemplateError } from '../template-error.js';
+import { Dict } from '../values/dict.js';
+import { joinText } from '../values/text-builder.js';
+import { integerOf, isTruthy, List, SizedInteger, typeOf, wholeNumberOf } from '../values/value.js';
+import type { Value, ValueContext } from '../values/value.js';
+import { ANY, fixed, STRING, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
+
+/** Gives the first operand that settles the question, or else the last. */
+function shortCircuit(stopsAt: (operand: Value) => boolean): TemplateFunction {
+  const declaration = variadic([ANY], ANY, ([first], rest) =>
+    rest.reduce((result, operand) => (stopsAt(result) ? result : operand), first),
+  );
+  return { ...declaration, stopsAt };
+}
+
+function lengthOf(value: Value): number {
+  if (typeof value === 'string') return value.length;
+  if (value instanceof List) return value.items.length;
+  if (value instanceof Dict) return value.size;
+  throw new TemplateError(value === null ? 'len of nil pointer' : `len of type ${typeOf(value)}`);
+}
+
+function positionOf(key: Value, length: number, { typing }: ValueContext): number {
+  const position = typing === 'loose' ? wholeNumberOf(key) : integerOf(key);
+  if (position === undefined) {
+    throw new TemplateError(`cannot index slice/array with ${key === null ? 'nil' : `type ${typeOf(key)}`}`);
+  }
+  if (position < 0 || position >= length) throw new TemplateError(`index out of range: ${String(position)}`);
+  return Number(position);
+}
+
+function memberOf(subject: Value, key: Value, context: ValueContext): Value {
+  if (subject === null) throw new TemplateError('index of nil pointer');
+  if (subject instanceof List) return subject.items[positionOf(key, subject.items.length, context)] ?? null;
+  if (typeof subject === 'string') {
+    return new SizedInteger('uint8', BigInt(subject.charCodeAt(positionOf(key, subject.length, context))));
+  }
+  if (!(subject instanceof Dict)) throw new TemplateError(`can't index item of type ${typeOf(subject)}`);
+  const name = context.typing === 'loose' ? STRING.coerce(key, context) : key;
+  if (name === null) throw new TemplateError('value is nil; should be of type string');
+  if (typeof name !== 'string') throw new TemplateError(`value has type ${typeOf(name)}; should be string`);
+  return subject.get(name) ?? (subject.element === 'string' ? '' : null);
+}
+
+export const builtIns: FunctionFamily = {
+  and: shortCircuit((operand) => !isTruthy(operand)),
+  or: shortCircuit(isTruthy),
+  not: fixed([ANY], ([value]) => !isTruthy(value)),
+  len: fixed([ANY], ([value]) => BigInt(lengthOf(value))),
+  index: variadic([ANY], ANY, ([subject], keys, context) => {
+    if (subject === null) throw new TemplateError('index of untyped nil');
+    return keys.reduce<Value>((current, key) => memberOf(current, key, context), subject);
+  }),
+  print: variadic([], ANY, (_, values, context) => sprint(values, context)),
+  printf: variadic([STRING], ANY, ([format], values, context) => sprintf(format, values, context)),
+  println: variadic([], ANY, (_, values, context) => {
+    const words = values.map((value) => stringOf(value, context));
+    return `${joinText(words, ' ', context.budget)}\n`;
+  }),
+};

@@ -1,0 +1,46 @@
+import type { TemplateOptions } from '../environment.js';
+import { TemplateError } from '../template-error.js';
+import { builtIns } from './built-ins.js';
+import { comparisons } from './comparisons.js';
+import { conversions } from './conversions.js';
+import { dicts } from './dicts.js';
+import { encodings } from './encodings.js';
+import { hubData } from './hub-data.js';
+import { hubObjects } from './hub-objects.js';
+import { lists } from './lists.js';
+import { logic } from './logic.js';
+import { numbers } from './numbers.js';
+import { ANY, variadic, type TemplateFunction } from './signature.js';
+import { stringLists } from './string-lists.js';
+import { strings } from './strings.js';
+
+export const FUNCTIONS: ReadonlyMap<string, TemplateFunction> = new Map(
+  [
+    builtIns,
+    comparisons,
+    conversions,
+    dicts,
+    encodings,
+    hubData,
+    hubObjects,
+    lists,
+    logic,
+    numbers,
+    stringLists,
+    strings,
+  ].flatMap((family) => Object.entries(family)),
+);
+
+const ALWAYS_DENIED: readonly string[] = ['env', 'expandenv'];
+
+/** A denied name parses, takes any arguments, and fails only when it is called. */
+function denied(name: string, verdict: string): TemplateFunction {
+  return variadic([], ANY, () => {
+    throw new TemplateError(`use of denylisted template function: function '${name}' is ${verdict}`);
+  });
+}
+
+export function findFunction(name: string, { denylist }: TemplateOptions): TemplateFunction | undefined {
+  if (ALWAYS_DENIED.includes(name)) return denied(name, 'considered a security risk');
+  return denylist.includes(name) ? denied(name, 'not allowed') : FUNCTIONS.get(name);
+}

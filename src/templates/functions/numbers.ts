@@ -1,0 +1,76 @@
+import type { Budget } from '../limits.js';
+import { TemplateError } from '../template-error.js';
+import { toFloat, toInteger } from '../values/convert.js';
+import { joinText } from '../values/text-builder.js';
+import { int64, List, type Value } from '../values/value.js';
+import { ANY, fixed, FLOAT, INT, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
+
+function fold(combine: (left: bigint, right: bigint) => bigint): TemplateFunction {
+  return variadic([ANY], ANY, ([first], rest) =>
+    rest.map(toInteger).reduce((result, next) => int64(combine(result.value, next)), int64(toInteger(first))),
+  );
+}
+
+function foldFloats(combine: (left: number, right: number) => number): TemplateFunction {
+  return variadic([ANY], ANY, ([first], rest) =>
+    rest.map(toFloat).reduce((result, next) => combine(result, next), toFloat(first)),
+  );
+}
+
+function divisor(value: Value): bigint {
+  const integer = toInteger(value);
+  if (integer === 0n) throw new TemplateError('runtime error: integer divide by zero');
+  return integer;
+}
+
+/** From `start` up to or down to `stop`, without it. Empty if `step` does not lead there. */
+function range(start: bigint, stop: bigint, step: bigint, budget: Budget): bigint[] {
+  if ((stop - start) * step <= 0n) return [];
+  const count = Number((stop - start + step - (step > 0n ? 1n : -1n)) / step);
+  budget.items(count);
+  return Array.from({ length: count }, (_, index) => start + BigInt(index) * step);
+}
+
+/** Like the shell's: `end`, `start end` or `start step end`, with the end included. */
+function sequence(bounds: readonly bigint[], budget: Budget): bigint[] {
+  const end = bounds.at(-1);
+  if (end === undefined || bounds.length > 3) return [];
+  const [start = 1n, step] = bounds.slice(0, -1);
+  const direction = end < start ? -1n : 1n;
+  return range(start, end + direction, step ?? direction, budget);
+}
+
+function round(value: number, places: number, threshold: number): number {
+  const scale = 10 ** places;
+  const scaled = value * scale;
+  return (scaled % 1 >= threshold ? Math.ceil(scaled) : Math.floor(scaled)) / scale;
+}
+
+const max = fold((left, right) => (right > left ? right : left));
+
+export const numbers: FunctionFamily = {
+  add: variadic([], ANY, (_, terms) => int64(terms.map(toInteger).reduce((sum, term) => sum + term, 0n))),
+  add1: fixed([ANY], ([value]) => int64(toInteger(value) + 1n)),
+  sub: fixed([ANY, ANY], ([left, right]) => int64(toInteger(left) - toInteger(right))),
+  mul: fold((left, right) => left * right),
+  div: fixed([ANY, ANY], ([left, right]) => int64(toInteger(left) / divisor(right))),
+  mod: fixed([ANY, ANY], ([left, right]) => int64(toInteger(left) % divisor(right))),
+  max,
+  biggest: max,
+  min: fold((left, right) => (right < left ? right : left)),
+  maxf: foldFloats(Math.max),
+  minf: foldFloats(Math.min),
+  floor: fixed([ANY], ([value]) => Math.floor(toFloat(value))),
+  ceil: fixed([ANY], ([value]) => Math.ceil(toFloat(value))),
+  round: variadic([ANY, INT], FLOAT, ([value, places], [threshold = 0.5]) =>
+    round(toFloat(value), Number(places), threshold),
+  ),
+  until: fixed([INT], ([stop], { budget }) => new List(range(0n, stop, stop < 0n ? -1n : 1n, budget), 'int')),
+  untilStep: fixed(
+    [INT, INT, INT],
+    ([start, stop, step], { budget }) => new List(range(start, stop, step, budget), 'int'),
+  ),
+  seq: variadic([], INT, (_, bounds, { budget }) =>
+    joinText(sequence(bounds, budget).map(String), ' ', budget),
+  ),
+};

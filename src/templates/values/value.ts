@@ -1,0 +1,100 @@
+import type { Budget } from '../limits.js';
+import type { Bytes } from './bytes.js';
+import { Dict } from './dict.js';
+
+/**
+ * A value as Go's templates see it: `null` is nil, `bigint` is `int` and `number` is `float64`.
+ * A missing value is `undefined`, and exists only in an evaluator: functions get nil for it.
+ */
+export type Value = null | boolean | Bytes | bigint | number | SizedInteger | List | Dict | Struct;
+
+/** An integer of any type but `int`. */
+export class SizedInteger {
+  constructor(
+    readonly type: 'int64' | 'uint8' | 'uint64',
+    readonly value: bigint,
+  ) {}
+}
+
+export type ListElement = 'interface {}' | 'string' | 'int' | '[]interface {}';
+
+export class List {
+  constructor(
+    readonly items: Value[],
+    readonly element: ListElement = 'interface {}',
+    /** A nil slice reads as an empty one, and encodes as `null`. */
+    readonly isNil = false,
+  ) {}
+
+  static nil(): List {
+    return new List([], 'interface {}', true);
+  }
+}
+
+/** A value with behaviour of its own, such as a time or a version. It is never empty. */
+export abstract class Struct {
+  abstract readonly type: string;
+  /** How it prints. */
+  abstract toText(): Bytes;
+  /** The string that stands for it in JSON. */
+  abstract toJsonText(): Bytes;
+  /** A field, or the result of a method. `undefined` if it has neither by that name. */
+  abstract member(name: string, args: readonly Value[]): Value | undefined;
+}
+
+/** What an operation on values needs to know of the render that it is part of. */
+export interface ValueContext {
+  readonly budget: Budget;
+  /** `go` tells 2, `int64` 2 and 2.0 apart, and a string map from a dict. `loose` does not. */
+  readonly typing: 'go' | 'loose';
+}
+
+/** Wraps on overflow. */
+export function int64(value: bigint): SizedInteger {
+  return new SizedInteger('int64', BigInt.asIntN(64, value));
+}
+
+export function fitsInt64(value: bigint): boolean {
+  return BigInt.asIntN(64, value) === value;
+}
+
+export function integerOf(value: Value): bigint | undefined {
+  if (typeof value === 'bigint') return value;
+  return value instanceof SizedInteger ? value.value : undefined;
+}
+
+export function numberOf(value: Value): bigint | number | undefined {
+  return typeof value === 'number' ? value : integerOf(value);
+}
+
+/** An integer, or a float that is one in all but type. */
+export function wholeNumberOf(value: Value): bigint | undefined {
+  return typeof value === 'number' && Number.isSafeInteger(value) ? BigInt(value) : integerOf(value);
+}
+
+/** The name that `%T` prints. */
+export function typeOf(value: Value): string {
+  if (value === null) return '<nil>';
+  if (value instanceof List) return `[]${value.element}`;
+  if (value instanceof Dict) return `map[string]${value.element}`;
+  if (typeof value === 'object') return value.type;
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'boolean') return 'bool';
+  return typeof value === 'bigint' ? 'int' : 'float64';
+}
+
+export function kindOf(value: Value): string {
+  if (value === null) return 'invalid';
+  if (value instanceof List) return 'slice';
+  if (value instanceof Dict) return 'map';
+  if (value instanceof Struct) return value.type.startsWith('*') ? 'ptr' : 'struct';
+  return typeOf(value);
+}
+
+/** All but nil, `false`, zero, and empty strings, lists and maps. */
+export function isTruthy(value: Value): boolean {
+  if (value instanceof List) return value.items.length > 0;
+  if (value instanceof Dict) return value.size > 0;
+  if (value instanceof SizedInteger) return value.value !== 0n;
+  return typeof value === 'number' ? value !== 0 : Boolean(value);
+}
