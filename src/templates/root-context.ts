@@ -1,5 +1,6 @@
 import { objectAt, type JsonObject } from '../api/json.js';
 import { CLUSTER_GROUP } from '../api/resources.js';
+import { ANNOTATIONS } from '../api/well-known.js';
 import type { PolicyMetadata } from './environment.js';
 import type { CallContext } from './functions/signature.js';
 import { readHub } from './hub-reader.js';
@@ -14,7 +15,6 @@ import type { Value } from './values/value.js';
 export const CLUSTER_LABELS = 'ManagedClusterLabels';
 
 const FIELDS: readonly string[] = ['ManagedClusterName', CLUSTER_LABELS, 'PolicyMetadata'];
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export function readClusterLabels(context: CallContext): JsonObject | undefined {
   const name = context.environment.clusterName;
@@ -42,7 +42,10 @@ function policyMetadata({ name, namespace, labels, annotations }: PolicyMetadata
     ['name', toBytes(name)],
     ['namespace', toBytes(namespace)],
     ['labels', stringMap(labels, budget)],
-    ['annotations', stringMap(annotations && { ...annotations, [LAST_APPLIED]: undefined }, budget)],
+    [
+      'annotations',
+      stringMap(annotations && { ...annotations, [ANNOTATIONS.lastApplied]: undefined }, budget),
+    ],
   ]);
 }
 

@@ -53,9 +53,12 @@ export function encodeJson(root: Value, style: JsonStyle, budget: Budget): Bytes
 
   function write(value: Value, depth: number): void {
     checkDepth(depth);
-    if (!(value instanceof List || value instanceof Dict))
-      return out.append(encodeScalar(value, style, budget));
-    if (value.isNil && style.nilAsEmpty !== true) return out.append('null');
+    if (!(value instanceof List || value instanceof Dict)) out.append(encodeScalar(value, style, budget));
+    else if (value.isNil && style.nilAsEmpty !== true) out.append('null');
+    else writeCollection(value, depth);
+  }
+
+  function writeCollection(value: List | Dict, depth: number): void {
     let count = 0;
     const writeMember = (label: Bytes, member: Value): void => {
       out.append((count++ > 0 ? ',' : '') + lineAt(depth + 1) + label);
