@@ -66,14 +66,20 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     this.#reflector.wake();
   }
 
-  /** Takes the server's answer to a write or a read, unless the store already knows better. */
-  record(object: JsonObject): void {
+  /**
+   * Takes the server's answer to a write or a read, unless the store already knows better.
+   * Returns the object as cached, if that very version is the one in the store.
+   */
+  record(object: JsonObject): T | undefined {
     const reported = versionOf(object);
     const [key, version] = [keyOf(reported), ordinal(reported.resourceVersion)];
     const lead = this.#leads.get(key);
-    if (version <= this.#position || (lead && leads(lead, reported))) return;
-    this.#leads.set(key, { kind: 'version', version });
-    this.#put(object, key, reported.uid);
+    if (version > this.#position && !(lead && leads(lead, reported))) {
+      this.#leads.set(key, { kind: 'version', version });
+      this.#put(object, key, reported.uid);
+    }
+    const cached = this.store.get(key);
+    return cached?.resourceVersion === reported.resourceVersion ? cached : undefined;
   }
 
   /** Takes the news that this object, as it stands in the store, is gone. */

@@ -1,0 +1,105 @@
+import { hash } from 'node:crypto';
+import { canonicalJson, valueAt, type Json, type JsonObject } from '../api/json.js';
+import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
+import {
+  complianceSchema,
+  parsePolicySpec,
+  parseRootStatus,
+  type Compliance,
+  type Policy,
+  type RootStatus,
+} from '../api/policy.js';
+import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+
+interface CachedPolicyBase extends ObjectVersion {
+  readonly generation: number;
+  readonly terminating: boolean;
+  readonly compliant: Compliance | undefined;
+  readonly iv: string | undefined;
+  /** What others have added to the metadata, which an update must keep. */
+  readonly attachments: Pick<Metadata, 'finalizers' | 'ownerReferences'> | undefined;
+}
+
+/** A root, or a stray if it is in a cluster's namespace. */
+export interface UnlabelledPolicy extends CachedPolicyBase, Policy {
+  readonly kind: 'unlabelled';
+  readonly status: RootStatus | undefined;
+}
+
+/** A replica, or another hub's copy. There are tens of thousands, so only digests of their content are kept. */
+export interface LabelledPolicy extends CachedPolicyBase, Digests {
+  readonly kind: 'labelled';
+  readonly rootLabel: string;
+  readonly disabled: boolean;
+}
+
+export type CachedPolicy = UnlabelledPolicy | LabelledPolicy;
+
+/** Of all that the operator owns in a replica. They are kept in memory only, as they cover secrets. */
+export interface Digests {
+  readonly specDigest: string;
+  readonly metadataDigest: string;
+}
+
+export function digestOf(value: Json): string {
+  return hash('sha256', canonicalJson(value), 'base64url');
+}
+
+export function digestOfMetadata(labels: StringMap = {}, annotations: StringMap = {}): string {
+  return digestOf([
+    labels,
+    ANNOTATIONS.lastApplied in annotations ? without(annotations, ANNOTATIONS.lastApplied) : annotations,
+  ]);
+}
+
+export function sameDigests(left: Digests | undefined, right: CachedPolicy | undefined): boolean {
+  return (
+    right?.kind === 'labelled' &&
+    left?.specDigest === right.specDigest &&
+    left.metadataDigest === right.metadataDigest
+  );
+}
+
+/** While the generation stands, the spec is neither parsed nor hashed again, and keeps its identity. */
+export function cachePolicy(object: JsonObject, previous?: CachedPolicy): CachedPolicy {
+  const metadata = metadataOf(object);
+  const {
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    generation,
+    labels,
+    annotations,
+    finalizers,
+    ownerReferences,
+  } = metadata;
+  const sameSpec = previous?.generation === generation ? previous : undefined;
+  const terminating = metadata.deletionTimestamp !== undefined;
+  const compliant = complianceSchema.options.find(
+    (value) => value === valueAt(object, 'status', 'compliant'),
+  );
+  const iv = annotations?.[ANNOTATIONS.encryptionIv];
+  const attachments = (finalizers ?? ownerReferences) ? { finalizers, ownerReferences } : undefined;
+  const base = { namespace, name, uid, resourceVersion, generation, terminating, compliant, iv, attachments };
+
+  const rootLabel = labels?.[LABELS.rootPolicy];
+  if (rootLabel === undefined) {
+    return {
+      kind: 'unlabelled',
+      ...base,
+      labels,
+      annotations: annotations && without(annotations, ANNOTATIONS.lastApplied),
+      spec: sameSpec?.kind === 'unlabelled' ? sameSpec.spec : parsePolicySpec(object),
+      status: parseRootStatus(object),
+    };
+  }
+  return {
+    kind: 'labelled',
+    ...base,
+    rootLabel: rootLabel === name ? name : rootLabel,
+    disabled: valueAt(object, 'spec', 'disabled') === true,
+    specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOf(object.spec ?? null),
+    metadataDigest: digestOfMetadata(labels, annotations),
+  };
+}

@@ -1,0 +1,122 @@
+import { dependencySetKeys } from '../api/dependencies.js';
+import { keyOf, versionOf, type ObjectVersion } from '../api/object.js';
+import {
+  parseBinding,
+  parseDecided,
+  parseDecision,
+  referenceKey,
+  type Decided,
+  type PlacementBinding,
+  type PlacementDecision,
+} from '../api/placement.js';
+import { parsePolicySet, type PolicySet } from '../api/policy-set.js';
+import {
+  MANAGED_CLUSTERS,
+  NAMESPACES,
+  PLACEMENT_BINDINGS,
+  PLACEMENT_DECISIONS,
+  PLACEMENT_RULES,
+  PLACEMENTS,
+  POLICIES,
+  POLICY_SETS,
+} from '../api/resources.js';
+import type { KubeClient } from '../kube/client.js';
+import type { InformerGroup } from '../runtime/informer-group.js';
+import type { Informer } from '../runtime/informer.js';
+import { cacheObject, type CachedObject } from './cached-object.js';
+import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
+
+export interface HubCacheOptions {
+  /** Otherwise they are read when a binding that names one changes, and from time to time. */
+  readonly watchPlacementRules: boolean;
+}
+
+/** The objects that decide what goes where, each kind watched once and shared by all controllers. */
+export class HubCache {
+  readonly policies: Informer<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>;
+  readonly bindings: Informer<PlacementBinding, 'subject' | 'placement'>;
+  readonly sets: Informer<PolicySet, 'member'>;
+  readonly placements: Informer<ObjectVersion>;
+  readonly decisions: Informer<PlacementDecision, 'placement'>;
+  readonly rules: Informer<Decided>;
+  readonly clusters: Informer<CachedObject>;
+  readonly namespaces: Informer<ObjectVersion>;
+
+  constructor(client: KubeClient, informers: InformerGroup, { watchPlacementRules }: HubCacheOptions) {
+    this.policies = informers.add<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({
+      client,
+      resource: POLICIES,
+      transform: cachePolicy,
+      indexes: {
+        namespace: (policy) => [policy.namespace],
+        name: (policy) => [policy.name],
+        dependencySet: (policy) => (policy.kind === 'unlabelled' ? dependencySetKeys(policy) : []),
+      },
+    });
+    this.bindings = informers.add({
+      client,
+      resource: PLACEMENT_BINDINGS,
+      transform: parseBinding,
+      indexes: {
+        subject: ({ namespace, subjects }) => subjects.map((subject) => referenceKey(namespace, subject)),
+        placement: ({ namespace, placementRef }) =>
+          placementRef ? [referenceKey(namespace, placementRef)] : [],
+      },
+    });
+    this.sets = informers.add({
+      client,
+      resource: POLICY_SETS,
+      transform: parsePolicySet,
+      indexes: { member: ({ namespace, members }) => members.map((name) => keyOf({ namespace, name })) },
+    });
+    this.decisions = informers.add({
+      client,
+      resource: PLACEMENT_DECISIONS,
+      transform: parseDecision,
+      indexes: {
+        placement: ({ namespace, placement }) => (placement ? [keyOf({ namespace, name: placement })] : []),
+      },
+    });
+    this.placements = informers.add({
+      client,
+      resource: PLACEMENTS,
+      metadataOnly: true,
+      transform: versionOf,
+    });
+    this.rules = informers.add({
+      client,
+      resource: PLACEMENT_RULES,
+      optional: true,
+      poll: !watchPlacementRules,
+      transform: parseDecided,
+    });
+    this.clusters = informers.add({
+      client,
+      resource: MANAGED_CLUSTERS,
+      transform: cacheObject(MANAGED_CLUSTERS),
+    });
+    this.namespaces = informers.add({
+      client,
+      resource: NAMESPACES,
+      metadataOnly: true,
+      transform: versionOf,
+    });
+
+    this.bindings.store.subscribe(({ after }) => {
+      const ref = after?.placementRef;
+      if (!after || ref?.kind !== 'PlacementRule') return;
+      if (!watchPlacementRules || !this.rules.store.has(keyOf({ ...after, name: ref.name })))
+        this.rules.wake();
+    });
+  }
+
+  isClusterNamespace(namespace: string): boolean {
+    return this.clusters.store.has(namespace);
+  }
+
+  /** A root has no root-policy label, and is not in a cluster's namespace. */
+  root(key: string): UnlabelledPolicy | undefined {
+    const policy = this.policies.store.get(key);
+    return policy?.kind === 'unlabelled' && !this.isClusterNamespace(policy.namespace) ? policy : undefined;
+  }
+}

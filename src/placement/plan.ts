@@ -1,0 +1,47 @@
+import type { SetMembers } from '../api/dependencies.js';
+import type { Policy } from '../api/policy.js';
+import type { Placement } from './resolve.js';
+
+/** All that goes into every replica of a root. It keeps its identity for as long as none of that changes. */
+export interface RootContent {
+  readonly root: Policy & { readonly uid: string };
+  readonly setMembers: SetMembers;
+}
+
+/** What one root wants of the fleet. */
+export interface Plan {
+  readonly content: RootContent;
+  readonly placement: Placement;
+  /** Monotonic. Only a read that began later can confirm a delete that this plan proposes. */
+  readonly madeAt: number;
+}
+
+/** No `before` for a new root, and no `after` for one that is gone. */
+export interface PlanChange {
+  readonly rootKey: string;
+  readonly before: Plan | undefined;
+  readonly after: Plan | undefined;
+  readonly priority: number;
+}
+
+/** The plans of all roots, as current as the cache. */
+export interface Plans {
+  planOf(rootKey: string): Plan | undefined;
+  all(): Iterable<Plan>;
+  /** Monotonic time at which a root last went away. */
+  readonly lastRemovalAt: number;
+  subscribe(subscriber: (change: PlanChange) => void): () => void;
+}
+
+/** The clusters whose replica may differ between two plans. */
+export function affectedClusters({ before, after }: Pick<PlanChange, 'before' | 'after'>): string[] {
+  const [old, current] = [before?.placement.targets, after?.placement.targets];
+  const sameContent = before?.content === after?.content;
+  const affected: string[] = [];
+  for (const [cluster, target] of current ?? []) {
+    const was = old?.get(cluster);
+    if (!sameContent || !was || was.remediationAction !== target.remediationAction) affected.push(cluster);
+  }
+  for (const cluster of old?.keys() ?? []) if (!current?.has(cluster)) affected.push(cluster);
+  return affected;
+}

@@ -1,0 +1,130 @@
+import { compareText, unlessEmpty } from '../api/object.js';
+import type { PlacementBinding, PlacementRef } from '../api/placement.js';
+import { excludedClusters, type PolicySet } from '../api/policy-set.js';
+
+/** One namespace's objects. */
+export interface PlacementInputs {
+  /** Any superset of the bindings that name the policy or one of its sets. */
+  readonly bindings: readonly PlacementBinding[];
+  readonly setNamed: (name: string) => PolicySet | undefined;
+  /** `undefined` where the Placement or PlacementRule does not exist. */
+  readonly selectionOf: (ref: PlacementRef) => ReadonlySet<string> | undefined;
+}
+
+/** What sets one cluster's replica apart from the root, templates aside. */
+export interface Target {
+  readonly remediationAction?: string;
+}
+
+/** One item of a root's `status.placement`. */
+export type PlacementEntry = Readonly<{
+  placementBinding: string;
+  placement?: string;
+  placementRule?: string;
+  policySet?: string;
+  exclusions?: readonly Readonly<{ clusterName: string }>[];
+}>;
+
+export interface Placement {
+  /** By cluster name, in order. */
+  readonly targets: ReadonlyMap<string, Target>;
+  readonly entries: readonly PlacementEntry[];
+  /** For each target that some set excludes: the bindings that place the policy there all the same. */
+  readonly remainingBindings: ReadonlyMap<string, readonly string[]>;
+}
+
+/** One way from a binding to the policy: directly, or through a set. */
+interface Route {
+  readonly policySet?: string;
+  readonly excluded: ReadonlySet<string>;
+}
+
+interface Reach {
+  readonly binding: PlacementBinding;
+  readonly ref: PlacementRef;
+  readonly routes: readonly Route[];
+  readonly selection: ReadonlySet<string> | undefined;
+}
+
+const PLAIN: Target = {};
+
+/** Which clusters get the policy, with which override, and by way of which bindings. */
+export function resolvePlacement(
+  policy: { readonly name: string; readonly disabled: boolean },
+  inputs: PlacementInputs,
+): Placement {
+  const reaches = reachesOf(policy.name, inputs);
+  const placing = reaches.filter(({ binding }) => !binding.restricted);
+  const restricted = reaches.filter(({ binding }) => binding.restricted);
+
+  const clusters = new Set(policy.disabled ? [] : placing.flatMap(reachedClusters));
+  const targets = new Map([...clusters].sort().map((cluster) => [cluster, PLAIN]));
+  for (const reach of [...placing, ...restricted]) {
+    const { remediationAction } = reach.binding;
+    if (!remediationAction) continue;
+    const overridden = { remediationAction };
+    for (const cluster of reachedClusters(reach))
+      if (targets.get(cluster) === PLAIN) targets.set(cluster, overridden);
+  }
+
+  const listed = reaches.filter(
+    ({ binding, selection }) =>
+      !binding.restricted || [...(selection ?? [])].some((cluster) => targets.has(cluster)),
+  );
+  const excluded = listed.flatMap(({ routes }) => routes.flatMap((route) => [...route.excluded]));
+  const remainingBindings = new Map(
+    excluded
+      .filter((cluster) => targets.has(cluster))
+      .map((cluster) => [
+        cluster,
+        placing.filter((reach) => reachesCluster(reach, cluster)).map(({ binding }) => binding.name),
+      ]),
+  );
+  return { targets, entries: listed.flatMap(entriesOf), remainingBindings };
+}
+
+/** In order of binding name. */
+function reachesOf(policyName: string, { bindings, setNamed, selectionOf }: PlacementInputs): Reach[] {
+  return bindings
+    .flatMap((binding) => {
+      const ref = binding.placementRef;
+      const routes = routesOf(binding, policyName, setNamed);
+      return ref && routes.length > 0 ? [{ binding, ref, routes, selection: selectionOf(ref) }] : [];
+    })
+    .sort((left, right) => compareText(left.binding.name, right.binding.name));
+}
+
+/** The direct route first, then sets by name. */
+function routesOf(
+  { subjects }: PlacementBinding,
+  policyName: string,
+  setNamed: PlacementInputs['setNamed'],
+): Route[] {
+  const direct = subjects.some(({ kind, name }) => kind === 'Policy' && name === policyName);
+  const setNames = new Set(subjects.filter(({ kind }) => kind === 'PolicySet').map(({ name }) => name));
+  const throughSets = [...setNames].sort().flatMap((policySet) => {
+    const set = setNamed(policySet);
+    return set?.members.includes(policyName)
+      ? [{ policySet, excluded: excludedClusters(set, policyName) }]
+      : [];
+  });
+  return direct ? [{ excluded: new Set() }, ...throughSets] : throughSets;
+}
+
+function reachesCluster({ selection, routes }: Reach, cluster: string): boolean {
+  return selection?.has(cluster) === true && routes.some(({ excluded }) => !excluded.has(cluster));
+}
+
+function reachedClusters(reach: Reach): string[] {
+  return [...(reach.selection ?? [])].filter((cluster) => reachesCluster(reach, cluster));
+}
+
+function entriesOf({ binding, ref, routes, selection }: Reach): PlacementEntry[] {
+  return routes.map(({ policySet, excluded }) => ({
+    placementBinding: binding.name,
+    placement: selection && ref.kind === 'Placement' ? ref.name : undefined,
+    placementRule: selection && ref.kind === 'PlacementRule' ? ref.name : undefined,
+    policySet,
+    exclusions: unlessEmpty([...excluded].sort().map((clusterName) => ({ clusterName }))),
+  }));
+}

@@ -1,0 +1,111 @@
+import { jsonEqual } from '../api/json.js';
+import { keyOf } from '../api/object.js';
+import type { PlacementRef } from '../api/placement.js';
+import type { PolicySet } from '../api/policy-set.js';
+import { POLICY_SETS } from '../api/resources.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { writeStatus } from '../hub/write-status.js';
+import type { Plans } from '../placement/plan.js';
+import { Controller, DONE, type Outcome } from '../runtime/controller.js';
+import type { RecordedEvent } from '../runtime/event-recorder.js';
+import { setStatus, type Member } from './status.js';
+
+const CONCURRENCY = 5;
+
+type SetPlans = Plans & {
+  selectionOf(namespace: string, ref: PlacementRef): ReadonlySet<string> | undefined;
+};
+
+/** Keeps each PolicySet's status, from its members' plans and their rolled-up compliance. */
+export class PolicySetController {
+  readonly #hub: HubContext;
+  readonly #plans: SetPlans;
+  readonly #controller: Controller;
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, plans: SetPlans) {
+    const { sets, policies } = hub.cache;
+    this.#hub = hub;
+    this.#plans = plans;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'policy-set',
+      concurrency: CONCURRENCY,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (key, { signal }) => this.#reconcile(key, signal),
+    });
+    const { queue } = this.#controller;
+    const addSetsOf = (rootKey: string, priority: number): void => {
+      for (const key of sets.store.keysBy('member', rootKey)) queue.add(key, priority);
+    };
+    this.#subscriptions = [
+      sets.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
+      plans.subscribe(({ rootKey, priority }) => addSetsOf(rootKey, priority)),
+      policies.store.subscribe(({ key, latest, priority }) => {
+        if (latest.kind === 'unlabelled') addSetsOf(key, priority);
+      }),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controller.queue.footprint;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
+    const { cache, client } = this.#hub;
+    const set = cache.sets.store.get(key);
+    if (!set) return DONE;
+    const { namespace, name } = set;
+    const memberNamed = (member: string): Member | undefined =>
+      this.#member(keyOf({ namespace, name: member }));
+    const status = setStatus(set, {
+      memberNamed,
+      selectionOf: (ref) => this.#plans.selectionOf(namespace, ref),
+    });
+    if (Object.entries(status).every(([field, value]) => jsonEqual(value, set.status?.[field]))) return DONE;
+
+    await writeStatus({ client, resource: POLICY_SETS, informer: cache.sets, signal }, set, status);
+    this.#record(
+      set,
+      'Normal',
+      'PolicySetStatusUpdate',
+      `Status successfully updated for policySet ${name} in namespace ${namespace}`,
+    );
+    for (const member of set.members.filter((candidate) => !memberNamed(candidate))) {
+      this.#record(
+        set,
+        'Warning',
+        'PolicyNotFound',
+        `Policy ${member} is in PolicySet ${name} but could not be found in namespace ${namespace}`,
+      );
+    }
+    return DONE;
+  }
+
+  #member(rootKey: string): Member | undefined {
+    const [plan, root] = [this.#plans.planOf(rootKey), this.#hub.cache.root(rootKey)];
+    return (
+      plan &&
+      root && {
+        disabled: root.spec.disabled,
+        entries: plan.placement.entries,
+        rows: root.status?.status ?? [],
+      }
+    );
+  }
+
+  #record(set: PolicySet, type: RecordedEvent['type'], reason: string, note: string): void {
+    this.#hub.events.record({
+      resource: POLICY_SETS,
+      regarding: set,
+      controller: 'policy-set',
+      type,
+      reason,
+      note,
+    });
+  }
+}

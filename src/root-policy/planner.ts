@@ -1,0 +1,217 @@
+import { dependencySetKeys } from '../api/dependencies.js';
+import { jsonEqual } from '../api/json.js';
+import { keyOf, without, type ObjectName, type StringMap } from '../api/object.js';
+import { referenceKey, type PlacementBinding, type PlacementRef } from '../api/placement.js';
+import type { PolicySet } from '../api/policy-set.js';
+import { replicaNameOf } from '../api/policy.js';
+import { ANNOTATIONS } from '../api/well-known.js';
+import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { recordOnRoot } from '../hub/root-events.js';
+import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
+import { resolvePlacement, type Placement } from '../placement/resolve.js';
+import { Selections } from '../placement/selections.js';
+import { Controller, DONE } from '../runtime/controller.js';
+import type { Change } from '../runtime/store.js';
+import { Priority } from '../runtime/work-queue.js';
+
+export interface PlannerOptions {
+  readonly concurrency: number;
+  /** Recognises the trigger-update values that a key rotation writes, which render nothing by themselves. */
+  readonly isAnnouncement: (triggerUpdate: string) => boolean;
+}
+
+interface Staleness {
+  readonly priority: number;
+  /** The root itself was edited, and not only what it refers to. */
+  readonly edited: boolean;
+}
+
+/**
+ * Works out each root's plan once per change, from indexes, and tells subscribers of the difference.
+ * A stale plan is made anew as soon as anyone asks for it, so all controllers act on the same one.
+ */
+export class Planner implements Plans {
+  lastRemovalAt = -Infinity;
+  readonly #hub: HubContext;
+  readonly #options: PlannerOptions;
+  readonly #controller: Controller;
+  readonly #selections: Selections;
+  readonly #plans = new Map<string, Plan>();
+  readonly #stale = new Map<string, Staleness>();
+  readonly #subscribers = new Set<(change: PlanChange) => void>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  /** The first plans are made in a later turn of the event loop: subscribe before that. */
+  constructor(hub: HubContext, options: PlannerOptions) {
+    const { cache, runtime } = hub;
+    this.#hub = hub;
+    this.#options = options;
+    this.#controller = new Controller(runtime, {
+      name: 'root-policy-spec',
+      concurrency: options.concurrency,
+      reconcile: (key) => {
+        this.planOf(key);
+        return DONE;
+      },
+    });
+    this.#selections = new Selections(cache, runtime.clock, (reference) => {
+      for (const binding of cache.bindings.store.by('placement', reference)) this.#touchSubjects(binding);
+    });
+    this.#subscriptions = [
+      cache.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
+      cache.sets.store.subscribe((change) => this.#onSet(change)),
+      cache.bindings.store.subscribe(({ before, after }) => {
+        for (const binding of [before, after]) if (binding) this.#touchSubjects(binding);
+      }),
+      // Whether a policy is a root depends on whether its namespace is a cluster's.
+      cache.clusters.store.subscribe(({ key, before, after }) => {
+        if (!before || !after)
+          for (const policyKey of cache.policies.store.keysBy('namespace', key)) this.#touch(policyKey);
+      }),
+    ];
+  }
+
+  get footprint(): number {
+    return (
+      this.#plans.size + this.#stale.size + this.#selections.footprint + this.#controller.queue.footprint
+    );
+  }
+
+  planOf(rootKey: string): Plan | undefined {
+    const staleness = this.#stale.get(rootKey);
+    if (staleness) {
+      this.#stale.delete(rootKey);
+      this.#replan(rootKey, staleness);
+    }
+    return this.#plans.get(rootKey);
+  }
+
+  all(): Iterable<Plan> {
+    return this.#plans.values();
+  }
+
+  selectionOf(namespace: string, ref: PlacementRef): ReadonlySet<string> | undefined {
+    return this.#selections.of(namespace, ref);
+  }
+
+  subscribe(subscriber: (change: PlanChange) => void): () => void {
+    this.#subscribers.add(subscriber);
+    return () => this.#subscribers.delete(subscriber);
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    this.#selections.stop();
+    await this.#controller.stop();
+  }
+
+  #onPolicy({ key, before, after, priority }: Change<CachedPolicy>): void {
+    if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
+      if (this.#wasEdited(before, after)) this.#touch(key, { priority, edited: true });
+    } else if (before?.kind === 'unlabelled' || after?.kind === 'unlabelled') {
+      this.#touch(key, { priority, edited: true });
+    }
+  }
+
+  #wasEdited(before: UnlabelledPolicy, after: UnlabelledPolicy): boolean {
+    const trigger = after.annotations?.[ANNOTATIONS.triggerUpdate];
+    const ignored =
+      trigger !== undefined && this.#options.isAnnouncement(trigger) ? [ANNOTATIONS.triggerUpdate] : [];
+    const relevant = (annotations: StringMap = {}): StringMap => without(annotations, ...ignored);
+    return (
+      before.spec !== after.spec ||
+      !jsonEqual(before.labels, after.labels) ||
+      !jsonEqual(relevant(before.annotations), relevant(after.annotations))
+    );
+  }
+
+  #onSet({ key, before, after }: Change<PolicySet>): void {
+    const specOf = (set: PolicySet | undefined): string => JSON.stringify([set?.members, set?.exclusions]);
+    if (specOf(before) === specOf(after)) return;
+    for (const set of [before, after]) if (set) this.#touchMembers(set);
+    for (const dependant of this.#hub.cache.policies.store.keysBy('dependencySet', key))
+      this.#touch(dependant);
+  }
+
+  #touchSubjects({ namespace, subjects }: PlacementBinding): void {
+    for (const { kind, name } of subjects) {
+      const key = keyOf({ namespace, name });
+      const set = kind === 'PolicySet' ? this.#hub.cache.sets.store.get(key) : undefined;
+      if (set) this.#touchMembers(set);
+      else if (kind === 'Policy') this.#touch(key);
+    }
+  }
+
+  #touchMembers({ namespace, members }: PolicySet): void {
+    for (const name of members) this.#touch(keyOf({ namespace, name }));
+  }
+
+  #touch(key: string, { priority, edited }: Staleness = { priority: Priority.change, edited: false }): void {
+    if (!this.#plans.has(key) && !this.#hub.cache.root(key)) return;
+    const earlier = this.#stale.get(key);
+    this.#stale.set(key, {
+      priority: Math.max(priority, earlier?.priority ?? priority),
+      edited: edited || earlier?.edited === true,
+    });
+    this.#controller.queue.add(key, priority);
+  }
+
+  #replan(rootKey: string, { priority, edited }: Staleness): void {
+    const { cache, metrics, runtime } = this.#hub;
+    const [root, before, madeAt] = [cache.root(rootKey), this.#plans.get(rootKey), runtime.clock.monotonic()];
+    const after = root && {
+      content: this.#contentOf(root, edited ? undefined : before?.content),
+      placement: this.#place(root),
+      madeAt,
+    };
+    if (after) {
+      this.#plans.set(rootKey, after);
+    } else {
+      this.#plans.delete(rootKey);
+      this.lastRemovalAt = madeAt;
+    }
+    for (const subscriber of this.#subscribers) subscriber({ rootKey, before, after, priority });
+
+    if (root?.spec.disabled && !before?.content.root.spec.disabled && this.#hasReplicas(root)) {
+      recordOnRoot(this.#hub.events, root, 'Normal', `Policy ${rootKey} was disabled`);
+    }
+    metrics.rootSeconds.observe((runtime.clock.monotonic() - madeAt) / 1000);
+  }
+
+  #contentOf(policy: UnlabelledPolicy, reusable: RootContent | undefined): RootContent {
+    const { sets } = this.#hub.cache;
+    const setMembers = Object.fromEntries(
+      dependencySetKeys(policy).map((key) => [key, sets.store.get(key)?.members]),
+    );
+    if (reusable && jsonEqual(reusable.setMembers, setMembers)) return reusable;
+    const { uid, namespace, name, labels, annotations, spec } = policy;
+    return { root: { uid, namespace, name, labels, annotations, spec }, setMembers };
+  }
+
+  #place(root: UnlabelledPolicy): Placement {
+    const { bindings, sets } = this.#hub.cache;
+    const { namespace, name, spec } = root;
+    const subjects = [
+      referenceKey(namespace, { kind: 'Policy', name }),
+      ...sets.store
+        .by('member', keyOf(root))
+        .map((set) => referenceKey(namespace, { kind: 'PolicySet', name: set.name })),
+    ];
+    return resolvePlacement(
+      { name, disabled: spec.disabled },
+      {
+        bindings: [...new Set(subjects.flatMap((subject) => bindings.store.by('subject', subject)))],
+        setNamed: (setName) => sets.store.get(keyOf({ namespace, name: setName })),
+        selectionOf: (ref) => this.#selections.of(namespace, ref),
+      },
+    );
+  }
+
+  #hasReplicas(root: ObjectName): boolean {
+    const { cache } = this.#hub;
+    return cache.policies.store
+      .by('name', replicaNameOf(root))
+      .some((policy) => cache.isClusterNamespace(policy.namespace));
+  }
+}

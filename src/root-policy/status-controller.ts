@@ -1,0 +1,104 @@
+import { jsonEqual } from '../api/json.js';
+import { keyOf } from '../api/object.js';
+import { replicaKeyOf, rootNameOf, type Compliance } from '../api/policy.js';
+import { POLICIES } from '../api/resources.js';
+import type { CachedPolicy } from '../hub/cached-policy.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { newWriteAllowance } from '../hub/write-allowance.js';
+import { writeStatus } from '../hub/write-status.js';
+import { isConflict } from '../kube/errors.js';
+import type { Plans } from '../placement/plan.js';
+import type { Placement } from '../placement/resolve.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
+import type { Change } from '../runtime/store.js';
+import type { TokenBucket } from '../runtime/token-bucket.js';
+import { rollUp } from './roll-up.js';
+
+interface Reporting {
+  readonly uid: string;
+  readonly allowance: TokenBucket;
+  /** The placement that the stored status shows. While it is the plan's, only compliance can differ. */
+  shown?: Placement;
+}
+
+function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined {
+  return replica?.kind === 'labelled' ? replica.compliant : undefined;
+}
+
+/** Keeps each root's status. A change of placement is written at once; compliance is folded under load. */
+export class RootStatusController {
+  readonly #hub: HubContext;
+  readonly #plans: Plans;
+  readonly #controller: Controller;
+  readonly #reporting = new Map<string, Reporting>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, plans: Plans, concurrency: number) {
+    this.#hub = hub;
+    this.#plans = plans;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'root-policy-status',
+      concurrency,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (key, { signal }) => this.#reconcile(key, signal),
+    });
+    this.#subscriptions = [
+      plans.subscribe(({ rootKey, priority }) => this.#controller.queue.add(rootKey, priority)),
+      hub.cache.policies.store.subscribe((change) => this.#onPolicy(change)),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#reporting.size + this.#controller.queue.footprint;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+  }
+
+  #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
+    if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
+      if (!jsonEqual(before.status, after.status)) this.#controller.queue.add(key);
+      return;
+    }
+    const root = complianceOf(before) === complianceOf(after) ? undefined : rootNameOf(latest.name);
+    const rootKey = root && keyOf(root);
+    if (!rootKey) return;
+    // A replica that has no row changes nothing. Without `shown`, a write is under way and may be stale.
+    const shown = this.#reporting.get(rootKey)?.shown;
+    if (!shown || shown.targets.has(latest.namespace)) this.#controller.queue.add(rootKey);
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
+    const { cache, client, metrics, runtime } = this.#hub;
+    const [placement, root] = [this.#plans.planOf(key)?.placement, cache.root(key)];
+    if (!placement || !root) {
+      this.#reporting.delete(key);
+      return DONE;
+    }
+    let reporting = this.#reporting.get(key);
+    if (reporting?.uid !== root.uid)
+      this.#reporting.set(key, (reporting = { uid: root.uid, allowance: newWriteAllowance() }));
+
+    const foldable = reporting.shown === placement;
+    const waitMs = foldable ? reporting.allowance.waitMs(runtime.clock.monotonic()) : 0;
+    if (waitMs > 0) return requeueAfter(waitMs);
+    if (!foldable) reporting.shown = undefined;
+
+    const status = rollUp(placement, (cluster) =>
+      complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
+    );
+    if (!jsonEqual(status, root.status)) {
+      try {
+        await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);
+      } catch (error) {
+        if (!isConflict(error)) metrics.countFailure(root);
+        throw error;
+      }
+      if (foldable) reporting.allowance.take(runtime.clock.monotonic());
+    }
+    reporting.shown = placement;
+    return DONE;
+  }
+}
