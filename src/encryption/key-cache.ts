@@ -1,0 +1,37 @@
+import { keyOf } from '../api/object.js';
+import { SECRETS } from '../api/resources.js';
+import { KEY_SECRET_NAME } from '../api/well-known.js';
+import type { KubeClient } from '../kube/client.js';
+import { byName } from '../kube/paths.js';
+import type { InformerGroup } from '../runtime/informer-group.js';
+import type { Informer } from '../runtime/informer.js';
+import { parseKeySecret, type KeySecret } from './key-secret.js';
+import { announcedCluster, announcementOf } from './rotation.js';
+
+/** The key Secrets of all clusters, and no other Secret. */
+export class KeyCache {
+  readonly informer: Informer<KeySecret>;
+
+  constructor(client: KubeClient, informers: InformerGroup) {
+    this.informer = informers.add({
+      client,
+      resource: SECRETS,
+      fieldSelector: byName(KEY_SECRET_NAME),
+      transform: parseKeySecret,
+    });
+  }
+
+  of(cluster: string): KeySecret | undefined {
+    return this.informer.store.get(keyOf({ namespace: cluster, name: KEY_SECRET_NAME }));
+  }
+
+  refresh(cluster: string, signal: AbortSignal): Promise<void> {
+    return this.informer.refresh({ namespace: cluster, name: KEY_SECRET_NAME }, signal);
+  }
+
+  /** Whether a trigger-update value announces the present key of some cluster. */
+  isAnnouncement(triggerUpdate: string): boolean {
+    const secret = this.of(announcedCluster(triggerUpdate) ?? '');
+    return secret !== undefined && triggerUpdate === announcementOf(secret.namespace, secret.lastRotated);
+  }
+}

@@ -1,0 +1,102 @@
+import type { JsonObject } from '../api/json.js';
+import { SECRETS } from '../api/resources.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { hasStatus } from '../kube/errors.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
+import type { Change } from '../runtime/store.js';
+import { Priority } from '../runtime/work-queue.js';
+import { Announcer } from './announcer.js';
+import { generateEncryptionKey } from './cipher.js';
+import type { KeyCache } from './key-cache.js';
+import { withNewKey, withPreviousKey, type KeySecret } from './key-secret.js';
+import { decideRotation } from './rotation.js';
+
+export interface RotationOptions {
+  readonly periodMs: number;
+  readonly concurrency: number;
+}
+
+/** Rotates the key in each cluster's namespace when it is due. A copy from another hub is left alone. */
+export class KeyRotationController {
+  readonly #hub: HubContext;
+  readonly #keys: KeyCache;
+  readonly #periodMs: number;
+  readonly #announcer: Announcer;
+  readonly #controller: Controller;
+  /** The new key of a rotation whose write has had no answer, so that it is announced if it did land. */
+  readonly #unannounced = new Map<string, string>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, keys: KeyCache, { periodMs, concurrency }: RotationOptions) {
+    this.#hub = hub;
+    this.#keys = keys;
+    this.#periodMs = periodMs;
+    this.#announcer = new Announcer(hub);
+    this.#controller = new Controller(hub.runtime, {
+      name: 'policy-encryption-keys',
+      concurrency,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (cluster, { signal }) => this.#reconcile(cluster, signal),
+    });
+    this.#subscriptions = [
+      keys.informer.store.subscribe((change) => this.#onSecret(change), { replay: true }),
+      hub.cache.clusters.store.subscribe(({ key, before, after }) => {
+        if (!before || !after) this.#controller.queue.add(key);
+      }),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controller.queue.footprint + this.#announcer.footprint + this.#unannounced.size;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+    await this.#announcer.stop();
+  }
+
+  #onSecret({ after, latest: { namespace: cluster }, priority }: Change<KeySecret>): void {
+    this.#controller.queue.add(cluster, priority);
+    const rotatedByUs = after !== undefined && this.#unannounced.get(cluster) === after.key;
+    if (rotatedByUs || !after) this.#unannounced.delete(cluster);
+    const changedByHand =
+      after?.rotationDisabled && priority !== Priority.replay && this.#hub.cache.isClusterNamespace(cluster);
+    if (rotatedByUs || changedByHand) this.#announcer.announce(cluster, after.lastRotated);
+  }
+
+  async #reconcile(cluster: string, signal: AbortSignal): Promise<Outcome> {
+    const { cache, runtime } = this.#hub;
+    const secret = this.#keys.of(cluster);
+    if (!secret || !cache.isClusterNamespace(cluster)) return DONE;
+
+    const now = runtime.clock.now();
+    const decision = decideRotation(secret, now, this.#periodMs);
+    switch (decision.action) {
+      case 'leave':
+        return DONE;
+      case 'wait':
+        return requeueAfter(decision.remainingMs);
+      case 'clear-previous':
+        await this.#write(cluster, withPreviousKey(secret, ''), signal);
+        return DONE;
+      case 'rotate': {
+        const key = generateEncryptionKey();
+        this.#unannounced.set(cluster, key.toString('base64'));
+        await this.#write(cluster, withNewKey(secret, key, decision.previousKey, now), signal);
+        runtime.log.info({ cluster, reason: decision.reason }, 'Rotated an encryption key');
+        return DONE;
+      }
+    }
+  }
+
+  /** The write holds only for the version that was decided on, so one cause gives one rotation. */
+  async #write(cluster: string, secret: JsonObject, signal: AbortSignal): Promise<void> {
+    try {
+      this.#keys.informer.record(await this.#hub.client.update(SECRETS, secret, { signal }));
+    } catch (error) {
+      if (hasStatus(error, 404, 409)) await this.#keys.refresh(cluster, signal);
+      throw error;
+    }
+  }
+}
