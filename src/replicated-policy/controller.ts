@@ -1,0 +1,105 @@
+import { keyOf, nameFromKey } from '../api/object.js';
+import { replicaKeyOf, rootNameOf } from '../api/policy.js';
+import { sameDigests, type CachedPolicy } from '../hub/cached-policy.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { affectedClusters, type Plan, type PlanChange, type Plans } from '../placement/plan.js';
+import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
+import type { Change } from '../runtime/store.js';
+import { Priority } from '../runtime/work-queue.js';
+import { Maintainer, type MaintainerOptions } from './maintainer.js';
+import { Remover } from './remover.js';
+
+export interface ReplicaOptions extends MaintainerOptions {
+  readonly concurrency: number;
+}
+
+/** Brings each `cluster/replica` key into line with its root's plan: maintained if wanted, else removed. */
+export class ReplicatedPolicyController {
+  readonly #hub: HubContext;
+  readonly #plans: Plans;
+  readonly #controller: Controller;
+  readonly #maintainer: Maintainer;
+  readonly #remover: Remover;
+  readonly #hurried = new WeakSet<Plan>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, plans: Plans, options: ReplicaOptions) {
+    const { policies, clusters, namespaces } = hub.cache;
+    this.#hub = hub;
+    this.#plans = plans;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'replicated-policy',
+      concurrency: options.concurrency,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      groupOf: (key) => nameFromKey(key).name,
+      reconcile: (key, context) => this.#reconcile(key, context),
+    });
+    const { queue } = this.#controller;
+    this.#maintainer = new Maintainer(hub, plans, options, (key) => queue.add(key));
+    this.#remover = new Remover(hub, plans);
+    this.#subscriptions = [
+      plans.subscribe((change) => this.#fanOut(change)),
+      policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
+      clusters.store.subscribe(({ key: cluster, before }) => {
+        if (!before) for (const key of policies.store.keysBy('namespace', cluster)) queue.add(key);
+      }),
+      // Replicas that were waiting for their namespace need not wait out their back-off too.
+      namespaces.store.subscribe(({ key: cluster, before }) => {
+        for (const { content, placement } of before ? [] : plans.all()) {
+          if (placement.targets.has(cluster)) queue.add(replicaKeyOf(content.root, cluster));
+        }
+      }),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controller.queue.footprint + this.#maintainer.footprint + this.#remover.footprint;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    // Stopping the resolvers releases the renders that are waiting on them.
+    await Promise.all([this.#controller.stop(), this.#maintainer.stop()]);
+    this.#remover.stop();
+  }
+
+  #fanOut(change: PlanChange): void {
+    const root = nameFromKey(change.rootKey);
+    for (const cluster of affectedClusters(change))
+      this.#controller.queue.add(replicaKeyOf(root, cluster), change.priority);
+  }
+
+  /** Neither a change to the status alone nor the echo of our own write is a reason to build again. */
+  #onPolicy({ key, before, after, latest, priority }: Change<CachedPolicy>): void {
+    if (before?.kind === 'labelled' && sameDigests(before, after)) return;
+    if (this.#maintainer.isAsBuilt(key, after)) return;
+    const concernsUs =
+      latest.kind === 'labelled' ||
+      this.#hub.cache.isClusterNamespace(latest.namespace) ||
+      this.#maintainer.knows(key);
+    if (concernsUs) this.#controller.queue.add(key, priority);
+  }
+
+  async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
+    const { namespace: cluster, name } = nameFromKey(key);
+    const root = rootNameOf(name);
+    const plan = root && this.#plans.planOf(keyOf(root));
+    const target = plan?.placement.targets.get(cluster);
+    if (!plan || !target) {
+      this.#maintainer.forget(key);
+      return this.#remover.remove(this.#hub.cache.policies.store.get(key), signal);
+    }
+    const wrote = await this.#maintainer.maintain(plan.content, cluster, target, signal);
+    if (wrote && priority === Priority.replay) this.#hurry(plan);
+    return DONE;
+  }
+
+  /** A replay that had to write has found an edit made while we were away. Its other replicas go first too. */
+  #hurry(plan: Plan): void {
+    if (this.#hurried.has(plan)) return;
+    this.#hurried.add(plan);
+    for (const cluster of plan.placement.targets.keys()) {
+      this.#controller.queue.raise(replicaKeyOf(plan.content.root, cluster), Priority.change);
+    }
+  }
+}

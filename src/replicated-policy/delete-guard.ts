@@ -1,0 +1,88 @@
+import { keyOf, type ObjectName } from '../api/object.js';
+import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import { cachePolicy } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { PAGE_HOLD_MS } from '../placement/page-hold.js';
+import { resolvePlacement } from '../placement/resolve.js';
+import { inputsOf, pagesOf, readSnapshot, type PlacementSnapshot } from '../placement/snapshot.js';
+import { SharedReads } from '../runtime/shared-reads.js';
+
+/** How long one set of reads serves a batch of deletes. */
+const FRESH_MS = 1000;
+
+interface Wanted {
+  readonly clusters: Pick<ReadonlySet<string>, 'has'>;
+  /** The root is placed through a Placement with several decision pages. */
+  readonly paged: boolean;
+}
+
+const NOTHING: Wanted = { clusters: new Set(), paged: false };
+
+/**
+ * Caches only propose a delete. Watches of different kinds lag each other, and an agent prunes a cluster's
+ * workloads when its replica goes, so the server is asked first. A read that fails confirms nothing.
+ */
+export class DeleteGuard {
+  readonly #hub: HubContext;
+  readonly #wanted: SharedReads<Wanted>;
+  readonly #snapshots: SharedReads<PlacementSnapshot>;
+  readonly #startedAt: number;
+
+  constructor(hub: HubContext) {
+    const { clock } = hub.runtime;
+    this.#hub = hub;
+    this.#wanted = new SharedReads(clock, FRESH_MS);
+    this.#snapshots = new SharedReads(clock, FRESH_MS);
+    this.#startedAt = clock.monotonic();
+  }
+
+  get footprint(): number {
+    return this.#wanted.size + this.#snapshots.size;
+  }
+
+  /** Whether reads made after `proposedAt` agree that the root does not want a replica on the cluster. */
+  async confirmsUnwanted(
+    root: ObjectName,
+    cluster: string,
+    proposedAt: number,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const wanted = await this.#wanted.get(keyOf(root), proposedAt, () =>
+      this.#readWanted(root, proposedAt, signal),
+    );
+    // A cluster that was between two pages when we started has no hold, as we never saw it leave.
+    const mayBeMoving = wanted.paged && this.#hub.runtime.clock.monotonic() < this.#startedAt + PAGE_HOLD_MS;
+    return !mayBeMoving && !wanted.clusters.has(cluster);
+  }
+
+  async confirmsCluster(name: string, signal: AbortSignal): Promise<boolean> {
+    return (await this.#hub.client.get(MANAGED_CLUSTERS, { name }, { signal })) !== undefined;
+  }
+
+  stop(): void {
+    this.#wanted.clear();
+    this.#snapshots.clear();
+  }
+
+  async #readWanted(
+    { namespace, name }: ObjectName,
+    proposedAt: number,
+    signal: AbortSignal,
+  ): Promise<Wanted> {
+    const { cache, client } = this.#hub;
+    const object = await client.get(POLICIES, { namespace, name }, { signal });
+    const root = object && cachePolicy(object);
+    if (root?.kind !== 'unlabelled' || root.spec.disabled) return NOTHING;
+    if (cache.isClusterNamespace(namespace) && (await this.confirmsCluster(namespace, signal)))
+      return NOTHING;
+
+    const snapshot = await this.#snapshots.get(namespace, proposedAt, () =>
+      readSnapshot(client, namespace, signal),
+    );
+    const { targets, entries } = resolvePlacement({ name, disabled: false }, inputsOf(snapshot));
+    return {
+      clusters: targets,
+      paged: entries.some(({ placement }) => placement && pagesOf(snapshot, placement).length > 1),
+    };
+  }
+}

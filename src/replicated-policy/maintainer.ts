@@ -1,0 +1,210 @@
+import { randomBytes } from 'node:crypto';
+import { keyOf } from '../api/object.js';
+import { replicaKeyOf } from '../api/policy.js';
+import { LABELS } from '../api/well-known.js';
+import { ClusterKeys, KeyUnavailableError } from '../encryption/cluster-keys.js';
+import type { KeyCache } from '../encryption/key-cache.js';
+import { sameDigests, type CachedPolicy, type Digests } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { recordOnRoot } from '../hub/root-events.js';
+import type { Plans, RootContent } from '../placement/plan.js';
+import type { Target } from '../placement/resolve.js';
+import type { TemplateOptions } from '../templates/environment.js';
+import { TemplateResolvers, type Resolver } from '../templates/resolvers/template-resolvers.js';
+import type { TokenRefreshConfig } from '../token/renewal.js';
+import { draftBlueprint, type Blueprint } from './blueprint.js';
+import { buildReplica, type Built } from './build.js';
+import { digestsOf, reportWriteFailure, writeReplica } from './writer.js';
+
+export interface MaintainerOptions {
+  readonly keys: KeyCache;
+  readonly templates: TemplateOptions;
+  readonly tokens?: TokenRefreshConfig;
+}
+
+/** The inputs of a replica's latest build. A change to a lookup or to the key discards it. */
+interface Build {
+  readonly content: RootContent;
+  readonly remediationAction: string | undefined;
+  /** The key that it encrypted with: `null` if it asked for one and got none. */
+  key?: string | null;
+  /** What the server held once it was done. While that stands, there is nothing to render or write. */
+  stored?: Digests;
+}
+
+/** Keeps wanted replicas equal to what their root, their lookups and their cluster's key make of them. */
+export class Maintainer {
+  readonly #hub: HubContext;
+  readonly #plans: Plans;
+  readonly #options: MaintainerOptions;
+  readonly #requeue: (replicaKey: string) => void;
+  readonly #resolvers: TemplateResolvers;
+  readonly #keys: ClusterKeys;
+  readonly #builds = new Map<string, Build>();
+  readonly #blueprints = new WeakMap<RootContent, Blueprint>();
+
+  constructor(
+    hub: HubContext,
+    plans: Plans,
+    options: MaintainerOptions,
+    requeue: (replicaKey: string) => void,
+  ) {
+    const { runtime, client, cache, metrics } = hub;
+    this.#hub = hub;
+    this.#plans = plans;
+    this.#options = options;
+    this.#requeue = requeue;
+    this.#keys = new ClusterKeys(hub, options.keys, (cluster) => this.#onKeyChange(cluster));
+    this.#resolvers = new TemplateResolvers({
+      runtime,
+      client,
+      managedClusters: cache.clusters.store,
+      tokens: options.tokens,
+      onChange: (replicaKey) => this.#invalidate(replicaKey),
+    });
+    metrics.countTemplateWatches = () => this.#resolvers.getWatchCount();
+  }
+
+  get footprint(): number {
+    return this.#builds.size + this.#resolvers.footprint + this.#keys.footprint;
+  }
+
+  knows(replicaKey: string): boolean {
+    return this.#builds.has(replicaKey);
+  }
+
+  /** Whether this is the replica as its latest build left it. */
+  isAsBuilt(replicaKey: string, replica: CachedPolicy | undefined): boolean {
+    return sameDigests(this.#builds.get(replicaKey)?.stored, replica);
+  }
+
+  /** Resolves to whether it had to write. */
+  async maintain(
+    content: RootContent,
+    cluster: string,
+    { remediationAction }: Target,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { root } = content;
+    const replicaKey = replicaKeyOf(root, cluster);
+    const existing = this.#hub.cache.policies.store.get(replicaKey);
+    const last = this.#builds.get(replicaKey);
+    if (
+      last?.content === content &&
+      last.remediationAction === remediationAction &&
+      sameDigests(last.stored, existing)
+    )
+      return false;
+    this.#refuseToOverwriteRoot(root, existing);
+
+    const build: Build = { content, remediationAction };
+    this.#builds.set(replicaKey, build);
+    const { replica } = await this.#build(build, cluster, existing?.iv, signal);
+    // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
+    const plan = this.#plans.planOf(keyOf(root));
+    if (plan?.content !== content || !plan.placement.targets.has(cluster)) return false;
+
+    const differs = !sameDigests(digestsOf(replica), existing);
+    const stored = differs ? await writeReplica(this.#hub, { root, replica, existing }, signal) : existing;
+    if (stored?.kind === 'labelled')
+      build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
+    return differs;
+  }
+
+  /** For a replica that is no longer wanted. */
+  forget(replicaKey: string): void {
+    this.#builds.delete(replicaKey);
+    this.#resolvers.removeReplicatedPolicy(replicaKey);
+  }
+
+  async stop(): Promise<void> {
+    this.#keys.stop();
+    await this.#resolvers.waitForShutdown();
+  }
+
+  /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */
+  #refuseToOverwriteRoot(root: RootContent['root'], existing: CachedPolicy | undefined): void {
+    const other = existing && this.#hub.cache.root(keyOf(existing));
+    if (!other || other.labels?.[LABELS.clusterName] === other.namespace) return;
+    const cause = `the root policy ${keyOf(other)} has the replica's name`;
+    reportWriteFailure(this.#hub, root, other.namespace, cause);
+    throw new Error(cause);
+  }
+
+  /** Throws where nothing may be written for now. */
+  async #build(build: Build, cluster: string, iv: string | undefined, signal: AbortSignal): Promise<Built> {
+    const { events, runtime } = this.#hub;
+    const { content, remediationAction } = build;
+    const replicaKey = replicaKeyOf(content.root, cluster);
+    const blueprint = this.#blueprintOf(content);
+    const used: { resolver?: Resolver } = {};
+    let result;
+    try {
+      result = await buildReplica(
+        blueprint,
+        { cluster, remediationAction, iv },
+        {
+          resolver: async () =>
+            (used.resolver = await this.#resolvers.getResolver(replicaKey, blueprint.account)),
+          key: () => this.#keyFor(build, cluster, signal),
+          now: () => runtime.clock.now(),
+          randomBytes,
+        },
+      );
+    } finally {
+      if (used.resolver?.kind === 'ready') used.resolver.lookups.commit();
+      else if (!used.resolver) this.#resolvers.removeReplicatedPolicy(replicaKey);
+    }
+
+    for (const failure of result.failures) {
+      recordOnRoot(
+        events,
+        content.root,
+        'Warning',
+        `Failed to resolve templates for cluster ${cluster}: ${failure}`,
+      );
+    }
+    if (result.kind === 'deferred') throw new Error(result.reason);
+    if (result.exposedSecrets.length > 0) {
+      const note = `Policy ${keyOf(content.root)} puts Secret data in its replicas unencrypted. Use fromSecret, or pass the value to protect.`;
+      recordOnRoot(events, content.root, 'Warning', note, 'UnencryptedSecretData');
+    }
+    return result;
+  }
+
+  async #keyFor(build: Build, cluster: string, signal: AbortSignal): Promise<Uint8Array> {
+    try {
+      await this.#keys.ensure(cluster, signal);
+      build.key = this.#keys.current(cluster);
+      return Buffer.from(build.key, 'base64');
+    } catch (error) {
+      build.key = null;
+      if (error instanceof KeyUnavailableError && error.cause && !signal.aborted)
+        this.#hub.metrics.countFailure(build.content.root);
+      throw error;
+    }
+  }
+
+  #blueprintOf(content: RootContent): Blueprint {
+    let blueprint = this.#blueprints.get(content);
+    if (!blueprint) {
+      blueprint = draftBlueprint(content.root, content.setMembers, this.#options.templates);
+      this.#blueprints.set(content, blueprint);
+    }
+    return blueprint;
+  }
+
+  #onKeyChange(cluster: string): void {
+    for (const { content } of this.#plans.all()) {
+      const replicaKey = replicaKeyOf(content.root, cluster);
+      const key = this.#builds.get(replicaKey)?.key;
+      if (key === null || (key !== undefined && !this.#keys.isCurrent(cluster, key)))
+        this.#invalidate(replicaKey);
+    }
+  }
+
+  #invalidate(replicaKey: string): void {
+    this.#builds.delete(replicaKey);
+    this.#requeue(replicaKey);
+  }
+}

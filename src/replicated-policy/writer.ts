@@ -1,0 +1,81 @@
+import { messageOf } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import { keyOf } from '../api/object.js';
+import type { Policy, PolicySpec } from '../api/policy.js';
+import { POLICIES } from '../api/resources.js';
+import {
+  cachePolicy,
+  digestOf,
+  digestOfMetadata,
+  type CachedPolicy,
+  type Digests,
+} from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { recordOnRoot } from '../hub/root-events.js';
+import { isConflict, isNotFound } from '../kube/errors.js';
+import type { RootContent } from '../placement/plan.js';
+
+/** Replicas without templates or overrides share one spec, which is then hashed once. */
+const specDigests = new WeakMap<PolicySpec, string>();
+
+export function digestsOf({ labels, annotations, spec }: Policy): Digests {
+  let specDigest = specDigests.get(spec);
+  if (specDigest === undefined) specDigests.set(spec, (specDigest = digestOf(spec)));
+  return { specDigest, metadataDigest: digestOfMetadata(labels, annotations) };
+}
+
+export interface ReplicaWrite {
+  readonly root: RootContent['root'];
+  readonly replica: Policy;
+  readonly existing: CachedPolicy | undefined;
+}
+
+/**
+ * Creates the replica in its final form, or replaces the version that was seen, which keeps its status.
+ * Resolves to what the server stored: an admission webhook may have changed it.
+ */
+export async function writeReplica(
+  hub: HubContext,
+  write: ReplicaWrite,
+  signal: AbortSignal,
+): Promise<CachedPolicy> {
+  const { cache, client, events } = hub;
+  const { root, replica, existing } = write;
+  const { spec, ...metadata } = replica;
+  let answer: JsonObject;
+  try {
+    if (existing) {
+      const { uid, resourceVersion, attachments } = existing;
+      answer = await client.update(
+        POLICIES,
+        { metadata: { ...metadata, ...attachments, uid, resourceVersion }, spec },
+        { signal },
+      );
+    } else {
+      answer = await client.create(POLICIES, { metadata, spec }, { signal });
+    }
+  } catch (error) {
+    if (isConflict(error) || (existing && isNotFound(error))) await cache.policies.refresh(replica, signal);
+    else if (!signal.aborted) reportWriteFailure(hub, root, replica.namespace, messageOf(error));
+    throw error;
+  }
+  const what = existing ? 'updated for' : 'propagated to';
+  recordOnRoot(events, root, 'Normal', `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`);
+  return cache.policies.record(answer) ?? cachePolicy(answer);
+}
+
+export function reportWriteFailure(
+  { events, metrics }: HubContext,
+  root: RootContent['root'],
+  cluster: string,
+  cause: string,
+): void {
+  metrics.countFailure(root);
+  recordOnRoot(
+    events,
+    root,
+    'Warning',
+    `Policy ${keyOf(root)} could not be written for cluster ${cluster}: ${cause}`,
+    'PolicyPropagationFailed',
+  );
+}

@@ -1,0 +1,99 @@
+import { keyOf, type ObjectName } from '../../api/object.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import type { KubeClient } from '../../kube/client.js';
+import { Discovery } from '../../kube/discovery.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { Store } from '../../runtime/store.js';
+import { Tasks } from '../../runtime/tasks.js';
+import { DEFAULT_TOKEN_REFRESH, type TokenRefreshConfig } from '../../token/renewal.js';
+import { Account, type AccountOptions, type Unusable } from './account.js';
+import { Kinds } from './kinds.js';
+import { LookupCache, type TrackedLookups } from './lookup-cache.js';
+
+export interface TemplateResolversOptions {
+  readonly runtime: Runtime;
+  /** With the operator's own identity. */
+  readonly client: KubeClient;
+  /** A cache of all ManagedClusters, which then serves the operator's lookups of them. */
+  readonly managedClusters?: Store<CachedObject>;
+  /** Something that the replica's last render read has changed, or its account has. */
+  readonly onChange: (replicaKey: string) => void;
+  readonly tokens?: TokenRefreshConfig;
+}
+
+export type Resolver = { readonly kind: 'ready'; readonly lookups: TrackedLookups } | Unusable;
+
+/**
+ * The default resolver, and one for each ServiceAccount that some replica's templates run as. They share
+ * no data and no connection. An account's goes, with its token, when its last replica does.
+ */
+export class TemplateResolvers {
+  readonly #options: AccountOptions;
+  readonly #default: LookupCache;
+  readonly #accounts = new Map<string, Account>();
+  readonly #accountKeyOf = new Map<string, string>();
+  readonly #stopping: Tasks;
+
+  constructor({
+    runtime,
+    client,
+    managedClusters,
+    onChange,
+    tokens = DEFAULT_TOKEN_REFRESH,
+  }: TemplateResolversOptions) {
+    const kinds = new Kinds(new Discovery(client, () => runtime.clock.monotonic()), runtime.clock);
+    this.#options = { runtime, client, kinds, onChange, tokens };
+    this.#default = new LookupCache({ runtime, client, kinds, onChange, managedClusters });
+    this.#stopping = new Tasks(runtime.log);
+  }
+
+  get footprint(): number {
+    return this.#default.footprint + this.#accounts.size + this.#accountKeyOf.size + this.#stopping.size;
+  }
+
+  /** For one render of one replica, as the account or, without one, as the operator. */
+  async getResolver(replicaKey: string, accountName?: ObjectName): Promise<Resolver> {
+    const accountKey = accountName && keyOf(accountName);
+    if (this.#accountKeyOf.get(replicaKey) !== accountKey) this.removeReplicatedPolicy(replicaKey);
+    if (!accountName || !accountKey) return { kind: 'ready', lookups: this.#default.track(replicaKey) };
+
+    let account = this.#accounts.get(accountKey);
+    if (!account) this.#accounts.set(accountKey, (account = new Account(accountName, this.#options)));
+    account.readers.add(replicaKey);
+    this.#accountKeyOf.set(replicaKey, accountKey);
+    const state = await account.state();
+    return state.kind === 'ready' ? { kind: 'ready', lookups: state.lookups.track(replicaKey) } : state;
+  }
+
+  /** Lets go of all that the replica's templates read. It does no harm to call it again. */
+  removeReplicatedPolicy(replicaKey: string): void {
+    this.#default.release(replicaKey);
+    const accountKey = this.#accountKeyOf.get(replicaKey) ?? '';
+    const account = this.#accounts.get(accountKey);
+    if (!account) return;
+    this.#accountKeyOf.delete(replicaKey);
+    account.lookups?.release(replicaKey);
+    account.readers.delete(replicaKey);
+    if (account.readers.size > 0) return;
+    this.#accounts.delete(accountKey);
+    this.#stopping.add(account.stop());
+  }
+
+  /** The distinct lookups that are being followed, whatever connections are open for them. */
+  getWatchCount(): number {
+    return [...this.#accounts.values()].reduce(
+      (sum, { lookups }) => sum + (lookups?.lookupCount ?? 0),
+      this.#default.lookupCount,
+    );
+  }
+
+  /** Stops every watch and token renewal, and resolves when they have ended. */
+  async waitForShutdown(): Promise<void> {
+    for (const account of this.#accounts.values()) this.#stopping.add(account.stop());
+    this.#accounts.clear();
+    this.#accountKeyOf.clear();
+    this.#options.kinds.stop();
+    await this.#default.stop();
+    await this.#stopping.settled();
+  }
+}
