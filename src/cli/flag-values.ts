@@ -1,0 +1,62 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { BindAddress } from '../runtime/http-server.js';
+import type { LogLevel } from '../runtime/logger.js';
+
+export function parseBoolean(text: string): boolean {
+  if (['1', 't', 'T', 'true', 'True', 'TRUE'].includes(text)) return true;
+  if (['0', 'f', 'F', 'false', 'False', 'FALSE'].includes(text)) return false;
+  throw new InvalidArgumentError('Use true or false.');
+}
+
+/** `--flag`, `--flag=true` or `--flag=false`, as Go programs take it. */
+export function booleanFlag(name: string, description: string, byDefault: boolean): Option {
+  return new Option(`--${name} [boolean]`, description)
+    .preset('true')
+    .argParser(parseBoolean)
+    .default(byDefault);
+}
+
+export function parsePositiveInteger(text: string): number {
+  if (!/^\d{1,9}$/.test(text) || Number(text) < 1)
+    throw new InvalidArgumentError('Use a whole number from 1 up.');
+  return Number(text);
+}
+
+export function countFlag(name: string, description: string, byDefault: number): Option {
+  return new Option(`--${name} <n>`, description).argParser(parsePositiveInteger).default(byDefault);
+}
+
+/** Comma-separated, and it adds up when repeated. */
+export function listFlag(name: string, description: string): Option {
+  const append = (text: string, earlier: readonly string[]): string[] => [
+    ...earlier,
+    ...text
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean),
+  ];
+  return new Option(`--${name} <names>`, description).argParser(append).default([], 'none');
+}
+
+/** `host:port`, `[v6]:port` or `:port`. `0` and the empty string mean off, which is `false`. */
+export function parseBindAddress(text: string): BindAddress | false {
+  if (text === '0' || text === '') return false;
+  const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError('Use host:port, :port, or 0 for off.');
+  const host = bracketed ?? plain;
+  return { host: host === '' ? undefined : host, port: Number(port) };
+}
+
+export function addressFlag(name: string, description: string, byDefault: string): Option {
+  return new Option(`--${name} <address>`, description)
+    .argParser(parseBindAddress)
+    .default(parseBindAddress(byDefault), byDefault);
+}
+
+export function parseLogLevel(text: string): LogLevel {
+  if (/^\d+$/.test(text)) return Number(text) === 0 ? 'info' : 'debug';
+  const level = (['debug', 'info', 'warn', 'error'] as const).find((name) => name === text.toLowerCase());
+  if (!level) throw new InvalidArgumentError('Use debug, info, warn, error, or a verbosity from 0 up.');
+  return level;
+}

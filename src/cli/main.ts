@@ -1,0 +1,50 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { UserError } from '../api/errors.js';
+import { decodeObject } from '../api/json-codec.js';
+import { stringAt } from '../api/json.js';
+import { untilInterrupted } from './interrupt.js';
+import { addRunFlags, type RunFlags } from './run-flags.js';
+
+function packageVersion(): string {
+  return (
+    stringAt(decodeObject(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')), 'version') ??
+    'unknown'
+  );
+}
+
+/** Each command loads its own code, so that none pays for another's. */
+function createProgram(): Command {
+  const program = new Command('policy-propagator')
+    .description('Places policies on a fleet of Kubernetes clusters, and rolls their compliance back up.')
+    .version(packageVersion())
+    .exitOverride();
+
+  addRunFlags(program.command('run', { isDefault: true }))
+    .description('run the operator against a hub (the default)')
+    .action((flags: RunFlags) =>
+      untilInterrupted(async (signal) => (await import('./run.js')).run(flags, signal)),
+    );
+
+  program
+    .command('demo')
+    .description('start a throw-away local hub, and show the operator at work')
+    .option('--keep', 'stay up afterwards, and print a kubeconfig for kubectl', false)
+    .action(({ keep }: { keep: boolean }) =>
+      untilInterrupted(async (signal) => (await import('../demo/run.js')).runDemo({ keep, signal })),
+    );
+  return program;
+}
+
+/** Resolves to the exit status. Only a fault of our own is thrown, with its stack. */
+export async function main(args: readonly string[]): Promise<number> {
+  try {
+    await createProgram().parseAsync(args, { from: 'user' });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    if (!(error instanceof UserError)) throw error;
+    process.stderr.write(`error: ${error.message}\n`);
+    return 1;
+  }
+}

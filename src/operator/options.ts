@@ -1,0 +1,31 @@
+import type { BindAddress } from '../runtime/http-server.js';
+import type { TemplateOptions } from '../templates/environment.js';
+import type { TokenRefreshConfig } from '../token/renewal.js';
+
+export interface OperatorOptions {
+  /** Without an address, that endpoint is off. */
+  readonly metricsAddress?: BindAddress;
+  readonly probeAddress?: BindAddress;
+  readonly keyRotationDays: number;
+  readonly concurrency: {
+    readonly keyRotation: number;
+    readonly rootPolicy: number;
+    readonly replicatedPolicy: number;
+    readonly policyStatus: number;
+  };
+  readonly watchPlacementRules: boolean;
+  /** Whether there is a metric series for each root and replica. */
+  readonly reportCompliance: boolean;
+  /** Without it, requests are bounded only by how many may be in flight. */
+  readonly rateLimit?: { readonly perSecond: number; readonly burst: number };
+  readonly templates: TemplateOptions;
+  readonly tokens?: TokenRefreshConfig;
+}
+
+export const DEFAULT_OPTIONS: OperatorOptions = {
+  keyRotationDays: 30,
+  concurrency: { keyRotation: 10, rootPolicy: 2, replicatedPolicy: 10, policyStatus: 5 },
+  watchPlacementRules: true,
+  reportCompliance: true,
+  templates: { denylist: [] },
+};
