@@ -1,4 +1,4 @@
-import { parse as parseLosslessly } from 'lossless-json';
+import { parse as parseLosslessly, type ParseOptions } from 'lossless-json';
 import { canonicalJson, isJsonObject, type Json, type JsonObject } from './json.js';
 
 /** A match inside a string only costs the slower parser. */
@@ -11,11 +11,14 @@ function parseNumber(text: string): number | bigint {
   return BigInt.asIntN(64, integer) === integer ? integer : number;
 }
 
+/** As with `JSON.parse`, the last of two equal keys wins. */
+const LOSSLESS: ParseOptions = { parseNumber, onDuplicateKey: ({ newValue }) => newValue };
+
 /** Keeps 64-bit integers exact. The error never quotes the text, which may hold a secret. */
 export function decodeObject(text: string): JsonObject {
   let value: unknown;
   try {
-    value = LONG_INTEGER.test(text) ? parseLosslessly(text, null, parseNumber) : JSON.parse(text);
+    value = LONG_INTEGER.test(text) ? parseLosslessly(text, null, LOSSLESS) : JSON.parse(text);
   } catch {
     throw new Error('the text is not valid JSON');
   }

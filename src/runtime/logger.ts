@@ -14,6 +14,7 @@ export interface LoggerOptions {
 
 /** Log names and causes. Never log an object: it may hold a secret. */
 export function createLogger({ level, encoder, destination = process.stderr }: LoggerOptions): Logger {
+  const format = encoder === 'json' ? (json: string): string => json : consoleLine;
   return pino(
     {
       level,
@@ -21,7 +22,7 @@ export function createLogger({ level, encoder, destination = process.stderr }: L
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
     },
-    encoder === 'json' ? destination : { write: (line) => destination.write(consoleLine(line)) },
+    { write: (line) => destination.write(`${printable(format(line.trimEnd()))}\n`) },
   );
 }
 
@@ -33,13 +34,13 @@ function consoleLine(json: string): string {
       : `${name}=${encodeJson(value)}`,
   );
   const level = stringAt(record, 'level')?.toUpperCase().padEnd(5);
-  return `${printable([stringAt(record, 'time'), level, stringAt(record, 'msg'), ...fields].join(' '))}\n`;
+  return [stringAt(record, 'time'), level, stringAt(record, 'msg'), ...fields].join(' ');
 }
 
-/** Escapes what a terminal would act on. */
+/** Escapes what a terminal would act on, in a form that is also valid inside a JSON string. */
 export function printable(text: string): string {
   return text.replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
+    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
