@@ -18,9 +18,14 @@ class Fifo<T> {
   }
 }
 
+interface Entry {
+  readonly key: string;
+  readonly priority: number;
+}
+
 interface Level {
   readonly priority: number;
-  readonly keysByGroup: Map<string, Fifo<string>>;
+  readonly keysByGroup: Map<string, Fifo<Entry>>;
   readonly turns: Fifo<string>;
 }
 
@@ -28,7 +33,7 @@ interface Level {
 export class ReadyKeys {
   readonly #groupOf: (key: string) => string;
   /** The truth. A raised key leaves a stale entry in its old level, which is skipped when reached. */
-  readonly #priorities = new Map<string, number>();
+  readonly #entries = new Map<string, Entry>();
   readonly #levels: Level[] = [];
 
   constructor(groupOf: (key: string) => string) {
@@ -36,17 +41,18 @@ export class ReadyKeys {
   }
 
   get size(): number {
-    return this.#priorities.size;
+    return this.#entries.size;
   }
 
   priorityOf(key: string): number | undefined {
-    return this.#priorities.get(key);
+    return this.#entries.get(key)?.priority;
   }
 
   /** A key that is present keeps its place, unless this raises its priority. */
   add(key: string, priority: number): void {
-    if ((this.#priorities.get(key) ?? -Infinity) >= priority) return;
-    this.#priorities.set(key, priority);
+    if ((this.priorityOf(key) ?? -Infinity) >= priority) return;
+    const entry = { key, priority };
+    this.#entries.set(key, entry);
     const level = this.#level(priority);
     const group = this.#groupOf(key);
     let keys = level.keysByGroup.get(group);
@@ -54,18 +60,30 @@ export class ReadyKeys {
       level.keysByGroup.set(group, (keys = new Fifo()));
       level.turns.push(group);
     }
-    keys.push(key);
+    keys.push(entry);
   }
 
-  take(): { readonly key: string; readonly priority: number } | undefined {
+  take(): Entry | undefined {
     for (let level = this.#levels[0]; level; level = this.#levels[0]) {
-      const key = nextOf(level);
-      if (key === undefined) this.#levels.shift();
-      else if (this.#priorities.get(key) === level.priority) {
-        this.#priorities.delete(key);
-        if (this.#priorities.size === 0) this.#levels.length = 0;
-        return { key, priority: level.priority };
+      const entry = this.#nextOf(level);
+      if (entry) {
+        this.#entries.delete(entry.key);
+        if (this.#entries.size === 0) this.#levels.length = 0;
+        return entry;
       }
+      this.#levels.shift();
+    }
+    return undefined;
+  }
+
+  #nextOf({ keysByGroup, turns }: Level): Entry | undefined {
+    for (let group = turns.shift(); group !== undefined; group = turns.shift()) {
+      const keys = keysByGroup.get(group);
+      let entry = keys?.shift();
+      while (entry && this.#entries.get(entry.key) !== entry) entry = keys?.shift();
+      if (keys?.length) turns.push(group);
+      else keysByGroup.delete(group);
+      if (entry) return entry;
     }
     return undefined;
   }
@@ -78,14 +96,4 @@ export class ReadyKeys {
     }
     return level;
   }
-}
-
-function nextOf({ keysByGroup, turns }: Level): string | undefined {
-  const group = turns.shift();
-  if (group === undefined) return undefined;
-  const keys = keysByGroup.get(group);
-  const key = keys?.shift();
-  if (keys?.length) turns.push(group);
-  else keysByGroup.delete(group);
-  return key;
 }

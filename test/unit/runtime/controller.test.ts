@@ -1,0 +1,55 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { Controller, DONE, requeueAfter, type Reconcile } from '../../../src/runtime/controller.js';
+import { deferred } from '../../../src/runtime/deferred.js';
+import { whenAborted } from '../../../src/runtime/signals.js';
+import { fakeRuntime, until } from '../kube/mock-server.js';
+
+function setUp(reconcile: Reconcile) {
+  const runtime = fakeRuntime();
+  const controller = new Controller(runtime, { name: 'test', concurrency: 2, reconcile });
+  onTestFinished(() => controller.stop());
+  return { ...runtime, controller, queue: controller.queue };
+}
+
+test.each<[string, Reconcile, string, number[], number]>([
+  ['done', () => DONE, 'success', [], 0],
+  ['requeue', () => requeueAfter(70), 'requeue_after', [70], 1],
+  ['stalled', () => ({ kind: 'stalled', reason: 'bad' }), 'error', [], 0],
+  ['a throw', () => Promise.reject(new Error('again')), 'error', [10], 2],
+])('after a failure, %s decides the next wake-up', async (_, second, result, timers, footprint) => {
+  const priorities: number[] = [];
+  const { clock, metrics, queue } = setUp((key, context) => {
+    if (priorities.push(context.priority) === 1) throw new Error('first');
+    return second(key, context);
+  });
+  queue.add('a', -100);
+  await until(() => expect(clock.pending).toEqual([5]));
+  clock.advance(5);
+  await until(() => expect(priorities).toEqual([-100, -100]));
+  expect([clock.pending, queue.footprint]).toEqual([timers, footprint]);
+  expect(await metrics.text()).toContain(`reconcile_total{controller="test",result="${result}"}`);
+});
+
+test('stop signals the running passes, waits for them, and starts no other', async () => {
+  const steps: string[] = [];
+  const release = deferred();
+  const { clock, controller, queue } = setUp(async (key, { signal }) => {
+    steps.push(key);
+    await whenAborted(signal);
+    await release.promise;
+    steps.push(`${key} ended`);
+    throw new Error('aborted');
+  });
+  for (const key of ['a', 'b', 'c']) queue.add(key);
+  await until(() => expect(steps).toEqual(['a', 'b']));
+  const stopped = controller.stop().then(() => steps.push('stopped'));
+  setImmediate(release.resolve);
+  await stopped;
+  expect([steps, clock.pending]).toEqual([['a', 'b', 'a ended', 'b ended', 'stopped'], []]);
+});
+
+test('a key that requeues itself without end lets the event loop turn', async () => {
+  let passes = 0;
+  setUp(() => requeueAfter(0 * passes++)).queue.add('a');
+  await until(() => expect(passes).toBeGreaterThan(100));
+});
