@@ -62,7 +62,7 @@ class KubeconfigCredentials implements CredentialSource {
 
   current(): Credentials | Promise<Credentials> {
     if (this.#cached && this.#now() - this.#cached.at < REFRESH_MS) return this.#cached.credentials;
-    return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
+    return (this.#loading ??= this.#refresh().finally(() => (this.#loading = undefined)));
   }
 
   reject(credentials: Credentials): boolean {
@@ -70,6 +70,16 @@ class KubeconfigCredentials implements CredentialSource {
     if (this.#now() - this.#cached.at < LEAST_REFRESH_GAP_MS) return false;
     this.#cached = this.#config = undefined;
     return true;
+  }
+
+  /** A failed renewal keeps what the server has not refused. After a 401 there is nothing to keep. */
+  async #refresh(): Promise<Credentials> {
+    const credentials = await this.#load().catch((error: unknown) => {
+      if (!this.#cached) throw error;
+      return this.#cached.credentials;
+    });
+    this.#cached = { credentials, at: this.#now() };
+    return credentials;
   }
 
   async #load(): Promise<Credentials> {
@@ -84,9 +94,7 @@ class KubeconfigCredentials implements CredentialSource {
         ? new Error('the exec plug-in did not print an ExecCredential')
         : error;
     }
-    const credentials = credentialsOf(options);
-    this.#cached = { credentials, at: this.#now() };
-    return credentials;
+    return credentialsOf(options);
   }
 }
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
@@ -46,6 +45,8 @@ export class Transport {
   readonly #origin: string;
   readonly #pathPrefix: string;
   readonly #retired = new Set<Dispatcher>();
+  /** Each ends one wait for `Retry-After`. */
+  readonly #waits = new Set<() => void>();
   #pools: Pools | undefined;
   #closed = false;
 
@@ -73,7 +74,7 @@ export class Transport {
   /** Resolves once the server has accepted the request. The body has no timeout: a quiet watch is healthy. */
   async stream(request: Request): Promise<AsyncIterable<Buffer>> {
     try {
-      return await this.#send(request, 'streams');
+      return this.#chunksOf(await this.#send(request, 'streams'));
     } catch (error) {
       throw this.#failure(request, error);
     }
@@ -82,6 +83,7 @@ export class Transport {
   /** Ends whatever is in flight. */
   async close(): Promise<void> {
     this.#closed = true;
+    for (const end of this.#waits) end();
     const open = [...this.#retired, ...(this.#pools ? [this.#pools.requests, this.#pools.streams] : [])];
     await Promise.all(open.map((dispatcher) => dispatcher.destroy()));
   }
@@ -113,11 +115,39 @@ export class Transport {
       const error = errorOf(status, await response.body.text());
       const waitMs =
         status === 429 || status >= 500 ? retryAfterMs(response.headers['retry-after']) : undefined;
-      if (waitMs !== undefined && resends < MAX_RESENDS) await sleep(waitMs, undefined, { signal });
+      if (waitMs !== undefined && resends < MAX_RESENDS) await this.#wait(waitMs, signal);
       else if (status === 401 && !refreshed && this.#connection.credentials.reject(credentials))
         refreshed = true;
       else throw error;
     }
+  }
+
+  /** Lets the reader tell a connection that broke from content that it cannot use. */
+  async *#chunksOf(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    try {
+      yield* body;
+    } catch (error) {
+      throw new ConnectionError(`the stream from ${this.#origin} broke off: ${messageOf(error)}`, {
+        cause: error,
+      });
+    }
+  }
+
+  async #wait(delayMs: number, signal: AbortSignal | undefined): Promise<void> {
+    if (this.#closed) return;
+    signal?.throwIfAborted();
+    await new Promise<void>((resolve) => {
+      const end = (): void => {
+        clearTimeout(timeout);
+        signal?.removeEventListener('abort', end);
+        this.#waits.delete(end);
+        resolve();
+      };
+      const timeout = setTimeout(end, delayMs);
+      signal?.addEventListener('abort', end);
+      this.#waits.add(end);
+    });
+    signal?.throwIfAborted();
   }
 
   /** A client certificate belongs to the connection, so a new one needs new pools. */

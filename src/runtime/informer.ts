@@ -162,7 +162,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   #put(object: JsonObject, key: string, uid: string): void {
     const item = this.#transform(object, key, uid);
-    if (item) this.store.set(item);
+    if (item && item !== this.store.get(key)) this.store.set(item);
   }
 
   /** A malformed object holds up no other, and does not look deleted: its last good state stays. */

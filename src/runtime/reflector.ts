@@ -2,7 +2,7 @@ import { asError, messageOf } from '../api/errors.js';
 import { stringAt } from '../api/json.js';
 import { qualifiedName, type Resource } from '../api/resources.js';
 import type { KubeClient, ListOptions, Page } from '../kube/client.js';
-import { ApiError, hasStatus, isNotFound } from '../kube/errors.js';
+import { ApiError, ConnectionError, hasStatus, isNotFound } from '../kube/errors.js';
 import type { Selection } from '../kube/paths.js';
 import { readEvents, type WatchEvent } from '../kube/watch-stream.js';
 import { sleep } from './clock.js';
@@ -66,7 +66,8 @@ export class Reflector {
         await this.#round(signal);
       } catch (error) {
         if (isAborted(signal)) return;
-        if (error instanceof ApiError && error.status !== 429) this.#resourceVersion = undefined;
+        // A resumed watch would only meet the same refusal, or the same unusable event, again.
+        if (!(error instanceof ConnectionError || hasStatus(error, 429))) this.#resourceVersion = undefined;
         // Expiry is routine, unless the version came from a list a moment ago.
         if (!resuming || !hasStatus(error, 410)) await this.#backOff(asError(error), signal);
       }
@@ -137,12 +138,13 @@ export class Reflector {
         });
       } catch (error) {
         if (hasStatus(error, 410) && wasHealthy()) this.#resourceVersion = undefined;
-        else if (!opened || error instanceof ApiError || !wasHealthy()) throw error;
+        else if (!opened && watch.signal.aborted) throw new ConnectionError('the watch did not open');
+        else if (!opened || !(error instanceof ConnectionError) || !wasHealthy()) throw error;
       } finally {
         watchdog.cancel();
       }
     });
-    if (!wasHealthy()) throw new Error('the watch closed at once');
+    if (!wasHealthy()) throw new ConnectionError('the watch closed at once');
   }
 
   #selection(signal: AbortSignal): ListOptions {

@@ -1,0 +1,209 @@
+import { getEventListeners } from 'node:events';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { versionOf } from '../../../src/api/object.js';
+import { CONFIG_MAPS } from '../../../src/api/resources.js';
+import { Informer } from '../../../src/runtime/informer.js';
+import { fakeRuntime, mockServer, until, type Call } from '../kube/mock-server.js';
+
+const item = (name: string, version: number | bigint, uid = name) => ({
+  metadata: { name, uid, resourceVersion: `${version}` },
+});
+const page = (version: number, items: object[], next?: string) => ({
+  metadata: { resourceVersion: `${version}`, continue: next },
+  items,
+});
+const send = (watch: Call, type: string, object: object) =>
+  watch.response.write(`${JSON.stringify({ type, object })}\n`);
+
+async function setUp(options: { optional?: boolean } = {}) {
+  const [runtime, server, abort] = [fakeRuntime(), await mockServer(), new AbortController()];
+  const health: (string | undefined)[] = [];
+  const informer = new Informer(runtime, {
+    ...options,
+    client: server.client,
+    resource: CONFIG_MAPS,
+    onHealth: (failure) => health.push(failure?.message),
+    indexes: { uid: ({ uid }) => [uid] },
+    transform: (object) => {
+      if (object.bad) throw new Error('bad');
+      return versionOf(object);
+    },
+  });
+  const changes: string[] = [];
+  informer.store.subscribe(({ before, after, latest, priority }) =>
+    changes.push(
+      `${after ? (before ? '~' : '+') : '-'}${latest.uid}@${latest.resourceVersion}${priority ? ' low' : ''}`,
+    ),
+  );
+  const running = informer.run(abort.signal);
+  onTestFinished(async () => {
+    abort.abort();
+    await running;
+    expect([runtime.clock.pending, getEventListeners(abort.signal, 'abort')]).toEqual([[], []]);
+  });
+  const list = async (answer: object) => {
+    const call = await server.next();
+    expect(call.query.watch).toBeUndefined();
+    call.reply(answer);
+    return call;
+  };
+  const watch = async (from: number) => {
+    const call = await server.next();
+    expect(call.query).toMatchObject({
+      watch: 'true',
+      resourceVersion: `${from}`,
+      allowWatchBookmarks: 'true',
+    });
+    const reports = health.length;
+    call.response.flushHeaders();
+    await until(() => expect(health.length).toBeGreaterThan(reports));
+    return call;
+  };
+  const backOff = async () => {
+    await until(() => expect(runtime.clock.pending[0]).toBeLessThan(1600));
+    runtime.clock.advance(1600);
+  };
+  const saw = async (...expected: string[]) => {
+    await until(() => expect(changes).toEqual(expected));
+    changes.length = 0;
+  };
+  return { ...runtime, ...server, informer, health, list, watch, backOff, saw };
+}
+
+async function watching(items = [item('a', 1)]) {
+  const world = await setUp();
+  await world.list(page(10, items));
+  const stream = await world.watch(10);
+  await world.saw(...items.map(({ metadata }) => `+${metadata.uid}@${metadata.resourceVersion} low`));
+  return { ...world, stream };
+}
+
+describe('listing', () => {
+  test('follows short pages, fills the store at the end, and watches from the version of the list', async () => {
+    const { list, watch, saw, informer } = await setUp();
+    expect((await list(page(10, [item('a', 1)], 'x'))).query).toEqual({ limit: '500' });
+    expect((await list(page(10, [], 'y'))).query).toEqual({ limit: '500', continue: 'x' });
+    expect([informer.synced, informer.store.size]).toEqual([false, 0]);
+    await list(page(10, [item('b', 2)]));
+    expect((await watch(10)).query.timeoutSeconds).toMatch(/^[345]\d\d$/);
+    await saw('+a@1 low', '+b@2 low');
+  });
+
+  test('a 410 midway discards every page', async () => {
+    const { list, next, backOff, saw } = await setUp();
+    await list(page(10, [item('a', 1)], 'x'));
+    (await next()).fail(410);
+    await backOff();
+    expect((await list(page(20, [item('b', 2)]))).query).toEqual({ limit: '500' });
+    await saw('+b@2 low');
+  });
+
+  test('an optional resource is empty until it is served', async () => {
+    const { next, list, informer, saw } = await setUp({ optional: true });
+    (await next()).fail(404);
+    await until(() => expect(informer.synced).toBe(true));
+    informer.wake();
+    await list(page(10, [item('a', 1)]));
+    await saw('+a@1');
+  });
+
+  test('a 410 in the stream leads to a list that is diffed against the store', async () => {
+    const { stream, clock, list, saw, informer, metrics } = await watching(
+      ['a', 'b', 'c', 'd'].map((name) => item(name, 1)),
+    );
+    clock.advance(1000);
+    send(stream, 'ERROR', { code: 410 });
+    await list(page(20, [item('a', 1), item('b', 12), item('c', 13, 'c2'), item('e', 14)]));
+    await saw('~b@12', '-c@1', '+c2@13', '+e@14', '-d@1');
+    expect(['c', 'c2'].map((uid) => [...informer.store.keysBy('uid', uid)])).toEqual([[], ['c']]);
+    expect(await metrics.text()).toContain('cache_misses_total{resource="configmaps"} 4');
+  });
+});
+
+describe('watching', () => {
+  test('a bookmark moves the version and tells nobody; HTTP 410 leads to a list', async () => {
+    const { stream, next, list, watch, saw } = await watching();
+    send(stream, 'BOOKMARK', { metadata: { resourceVersion: '15' } });
+    stream.response.end();
+    const resumed = await next();
+    expect(resumed.query.resourceVersion).toBe('15');
+    resumed.fail(410);
+    await list(page(20, [item('a', 1)]));
+    await watch(20);
+    await saw();
+  });
+
+  test('a watch that closes empty at once is a failure', async () => {
+    const { stream, backOff, watch, health } = await watching();
+    stream.response.end();
+    await backOff();
+    await watch(10);
+    expect(health).toEqual([undefined, 'the watch closed at once', undefined]);
+  });
+
+  test.each(['silent', 'broken'])('a %s watch resumes from its last event', async (fate) => {
+    const { stream, clock, watch, saw } = await watching();
+    clock.advance(60_000);
+    send(stream, 'MODIFIED', item('a', 11));
+    await saw('~a@11');
+    clock.advance(89_999);
+    expect(clock.pending).toEqual([1]);
+    if (fate === 'silent') clock.advance(1);
+    else stream.response.destroy();
+    await watch(11);
+  });
+
+  test('a line that is no event is reported, and a list gets past it', async () => {
+    const { stream, backOff, list, saw, health } = await watching();
+    send(stream, 'MODIFIED', item('a', 11));
+    stream.response.write('garbage\n');
+    await backOff();
+    await list(page(20, [item('a', 12)]));
+    await saw('~a@11', '~a@12');
+    expect(health).toContain('the text is not valid JSON');
+  });
+
+  test('a malformed object keeps its last good state and holds up no other', async () => {
+    const { stream, saw, informer, logs } = await watching();
+    send(stream, 'MODIFIED', { ...item('a', 11), bad: true });
+    send(stream, 'ADDED', { ...item('b', 12), bad: true });
+    send(stream, 'ADDED', item('c', 13));
+    await saw('+c@13');
+    expect(informer.store.get('a')?.resourceVersion).toBe('1');
+    expect(logs.map(({ key }) => key)).toEqual(['a', 'b']);
+  });
+});
+
+describe('own writes', () => {
+  test.each([20n, 2n ** 53n + 1n])('the watch does not undo version %s', async (version) => {
+    const { stream, saw, informer } = await watching();
+    expect(informer.record(item('a', version))).toBeDefined();
+    expect(informer.record(item('a', version - 1n))).toBeUndefined();
+    for (const step of [-1n, 0n, 1n]) send(stream, 'MODIFIED', item('a', version + step));
+    await saw(`~a@${version}`, `~a@${version + 1n}`);
+    expect(informer.footprint).toBe(1);
+  });
+
+  test('neither the watch nor a late answer brings a deleted object back', async () => {
+    const { stream, saw, informer } = await watching();
+    informer.recordDeletion(versionOf(item('a', 1)));
+    informer.record(item('a', 11));
+    send(stream, 'MODIFIED', item('a', 11));
+    send(stream, 'DELETED', item('a', 12));
+    send(stream, 'ADDED', item('a', 13, 'a2'));
+    await saw('-a@1', '+a2@13');
+    expect(informer.footprint).toBe(1);
+  });
+
+  test('a list that began before a write does not undo it', async () => {
+    const { stream, clock, next, watch, saw, informer } = await watching();
+    clock.advance(1000);
+    send(stream, 'ERROR', { code: 410 });
+    const listing = await next();
+    informer.record(item('b', 21));
+    informer.recordDeletion(versionOf(item('a', 1)));
+    listing.reply(page(20, [item('a', 1)]));
+    await watch(20);
+    await saw('+b@21', '-a@1');
+  });
+});
