@@ -18,6 +18,7 @@ import { Discovery } from '../kube/discovery.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
 import { MultiMap } from '../runtime/multi-map.js';
 import type { SyncFailure } from '../runtime/informer-group.js';
+import { unlessAborted } from '../runtime/signals.js';
 
 const CUSTOM_RESOURCES = [
   POLICIES,
@@ -49,10 +50,13 @@ const NEEDED: readonly Permission[] = [
 /** Rejects with one message that says all that is missing, and what to do about it. */
 export async function checkHub(client: KubeClient, signal: AbortSignal): Promise<void> {
   const discovery = new Discovery(client);
-  const [served, allowed] = await Promise.all([
-    Promise.all(CUSTOM_RESOURCES.map(({ apiVersion, kind }) => discovery.find(apiVersion, kind))),
-    Promise.all(NEEDED.map((permission) => isAllowed(client, permission, { signal }))),
-  ]).catch((error: unknown) => {
+  const [served, allowed] = await unlessAborted(
+    Promise.all([
+      Promise.all(CUSTOM_RESOURCES.map(({ apiVersion, kind }) => discovery.find(apiVersion, kind))),
+      Promise.all(NEEDED.map((permission) => isAllowed(client, permission, { signal }))),
+    ]),
+    signal,
+  ).catch((error: unknown) => {
     signal.throwIfAborted();
     throw unreachable(client, error);
   });

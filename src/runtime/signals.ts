@@ -32,3 +32,12 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
   return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }));
 }
+
+/** Stops waiting for work that takes no signal of its own. The work itself goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return withChildAbort(signal, async (child) => {
+    await Promise.race([work, whenAborted(child.signal)]);
+    signal.throwIfAborted();
+    return work;
+  });
+}
