@@ -84,7 +84,10 @@ export class Controller {
 
   #fillWorkers(): void {
     while (this.#active < this.#options.concurrency && this.queue.depth > 0) {
-      if (performance.now() > this.#sliceEnd) return this.#schedule();
+      if (performance.now() > this.#sliceEnd) {
+        this.#schedule();
+        return;
+      }
       const item = this.queue.take();
       if (!item) return;
       this.#active++;

@@ -65,7 +65,10 @@ export class WorkQueue {
     const delayed = this.#delayed.get(key);
     const queued = this.#dirty.get(key) ?? this.#ready.priorityOf(key);
     const merged = Math.max(priority, delayed?.priority ?? priority, queued ?? priority);
-    if (delayMs > 0 && queued === undefined) return this.#delay(key, merged, delayMs, delayed);
+    if (delayMs > 0 && queued === undefined) {
+      this.#delay(key, merged, delayMs, delayed);
+      return;
+    }
 
     delayed?.timer.cancel();
     this.#delayed.delete(key);

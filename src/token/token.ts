@@ -57,7 +57,9 @@ export async function getToken(
   const renewForever = async (): Promise<void> => {
     const backoff = new ReconnectBackoff();
     let delayMs = renewalDelayMs(issued.lifetimeMs, config, Math.random());
-    for (await sleep(clock, delayMs, signal); !signal.aborted; await sleep(clock, delayMs, signal)) {
+    while (true) {
+      await sleep(clock, delayMs, signal);
+      if (signal.aborted) return;
       try {
         issued = await request();
         delayMs = renewalDelayMs(issued.lifetimeMs, config, Math.random());
