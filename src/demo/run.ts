@@ -1,6 +1,6 @@
 import { startHub } from '../sandbox/hub.js';
 import { startOperatorProcess } from '../sandbox/operator-process.js';
-import { Teardown } from '../sandbox/teardown.js';
+import { Teardown } from '../runtime/teardown.js';
 import { findServerBinaries } from '../sandbox/tools/server-binaries.js';
 import { Printer } from './printer.js';
 import type { Stage, Step } from './stage.js';

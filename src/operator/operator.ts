@@ -38,11 +38,11 @@ export interface Operator {
 
 /** Resolves once the caches are whole and the controllers run. If it rejects, nothing is left running. */
 export async function startOperator(setting: OperatorSetting, options: OperatorOptions): Promise<Operator> {
-  const teardown = new Teardown(setting.log);
+  const teardown = new Teardown();
   try {
     return await start(setting, options, teardown);
   } catch (error) {
-    await teardown.stop();
+    await teardown.run();
     throw error;
   }
 }
@@ -104,7 +104,7 @@ async function start(
       ...Object.fromEntries(controllers.map(([name, { footprint }]) => [name, footprint])),
       caches: informers.footprint,
     }),
-    stop: () => teardown.stop(),
+    stop: () => teardown.run(),
   };
 }
 

@@ -1,15 +1,7 @@
-import { messageOf } from '../api/errors.js';
-import type { Logger } from './logger.js';
-
-/** Stops parts in the reverse of the order in which they started. One that fails does not spare the rest. */
+/** Undoes a set-up, once, newest step first. A step that fails does not spare the rest, and is thrown last. */
 export class Teardown {
-  readonly #log: Logger;
   readonly #steps: (() => unknown)[] = [];
-  #running: Promise<void> | undefined;
-
-  constructor(log: Logger) {
-    this.#log = log;
-  }
+  #done: Promise<void> | undefined;
 
   add(step: () => unknown): void {
     this.#steps.push(step);
@@ -21,17 +13,17 @@ export class Teardown {
     return part;
   }
 
-  stop(): Promise<void> {
-    return (this.#running ??= this.#run());
+  run(): Promise<void> {
+    return (this.#done ??= this.#unwind());
   }
 
-  async #run(): Promise<void> {
-    for (let step = this.#steps.pop(); step; step = this.#steps.pop()) {
-      try {
-        await step();
-      } catch (error) {
-        this.#log.error({ error: messageOf(error) }, 'A part did not stop cleanly');
-      }
+  async #unwind(): Promise<void> {
+    const step = this.#steps.pop();
+    if (!step) return;
+    try {
+      await step();
+    } finally {
+      await this.#unwind();
     }
   }
 }

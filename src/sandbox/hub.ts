@@ -10,7 +10,7 @@ import { formatKubeconfig } from './kubeconfig.js';
 import { createKubectl, type Kubectl } from './kubectl.js';
 import { projectPath } from './project-path.js';
 import { ScratchFolder } from './scratch-folder.js';
-import { Teardown } from './teardown.js';
+import { Teardown } from '../runtime/teardown.js';
 import { findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';
 
 export interface HubOptions {
