@@ -6,7 +6,7 @@ import { byName } from '../kube/paths.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
 import { parseKeySecret, type KeySecret } from './key-secret.js';
-import { announcedCluster, announcementOf } from './rotation.js';
+import { announcedClusters, announcementOf } from './rotation.js';
 
 /** The key Secrets of all clusters, and no other Secret. */
 export class KeyCache {
@@ -31,7 +31,9 @@ export class KeyCache {
 
   /** Whether a trigger-update value announces the present key of some cluster. */
   isAnnouncement(triggerUpdate: string): boolean {
-    const secret = this.of(announcedCluster(triggerUpdate) ?? '');
-    return secret !== undefined && triggerUpdate === announcementOf(secret.namespace, secret.lastRotated);
+    return announcedClusters(triggerUpdate).some((cluster) => {
+      const secret = this.of(cluster);
+      return secret !== undefined && triggerUpdate === announcementOf(cluster, secret.lastRotated);
+    });
   }
 }

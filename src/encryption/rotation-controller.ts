@@ -24,7 +24,7 @@ export class KeyRotationController {
   readonly #announcer: Announcer;
   readonly #controller: Controller;
   /** The new key of a rotation whose write has had no answer, so that it is announced if it did land. */
-  readonly #unannounced = new Map<string, string>();
+  readonly #unannounced = new Map<string, Buffer>();
   readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, keys: KeyCache, { periodMs, concurrency }: RotationOptions) {
@@ -58,7 +58,8 @@ export class KeyRotationController {
 
   #onSecret({ after, latest: { namespace: cluster }, priority }: Change<KeySecret>): void {
     this.#controller.queue.add(cluster, priority);
-    const rotatedByUs = after !== undefined && this.#unannounced.get(cluster) === after.key;
+    const rotatedByUs =
+      after !== undefined && this.#unannounced.get(cluster)?.toString('base64') === after.key;
     if (rotatedByUs || !after) this.#unannounced.delete(cluster);
     const changedByHand =
       after?.rotationDisabled && priority !== Priority.replay && this.#hub.cache.isClusterNamespace(cluster);
@@ -72,6 +73,7 @@ export class KeyRotationController {
 
     const now = runtime.clock.now();
     const decision = decideRotation(secret, now, this.#periodMs);
+    if (decision.action !== 'rotate') this.#unannounced.delete(cluster);
     switch (decision.action) {
       case 'leave':
         return DONE;
@@ -81,8 +83,9 @@ export class KeyRotationController {
         await this.#write(cluster, withPreviousKey(secret, ''), signal);
         return DONE;
       case 'rotate': {
-        const key = generateEncryptionKey();
-        this.#unannounced.set(cluster, key.toString('base64'));
+        // A retry offers the same key, so whichever attempt landed is recognised as ours.
+        const key = this.#unannounced.get(cluster) ?? generateEncryptionKey();
+        this.#unannounced.set(cluster, key);
         await this.#write(cluster, withNewKey(secret, key, decision.previousKey, now), signal);
         runtime.log.info({ cluster, reason: decision.reason }, 'Rotated an encryption key');
         return DONE;

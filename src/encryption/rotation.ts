@@ -2,6 +2,9 @@ import { parseTime } from '../api/time.js';
 import { isValidKey } from './cipher.js';
 import type { KeySecret } from './key-secret.js';
 
+const ANNOUNCEMENT_PREFIX = 'rotate-key-';
+const MAX_NAMESPACE_LENGTH = 63;
+
 export type KeyState = Pick<KeySecret, 'key' | 'previousKey' | 'lastRotated' | 'rotationDisabled'>;
 
 export type RotationDecision =
@@ -34,10 +37,13 @@ export function decideRotation(
 
 /** The trigger-update value that tells a root's readers of a new key. */
 export function announcementOf(cluster: string, lastRotated = ''): string {
-  return `rotate-key-${cluster}-${lastRotated}`;
+  return `${ANNOUNCEMENT_PREFIX}${cluster}-${lastRotated}`;
 }
 
-/** The cluster that a trigger-update value names, if it has the form of an announcement. */
-export function announcedCluster(triggerUpdate: string): string | undefined {
-  return /^rotate-key-([a-z0-9-]+?)-(\d{4}-\d\d-\d\dT.*)?$/.exec(triggerUpdate)?.[1];
+/** The clusters that a trigger-update value may name. Both a name and a hand-written time can hold dashes. */
+export function announcedClusters(triggerUpdate: string): string[] {
+  if (!triggerUpdate.startsWith(ANNOUNCEMENT_PREFIX)) return [];
+  const start = ANNOUNCEMENT_PREFIX.length;
+  const head = triggerUpdate.slice(start, start + MAX_NAMESPACE_LENGTH + 1);
+  return [...head.matchAll(/-/g)].map(({ index }) => head.slice(0, index));
 }
