@@ -102,7 +102,13 @@ export class Maintainer {
     const { replica } = await this.#build(build, cluster, existing?.iv, signal);
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
     const plan = this.#plans.planOf(keyOf(root));
-    if (plan?.content !== content || !plan.placement.targets.has(cluster)) return false;
+    const target = plan?.content === content ? plan.placement.targets.get(cluster) : undefined;
+    if (!target || target.remediationAction !== remediationAction) return false;
+    // The cluster may be unable to decrypt what a replaced or deleted key has encrypted.
+    if (typeof build.key === 'string' && !this.#keys.isCurrent(cluster, build.key)) {
+      this.#invalidate(replicaKey);
+      return false;
+    }
 
     const differs = !sameDigests(digestsOf(replica), existing);
     const stored = differs ? await writeReplica(this.#hub, { root, replica, existing }, signal) : existing;
