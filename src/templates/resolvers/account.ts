@@ -62,9 +62,9 @@ export class Account {
       transform: versionOf,
       onHealth: (failure) => {
         if (watching) return;
-        if (failure) return this.#enter(this.#failed(failure));
-        watching = true;
-        this.#round?.abort();
+        watching = !failure;
+        if (failure) this.#enter(this.#failed(failure));
+        else this.#round?.abort();
       },
     });
     this.#informer.store.subscribe(({ before, after }) => {

@@ -32,7 +32,11 @@ export interface Feed {
 /** A feed over a cache that the operator keeps anyway. */
 export function sharedFeed(store: Store<CachedObject>, { onObject }: FeedListener): Feed {
   const unsubscribe = store.subscribe(onObject);
-  return { store, pending: undefined, failure: undefined, stop: () => Promise.resolve(unsubscribe()) };
+  const stop = (): Promise<void> => {
+    unsubscribe();
+    return Promise.resolve();
+  };
+  return { store, pending: undefined, failure: undefined, stop };
 }
 
 /** All objects, or with a name those that have it, by namespace and name. */
