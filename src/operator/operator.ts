@@ -12,6 +12,7 @@ import { InformerGroup } from '../runtime/informer-group.js';
 import type { Logger } from '../runtime/logger.js';
 import { Metrics } from '../runtime/metrics.js';
 import { OutageMonitor } from '../runtime/outage-monitor.js';
+import { sharedAbortController } from '../runtime/signals.js';
 import { Teardown } from '../runtime/teardown.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { startControllers } from './controllers.js';
@@ -52,7 +53,7 @@ async function start(
   options: OperatorOptions,
   teardown: Teardown,
 ): Promise<Operator> {
-  const { connection, log, clock = systemClock, signal = new AbortController().signal } = setting;
+  const { connection, log, clock = systemClock, signal = sharedAbortController().signal } = setting;
   const metrics = new Metrics();
   const client = new KubeClient(connection, {
     throttle: throttleFor(options.rateLimit, clock),
