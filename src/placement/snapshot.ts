@@ -1,4 +1,4 @@
-import type { ObjectName } from '../api/object.js';
+import { versionOf, type ObjectName } from '../api/object.js';
 import {
   parseBinding,
   parseDecided,
@@ -8,7 +8,6 @@ import {
   type PlacementDecision,
   type PlacementRef,
 } from '../api/placement.js';
-import { versionOf } from '../api/object.js';
 import { parsePolicySet, type PolicySet } from '../api/policy-set.js';
 import {
   PLACEMENT_BINDINGS,

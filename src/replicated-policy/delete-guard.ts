@@ -26,6 +26,7 @@ export class DeleteGuard {
   readonly #hub: HubContext;
   readonly #wanted: SharedReads<Wanted>;
   readonly #snapshots: SharedReads<PlacementSnapshot>;
+  readonly #clusters: SharedReads<boolean>;
   readonly #startedAt: number;
 
   constructor(hub: HubContext) {
@@ -33,11 +34,12 @@ export class DeleteGuard {
     this.#hub = hub;
     this.#wanted = new SharedReads(clock, FRESH_MS);
     this.#snapshots = new SharedReads(clock, FRESH_MS);
+    this.#clusters = new SharedReads(clock, FRESH_MS);
     this.#startedAt = clock.monotonic();
   }
 
   get footprint(): number {
-    return this.#wanted.size + this.#snapshots.size;
+    return this.#wanted.size + this.#snapshots.size + this.#clusters.size;
   }
 
   /** Whether reads made after `proposedAt` agree that the root does not want a replica on the cluster. */
@@ -55,13 +57,19 @@ export class DeleteGuard {
     return !mayBeMoving && !wanted.clusters.has(cluster);
   }
 
-  async confirmsCluster(name: string, signal: AbortSignal): Promise<boolean> {
-    return (await this.#hub.client.get(MANAGED_CLUSTERS, { name }, { signal })) !== undefined;
+  /** Whether a read made after `proposedAt` finds the ManagedCluster. */
+  confirmsCluster(name: string, proposedAt: number, signal: AbortSignal): Promise<boolean> {
+    return this.#clusters.get(
+      name,
+      proposedAt,
+      async () => (await this.#hub.client.get(MANAGED_CLUSTERS, { name }, { signal })) !== undefined,
+    );
   }
 
   stop(): void {
     this.#wanted.clear();
     this.#snapshots.clear();
+    this.#clusters.clear();
   }
 
   async #readWanted(
@@ -73,7 +81,7 @@ export class DeleteGuard {
     const object = await client.get(POLICIES, { namespace, name }, { signal });
     const root = object && cachePolicy(object);
     if (root?.kind !== 'unlabelled' || root.spec.disabled) return NOTHING;
-    if (cache.isClusterNamespace(namespace) && (await this.confirmsCluster(namespace, signal)))
+    if (cache.isClusterNamespace(namespace) && (await this.confirmsCluster(namespace, proposedAt, signal)))
       return NOTHING;
 
     const snapshot = await this.#snapshots.get(namespace, proposedAt, () =>

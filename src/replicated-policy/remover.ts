@@ -67,16 +67,15 @@ export class Remover {
     signal: AbortSignal,
   ): Promise<boolean> {
     const root = rootNameOf(name);
-    if ((kind === 'unlabelled' || !root) && !(await this.#guard.confirmsCluster(cluster, signal)))
-      return false;
-    if (!root) return true;
-    const plan = this.#plans.planOf(keyOf(root));
-    const confirmed = await this.#guard.confirmsUnwanted(
-      root,
-      cluster,
-      plan?.madeAt ?? this.#plans.lastRemovalAt,
-      signal,
-    );
-    return confirmed && !this.#plans.planOf(keyOf(root))?.placement.targets.has(cluster);
+    const now = this.#hub.runtime.clock.monotonic();
+    if (!root) return this.#guard.confirmsCluster(cluster, now, signal);
+
+    const proposedAt = this.#plans.planOf(keyOf(root))?.madeAt ?? this.#plans.lastRemovalAt;
+    // Without its ManagedCluster, a stray is someone's root and a replica is another hub's copy.
+    const [isCluster, isUnwanted] = await Promise.all([
+      this.#guard.confirmsCluster(cluster, kind === 'unlabelled' ? now : proposedAt, signal),
+      this.#guard.confirmsUnwanted(root, cluster, proposedAt, signal),
+    ]);
+    return isCluster && isUnwanted && !this.#plans.planOf(keyOf(root))?.placement.targets.has(cluster);
   }
 }
