@@ -27,7 +27,7 @@ import { cacheObject, type CachedObject } from './cached-object.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 
 export interface HubCacheOptions {
-  /** Otherwise they are read when a binding that names one changes, and from time to time. */
+  /** Otherwise they are read whenever a root that one places is planned, and from time to time. */
   readonly watchPlacementRules: boolean;
 }
 
@@ -41,8 +41,10 @@ export class HubCache {
   readonly rules: Informer<Decided>;
   readonly clusters: Informer<CachedObject>;
   readonly namespaces: Informer<ObjectVersion>;
+  readonly #watchesRules: boolean;
 
   constructor(client: KubeClient, informers: InformerGroup, { watchPlacementRules }: HubCacheOptions) {
+    this.#watchesRules = watchPlacementRules;
     this.policies = informers.add<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({
       client,
       resource: POLICIES,
@@ -101,13 +103,11 @@ export class HubCache {
       metadataOnly: true,
       transform: versionOf,
     });
+  }
 
-    this.bindings.store.subscribe(({ after }) => {
-      const ref = after?.placementRef;
-      if (!after || ref?.kind !== 'PlacementRule') return;
-      if (!watchPlacementRules || !this.rules.store.has(keyOf({ ...after, name: ref.name })))
-        this.rules.wake();
-    });
+  /** Has the rules listed again unless a watch follows this one. A missing rule may be under a new CRD. */
+  refreshRule(key: string): void {
+    if (!this.#watchesRules || !this.rules.store.has(key)) this.rules.wake();
   }
 
   isClusterNamespace(namespace: string): boolean {

@@ -23,8 +23,8 @@ export interface PlannerOptions {
 
 interface Staleness {
   readonly priority: number;
-  /** The root itself was edited, and not only what it refers to. */
-  readonly edited: boolean;
+  /** How often the root itself was edited, and not only what it refers to. */
+  readonly edits: number;
 }
 
 /**
@@ -108,9 +108,11 @@ export class Planner implements Plans {
 
   #onPolicy({ key, before, after, priority }: Change<CachedPolicy>): void {
     if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
-      if (this.#wasEdited(before, after)) this.#touch(key, { priority, edited: true });
+      if (this.#wasEdited(before, after)) this.#touch(key, { priority, edits: 1 });
+      // An announcement needs no work, but the histogram counts every change to a root.
+      else if (!jsonEqual(before.annotations, after.annotations)) this.#hub.metrics.rootSeconds.observe(0);
     } else if (before?.kind === 'unlabelled' || after?.kind === 'unlabelled') {
-      this.#touch(key, { priority, edited: true });
+      this.#touch(key, { priority, edits: 1 });
     }
   }
 
@@ -147,21 +149,21 @@ export class Planner implements Plans {
     for (const name of members) this.#touch(keyOf({ namespace, name }));
   }
 
-  #touch(key: string, { priority, edited }: Staleness = { priority: Priority.change, edited: false }): void {
+  #touch(key: string, { priority, edits }: Staleness = { priority: Priority.change, edits: 0 }): void {
     if (!this.#plans.has(key) && !this.#hub.cache.root(key)) return;
     const earlier = this.#stale.get(key);
     this.#stale.set(key, {
       priority: Math.max(priority, earlier?.priority ?? priority),
-      edited: edited || earlier?.edited === true,
+      edits: edits + (earlier?.edits ?? 0),
     });
     this.#controller.queue.add(key, priority);
   }
 
-  #replan(rootKey: string, { priority, edited }: Staleness): void {
+  #replan(rootKey: string, { priority, edits }: Staleness): void {
     const { cache, metrics, runtime } = this.#hub;
     const [root, before, madeAt] = [cache.root(rootKey), this.#plans.get(rootKey), runtime.clock.monotonic()];
     const after = root && {
-      content: this.#contentOf(root, edited ? undefined : before?.content),
+      content: this.#contentOf(root, edits > 0 ? undefined : before?.content),
       placement: this.#place(root),
       madeAt,
     };
@@ -176,7 +178,9 @@ export class Planner implements Plans {
     if (root?.spec.disabled && !before?.content.root.spec.disabled && this.#hasReplicas(root)) {
       recordOnRoot(this.#hub.events, root, 'Normal', `Policy ${rootKey} was disabled`);
     }
-    metrics.rootSeconds.observe((runtime.clock.monotonic() - madeAt) / 1000);
+    // Edits that arrive together share one plan, and each is still counted.
+    const seconds = (runtime.clock.monotonic() - madeAt) / 1000;
+    for (let count = Math.max(edits, 1); count > 0; count--) metrics.rootSeconds.observe(seconds);
   }
 
   #contentOf(policy: UnlabelledPolicy, reusable: RootContent | undefined): RootContent {
@@ -203,7 +207,10 @@ export class Planner implements Plans {
       {
         bindings: [...new Set(subjects.flatMap((subject) => bindings.store.by('subject', subject)))],
         setNamed: (setName) => sets.store.get(keyOf({ namespace, name: setName })),
-        selectionOf: (ref) => this.#selections.of(namespace, ref),
+        selectionOf: (ref) => {
+          if (ref.kind === 'PlacementRule') this.#hub.cache.refreshRule(keyOf({ namespace, name: ref.name }));
+          return this.#selections.of(namespace, ref);
+        },
       },
     );
   }
@@ -212,6 +219,6 @@ export class Planner implements Plans {
     const { cache } = this.#hub;
     return cache.policies.store
       .by('name', replicaNameOf(root))
-      .some((policy) => cache.isClusterNamespace(policy.namespace));
+      .some((policy) => !policy.terminating && cache.isClusterNamespace(policy.namespace));
   }
 }
