@@ -19,6 +19,8 @@ interface Reporting {
   readonly allowance: TokenBucket;
   /** The placement that the stored status shows. While it is the plan's, only compliance can differ. */
   shown?: Placement;
+  /** A change to the status at any other time is someone else's. */
+  writing?: boolean;
 }
 
 function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined {
@@ -59,7 +61,10 @@ export class RootStatusController {
 
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
     if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
-      if (!jsonEqual(before.status, after.status)) this.#controller.queue.add(key);
+      if (jsonEqual(before.status, after.status)) return;
+      const reporting = this.#reporting.get(key);
+      if (reporting && !reporting.writing) reporting.shown = undefined;
+      this.#controller.queue.add(key);
       return;
     }
     const root = complianceOf(before) === complianceOf(after) ? undefined : rootNameOf(latest.name);
@@ -90,11 +95,14 @@ export class RootStatusController {
       complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
     );
     if (!jsonEqual(status, root.status)) {
+      reporting.writing = true;
       try {
         await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);
       } catch (error) {
         if (!isConflict(error)) metrics.countFailure(root);
         throw error;
+      } finally {
+        reporting.writing = false;
       }
       if (foldable) reporting.allowance.take(runtime.clock.monotonic());
     }
