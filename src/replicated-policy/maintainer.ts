@@ -99,7 +99,7 @@ export class Maintainer {
 
     const build: Build = { content, remediationAction };
     this.#builds.set(replicaKey, build);
-    const { replica } = await this.#build(build, cluster, existing?.iv, signal);
+    const { replica, exposedSecrets } = await this.#build(build, cluster, existing?.iv, signal);
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
     const plan = this.#plans.planOf(keyOf(root));
     const target = plan?.content === content ? plan.placement.targets.get(cluster) : undefined;
@@ -111,7 +111,9 @@ export class Maintainer {
     }
 
     const differs = !sameDigests(digestsOf(replica), existing);
-    const stored = differs ? await writeReplica(this.#hub, { root, replica, existing }, signal) : existing;
+    const stored = differs
+      ? await writeReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal)
+      : existing;
     if (stored?.kind === 'labelled')
       build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
     return differs;

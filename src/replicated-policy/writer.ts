@@ -12,8 +12,9 @@ import {
 } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
-import { isConflict, isNotFound } from '../kube/errors.js';
+import { ApiError, isConflict, isNotFound } from '../kube/errors.js';
 import type { RootContent } from '../placement/plan.js';
+import { redactText } from '../templates/redact.js';
 
 /** Replicas without templates or overrides share one spec, which is then hashed once. */
 const specDigests = new WeakMap<PolicySpec, string>();
@@ -28,6 +29,8 @@ export interface ReplicaWrite {
   readonly root: RootContent['root'];
   readonly replica: Policy;
   readonly existing: CachedPolicy | undefined;
+  /** Secret values that stand in the replica in clear, and that a refusal might quote. */
+  readonly exposedSecrets: readonly string[];
 }
 
 /**
@@ -40,7 +43,7 @@ export async function writeReplica(
   signal: AbortSignal,
 ): Promise<CachedPolicy> {
   const { cache, client, events } = hub;
-  const { root, replica, existing } = write;
+  const { root, replica, existing, exposedSecrets } = write;
   const { spec, ...metadata } = replica;
   let answer: JsonObject;
   try {
@@ -55,9 +58,13 @@ export async function writeReplica(
       answer = await client.create(POLICIES, { metadata, spec }, { signal });
     }
   } catch (error) {
+    const failure =
+      error instanceof ApiError
+        ? new ApiError(error.status, error.reason, redactText(error.message, exposedSecrets))
+        : error;
     if (isConflict(error) || (existing && isNotFound(error))) await cache.policies.refresh(replica, signal);
-    else if (!signal.aborted) reportWriteFailure(hub, root, replica.namespace, messageOf(error));
-    throw error;
+    else if (!signal.aborted) reportWriteFailure(hub, root, replica.namespace, messageOf(failure));
+    throw failure;
   }
   const what = existing ? 'updated for' : 'propagated to';
   recordOnRoot(events, root, 'Normal', `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`);

@@ -1,6 +1,7 @@
 import { LIMITS } from './limits.js';
+import { spellingsOf } from './secrets.js';
 import { LimitError, type TemplateError } from './template-error.js';
-import { toText, type Bytes } from './values/bytes.js';
+import { toBytes, toText, type Bytes } from './values/bytes.js';
 
 /** Shortens a message and hides the secrets in it, also those that overlap or that the cut goes through. */
 function redact(message: Bytes, secrets: Iterable<Bytes>): Bytes {
@@ -26,4 +27,14 @@ function redact(message: Bytes, secrets: Iterable<Bytes>): Bytes {
 export function describeError(error: TemplateError, secrets: Iterable<Bytes> = []): string {
   const trail = error.trail.map((place) => place.slice(0, LIMITS.messageBytes));
   return [...trail, toText(redact(error.reason, error instanceof LimitError ? [] : secrets))].join(': ');
+}
+
+/** For a message from elsewhere that may quote a rendered definition, as an admission webhook's can. */
+export function redactText(message: string, secrets: readonly string[]): string {
+  return toText(
+    redact(
+      toBytes(message),
+      secrets.flatMap((secret) => [...spellingsOf(toBytes(secret))]),
+    ),
+  );
 }

@@ -13,7 +13,7 @@ const STEPS_PER_ENCRYPTION = 100;
 const MIN_TELLING_LINE = 8;
 
 /** Only the start of a long secret can show in a message, so only that is spelt out. */
-function spellingsOf(secret: Bytes): Set<Bytes> {
+export function spellingsOf(secret: Bytes): Set<Bytes> {
   const start = secret.slice(0, LIMITS.messageBytes + 8);
   const json = JSON.stringify(start).slice(1, -1);
   const htmlSafe = json.replace(/[<>&]/g, (mark) => `\\u${hex(mark.charCodeAt(0), 4)}`);

@@ -280,3 +280,18 @@ it('does not write an override that was withdrawn while the render waited', asyn
   await scene.actsAs('p', { [scene.a]: 'inform' });
   expect(await scene.replica('p', scene.a)).toMatchObject({ metadata: { generation: 1 } });
 });
+
+it('a refusal that quotes the replica does not carry Secret data into an Event or the log', async () => {
+  const scene = await world.scene(1);
+  const quoted = 'denied: the value aHVudGVyMi1lY2hv (hunter2-echo) is not allowed';
+  world.proxy.fail({ verb: 'create', plural: 'policies', namespace: scene.a }, 400, quoted);
+  await scene.create(secret('db', { password: 'hunter2-echo' }));
+  await scene.place(policy('echo', valued('(lookup "v1" "Secret" "" "db").data.password')));
+
+  await eventually(async () =>
+    expect(await warningsOn(scene, 'echo')).toContain(
+      'denied: the value [redacted] ([redacted]) is not allowed',
+    ),
+  );
+  expect(JSON.stringify(world.logs)).not.toMatch(/aHVudGVyMi1lY2hv|hunter2-echo/);
+});

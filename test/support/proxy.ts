@@ -73,7 +73,11 @@ export class HubProxy {
   readonly #server = createServer((request, response) => {
     this.#handle(request, response).catch(() => response.destroy());
   });
-  readonly #failures = new Set<{ readonly match: Match; readonly status: number }>();
+  readonly #failures = new Set<{
+    readonly match: Match;
+    readonly status: number;
+    readonly message: string;
+  }>();
   readonly #requestGates = new Set<Gate>();
   readonly #eventGates = new Set<Gate>();
   readonly #watches = new Map<ServerResponse, ApiRequest>();
@@ -109,8 +113,8 @@ export class HubProxy {
   }
 
   /** Answers with this status, and tells the hub nothing. */
-  fail(match: Match, status = 500): Lift {
-    return enlist(this.#failures, { match, status });
+  fail(match: Match, status = 500, message = 'staged failure'): Lift {
+    return enlist(this.#failures, { match, status, message });
   }
 
   /** Keeps requests from the hub until lifted. */
@@ -149,7 +153,7 @@ export class HubProxy {
 
     const failure = [...this.#failures].find(({ match }) => matches(match, request));
     if (failure) {
-      const status = { kind: 'Status', status: 'Failure', code: failure.status, message: 'staged failure' };
+      const status = { kind: 'Status', status: 'Failure', code: failure.status, message: failure.message };
       response.writeHead(failure.status, { 'content-type': 'application/json' }).end(JSON.stringify(status));
       return;
     }
