@@ -1,5 +1,5 @@
 import { LIMITS } from './limits.js';
-import { spellingsOf } from './secrets.js';
+import { spellingsOfAll } from './secrets.js';
 import { LimitError, type TemplateError } from './template-error.js';
 import { toBytes, toText, type Bytes } from './values/bytes.js';
 
@@ -31,10 +31,5 @@ export function describeError(error: TemplateError, secrets: Iterable<Bytes> = [
 
 /** For a message from elsewhere that may quote a rendered definition, as an admission webhook's can. */
 export function redactText(message: string, secrets: readonly string[]): string {
-  return toText(
-    redact(
-      toBytes(message),
-      secrets.flatMap((secret) => [...spellingsOf(toBytes(secret))]),
-    ),
-  );
+  return toText(redact(toBytes(message), spellingsOfAll(secrets.map(toBytes))));
 }

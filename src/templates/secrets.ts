@@ -13,7 +13,7 @@ const STEPS_PER_ENCRYPTION = 100;
 const MIN_TELLING_LINE = 8;
 
 /** Only the start of a long secret can show in a message, so only that is spelt out. */
-export function spellingsOf(secret: Bytes): Set<Bytes> {
+function spellingsOf(secret: Bytes): Set<Bytes> {
   const start = secret.slice(0, LIMITS.messageBytes + 8);
   const json = JSON.stringify(start).slice(1, -1);
   const htmlSafe = json.replace(/[<>&]/g, (mark) => `\\u${hex(mark.charCodeAt(0), 4)}`);
@@ -27,6 +27,15 @@ export function spellingsOf(secret: Bytes): Set<Bytes> {
     htmlSafe,
     ...lines,
   ]);
+}
+
+/** Every spelling in which a message might quote one of the secrets, encoded or decoded. */
+export function* spellingsOfAll(secrets: Iterable<Bytes>): Generator<Bytes> {
+  for (const secret of secrets) {
+    yield* spellingsOf(secret);
+    const decoded = Buffer.from(secret, 'base64').toString('latin1');
+    if (encodeBase64(decoded) === secret) yield* spellingsOf(decoded);
+  }
 }
 
 /** What one run of a template has learnt and encrypted, so that none of it leaks unnoticed. */
@@ -87,12 +96,7 @@ export class Secrets {
     return [...forms].filter((form) => form !== '' && isValidUtf8(form) && appears(form)).map(toText);
   }
 
-  /** Every spelling in which a message might quote a secret. */
-  *spellings(): Generator<Bytes> {
-    for (const secret of new Set([...this.#seen, ...this.#plaintextByMarker.values()])) {
-      yield* spellingsOf(secret);
-      const decoded = Buffer.from(secret, 'base64').toString('latin1');
-      if (encodeBase64(decoded) === secret) yield* spellingsOf(decoded);
-    }
+  spellings(): Iterable<Bytes> {
+    return spellingsOfAll(new Set([...this.#seen, ...this.#plaintextByMarker.values()]));
   }
 }
