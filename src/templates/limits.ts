@@ -17,6 +17,8 @@ export const LIMITS = {
   outputBytes: 3 * MIB,
   /** Distinct objects and lists, each of which holds a watch open. */
   lookups: 500,
+  /** Of key generation and password hashing, in units of about a millisecond on another thread. */
+  costlyWork: 10_000,
   messageBytes: 1000,
 } as const;
 

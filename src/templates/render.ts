@@ -4,6 +4,7 @@ import type { CallContext } from './functions/signature.js';
 import { lookupFailure } from './hub-reader.js';
 import { Budget, LIMITS } from './limits.js';
 import { describeError } from './redact.js';
+import { Replay } from './replay.js';
 import { Secrets } from './secrets.js';
 import { TemplateError } from './template-error.js';
 import { Output } from './values/export-json.js';
@@ -36,11 +37,13 @@ function runOnce(template: Template, context: CallContext): RenderResult | Rende
 
 /** Runs a template of either dialect until no input is missing. Rejects only on a fault of the operator. */
 export async function render(template: Template, environment: RenderEnvironment): Promise<RenderResult> {
+  const replay = new Replay(environment);
   for (let spent = 0; spent <= LIMITS.stepsWithRestarts;) {
+    replay.rewind();
     const budget = new Budget();
     const secrets = new Secrets(environment.encrypt, budget);
     try {
-      const outcome = runOnce(template, { typing: template.typing, environment, budget, secrets });
+      const outcome = runOnce(template, { typing: template.typing, environment, budget, secrets, replay });
       if (!(outcome instanceof RenderSuspended)) return outcome;
       await outcome.ready;
     } catch (thrown) {

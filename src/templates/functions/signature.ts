@@ -1,5 +1,6 @@
 import type { RenderEnvironment } from '../environment.js';
 import { stringOf } from '../format/print.js';
+import type { Replay } from '../replay.js';
 import type { Secrets } from '../secrets.js';
 import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
@@ -10,6 +11,8 @@ import { numberOf, typeOf, wholeNumberOf, type Value, type ValueContext } from '
 export interface CallContext extends ValueContext {
   readonly environment: RenderEnvironment;
   readonly secrets: Secrets;
+  /** The only source of time, randomness and costly work. */
+  readonly replay: Replay;
 }
 
 export interface Parameter<T extends Value = Value> {
