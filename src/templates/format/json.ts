@@ -84,12 +84,20 @@ function isParsedJson(value: unknown): value is Json {
   return value !== undefined;
 }
 
+/** A number beyond the range of a float has a long exponent or very many digits. */
+const MAY_OVERFLOW = /\de\+?\d{3}|(?<!\d)\d{200}/i;
+
+function refuseOverflow(_key: string, value: unknown): unknown {
+  if (typeof value === 'number') checkFinite(value);
+  return value;
+}
+
 /** Every number is a float. The error does not quote the text, of which redaction would miss a fragment. */
 export function decodeJson(text: Bytes, budget: Budget): Value {
   budget.step(text.length / PARSED_BYTES_PER_STEP);
   let parsed: unknown;
   try {
-    parsed = JSON.parse(toText(text));
+    parsed = JSON.parse(toText(text), MAY_OVERFLOW.test(text) ? refuseOverflow : undefined);
   } catch {
     parsed = undefined;
   }

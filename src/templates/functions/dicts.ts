@@ -1,5 +1,5 @@
 import { stringOf } from '../format/print.js';
-import { checkDepth, type Budget } from '../limits.js';
+import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { Dict } from '../values/dict.js';
 import { deepCopy } from '../values/structure.js';
@@ -41,13 +41,24 @@ function dig(args: readonly Value[], { typing }: ValueContext): Value {
   return current;
 }
 
-function mergeInto(target: Dict, source: Dict, overwrite: boolean, budget: Budget, depth: number): void {
+function mergeInto(
+  target: Dict,
+  source: Dict,
+  overwrite: boolean,
+  context: ValueContext,
+  depth: number,
+): void {
   checkDepth(depth);
-  for (const [key, incoming] of source.entries(budget)) {
+  for (const [key, incoming] of source.entries(context.budget)) {
     const existing = target.get(key) ?? null;
     if (existing instanceof Dict && incoming instanceof Dict && !existing.isNil) {
-      mergeInto(existing, incoming, overwrite, budget, depth + 1);
+      mergeInto(existing, incoming, overwrite, context, depth + 1);
+      // A dict that is still empty is replaced, which keeps the nils that merging skips.
+      if (existing.size === 0) target.set(key, incoming);
     } else if (overwrite || (incoming !== null && !isTruthy(existing))) {
+      if (context.typing === 'go' && target.element === 'string' && source.element !== 'string') {
+        throw new TemplateError('value of type interface {} is not assignable to type string');
+      }
       target.set(key, incoming);
     }
   }
@@ -55,9 +66,9 @@ function mergeInto(target: Dict, source: Dict, overwrite: boolean, budget: Budge
 
 /** Changes the first dict in place. Lists are replaced, never joined. */
 function merger({ overwrite }: { readonly overwrite: boolean }): TemplateFunction {
-  return variadic([DICT], DICT, ([first], sources, { budget }) => {
+  return variadic([DICT], DICT, ([first], sources, context) => {
     const target = first.isNil && sources.length > 0 ? Dict.of() : first;
-    for (const source of sources) mergeInto(target, source, overwrite, budget, 0);
+    for (const source of sources) mergeInto(target, source, overwrite, context, 0);
     return target;
   });
 }
@@ -94,7 +105,10 @@ export const dicts: FunctionFamily = {
     return Dict.of(dict.entries(budget).filter(([key]) => !omitted.has(key)));
   }),
   ...withMustAliases({
-    deepCopy: fixed([ANY], ([value], { budget }) => deepCopy(value, budget)),
+    deepCopy: fixed([ANY], ([value], { budget, typing }) => {
+      if (value !== null || typing === 'loose') return deepCopy(value, budget);
+      throw new TemplateError('reflect: call of reflect.Value.Type on zero Value');
+    }),
     merge: merger({ overwrite: false }),
     mergeOverwrite: merger({ overwrite: true }),
   }),

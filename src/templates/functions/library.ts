@@ -3,31 +3,47 @@ import { TemplateError } from '../template-error.js';
 import { builtIns } from './built-ins.js';
 import { comparisons } from './comparisons.js';
 import { conversions } from './conversions.js';
+import { dates } from './dates.js';
+import { decimals } from './decimals.js';
 import { dicts } from './dicts.js';
 import { encodings } from './encodings.js';
 import { hubData } from './hub-data.js';
 import { hubObjects } from './hub-objects.js';
+import { layout } from './layout.js';
 import { lists } from './lists.js';
 import { logic } from './logic.js';
 import { numbers } from './numbers.js';
+import { paths } from './paths.js';
+import { regularExpressions } from './regular-expressions.js';
 import { ANY, variadic, type TemplateFunction } from './signature.js';
 import { stringLists } from './string-lists.js';
 import { strings } from './strings.js';
+import { urls } from './urls.js';
+import { versions } from './versions.js';
+import { wordCase } from './word-case.js';
 
 export const FUNCTIONS: ReadonlyMap<string, TemplateFunction> = new Map(
   [
     builtIns,
     comparisons,
     conversions,
+    dates,
+    decimals,
     dicts,
     encodings,
     hubData,
     hubObjects,
+    layout,
     lists,
     logic,
     numbers,
+    paths,
+    regularExpressions,
     stringLists,
     strings,
+    urls,
+    versions,
+    wordCase,
   ].flatMap((family) => Object.entries(family)),
 );
 

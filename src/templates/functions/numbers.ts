@@ -1,8 +1,10 @@
+import { stringOf } from '../format/print.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
+import type { Bytes } from '../values/bytes.js';
 import { toFloat, toInteger } from '../values/convert.js';
 import { joinText } from '../values/text-builder.js';
-import { int64, List, type Value } from '../values/value.js';
+import { fitsInt64, int64, List, type Value } from '../values/value.js';
 import { ANY, fixed, FLOAT, INT, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 function fold(combine: (left: bigint, right: bigint) => bigint): TemplateFunction {
@@ -11,9 +13,15 @@ function fold(combine: (left: bigint, right: bigint) => bigint): TemplateFunctio
   );
 }
 
-function foldFloats(combine: (left: number, right: number) => number): TemplateFunction {
+/** `extreme` wins even over `NaN`. */
+function foldFloats(combine: (left: number, right: number) => number, extreme: number): TemplateFunction {
   return variadic([ANY], ANY, ([first], rest) =>
-    rest.map(toFloat).reduce((result, next) => combine(result, next), toFloat(first)),
+    rest
+      .map(toFloat)
+      .reduce(
+        (result, next) => (result === extreme || next === extreme ? extreme : combine(result, next)),
+        toFloat(first),
+      ),
   );
 }
 
@@ -40,10 +48,26 @@ function sequence(bounds: readonly bigint[], budget: Budget): bigint[] {
   return range(start, end + direction, step ?? direction, budget);
 }
 
+/** By squaring, which gives the last bit that Go gives. `10 ** -5` does not. */
+function powerOfTen(exponent: number): number {
+  let power = 1;
+  for (let rest = Math.abs(exponent), square = 10; rest > 0; rest = Math.floor(rest / 2), square *= square) {
+    if (rest % 2 === 1) power *= square;
+  }
+  return exponent < 0 ? 1 / power : power;
+}
+
 function round(value: number, places: number, threshold: number): number {
-  const scale = 10 ** places;
+  const scale = powerOfTen(places);
   const scaled = value * scale;
   return (scaled % 1 >= threshold ? Math.ceil(scaled) : Math.floor(scaled)) / scale;
+}
+
+/** Zero if malformed or out of range. */
+function parseOctal(text: Bytes): bigint {
+  const [, sign, digits] = /^([+-]?)0*([0-7]{1,22})$/.exec(text) ?? [];
+  const value = BigInt(`0o${digits ?? 0}`) * (sign === '-' ? -1n : 1n);
+  return fitsInt64(value) ? value : 0n;
 }
 
 const max = fold((left, right) => (right > left ? right : left));
@@ -58,13 +82,14 @@ export const numbers: FunctionFamily = {
   max,
   biggest: max,
   min: fold((left, right) => (right < left ? right : left)),
-  maxf: foldFloats(Math.max),
-  minf: foldFloats(Math.min),
+  maxf: foldFloats(Math.max, Infinity),
+  minf: foldFloats(Math.min, -Infinity),
   floor: fixed([ANY], ([value]) => Math.floor(toFloat(value))),
   ceil: fixed([ANY], ([value]) => Math.ceil(toFloat(value))),
   round: variadic([ANY, INT], FLOAT, ([value, places], [threshold = 0.5]) =>
     round(toFloat(value), Number(places), threshold),
   ),
+  toDecimal: fixed([ANY], ([value], context) => int64(parseOctal(stringOf(value, context)))),
   until: fixed([INT], ([stop], { budget }) => new List(range(0n, stop, stop < 0n ? -1n : 1n, budget), 'int')),
   untilStep: fixed(
     [INT, INT, INT],

@@ -49,6 +49,8 @@ export const stringLists: FunctionFamily = {
   join: fixed([STRING, ANY], ([separator, list], context) =>
     joinText(toStrings(list, context), separator, context.budget),
   ),
-  toStrings: fixed([ANY], ([list], context) => new List(toStrings(list, context), 'string')),
+  toStrings: fixed([ANY], ([list], context) =>
+    list instanceof List && list.element === 'string' ? list : new List(toStrings(list, context), 'string'),
+  ),
   sortAlpha: fixed([ANY], ([list], context) => sortAlpha(list, context)),
 };

@@ -74,10 +74,7 @@ export const strings: FunctionFamily = {
   trimSuffix: fixed([STRING, STRING], ([suffix, text]) =>
     text.endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text,
   ),
-  nospace: fixed([STRING], ([text], { budget }) => {
-    budget.step(text.length / 2);
-    return text.replace(/[\t-\r ]+/g, '');
-  }),
+  hello: fixed([], () => 'Hello!'),
   contains: fixed([STRING, STRING], ([part, text], { budget }) => search(text, part, budget) >= 0),
   hasPrefix: fixed([STRING, STRING], ([prefix, text]) => text.startsWith(prefix)),
   hasSuffix: fixed([STRING, STRING], ([suffix, text]) => text.endsWith(suffix)),
@@ -88,9 +85,6 @@ export const strings: FunctionFamily = {
   substr: fixed([INT, INT, STRING], ([start, end, text]) => substring(Number(start), Number(end), text)),
   trunc: fixed([INT, STRING], ([count, text]) =>
     count < 0n ? text.slice(Number(count)) : text.slice(0, Number(count)),
-  ),
-  abbrev: fixed([INT, STRING], ([width, text]) =>
-    width < 4n || text.length <= width ? text : `${text.slice(0, Number(width) - 3)}...`,
   ),
   plural: fixed([STRING, STRING, INT], ([one, many, count]) => (count === 1n ? one : many)),
   cat: words((word) => word),

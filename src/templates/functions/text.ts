@@ -1,5 +1,13 @@
 import type { Budget } from '../limits.js';
-import { characters, codePointOf, isAscii, toBytes, toText, type Bytes } from '../values/bytes.js';
+import {
+  characters,
+  codePointOf,
+  isAscii,
+  isValidUtf8,
+  toBytes,
+  toText,
+  type Bytes,
+} from '../values/bytes.js';
 import { search } from '../values/search.js';
 
 /** Unicode's white space in UTF-8. Unlike JavaScript's, it has U+0085 and lacks U+FEFF. */
@@ -43,25 +51,46 @@ export function splitText(text: Bytes, separator: Bytes, budget: Budget, limit =
   return parts;
 }
 
+/** Each byte that is not UTF-8 becomes one U+FFFD, as in Go. Node's decoder makes one of several. */
+export function decodeCharacters(text: Bytes): string {
+  if (isValidUtf8(text)) return toText(text);
+  return characters(text)
+    .map((character) => String.fromCodePoint(codePointOf(character) ?? 0xfffd))
+    .join('');
+}
+
+export type LetterCase = 'upper' | 'lower' | 'title';
+
+/** Each in upper, title and lower case. */
+const DIGRAPHS: readonly string[] = ['Ǆǅǆ', 'Ǉǈǉ', 'Ǌǋǌ', 'Ǳǲǳ'];
+const GEORGIAN = /[\u10d0-\u10ff]/;
+/** Greek letters with an iota below, whose capitals JavaScript writes as two letters. */
+const IOTA_BELOW = /[\u1f80-\u1f87\u1f90-\u1f97\u1fa0-\u1fa7\u1fb3\u1fc3\u1ff3]/;
+
 /** Maps one code point to one, as Go does: `ß` has no upper case, and there is no final sigma. */
+export function mapCase(character: string, to: LetterCase): string {
+  if (to === 'lower') return character === 'İ' ? 'i' : character.toLowerCase();
+  if (to === 'title') {
+    const digraph = DIGRAPHS.find((forms) => forms.includes(character));
+    if (digraph !== undefined) return digraph.charAt(1);
+    if (GEORGIAN.test(character)) return character;
+  }
+  const converted = character.toUpperCase();
+  if (converted.length === character.length) return converted;
+  const point = character.charCodeAt(0);
+  return IOTA_BELOW.test(character) ? String.fromCharCode(point + (point < 0x1fb0 ? 8 : 9)) : character;
+}
+
 export function changeCase(text: Bytes, to: 'upper' | 'lower', budget: Budget): Bytes {
-  const convert = (piece: string): string => (to === 'upper' ? piece.toUpperCase() : piece.toLowerCase());
   budget.text(text.length);
-  if (isAscii(text)) return convert(text);
+  if (isAscii(text)) return to === 'upper' ? text.toUpperCase() : text.toLowerCase();
   budget.step(text.length * STEPS_PER_MAPPED_BYTE);
-  const mapped = characters(text).map((character) => {
-    const original = String.fromCodePoint(codePointOf(character) ?? 0xfffd);
-    const converted = original === 'İ' && to === 'lower' ? 'i' : convert(original);
-    return converted.length === original.length ? converted : original;
-  });
-  return toBytes(mapped.join(''));
+  return toBytes(Array.from(decodeCharacters(text), (character) => mapCase(character, to)).join(''));
 }
 
 /** Capitalises whatever follows white space or ASCII punctuation other than the underscore. */
 export function titleCase(text: Bytes, budget: Budget): Bytes {
   budget.step(text.length * STEPS_PER_MAPPED_BYTE);
-  const initial = /(?<=^|\p{White_Space}|[^\w\P{ASCII}])\p{Ll}/gu;
-  return toBytes(
-    toText(text).replace(initial, (letter) => toText(changeCase(toBytes(letter), 'upper', budget))),
-  );
+  const initial = /(?<=^|\p{White_Space}|[^\w\P{ASCII}])\p{Cased}/gu;
+  return toBytes(decodeCharacters(text).replace(initial, (letter) => mapCase(letter, 'title')));
 }

@@ -8,6 +8,7 @@ const MAX_INT64 = 2n ** 63n - 1n;
 const MAX_LITERAL_LENGTH = 160;
 const INTEGER = /^([+-]?)(0x(?:_?[\da-f])+|0o(?:_?[0-7])+|0b(?:_?[01])+|0(?:_?[0-7])*|[1-9](?:_?\d)*)$/i;
 const FLOAT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
+const HEX_FLOAT = /^([+-]?)0x([\da-f]*)(?:\.([\da-f]*))?p([+-]?\d+)$/i;
 
 /** A signed Go integer literal of any width: `0x1f`, `0b1`, `1_000`, and `010` for eight. */
 export function parseIntegerLiteral(text: Bytes): bigint | undefined {
@@ -41,10 +42,21 @@ export function toInteger(value: Value): bigint {
   return parsed !== undefined && fitsInt64(parsed) ? parsed : 0n;
 }
 
+/** Also takes underscores between digits, and hexadecimal with a binary exponent: `0x1.8p1`. */
+function parseFloatText(text: Bytes): number | undefined {
+  if (!/^[+-]?0x/i.test(text)) return parseDecimal(text.replace(/(?<=\d)_(?=\d)/g, ''));
+  if (text.length > MAX_LITERAL_LENGTH) return undefined;
+  const plain = text.replace(/(?<=[\da-fx])_(?=[\da-f])/gi, '');
+  const [, sign, whole = '', fraction = '', exponent] = HEX_FLOAT.exec(plain) ?? [];
+  const magnitude = parseInt(whole + fraction, 16) * 2 ** (Number(exponent) - 4 * fraction.length);
+  if (!Number.isFinite(magnitude)) return undefined;
+  return sign === '-' ? -magnitude : magnitude;
+}
+
 /** The conversion behind `float64`. What it cannot read is zero. */
 export function toFloat(value: Value): number {
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
   if (typeof value !== 'string') return Number(integerOf(value) ?? 0n);
   if (/^[+-]?inf(?:inity)?$/i.test(value)) return value.startsWith('-') ? -Infinity : Infinity;
-  return /^nan$/i.test(value) ? NaN : (parseDecimal(value) ?? 0);
+  return /^nan$/i.test(value) ? NaN : (parseFloatText(value) ?? 0);
 }

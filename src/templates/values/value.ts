@@ -26,8 +26,8 @@ export class List {
     readonly isNil = false,
   ) {}
 
-  static nil(): List {
-    return new List([], 'interface {}', true);
+  static nil(element: ListElement = 'interface {}'): List {
+    return new List([], element, true);
   }
 }
 
