@@ -1,0 +1,29 @@
+import { TemplateError } from '../template-error.js';
+import type { Bytes } from '../values/bytes.js';
+import { Struct, type Value } from '../values/value.js';
+
+/** A certificate and its private key, both in PEM. */
+export class Certificate extends Struct {
+  readonly type = 'sprig.certificate';
+
+  constructor(
+    readonly cert: Bytes,
+    readonly key: Bytes,
+  ) {
+    super();
+  }
+
+  toText(): Bytes {
+    return `{${this.cert} ${this.key}}`;
+  }
+
+  toJsonText(): Bytes {
+    return this.toText();
+  }
+
+  member(name: string, args: readonly Value[]): Value | undefined {
+    if (name !== 'Cert' && name !== 'Key') return undefined;
+    if (args.length > 0) throw new TemplateError(`${name} has arguments but cannot be invoked as function`);
+    return name === 'Cert' ? this.cert : this.key;
+  }
+}
