@@ -23,7 +23,7 @@ export function method<Receiver, T extends Value>(
 
 /** Declares a method without arguments. */
 export function getter<Receiver>(implementation: (receiver: Receiver) => Value): Method<Receiver> {
-  return method(INT, 0, implementation);
+  return method<Receiver, bigint>(INT, 0, implementation);
 }
 
 /** `undefined` if there is none by that name. */
