@@ -73,3 +73,34 @@ export function formatFloat(value: number, style: FloatStyle, precision?: number
   const sign = value < 0 || Object.is(value, -0) ? '-' : '';
   return sign + formatMagnitude(Math.abs(value), style, precision);
 }
+
+const FRACTION_BITS = 52;
+
+/** The magnitude is `mantissa` × 2^`exponent`. */
+function binaryParts(magnitude: number): { mantissa: bigint; exponent: number } {
+  const [bits = 0n] = new BigUint64Array(Float64Array.of(magnitude).buffer);
+  const biased = Number(bits >> BigInt(FRACTION_BITS));
+  const implied = biased === 0 ? 0n : 1n << BigInt(FRACTION_BITS);
+  return { mantissa: BigInt.asUintN(FRACTION_BITS, bits) | implied, exponent: Math.max(biased, 1) - 1075 };
+}
+
+/** As Go's `%b`, for a finite number without a sign. */
+export function formatBinaryFloat(magnitude: number): string {
+  const { mantissa, exponent } = binaryParts(magnitude);
+  return `${String(mantissa)}p${exponent < 0 ? '' : '+'}${exponent}`;
+}
+
+/** As Go's `%x`, for a finite number without a sign. */
+export function formatHexFloat(magnitude: number, precision?: number): string {
+  const { mantissa, exponent } = binaryParts(magnitude);
+  const length = mantissa.toString(2).length;
+  const places = Math.min(precision ?? Infinity, FRACTION_BITS / 4);
+  // Scaled so that the digits to keep are the whole part. A tie goes to the even one.
+  const scaled = Number(mantissa) * 2 ** (places * 4 + 1 - length);
+  const digits = (scaled % 1 === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled)).toString(16);
+  const power = mantissa === 0n ? 0 : exponent + length - (digits.startsWith('2') ? 0 : 1);
+  const kept = digits.slice(1);
+  const fraction = precision === undefined ? kept.replace(/0+$/, '') : kept.padEnd(precision, '0');
+  const tail = `p${power < 0 ? '-' : '+'}${String(Math.abs(power)).padStart(2, '0')}`;
+  return `0x${mantissa === 0n ? 0 : 1}${fraction === '' ? '' : '.'}${fraction}${tail}`;
+}

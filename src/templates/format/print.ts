@@ -4,6 +4,7 @@ import { Dict } from '../values/dict.js';
 import { joinText, TextBuilder } from '../values/text-builder.js';
 import { List, SizedInteger, Struct, typeOf, wholeNumberOf } from '../values/value.js';
 import type { Value, ValueContext } from '../values/value.js';
+import { Complex, formatComplex } from './complex.js';
 import { formatInteger, formatReal, formatString, pad, type Directive } from './scalar.js';
 
 const DEFAULT: Directive = { verb: 'v', flags: '' };
@@ -62,8 +63,12 @@ function formatIfSuited(
   if (typeof value === 'boolean') {
     return verb === 'v' || verb === 't' ? pad(String(value), directive, budget) : undefined;
   }
+  if (value instanceof Complex) return formatComplex(value, directive, budget);
   if (value instanceof Struct) return formatString(value.toText(), directive, budget);
-  if (value instanceof SizedInteger) return formatNumber(value.value, directive, context);
+  if (value instanceof SizedInteger) {
+    const inHex = value.type.startsWith('u') && isGoSyntax(directive);
+    return formatNumber(value.value, inHex ? { ...directive, verb: 'x' } : directive, context);
+  }
   if (typeof value === 'object') return formatCollection(value, directive, context, depth);
   return formatNumber(value, directive, context);
 }

@@ -1,6 +1,6 @@
-import { characters, codePointOf, type Bytes } from '../values/bytes.js';
+import { characters, codePointOf, toBytes, type Bytes } from '../values/bytes.js';
 
-const PRINTABLE = /[\p{L}\p{M}\p{N}\p{P}\p{S} ]/u;
+export const PRINTABLE = /[\p{L}\p{M}\p{N}\p{P}\p{S} ]/u;
 const ESCAPES: ReadonlyMap<string, string> = new Map([
   ['\x07', '\\a'],
   ['\b', '\\b'],
@@ -13,6 +13,14 @@ const ESCAPES: ReadonlyMap<string, string> = new Map([
 
 export function hex(value: number, width: number): string {
   return value.toString(16).padStart(width, '0');
+}
+
+/** `U+0041`, or `U+0041 'A'` if the character is asked for and can be printed. */
+export function unicodeNotation(point: bigint, digits: number, withCharacter: boolean): Bytes {
+  const notation = `U+${BigInt.asUintN(64, point).toString(16).toUpperCase().padStart(digits, '0')}`;
+  const character =
+    withCharacter && point >= 0n && point <= 0x10ffffn ? String.fromCodePoint(Number(point)) : '';
+  return PRINTABLE.test(character) ? `${notation} '${toBytes(character)}'` : notation;
 }
 
 function escape(character: Bytes, asciiOnly: boolean): Bytes {

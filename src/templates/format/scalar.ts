@@ -1,8 +1,8 @@
 import type { Budget } from '../limits.js';
 import { characters, isAscii, isValidUtf8, toBuffer, toBytes, type Bytes } from '../values/bytes.js';
 import { repeatText } from '../values/text-builder.js';
-import { formatFloat } from './float.js';
-import { quote } from './quote.js';
+import { formatBinaryFloat, formatFloat, formatHexFloat } from './float.js';
+import { quote, unicodeNotation } from './quote.js';
 
 /** One `%` directive. Each function here gives `undefined` for a verb that does not suit its type. */
 export interface Directive {
@@ -57,9 +57,9 @@ export function formatInteger(value: bigint, directive: Directive, budget: Budge
   const { verb, flags, width = 0, precision } = directive;
   if (verb === 'c' || verb === 'q') return formatCharacter(value, directive, budget);
   if (verb === 'U') {
-    const point = BigInt.asUintN(64, value).toString(16).toUpperCase();
-    const zeros = repeatText('0', Math.max(precision ?? 0, 4) - point.length, budget);
-    return pad(`U+${zeros}${point}`, directive, budget, false);
+    budget.text(precision ?? 0);
+    const notation = unicodeNotation(value, Math.max(precision ?? 0, 4), flags.includes('#'));
+    return pad(notation, directive, budget, false);
   }
   const base = RADIXES.get(verb);
   if (base === undefined) return undefined;
@@ -70,23 +70,50 @@ export function formatInteger(value: bigint, directive: Directive, budget: Budge
   const length = precision ?? (padsWithZeros(directive) ? width - sign.length : 0);
   const digits = repeatText('0', length - significant.length, budget) + significant;
   const prefixed = verb === 'O' || (flags.includes('#') && !(verb === 'o' && digits.startsWith('0')));
-  const text = sign + (prefixed ? base.prefix : '') + digits;
+  const octalZero = verb === 'O' && flags.includes('#') && !digits.startsWith('0') ? '0' : '';
+  const text = sign + (prefixed ? base.prefix : '') + octalZero + digits;
   return pad(verb === 'X' ? text.toUpperCase() : text, directive, budget, false);
 }
 
-export function formatReal(value: number, directive: Directive, budget: Budget): Bytes | undefined {
-  const { verb, width = 0, precision } = directive;
-  const style = verb === 'v' ? 'g' : verb.toLowerCase();
-  if (style !== 'e' && style !== 'f' && style !== 'g') return undefined;
-  if (!Number.isFinite(value)) return pad(formatFloat(value, style), directive, budget, false);
+/** The `#` flag: always a point, and zeros up to `significant` digits. */
+function withPoint(digits: string, significant: number): string {
+  const end = digits.search(digits.startsWith('0x') ? /p/ : /e|$/);
+  const mantissa = digits.slice(0, end);
+  const present = mantissa === '0' ? 1 : mantissa.replace('.', '').replace(/^0+/, '').length;
+  const zeros = '0'.repeat(Math.max(significant - present, 0));
+  return `${mantissa}${mantissa.includes('.') ? '' : '.'}${zeros}${digits.slice(end)}`;
+}
 
-  budget.step(style === 'g' && precision === undefined ? 10 : STEPS_PER_EXACT_FLOAT);
+function realDigits(magnitude: number, { verb, flags, precision }: Directive): string {
+  const style = verb === 'v' ? 'g' : verb.toLowerCase();
+  if (style === 'b') return formatBinaryFloat(magnitude);
+  const digits =
+    style === 'e' || style === 'f' || style === 'g'
+      ? formatFloat(magnitude, style, precision)
+      : formatHexFloat(magnitude, precision);
+  if (verb === 'v' || !flags.includes('#')) return digits;
+  return withPoint(digits, style === 'g' || verb === 'x' ? (precision ?? 6) : 0);
+}
+
+export function formatReal(
+  value: number,
+  directive: Directive,
+  budget: Budget,
+  signed = false,
+): Bytes | undefined {
+  const { verb, width = 0, precision } = directive;
+  if (!'vbeEfFgGxX'.includes(verb)) return undefined;
+  const negative = value < 0 || Object.is(value, -0);
+  const sign = signed && !negative ? '+' : signOf(negative, directive);
+  if (Number.isNaN(value)) return pad(`${sign}NaN`, directive, budget, false);
+  if (!Number.isFinite(value)) return pad(`${sign || '+'}Inf`, directive, budget, false);
+
+  budget.step('vgG'.includes(verb) && precision === undefined ? 10 : STEPS_PER_EXACT_FLOAT);
   budget.text(precision ?? 0);
-  const sign = signOf(value < 0 || Object.is(value, -0), directive);
-  const digits = formatFloat(Math.abs(value), style, precision);
+  const digits = realDigits(Math.abs(value), directive);
   const zeros = padsWithZeros(directive) ? repeatText('0', width - sign.length - digits.length, budget) : '';
   const text = sign + zeros + digits;
-  return pad(verb === 'E' || verb === 'G' ? text.toUpperCase() : text, directive, budget, false);
+  return pad('EGX'.includes(verb) ? text.toUpperCase() : text, directive, budget, false);
 }
 
 function formatHex(value: Bytes, { verb, flags, precision }: Directive, budget: Budget): Bytes {

@@ -1,6 +1,9 @@
 import { sprint, stringOf } from '../format/print.js';
 import { sprintf } from '../format/printf.js';
+import { escapeHtml, escapeJavaScript, escapeQuery } from '../format/web-escapes.js';
+import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
+import type { Bytes } from '../values/bytes.js';
 import { Dict } from '../values/dict.js';
 import { joinText } from '../values/text-builder.js';
 import { integerOf, isTruthy, List, SizedInteger, typeOf, wholeNumberOf } from '../values/value.js';
@@ -14,6 +17,18 @@ function shortCircuit(stopsAt: (operand: Value) => boolean): TemplateFunction {
   );
   return { ...declaration, stopsAt };
 }
+
+function escaper(escape: (text: Bytes, budget: Budget) => Bytes): TemplateFunction {
+  return variadic([], ANY, (_, values, context) => {
+    const printable = values.map((value) => value ?? '<no value>');
+    const escaped = escape(sprint(printable, context), context.budget);
+    context.budget.text(escaped.length);
+    return escaped;
+  });
+}
+
+/** How the error of `call` starts. An evaluator may put the operand's source after it. */
+export const NON_FUNCTION = 'non-function';
 
 function lengthOf(value: Value): number {
   if (typeof value === 'string') return value.length;
@@ -53,6 +68,13 @@ export const builtIns: FunctionFamily = {
     if (subject === null) throw new TemplateError('index of untyped nil');
     return keys.reduce<Value>((current, key) => memberOf(current, key, context), subject);
   }),
+  // No value is a function.
+  call: variadic([ANY], ANY, ([callee]) => {
+    throw new TemplateError(callee === null ? 'call of nil' : `${NON_FUNCTION} of type ${typeOf(callee)}`);
+  }),
+  html: escaper(escapeHtml),
+  js: escaper(escapeJavaScript),
+  urlquery: escaper(escapeQuery),
   print: variadic([], ANY, (_, values, context) => sprint(values, context)),
   printf: variadic([STRING], ANY, ([format], values, context) => sprintf(format, values, context)),
   println: variadic([], ANY, (_, values, context) => {
