@@ -1,6 +1,7 @@
 import type { TemplateOptions } from '../environment.js';
 import { TemplateError } from '../template-error.js';
 import { builtIns } from './built-ins.js';
+import { certificates } from './certificates.js';
 import { comparisons } from './comparisons.js';
 import { conversions } from './conversions.js';
 import { dates } from './dates.js';
@@ -12,8 +13,11 @@ import { hubObjects } from './hub-objects.js';
 import { layout } from './layout.js';
 import { lists } from './lists.js';
 import { logic } from './logic.js';
+import { network } from './network.js';
 import { numbers } from './numbers.js';
+import { passwords } from './passwords.js';
 import { paths } from './paths.js';
+import { random } from './random.js';
 import { regularExpressions } from './regular-expressions.js';
 import { ANY, variadic, type TemplateFunction } from './signature.js';
 import { stringLists } from './string-lists.js';
@@ -25,6 +29,7 @@ import { wordCase } from './word-case.js';
 export const FUNCTIONS: ReadonlyMap<string, TemplateFunction> = new Map(
   [
     builtIns,
+    certificates,
     comparisons,
     conversions,
     dates,
@@ -36,8 +41,11 @@ export const FUNCTIONS: ReadonlyMap<string, TemplateFunction> = new Map(
     layout,
     lists,
     logic,
+    network,
     numbers,
+    passwords,
     paths,
+    random,
     regularExpressions,
     stringLists,
     strings,
@@ -56,7 +64,11 @@ function denied(name: string, verdict: string): TemplateFunction {
   });
 }
 
-export function findFunction(name: string, { denylist }: TemplateOptions): TemplateFunction | undefined {
+export function findFunction(
+  name: string,
+  { denylist, allowDnsLookups = false }: TemplateOptions,
+): TemplateFunction | undefined {
   if (ALWAYS_DENIED.includes(name)) return denied(name, 'considered a security risk');
-  return denylist.includes(name) ? denied(name, 'not allowed') : FUNCTIONS.get(name);
+  const refused = denylist.includes(name) || (!allowDnsLookups && Object.hasOwn(network, name));
+  return refused ? denied(name, 'not allowed') : FUNCTIONS.get(name);
 }

@@ -64,7 +64,8 @@ function round(value: number, places: number, threshold: number): number {
 }
 
 /** Zero if malformed or out of range. */
-function parseOctal(text: Bytes): bigint {
+function parseOctal(text: Bytes, budget: Budget): bigint {
+  budget.step(text.length);
   const [, sign, digits] = /^([+-]?)0*([0-7]{1,22})$/.exec(text) ?? [];
   const value = BigInt(`0o${digits ?? 0}`) * (sign === '-' ? -1n : 1n);
   return fitsInt64(value) ? value : 0n;
@@ -89,7 +90,7 @@ export const numbers: FunctionFamily = {
   round: variadic([ANY, INT], FLOAT, ([value, places], [threshold = 0.5]) =>
     round(toFloat(value), Number(places), threshold),
   ),
-  toDecimal: fixed([ANY], ([value], context) => int64(parseOctal(stringOf(value, context)))),
+  toDecimal: fixed([ANY], ([value], context) => int64(parseOctal(stringOf(value, context), context.budget))),
   until: fixed([INT], ([stop], { budget }) => new List(range(0n, stop, stop < 0n ? -1n : 1n, budget), 'int')),
   untilStep: fixed(
     [INT, INT, INT],

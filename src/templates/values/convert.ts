@@ -44,8 +44,8 @@ export function toInteger(value: Value): bigint {
 
 /** Also takes underscores between digits, and hexadecimal with a binary exponent: `0x1.8p1`. */
 function parseFloatText(text: Bytes): number | undefined {
+  if (text.length > MAX_LITERAL_LENGTH) return parseDecimal(text);
   if (!/^[+-]?0x/i.test(text)) return parseDecimal(text.replace(/(?<=\d)_(?=\d)/g, ''));
-  if (text.length > MAX_LITERAL_LENGTH) return undefined;
   const plain = text.replace(/(?<=[\da-fx])_(?=[\da-f])/gi, '');
   const [, sign, whole = '', fraction = '', exponent] = HEX_FLOAT.exec(plain) ?? [];
   const magnitude = parseInt(whole + fraction, 16) * 2 ** (Number(exponent) - 4 * fraction.length);
