@@ -2,7 +2,7 @@ import { checkDepth } from '../limits.js';
 import type { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
 import { syntaxError } from './cursor.js';
-import { LOOKAHEAD, type Token, type TokenKind, type Tokens } from './tokenize.js';
+import { LOOKAHEAD, type Token, type TokenKind, type Tokens } from './token.js';
 
 export interface YamlNode {
   kind: 'scalar' | 'list' | 'map' | 'alias';
@@ -88,6 +88,7 @@ class Parser {
       this.#unfinished.add(node);
     }
     if (!this.#content(node, depth + 1, inBlockMap) && this.#next === first) {
+      // Here the line is the true one, where go-yaml names the one before.
       throw syntaxError('did not find expected node content', first.line + 1);
     }
     if (anchor !== undefined) this.#unfinished.delete(node);

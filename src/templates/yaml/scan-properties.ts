@@ -56,6 +56,9 @@ export class TagScanner {
       if (this.#prefixes.has(handle)) throw cursor.error('found duplicate %TAG directive');
       this.#prefixes.set(handle, takeUri(cursor, true));
     } else {
+      cursor.offset++;
+      if (cursor.take(NAME) === '') throw cursor.error('could not find expected directive name');
+      if (!cursor.atSeparator()) throw cursor.error('found unexpected non-alphabetical character');
       throw cursor.error('found unknown directive name');
     }
     cursor.takeBlanks();

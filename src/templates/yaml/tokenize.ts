@@ -8,28 +8,11 @@ import type { Budget } from '../limits.js';
 import { LimitError, TemplateError } from '../template-error.js';
 import { toText, type Bytes } from '../values/bytes.js';
 import { Cursor } from './cursor.js';
+import { skipComments, skipTrailingComment } from './scan-comments.js';
 import { scanAnchorName, TagScanner } from './scan-properties.js';
 import { scanBlock, scanPlain, scanQuoted } from './scan-scalars.js';
-
-type Indicator = '-' | '?' | ':' | ',' | '[' | ']' | '{' | '}' | '---' | '...';
-/** These take up no text: they stand for indentation, and for the end of what could be read. */
-type Implied = 'block-list' | 'block-map' | 'dedent' | 'end';
-export type TokenKind = Indicator | Implied | 'plain' | 'string' | 'anchor' | 'alias' | 'tag' | 'directive';
-
-export interface Token {
-  readonly kind: TokenKind;
-  /** `undefined` if the token is implied, as the `?` before an ordinary key is. */
-  readonly offset: number | undefined;
-  /** Counted from zero. */
-  readonly line: number;
-  readonly text: Bytes;
-}
-
-export interface Tokens {
-  readonly tokens: readonly Token[];
-  /** Why the tokens stop short. It counts only if the first document reaches that far. */
-  readonly failure: TemplateError | undefined;
-}
+import { implied, LOOKAHEAD } from './token.js';
+import type { Implied, Indicator, Token, TokenKind, Tokens } from './token.js';
 
 /** A node that is a key if a colon follows on its line. */
 interface Candidate {
@@ -41,12 +24,8 @@ interface Candidate {
   readonly required: boolean;
 }
 
-/** go-yaml reads this many tokens beyond the one it needs, and reports the faults that it meets. */
-export const LOOKAHEAD = 2;
 const MAX_KEY_CHARACTERS = 1024;
-const STEPS_PER_TOKEN = 8;
-const FURTHER_COMMENT = /[ \t\r\n]{1,511}#/y;
-const TRAILING_COMMENT = /[ \t]{0,511}(?=#)/y;
+const STEPS_PER_TOKEN = 14;
 
 class Tokenizer {
   readonly tokens: Token[] = [];
@@ -79,12 +58,13 @@ class Tokenizer {
     while (this.tokens.length < limit) {
       cursor.budget.step(STEPS_PER_TOKEN);
       this.#skipSpace();
-      if (this.#candidate !== undefined && this.#candidate.line < cursor.line) this.#dropCandidate();
       if (cursor.peek() === '') {
+        this.#checkRequiredKey(true);
         this.#closeAll();
         return;
       }
       const kind = this.#scan();
+      this.#checkRequiredKey(false);
       if (started && (kind === '---' || kind === '...'))
         limit = Math.min(limit, this.tokens.length + LOOKAHEAD);
       started ||= kind !== 'directive';
@@ -96,20 +76,9 @@ class Tokenizer {
     for (;;) {
       if (this.#inFlow || !this.#entryMayStart) cursor.takeBlanks();
       else while (cursor.peek() === ' ') cursor.offset++;
-      if (cursor.peek() === '#') this.#skipComments();
+      if (cursor.peek() === '#') skipComments(cursor);
       if (cursor.takeBreak() === '') return;
       if (!this.#inFlow) this.#entryMayStart = true;
-    }
-  }
-
-  /** Tabs may indent the comments that follow a comment. */
-  #skipComments(): void {
-    const cursor = this.#cursor;
-    for (;;) {
-      cursor.takeRestOfLine();
-      FURTHER_COMMENT.lastIndex = cursor.offset;
-      if (!FURTHER_COMMENT.test(cursor.text)) return;
-      while (cursor.takeBreak() !== '') cursor.takeBlanks();
     }
   }
 
@@ -119,10 +88,7 @@ class Tokenizer {
     this.#dedentTo(cursor.column);
     const [kind, text = ''] = this.#scanBoundary() ?? this.#scanIndicator() ?? this.#scanNode();
     this.tokens.push({ kind, offset, line, text });
-    if (kind !== '-' && cursor.line === line) {
-      cursor.take(TRAILING_COMMENT);
-      if (cursor.peek() === '#') cursor.takeRestOfLine();
-    }
+    if (kind !== '-' && cursor.line === line) skipTrailingComment(cursor);
     return kind;
   }
 
@@ -204,16 +170,31 @@ class Tokenizer {
 
   #dropCandidate(): void {
     const candidate = this.#candidate;
-    if (candidate?.required === true) throw this.#cursor.error("could not find expected ':'", candidate.line);
+    if (candidate?.required === true) throw this.#missingColon(candidate);
     this.#candidate = undefined;
+  }
+
+  /** Only the block level can require a key. Its loss shows once the lookahead is full. */
+  #checkRequiredKey(atEnd: boolean): void {
+    const key = this.#inFlow ? this.#outer[0] : this.#candidate;
+    if (key?.required !== true) return;
+    if (atEnd || (key.line < this.#cursor.line && this.tokens.length > key.index + LOOKAHEAD)) {
+      throw this.#missingColon(key);
+    }
+  }
+
+  /** The node that should have been a key is the first thing that cannot be read. */
+  #missingColon(key: Candidate): TemplateError {
+    this.tokens.splice(key.index + LOOKAHEAD);
+    return this.#cursor.error("could not find expected ':'", key.line);
   }
 
   /** At a colon: makes a key of the candidate, if it is near enough. */
   #confirmKey(): boolean {
     const key = this.#candidate;
     if (key === undefined) return false;
-    const source = this.#cursor.text.slice(key.offset, this.#cursor.offset);
-    if (source.length > MAX_KEY_CHARACTERS && isTooLong(source)) {
+    const { text, offset, line, budget } = this.#cursor;
+    if (key.line < line || isTooLong(text.slice(key.offset, offset), budget)) {
       this.#dropCandidate();
       return false;
     }
@@ -243,12 +224,11 @@ class Tokenizer {
   }
 }
 
-function isTooLong(key: Bytes): boolean {
+function isTooLong(key: Bytes, budget: Budget): boolean {
+  budget.read(key.length);
+  if (key.length <= MAX_KEY_CHARACTERS) return false;
+  budget.step(MAX_KEY_CHARACTERS / 4);
   return key.length > 4 * MAX_KEY_CHARACTERS || Array.from(toText(key)).length > MAX_KEY_CHARACTERS;
-}
-
-function implied(kind: TokenKind, line: number): Token {
-  return { kind, offset: undefined, line, text: '' };
 }
 
 /** The tokens of the first document and a few beyond it. The last is always `end`. */

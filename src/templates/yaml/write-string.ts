@@ -94,5 +94,7 @@ export function writeString(text: Bytes, style: ScalarStyle, column: number, bud
   if (style === 'plain') return text;
   if (style === 'double') return doubleQuoted(text, budget);
   if (style === 'literal') return literal(text, column, budget);
-  return `'${indentLines(text.replaceAll("'", "''"), column, budget)}'`;
+  const doubled = text.replaceAll("'", "''");
+  budget.step(doubled.length - text.length);
+  return `'${indentLines(doubled, column, budget)}'`;
 }

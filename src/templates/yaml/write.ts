@@ -18,6 +18,7 @@ export type ScalarListener = (start: number, end: number, style: ScalarStyle) =>
 
 const STEPS_PER_DOCUMENT = 20;
 const STEPS_PER_NODE = 8;
+const STEPS_PER_STRUCT = 60;
 const BYTES_PER_STEP = 8;
 const INDENT = 2;
 const MAX_SIMPLE_KEY_BYTES = 128;
@@ -96,7 +97,7 @@ class Writer {
 
   /** Empty collections count as scalars. */
   #scalar(value: Value, column: number): ScalarStyle {
-    this.#budget.step(STEPS_PER_NODE);
+    this.#budget.step(value instanceof Struct ? STEPS_PER_STRUCT : STEPS_PER_NODE);
     if (typeof value === 'string') return this.#string(value, column);
     if (value instanceof List) this.out.append('[]');
     else if (value instanceof Dict || value instanceof AnyMap) this.out.append('{}');
