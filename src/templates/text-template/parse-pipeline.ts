@@ -58,7 +58,7 @@ function parseTerm(token: Token, scope: ParseScope): Operand | undefined {
   }
 }
 
-function isConstantOrDot(operand: Operand): operand is Operand & { kind: 'literal' | 'nil' | 'dot' } {
+function isConstantOrDot(operand: Operand): operand is Extract<Operand, { kind: 'literal' | 'nil' | 'dot' }> {
   return operand.kind === 'literal' || operand.kind === 'nil' || operand.kind === 'dot';
 }
 
