@@ -20,6 +20,8 @@ export interface RunFlags {
   readonly policyStatusMaxConcurrency: number;
   readonly disablePlacementrule: boolean;
   readonly templateFunctionDenylist: readonly string[];
+  readonly legacySecretDetection: boolean;
+  readonly allowTemplateDnsLookups: boolean;
   readonly tlsMinVersion?: string;
   readonly tlsCipherSuites: readonly string[];
   readonly logLevel: LogLevel;
@@ -78,6 +80,12 @@ export function addRunFlags(command: Command): Command {
     countFlag('policy-metrics-max-concurrency', 'has no effect', 5).hideHelp(),
     booleanFlag('disable-placementrule', 'read PlacementRules now and then instead of watching them', false),
     listFlag('template-function-denylist', 'template functions to refuse, separated by commas'),
+    booleanFlag(
+      'legacy-secret-detection',
+      'decide from its text whether a {{hub definition is encrypted, as the Go propagator does',
+      false,
+    ),
+    booleanFlag('allow-template-dns-lookups', 'let templates call getHostByName', false),
     new Option('--log-level <level>', 'debug, info, warn, error, or a verbosity from 0 up')
       .argParser(parseLogLevel)
       .default('info'),
@@ -123,7 +131,11 @@ export function operatorOptionsOf(
     watchPlacementRules: !flags.disablePlacementrule,
     reportCompliance: env.DISABLE_REPORT_METRICS?.toLowerCase() !== 'true',
     rateLimit: rateLimitOf(env, warn),
-    templates: { denylist: flags.templateFunctionDenylist },
+    templates: {
+      denylist: flags.templateFunctionDenylist,
+      legacySecretDetection: flags.legacySecretDetection,
+      allowDnsLookups: flags.allowTemplateDnsLookups,
+    },
   };
 }
 

@@ -2,7 +2,7 @@ import { rewriteDependency, type SetMembers } from '../api/dependencies.js';
 import { without, type ObjectName, type StringMap } from '../api/object.js';
 import type { Dependency, Policy, PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS, POLICY_KEY_PREFIX } from '../api/well-known.js';
-import { compileDefinition } from '../templates/compile.js';
+import { compileDefinitions } from '../templates/compile.js';
 import type { CompiledDefinition, PolicyMetadata, TemplateOptions } from '../templates/environment.js';
 
 const TRUE_WORDS: readonly (string | undefined)[] = ['1', 't', 'T', 'true', 'True', 'TRUE'];
@@ -37,9 +37,12 @@ export function draftBlueprint(root: Policy, setMembers: SetMembers, options: Te
       [ANNOTATIONS.argoCompareOptions]: 'IgnoreExtraneous',
     },
     spec: replicaSpecOf(root, setMembers),
-    compiled: spec['policy-templates'].map(({ objectDefinition }) =>
-      templatesDisabled ? undefined : compileDefinition(objectDefinition, options),
-    ),
+    compiled: templatesDisabled
+      ? []
+      : compileDefinitions(
+          spec['policy-templates'].map(({ objectDefinition }) => objectDefinition),
+          options,
+        ),
     account: accountName ? { namespace, name: accountName } : undefined,
   };
 }

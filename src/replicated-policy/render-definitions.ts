@@ -11,7 +11,7 @@ import type { Unusable } from '../templates/resolvers/account.js';
 import type { Blueprint } from './blueprint.js';
 
 /** All that building a replica takes from outside. Each is asked for only if a definition needs it. */
-export interface RenderInputs extends Pick<RenderEnvironment, 'now' | 'randomBytes'> {
+export interface RenderInputs extends Pick<RenderEnvironment, 'now' | 'randomBytes' | 'schedule' | 'onCost'> {
   readonly resolver: () => Promise<{ readonly kind: 'ready'; readonly lookups: LookupSource } | Unusable>;
   readonly key: () => Promise<Uint8Array>;
 }
@@ -73,6 +73,8 @@ export async function renderDefinitions(
     encrypt: cipher && ((plaintext) => encrypt(plaintext, cipher.key, cipher.ivBytes)),
     now: inputs.now,
     randomBytes: inputs.randomBytes,
+    schedule: inputs.schedule,
+    onCost: inputs.onCost,
   };
 
   const definitions: (JsonObject | undefined)[] = [];

@@ -1,11 +1,16 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
 import type { CompiledDefinition, TemplateOptions } from './environment.js';
-import { compileHandlebars, GO_OPENER } from './handlebars/document.js';
+import { compileGoTemplate } from './go-dialect/document.js';
+import { OPENER as GO_OPENER } from './go-dialect/source.js';
+import { compileHandlebars } from './handlebars/document.js';
 import { isTemplate } from './handlebars/scan.js';
 import { describeError } from './redact.js';
-import { render, type Template } from './render.js';
+import { rendererOf } from './render.js';
 import { CLUSTER_LABELS } from './root-context.js';
 import { TemplateError } from './template-error.js';
+
+/** The Go propagator's test for encryption. It misses a call in parentheses, a variable or a pipe. */
+const LEGACY_ENCRYPTION = /\{\{hub-? *(?:fromSecret|copySecretData) |\| *protect *-?hub\}\}/;
 
 /** Keys included. It does not recurse, so no nesting can overflow the stack. */
 function stringsIn(definition: JsonObject): string[] {
@@ -20,36 +25,62 @@ function stringsIn(definition: JsonObject): string[] {
   return strings;
 }
 
-function parse(definition: JsonObject, options: TemplateOptions): Template | undefined {
-  const strings = stringsIn(definition);
-  const mentions = (word: string): boolean => strings.some((text) => text.includes(word));
-  if (strings.some(isTemplate)) return compileHandlebars(definition, options, mentions(CLUSTER_LABELS));
-  if (!mentions(GO_OPENER)) return undefined;
-  throw new TemplateError('{{hub ... hub}} templates are not supported yet; write them as <<hub ... hub>>');
-}
-
-/** Gives `undefined` for a definition without a hub template, which is copied untouched. Never throws. */
+/**
+ * Gives `undefined` for a definition without a hub template, which is copied untouched. Never throws.
+ * A `{{hub` definition inherits from the `earlier` ones of its policy, as it does in the Go propagator.
+ */
 export function compileDefinition(
   definition: JsonObject,
   options: TemplateOptions,
+  earlier: readonly CompiledDefinition[] = [],
 ): CompiledDefinition | undefined {
+  const strings = stringsIn(definition);
+  const mentions = (word: string): boolean => strings.some((text) => text.includes(word));
+  const isHandlebars = strings.some(isTemplate);
+  if (!isHandlebars && !mentions(GO_OPENER)) return undefined;
+
+  const readsClusterLabels =
+    mentions(CLUSTER_LABELS) || (!isHandlebars && earlier.some((other) => other.readsClusterLabels));
+  const legacy =
+    !isHandlebars && options.legacySecretDetection
+      ? strings.some((text) => LEGACY_ENCRYPTION.test(text))
+      : undefined;
   try {
-    const template = parse(definition, options);
-    return (
-      template && {
-        usesEncryption: template.usesEncryption,
-        render: (environment) => render(template, environment),
-      }
+    const template = (isHandlebars ? compileHandlebars : compileGoTemplate)(
+      definition,
+      options,
+      readsClusterLabels,
     );
+    const render = rendererOf(template);
+    const inClear = legacy === false && !earlier.some((other) => other.usesEncryption);
+    return {
+      usesEncryption: legacy ?? template.usesEncryption,
+      readsClusterLabels,
+      render: (environment) => render(inClear ? { ...environment, encrypt: undefined } : environment),
+    };
   } catch (error) {
     const message =
       error instanceof TemplateError
         ? describeError(error)
         : `failed to parse the template: ${String(error)}`;
     return {
-      usesEncryption: false,
+      usesEncryption: legacy ?? false,
+      readsClusterLabels,
       syntaxError: message,
       render: () => Promise.resolve({ kind: 'failed', message }),
     };
   }
+}
+
+/** One entry for each of a policy's definitions. */
+export function compileDefinitions(
+  definitions: readonly JsonObject[],
+  options: TemplateOptions,
+): (CompiledDefinition | undefined)[] {
+  const earlier: CompiledDefinition[] = [];
+  return definitions.map((definition) => {
+    const compiled = compileDefinition(definition, options, earlier);
+    if (compiled) earlier.push(compiled);
+    return compiled;
+  });
 }

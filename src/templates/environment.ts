@@ -72,6 +72,10 @@ export interface RenderEnvironment {
   /** Milliseconds since the Unix epoch. */
   readonly now: () => number;
   readonly randomBytes: (length: number) => Uint8Array;
+  /** Decides when each synchronous run takes place. Without it, at once. */
+  readonly schedule?: <T>(run: () => T) => Promise<T>;
+  /** Told what the render took, in about milliseconds, as counted from its steps and costly calls. */
+  readonly onCost?: (costMs: number) => void;
 }
 
 export type RenderResult =
@@ -91,6 +95,7 @@ export type RenderResult =
 /** One `objectDefinition`, parsed once and rendered for any number of clusters. */
 export interface CompiledDefinition {
   readonly usesEncryption: boolean;
+  readonly readsClusterLabels: boolean;
   /** A definition that does not parse fails with this message for every cluster. */
   readonly syntaxError?: string;
   render(environment: RenderEnvironment): Promise<RenderResult>;
@@ -99,4 +104,8 @@ export interface CompiledDefinition {
 export interface TemplateOptions {
   /** Functions to refuse, beyond those that always are. */
   readonly denylist: readonly string[];
+  /** Decide from its text alone whether a `{{hub` definition is encrypted, as the Go propagator does. */
+  readonly legacySecretDetection?: boolean;
+  /** Lets `getHostByName` send DNS queries. */
+  readonly allowDnsLookups?: boolean;
 }

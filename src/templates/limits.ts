@@ -2,10 +2,12 @@ import { LimitError } from './template-error.js';
 
 const MIB = 1024 * 1024;
 
-/** All limits are counted, never timed, so a template has the same outcome on a busy machine. */
+/** Limits are counted, not timed, so a template has the same outcome on a busy machine. */
 export const LIMITS = {
   /** A step stands for about a tenth of a microsecond of work. */
   steps: 1_000_000,
+  /** For writing a `{{hub` definition as YAML, and again for reading its result. */
+  documentSteps: 10_000_000,
   /** Over all the runs of a render that has to wait for its inputs. */
   stepsWithRestarts: 10_000_000,
   /** Of blocks, expressions and values. It also ends the walk of a value that contains itself. */
@@ -19,6 +21,8 @@ export const LIMITS = {
   lookups: 500,
   /** Of key generation and password hashing, in units of about a millisecond on another thread. */
   costlyWork: 10_000,
+  /** The one limit that is timed. A render that passes it is tried again later, and never marked. */
+  wallClockMs: 60_000,
   messageBytes: 1000,
 } as const;
 
@@ -37,18 +41,34 @@ export function checkDepth(depth: number): void {
 
 /** What one run of a template has used. Work is charged before it is done. */
 export class Budget {
+  #aside: Budget | undefined;
+  readonly #maxSteps: number;
   #steps = 0;
   #allocated = 0;
   #output = 0;
   #lookups: Set<string> | undefined;
 
+  constructor(maxSteps: number = LIMITS.steps) {
+    this.#maxSteps = maxSteps;
+  }
+
   get steps(): number {
     return this.#steps;
   }
 
+  /** With those of `aside`. */
+  get allSteps(): number {
+    return this.#steps + (this.#aside?.steps ?? 0);
+  }
+
+  /** For a part of the run that has a limit of its own. */
+  aside(maxSteps: number): Budget {
+    return (this.#aside = new Budget(maxSteps));
+  }
+
   step(count = 1): void {
     this.#steps += count;
-    if (this.#steps > LIMITS.steps) throw exceeded(`more than ${LIMITS.steps} steps`);
+    if (this.#steps > this.#maxSteps) throw exceeded(`more than ${this.#maxSteps} steps`);
   }
 
   /** One pass of native code over a string. A pass in JavaScript costs `step(length)`. */

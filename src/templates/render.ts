@@ -1,5 +1,12 @@
 import type { JsonObject } from '../api/json.js';
-import { LookupError, RenderSuspended, type RenderEnvironment, type RenderResult } from './environment.js';
+import {
+  LookupError,
+  RenderSuspended,
+  type CompiledDefinition,
+  type PolicyMetadata,
+  type RenderEnvironment,
+  type RenderResult,
+} from './environment.js';
 import type { CallContext } from './functions/signature.js';
 import { lookupFailure } from './hub-reader.js';
 import { Budget, LIMITS } from './limits.js';
@@ -19,6 +26,7 @@ export interface Template {
 
 /** A run that stops costs at least this, which bounds the number of runs. */
 const STEPS_PER_RESTART = 2000;
+const STEPS_PER_MS = 10_000;
 
 function runOnce(template: Template, context: CallContext): RenderResult | RenderSuspended {
   const output = new Output(context.budget);
@@ -36,14 +44,22 @@ function runOnce(template: Template, context: CallContext): RenderResult | Rende
 }
 
 /** Runs a template of either dialect until no input is missing. Rejects only on a fault of the operator. */
-export async function render(template: Template, environment: RenderEnvironment): Promise<RenderResult> {
+async function render(template: Template, environment: RenderEnvironment): Promise<RenderResult> {
   const replay = new Replay(environment);
-  for (let spent = 0; spent <= LIMITS.stepsWithRestarts;) {
+  const deadline = performance.now() + LIMITS.wallClockMs;
+  for (let spent = 0; spent <= LIMITS.stepsWithRestarts && performance.now() < deadline;) {
     replay.rewind();
-    const budget = new Budget();
+    const [budget, costBefore] = [new Budget(), replay.cost];
     const secrets = new Secrets(environment.encrypt, budget);
+    const run = (): RenderResult | RenderSuspended => {
+      try {
+        return runOnce(template, { typing: template.typing, environment, budget, secrets, replay });
+      } finally {
+        environment.onCost?.(budget.allSteps / STEPS_PER_MS + replay.cost - costBefore);
+      }
+    };
     try {
-      const outcome = runOnce(template, { typing: template.typing, environment, budget, secrets, replay });
+      const outcome = environment.schedule ? await environment.schedule(run) : run();
       if (!(outcome instanceof RenderSuspended)) return outcome;
       await outcome.ready;
     } catch (thrown) {
@@ -58,4 +74,43 @@ export async function render(template: Template, environment: RenderEnvironment)
   }
   // How often a render stops depends on what was cached, so this says nothing about the template.
   return { kind: 'transient', message: 'the template is still waiting for the objects that it looks up' };
+}
+
+/** The same environment, which tells when a render takes from it anything that can differ between clusters. */
+function observed(environment: RenderEnvironment, onUse: () => void): RenderEnvironment {
+  const { encrypt, now, randomBytes } = environment;
+  const used = <T>(value: T): T => {
+    onUse();
+    return value;
+  };
+  return {
+    ...environment,
+    get clusterName() {
+      return used(environment.clusterName);
+    },
+    get lookups() {
+      return used(environment.lookups);
+    },
+    encrypt: encrypt && ((plaintext) => used(encrypt(plaintext))),
+    now: () => used(now()),
+    randomBytes: (length) => used(randomBytes(length)),
+  };
+}
+
+/**
+ * Renders a template for any number of clusters. A failure that took nothing from its cluster is the same for
+ * all, so a runaway loop is run once and not thousands of times.
+ */
+export function rendererOf(template: Template): CompiledDefinition['render'] {
+  let universal: { readonly policy: PolicyMetadata; readonly result: RenderResult } | undefined;
+  let isParticular = false;
+  return async (environment) => {
+    if (universal?.policy === environment.policy) return universal.result;
+    const result = await render(
+      template,
+      isParticular ? environment : observed(environment, () => (isParticular = true)),
+    );
+    if (!isParticular && result.kind === 'failed') universal = { policy: environment.policy, result };
+    return result;
+  };
 }

@@ -19,8 +19,6 @@ type Outcome = { readonly value: Bytes } | { readonly error: unknown };
  * same order, and the results of the costly work that earlier runs had to stop for.
  */
 export class Replay {
-  /** Time spent waiting for costly work. */
-  offloadedMs = 0;
   readonly #environment: RenderEnvironment;
   readonly #draws: Uint8Array[] = [];
   readonly #outcomes = new Map<string, Outcome>();
@@ -31,6 +29,11 @@ export class Replay {
 
   constructor(environment: RenderEnvironment) {
     this.#environment = environment;
+  }
+
+  /** Of all the costly work so far. */
+  get cost(): number {
+    return this.#cost;
   }
 
   rewind(): void {
@@ -66,7 +69,6 @@ export class Replay {
   }
 
   async #perform(call: string, work: Offloaded['work']): Promise<void> {
-    const start = performance.now();
     try {
       this.#outcomes.set(call, { value: await work() });
     } catch (error) {
@@ -74,6 +76,5 @@ export class Replay {
         error: error instanceof TemplateError ? error : new TemplateError('the computation failed'),
       });
     }
-    this.offloadedMs += performance.now() - start;
   }
 }

@@ -1,6 +1,7 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api/json.js';
 import type { TemplateOptions } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
+import { OPENER as GO_OPENER } from '../go-dialect/source.js';
 import { Budget, checkDepth } from '../limits.js';
 import type { Template } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
@@ -11,8 +12,6 @@ import { evaluateText, evaluateValue } from './evaluate.js';
 import { parseTemplate } from './parse.js';
 import { isTemplate, scan } from './scan.js';
 import type { StringTemplate } from './tree.js';
-
-export const GO_OPENER = '{{hub';
 
 interface Run {
   readonly context: CallContext;

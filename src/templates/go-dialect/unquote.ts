@@ -1,0 +1,84 @@
+import type { Bytes } from '../values/bytes.js';
+import { CLOSER, linesWithActions, OPENER, type Edit } from './source.js';
+
+const CONVERTER = /\|[ \t]*(?:toInt|toBool|toLiteral)|copyConfigMapData|copySecretData/g;
+const WHITE_SPACE = ' \t\n\r\f';
+
+/** What stands between a key's colon and an action that begins its value. */
+interface Lead {
+  readonly colon: number;
+  readonly quoted: boolean;
+  readonly inBlock: boolean;
+}
+
+function skipSpace(text: Bytes, from: number, direction: 1 | -1): number {
+  let at = from;
+  while (at >= 0 && at < text.length && WHITE_SPACE.includes(text.charAt(at))) at += direction;
+  return at;
+}
+
+function leadOf(text: Bytes, opener: number): Lead | undefined {
+  let next = opener;
+  let at = skipSpace(text, next - 1, -1);
+  const quoted = text[at] === "'";
+  if (quoted) at = skipSpace(text, (next = at) - 1, -1);
+  if (at === next - 1) return undefined;
+
+  const header = text[at] === '-' ? at - 1 : at;
+  const inBlock = text[header] === '|' || text[header] === '>';
+  if (inBlock) at = skipSpace(text, (next = header) - 1, -1);
+  return text[at] === ':' && at < next - 1 ? { colon: at, quoted, inBlock } : undefined;
+}
+
+function columnOf(text: Bytes, offset: number): number {
+  return offset - text.lastIndexOf('\n', offset) - 1;
+}
+
+/** Whether nothing else is in the block scalar whose first line of content runs from `first` to `end`. */
+function endsBlock(text: Bytes, first: number, end: number): boolean {
+  const next = skipSpace(text, end, 1);
+  return (
+    next === text.length ||
+    (text.slice(end, next).includes('\n') && columnOf(text, next) < columnOf(text, first))
+  );
+}
+
+/** An apostrophe between the actions ends the quoted value, unless it is doubled. */
+function staysQuoted(kept: Bytes): boolean {
+  const between = kept.split(OPENER).map((part) => part.slice(part.lastIndexOf(CLOSER) + 1));
+  return !between.some((text) => text.replaceAll("''", '').includes("'"));
+}
+
+/** Quotes and a block header go only where the actions are the whole value. */
+function editsFor(text: Bytes, start: number, end: number, { colon, quoted, inBlock }: Lead): Edit[] {
+  const opening = { start: colon, end: start, text: ': ' };
+  if (!quoted) return !inBlock || endsBlock(text, start, end) ? [opening] : [];
+
+  const closing = skipSpace(text, end, 1);
+  const isWholeValue =
+    text[closing] === "'" &&
+    text[closing + 1] !== "'" &&
+    text[closing + 1] !== ':' &&
+    staysQuoted(text.slice(start, end));
+  if (!isWholeValue || (inBlock && !endsBlock(text, skipSpace(text, start - 1, -1), closing + 1))) return [];
+  return [opening, { start: end, end: closing + 1, text: '' }];
+}
+
+/**
+ * Removes the quotes around a value whose actions mention a converter, so that `'{{hub 5 | toInt hub}}'`
+ * gives a number. The test is on the text alone, as existing policies expect, and reaches into block scalars.
+ */
+export function unquoteConverters(text: Bytes): Edit[] {
+  const edits: Edit[] = [];
+  for (const { line, offset } of linesWithActions(text)) {
+    const lastCloser = line.lastIndexOf(CLOSER);
+    const lastConverter = [...line.slice(0, Math.max(lastCloser, 0)).matchAll(CONVERTER)].at(-1)?.index ?? -1;
+    for (let at = line.indexOf(OPENER); at >= 0 && at < lastConverter; at = line.indexOf(OPENER, at + 1)) {
+      const lead = leadOf(text, offset + at);
+      if (!lead) continue;
+      edits.push(...editsFor(text, offset + at, offset + lastCloser + CLOSER.length, lead));
+      break;
+    }
+  }
+  return edits;
+}
