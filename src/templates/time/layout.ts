@@ -44,7 +44,7 @@ function formatFraction(element: string, nanosecond: number): string {
 
 const FORMATS: Readonly<Record<string, (time: Reading) => string>> = {
   '2006': ({ year }) => padded(year, 4),
-  '06': ({ year }) => padded(Math.max(year, 0) % 100, 2),
+  '06': ({ year }) => padded(Math.abs(year) % 100, 2),
   January: ({ month }) => MONTHS[month - 1] ?? '',
   Jan: ({ month }) => MONTHS[month - 1]?.slice(0, 3) ?? '',
   '1': ({ month }) => String(month),

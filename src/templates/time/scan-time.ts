@@ -51,6 +51,11 @@ function fraction(pattern: RegExp): Element {
   );
 }
 
+/** Go skips whatever follows the ninth digit. */
+function exactFraction(digits: number): Element {
+  return fraction(new RegExp(`[.,]\\d{${Math.min(digits, 9)}}[^]{${Math.max(digits - 9, 0)}}`, 'y'));
+}
+
 function storeOffset(match: string, fields: TimeFields): string | undefined {
   const [hours = 0, minutes = 0, seconds = 0] = match.match(/\d\d/g)?.map(Number) ?? [];
   if (match === 'Z') fields.utc = true;
@@ -143,9 +148,7 @@ export function scanTime(layout: Bytes, text: Bytes): TimeFields | Fault {
       position = end;
       continue;
     }
-    const element =
-      ELEMENTS[part] ??
-      (part.endsWith('9') ? ANY_FRACTION : fraction(new RegExp(`[.,]\\d{${part.length - 1}}`, 'y')));
+    const element = ELEMENTS[part] ?? (part.endsWith('9') ? ANY_FRACTION : exactFraction(part.length - 1));
     const fault = take(element, part);
     if (fault) return fault;
     // Seconds may have a fraction that the layout does not mention.

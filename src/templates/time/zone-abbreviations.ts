@@ -9,7 +9,8 @@ const ABBREVIATIONS: readonly (readonly [RegExp, Readonly<Record<string, string>
   [/^Western European/, { 0: 'WET', 1: 'WEST' }],
   [/^Central European/, { 1: 'CET', 2: 'CEST' }],
   [/^Eastern European/, { 2: 'EET', 3: 'EEST' }],
-  [/^Moscow/, { 3: 'MSK', 4: 'MSD' }],
+  [/^Moscow Summer/, { 4: 'MSD' }],
+  [/^Moscow/, { 3: 'MSK', 4: 'MSK' }],
   [/^Newfoundland/, { '-3.5': 'NST', '-2.5': 'NDT' }],
   [/^Atlantic/, { '-4': 'AST', '-3': 'ADT' }],
   [/^Eastern/, { '-5': 'EST', '-4': 'EDT' }],
@@ -42,12 +43,24 @@ const ABBREVIATIONS: readonly (readonly [RegExp, Readonly<Record<string, string>
   [/^New Zealand/, { 12: 'NZST', 13: 'NZDT' }],
 ];
 
+/** Where the English name would mislead. */
+const BY_ZONE: ReadonlyMap<string, Readonly<Record<string, string>>> = new Map([
+  ...['Antarctica/Casey', 'Antarctica/Troll', 'Asia/Colombo', 'Europe/Minsk'].map(
+    (zone) => [zone, {}] as const,
+  ),
+  ...['Europe/Guernsey', 'Europe/Isle_of_Man', 'Europe/Jersey'].map(
+    (zone) => [zone, { 0: 'GMT', 1: 'BST' }] as const,
+  ),
+]);
+
 /** A zone without letters of its own goes by its offset: `-03`, `+0545`. */
-export function abbreviate(englishName: string, offsetSeconds: number): string {
-  for (const [pattern, byOffset] of ABBREVIATIONS) {
-    const letters = pattern.test(englishName) ? byOffset[offsetSeconds / 3600] : undefined;
-    if (letters !== undefined) return letters;
-  }
+export function abbreviate(zone: string, englishName: string, offsetSeconds: number): string {
+  const hours = offsetSeconds / 3600;
+  const byOffset =
+    BY_ZONE.get(zone) ??
+    ABBREVIATIONS.find(([pattern, known]) => hours in known && pattern.test(englishName))?.[1];
+  const letters = byOffset?.[hours];
+  if (letters !== undefined) return letters;
   const minutes = Math.trunc(Math.abs(offsetSeconds) / 60);
   const digits = String(Math.trunc(minutes / 60) * 100 + (minutes % 60)).padStart(4, '0');
   return (offsetSeconds < 0 ? '-' : '+') + digits.replace(/00$/, '');

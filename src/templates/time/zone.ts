@@ -67,7 +67,11 @@ function loadZone(name: string): Zone | undefined {
     name,
     steps: STEPS_PER_INTL_CALL,
     offsetAt,
-    abbreviationAt: (seconds) => abbreviate(englishName(seconds), offsetAt(seconds)),
+    abbreviationAt: (seconds) => {
+      const offset = offsetAt(seconds);
+      const isLocalMeanTime = offset % 900 !== 0 && offset === offsetAt(YEAR_1600);
+      return isLocalMeanTime ? 'LMT' : abbreviate(canonical, englishName(seconds), offset);
+    },
   };
 }
 
@@ -79,7 +83,8 @@ export function localZone(): Zone {
   const setting = process.env.TZ;
   if (local === undefined || local.setting !== setting) {
     const zone = loadZone(new Intl.DateTimeFormat().resolvedOptions().timeZone) ?? UTC;
-    local = { setting, zone: { ...zone, name: 'Local' } };
+    // Go names it after `TZ` when that is set.
+    local = { setting, zone: { ...zone, name: setting === undefined ? 'Local' : zone.name } };
   }
   return local.zone;
 }
