@@ -7,6 +7,7 @@ import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtim
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
 import { Maintainer, type MaintainerOptions } from './maintainer.js';
+import { Pacer } from './pacer.js';
 import { Remover } from './remover.js';
 
 export interface ReplicaOptions extends MaintainerOptions {
@@ -20,6 +21,7 @@ export class ReplicatedPolicyController {
   readonly #controller: Controller;
   readonly #maintainer: Maintainer;
   readonly #remover: Remover;
+  readonly #pacer: Pacer;
   readonly #hurried = new WeakSet<Plan>();
   readonly #subscriptions: readonly (() => void)[];
 
@@ -37,6 +39,11 @@ export class ReplicatedPolicyController {
     const { queue } = this.#controller;
     this.#maintainer = new Maintainer(hub, plans, options, (key) => queue.add(key));
     this.#remover = new Remover(hub, plans);
+    this.#pacer = new Pacer({
+      clock: hub.runtime.clock,
+      requeue: (key, priority) => queue.add(key, priority),
+      isContended: () => queue.depth > 0,
+    });
     this.#subscriptions = [
       plans.subscribe((change) => this.#fanOut(change)),
       policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
@@ -53,7 +60,12 @@ export class ReplicatedPolicyController {
   }
 
   get footprint(): number {
-    return this.#controller.queue.footprint + this.#maintainer.footprint + this.#remover.footprint;
+    return (
+      this.#controller.queue.footprint +
+      this.#maintainer.footprint +
+      this.#remover.footprint +
+      this.#pacer.footprint
+    );
   }
 
   async stop(): Promise<void> {
@@ -61,10 +73,13 @@ export class ReplicatedPolicyController {
     // Stopping the resolvers releases the renders that are waiting on them.
     await Promise.all([this.#controller.stop(), this.#maintainer.stop()]);
     this.#remover.stop();
+    this.#pacer.stop();
   }
 
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
+    if (change.before && change.before.content !== change.after?.content)
+      this.#pacer.release(change.before.content);
     for (const cluster of affectedClusters(change))
       this.#controller.queue.add(replicaKeyOf(root, cluster), change.priority);
   }
@@ -86,11 +101,18 @@ export class ReplicatedPolicyController {
     const plan = root && this.#plans.planOf(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
     if (!plan || !target) {
+      if (plan) this.#pacer.pass(plan.content, key);
       this.#maintainer.forget(key);
       return this.#remover.remove(this.#hub.cache.policies.store.get(key), signal);
     }
-    const wrote = await this.#maintainer.maintain(plan.content, cluster, target, signal);
-    if (wrote && priority === Priority.replay) this.#hurry(plan);
+    const turn = this.#pacer.admit(plan.content, key, priority);
+    if (!turn) return DONE;
+    try {
+      const wrote = await this.#maintainer.maintain(plan.content, cluster, target, { signal, turn });
+      if (wrote && priority === Priority.replay) this.#hurry(plan);
+    } finally {
+      turn.end(false);
+    }
     return DONE;
   }
 

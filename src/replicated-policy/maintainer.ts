@@ -9,17 +9,25 @@ import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import type { Plans, RootContent } from '../placement/plan.js';
 import type { Target } from '../placement/resolve.js';
+import { truncateBytes } from '../runtime/event-recorder.js';
+import { TimeSlicer } from '../runtime/time-slicer.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { TemplateResolvers, type Resolver } from '../templates/resolvers/template-resolvers.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
 import { draftBlueprint, type Blueprint } from './blueprint.js';
 import { buildReplica, type Built } from './build.js';
+import type { Turn } from './pacer.js';
 import { digestsOf, reportWriteFailure, writeReplica } from './writer.js';
 
 export interface MaintainerOptions {
   readonly keys: KeyCache;
   readonly templates: TemplateOptions;
   readonly tokens?: TokenRefreshConfig;
+}
+
+interface Pass {
+  readonly signal: AbortSignal;
+  readonly turn: Turn;
 }
 
 /** The inputs of a replica's latest build. A change to a lookup or to the key discards it. */
@@ -32,6 +40,16 @@ interface Build {
   stored?: Digests;
 }
 
+/** An Event's note is cut at a kilobyte, and a template error has its cause at the end. */
+function keepingCause(message: string): string {
+  if (Buffer.byteLength(message) <= 900) return message;
+  const tail = Buffer.from(message)
+    .subarray(-650)
+    .toString()
+    .replace(/^\ufffd+/, '');
+  return `${truncateBytes(message, 250)}${tail}`;
+}
+
 /** Keeps wanted replicas equal to what their root, their lookups and their cluster's key make of them. */
 export class Maintainer {
   readonly #hub: HubContext;
@@ -40,6 +58,7 @@ export class Maintainer {
   readonly #requeue: (replicaKey: string) => void;
   readonly #resolvers: TemplateResolvers;
   readonly #keys: ClusterKeys;
+  readonly #slicer = new TimeSlicer();
   readonly #builds = new Map<string, Build>();
   readonly #blueprints = new WeakMap<RootContent, Blueprint>();
 
@@ -83,9 +102,10 @@ export class Maintainer {
     content: RootContent,
     cluster: string,
     { remediationAction }: Target,
-    signal: AbortSignal,
+    pass: Pass,
   ): Promise<boolean> {
     const { root } = content;
+    const { signal } = pass;
     const replicaKey = replicaKeyOf(root, cluster);
     const existing = this.#hub.cache.policies.store.get(replicaKey);
     const last = this.#builds.get(replicaKey);
@@ -99,7 +119,7 @@ export class Maintainer {
 
     const build: Build = { content, remediationAction };
     this.#builds.set(replicaKey, build);
-    const { replica, exposedSecrets } = await this.#build(build, cluster, existing?.iv, signal);
+    const { replica, exposedSecrets } = await this.#build(build, cluster, existing?.iv, pass);
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
     const plan = this.#plans.planOf(keyOf(root));
     const target = plan?.content === content ? plan.placement.targets.get(cluster) : undefined;
@@ -140,7 +160,12 @@ export class Maintainer {
   }
 
   /** Throws where nothing may be written for now. */
-  async #build(build: Build, cluster: string, iv: string | undefined, signal: AbortSignal): Promise<Built> {
+  async #build(
+    build: Build,
+    cluster: string,
+    iv: string | undefined,
+    { signal, turn }: Pass,
+  ): Promise<Built> {
     const { events, runtime } = this.#hub;
     const { content, remediationAction } = build;
     const replicaKey = replicaKeyOf(content.root, cluster);
@@ -157,9 +182,12 @@ export class Maintainer {
           key: () => this.#keyFor(build, cluster, signal),
           now: () => runtime.clock.now(),
           randomBytes,
+          schedule: (run) => this.#slicer.run(run),
+          onCost: turn.charge,
         },
       );
     } finally {
+      turn.end(true);
       if (used.resolver?.kind === 'ready') used.resolver.lookups.commit();
       else if (!used.resolver) this.#resolvers.removeReplicatedPolicy(replicaKey);
     }
@@ -169,7 +197,7 @@ export class Maintainer {
         events,
         content.root,
         'Warning',
-        `Failed to resolve templates for cluster ${cluster}: ${failure}`,
+        `Failed to resolve templates for cluster ${cluster}: ${keepingCause(failure)}`,
       );
     }
     if (result.kind === 'deferred') throw new Error(result.reason);
