@@ -1,4 +1,5 @@
 import type { Budget } from '../limits.js';
+import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
 import { Struct } from '../values/value.js';
 import { formatFloat } from './float.js';
@@ -20,7 +21,7 @@ export class Complex extends Struct {
   }
 
   toJsonText(): Bytes {
-    return this.toText();
+    throw new TemplateError(`json: unsupported type: ${this.type}`);
   }
 
   member(): undefined {

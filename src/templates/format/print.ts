@@ -73,6 +73,13 @@ function formatIfSuited(
   return formatNumber(value, directive, context);
 }
 
+/** What `%v` stands for, without the meanings that it gives to the `#` and `+` flags. */
+function naturalVerb(value: Value): string {
+  if (typeof value === 'boolean') return 't';
+  if (typeof value === 'number' || value instanceof Complex) return 'g';
+  return typeof value === 'bigint' || value instanceof SizedInteger ? 'd' : 's';
+}
+
 /** A verb applies to each member of a collection. One that does not suit gives `%!d(string=7)`. */
 export function formatValue(value: Value, directive: Directive, context: ValueContext, depth = 0): Bytes {
   checkDepth(depth);
@@ -80,7 +87,7 @@ export function formatValue(value: Value, directive: Directive, context: ValueCo
   const text = formatIfSuited(value, directive, context, depth);
   if (text !== undefined) return text;
   if (value === null) return `%!${directive.verb}(<nil>)`;
-  return `%!${directive.verb}(${typeOf(value)}=${formatValue(value, { ...directive, verb: 'v' }, context)})`;
+  return `%!${directive.verb}(${typeOf(value)}=${formatValue(value, { ...directive, verb: naturalVerb(value) }, context)})`;
 }
 
 /** Go's `%v`. */

@@ -82,6 +82,7 @@ class Formatter {
     if (this.#badIndex) return `%!${verb}(BADINDEX)`;
     const value = this.#argument();
     if (value === undefined) return `%!${verb}(MISSING)`;
+    if (verb === 'T' && value === null) return formatValue(null, { verb: 'v', flags, width }, this.#context);
     return verb === 'T'
       ? formatValue(typeOf(value), { verb: 's', flags, width, precision }, this.#context)
       : formatValue(value, { verb, flags, width, precision }, this.#context);

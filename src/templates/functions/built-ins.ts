@@ -1,14 +1,21 @@
+import { Complex } from '../format/complex.js';
 import { sprint, stringOf } from '../format/print.js';
 import { sprintf } from '../format/printf.js';
 import { escapeHtml, escapeJavaScript, escapeQuery } from '../format/web-escapes.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
+import { AnyMap } from '../values/any-map.js';
 import type { Bytes } from '../values/bytes.js';
 import { Dict } from '../values/dict.js';
 import { joinText } from '../values/text-builder.js';
 import { integerOf, isTruthy, List, SizedInteger, typeOf, wholeNumberOf } from '../values/value.js';
 import type { Value, ValueContext } from '../values/value.js';
 import { ANY, fixed, STRING, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
+
+/** What a condition makes of a value. A complex zero is the one false struct. */
+export function isTrue(value: Value): boolean {
+  return value instanceof Complex ? value.real !== 0 || value.imaginary !== 0 : isTruthy(value);
+}
 
 /** Gives the first operand that settles the question, or else the last. */
 function shortCircuit(stopsAt: (operand: Value) => boolean): TemplateFunction {
@@ -29,29 +36,37 @@ function escaper(escape: (text: Bytes, budget: Budget) => Bytes): TemplateFuncti
 
 /** How the error of `call` starts. An evaluator may put the operand's source after it. */
 export const NON_FUNCTION = 'non-function';
+export const NIL_LENGTH = 'len of nil pointer';
 
 function lengthOf(value: Value): number {
   if (typeof value === 'string') return value.length;
   if (value instanceof List) return value.items.length;
-  if (value instanceof Dict) return value.size;
-  throw new TemplateError(value === null ? 'len of nil pointer' : `len of type ${typeOf(value)}`);
+  if (value instanceof Dict || value instanceof AnyMap) return value.size;
+  throw new TemplateError(value === null ? NIL_LENGTH : `len of type ${typeOf(value)}`);
 }
 
-function positionOf(key: Value, length: number, { typing }: ValueContext): number {
+function positionOf(key: Value, length: number, kind: 'slice' | 'string', { typing }: ValueContext): number {
   const position = typing === 'loose' ? wholeNumberOf(key) : integerOf(key);
   if (position === undefined) {
     throw new TemplateError(`cannot index slice/array with ${key === null ? 'nil' : `type ${typeOf(key)}`}`);
   }
+  if (typing === 'go' && position === BigInt(length))
+    throw new TemplateError(`reflect: ${kind} index out of range`);
   if (position < 0 || position >= length) throw new TemplateError(`index out of range: ${String(position)}`);
   return Number(position);
 }
 
 function memberOf(subject: Value, key: Value, context: ValueContext): Value {
   if (subject === null) throw new TemplateError('index of nil pointer');
-  if (subject instanceof List) return subject.items[positionOf(key, subject.items.length, context)] ?? null;
+  if (subject instanceof List)
+    return subject.items[positionOf(key, subject.items.length, 'slice', context)] ?? null;
   if (typeof subject === 'string') {
-    return new SizedInteger('uint8', BigInt(subject.charCodeAt(positionOf(key, subject.length, context))));
+    return new SizedInteger(
+      'uint8',
+      BigInt(subject.charCodeAt(positionOf(key, subject.length, 'string', context))),
+    );
   }
+  if (subject instanceof AnyMap) return subject.get(key) ?? null;
   if (!(subject instanceof Dict)) throw new TemplateError(`can't index item of type ${typeOf(subject)}`);
   const name = context.typing === 'loose' ? STRING.coerce(key, context) : key;
   if (name === null) throw new TemplateError('value is nil; should be of type string');
@@ -60,9 +75,9 @@ function memberOf(subject: Value, key: Value, context: ValueContext): Value {
 }
 
 export const builtIns: FunctionFamily = {
-  and: shortCircuit((operand) => !isTruthy(operand)),
-  or: shortCircuit(isTruthy),
-  not: fixed([ANY], ([value]) => !isTruthy(value)),
+  and: shortCircuit((operand) => !isTrue(operand)),
+  or: shortCircuit(isTrue),
+  not: fixed([ANY], ([value]) => !isTrue(value)),
   len: fixed([ANY], ([value]) => BigInt(lengthOf(value))),
   index: variadic([ANY], ANY, ([subject], keys, context) => {
     if (subject === null) throw new TemplateError('index of untyped nil');

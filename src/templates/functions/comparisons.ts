@@ -1,16 +1,28 @@
+import { Complex } from '../format/complex.js';
+import { formatValue, stringOf } from '../format/print.js';
 import { TemplateError } from '../template-error.js';
+import { NamedInteger } from '../time/named-integer.js';
 import { compareBytes } from '../values/bytes.js';
 import { Dict } from '../values/dict.js';
 import { compareNumbers, deepEqual } from '../values/structure.js';
-import { List, numberOf, typeOf, type Value, type ValueContext } from '../values/value.js';
+import { kindOf, List, numberOf, typeOf, type Value, type ValueContext } from '../values/value.js';
 import { ANY, fixed, variadic, type FunctionFamily } from './signature.js';
 
+/** A month or a duration compares as the integer that it is. */
+function plain(value: Value): Value {
+  return value instanceof NamedInteger ? value.value : value;
+}
+
 /** Values compare only within a class. Integers of all widths are one. */
-function classOf(value: Value, { typing }: ValueContext): 'number' | 'float' | 'string' | 'bool' | 'other' {
+function classOf(
+  value: Value,
+  { typing }: ValueContext,
+): 'number' | 'float' | 'string' | 'bool' | 'complex' | 'other' {
   if (typeof value === 'string') return 'string';
   if (typeof value === 'boolean') return 'bool';
   if (typeof value === 'number' && typing === 'go') return 'float';
-  return numberOf(value) === undefined ? 'other' : 'number';
+  if (value instanceof Complex) return 'complex';
+  return numberOf(plain(value)) === undefined ? 'other' : 'number';
 }
 
 function checkCompatible(left: Value, right: Value, context: ValueContext): void {
@@ -26,11 +38,19 @@ function isNil(value: Value): boolean {
   return value === null || (isCollection(value) && value.isNil);
 }
 
+function nonComparable(left: Value, right: Value, context: ValueContext): string {
+  if (context.typing === 'loose') return `non-comparable type ${typeOf(right)}`;
+  const show = (value: Value): string =>
+    `${formatValue(value, { verb: 's', flags: '' }, context)}: ${typeOf(value)}`;
+  if (kindOf(left) === kindOf(right)) return `non-comparable type ${show(right)}`;
+  return `non-comparable types ${show(left)}, ${typeOf(right)}: ${stringOf(right, context)}`;
+}
+
 function equal(left: Value, right: Value, context: ValueContext): boolean {
   if (left !== null && right !== null) checkCompatible(left, right, context);
   if (isNil(left) || isNil(right)) return isNil(left) && isNil(right);
-  if (isCollection(right)) throw new TemplateError(`non-comparable type ${typeOf(right)}`);
-  return deepEqual(left, right, { budget: context.budget, typing: 'loose' });
+  if (isCollection(right)) throw new TemplateError(nonComparable(left, right, context));
+  return deepEqual(plain(left), plain(right), { budget: context.budget, typing: 'loose' });
 }
 
 function order(left: Value, right: Value, context: ValueContext): number {
@@ -38,7 +58,7 @@ function order(left: Value, right: Value, context: ValueContext): number {
     checkCompatible(left, right, context);
   }
   if (typeof left === 'string' && typeof right === 'string') return compareBytes(left, right);
-  const [first, second] = [numberOf(left), numberOf(right)];
+  const [first, second] = [numberOf(plain(left)), numberOf(plain(right))];
   if (first === undefined || second === undefined) throw new TemplateError('invalid type for comparison');
   return compareNumbers(first, second);
 }

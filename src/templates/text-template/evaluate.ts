@@ -1,6 +1,6 @@
-import { NON_FUNCTION } from '../functions/built-ins.js';
 import { ANY, type CallContext, type Parameter } from '../functions/signature.js';
 import { locate, TemplateError } from '../template-error.js';
+import { AnyMap } from '../values/any-map.js';
 import type { Bytes } from '../values/bytes.js';
 import { Dict } from '../values/dict.js';
 import { Struct, typeOf, type Value } from '../values/value.js';
@@ -8,6 +8,7 @@ import { checkCount, computedArgument, literalArgument, literalValue, nilArgumen
 import { spell } from './tree.js';
 import type { Access, Command, FunctionName, Operand, Pipeline, Place } from './tree.js';
 import { bind, type Binding, type Result, type Variables } from './variables.js';
+import { reword } from './wording.js';
 
 /** The first command of a pipeline gets this, which is not the same as getting a missing value. */
 const UNPIPED = Symbol('unpiped');
@@ -15,19 +16,14 @@ type Piped = Result | typeof UNPIPED;
 
 const NO_ARGUMENTS: readonly Operand[] = [];
 
-/** Only the evaluator knows how the subject of `call` was written. */
-function namingCallee(error: unknown, callee: Operand | undefined): unknown {
-  if (!(error instanceof TemplateError) || callee === undefined) return error;
-  if (!error.reason.startsWith(NON_FUNCTION)) return error;
-  return new TemplateError(`${NON_FUNCTION} ${spell(callee)}${error.reason.slice(NON_FUNCTION.length)}`);
-}
-
 /** Computes the values of pipelines. */
 export class Evaluator {
   /** The node last entered, which is the one that Go blames for an error. */
   place: Place | undefined;
   variables: Variables;
   readonly #context: CallContext;
+  /** The latest computed argument, before a missing value became nil. */
+  #lastArgument: Result;
 
   constructor(variables: Variables, context: CallContext) {
     this.variables = variables;
@@ -91,8 +87,8 @@ export class Evaluator {
     this.#context.budget.step();
     this.place = operand;
     if (operand.kind === 'literal') return literalArgument(operand, parameter);
-    if (operand.kind === 'nil') return nilArgument(parameter);
-    return computedArgument(this.#operand(operand, dot), parameter);
+    this.#lastArgument = operand.kind === 'nil' ? undefined : this.#operand(operand, dot);
+    return operand.kind === 'nil' ? nilArgument(parameter) : computedArgument(this.#lastArgument, parameter);
   }
 
   #call(callee: FunctionName, site: Place, args: readonly Operand[], dot: Binding, piped: Piped): Value {
@@ -111,7 +107,8 @@ export class Evaluator {
       return declaration.call(values, this.#context);
     } catch (error) {
       this.place = site;
-      throw locate(name === 'call' ? namingCallee(error, args[0]) : error, `error calling ${name}`);
+      const last = piped === UNPIPED ? this.#lastArgument : piped;
+      throw locate(reword(error, name, args[0], last), `error calling ${name}`);
     }
   }
 
@@ -129,9 +126,9 @@ export class Evaluator {
       if (value === undefined) break;
       this.#context.budget.step(1 + field.length / 64);
       const called = --remaining === 0 && (args.length > 0 || piped !== UNPIPED);
-      if (value instanceof Dict) {
+      if (value instanceof Dict || value instanceof AnyMap) {
         if (called) throw new TemplateError(`${field} is not a method but has arguments`);
-        boxed = value.element !== 'string';
+        boxed = value instanceof AnyMap || value.element !== 'string';
         value = value.get(field);
         continue;
       }

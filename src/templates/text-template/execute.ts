@@ -1,9 +1,10 @@
 import { stringOf } from '../format/print.js';
 import { quote } from '../format/quote.js';
+import { isTrue } from '../functions/built-ins.js';
 import type { CallContext } from '../functions/signature.js';
 import { LimitError, locate, TemplateError } from '../template-error.js';
 import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { isTruthy, type Value } from '../values/value.js';
+import type { Value } from '../values/value.js';
 import { Evaluator } from './evaluate.js';
 import { roundsOf } from './rounds.js';
 import { positionIn, spell } from './tree.js';
@@ -110,7 +111,7 @@ class Execution {
     let inner = dot;
     for (const { pipeline, body } of arms) {
       const value = this.#evaluator.pipeline(pipeline, dot);
-      if (!isTruthy(value ?? null)) continue;
+      if (!isTrue(value ?? null)) continue;
       chosen = body;
       if (kind === 'with') inner = bind(value);
       break;

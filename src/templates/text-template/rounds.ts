@@ -1,5 +1,6 @@
 import { stringOf } from '../format/print.js';
 import { TemplateError } from '../template-error.js';
+import { AnyMap } from '../values/any-map.js';
 import { Dict } from '../values/dict.js';
 import { integerOf, List, SizedInteger, type ValueContext } from '../values/value.js';
 import type { Result } from './variables.js';
@@ -19,11 +20,12 @@ export function roundsOf(subject: Result, variableCount: number, context: ValueC
     const { items, element } = subject;
     return { count: items.length, boxed: element === 'interface {}', key: BigInt, item: (at) => items[at] };
   }
-  if (subject instanceof Dict) {
+  if (subject instanceof Dict || subject instanceof AnyMap) {
+    if (subject instanceof AnyMap) context.budget.items(subject.size);
     const entries = subject.entries(context.budget);
     return {
       count: entries.length,
-      boxed: subject.element === 'interface {}',
+      boxed: subject instanceof AnyMap || subject.element === 'interface {}',
       key: (at) => entries[at]?.[0],
       item: (at) => entries[at]?.[1],
     };
