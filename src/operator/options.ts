@@ -27,5 +27,5 @@ export const DEFAULT_OPTIONS: OperatorOptions = {
   concurrency: { keyRotation: 10, rootPolicy: 2, replicatedPolicy: 10, policyStatus: 5 },
   watchPlacementRules: true,
   reportCompliance: true,
-  templates: { denylist: [] },
+  templates: { denylist: [], legacySecretDetection: false, allowDnsLookups: false },
 };

@@ -1,5 +1,6 @@
 import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
+import { Dict } from '../values/dict.js';
 import { Struct, type Value } from '../values/value.js';
 
 /** A certificate and its private key, both in PEM. */
@@ -17,8 +18,11 @@ export class Certificate extends Struct {
     return `{${this.cert} ${this.key}}`;
   }
 
-  toJsonText(): Bytes {
-    return this.toText();
+  toData(): Dict {
+    return Dict.of([
+      ['Cert', this.cert],
+      ['Key', this.key],
+    ]);
   }
 
   member(name: string, args: readonly Value[]): Value | undefined {

@@ -16,11 +16,19 @@ export class Complex extends Struct {
     super();
   }
 
+  override get kind(): string {
+    return this.type;
+  }
+
+  override get isEmpty(): boolean {
+    return this.real === 0 && this.imaginary === 0;
+  }
+
   toText(): Bytes {
     return `(${formatFloat(this.real, 'g')}${formatFloat(this.imaginary, 'g').replace(/^\d/, '+$&')}i)`;
   }
 
-  toJsonText(): Bytes {
+  toData(): Bytes {
     throw new TemplateError(`json: unsupported type: ${this.type}`);
   }
 

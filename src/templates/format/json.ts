@@ -6,7 +6,7 @@ import { Dict } from '../values/dict.js';
 import { checkFinite } from '../values/export-json.js';
 import { importJson } from '../values/import-json.js';
 import { TextBuilder } from '../values/text-builder.js';
-import { List, SizedInteger, Struct, type Value } from '../values/value.js';
+import { List, SizedInteger, Struct, type Data, type Value } from '../values/value.js';
 import { hex } from './quote.js';
 
 export interface JsonStyle {
@@ -37,9 +37,8 @@ function encodeString(text: Bytes, style: JsonStyle, budget: Budget): Bytes {
   });
 }
 
-function encodeScalar(value: Exclude<Value, List | Dict>, style: JsonStyle, budget: Budget): Bytes {
+function encodeScalar(value: Exclude<Data, List | Dict>, style: JsonStyle, budget: Budget): Bytes {
   if (typeof value === 'string') return encodeString(value, style, budget);
-  if (value instanceof Struct) return encodeString(value.toJsonText(), style, budget);
   if (value instanceof SizedInteger) return String(value.value);
   if (typeof value === 'number') checkFinite(value);
   return Object.is(value, -0) ? '-0' : String(value);
@@ -53,7 +52,9 @@ export function encodeJson(root: Value, style: JsonStyle, budget: Budget): Bytes
 
   function write(value: Value, depth: number): void {
     checkDepth(depth);
-    if (!(value instanceof List || value instanceof Dict)) out.append(encodeScalar(value, style, budget));
+    if (value instanceof Struct) write(value.toData(), depth);
+    else if (!(value instanceof List || value instanceof Dict))
+      out.append(encodeScalar(value, style, budget));
     else if (value.isNil && style.nilAsEmpty !== true) out.append('null');
     else writeCollection(value, depth);
   }

@@ -64,7 +64,13 @@ function formatIfSuited(
     return verb === 'v' || verb === 't' ? pad(String(value), directive, budget) : undefined;
   }
   if (value instanceof Complex) return formatComplex(value, directive, budget);
-  if (value instanceof Struct) return formatString(value.toText(), directive, budget);
+  if (value instanceof Struct) {
+    const { integer } = value;
+    const asText = integer === undefined || 'vsqxX'.includes(verb);
+    return asText
+      ? formatString(value.toText(), directive, budget)
+      : formatInteger(integer, directive, budget);
+  }
   if (value instanceof SizedInteger) {
     const inHex = value.type.startsWith('u') && isGoSyntax(directive);
     return formatNumber(value.value, inHex ? { ...directive, verb: 'x' } : directive, context);

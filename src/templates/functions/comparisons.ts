@@ -1,16 +1,15 @@
 import { Complex } from '../format/complex.js';
 import { formatValue, stringOf } from '../format/print.js';
 import { TemplateError } from '../template-error.js';
-import { NamedInteger } from '../time/named-integer.js';
 import { compareBytes } from '../values/bytes.js';
 import { Dict } from '../values/dict.js';
 import { compareNumbers, deepEqual } from '../values/structure.js';
-import { kindOf, List, numberOf, typeOf, type Value, type ValueContext } from '../values/value.js';
+import { kindOf, List, numberOf, Struct, typeOf, type Value, type ValueContext } from '../values/value.js';
 import { ANY, fixed, variadic, type FunctionFamily } from './signature.js';
 
 /** A month or a duration compares as the integer that it is. */
 function plain(value: Value): Value {
-  return value instanceof NamedInteger ? value.value : value;
+  return value instanceof Struct ? (value.integer ?? value) : value;
 }
 
 /** Values compare only within a class. Integers of all widths are one. */

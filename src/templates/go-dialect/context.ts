@@ -23,8 +23,8 @@ export class HubContextValue extends Struct {
     return `{${FIELDS.map((field) => stringOf(this.#fields.get(field) ?? null, this.#context)).join(' ')}}`;
   }
 
-  toJsonText(): Bytes {
-    return this.toText();
+  toData(): Dict {
+    return this.#fields;
   }
 
   member(name: string, args: readonly Value[]): Value | undefined {

@@ -67,7 +67,7 @@ export class VersionValue extends Struct {
     return formatVersion(this.version);
   }
 
-  toJsonText(): Bytes {
+  toData(): Bytes {
     return this.toText();
   }
 

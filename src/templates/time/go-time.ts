@@ -78,7 +78,7 @@ export class GoTime extends Struct {
     return this.format('2006-01-02 15:04:05.999999999 -0700 MST');
   }
 
-  toJsonText(): Bytes {
+  toData(): Bytes {
     const text = this.format('2006-01-02T15:04:05.999999999Z07:00');
     if (!/^\d{4}-/.test(text)) throw new TemplateError('Time.MarshalJSON: year outside of range [0,9999]');
     return text;
@@ -101,7 +101,7 @@ class Location extends Struct {
     return this.zone.name;
   }
 
-  toJsonText(): Bytes {
+  toData(): Bytes {
     return this.zone.name;
   }
 

@@ -16,8 +16,16 @@ export class NamedInteger extends Struct {
     return this.text;
   }
 
-  toJsonText(): Bytes {
-    return String(this.value);
+  toData(): bigint {
+    return this.value;
+  }
+
+  override get kind(): string {
+    return this.type === 'time.Duration' ? 'int64' : 'int';
+  }
+
+  override get integer(): bigint {
+    return this.value;
   }
 
   member(name: string, args: readonly Value[]): Value | undefined {

@@ -50,6 +50,14 @@ export class AnyMap extends Struct {
     return this.#members.size;
   }
 
+  override get kind(): string {
+    return 'map';
+  }
+
+  override get isEmpty(): boolean {
+    return this.size === 0;
+  }
+
   get(key: Value): Value | undefined {
     return this.#members.get(keyIdentity(key))?.[1];
   }
@@ -71,7 +79,7 @@ export class AnyMap extends Struct {
     }
   }
 
-  toJsonText(): Bytes {
+  toData(): Bytes {
     throw new TemplateError(`json: unsupported type: ${this.type}`);
   }
 

@@ -1,5 +1,5 @@
 import type { Bytes } from './bytes.js';
-import { fitsInt64, integerOf, type Value } from './value.js';
+import { fitsInt64, integerOf, Struct, type Value } from './value.js';
 
 const MIN_INT64 = -(2n ** 63n);
 const MAX_INT64 = 2n ** 63n - 1n;
@@ -37,6 +37,7 @@ export function atoi(text: Bytes): bigint {
 export function toInteger(value: Value): bigint {
   if (typeof value === 'boolean') return value ? 1n : 0n;
   if (typeof value === 'number') return Math.abs(value) < 2 ** 63 ? BigInt(Math.trunc(value)) : MIN_INT64;
+  if (value instanceof Struct) return value.integer ?? 0n;
   if (typeof value !== 'string') return BigInt.asIntN(64, integerOf(value) ?? 0n);
   const parsed = parseIntegerLiteral(/^([+-]?\d+)\.\d*$/.exec(value)?.[1] ?? value);
   return parsed !== undefined && fitsInt64(parsed) ? parsed : 0n;
@@ -56,6 +57,7 @@ function parseFloatText(text: Bytes): number | undefined {
 /** The conversion behind `float64`. What it cannot read is zero. */
 export function toFloat(value: Value): number {
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
+  if (value instanceof Struct) return Number(value.integer ?? 0n);
   if (typeof value !== 'string') return Number(integerOf(value) ?? 0n);
   if (/^[+-]?inf(?:inity)?$/i.test(value)) return value.startsWith('-') ? -Infinity : Infinity;
   return /^nan$/i.test(value) ? NaN : (parseFloatText(value) ?? 0);

@@ -30,7 +30,7 @@ export class Output {
     checkDepth(depth);
     this.#budget.step();
     if (typeof value === 'string') return this.text(value);
-    if (value instanceof Struct) return this.text(value.toJsonText());
+    if (value instanceof Struct) return this.value(value.toData(), depth);
     if (value instanceof SizedInteger) return this.value(value.value, depth);
     if (value instanceof List) return value.items.map((item) => this.value(item, depth + 1));
     if (value instanceof Dict) {

@@ -8,6 +8,9 @@ import { Dict } from './dict.js';
  */
 export type Value = null | boolean | Bytes | bigint | number | SizedInteger | List | Dict | Struct;
 
+/** A value without behaviour of its own. */
+export type Data = Exclude<Value, Struct>;
+
 /** An integer of any type but `int`. */
 export class SizedInteger {
   constructor(
@@ -31,15 +34,28 @@ export class List {
   }
 }
 
-/** A value with behaviour of its own, such as a time or a version. It is never empty. */
+/** A value with behaviour of its own, such as a time or a version. */
 export abstract class Struct {
   abstract readonly type: string;
   /** How it prints. */
   abstract toText(): Bytes;
-  /** The string that stands for it in JSON. */
-  abstract toJsonText(): Bytes;
+  /** What stands for it in JSON. */
+  abstract toData(): Data;
   /** A field, or the result of a method. `undefined` if it has neither by that name. */
   abstract member(name: string, args: readonly Value[]): Value | undefined;
+
+  get kind(): string {
+    return this.type.startsWith('*') ? 'ptr' : 'struct';
+  }
+
+  get isEmpty(): boolean {
+    return this.integer === 0n;
+  }
+
+  /** Its value, if it is an integer of a named type. */
+  get integer(): bigint | undefined {
+    return undefined;
+  }
 }
 
 /** What an operation on values needs to know of the render that it is part of. */
@@ -87,7 +103,7 @@ export function kindOf(value: Value): string {
   if (value === null) return 'invalid';
   if (value instanceof List) return 'slice';
   if (value instanceof Dict) return 'map';
-  if (value instanceof Struct) return value.type.startsWith('*') ? 'ptr' : 'struct';
+  if (value instanceof Struct) return value.kind;
   return typeOf(value);
 }
 
@@ -95,6 +111,7 @@ export function kindOf(value: Value): string {
 export function isTruthy(value: Value): boolean {
   if (value instanceof List) return value.items.length > 0;
   if (value instanceof Dict) return value.size > 0;
+  if (value instanceof Struct) return !value.isEmpty;
   if (value instanceof SizedInteger) return value.value !== 0n;
   return typeof value === 'number' ? value !== 0 : Boolean(value);
 }

@@ -70,7 +70,8 @@ class Constructor {
     const tag = tagOf(node);
     if (tag === undefined && !node.plain) return node.text;
     this.#budget.step(node.text.length / BYTES_PER_STEP);
-    const value = tag === undefined ? resolvePlain(node.text) : resolveTagged(node.text, tag);
+    const value =
+      tag === undefined ? resolvePlain(node.text, this.#budget) : resolveTagged(node.text, tag, this.#budget);
     if (typeof value !== 'string') this.#budget.step(STEPS_PER_TYPED_SCALAR);
     return value;
   }

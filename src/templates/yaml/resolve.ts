@@ -1,3 +1,4 @@
+import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { GoTime } from '../time/go-time.js';
 import { fixedZone, UTC } from '../time/zone.js';
@@ -41,7 +42,7 @@ function parseOffset(zone: string): number | undefined {
   return (zone.startsWith('-') ? -60 : 60) * (hours * 60 + minutes);
 }
 
-function parseTimestamp(text: Bytes): GoTime | undefined {
+function parseTimestamp(text: Bytes, budget: Budget | undefined): GoTime | undefined {
   const match = TIMESTAMP.exec(text);
   if (match === null) return undefined;
   const [, year, month, day, separator = ' ', hour = '0', minute = '0', second = '0', fraction = '', zone] =
@@ -54,7 +55,7 @@ function parseTimestamp(text: Bytes): GoTime | undefined {
   if (offset === undefined || date.getUTCMonth() !== Number(month) - 1) return undefined;
   const seconds = date.setUTCHours(Number(hour), Number(minute), Number(second)) / 1000 - offset;
   const nanoseconds = BigInt(seconds) * 1_000_000_000n + BigInt(fraction.slice(0, 9).padEnd(9, '0'));
-  return new GoTime(nanoseconds, offset === 0 ? UTC : fixedZone(offset));
+  return new GoTime(nanoseconds, offset === 0 ? UTC : fixedZone(offset), budget);
 }
 
 function parseNumber(text: Bytes): Value | undefined {
@@ -70,11 +71,11 @@ function parseNumber(text: Bytes): Value | undefined {
 }
 
 /** Types an unquoted scalar as go-yaml does: `010` is eight, but `yes` is a string. */
-export function resolvePlain(text: Bytes): Value {
+export function resolvePlain(text: Bytes, budget?: Budget): Value {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
   if (!/^[\d+.-]/.test(text)) return text;
-  return parseTimestamp(text) ?? parseNumber(text) ?? text;
+  return parseTimestamp(text, budget) ?? parseNumber(text) ?? text;
 }
 
 function decodeBinary(text: Bytes): Bytes {
@@ -86,11 +87,11 @@ function decodeBinary(text: Bytes): Bytes {
 }
 
 /** With an unknown tag, a scalar is a string. */
-export function resolveTagged(text: Bytes, tag: Bytes): Value {
+export function resolveTagged(text: Bytes, tag: Bytes, budget: Budget): Value {
   const name = tag.startsWith(CORE_PREFIX) ? tag.slice(CORE_PREFIX.length) : '';
   if (name === 'binary') return decodeBinary(text);
   if (!CHECKED_TAGS.has(name)) return text;
-  const value = resolvePlain(text);
+  const value = resolvePlain(text, budget);
   if (name === 'float' && typeof value === 'bigint') return Number(value);
   const found = TAG_OF_TYPE.get(typeOf(value)) ?? 'str';
   if (found !== name) throw new TemplateError(`yaml: cannot decode !!${found} as a !!${name}`);

@@ -101,8 +101,8 @@ class Writer {
     if (typeof value === 'string') return this.#string(value, column);
     if (value instanceof List) this.out.append('[]');
     else if (value instanceof Dict || value instanceof AnyMap) this.out.append('{}');
-    else if (value instanceof GoTime) this.out.append(value.toJsonText());
-    else if (value instanceof Struct) return this.#string(value.toJsonText(), column);
+    else if (value instanceof GoTime) this.out.append(value.toData());
+    else if (value instanceof Struct) return this.#string(value.toText(), column);
     else if (value instanceof SizedInteger) this.out.append(String(value.value));
     else this.out.append(typeof value === 'number' ? floatText(value) : String(value));
     return 'plain';

@@ -94,7 +94,7 @@ describe('a time', () => {
   it('has the methods of Go, and none of JavaScript', () => {
     expect(time.member('YearDay', [])).toBe(61n);
     expect(time.member('Weekday', [])).toMatchObject({ type: 'time.Weekday', value: 5n });
-    expect(time.addDate(0n, -1n, 30n).toJsonText()).toBe('2024-03-02T00:30:05+01:00');
+    expect(time.addDate(0n, -1n, 30n).toData()).toBe('2024-03-02T00:30:05+01:00');
     expect(time.member('Sub', [time.add(-1500n)])).toEqual(new Duration(1500n));
     expect(time.member('constructor', [])).toBeUndefined();
   });

@@ -57,6 +57,19 @@ describe('the recorded vectors', () => {
   );
 });
 
+test.each([
+  ['(toDate "2006-01-02" "2024-02-29").Month | int', '2'],
+  ['printf "%02d %[1]s" (toDate "2006-01-02" "2024-02-29").Month', '02 February'],
+  ['(toDate "2006-01-02" "2024-02-25").Weekday | toJson', '0'],
+  ['eq (toDate "2006-01-02" "2024-02-29").Month 2', 'true'],
+  ['(toJson . | fromJson).ManagedClusterName', 'east'],
+  ['kindOf (fromYaml "80: http")', 'map'],
+  ['len (fromYaml "80: http")', '1'],
+  ['empty 0i', 'true'],
+])('a value of a special type acts as in Go: %s', async (expression, expected) => {
+  expect(await valueOf(`{{hub ${expression} hub}}`)).toBe(expected);
+});
+
 describe('quote removal', () => {
   test.each([
     [

@@ -124,12 +124,6 @@ describe('definitions', () => {
     expect(compileDefinition(definition, { denylist: [] })).toBeUndefined();
   });
 
-  test('in the Go dialect get a clear error', () => {
-    expect(compileDefinition({ a: '{{hub 1 hub}}' }, { denylist: [] })?.syntaxError).toContain(
-      'not supported yet',
-    );
-  });
-
   test('share their unchanged parts with the result', async () => {
     const fixed = { deep: [1] };
     const result = await renderDefinition({ fixed, value: hub('«1»') });

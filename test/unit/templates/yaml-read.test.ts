@@ -124,7 +124,7 @@ describe('a map with a key that is not a string', () => {
       undefined,
     ]);
     expect(print(map)).toBe('map[80:[http] 443:https]');
-    expect(reasonOf(() => map.toJsonText())).toBe('json: unsupported type: map[interface {}]interface {}');
+    expect(reasonOf(() => map.toData())).toBe('json: unsupported type: map[interface {}]interface {}');
   });
 
   it('fails to print when it contains itself', () => {
