@@ -2,6 +2,7 @@ import type { Bytes } from '../values/bytes.js';
 import { CLOSER, linesWithActions, OPENER, type Edit } from './source.js';
 
 const CONVERTER = /\|[ \t]*(?:toInt|toBool|toLiteral)|copyConfigMapData|copySecretData/g;
+const STARTS_WITH_CONVERTER = /^(?:toInt|toBool|toLiteral)/;
 const WHITE_SPACE = ' \t\n\r\f';
 
 /** What stands between a key's colon and an action that begins its value. */
@@ -64,19 +65,48 @@ function editsFor(text: Bytes, start: number, end: number, { colon, quoted, inBl
   return [opening, { start: end, end: closing + 1, text: '' }];
 }
 
+/** Offsets into the text: of a line's last converter, and of the end of the last action after it. */
+interface Reach {
+  readonly converter: number;
+  readonly end: number;
+}
+
+function reachWithin(line: Bytes, offset: number): Reach | undefined {
+  const closer = line.lastIndexOf(CLOSER);
+  const last = [...line.slice(0, Math.max(closer, 0)).matchAll(CONVERTER)].at(-1);
+  return last && { converter: offset + last.index, end: offset + closer + CLOSER.length };
+}
+
+/** For a line that ends with the `|` before a converter. */
+function reachBeyond(text: Bytes, lineEnd: number): Reach | undefined {
+  const bar = skipSpace(text, lineEnd - 1, -1);
+  if (text[bar] !== '|') return undefined;
+  const next = skipSpace(text, lineEnd, 1);
+  const lineFeed = text.indexOf('\n', next);
+  const line = text.slice(next, lineFeed < 0 ? text.length : lineFeed);
+  const closer = line.lastIndexOf(CLOSER);
+  if (closer < 0 || !STARTS_WITH_CONVERTER.test(line)) return undefined;
+  return { converter: bar, end: next + closer + CLOSER.length };
+}
+
 /**
  * Removes the quotes around a value whose actions mention a converter, so that `'{{hub 5 | toInt hub}}'`
  * gives a number. The test is on the text alone, as existing policies expect, and reaches into block scalars.
  */
 export function unquoteConverters(text: Bytes): Edit[] {
   const edits: Edit[] = [];
+  let matchedTo = 0;
   for (const { line, offset } of linesWithActions(text)) {
-    const lastCloser = line.lastIndexOf(CLOSER);
-    const lastConverter = [...line.slice(0, Math.max(lastCloser, 0)).matchAll(CONVERTER)].at(-1)?.index ?? -1;
-    for (let at = line.indexOf(OPENER); at >= 0 && at < lastConverter; at = line.indexOf(OPENER, at + 1)) {
+    if (offset < matchedTo) continue;
+    const reach = reachBeyond(text, offset + line.length) ?? reachWithin(line, offset);
+    if (!reach) continue;
+    const converter = reach.converter - offset;
+    for (let at = line.indexOf(OPENER); at >= 0 && at < converter; at = line.indexOf(OPENER, at + 1)) {
       const lead = leadOf(text, offset + at);
       if (!lead) continue;
-      edits.push(...editsFor(text, offset + at, offset + lastCloser + CLOSER.length, lead));
+      const found = editsFor(text, offset + at, reach.end, lead);
+      if (found.length > 0) matchedTo = reach.end;
+      edits.push(...found);
       break;
     }
   }

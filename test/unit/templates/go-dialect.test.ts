@@ -88,6 +88,9 @@ describe('quote removal', () => {
     ['leaves a block that holds more', '{{hub "6" | toInt hub}}\nmore\n', '6\nmore\n'],
     ['takes an inner block', 'a: |\n  {{hub 6 | toInt hub}}\nb: c\n', 'a: 6\nb: c\n'],
     ['leaves the quotes of the whole string', 'port: {{hub 80 | toInt hub}}', 'port: 80'],
+    ['follows a pipe over a line break', '{{hub "6" |\n  toInt hub}}', 6],
+    ['follows it in a block', 'a: \'{{hub "6" |\n  toInt hub}}\'\nb: c\n', 'a: 6\nb: c\n'],
+    ['does not follow a pipe that starts a line', '{{hub "6"\n  | toInt hub}}', '6'],
     ['does not fire for the prefix form', '{{hub toInt "5" hub}}', '5'],
   ])('%s', async (_, template, expected) => expect(await valueOf(template)).toEqual(expected));
 });
