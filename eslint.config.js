@@ -9,7 +9,7 @@ const LAYERS = [
   ['demo'],
   ['operator'],
   ['sandbox'],
-  ['root-policy', 'replicated-policy', 'policy-set'],
+  ['root-policy', 'replicated-policy', 'policy-set', 'history'],
   ['templates'],
   ['placement', 'encryption', 'token'],
   ['hub'],

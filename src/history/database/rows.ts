@@ -1,0 +1,35 @@
+import { hash } from 'node:crypto';
+import type { ClientBase } from 'pg';
+import { z } from 'zod';
+import { encodeJson } from '../../api/json-codec.js';
+import type { Json } from '../../api/json.js';
+import { parseWith } from '../../api/object.js';
+
+/** `pg` gives a `bigint` column as text. */
+export const bigintColumn = z.string().transform(BigInt);
+
+export async function selectRows<T>(
+  client: ClientBase,
+  row: z.ZodType<T>,
+  sql: string,
+  values: readonly unknown[] = [],
+): Promise<T[]> {
+  const { rows } = await client.query(sql, [...values]);
+  return rows.map((value) => parseWith(row, value, 'a row of the history database'));
+}
+
+/** PostgreSQL can hold neither NUL nor half a surrogate pair. Each becomes U+FFFD, so the rest is kept. */
+export function storableText(text: string): string {
+  return text.replace(/[\0\p{Surrogate}]/gu, '\ufffd');
+}
+
+/** As `storableText`, for every string in a JSON parameter. */
+export function storableJson(value: Json): string {
+  return encodeJson(value).replace(/\\(?:(u0000|ud[89a-f][\da-f]{2})|.)/g, (escape, refused) =>
+    refused ? '\ufffd' : escape,
+  );
+}
+
+export function messageHash(message: string): string {
+  return hash('sha1', message, 'hex');
+}
