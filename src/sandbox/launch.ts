@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
 import { onExit } from './exit-hooks.js';
 
 export interface Exit {
@@ -19,6 +19,8 @@ export interface Launched {
   readonly stop: (signal?: NodeJS.Signals) => Promise<Exit>;
 }
 
+export type LaunchOptions = Pick<SpawnOptions, 'uid' | 'gid' | 'cwd'>;
+
 const KEPT_LOG_LENGTH = 4 * 2 ** 20;
 /** Longer than the operator allows its own shutdown. */
 const GRACE_PERIOD_MS = 35_000;
@@ -27,8 +29,13 @@ const GRACE_PERIOD_MS = 35_000;
  * Starts a program that ends no later than this process does. It leads a process group of its own, so
  * Ctrl-C reaches only this process, which can then stop its children in order.
  */
-export function launch(command: string, args: readonly string[], env?: NodeJS.ProcessEnv): Launched {
-  const child = spawn(command, args, { env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+export function launch(
+  command: string,
+  args: readonly string[],
+  env?: NodeJS.ProcessEnv,
+  options?: LaunchOptions,
+): Launched {
+  const child = spawn(command, args, { ...options, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const { pid } = child;
 
   let logs = '';
