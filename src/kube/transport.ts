@@ -20,6 +20,8 @@ export interface Request {
   readonly path: string;
   readonly accept?: string;
   readonly contentType?: string;
+  /** For this request only. They replace those of the client's credentials that have the same names. */
+  readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string;
   readonly signal?: AbortSignal;
 }
@@ -99,6 +101,7 @@ export class Transport {
         method,
         headers: {
           ...credentials.headers,
+          ...request.headers,
           accept,
           'content-type': contentType,
           'user-agent': 'policy-propagator',
