@@ -1,0 +1,61 @@
+import { messageOf, UserError } from '../api/errors.js';
+import { objectAt, type JsonObject } from '../api/json.js';
+import { SECRETS } from '../api/resources.js';
+import {
+  SettingsError,
+  settingsFromSecret,
+  settingsFromUrl,
+  type DatabaseSettings,
+} from '../history/database/settings.js';
+import { printable } from '../runtime/logger.js';
+import type { HistoryFlags } from './history-flags.js';
+
+const SECRET_NAME = 'governance-policy-database';
+const INSTEAD = 'To name the database yourself, use --database-url or DATABASE_URL.';
+
+function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSettings {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof SettingsError
+      ? new UserError(`${source} is not usable: ${error.message}.`)
+      : error;
+  }
+}
+
+/** The Kubernetes client is loaded only here, since it takes longer to load than most queries take. */
+async function readSecret(flags: HistoryFlags, signal: AbortSignal): Promise<JsonObject | undefined> {
+  const [{ KubeClient }, { connectionFromContext }, { findContext }] = await Promise.all([
+    import('../kube/client.js'),
+    import('../kube/credentials.js'),
+    import('../kube/kubeconfig.js'),
+  ]);
+  const client = new KubeClient(await connectionFromContext(findContext(flags)));
+  try {
+    return await client.get(SECRETS, { namespace: flags.namespace, name: SECRET_NAME }, { signal });
+  } finally {
+    await client.close();
+  }
+}
+
+export async function findDatabase(
+  flags: HistoryFlags,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<DatabaseSettings> {
+  const { databaseUrl } = flags;
+  const { DATABASE_URL } = env;
+  if (databaseUrl !== undefined) return settingsFrom('--database-url', () => settingsFromUrl(databaseUrl));
+  if (DATABASE_URL) return settingsFrom('DATABASE_URL', () => settingsFromUrl(DATABASE_URL));
+
+  const name = printable(`${flags.namespace}/${SECRET_NAME}`);
+  const secret = await readSecret(flags, signal).catch((error: unknown) => {
+    const cause = printable(messageOf(error)).replace(/\.$/, '');
+    throw new UserError(`Cannot read the Secret ${name}: ${cause}. ${INSTEAD}`);
+  });
+  if (!secret) throw new UserError(`The hub has no Secret ${name}. ${INSTEAD}`);
+  const data = Object.entries(objectAt(secret, 'data') ?? {}).flatMap(([key, value]) =>
+    typeof value === 'string' ? [[key, Buffer.from(value, 'base64').toString()] as const] : [],
+  );
+  return settingsFrom(`The Secret ${name}`, () => settingsFromSecret(Object.fromEntries(data)));
+}

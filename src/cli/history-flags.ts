@@ -1,0 +1,115 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { EventCompliance } from '../history/event.js';
+import { isStorableTime, parseMicros } from '../history/micros.js';
+import { listFlag, parsePositiveInteger } from './flag-values.js';
+import { untilInterrupted } from './interrupt.js';
+
+const DEFAULT_LIMIT = 50;
+const STATES: readonly EventCompliance[] = ['Compliant', 'NonCompliant', 'Pending', 'Disabled'];
+const UNIT_SECONDS: Readonly<Record<string, bigint>> = { s: 1n, m: 60n, h: 3600n, d: 86_400n, w: 604_800n };
+
+const EXAMPLES = `
+Events are shown oldest first, with times in UTC. JSON has one event on each line.
+
+Examples:
+  policy-propagator history --cluster east --since 7d
+  policy-propagator history --policy policies/baseline --compliance NonCompliant
+  policy-propagator history --follow -o json
+  policy-propagator history --since 2025-01-01T00:00:00Z --until 2025-04-01T00:00:00Z -o csv > q1.csv`;
+
+export interface HistoryFlags {
+  readonly cluster: readonly string[];
+  readonly policy?: Readonly<{ namespace?: string; name: string }>;
+  readonly template: readonly string[];
+  readonly compliance?: readonly EventCompliance[];
+  /** Microseconds since the Unix epoch. */
+  readonly since?: bigint;
+  readonly until?: bigint;
+  readonly limit?: number | 'all';
+  readonly follow: boolean;
+  readonly output: 'table' | 'json' | 'csv';
+  readonly includeSpec: boolean;
+  readonly databaseUrl?: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace: string;
+}
+
+/** A time, or a duration such as `1h30m` that is counted back from now. */
+export function parseMoment(text: string, nowMs: number): bigint {
+  let micros = parseMicros(text);
+  if (/^(?:\d+[smhdw])+$/.test(text)) {
+    micros = BigInt(nowMs) * 1000n;
+    for (const [, count = '', unit = ''] of text.matchAll(/(\d+)(\D)/g))
+      micros -= BigInt(count) * (UNIT_SECONDS[unit] ?? 0n) * 1_000_000n;
+  }
+  if (micros === undefined || !isStorableTime(micros))
+    throw new InvalidArgumentError(
+      'Use a duration such as 90m or 7d, or a time such as 2025-01-31T09:00:00Z.',
+    );
+  return micros;
+}
+
+function parsePolicy(text: string): HistoryFlags['policy'] {
+  const [, namespace, name] = /^(?:([^/,]+)\/)?([^/,]+)$/.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Use one name, or namespace/name.');
+  return { namespace, name };
+}
+
+function parseStates(text: string, earlier: readonly EventCompliance[] = []): EventCompliance[] {
+  const states = text.split(',').map((word) => {
+    const state = STATES.find((name) => name.toLowerCase() === word.trim().toLowerCase());
+    if (!state) throw new InvalidArgumentError(`Use any of ${STATES.join(', ')}.`);
+    return state;
+  });
+  return [...earlier, ...states];
+}
+
+/** An empty name, as from an unset shell variable, must not widen the answer to everything. */
+function namesFlag(name: string, description: string): Option {
+  const flag = listFlag(name, description).default([], 'all');
+  const append = flag.parseArg;
+  return flag.argParser((text, earlier: readonly string[]) => {
+    if (!/[^\s,]/.test(text)) throw new InvalidArgumentError('Give at least one name.');
+    return append?.(text, earlier) ?? earlier;
+  });
+}
+
+/** Nothing is cut from a period that was asked for, or from a report. */
+export function limitOf({ limit, since, output }: HistoryFlags): number | undefined {
+  if (limit !== undefined) return limit === 'all' ? undefined : limit;
+  return since === undefined && output !== 'csv' ? DEFAULT_LIMIT : undefined;
+}
+
+export function addHistoryCommand(program: Command): void {
+  const moment = (text: string): bigint => parseMoment(text, Date.now());
+  program
+    .command('history')
+    .description('list compliance events from the history database')
+    .addOption(namesFlag('cluster', 'only these clusters, separated by commas'))
+    .option('--policy <[namespace/]name>', 'only this root policy', parsePolicy)
+    .addOption(namesFlag('template', 'only these policy templates'))
+    .option('--compliance <states>', `only these of ${STATES.join(', ')}`, parseStates)
+    .option('--since <time>', 'from this time on: RFC 3339, or a duration ago such as 90m or 7d', moment)
+    .option('--until <time>', 'before this time', moment)
+    .option(
+      '--limit <n|all>',
+      `only the newest n (default: ${DEFAULT_LIMIT}, or all with --since or -o csv)`,
+      (text) => (text === 'all' ? text : parsePositiveInteger(text)),
+    )
+    .option('-f, --follow', 'go on to show new events until Ctrl-C', false)
+    .addOption(
+      new Option('-o, --output <format>', 'how to write the events')
+        .choices(['table', 'json', 'csv'])
+        .default('table'),
+    )
+    .option('--include-spec', "add each template's spec to JSON and CSV", false)
+    .option('--database-url <url>', "the database (default: DATABASE_URL, else the hub's Secret)")
+    .option('--kubeconfig <file>', "the hub's kubeconfig, for reading the Secret governance-policy-database")
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('-n, --namespace <name>', 'the namespace of the Secret', 'open-cluster-management')
+    .addHelpText('after', EXAMPLES)
+    .action((flags: HistoryFlags) =>
+      untilInterrupted(async (signal) => (await import('./history.js')).showHistory(flags, signal)),
+    );
+}
