@@ -16,6 +16,8 @@ export async function connect(
       await client.connect();
       return { client, config };
     } catch (error) {
+      // `pg` leaves the socket open when it gives up by itself, as it does for want of a password.
+      void client.end();
       if (!(failure instanceof pg.DatabaseError)) failure = error;
     }
   }

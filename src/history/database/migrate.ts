@@ -38,6 +38,11 @@ async function readLayout(client: ClientBase): Promise<Layout> {
           'SELECT version FROM policy_propagator_migrations',
         )
       : [];
+  if (recorded?.dirty === false && !has('compliance_events') && !has('policy_propagator_migrations')) {
+    throw new Error(
+      "schema_migrations records tables that are not here; is this another program's database?",
+    );
+  }
   return {
     base: has('specs') ? 2 : Number(has('compliance_events')),
     recorded,
