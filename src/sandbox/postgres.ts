@@ -90,7 +90,7 @@ async function startIn(folder: ScratchFolder, bin: string, options: PostgresOpti
       if (!server.isRunning())
         ({ child: server } = await startServer('PostgreSQL', () => attempt(first.port)));
     },
-    freeze: () => Promise.resolve(freeze()),
+    freeze: () => Promise.resolve().then(freeze),
     thaw: () => unfreeze('thaw'),
     logs: () => server.logs(),
     stop: async () => {
