@@ -33,7 +33,11 @@ export async function serve(
   return listen(purpose, server, address);
 }
 
-export async function listen(purpose: string, server: Server, { host, port }: BindAddress): Promise<Listener> {
+export async function listen(
+  purpose: string,
+  server: Server,
+  { host, port }: BindAddress,
+): Promise<Listener> {
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

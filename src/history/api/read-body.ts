@@ -7,8 +7,8 @@ export const MAX_BODY_BYTES = 4 * 1024 * 1024;
 /** A client that sent `Expect: 100-continue` is told to go on only here. */
 export function readBody(request: IncomingMessage, response: ServerResponse): Promise<string> {
   return new Promise((resolve, reject) => {
-    if (request.destroyed) return reject(REFUSALS.cutShort);
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return reject(REFUSALS.tooLarge);
+    if (request.destroyed) throw REFUSALS.cutShort;
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw REFUSALS.tooLarge;
     if (request.headers.expect !== undefined) response.writeContinue();
     const chunks: Buffer[] = [];
     let size = 0;
