@@ -1,6 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { UserError } from '../../api/errors.js';
 
 export interface Account {
   readonly uid: number;
@@ -20,9 +21,30 @@ export function serverAccount(): Account | undefined {
  */
 export function reachableBinaries(bin: string, account: Account | undefined, scratch: string): string {
   if (!account || spawnSync(join(bin, 'postgres'), ['--version'], account).status === 0) return bin;
-  const prefix = join(scratch, 'installation');
+  const prefix = join(scratch, 'pg');
   for (const part of [basename(bin), 'lib', 'share']) {
     cpSync(join(dirname(bin), part), join(prefix, part), { recursive: true, verbatimSymlinks: true });
   }
-  return join(prefix, basename(bin));
+  const copy = join(prefix, basename(bin));
+  for (const program of ['initdb', 'postgres']) relocate(join(copy, program), dirname(bin), prefix);
+  return copy;
+}
+
+/** conda writes the prefix into a program's C strings. This replaces it as conda does, padding with NUL. */
+function relocate(program: string, from: string, to: string): void {
+  const bytes = readFileSync(program);
+  for (const folder of ['bin', 'lib', 'share']) {
+    const [before, after] = [Buffer.from(join(from, folder)), Buffer.from(join(to, folder))];
+    for (let at = bytes.indexOf(before); at !== -1; at = bytes.indexOf(before, at + 1)) {
+      if (after.length > before.length) {
+        throw new UserError(
+          `Only root can read ${from}, and it cannot move to the longer path ${to}. Set a shorter TMPDIR, or run as another user.`,
+        );
+      }
+      const end = bytes.indexOf(0, at + before.length);
+      const text = Buffer.concat([after, bytes.subarray(at + before.length, end)]);
+      text.copy(bytes.fill(0, at, end), at);
+    }
+  }
+  writeFileSync(program, bytes);
 }
