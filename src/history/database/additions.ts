@@ -31,8 +31,10 @@ CREATE INDEX IF NOT EXISTS idx_clusters_cluster_id ON clusters (cluster_id);
 CREATE INDEX IF NOT EXISTS idx_policies_name ON policies (name);
 CREATE INDEX IF NOT EXISTS idx_policies_spec_id ON policies (spec_id);
 CREATE INDEX IF NOT EXISTS idx_compliance_events_cluster_time ON compliance_events (cluster_id, timestamp);
-CREATE INDEX IF NOT EXISTS idx_compliance_events_policy_time ON compliance_events (policy_id, timestamp);
-CREATE INDEX IF NOT EXISTS idx_compliance_events_parent_time ON compliance_events (parent_policy_id, timestamp);
+CREATE INDEX IF NOT EXISTS idx_compliance_events_policy_time ON compliance_events (policy_id, timestamp)
+  INCLUDE (compliance);
+CREATE INDEX IF NOT EXISTS idx_compliance_events_parent_time ON compliance_events (parent_policy_id, timestamp)
+  INCLUDE (compliance);
 
 CREATE TABLE IF NOT EXISTS policy_propagator_writers (
   writer uuid,

@@ -1,7 +1,18 @@
-import type { ClientBase } from 'pg';
+import pg, { type ClientBase } from 'pg';
 import Cursor from 'pg-cursor';
 
 const BATCH_ROWS = 500;
+/** Generous, since the first batch may have to wait for a sort of the whole table. */
+const ANSWER_MS = 300_000;
+
+/** Cuts a connection that has hung, which fails whatever waits for it. */
+function inTime<T>(client: ClientBase, answer: Promise<T>): Promise<T> {
+  const timer = setTimeout(() => {
+    if (client instanceof pg.Client)
+      client.connection.stream.destroy(new Error('the database stopped answering'));
+  }, ANSWER_MS);
+  return answer.finally(() => clearTimeout(timer));
+}
 
 /** The next batch is fetched only when it is asked for. The cursor is closed when the consumer stops. */
 export async function* readInBatches(
@@ -10,12 +21,15 @@ export async function* readInBatches(
   values: unknown[],
 ): AsyncGenerator<unknown[]> {
   const cursor = client.query(new Cursor<unknown>(text, values));
+  // A client's `query_timeout` runs until this is called, and would cut off a long report.
+  if ('callback' in cursor && typeof cursor.callback === 'function')
+    Reflect.apply(cursor.callback, cursor, []);
   const failed = new Promise<unknown>((resolve) => cursor.on('error', resolve));
+  const read = (): Promise<unknown[]> => inTime(client, cursor.read(BATCH_ROWS));
   try {
-    for (let rows = await cursor.read(BATCH_ROWS); rows.length > 0; rows = await cursor.read(BATCH_ROWS))
-      yield rows;
+    for (let rows = await read(); rows.length > 0; rows = await read()) yield rows;
   } finally {
     // On a broken connection, closing waits for an answer that never comes.
-    await Promise.race([failed, cursor.close()]);
+    await inTime(client, Promise.race([failed, cursor.close()]));
   }
 }

@@ -5,7 +5,15 @@ import { parseWith } from '../../api/object.js';
 import { bigintColumn, selectRows, storableText } from '../database/rows.js';
 import { readInBatches } from './cursor.js';
 import type { EventQuery } from './query.js';
-import { JOINS, orderOf, selectionOf, statement, type Sql, type VisibleClusters } from './selection.js';
+import {
+  JOINS,
+  orderOf,
+  selectionOf,
+  statement,
+  type Selection,
+  type Sql,
+  type VisibleClusters,
+} from './selection.js';
 import { eventObject, storedEventColumns, storedEventRow, type StoredEvent } from './stored-event.js';
 
 export type { StoredEvent, VisibleClusters };
@@ -22,11 +30,10 @@ function offsetOf({ page, perPage = 0 }: EventQuery): bigint {
   return BigInt(page - 1) * BigInt(perPage);
 }
 
-function eventsSql(query: EventQuery, selection: Sql): Sql {
+function eventsSql(query: EventQuery, where: Sql): Sql {
   const order = orderOf(query);
   const select = `SELECT ${storedEventColumns(query.includeSpec)}`;
-  const matching: Sql = (bind) =>
-    `FROM compliance_events e ${JOINS} WHERE ${selection(bind)} ORDER BY ${order}`;
+  const matching: Sql = (bind) => `FROM compliance_events e ${JOINS} WHERE ${where(bind)} ORDER BY ${order}`;
   if (query.perPage === undefined) return (bind) => `${select} ${matching(bind)}`;
   // The page is chosen first, so that the events before it are neither joined nor formatted.
   return (bind) => `${select}
@@ -34,13 +41,23 @@ function eventsSql(query: EventQuery, selection: Sql): Sql {
     ORDER BY ${order}`;
 }
 
-async function countEvents(client: ClientBase, selection: Sql): Promise<number> {
+/**
+ * Counts the events, and narrows the selection to the time that they span. For a filter on many ids PostgreSQL
+ * walks all events in time order until the page is full, which for a retired policy would be a long way.
+ */
+async function survey(
+  client: ClientBase,
+  { where, indexedByTime }: Selection,
+): Promise<{ readonly total: number; readonly where: Sql }> {
+  const span = indexedByTime ? ', to_json(min(e.timestamp)) AS first, to_json(max(e.timestamp)) AS last' : '';
   const [row] = await selectRows(
     client,
-    z.object({ total: bigintColumn }),
-    ...statement((bind) => `SELECT count(*) AS total FROM compliance_events e WHERE ${selection(bind)}`),
+    z.object({ total: bigintColumn, first: z.string().nullish(), last: z.string().nullish() }),
+    ...statement((bind) => `SELECT count(*) AS total${span} FROM compliance_events e WHERE ${where(bind)}`),
   );
-  return Number(row?.total ?? 0);
+  const { total = 0n, first, last } = row ?? {};
+  const narrowed: Sql = (bind) => `${where(bind)} AND e.timestamp BETWEEN ${bind(first)} AND ${bind(last)}`;
+  return { total: Number(total), where: first && last ? narrowed : where };
 }
 
 /** The whole body of a list. The client must not be in a transaction. */
@@ -51,11 +68,10 @@ export async function listEvents(
 ): Promise<JsonObject> {
   await client.query(BEGIN);
   try {
-    const selection = await selectionOf(client, query, visibleClusters);
-    const total = await countEvents(client, selection);
+    const { total, where } = await survey(client, await selectionOf(client, query, visibleClusters));
     const events =
       offsetOf(query) < total
-        ? await selectRows(client, storedEventRow, ...statement(eventsSql(query, selection)))
+        ? await selectRows(client, storedEventRow, ...statement(eventsSql(query, where)))
         : [];
     const { page, perPage = Math.max(total, 1) } = query;
     return {
@@ -111,10 +127,10 @@ export async function* streamEvents(
 ): AsyncIterable<readonly StoredEvent[]> {
   await client.query(BEGIN);
   try {
-    const selection = await selectionOf(client, query, visibleClusters);
+    const { where } = await selectionOf(client, query, visibleClusters);
     // To the server a cursor is one statement, however long its reader takes.
     await client.query('SET LOCAL statement_timeout = 0');
-    for await (const rows of readInBatches(client, ...statement(eventsSql(query, selection))))
+    for await (const rows of readInBatches(client, ...statement(eventsSql(query, where))))
       yield rows.map((row) => parseWith(storedEventRow, row, 'a row of the history database'));
   } finally {
     await endSnapshot(client);

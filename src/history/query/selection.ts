@@ -21,6 +21,13 @@ export type Bind = (value: unknown) => string;
 /** A piece of SQL. Whatever comes from a client goes through `bind`. */
 export type Sql = (bind: Bind) => string;
 
+export interface Selection {
+  /** On `compliance_events e` alone. */
+  readonly where: Sql;
+  /** It names clusters or policies, whose indexes also hold the time of each event. */
+  readonly indexedByTime: boolean;
+}
+
 export function statement(sql: Sql): [text: string, values: unknown[]] {
   const values: unknown[] = [];
   return [sql((value) => `$${values.push(value)}`), values];
@@ -77,13 +84,12 @@ async function keyCondition(client: ClientBase, key: string, rows: Sql): Promise
   return (bind) => `${key} = ANY (${bind(list)}::integer[])`;
 }
 
-/** The query's filters as one condition on `compliance_events e` alone. */
 export async function selectionOf(
   client: ClientBase,
   query: EventQuery,
   visibleClusters: VisibleClusters,
-): Promise<Sql> {
-  const conditions = ownConditions(query);
+): Promise<Selection> {
+  const conditions: Sql[] = [];
   for (const { alias, table, key } of CATALOGS) {
     const filters = filtersOn(query, alias);
     if (alias === 'c' && visibleClusters !== 'all') filters.push([COLUMNS['cluster.name'], visibleClusters]);
@@ -97,7 +103,7 @@ export async function selectionOf(
     const takesOrphans = alias === 'r' && filters.every(([, values]) => values === null);
     conditions.push(takesOrphans ? (bind) => `${hasKey(bind)} OR ${key} IS NULL` : hasKey);
   }
-  return allOf(conditions);
+  return { where: allOf([...conditions, ...ownConditions(query)]), indexedByTime: conditions.length > 0 };
 }
 
 /** Ties go by ascending id in either direction, so that pages neither skip nor repeat an event. */
