@@ -17,8 +17,16 @@ export const ANNOTATIONS = {
   encryptionIv: `${POLICY_GROUP}/encryption-iv`,
   lastRotated: `${POLICY_GROUP}/last-rotated`,
   disableRotation: `${POLICY_GROUP}/disable-rotation`,
+  categories: `${POLICY_GROUP}/categories`,
+  controls: `${POLICY_GROUP}/controls`,
+  standards: `${POLICY_GROUP}/standards`,
+  parentHistoryId: `${POLICY_GROUP}/parent-policy-compliance-db-id`,
+  policyHistoryId: `${POLICY_GROUP}/policy-compliance-db-id`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   argoCompareOptions: 'argocd.argoproj.io/compare-options',
 } as const;
 
 export const KEY_SECRET_NAME = 'policy-encryption-key';
+
+/** Where Open Cluster Management's hub components run. */
+export const USUAL_NAMESPACE = 'open-cluster-management';

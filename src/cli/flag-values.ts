@@ -60,3 +60,26 @@ export function parseLogLevel(text: string): LogLevel {
   if (!level) throw new InvalidArgumentError('Use debug, info, warn, error, or a verbosity from 0 up.');
   return level;
 }
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Use a port number.');
+  return Number(text);
+}
+
+const UNIT_MS: Readonly<Record<string, number>> = {
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
+const LONGEST_AGE_MS = 1000 * 365 * 86_400_000;
+
+/** Milliseconds, from a duration such as `90d` or `1h30m`. */
+export function parseAge(text: string): number {
+  const parts = [...text.matchAll(/(\d+)([smhdw])/g)];
+  const ms = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
+  if (!/^(0|(\d+[smhdw])+)$/.test(text) || ms > LONGEST_AGE_MS)
+    throw new InvalidArgumentError('Use a duration such as 90d, 12h or 1h30m.');
+  return ms;
+}

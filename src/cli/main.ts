@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
+import { addHistoryCommand } from './history-flags.js';
 import { untilInterrupted } from './interrupt.js';
 import { addRunFlags, type RunFlags } from './run-flags.js';
 
@@ -25,6 +26,8 @@ function createProgram(): Command {
     .action((flags: RunFlags) =>
       untilInterrupted(async (signal) => (await import('./run.js')).run(flags, signal)),
     );
+
+  addHistoryCommand(program);
 
   program
     .command('demo')

@@ -1,9 +1,19 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { UserError } from '../api/errors.js';
+import { USUAL_NAMESPACE } from '../api/well-known.js';
+import { podNamespace } from '../kube/pod.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from '../operator/options.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { LogLevel } from '../runtime/logger.js';
-import { addressFlag, booleanFlag, countFlag, listFlag, parseLogLevel } from './flag-values.js';
+import {
+  addressFlag,
+  booleanFlag,
+  countFlag,
+  listFlag,
+  parseAge,
+  parseLogLevel,
+  parsePort,
+} from './flag-values.js';
 
 export interface RunFlags {
   readonly kubeconfig?: string;
@@ -24,6 +34,12 @@ export interface RunFlags {
   readonly allowTemplateDnsLookups: boolean;
   readonly tlsMinVersion?: string;
   readonly tlsCipherSuites: readonly string[];
+  readonly databaseUrl?: string;
+  readonly historyRetention?: number;
+  readonly complianceHistoryApiHost: string;
+  readonly complianceHistoryApiPort: number;
+  readonly complianceHistoryApiCert?: string;
+  readonly complianceHistoryApiKey?: string;
   readonly logLevel: LogLevel;
   readonly logEncoder: 'console' | 'json';
 }
@@ -86,6 +102,20 @@ export function addRunFlags(command: Command): Command {
       false,
     ),
     booleanFlag('allow-template-dns-lookups', 'let templates call getHostByName', false),
+    new Option(
+      '--database-url <url>',
+      'the history database (default: DATABASE_URL, or the Secret governance-policy-database)',
+    ),
+    new Option(
+      '--history-retention <age>',
+      'delete events older than this, such as 90d or 720h (default: keep all)',
+    ).argParser(parseAge),
+    new Option('--compliance-history-api-host <host>', 'where to serve the history API').default('localhost'),
+    new Option('--compliance-history-api-port <port>', "the history API's port")
+      .argParser(parsePort)
+      .default(8384),
+    new Option('--compliance-history-api-cert <file>', 'a certificate, to serve the history API over HTTPS'),
+    new Option('--compliance-history-api-key <file>', "that certificate's key"),
     new Option('--log-level <level>', 'debug, info, warn, error, or a verbosity from 0 up')
       .argParser(parseLogLevel)
       .default('info'),
@@ -130,11 +160,36 @@ export function operatorOptionsOf(
     },
     watchPlacementRules: !flags.disablePlacementrule,
     reportCompliance: env.DISABLE_REPORT_METRICS?.toLowerCase() !== 'true',
+    history: historyOptionsOf(flags, env, warn),
     rateLimit: rateLimitOf(env, warn),
     templates: {
       denylist: flags.templateFunctionDenylist,
       legacySecretDetection: flags.legacySecretDetection,
       allowDnsLookups: flags.allowTemplateDnsLookups,
+    },
+  };
+}
+
+function historyOptionsOf(
+  flags: RunFlags,
+  env: NodeJS.ProcessEnv,
+  warn: (message: string) => void,
+): OperatorOptions['history'] {
+  const {
+    complianceHistoryApiCert: certFile,
+    complianceHistoryApiKey: keyFile,
+    complianceHistoryApiHost: host,
+  } = flags;
+  if (!certFile !== !keyFile)
+    warn('The history API serves plain HTTP: HTTPS needs both its certificate and its key');
+  return {
+    databaseUrl: [flags.databaseUrl, env.DATABASE_URL].find(Boolean),
+    secretNamespace:
+      [env.WATCH_NAMESPACE_COMPLIANCE_EVENTS_STORE, podNamespace()].find(Boolean) ?? USUAL_NAMESPACE,
+    retentionMs: flags.historyRetention === 0 ? undefined : flags.historyRetention,
+    api: {
+      address: { host: host === '' ? undefined : host, port: flags.complianceHistoryApiPort },
+      tls: certFile && keyFile ? { certFile, keyFile } : undefined,
     },
   };
 }

@@ -10,6 +10,7 @@ import {
   type RootStatus,
 } from '../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
 
 interface CachedPolicyBase extends ObjectVersion {
   readonly generation: number;
@@ -27,7 +28,7 @@ export interface UnlabelledPolicy extends CachedPolicyBase, Policy {
 }
 
 /** A replica, or another hub's copy. There are tens of thousands, so only digests of their content are kept. */
-export interface LabelledPolicy extends CachedPolicyBase, Digests {
+export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'labelled';
   readonly rootLabel: string;
   readonly disabled: boolean;
@@ -101,5 +102,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     disabled: valueAt(object, 'spec', 'disabled') === true,
     specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOf(object.spec ?? null),
     metadataDigest: digestOfMetadata(labels, annotations),
+    parentId: carriedParentId(annotations),
+    templateIds: sameSpec?.kind === 'labelled' ? sameSpec.templateIds : carriedTemplateIds(object),
   };
 }

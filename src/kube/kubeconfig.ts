@@ -5,8 +5,7 @@ import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
 import { codeOf, messageOf, UserError } from '../api/errors.js';
 import { parseWith } from '../api/object.js';
-
-const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+import { podNamespace, SERVICE_ACCOUNT_FOLDER } from './pod.js';
 
 const text = z.string().optional();
 const clusterSchema = z.looseObject({
@@ -78,7 +77,7 @@ export function findContext(options: KubeconfigOptions): KubeContext {
 
 function inClusterContext(env: NodeJS.ProcessEnv, folder: string): KubeContext | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  const [tokenFile, namespaceFile] = [join(folder, 'token'), join(folder, 'namespace')];
+  const tokenFile = join(folder, 'token');
   if (!host || !port || !existsSync(tokenFile)) return undefined;
   return {
     cluster: {
@@ -86,7 +85,7 @@ function inClusterContext(env: NodeJS.ProcessEnv, folder: string): KubeContext |
       'certificate-authority': join(folder, 'ca.crt'),
     },
     user: { tokenFile },
-    namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined,
+    namespace: podNamespace(folder),
   };
 }
 

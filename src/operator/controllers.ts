@@ -1,5 +1,7 @@
 import type { KeyCache } from '../encryption/key-cache.js';
 import { KeyRotationController } from '../encryption/rotation-controller.js';
+import type { History } from '../history/history.js';
+import { HistoryLeader } from '../history/leader.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { PolicySetController } from '../policy-set/controller.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
@@ -18,7 +20,7 @@ export interface RunningController {
 /** Starts everything that writes. The caches must be whole. */
 export function startControllers(
   hub: HubContext,
-  keys: KeyCache,
+  { keys, history }: { readonly keys: KeyCache; readonly history: History },
   options: OperatorOptions,
 ): Readonly<Record<string, RunningController>> {
   const { concurrency, templates, tokens, keyRotationDays } = options;
@@ -26,15 +28,23 @@ export function startControllers(
     concurrency: concurrency.rootPolicy,
     isAnnouncement: (value) => keys.isAnnouncement(value),
   });
+  const historyLeader: HistoryLeader = new HistoryLeader(hub, history, {
+    isBuilding: () => replicas.isBuilding,
+    rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
+  });
+  const rootStatus = new RootStatusController(hub, planner, concurrency.policyStatus);
+  const replicas = new ReplicatedPolicyController(hub, planner, {
+    concurrency: concurrency.replicatedPolicy,
+    keys,
+    history: historyLeader,
+    templates,
+    tokens,
+  });
   return {
     planner,
-    rootStatus: new RootStatusController(hub, planner, concurrency.policyStatus),
-    replicas: new ReplicatedPolicyController(hub, planner, {
-      concurrency: concurrency.replicatedPolicy,
-      keys,
-      templates,
-      tokens,
-    }),
+    rootStatus,
+    replicas,
+    history: historyLeader,
     policySets: new PolicySetController(hub, planner),
     keyRotation: new KeyRotationController(hub, keys, {
       periodMs: keyRotationDays * DAY_MS,

@@ -1,4 +1,6 @@
 import { KeyCache } from '../encryption/key-cache.js';
+import { startHistoryApi } from '../history/api/server.js';
+import { History } from '../history/history.js';
 import { HubCache } from '../hub/hub-cache.js';
 import { PolicyMetrics } from '../hub/policy-metrics.js';
 import { KubeClient } from '../kube/client.js';
@@ -31,6 +33,7 @@ export interface OperatorSetting {
 
 export interface Operator {
   readonly metrics: Metrics;
+  readonly historyApiPort: number | undefined;
   /** How many entries each part holds in memory. */
   footprint(): Readonly<Record<string, number>>;
   /** Ends the reconciles, then the caches, then the servers, and last the Events. */
@@ -85,10 +88,15 @@ async function start(
   const cache = new HubCache(client, informers, options);
   const keys = new KeyCache(client, informers);
   const hub = { runtime, client, cache, events, metrics: new PolicyMetrics(metrics, cache, options) };
+  const history = teardown.own(new History(runtime, client, informers, options.history));
+  const { api } = options.history;
+  const historyApi = api && (await startHistoryApi({ ...api, backend: history.backend, client, runtime }));
+  if (historyApi) teardown.add(historyApi.close);
   const failure = await informers.whenSynced(signal);
   if (failure) throw explainSyncFailure(failure);
+  await history.announce();
 
-  const controllers = Object.entries(startControllers(hub, keys, options));
+  const controllers = Object.entries(startControllers(hub, { keys, history }, options));
   teardown.add(() => Promise.all(controllers.map(([, controller]) => controller.stop())));
   ready = true;
   log.info(
@@ -101,6 +109,7 @@ async function start(
   );
   return {
     metrics,
+    historyApiPort: historyApi?.port,
     footprint: () => ({
       ...Object.fromEntries(controllers.map(([name, { footprint }]) => [name, footprint])),
       caches: informers.footprint,

@@ -1,3 +1,5 @@
+import { USUAL_NAMESPACE } from '../api/well-known.js';
+import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
@@ -18,6 +20,7 @@ export interface OperatorOptions {
   readonly reportCompliance: boolean;
   /** Without it, requests are bounded only by how many may be in flight. */
   readonly rateLimit?: { readonly perSecond: number; readonly burst: number };
+  readonly history: HistoryOptions;
   readonly templates: TemplateOptions;
   readonly tokens?: TokenRefreshConfig;
 }
@@ -27,5 +30,6 @@ export const DEFAULT_OPTIONS: OperatorOptions = {
   concurrency: { keyRotation: 10, rootPolicy: 2, replicatedPolicy: 10, policyStatus: 5 },
   watchPlacementRules: true,
   reportCompliance: true,
+  history: { secretNamespace: USUAL_NAMESPACE },
   templates: { denylist: [], legacySecretDetection: false, allowDnsLookups: false },
 };

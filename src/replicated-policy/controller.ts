@@ -68,6 +68,15 @@ export class ReplicatedPolicyController {
     );
   }
 
+  get isBuilding(): boolean {
+    return this.#controller.queue.busy || this.#pacer.footprint > 0;
+  }
+
+  /** For a change that is no edit, and so goes behind any that is. */
+  rebuild(replicaKeys: readonly string[] | 'all'): void {
+    for (const key of this.#maintainer.discard(replicaKeys)) this.#controller.queue.add(key, Priority.replay);
+  }
+
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     // Stopping the resolvers releases the renders that are waiting on them.

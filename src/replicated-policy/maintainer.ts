@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { keyOf } from '../api/object.js';
-import { replicaKeyOf } from '../api/policy.js';
+import { replicaKeyOf, type Policy } from '../api/policy.js';
 import { LABELS } from '../api/well-known.js';
 import { ClusterKeys, KeyUnavailableError } from '../encryption/cluster-keys.js';
 import type { KeyCache } from '../encryption/key-cache.js';
 import { sameDigests, type CachedPolicy, type Digests } from '../hub/cached-policy.js';
+import { idsToKeep, withHistoryIds, type HistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import type { Plans, RootContent } from '../placement/plan.js';
@@ -19,7 +20,16 @@ import { buildReplica, type Built } from './build.js';
 import type { Turn } from './pacer.js';
 import { digestsOf, reportWriteFailure, writeReplica } from './writer.js';
 
+/** What the compliance history adds to replicas, and needs to know of them. */
+export interface ReplicaHistory {
+  /** `undefined` while there are none to be had. */
+  idsFor(replica: Policy, exposedSecrets: readonly string[]): Promise<HistoryIds | undefined>;
+  stored(replica: CachedPolicy, exposedSecrets: readonly string[]): void;
+  forget(replicaKey: string): void;
+}
+
 export interface MaintainerOptions {
+  readonly history: ReplicaHistory;
   readonly keys: KeyCache;
   readonly templates: TemplateOptions;
   readonly tokens?: TokenRefreshConfig;
@@ -119,7 +129,9 @@ export class Maintainer {
 
     const build: Build = { content, remediationAction };
     this.#builds.set(replicaKey, build);
-    const { replica, exposedSecrets } = await this.#build(build, cluster, existing?.iv, pass);
+    const built = await this.#build(build, cluster, existing?.iv, pass);
+    const { exposedSecrets } = built;
+    const replica = withHistoryIds(built.replica, await this.#historyIdsOf(built, existing));
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
     const plan = this.#plans.planOf(keyOf(root));
     const target = plan?.content === content ? plan.placement.targets.get(cluster) : undefined;
@@ -136,6 +148,7 @@ export class Maintainer {
       : existing;
     if (stored?.kind === 'labelled')
       build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
+    if (stored) this.#options.history.stored(stored, exposedSecrets);
     return differs;
   }
 
@@ -143,6 +156,14 @@ export class Maintainer {
   forget(replicaKey: string): void {
     this.#builds.delete(replicaKey);
     this.#resolvers.removeReplicatedPolicy(replicaKey);
+    this.#options.history.forget(replicaKey);
+  }
+
+  /** Discards builds, so that each replica's next pass makes a new one. Returns the keys to queue. */
+  discard(replicaKeys: readonly string[] | 'all'): readonly string[] {
+    const keys = replicaKeys === 'all' ? [...this.#builds.keys()] : replicaKeys;
+    for (const key of keys) this.#builds.delete(key);
+    return keys;
   }
 
   async stop(): Promise<void> {
@@ -206,6 +227,16 @@ export class Maintainer {
       recordOnRoot(events, content.root, 'Warning', note, 'UnencryptedSecretData');
     }
     return result;
+  }
+
+  /** Without the database, a replica keeps the ids that still stand for the same thing. */
+  async #historyIdsOf(
+    { replica, exposedSecrets }: Built,
+    existing: CachedPolicy | undefined,
+  ): Promise<HistoryIds> {
+    const carried =
+      existing?.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
+    return (await this.#options.history.idsFor(replica, exposedSecrets)) ?? idsToKeep(replica, carried);
   }
 
   async #keyFor(build: Build, cluster: string, signal: AbortSignal): Promise<Uint8Array> {

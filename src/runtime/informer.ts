@@ -15,6 +15,13 @@ export interface InformerOptions<T, I extends string> extends ReflectorOptions {
   readonly indexes?: Indexers<T, I>;
 }
 
+/** Sees whole objects, in the server's order, before the cache trims them. It must not throw. */
+export interface Tap {
+  readonly onEvent: (event: WatchEvent) => void;
+  /** The store has been filled from a list, so events may have been missed. */
+  readonly onList: () => void;
+}
+
 /** What we know of an object from our own request, and the watch has yet to report. */
 type Lead =
   { readonly kind: 'version'; readonly version: bigint } | { readonly kind: 'deleted'; readonly uid: string };
@@ -33,6 +40,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   readonly #runtime: Runtime;
   readonly #options: InformerOptions<T, I>;
   readonly #reflector: Reflector;
+  readonly #taps = new Set<Tap>();
   readonly #leads = new Map<string, Lead>();
   /** The leads from before the running list began, which that list makes needless. */
   #leadsBeforeList: ReadonlySet<Lead> = new Set();
@@ -60,6 +68,12 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   run(signal: AbortSignal): Promise<void> {
     return this.#reflector.run(signal);
+  }
+
+  /** Returns the way to remove it. */
+  tap(tap: Tap): () => void {
+    this.#taps.add(tap);
+    return () => this.#taps.delete(tap);
   }
 
   wake(): void {
@@ -103,6 +117,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const reported = versionOf(object);
     this.#position = ordinal(reported.resourceVersion);
     if (type === 'BOOKMARK') return;
+    for (const { onEvent } of this.#taps) onEvent({ type, object });
     const key = keyOf(reported);
     const lead = this.#leads.get(key);
     if (lead) {
@@ -158,6 +173,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       );
     }
     this.#synced = true;
+    for (const { onList } of this.#taps) onList();
   }
 
   #put(object: JsonObject, key: string, uid: string): void {

@@ -53,6 +53,11 @@ export class WorkQueue {
     return this.#ready.size;
   }
 
+  /** Whether any key is running or ready to run. */
+  get busy(): boolean {
+    return this.#ready.size + this.#running.size > 0;
+  }
+
   /** Everything that the queue remembers. */
   get footprint(): number {
     return (

@@ -25,7 +25,11 @@ export function storableText(text: string): string {
 
 /** As `storableText`, for every string in a JSON parameter. */
 export function storableJson(value: Json): string {
-  return encodeJson(value).replace(/\\(?:(u0000|ud[89a-f][\da-f]{2})|.)/g, (escape, refused) =>
+  return storableJsonText(encodeJson(value));
+}
+
+export function storableJsonText(json: string): string {
+  return json.replace(/\\(?:(u0000|ud[89a-f][\da-f]{2})|.)/g, (escape, refused) =>
     refused ? '\ufffd' : escape,
   );
 }

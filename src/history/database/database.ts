@@ -1,0 +1,205 @@
+import type { ClientConfig, PoolClient } from 'pg';
+import { messageOf } from '../../api/errors.js';
+import { jsonEqual } from '../../api/json.js';
+import { sleep } from '../../runtime/clock.js';
+import { ReconnectBackoff } from '../../runtime/reconnect-backoff.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { isAborted, whenAborted, withChildAbort } from '../../runtime/signals.js';
+import { DatabaseUnavailableError, type HistoryReader } from '../ports.js';
+import { connect, isDataError } from './connect.js';
+import { Marker, type Purpose } from './marker.js';
+import { Pool } from './pool.js';
+import { MigrationError, prepare } from './prepare.js';
+import type { DatabaseSettings } from './settings.js';
+
+const CHECK_INTERVAL_MS = 2000;
+const MAX_BACKOFF_MS = 2500;
+const WRITERS = { size: 5, timeoutMs: 15_000 };
+const READERS = { size: 8, timeoutMs: 60_000 };
+/** A frozen operator must not keep its locks. Compiling a plan takes longer than any of our statements. */
+const BEGIN = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = ${WRITERS.timeoutMs}; SET LOCAL statement_timeout = ${WRITERS.timeoutMs}; SET LOCAL jit = off`;
+
+export type SchemaNews = 'migrated' | 'unreachable' | 'failed';
+
+interface Session {
+  readonly writers: Pool;
+  readonly readers: Pool;
+  readonly marker: Marker;
+  /** Gives up on this session, so that the next is opened. */
+  readonly fail: (error: unknown) => void;
+}
+
+/** The connection to the history database, through outages, restores and changes of settings. */
+export class Database implements HistoryReader {
+  /** Counts up whenever ids and events from before may be gone: in a first, another or a restored database. */
+  epoch = 0;
+  readonly #runtime: Runtime;
+  readonly #onSchemaNews: (news: SchemaNews) => void;
+  readonly #listeners = new Set<() => void>();
+  readonly #backoff = new ReconnectBackoff(MAX_BACKOFF_MS);
+  readonly #abort = new AbortController();
+  readonly #running: Promise<void>;
+  #settings: DatabaseSettings | undefined;
+  #marker: Marker | undefined;
+  #session: Session | undefined;
+  #round: AbortController | undefined;
+  #lastFailure: string | undefined;
+
+  constructor(runtime: Runtime, onSchemaNews: (news: SchemaNews) => void = () => undefined) {
+    this.#runtime = runtime;
+    this.#onSchemaNews = onSchemaNews;
+    this.#running = this.#run(this.#abort.signal);
+  }
+
+  get configured(): boolean {
+    return this.#settings !== undefined;
+  }
+
+  get available(): boolean {
+    return this.#session !== undefined;
+  }
+
+  configure(settings: DatabaseSettings | undefined): void {
+    if (jsonEqual(settings, this.#settings)) return;
+    this.#settings = settings;
+    this.#marker = this.#session = this.#lastFailure = undefined;
+    this.#backoff.reset();
+    this.#round?.abort();
+    this.#publish();
+  }
+
+  /** Tells of each change to `configured`, `available` or `epoch`. */
+  subscribe(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async read<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
+    return this.#sessionOf(this.epoch).readers.use(work);
+  }
+
+  /**
+   * One transaction, which commits only into the epoch that its ids came from. It rejects with the server's
+   * error if that refuses the data, and else with `DatabaseUnavailableError`, after which it may have committed.
+   */
+  async write<T>(
+    purpose: Purpose,
+    epoch: number,
+    work: (client: PoolClient, serial: number) => Promise<T>,
+  ): Promise<T> {
+    const { writers, marker, fail } = this.#sessionOf(epoch);
+    try {
+      return await writers.use(async (client) => {
+        await client.query(BEGIN);
+        const serial = await marker.advance(client, purpose);
+        const result = await work(client, serial);
+        await client.query('COMMIT');
+        marker.confirm(purpose, serial);
+        return result;
+      });
+    } catch (error) {
+      if (isDataError(error)) throw error;
+      fail(error);
+      throw new DatabaseUnavailableError(messageOf(error), { cause: error });
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#abort.abort();
+    await this.#running;
+  }
+
+  #sessionOf(epoch: number): Session {
+    if (!this.#session || epoch !== this.epoch)
+      throw new DatabaseUnavailableError('the history database is unavailable');
+    return this.#session;
+  }
+
+  async #run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted)
+      await withChildAbort(signal, (round) => this.#attempt((this.#round = round).signal));
+  }
+
+  async #attempt(signal: AbortSignal): Promise<void> {
+    const { clock, log } = this.#runtime;
+    if (!this.#settings) return whenAborted(signal);
+    try {
+      await this.#serve(await this.#open(this.#settings, signal), signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      const cause = messageOf(error);
+      if (cause !== this.#lastFailure) {
+        log.warn({ error: cause }, 'The history database is unavailable; propagation goes on');
+        if (error instanceof MigrationError) this.#onSchemaNews('failed');
+        else if (error instanceof DatabaseUnavailableError && !this.#marker)
+          this.#onSchemaNews('unreachable');
+      }
+      this.#lastFailure = cause;
+      await sleep(clock, this.#backoff.next(clock.monotonic()), signal);
+    }
+  }
+
+  async #open(
+    settings: DatabaseSettings,
+    signal: AbortSignal,
+  ): Promise<{ config: ClientConfig; marker: Marker }> {
+    const { client, config } = await connect(settings);
+    const hangUp = (): void => void client.connection.stream.destroy();
+    signal.addEventListener('abort', hangUp);
+    try {
+      signal.throwIfAborted();
+      const migrated = await prepare(client, this.#marker !== undefined);
+      if (migrated) this.#onSchemaNews('migrated');
+      if (this.#marker && !migrated && (await this.#marker.isIntact(client)))
+        return { config, marker: this.#marker };
+      const marker = new Marker();
+      await marker.register(client);
+      return { config, marker };
+    } finally {
+      client.end(() => undefined);
+      signal.removeEventListener('abort', hangUp);
+    }
+  }
+
+  /** Rejects when the session fails, and resolves when the signal aborts. */
+  async #serve(
+    { config, marker }: { config: ClientConfig; marker: Marker },
+    parent: AbortSignal,
+  ): Promise<void> {
+    const { clock, log } = this.#runtime;
+    parent.throwIfAborted();
+    if (marker !== this.#marker) this.epoch++;
+    this.#marker = marker;
+    const [writers, readers] = [
+      new Pool(config, WRITERS.size, WRITERS.timeoutMs),
+      new Pool(config, READERS.size, READERS.timeoutMs),
+    ];
+    await withChildAbort(parent, async (session) => {
+      const { signal } = session;
+      const fail = (error: unknown): void => session.abort(error);
+      signal.addEventListener('abort', () => {
+        this.#session = undefined;
+        writers.close();
+        readers.close();
+        this.#publish();
+      });
+      this.#session = { writers, readers, marker, fail };
+      log.info({ host: config.host, database: config.database }, 'The history database is in use');
+      this.#lastFailure = undefined;
+      this.#publish();
+      for (
+        await sleep(clock, CHECK_INTERVAL_MS, signal);
+        !signal.aborted;
+        await sleep(clock, CHECK_INTERVAL_MS, signal)
+      ) {
+        const intact = await writers.use((client) => marker.isIntact(client)).catch(fail);
+        if (intact === false) fail(new Error('the database has been restored or replaced'));
+      }
+      if (!isAborted(parent)) signal.throwIfAborted();
+    });
+  }
+
+  #publish(): void {
+    for (const listener of [...this.#listeners]) listener();
+  }
+}

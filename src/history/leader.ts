@@ -1,0 +1,75 @@
+import { keyOf } from '../api/object.js';
+import type { Policy } from '../api/policy.js';
+import type { CachedPolicy } from '../hub/cached-policy.js';
+import type { HistoryIds } from '../hub/history-ids.js';
+import type { HubContext } from '../hub/hub-context.js';
+import type { History } from './history.js';
+import { Recorder } from './recorder/recorder.js';
+import { SpecSecrets } from './recorder/spec-secrets.js';
+import { ReplicaIds, type Rebuild } from './replica-ids.js';
+import { pruneForever } from './store/retention.js';
+
+/** What the history needs of the controller that builds replicas. */
+export interface Builder {
+  readonly isBuilding: () => boolean;
+  readonly rebuild: Rebuild;
+}
+
+/** The part of the history that only the leader runs: replicas' ids, the recorder, and pruning. */
+export class HistoryLeader {
+  readonly #secrets = new SpecSecrets();
+  readonly #ids: ReplicaIds;
+  readonly #recorder: Recorder;
+  readonly #abort = new AbortController();
+  readonly #pruning: Promise<void> | undefined;
+
+  constructor(
+    hub: HubContext,
+    { database, catalog, metrics, options }: History,
+    { isBuilding, rebuild }: Builder,
+  ) {
+    const { retentionMs, bufferBytes } = options;
+    this.#ids = new ReplicaIds(database, catalog, hub.runtime.clock, rebuild);
+    this.#recorder = new Recorder(hub, {
+      database,
+      catalog,
+      metrics,
+      secrets: this.#secrets,
+      isBuilding,
+      retentionMs,
+      bufferBytes,
+    });
+    if (retentionMs !== undefined) {
+      this.#pruning = pruneForever(
+        hub.runtime,
+        database,
+        retentionMs,
+        (count) => metrics.pruned.inc(count),
+        this.#abort.signal,
+      );
+    }
+  }
+
+  get footprint(): number {
+    return this.#ids.footprint + this.#recorder.footprint;
+  }
+
+  idsFor(replica: Policy, exposedSecrets: readonly string[]): Promise<HistoryIds | undefined> {
+    this.#secrets.note(keyOf(replica), exposedSecrets);
+    return this.#ids.idsFor(replica, exposedSecrets);
+  }
+
+  stored(replica: CachedPolicy, exposedSecrets: readonly string[]): void {
+    this.#secrets.vouch(keyOf(replica), replica, exposedSecrets);
+  }
+
+  forget(replicaKey: string): void {
+    this.#ids.forget(replicaKey);
+  }
+
+  async stop(): Promise<void> {
+    this.#abort.abort();
+    this.#ids.stop();
+    await Promise.all([this.#recorder.stop(), this.#pruning]);
+  }
+}

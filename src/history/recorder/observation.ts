@@ -1,0 +1,49 @@
+import type { Compliance } from '../../api/policy.js';
+import type { Entry } from '../store/catalog.js';
+import type { ReplicaName } from '../store/events.js';
+import type { Report } from './reports.js';
+
+/** What is new about one template. */
+export interface TemplateNews {
+  readonly name: string;
+  readonly policy: Entry;
+  /** Where the spec is withheld: the id that the replica carries, which serves if it names this template. */
+  readonly claimedId?: number;
+  /** Oldest first. */
+  readonly reports: readonly Report[];
+  /** From a status without details. It has no time, so it is an event only if it differs from what is stored. */
+  readonly verdict?: Compliance;
+  /** Of a history that is full and all new to us: its oldest time. Older reports may have rolled off unseen. */
+  readonly fullSince?: bigint;
+}
+
+/** What one look at a replica has added to what we had seen of it. */
+export interface Observation {
+  readonly replica: ReplicaName;
+  /** By the hub's clock, in microseconds. */
+  readonly at: bigint;
+  readonly news?: {
+    readonly cluster: Entry;
+    readonly parent: Entry;
+    readonly templates: readonly TemplateNews[];
+  };
+  /** The templates that it now has. Any other that is stored as in force has been taken away. */
+  readonly present?: readonly string[] | 'removed';
+}
+
+export function eventCountOf({ news, present }: Observation): number {
+  const reported =
+    news?.templates.reduce((sum, { reports, verdict }) => sum + reports.length + (verdict ? 1 : 0), 0) ?? 0;
+  return Math.max(reported, present ? 1 : 0);
+}
+
+/** About what it takes in memory. */
+export function bytesOf({ news }: Observation): number {
+  const bytesOfNews = ({ policy, reports }: TemplateNews): number =>
+    reports.reduce((sum, { message }) => sum + message.length + 100, policy.json.length + 200);
+  return (news?.templates ?? []).reduce((sum, template) => sum + bytesOfNews(template), 600);
+}
+
+export function describeReplica({ cluster, policyNamespace, policy }: ReplicaName): string {
+  return `${cluster}/${policyNamespace}.${policy}`;
+}

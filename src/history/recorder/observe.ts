@@ -1,0 +1,142 @@
+import { crc32 } from 'node:zlib';
+import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
+import { metadataOf, type ObjectName } from '../../api/object.js';
+import { complianceSchema } from '../../api/policy.js';
+import { definitionsOf, templateIdOf } from '../../hub/history-ids.js';
+import type { ClusterIdentity } from '../event.js';
+import { parentOf, policyVersionOf } from '../policy-version.js';
+import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';
+import type { Observation, TemplateNews } from './observation.js';
+import { detailsOf, HISTORY_LENGTH, reportOf, type Detail, type HistoryEntry } from './reports.js';
+
+const WITHHELD_SPEC = { withheld: 'the operator could not tell which of its values are secret' };
+
+export interface Sighting {
+  readonly replica: JsonObject;
+  readonly root: ObjectName;
+  readonly cluster: ClusterIdentity;
+  readonly removed: boolean;
+  readonly at: bigint;
+  /** The Secret values that may stand in its spec in clear, or `undefined` if that is not known. */
+  readonly secrets: readonly string[] | undefined;
+  /** Fingerprints of what has been handed on before. */
+  readonly known: readonly number[];
+  /** Reports before this time would be pruned again, unless they are a template's latest. */
+  readonly cutoff?: bigint;
+}
+
+export interface Findings {
+  /** Absent if nothing is new. */
+  readonly observation: Observation | undefined;
+  /** Of each report and verdict that the replica shows. */
+  readonly fingerprints: readonly number[];
+  /** Of the set of its templates. */
+  readonly presence: number;
+  /** New reports without a usable time. */
+  readonly undated: number;
+}
+
+/** Two checksums in one exact number. It stands for a report in memory, in eight bytes. */
+function fingerprint(...parts: readonly string[]): number {
+  const text = parts.join('\n');
+  return crc32(text) * 2 ** 20 + (crc32(parts.toReversed().join('\t')) >>> 12);
+}
+
+function fingerprintOf(template: string, { eventName, lastTimestamp, message }: HistoryEntry): number {
+  return fingerprint(template, eventName, lastTimestamp, message);
+}
+
+type Found = Pick<TemplateNews, 'name' | 'reports' | 'verdict' | 'fullSince'>;
+
+function newReports(
+  { templateMeta: { name }, history }: Detail,
+  fresh: readonly HistoryEntry[],
+  cutoff: bigint | undefined,
+): Found & { undated: number } {
+  const dated = fresh
+    .flatMap((entry) => reportOf(entry) ?? [])
+    .sort((left, right) => Number(left.time - right.time));
+  const reports = dated.filter(
+    ({ time }, index) => cutoff === undefined || time >= cutoff || index === dated.length - 1,
+  );
+  const fullSince =
+    history.length >= HISTORY_LENGTH && reports.length === history.length ? reports[0]?.time : undefined;
+  return { name, reports, fullSince, undated: fresh.length - dated.length };
+}
+
+/** Works out what a replica shows that we have not handed on yet. */
+export function observe(sighting: Sighting): Findings {
+  const { replica, root, cluster, removed, known, at } = sighting;
+  const definitions = new Map(
+    definitionsOf(replica).map((definition, index) => [
+      stringAt(definition, 'metadata', 'name') ?? `template-${index}`,
+      definition,
+    ]),
+  );
+  const details = detailsOf(objectAt(replica, 'status')).filter(
+    ({ templateMeta }) => templateMeta.name !== '',
+  );
+  const fingerprints: number[] = [];
+  const isNew = (print: number): boolean => fingerprints.push(print) > 0 && !known.includes(print);
+
+  const reported = details.map((detail) =>
+    newReports(
+      detail,
+      detail.history.filter((entry) => isNew(fingerprintOf(detail.templateMeta.name, entry))),
+      sighting.cutoff,
+    ),
+  );
+  const found: Found[] = reported.filter(({ reports }) => reports.length > 0);
+  const verdict =
+    details.length === 0
+      ? complianceSchema.safeParse(stringAt(replica, 'status', 'compliant')).data
+      : undefined;
+  if (verdict) {
+    // A verdict on several templates says nothing of any one, so it is filed under the replica itself.
+    if (definitions.size !== 1) definitions.set(stringAt(replica, 'metadata', 'name') ?? '', replica);
+    const name = [...definitions.keys()].at(-1) ?? '';
+    if (isNew(fingerprint(name, verdict))) found.push({ name, reports: [], verdict });
+  }
+
+  const presence = fingerprint(...definitions.keys());
+  const presenceIsNews = !known.includes(presence) || found.some(({ name }) => !definitions.has(name));
+  const observation = {
+    replica: { cluster: cluster.name, policyNamespace: root.namespace, policy: root.name },
+    at,
+    news: found.length > 0 ? newsOf(found, definitions, sighting) : undefined,
+    present: removed ? ('removed' as const) : presenceIsNews ? [...definitions.keys()] : undefined,
+  };
+  const undated = reported.reduce((sum, detail) => sum + detail.undated, 0);
+  return {
+    observation: (observation.news ?? observation.present) ? observation : undefined,
+    fingerprints,
+    presence,
+    undated,
+  };
+}
+
+function newsOf(
+  found: readonly Found[],
+  definitions: ReadonlyMap<string, JsonObject | undefined>,
+  { replica, root, cluster, secrets }: Sighting,
+): Observation['news'] {
+  const templates = found.map(({ name, reports, verdict, fullSince }): TemplateNews => {
+    const definition = definitions.get(name);
+    const version = policyVersionOf(definition, name, secrets ?? []);
+    const claimed = secrets ? undefined : templateIdOf(definition);
+    const policy = policyEntry(secrets ? version : { ...version, spec: WITHHELD_SPEC });
+    return {
+      name,
+      policy,
+      claimedId: claimed === undefined ? undefined : Number(claimed),
+      reports,
+      verdict,
+      fullSince,
+    };
+  });
+  return {
+    cluster: clusterEntry(cluster),
+    parent: parentEntry(parentOf(root, metadataOf(replica).annotations)),
+    templates,
+  };
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { JsonObject } from '../../api/json.js';
+import type { Compliance } from '../../api/policy.js';
+import { isStorableTime, microsOfNanos, parseMicros } from '../micros.js';
+
+/** An agent keeps this many reports of a template. */
+export const HISTORY_LENGTH = 10;
+/** A hexadecimal suffix that gives a time before 2001 is not a time. */
+const EARLIEST_NANOS = 10n ** 18n;
+
+const text = z.string().catch('');
+const detailsSchema = z
+  .array(
+    z.object({
+      templateMeta: z.object({ name: text }).catch({ name: '' }),
+      history: z.array(z.object({ eventName: text, lastTimestamp: text, message: text })).catch([]),
+    }),
+  )
+  .catch([]);
+
+export type Detail = z.infer<typeof detailsSchema>[number];
+export type HistoryEntry = Detail['history'][number];
+
+export interface Report {
+  readonly compliance: Compliance;
+  readonly message: string;
+  readonly time: bigint;
+}
+
+export function detailsOf(status: JsonObject | undefined): Detail[] {
+  return status?.details ? detailsSchema.parse(status.details) : [];
+}
+
+/** The event's name ends in its time to the nanosecond. `lastTimestamp` has whole seconds only. */
+export function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined {
+  const suffix = /\.([\da-f]{15,16})$/.exec(eventName)?.[1];
+  const nanos = suffix === undefined ? 0n : BigInt(`0x${suffix}`);
+  return nanos >= EARLIEST_NANOS && isStorableTime(nanos / 1000n)
+    ? microsOfNanos(nanos)
+    : parseMicros(lastTimestamp);
+}
+
+/** As an agent would post it. `undefined` for an entry with no usable time. */
+export function reportOf(entry: HistoryEntry): Report | undefined {
+  const time = timeOf(entry);
+  if (time === undefined) return undefined;
+  const whole = entry.message.replace(/^\s*\(combined from similar events\):/, '').trim();
+  const compliance = /^compliant/i.test(whole)
+    ? 'Compliant'
+    : /^pending/i.test(whole)
+      ? 'Pending'
+      : 'NonCompliant';
+  return { compliance, message: whole.replace(/^(?:noncompliant|compliant|pending)\b[ ;]*/i, ''), time };
+}
