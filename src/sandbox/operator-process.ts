@@ -5,9 +5,9 @@ import { startServer } from './start-server.js';
 
 export interface OperatorProcessOptions {
   readonly kubeconfigPath: string;
-  /** Added after the sandbox's own flags, so they win. Leave the two bind addresses alone. */
+  /** Added after the sandbox's own flags, so they win. Leave the listen addresses alone. */
   readonly args?: readonly string[];
-  /** Added to this process's environment. */
+  /** Added to this process's environment, from which `DATABASE_URL` and `PG*` are left out. */
   readonly env?: NodeJS.ProcessEnv;
   readonly signal?: AbortSignal;
 }
@@ -15,6 +15,8 @@ export interface OperatorProcessOptions {
 export interface OperatorProcess extends Launched {
   /** The origin that serves `/healthz` and `/readyz`. */
   readonly probeUrl: string;
+  /** The origin of the compliance history API, over plain HTTP. */
+  readonly historyUrl: string;
   /** The current metrics, in Prometheus's text format. */
   readonly metrics: () => Promise<string>;
 }
@@ -22,27 +24,38 @@ export interface OperatorProcess extends Launched {
 /** Runs the built operator as a user would, and waits until it reports ready. */
 export async function startOperatorProcess(options: OperatorProcessOptions): Promise<OperatorProcess> {
   const { kubeconfigPath, args = [], env, signal } = options;
-  const { child, probeUrl, metricsUrl } = await startServer(
+  const { child, probeUrl, historyUrl, metricsUrl } = await startServer(
     'The operator',
     async () => {
       const probeAddress = `${LOOPBACK}:${await freePort()}`;
       const metricsAddress = `${LOOPBACK}:${await freePort()}`;
+      const historyPort = await freePort();
       const flags = toFlags({
         kubeconfig: kubeconfigPath,
         'leader-elect': false,
         'enable-webhooks': false,
         'health-probe-bind-address': probeAddress,
         'metrics-bind-address': metricsAddress,
+        'compliance-history-api-host': LOOPBACK,
+        'compliance-history-api-port': historyPort,
       });
       const command = [projectPath('bin/policy-propagator.js'), 'run', ...flags, ...args];
       return {
-        child: launch(process.execPath, command, { ...process.env, ...env }),
+        child: launch(process.execPath, command, { ...inheritedEnv(), ...env }),
         isReady: () => answersOk(`http://${probeAddress}/readyz`),
         probeUrl: `http://${probeAddress}`,
+        historyUrl: `http://${LOOPBACK}:${historyPort}`,
         metricsUrl: `http://${metricsAddress}/metrics`,
       };
     },
     signal,
   );
-  return { ...child, probeUrl, metrics: () => requestText(metricsUrl) };
+  return { ...child, probeUrl, historyUrl, metrics: () => requestText(metricsUrl) };
+}
+
+/** A sandbox must never write to the user's own database. */
+function inheritedEnv(): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(PG[A-Z]|DATABASE_URL$)/.test(name)),
+  );
 }
