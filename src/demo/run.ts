@@ -1,3 +1,4 @@
+import { startEmbeddedPostgres } from '../sandbox/embedded-postgres.js';
 import { startHub } from '../sandbox/hub.js';
 import { startOperatorProcess } from '../sandbox/operator-process.js';
 import { Teardown } from '../runtime/teardown.js';
@@ -7,6 +8,7 @@ import type { Stage, Step } from './stage.js';
 import { editInput } from './steps/edit-input.js';
 import { keepRunning } from './steps/keep-running.js';
 import { placePolicy } from './steps/place-policy.js';
+import { recordHistory } from './steps/record-history.js';
 import { rotateKey } from './steps/rotate-key.js';
 
 export interface DemoOptions {
@@ -15,7 +17,7 @@ export interface DemoOptions {
   readonly signal: AbortSignal;
 }
 
-const STEPS: readonly Step[] = [placePolicy, editInput, rotateKey];
+const STEPS: readonly Step[] = [placePolicy, editInput, rotateKey, recordHistory];
 
 /** Resolves, also when it is interrupted, once every process and file of the demo is gone. */
 export async function runDemo(options: DemoOptions): Promise<void> {
@@ -29,7 +31,7 @@ export async function runDemo(options: DemoOptions): Promise<void> {
     await teardown.run();
   }
   print.heading(`${options.signal.aborted ? 'Stopped' : 'Done'}. The hub and its files are gone.`);
-  if (!options.keep) print.say('To explore it with kubectl, run: npm run demo -- --keep');
+  if (!options.keep) print.say('To explore it with kubectl and psql, run: npm run demo -- --keep');
 }
 
 async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: Teardown): Promise<void> {
@@ -38,11 +40,14 @@ async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: 
   const hub = await startHub({ binaries, signal });
   teardown.add(hub.stop);
   print.confirm(`etcd and kube-apiserver are serving ${hub.server}, with the CRDs installed.`);
-  const operator = await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, signal });
+  const { url: databaseUrl } = teardown.own(await startEmbeddedPostgres());
+  print.confirm('An embedded PostgreSQL (PGlite) is serving the history database, from memory.');
+  const args = [`--database-url=${databaseUrl}`];
+  const operator = await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, signal });
   teardown.add(operator.stop);
   print.confirm('The operator is ready.');
 
-  const stage: Stage = { hub, operator, print, signal };
+  const stage: Stage = { hub, operator, databaseUrl, print, signal };
   for (const step of STEPS) await step(stage);
   if (keep) await keepRunning(stage, binaries.kubectl);
 }

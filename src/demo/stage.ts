@@ -10,6 +10,7 @@ import type { Printer } from './printer.js';
 export interface Stage {
   readonly hub: Hub;
   readonly operator: OperatorProcess;
+  readonly databaseUrl: string;
   readonly print: Printer;
   readonly signal: AbortSignal;
 }

@@ -8,6 +8,7 @@ import { projectPath } from '../../src/sandbox/project-path.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { findServerBinaries } from '../../src/sandbox/tools/server-binaries.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
+import { queryAt } from '../support/postgres.js';
 
 /** Gives the demo its own temporary folder, whose path is then in the arguments of all that it starts. */
 function startDemo(...args: string[]) {
@@ -27,7 +28,7 @@ function startDemo(...args: string[]) {
   return { ...demo, leftovers };
 }
 
-it('shows replicas, an edit and a key rotation, and leaves nothing behind', async () => {
+it('shows replicas, an edit, a key rotation and history, and leaves nothing behind', async () => {
   const demo = startDemo();
   expect(await demo.exit, demo.logs()).toEqual({ code: 0, signal: null });
 
@@ -37,6 +38,9 @@ it('shows replicas, an edit and a key rotation, and leaves nothing behind', asyn
   expect(output).toContain('Replicas rewritten: singapore.');
   expect(output).toMatch(/dublin +eu-west +warn +8 +\$ocm_encrypted:\S+ \*/);
   expect(output).toContain('with the new key, to the same password');
+  expect(output).toContain('No agent runs here');
+  expect(output).toMatch(/dublin +storefront +\S+ \S+ +00:45:00 +Compliant/);
+  expect(output).toMatch(/toronto +storefront +\S+ \S+ +00:2\d:\d\d +still open/);
 
   const password = 'example-only-not-a-real-password';
   expect(output).not.toContain(password);
@@ -45,7 +49,7 @@ it('shows replicas, an edit and a key rotation, and leaves nothing behind', asyn
   expect(demo.leftovers()).toEqual([]);
 });
 
-it('stays up with --keep, for the printed kubectl commands, until it is interrupted', async () => {
+it('stays up with --keep, for the printed commands, until it is interrupted', async () => {
   const demo = startDemo('--keep');
   await waitFor('the demo to hand over', () => !demo.isRunning() || demo.logs().includes('Press Ctrl-C'));
   const [, kubeconfigPath = '', suggestions = ''] = /export KUBECONFIG=(\S+)(.*)/s.exec(demo.logs()) ?? [];
@@ -58,6 +62,10 @@ it('stays up with --keep, for the printed kubectl commands, until it is interrup
     outputs.push(await kubectl(args.split(' ')));
   }
   expect(outputs[0]).toMatch(/dublin +policies\.storefront/);
+
+  const [, url = '', sql = ''] = /^ +psql '(.+)' -c '(.+)'$/m.exec(suggestions) ?? [];
+  expect(url).toContain('@127.0.0.1:');
+  expect((await queryAt(url, sql)).map(({ cluster }) => cluster).sort()).toEqual(['dublin', 'toronto']);
 
   expect(await demo.stop('SIGINT')).toEqual({ code: 0, signal: null });
   expect(demo.leftovers()).toEqual([]);

@@ -7,7 +7,7 @@ import { shellQuote, type Stage } from '../stage.js';
 
 /** Hands the hub over to the user. It ends only by the stage's signal, or if the operator exits. */
 export async function keepRunning(
-  { hub, operator, print, signal }: Stage,
+  { hub, operator, databaseUrl, print, signal }: Stage,
   kubectlPath: string,
 ): Promise<void> {
   print.heading('The hub is still up. In another terminal, try:');
@@ -17,6 +17,8 @@ export async function keepRunning(
   print.say('kubectl label managedcluster toronto environment=prod --overwrite');
   print.say(`kubectl -n toronto get policy ${REPLICA_NAME} -o yaml`);
   print.say(`kubectl -n ${ROOT.namespace} get policy ${ROOT.name} -o yaml`);
+  const query = 'SELECT cluster, policy, started_at, duration FROM compliance_violations';
+  print.say(`psql ${shellQuote(databaseUrl)} -c ${shellQuote(query)}`);
   print.heading('Press Ctrl-C to stop the hub and remove its files.');
 
   signal.throwIfAborted();
