@@ -1,6 +1,7 @@
 import { messageOf, UserError } from '../api/errors.js';
-import { objectAt, type JsonObject } from '../api/json.js';
+import type { JsonObject } from '../api/json.js';
 import { SECRETS } from '../api/resources.js';
+import { DATABASE_SECRET_NAME, decodedData } from '../history/database/secret-source.js';
 import {
   SettingsError,
   settingsFromSecret,
@@ -10,7 +11,6 @@ import {
 import { printable } from '../runtime/logger.js';
 import type { HistoryFlags } from './history-flags.js';
 
-const SECRET_NAME = 'governance-policy-database';
 const INSTEAD = 'To name the database yourself, use --database-url or DATABASE_URL.';
 
 function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSettings {
@@ -32,7 +32,7 @@ async function readSecret(flags: HistoryFlags, signal: AbortSignal): Promise<Jso
   ]);
   const client = new KubeClient(await connectionFromContext(findContext(flags)));
   try {
-    return await client.get(SECRETS, { namespace: flags.namespace, name: SECRET_NAME }, { signal });
+    return await client.get(SECRETS, { namespace: flags.namespace, name: DATABASE_SECRET_NAME }, { signal });
   } finally {
     await client.close();
   }
@@ -48,14 +48,11 @@ export async function findDatabase(
   if (databaseUrl !== undefined) return settingsFrom('--database-url', () => settingsFromUrl(databaseUrl));
   if (DATABASE_URL) return settingsFrom('DATABASE_URL', () => settingsFromUrl(DATABASE_URL));
 
-  const name = printable(`${flags.namespace}/${SECRET_NAME}`);
+  const name = printable(`${flags.namespace}/${DATABASE_SECRET_NAME}`);
   const secret = await readSecret(flags, signal).catch((error: unknown) => {
     const cause = printable(messageOf(error)).replace(/\.$/, '');
     throw new UserError(`Cannot read the Secret ${name}: ${cause}. ${INSTEAD}`);
   });
   if (!secret) throw new UserError(`The hub has no Secret ${name}. ${INSTEAD}`);
-  const data = Object.entries(objectAt(secret, 'data') ?? {}).flatMap(([key, value]) =>
-    typeof value === 'string' ? [[key, Buffer.from(value, 'base64').toString()] as const] : [],
-  );
-  return settingsFrom(`The Secret ${name}`, () => settingsFromSecret(Object.fromEntries(data)));
+  return settingsFrom(`The Secret ${name}`, () => settingsFromSecret(decodedData(secret)));
 }

@@ -74,7 +74,10 @@ async function newestId(client: pg.Client): Promise<bigint> {
 
 async function* pastEvents(client: pg.Client, query: EventQuery, { flags, note }: Reading): Batches {
   const limit = limitOf(flags);
-  if (limit === undefined) return yield* streamEvents(client, query, 'all');
+  if (limit === undefined) {
+    yield* streamEvents(client, query, 'all');
+    return;
+  }
   const newest: StoredEvent[] = [];
   for await (const events of streamEvents(client, { ...query, direction: 'desc', perPage: limit + 1 }, 'all'))
     newest.push(...events);

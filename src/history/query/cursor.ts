@@ -1,5 +1,6 @@
 import pg, { type ClientBase } from 'pg';
 import Cursor from 'pg-cursor';
+import { deferred } from '../../runtime/deferred.js';
 
 const BATCH_ROWS = 500;
 /** Generous, since the first batch may have to wait for a sort of the whole table. */
@@ -24,12 +25,17 @@ export async function* readInBatches(
   // A client's `query_timeout` runs until this is called, and would cut off a long report.
   if ('callback' in cursor && typeof cursor.callback === 'function')
     Reflect.apply(cursor.callback, cursor, []);
-  const failed = new Promise<unknown>((resolve) => cursor.on('error', resolve));
+  const failed = deferred();
+  const onFailure = (): void => failed.resolve();
+  // Once a cursor is closing, only the client hears of a broken connection.
+  cursor.on('error', onFailure);
+  client.on('error', onFailure).on('end', onFailure);
   const read = (): Promise<unknown[]> => inTime(client, cursor.read(BATCH_ROWS));
   try {
     for (let rows = await read(); rows.length > 0; rows = await read()) yield rows;
   } finally {
     // On a broken connection, closing waits for an answer that never comes.
-    await inTime(client, Promise.race([failed, cursor.close()]));
+    await inTime(client, Promise.race([failed.promise, cursor.close()]));
+    client.off('error', onFailure).off('end', onFailure);
   }
 }
