@@ -1,5 +1,6 @@
 import { messageOf, UserError } from '../api/errors.js';
-import type { KubeClient } from '../kube/client.js';
+import type { HubCache } from '../hub/hub-cache.js';
+import type { HubContext } from '../hub/hub-context.js';
 import { sleep } from '../runtime/clock.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
@@ -11,6 +12,7 @@ import { settingsFromUrl, type DatabaseSettings } from './database/settings.js';
 import { HistoryMetrics } from './metrics.js';
 import type { HistoryBackend } from './ports.js';
 import { Catalog } from './store/catalog.js';
+import { hasEventOfPolicy } from './store/events.js';
 import { PostedEvents } from './store/posted-events.js';
 
 const FIRST_CONNECTION_WAIT_MS = 250;
@@ -37,6 +39,13 @@ function settingsOf(url: string): DatabaseSettings {
   }
 }
 
+function carriesPolicyId({ policies }: HubCache, cluster: string, policyId: number): boolean {
+  const ids = policies.store
+    .by('namespace', cluster)
+    .flatMap((policy) => (policy.kind === 'labelled' ? (policy.templateIds ?? []) : []));
+  return ids.some((carried) => carried?.id === String(policyId));
+}
+
 /** The part of the history that every process runs, leader or not: the database, and what the API needs of it. */
 export class History {
   readonly database: Database;
@@ -47,7 +56,7 @@ export class History {
   readonly #runtime: Runtime;
   readonly #tasks: Tasks;
 
-  constructor(runtime: Runtime, client: KubeClient, informers: InformerGroup, options: HistoryOptions) {
+  constructor({ runtime, client, cache }: HubContext, informers: InformerGroup, options: HistoryOptions) {
     const { clock, log } = runtime;
     const { databaseUrl, secretNamespace } = options;
     const settings = databaseUrl === undefined ? undefined : settingsOf(databaseUrl);
@@ -69,6 +78,9 @@ export class History {
         return database.available;
       },
       read: (work) => database.read(work),
+      hasPolicy: async (cluster, policyId) =>
+        carriesPolicyId(cache, cluster, policyId) ||
+        database.read((reader) => hasEventOfPolicy(reader, cluster, policyId)),
       record: (event) => posted.record(event),
     };
     if (settings) database.configure(settings);

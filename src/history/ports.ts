@@ -19,6 +19,8 @@ export interface HistoryReader {
 /** What the HTTP API needs. */
 export interface HistoryBackend extends HistoryReader {
   readonly available: boolean;
+  /** Whether one of the cluster's replicas carries this policy id, or one of its events has it. */
+  hasPolicy(cluster: string, policyId: number): Promise<boolean>;
   /** Concurrent calls share a batch. It rejects with `DatabaseUnavailableError`. */
   record(event: NewEvent): Promise<RecordOutcome>;
 }

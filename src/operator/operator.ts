@@ -88,7 +88,7 @@ async function start(
   const cache = new HubCache(client, informers, options);
   const keys = new KeyCache(client, informers);
   const hub = { runtime, client, cache, events, metrics: new PolicyMetrics(metrics, cache, options) };
-  const history = teardown.own(new History(runtime, client, informers, options.history));
+  const history = teardown.own(new History(hub, informers, options.history));
   const { api } = options.history;
   const historyApi = api && (await startHistoryApi({ ...api, backend: history.backend, client, runtime }));
   if (historyApi) teardown.add(historyApi.close);

@@ -159,6 +159,18 @@ beforeAll(async () => {
 });
 
 describe('recording', () => {
+  it("does not let a cluster's agent cite a policy that only another cluster has", async () => {
+    const policy = {
+      apiGroup: 'example.com/v1',
+      kind: 'Private',
+      name: 'elsewhere',
+      spec: { private: true },
+    };
+    const { id } = (await record(event('uncited', {}, { policy }))).policy;
+    await expect(record(event('south', { message: 'cites' }, { policy: { id } }), 'agent')).rejects.toThrow();
+    expect((await record(event('uncited', { message: 'cites' }, { policy: { id } }))).policy.id).toBe(id);
+  });
+
   it('answers with the new ids, which a later event can cite', async () => {
     const stored = await record(event('south', {}, { parent_policy: PARENT }), 'agent');
     const read = eventSchema.parse(await (await call(`${EVENTS}/${stored.id}?ignored`)).json());

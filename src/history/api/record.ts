@@ -35,6 +35,14 @@ export async function recordEvent(
   if (!allowed) throw REFUSALS.forbidden;
   if (isImpossible(posted.policy?.id) || isImpossible(posted.parent_policy?.id))
     throw invalid(posted, await unknownIds(backend, posted));
+  // Citing another cluster's policy would let the caller read its spec.
+  if (
+    !everywhere &&
+    'id' in event.policy &&
+    !(await backend.hasPolicy(event.cluster.name, event.policy.id))
+  ) {
+    throw invalid(posted, { ...(await unknownIds(backend, posted)), policy: true });
+  }
 
   const outcome = await backend.record(event);
   switch (outcome.kind) {

@@ -110,3 +110,15 @@ export async function insertEvents(
   const ids = new Map(stored.map(({ position, id }) => [position, id]));
   return rows.map((_, position) => ids.get(position));
 }
+
+export async function hasEventOfPolicy(
+  client: ClientBase,
+  cluster: string,
+  policyId: number,
+): Promise<boolean> {
+  const { rowCount } = await client.query(
+    'SELECT FROM compliance_events WHERE cluster_id = ANY (ARRAY(SELECT id FROM clusters WHERE name = $1)) AND policy_id = $2 LIMIT 1',
+    [storableText(cluster), policyId],
+  );
+  return Boolean(rowCount);
+}
