@@ -21,7 +21,11 @@ const withCrds = () => (installed ??= installCrds(hub.client, projectPath('crds'
 
 /** With no subcommand, no listener and nothing of the user's environment, unless the caller adds them. */
 function start(args: string[], env: NodeJS.ProcessEnv = {}, subcommand: string[] = []) {
-  const quiet = ['--metrics-bind-address=0', '--health-probe-bind-address=0'];
+  const quiet = [
+    '--metrics-bind-address=0',
+    '--health-probe-bind-address=0',
+    '--compliance-history-api-port=0',
+  ];
   const child = spawn(
     process.execPath,
     [projectPath('bin/policy-propagator.js'), ...subcommand, ...quiet, ...args],

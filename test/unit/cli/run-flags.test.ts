@@ -19,6 +19,7 @@ test.each([
     ...DEFAULT_OPTIONS,
     metricsAddress: { port: 8383 },
     probeAddress: { port: 8081 },
+    history: { ...DEFAULT_OPTIONS.history, api: { address: { host: 'localhost', port: 8384 } } },
   });
 });
 

@@ -24,7 +24,7 @@ test('a root builds one replica, and all the others once that has proved cheap',
 
 test('a first build that only waits does not hold up the other clusters', async () => {
   const { clock, requeued } = setUp();
-  await clock.advance(100);
+  clock.advance(100);
   expect(requeued).toEqual(['b', 'c']);
 });
 
@@ -34,11 +34,11 @@ test.each([
 ])('a costly root goes on one at a time, after a rest of $restMs ms', async ({ contended, restMs }) => {
   const { clock, requeued, pacer, root, first } = setUp(contended);
   first.charge(100);
-  await clock.advance(5000);
+  clock.advance(5000);
   first.end(true);
-  await clock.advance(restMs - 5);
+  clock.advance(restMs - 5);
   expect(requeued).toEqual([]);
-  await clock.advance(10);
+  clock.advance(10);
   expect(requeued).toEqual(['b']);
   expect(pacer.admit(root, 'd', 0)).toBeUndefined();
   expect(pacer.admit({}, 'another root', 0)).toBeDefined();

@@ -1,0 +1,250 @@
+import { beforeAll, expect, test } from 'vitest';
+import { stringAt, valueAt } from '../../src/api/json.js';
+import { EVENTS, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { ANNOTATIONS, KEY_SECRET_NAME, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { formatMicros } from '../../src/history/micros.js';
+import { Agent } from '../support/agent.js';
+import { historyIs, idsAreIn, idsOn, REMOVED } from '../support/history.js';
+import { definition, policy, secret, templates } from '../support/objects.js';
+import { usePostgres } from '../support/postgres.js';
+import { valueOf } from '../support/rendered.js';
+import { eventually, useWorld } from '../support/world.js';
+
+const postgres = usePostgres();
+const history = { secretNamespace: USUAL_NAMESPACE, api: { address: { host: '127.0.0.1', port: 0 } } };
+const world = useWorld({ operator: { history } });
+const DATABASE_SECRET = { namespace: USUAL_NAMESPACE, name: 'governance-policy-database' };
+
+function switchOn() {
+  const url = new URL(postgres.url);
+  url.searchParams.set('sslmode', 'disable');
+  return world.client.create(SECRETS, { metadata: DATABASE_SECRET, stringData: { connectionURL: url.href } });
+}
+
+beforeAll(() => world.hub.kubectl(['create', 'namespace', USUAL_NAMESPACE]));
+
+test('switching history on backfills from status, adds the ids, and says so in an Event', async () => {
+  const scene = await world.scene(1);
+  const written = { metadata: { name: 'settings', annotations: { [ANNOTATIONS.policyHistoryId]: '77' } } };
+  await scene.place(
+    policy('p', templates({ ...definition({ a: 1 }), ...written }), {
+      annotations: { [ANNOTATIONS.parentHistoryId]: '77', [ANNOTATIONS.standards]: 'NIST, ,PCI' },
+    }),
+  );
+  const agent = new Agent(scene, 'p');
+  await agent.report('NonCompliant; violation - one');
+  await agent.report('Compliant; notification - two');
+  expect(await idsOn(scene, 'p')).toEqual({ templates: [undefined] });
+  expect(world.logs.filter(({ msg }) => /history is off/.test(String(msg)))).toHaveLength(1);
+
+  await switchOn();
+  await historyIs(postgres.url, scene, ['NonCompliant: violation - one', 'Compliant: notification - two']);
+  expect((await idsAreIn(postgres.url, scene, 'p')).spec).toEqual({ a: 1 });
+  expect(await postgres.query('SELECT standards, controls FROM parent_policies')).toEqual([
+    { standards: ['NIST', 'PCI'], controls: [] },
+  ]);
+  await eventually(async () =>
+    expect(await world.client.list(EVENTS, { namespace: USUAL_NAMESPACE })).toMatchObject([
+      { reason: 'OCMComplianceEventsDB', reportingController: 'compliance-events-api' },
+    ]),
+  );
+});
+
+test('a report is stored once through a new spec, a finer time, a posting agent and a restart', async () => {
+  const scene = await world.scene(1);
+  await scene.place(policy('p', templates(definition({ version: 1 }))));
+  const agent = new Agent(scene, 'p');
+  const nanos = await agent.report('NonCompliant; first');
+  await historyIs(postgres.url, scene, ['NonCompliant: first']);
+  const first = await idsAreIn(postgres.url, scene, 'p');
+
+  await scene.patch(POLICIES, 'p', { spec: templates(definition({ version: 2 })) });
+  await eventually(async () => expect((await idsOn(scene, 'p')).templates).not.toEqual(first.templates));
+  await agent.write('settings', []);
+  await agent.report('NonCompliant; first', { nanos: nanos + 900n });
+  const post = (event: object, parent: object | null = { id: Number(first.parent) }) =>
+    fetch(`http://127.0.0.1:${world.operator.historyApiPort}/api/v1/compliance-events`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${world.hub.token}` },
+      body: JSON.stringify({
+        cluster: { name: scene.a, cluster_id: 'claimed' },
+        parent_policy: parent,
+        policy: { id: Number(first.templates[0]) },
+        event,
+      }),
+    }).then(({ status }) => status);
+  const same = { compliance: 'NonCompliant', message: 'first', timestamp: formatMicros(nanos / 1000n + 3n) };
+  expect([await post(same), await post(same, null)]).toEqual([409, 409]);
+
+  await world.restart();
+  await agent.report('Compliant; second');
+  await historyIs(postgres.url, scene, ['NonCompliant: first', 'Compliant: second']);
+  const specs = await postgres.query('SELECT spec FROM compliance_history WHERE cluster = $1 ORDER BY time', [
+    scene.a,
+  ]);
+  expect(specs).toEqual([{ spec: { version: 1 } }, { spec: { version: 2 } }]);
+
+  await scene.delete(POLICIES, 'p');
+  await historyIs(postgres.url, scene, ['NonCompliant: first', 'Compliant: second', REMOVED]);
+  expect(
+    await post({
+      compliance: 'Disabled',
+      message: REMOVED.slice('Disabled: '.length),
+      timestamp: new Date(Date.now() + 3_600_000).toISOString(),
+    }),
+  ).toBe(409);
+});
+
+test('a template that goes away is Disabled, even if its cluster is ahead of our clock', async () => {
+  const scene = await world.scene(1);
+  await scene.place(policy('p', templates(definition(), definition({}, 'extra'))));
+  const agent = new Agent(scene, 'p');
+  await agent.report('Compliant; stays');
+  await agent.report('NonCompliant; goes', {
+    template: 'extra',
+    nanos: BigInt(Date.now() + 3_600_000) * 1_000_000n,
+  });
+  await scene.patch(POLICIES, 'p', { spec: templates(definition()) });
+  await historyIs(postgres.url, scene, [
+    'Compliant: stays',
+    'NonCompliant: goes',
+    'Disabled: The policy was removed from the parent policy',
+  ]);
+});
+
+test('a status without details is recorded when it changes, also while the operator is away', async () => {
+  const scene = await world.scene(2);
+  await scene.place(policy('p'));
+  const line = (verdict: string) => `${verdict}: The policy's status is ${verdict}`;
+  for (const cluster of scene.clusters) await scene.report('p', cluster, 'NonCompliant');
+  for (const cluster of scene.clusters) await historyIs(postgres.url, scene, [line('NonCompliant')], cluster);
+
+  await world.stopOperator();
+  await scene.report('p', scene.a, 'Compliant');
+  await scene.decide('p', [scene.a]);
+  await scene.delete(POLICIES, scene.replicaName('p'), scene.b);
+  await world.restart();
+  await historyIs(postgres.url, scene, [line('NonCompliant'), line('Compliant')]);
+  await historyIs(postgres.url, scene, [line('NonCompliant'), REMOVED], scene.b);
+  const clusters = await postgres.query('SELECT cluster_id FROM clusters WHERE name = ANY ($1)', [
+    scene.clusters,
+  ]);
+  expect(clusters).toEqual([{ cluster_id: 'unknown' }, { cluster_id: 'unknown' }]);
+});
+
+test('awkward reports block no other, and a long one is stored once', async () => {
+  const scene = await world.scene(1);
+  await scene.place(policy('p'));
+  const agent = new Agent(scene, 'p');
+  const long = Buffer.from(crypto.getRandomValues(new Uint8Array(50_000))).toString('hex');
+  await agent.write('settings', [{ eventName: 'no-time', message: 'Compliant; undated' }]);
+  await agent.report('Compliant; unstorable name', { template: long });
+  await agent.report('NonCompliant; a\0b');
+  await agent.report(`NonCompliant; ${long}`);
+  await eventually(async () =>
+    expect(await world.metric('policy_propagator_history_lost_events_total{reason="unstorable"}')).toBe(2),
+  );
+  await world.restart();
+  await agent.report('Terminating; last');
+  await historyIs(postgres.url, scene, [
+    'NonCompliant: a\ufffdb',
+    `NonCompliant: ${long}`,
+    'NonCompliant: Terminating; last',
+  ]);
+});
+
+test('no secret reaches a stored spec, and a new key makes no new version', async () => {
+  const scene = await world.scene(1);
+  await scene.create(secret('db', { password: 'hunter2-history' }));
+  const spec = {
+    value: '<<hub fromSecret "" "db" "password" hub>>',
+    clear: 'pw=<<hub (lookup "v1" "Secret" "" "db").data.password | base64dec hub>>',
+  };
+  await scene.place(policy('p', templates(definition(spec))));
+  const before = await idsAreIn(postgres.url, scene, 'p');
+  expect(before.spec).toEqual({ value: '[redacted]', clear: 'pw=[redacted]' });
+
+  const ciphertext = valueOf(await scene.replica('p', scene.a));
+  await scene.patch(
+    SECRETS,
+    KEY_SECRET_NAME,
+    { metadata: { annotations: { [ANNOTATIONS.lastRotated]: '2020-01-01T00:00:00Z' } } },
+    scene.a,
+  );
+  await eventually(async () => expect(valueOf(await scene.replica('p', scene.a))).not.toBe(ciphertext));
+  expect(await idsAreIn(postgres.url, scene, 'p')).toEqual(before);
+
+  // A new process has never seen the old value, which is still in the replica when it goes.
+  await world.stopOperator();
+  await new Agent(scene, 'p').report('Compliant; unseen');
+  await scene.delete(POLICIES, 'p');
+  await world.restart();
+  await historyIs(postgres.url, scene, ['Compliant: unseen', REMOVED]);
+  expect(
+    await postgres.query('SELECT DISTINCT spec FROM compliance_history WHERE cluster = $1', [scene.a]),
+  ).toEqual([{ spec: before.spec }]);
+  expect(JSON.stringify(await postgres.query('SELECT spec FROM specs'))).not.toMatch(
+    /hunter2|aHVudGVyMi|ocm_encrypted/,
+  );
+});
+
+test('without its database a replica keeps the ids of what has not changed, and gets the rest later', async () => {
+  const scene = await world.scene(2);
+  const definitions = (n: number) =>
+    templates(definition({ n: 0 }), definition({ n }, 'changing'), { kind: 'Incomplete' });
+  await scene.place(policy('p', definitions(1)));
+  const { parent, templates: ids } = await idsAreIn(postgres.url, scene, 'p');
+  expect(ids).toEqual([expect.any(String), expect.any(String), undefined]);
+  expect((await idsAreIn(postgres.url, scene, 'p', scene.b)).templates).toEqual(ids);
+
+  await world.client.delete(SECRETS, DATABASE_SECRET);
+  await eventually(async () =>
+    expect(await world.metric('policy_propagator_history_database_configured')).toBe(0),
+  );
+  await scene.patch(POLICIES, 'p', { spec: definitions(2) });
+  await eventually(async () =>
+    expect(await idsOn(scene, 'p')).toEqual({ parent, templates: [ids[0], undefined, undefined] }),
+  );
+
+  await switchOn();
+  await eventually(async () => expect((await idsOn(scene, 'p')).templates[1]).toMatch(/^\d+$/));
+  await scene.patch(POLICIES, 'p', { spec: definitions(1) });
+  await eventually(async () => expect(await idsOn(scene, 'p')).toEqual({ parent, templates: ids }));
+});
+
+test('a replica whose ids are known is written once', async () => {
+  const scene = await world.scene(2);
+  await scene.place(policy('p'), [scene.a]);
+  await idsAreIn(postgres.url, scene, 'p');
+  await scene.decide('p', scene.clusters);
+  await idsAreIn(postgres.url, scene, 'p', scene.b);
+  const replica = await scene.replica('p', scene.b);
+  expect([valueAt(replica, 'metadata', 'generation'), stringAt(replica, 'metadata', 'namespace')]).toEqual([
+    1,
+    scene.b,
+  ]);
+  expect(world.proxy.count({ verb: 'update', namespace: scene.b })).toBe(0);
+});
+
+test('retention prunes old events but the current state, and they do not come back', async () => {
+  const scene = await world.scene(1);
+  await scene.place(policy('p', templates(definition(), definition({}, 'quiet'))));
+  const agent = new Agent(scene, 'p');
+  const daysAgo = (days: number) => BigInt(Date.now() - days * 86_400_000) * 1_000_000n;
+  await agent.report('NonCompliant; old and current', { template: 'quiet', nanos: daysAgo(50) });
+  await agent.report('NonCompliant; old', { nanos: daysAgo(40) });
+  await agent.report('Compliant; recent', { nanos: daysAgo(2) });
+  await historyIs(postgres.url, scene, [
+    'NonCompliant: old and current',
+    'NonCompliant: old',
+    'Compliant: recent',
+  ]);
+
+  await world.restart({ history: { ...history, retentionMs: 30 * 86_400_000 } });
+  await agent.report('Compliant; new');
+  await historyIs(postgres.url, scene, [
+    'NonCompliant: old and current',
+    'Compliant: recent',
+    'Compliant: new',
+  ]);
+});
