@@ -187,11 +187,9 @@ export class Database implements HistoryReader {
       log.info({ host: config.host, database: config.database }, 'The history database is in use');
       this.#lastFailure = undefined;
       this.#publish();
-      for (
+      while (true) {
         await sleep(clock, CHECK_INTERVAL_MS, signal);
-        !signal.aborted;
-        await sleep(clock, CHECK_INTERVAL_MS, signal)
-      ) {
+        if (signal.aborted) break;
         const intact = await writers.use((client) => marker.isIntact(client)).catch(fail);
         if (intact === false) fail(new Error('the database has been restored or replaced'));
       }

@@ -12,7 +12,10 @@ export async function isolateRefusals<T>(
     await attempt(items);
   } catch (error) {
     if (!isDataError(error)) throw error;
-    if (items.length === 1) return onRefused(first, error.message);
+    if (items.length === 1) {
+      onRefused(first, error.message);
+      return;
+    }
     await isolateRefusals(items.slice(0, items.length >> 1), attempt, onRefused);
     await isolateRefusals(items.slice(items.length >> 1), attempt, onRefused);
   }

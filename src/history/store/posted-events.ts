@@ -66,7 +66,7 @@ export class PostedEvents {
   readonly #catalog: Catalog;
   readonly #onStored: (count: number) => void;
   readonly #waiting: Posted[] = [];
-  #draining: Promise<void> | undefined;
+  #draining = false;
 
   constructor(database: Database, catalog: Catalog, onStored: (count: number) => void) {
     this.#database = database;
@@ -77,18 +77,20 @@ export class PostedEvents {
   record(event: NewEvent): Promise<RecordOutcome> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ event, resolve, reject });
-      this.#draining ??= this.#drain();
+      // It never rejects: each failure goes to the callers in its batch.
+      if (!this.#draining) void this.#drain();
     });
   }
 
   async #drain(): Promise<void> {
+    this.#draining = true;
     while (this.#waiting.length > 0) {
       const batch = this.#waiting.splice(0, MAX_BATCH);
       await this.#store(batch).catch((error: unknown) => {
         for (const { reject } of batch) reject(asError(error));
       });
     }
-    this.#draining = undefined;
+    this.#draining = false;
   }
 
   async #store(batch: readonly Posted[]): Promise<void> {
