@@ -1,0 +1,11 @@
+export const count = (number) => Math.round(number).toLocaleString('en-US');
+
+export function progress(message) {
+  process.stderr.write(`[${process.uptime().toFixed(0).padStart(4)} s] ${message}\n`);
+}
+
+/** A missed target makes the exit status 1. */
+export function result(text, met) {
+  console.log(`${met ? 'ok    ' : 'MISSED'} ${text}`);
+  if (!met) process.exitCode = 1;
+}
