@@ -3,10 +3,9 @@ import { Command } from 'commander';
 import { parsePositiveInteger } from '../dist/cli/flag-values.js';
 import { startHistoryApi } from '../dist/history/api/server.js';
 import { connect } from '../dist/history/database/connect.js';
+import { Database } from '../dist/history/database/database.js';
 import { settingsFromUrl } from '../dist/history/database/settings.js';
-import { History } from '../dist/history/history.js';
 import { systemClock } from '../dist/runtime/clock.js';
-import { InformerGroup } from '../dist/runtime/informer-group.js';
 import { createLogger } from '../dist/runtime/logger.js';
 import { Metrics } from '../dist/runtime/metrics.js';
 import { Teardown } from '../dist/runtime/teardown.js';
@@ -59,15 +58,13 @@ try {
     log: createLogger({ level: 'warn', encoder: 'console' }),
     metrics: new Metrics(),
   };
-  const history = new History(runtime, hub.client, new InformerGroup(runtime), {
-    databaseUrl: postgres.url,
-    secretNamespace: 'default',
-  });
-  teardown.add(() => history.stop());
-  await waitFor('the database', () => history.database.available);
+  const database = new Database(runtime);
+  teardown.add(() => database.stop());
+  database.configure(settingsFromUrl(postgres.url));
+  await waitFor('the database', () => database.available);
   const listener = await startHistoryApi({
     address: { host: LOOPBACK, port: 0 },
-    backend: history.backend,
+    backend: database,
     client: hub.client,
     runtime,
   });
@@ -77,7 +74,7 @@ try {
   const rows = Math.min(sizes.csvRows, sizes.events);
   await measurePages(api, sizes);
   await measureReport(api, { rows, before: timeOfEvent(rows, sizes) });
-  await measureIngest(history, sizes);
+  await measureIngest(database, runtime, sizes);
 } finally {
   await teardown.run();
 }

@@ -1,9 +1,14 @@
+import { setImmediate } from 'node:timers/promises';
+import { HistoryMetrics } from '../../dist/history/metrics.js';
 import { ObservationWriter } from '../../dist/history/recorder/observation-writer.js';
 import { observe } from '../../dist/history/recorder/observe.js';
+import { Catalog } from '../../dist/history/store/catalog.js';
 import { count, progress, result } from './report.js';
 import { clusterIdOf, hasSpecPerCluster } from './seed.js';
 
 const TARGET_PER_SECOND = 5000;
+/** A watch hands over a piece of its stream at a time, and the writer gets its turn between two. */
+const REPLICAS_AT_ONCE = 16;
 const ROUNDS = ['first sight of each replica', 'second report', 'third report'];
 const ANNOTATIONS = {
   'policy.open-cluster-management.io/categories': 'CM Configuration Management',
@@ -49,8 +54,12 @@ async function storedSince(database, id) {
 }
 
 /** The recorder's path from a replica as the watch hands it over to the commit. Each round adds one report to each. */
-export async function measureIngest({ database, catalog, metrics }, { clusters, policies, events }) {
-  const writer = new ObservationWriter(database, catalog, metrics);
+export async function measureIngest(database, runtime, { clusters, policies, events }) {
+  const writer = new ObservationWriter(
+    database,
+    new Catalog(database),
+    new HistoryMetrics(runtime, database),
+  );
   const clusterIds = Array.from({ length: clusters }, (_, index) => clusterIdOf(index + 1));
   const replicas = clusters * policies;
   const known = [];
@@ -75,6 +84,7 @@ export async function measureIngest({ database, catalog, metrics }, { clusters, 
       while (!writer.hasRoom && database.available) await writer.progress;
       if (!database.available) throw new Error('the database has become unavailable');
       writer.push(observation);
+      if (index % REPLICAS_AT_ONCE === 0) await setImmediate();
     }
     await writer.flush();
     const seconds = (performance.now() - start) / 1000;
