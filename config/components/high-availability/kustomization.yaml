@@ -1,0 +1,6 @@
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - disruption-budget.yaml
+patches:
+  - path: two-replicas.yaml

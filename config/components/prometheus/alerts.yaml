@@ -1,0 +1,74 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: governance-policy-propagator
+  namespace: open-cluster-management
+spec:
+  groups:
+    - name: policy-propagator
+      rules:
+        - alert: PolicyPropagatorNoLeader
+          expr: |
+            absent(leader_election_master_status{job="governance-policy-propagator-metrics"} == 1)
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: 'No operator leads, so policies and their compliance are not being updated.'
+        - alert: PolicyPropagatorPropagationFailing
+          expr: |
+            sum by (namespace, name) (rate(policy_propagation_failure_total{job="governance-policy-propagator-metrics"}[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Policy {{ $labels.namespace }}/{{ $labels.name }} cannot be written. See its Events.'
+        - alert: PolicyPropagatorSlow
+          expr: |
+            histogram_quantile(0.99, sum by (le) (rate(policy_propagator_propagation_latency_seconds_bucket{job="governance-policy-propagator-metrics"}[10m]))) > 30
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Changes take more than 30 seconds to reach their replicas.'
+        - alert: PolicyPropagatorWorkerStuck
+          expr: |
+            max by (name) (workqueue_longest_running_processor_seconds{job="governance-policy-propagator-metrics"}) > 300
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'One item of the queue {{ $labels.name }} has been in hand for more than five minutes.'
+        - alert: PolicyPropagatorWatchesFailing
+          expr: |
+            sum by (pod) (rate(policy_propagator_watch_failures_total{job="governance-policy-propagator-metrics"}[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: '{{ $labels.pod }} cannot follow the API server, and may act on old data.'
+        - alert: PolicyPropagatorKeyRotationOverdue
+          expr: |
+            max by (cluster) (policy_propagator_encryption_key_age_seconds{job="governance-policy-propagator-metrics"})
+            > scalar(max(policy_propagator_encryption_key_rotation_period_seconds{job="governance-policy-propagator-metrics"})) + 86400
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: 'The key of {{ $labels.cluster }} is more than a day past its rotation.'
+        - alert: PolicyPropagatorHistoryDatabaseDown
+          expr: |
+            policy_propagator_history_database_configured{job="governance-policy-propagator-metrics"} == 1
+            and policy_propagator_history_database_up{job="governance-policy-propagator-metrics"} == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: '{{ $labels.pod }} cannot reach the history database. Propagation goes on.'
+        - alert: PolicyPropagatorHistoryEventsLost
+          expr: |
+            sum by (reason) (increase(policy_propagator_history_lost_events_total{job="governance-policy-propagator-metrics"}[1h])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Compliance events were lost ({{ $labels.reason }}). The log names the replicas.'

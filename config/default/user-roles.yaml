@@ -1,0 +1,26 @@
+# Bound to nobody, and not aggregated into view or edit: who may write a policy may change whole clusters.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: governance-policy-propagator-viewer
+rules:
+  - apiGroups: [policy.open-cluster-management.io]
+    resources: [policies, policysets, placementbindings, policyautomations]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: governance-policy-propagator-editor
+rules:
+  - apiGroups: [policy.open-cluster-management.io]
+    resources: [policies, policysets, placementbindings, policyautomations]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: governance-policy-propagator-metrics-reader
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
