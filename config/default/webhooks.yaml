@@ -1,4 +1,5 @@
 # No caBundle here: the operator or cert-manager writes it, and applying this again leaves it alone.
+# Kustomize fills in the namespace of the Service.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -11,7 +12,6 @@ webhooks:
     clientConfig:
       service:
         name: propagator-webhook-service
-        namespace: open-cluster-management
         path: /validate-policy-open-cluster-management-io-v1-policy
     rules:
       - apiGroups: [policy.open-cluster-management.io]
@@ -25,7 +25,6 @@ webhooks:
     clientConfig:
       service:
         name: propagator-webhook-service
-        namespace: open-cluster-management
         path: /validate-policy-open-cluster-management-io-v1beta1-policyset
     rules:
       - apiGroups: [policy.open-cluster-management.io]
