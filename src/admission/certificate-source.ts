@@ -30,7 +30,10 @@ export async function openCertificateSource(
   if (mounted) {
     return {
       initial: mounted.initial,
-      follow: (use, signal) => Promise.resolve(mounted.follow({ setSecureContext: use }, signal)),
+      follow: (use, signal) => {
+        mounted.follow({ setSecureContext: use }, signal);
+        return Promise.resolve();
+      },
     };
   }
   const selfMade = await SelfMadeCertificate.obtain(setting, certDir, startSignal);
