@@ -50,3 +50,4 @@ export const SELF_ACCESS_REVIEWS = clusterScoped(
   'SelfSubjectAccessReview',
   'selfsubjectaccessreviews',
 );
+export const LEASES = namespaced('coordination.k8s.io/v1', 'Lease', 'leases');

@@ -1,8 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { UserError } from '../api/errors.js';
 import { USUAL_NAMESPACE } from '../api/well-known.js';
-import { podNamespace } from '../kube/pod.js';
-import { DEFAULT_OPTIONS, type OperatorOptions } from '../operator/options.js';
+import { DEFAULT_OPTIONS } from '../operator/options.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { LogLevel } from '../runtime/logger.js';
 import {
@@ -21,8 +19,13 @@ export interface RunFlags {
   readonly metricsBindAddress: BindAddress | false;
   readonly healthProbeBindAddress: BindAddress | false;
   readonly secureMetrics: boolean;
+  readonly metricsCertDir: string;
   readonly leaderElect: boolean;
+  readonly operatorNamespace?: string;
   readonly enableWebhooks: boolean;
+  readonly webhookBindAddress: BindAddress | false;
+  readonly webhookCertDir: string;
+  readonly webhookHosts: readonly string[];
   readonly encryptionKeyRotation: number;
   readonly keyRotationMaxConcurrency: number;
   readonly rootPolicyMaxConcurrency: number;
@@ -83,11 +86,26 @@ export function addRunFlags(command: Command): Command {
     new Option('--context <name>', 'the kubeconfig context to use'),
     addressFlag('metrics-bind-address', 'where to serve /metrics; 0 is off', ':8383'),
     addressFlag('health-probe-bind-address', 'where to serve /healthz and /readyz; 0 is off', ':8081'),
-    booleanFlag('secure-metrics', 'not available yet', false),
-    booleanFlag('leader-elect', 'not available yet', false),
-    booleanFlag('enable-webhooks', 'not available yet', false),
-    new Option('--tls-min-version <version>', 'not available yet'),
-    listFlag('tls-cipher-suites', 'not available yet'),
+    booleanFlag('secure-metrics', 'serve metrics over TLS, and only to tokens that may get /metrics', false),
+    new Option('--metrics-cert-dir <folder>', 'tls.crt and tls.key for secure metrics').default(
+      '/var/run/metrics-cert',
+    ),
+    booleanFlag('leader-elect', 'write only while holding the Lease', true),
+    new Option(
+      '--operator-namespace <name>',
+      `where the Lease and the operator's Secrets are (default: the pod's, or ${USUAL_NAMESPACE})`,
+    ),
+    booleanFlag('enable-webhooks', 'serve the validating webhooks', true),
+    addressFlag('webhook-bind-address', 'where to serve the webhooks', ':9443'),
+    new Option('--webhook-cert-dir <folder>', 'tls.crt and tls.key for the webhooks').default(
+      '/tmp/k8s-webhook-server/serving-certs',
+    ),
+    listFlag('webhook-hosts', 'more names for a self-made webhook certificate'),
+    new Option(
+      '--tls-min-version <version>',
+      'VersionTLS10 to VersionTLS13, for webhooks and secure metrics',
+    ),
+    listFlag('tls-cipher-suites', 'IANA names, for the same'),
     countFlag('encryption-key-rotation', "days between rotations of a cluster's key", keyRotationDays),
     countFlag('key-rotation-max-concurrency', 'keys handled at once', concurrency.keyRotation),
     countFlag('root-policy-max-concurrency', 'root policies handled at once', concurrency.rootPolicy),
@@ -128,86 +146,4 @@ export function addRunFlags(command: Command): Command {
   ];
   for (const flag of flags) command.addOption(flag);
   return command;
-}
-
-export function operatorOptionsOf(
-  flags: RunFlags,
-  env: NodeJS.ProcessEnv,
-  warn: (message: string) => void,
-): OperatorOptions {
-  const unavailable = Object.entries({
-    '--leader-elect': flags.leaderElect,
-    '--enable-webhooks': flags.enableWebhooks,
-    '--secure-metrics': flags.secureMetrics,
-    '--tls-min-version': Boolean(flags.tlsMinVersion),
-    '--tls-cipher-suites': flags.tlsCipherSuites.length > 0,
-  }).flatMap(([flag, on]) => (on ? [flag] : []));
-  if (unavailable.length > 0) {
-    throw new UserError(
-      `This version has no leader election, webhooks or TLS. Run one operator, without ${unavailable.join(' and ')}.`,
-    );
-  }
-  if (env.WATCH_NAMESPACE) warn('WATCH_NAMESPACE is ignored: the operator works across all namespaces');
-  return {
-    metricsAddress: flags.metricsBindAddress || undefined,
-    probeAddress: flags.healthProbeBindAddress || undefined,
-    keyRotationDays: flags.encryptionKeyRotation,
-    concurrency: {
-      keyRotation: flags.keyRotationMaxConcurrency,
-      rootPolicy: flags.rootPolicyMaxConcurrency,
-      replicatedPolicy: flags.replicatedPolicyMaxConcurrency,
-      policyStatus: flags.policyStatusMaxConcurrency,
-    },
-    watchPlacementRules: !flags.disablePlacementrule,
-    reportCompliance: env.DISABLE_REPORT_METRICS?.toLowerCase() !== 'true',
-    history: historyOptionsOf(flags, env, warn),
-    rateLimit: rateLimitOf(env, warn),
-    templates: {
-      denylist: flags.templateFunctionDenylist,
-      legacySecretDetection: flags.legacySecretDetection,
-      allowDnsLookups: flags.allowTemplateDnsLookups,
-    },
-  };
-}
-
-function historyOptionsOf(
-  flags: RunFlags,
-  env: NodeJS.ProcessEnv,
-  warn: (message: string) => void,
-): OperatorOptions['history'] {
-  const {
-    complianceHistoryApiCert: certFile,
-    complianceHistoryApiKey: keyFile,
-    complianceHistoryApiHost: host,
-  } = flags;
-  if (!certFile !== !keyFile)
-    warn('The history API serves plain HTTP: HTTPS needs both its certificate and its key');
-  return {
-    databaseUrl: [flags.databaseUrl, env.DATABASE_URL].find(Boolean),
-    secretNamespace:
-      [env.WATCH_NAMESPACE_COMPLIANCE_EVENTS_STORE, podNamespace()].find(Boolean) ?? USUAL_NAMESPACE,
-    retentionMs: flags.historyRetention === 0 ? undefined : flags.historyRetention,
-    api: {
-      address: { host: host === '' ? undefined : host, port: flags.complianceHistoryApiPort },
-      tls: certFile && keyFile ? { certFile, keyFile } : undefined,
-    },
-  };
-}
-
-/** With only one of the two variables, the other is taken as it is for the Go propagator. */
-function rateLimitOf(env: NodeJS.ProcessEnv, warn: (message: string) => void): OperatorOptions['rateLimit'] {
-  const read = (name: string, pattern: RegExp): number | undefined => {
-    const text = env[name];
-    if (!text) return undefined;
-    if (pattern.test(text) && Number(text) > 0) return Number(text);
-    warn(`${name} is ignored: it is not a positive number`);
-    return undefined;
-  };
-  const [perSecond, burst] = [
-    read('CONTROLLER_CONFIG_QPS', /^\d*\.?\d+$/),
-    read('CONTROLLER_CONFIG_BURST', /^\d+$/),
-  ];
-  return perSecond === undefined && burst === undefined
-    ? undefined
-    : { perSecond: perSecond ?? 200, burst: burst ?? 400 };
 }

@@ -3,7 +3,8 @@ import { findContext } from '../kube/kubeconfig.js';
 import { startOperator } from '../operator/operator.js';
 import { createLogger } from '../runtime/logger.js';
 import { whenAborted } from '../runtime/signals.js';
-import { operatorOptionsOf, type RunFlags } from './run-flags.js';
+import type { RunFlags } from './run-flags.js';
+import { operatorOptionsOf } from './run-options.js';
 
 /** Runs the operator until the signal aborts. */
 export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
@@ -12,8 +13,12 @@ export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
   const connection = await connectionFromContext(findContext(flags));
   try {
     const operator = await startOperator({ connection, log, signal }, options);
-    await whenAborted(signal);
-    log.info('Stopping');
+    const ending = await Promise.race([whenAborted(signal), operator.ended]);
+    if (ending === 'lost-leadership') {
+      log.error('Lost the Lease, so this process ends at once');
+      process.exit(1);
+    }
+    log.info(ending ? "Stopping, so that a restart takes up the hub's new TLS profile" : 'Stopping');
     await operator.stop();
   } catch (error) {
     if (!signal.aborted) throw error;

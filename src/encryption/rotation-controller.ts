@@ -1,5 +1,6 @@
 import type { JsonObject } from '../api/json.js';
 import { SECRETS } from '../api/resources.js';
+import { parseTime } from '../api/time.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { hasStatus } from '../kube/errors.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
@@ -38,6 +39,7 @@ export class KeyRotationController {
       maxBackoffMs: MAX_RETRY_GAP_MS,
       reconcile: (cluster, { signal }) => this.#reconcile(cluster, signal),
     });
+    this.#reportAges();
     this.#subscriptions = [
       keys.informer.store.subscribe((change) => this.#onSecret(change), { replay: true }),
       hub.cache.clusters.store.subscribe(({ key, before, after }) => {
@@ -54,6 +56,29 @@ export class KeyRotationController {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     await this.#controller.stop();
     await this.#announcer.stop();
+  }
+
+  #reportAges(): void {
+    const { cache, runtime } = this.#hub;
+    const { metrics, clock } = runtime;
+    metrics.gauge(
+      'policy_propagator_encryption_key_rotation_period_seconds',
+      'How old a key may get.',
+      [],
+      (gauge) => gauge.set(this.#periodMs / 1000),
+    );
+    metrics.gauge(
+      'policy_propagator_encryption_key_age_seconds',
+      "Time since a cluster's key was last rotated.",
+      ['cluster'],
+      (gauge) => {
+        for (const { namespace: cluster, lastRotated } of this.#keys.informer.store.values()) {
+          const rotatedAt = cache.isClusterNamespace(cluster) ? parseTime(lastRotated) : undefined;
+          if (rotatedAt !== undefined)
+            gauge.set({ cluster }, Math.max(Math.round((clock.now() - rotatedAt) / 1000), 0));
+        }
+      },
+    );
   }
 
   #onSecret({ after, latest: { namespace: cluster }, priority }: Change<KeySecret>): void {

@@ -1,7 +1,7 @@
 import type { Counter, Histogram } from 'prom-client';
 import { keyOf, type ObjectName } from '../api/object.js';
 import { rootNameOf, type Compliance } from '../api/policy.js';
-import type { Metrics } from '../runtime/metrics.js';
+import { DURATION_BUCKETS, type Metrics } from '../runtime/metrics.js';
 import type { HubCache } from './hub-cache.js';
 
 const COMPLIANCE_VALUES: Readonly<Record<Compliance, number>> = {
@@ -13,16 +13,15 @@ const COMPLIANCE_VALUES: Readonly<Record<Compliance, number>> = {
 /** The metrics that dashboards and alerts for Open Cluster Management read, under the names that they know. */
 export class PolicyMetrics {
   readonly rootSeconds: Histogram;
+  readonly propagationSeconds: Histogram;
   /** Set by whoever runs the template resolvers. */
   countTemplateWatches: () => number = () => 0;
+  readonly #metrics: Metrics;
   readonly #cache: HubCache;
   readonly #failures: Counter<'name' | 'namespace'>;
 
-  constructor(
-    metrics: Metrics,
-    cache: HubCache,
-    { reportCompliance }: { readonly reportCompliance: boolean },
-  ) {
+  constructor(metrics: Metrics, cache: HubCache) {
+    this.#metrics = metrics;
     this.#cache = cache;
     // The name ends in "_bucket", so its series end in "_bucket_bucket". Existing queries rely on that.
     this.rootSeconds = metrics.histogram(
@@ -41,7 +40,12 @@ export class PolicyMetrics {
       [],
       (gauge) => gauge.set(this.countTemplateWatches()),
     );
-    if (reportCompliance) this.#reportCompliance(metrics);
+    this.propagationSeconds = metrics.histogram(
+      'policy_propagator_propagation_latency_seconds',
+      'Time from seeing a change to having written a replica for it.',
+      [],
+      [...DURATION_BUCKETS, 30, 60, 120, 300],
+    );
 
     cache.policies.store.subscribe(({ before, after }) => {
       if (before?.kind === 'unlabelled' && after?.kind !== 'unlabelled') {
@@ -54,10 +58,11 @@ export class PolicyMetrics {
     if (this.#cache.root(keyOf({ namespace, name }))) this.#failures.inc({ name, namespace });
   }
 
-  #reportCompliance(metrics: Metrics): void {
+  /** Only the leader does, so that a sum over all pods counts each policy once. */
+  reportCompliance(): void {
     const help =
       'Compliance of each root policy and replica: zero is compliant, one is not, minus one is pending or unknown.';
-    metrics.gauge(
+    this.#metrics.gauge(
       'policy_governance_info',
       help,
       ['cluster_namespace', 'policy', 'policy_namespace', 'type'],

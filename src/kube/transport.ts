@@ -29,6 +29,8 @@ export interface Request {
 export interface TransportOptions {
   /** Awaited before each request other than a watch. */
   readonly throttle?: (signal: AbortSignal | undefined) => Promise<void>;
+  /** Asked at the last moment before each write, resends included. */
+  readonly mayWrite?: () => boolean;
   /** Told of each answer. The status is 0 where none came. */
   readonly onResponse?: (method: Method, status: number) => void;
 }
@@ -95,6 +97,8 @@ export class Transport {
     let refreshed = false;
     for (let resends = 0; ; resends++) {
       const credentials = await this.#connection.credentials.current();
+      if (method !== 'GET' && this.#options.mayWrite?.() === false)
+        throw new Error('this process is not the leader');
       const response = await this.#poolsFor(credentials)[pool].request({
         origin: this.#origin,
         path: this.#pathPrefix + request.path,

@@ -1,13 +1,15 @@
-import type { KeyCache } from '../encryption/key-cache.js';
+import type { watchAutomations } from '../automation/cache.js';
+import { AutomationController } from '../automation/controller.js';
 import { KeyRotationController } from '../encryption/rotation-controller.js';
 import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
-import type { HubContext } from '../hub/hub-context.js';
+import type { Plans } from '../placement/plan.js';
 import { PolicySetController } from '../policy-set/controller.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
-import { Planner } from '../root-policy/planner.js';
-import { RootStatusController } from '../root-policy/status-controller.js';
-import type { OperatorOptions } from './options.js';
+import type { ReplicaHistory } from '../replicated-policy/maintainer.js';
+import { RootPolicyReconciler } from '../root-policy/reconciler.js';
+import type { ConnectedHub } from './hub-connection.js';
+import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 
 const DAY_MS = 86_400_000;
 
@@ -17,38 +19,59 @@ export interface RunningController {
   stop(): Promise<void>;
 }
 
-/** Starts everything that writes. The caches must be whole. */
+/** Plans each root and keeps its status, until it is stopped. */
+export function startRootPolicyReconciler(
+  hub: ConnectedHub,
+  { concurrency }: OperatorOptions = DEFAULT_OPTIONS,
+): RootPolicyReconciler {
+  return new RootPolicyReconciler(hub, {
+    concurrency: concurrency.rootPolicy,
+    statusConcurrency: concurrency.policyStatus,
+    isAnnouncement: (value) => hub.keys.isAnnouncement(value),
+  });
+}
+
+/** Keeps the replicas that the plans want, and removes the rest, until it is stopped. */
+export function startReplicatedPolicyReconciler(
+  hub: ConnectedHub,
+  plans: Plans,
+  { concurrency, templates, tokens }: OperatorOptions = DEFAULT_OPTIONS,
+  history?: ReplicaHistory,
+): ReplicatedPolicyController {
+  return new ReplicatedPolicyController(hub, plans, {
+    concurrency: concurrency.replicatedPolicy,
+    keys: hub.keys,
+    history,
+    templates,
+    tokens,
+  });
+}
+
+/** Starts everything that only the leader does. The caches must be whole. */
 export function startControllers(
-  hub: HubContext,
-  { keys, history }: { readonly keys: KeyCache; readonly history: History },
+  hub: ConnectedHub,
+  {
+    history,
+    automations,
+  }: { readonly history: History; readonly automations: ReturnType<typeof watchAutomations> },
   options: OperatorOptions,
 ): Readonly<Record<string, RunningController>> {
-  const { concurrency, templates, tokens, keyRotationDays } = options;
-  const planner = new Planner(hub, {
-    concurrency: concurrency.rootPolicy,
-    isAnnouncement: (value) => keys.isAnnouncement(value),
-  });
+  if (options.reportCompliance) hub.metrics.reportCompliance();
+  const roots = startRootPolicyReconciler(hub, options);
   const historyLeader: HistoryLeader = new HistoryLeader(hub, history, {
     isBuilding: () => replicas.isBuilding,
     rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
   });
-  const rootStatus = new RootStatusController(hub, planner, concurrency.policyStatus);
-  const replicas = new ReplicatedPolicyController(hub, planner, {
-    concurrency: concurrency.replicatedPolicy,
-    keys,
-    history: historyLeader,
-    templates,
-    tokens,
-  });
+  const replicas = startReplicatedPolicyReconciler(hub, roots.plans, options, historyLeader);
   return {
-    planner,
-    rootStatus,
+    roots,
     replicas,
     history: historyLeader,
-    policySets: new PolicySetController(hub, planner),
-    keyRotation: new KeyRotationController(hub, keys, {
-      periodMs: keyRotationDays * DAY_MS,
-      concurrency: concurrency.keyRotation,
+    policySets: new PolicySetController(hub, roots.plans),
+    automations: new AutomationController(hub, automations),
+    keyRotation: new KeyRotationController(hub, hub.keys, {
+      periodMs: options.keyRotationDays * DAY_MS,
+      concurrency: options.concurrency.keyRotation,
     }),
   };
 }

@@ -1,54 +1,53 @@
-import { KeyCache } from '../encryption/key-cache.js';
+import { startAdmission } from '../admission/server.js';
+import { jsonEqual } from '../api/json.js';
+import { watchAutomations } from '../automation/cache.js';
 import { startHistoryApi } from '../history/api/server.js';
 import { History } from '../history/history.js';
-import { HubCache } from '../hub/hub-cache.js';
-import { PolicyMetrics } from '../hub/policy-metrics.js';
-import { KubeClient } from '../kube/client.js';
-import type { Connection } from '../kube/connection.js';
-import { hasStatus } from '../kube/errors.js';
-import type { TransportOptions } from '../kube/transport.js';
-import { sleep, systemClock, type Clock } from '../runtime/clock.js';
-import { EventRecorder } from '../runtime/event-recorder.js';
-import { serve, type Answer } from '../runtime/http-server.js';
-import { InformerGroup } from '../runtime/informer-group.js';
-import type { Logger } from '../runtime/logger.js';
-import { Metrics } from '../runtime/metrics.js';
-import { OutageMonitor } from '../runtime/outage-monitor.js';
+import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/review.js';
+import { deferred } from '../runtime/deferred.js';
+import { serve, type Answer, type Listener } from '../runtime/http-server.js';
+import type { Metrics } from '../runtime/metrics.js';
 import { sharedAbortController } from '../runtime/signals.js';
-import { Teardown } from '../runtime/teardown.js';
-import { TokenBucket } from '../runtime/token-bucket.js';
-import { startControllers } from './controllers.js';
-import type { OperatorOptions } from './options.js';
-import { checkHub, explainSyncFailure } from './preflight.js';
+import type { Teardown } from '../runtime/teardown.js';
+import { DEFAULT_TLS_POLICY, secureContextOptionsOf } from '../runtime/tls-policy.js';
+import { startControllers, type RunningController } from './controllers.js';
+import {
+  openClients,
+  watchHub,
+  whenSynced,
+  withTeardown,
+  type ConnectedHub,
+  type OperatorSetting,
+} from './hub-connection.js';
+import { checkLeaseNamespace, leasePermissions, standForElection } from './leadership.js';
+import { serveMetrics } from './metrics-server.js';
+import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
+import { checkHub } from './preflight.js';
+import { watchTlsProfile } from './tls-profile.js';
 
 const OK: Answer = { status: 200, body: 'ok' };
 
-export interface OperatorSetting {
-  readonly connection: Connection;
-  readonly log: Logger;
-  readonly clock?: Clock;
-  /** Gives up on a start that has not finished. */
-  readonly signal?: AbortSignal;
-}
+/** After `lost-leadership` it writes no more. After `tls-profile-changed` its listeners are out of date. */
+export type Ending = 'lost-leadership' | 'tls-profile-changed';
 
 export interface Operator {
   readonly metrics: Metrics;
+  readonly metricsPort: number | undefined;
   readonly historyApiPort: number | undefined;
+  /** Resolves if it cannot go on as it is. The caller then stops it, and may start another. */
+  readonly ended: Promise<Ending>;
   /** How many entries each part holds in memory. */
   footprint(): Readonly<Record<string, number>>;
-  /** Ends the reconciles, then the caches, then the servers, and last the Events. */
+  /** Ends the reconciles and releases the Lease, then stops the servers and the caches. */
   stop(): Promise<void>;
 }
 
-/** Resolves once the caches are whole and the controllers run. If it rejects, nothing is left running. */
-export async function startOperator(setting: OperatorSetting, options: OperatorOptions): Promise<Operator> {
-  const teardown = new Teardown();
-  try {
-    return await start(setting, options, teardown);
-  } catch (error) {
-    await teardown.run();
-    throw error;
-  }
+/** Resolves once it is ready, as the leader or as a standby. If it rejects, nothing is left running. */
+export function startOperator(
+  setting: OperatorSetting,
+  options: OperatorOptions = DEFAULT_OPTIONS,
+): Promise<Operator> {
+  return withTeardown((teardown) => start(setting, options, teardown));
 }
 
 async function start(
@@ -56,74 +55,84 @@ async function start(
   options: OperatorOptions,
   teardown: Teardown,
 ): Promise<Operator> {
-  const { connection, log, clock = systemClock, signal = sharedAbortController().signal } = setting;
-  const metrics = new Metrics();
-  const client = new KubeClient(connection, {
-    throttle: throttleFor(options.rateLimit, clock),
-    onResponse: (method, code) => metrics.requests.inc({ code: code || '<error>', method }),
-  });
-  teardown.add(() => client.close());
-  const runtime = { clock, log, metrics, outages: teardown.own(new OutageMonitor(client, clock)) };
-  const events = teardown.own(new EventRecorder(runtime, client));
+  const { connection, log, signal = sharedAbortController().signal } = setting;
+  const { probeAddress, metricsAddress, metricsCertDir, webhooks, leaderElection, templates } = options;
+  const clients = openClients(setting, options, teardown);
+  const { runtime, client } = clients;
+  const own = async (starting: Promise<Listener> | undefined): Promise<number | undefined> => {
+    const listener = await starting;
+    if (listener) teardown.add(listener.close);
+    return listener?.port;
+  };
 
   let ready = false;
-  if (options.probeAddress) {
-    const routes = {
-      '/healthz': () => OK,
-      '/readyz': () => (ready ? OK : { status: 503, body: 'not ready' }),
-    };
-    teardown.add((await serve('probes', options.probeAddress, routes, log)).close);
-  }
-  if (options.metricsAddress) {
-    const scrape = async (): Promise<Answer> => ({
-      status: 200,
-      body: await metrics.text(),
-      contentType: metrics.registry.contentType,
-    });
-    teardown.add((await serve('metrics', options.metricsAddress, { '/metrics': scrape }, log)).close);
-  }
+  const probes = { '/healthz': () => OK, '/readyz': () => (ready ? OK : { status: 503, body: 'not ready' }) };
+  await own(probeAddress && serve('probes', probeAddress, probes, log));
+  await checkHub(client, signal, [
+    ...(leaderElection ? leasePermissions(leaderElection) : []),
+    ...(metricsCertDir === undefined
+      ? []
+      : [TOKEN_REVIEWS, ACCESS_REVIEWS].map((resource) => ({ verb: 'create', resource }))),
+  ]);
 
-  await checkHub(client, signal);
-  const informers = teardown.own(new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404)));
-  const cache = new HubCache(client, informers, options);
-  const keys = new KeyCache(client, informers);
-  const hub = { runtime, client, cache, events, metrics: new PolicyMetrics(metrics, cache, options) };
+  const { hub, informers } = watchHub(clients, options, teardown);
+  const automations = watchAutomations(client, informers);
   const history = teardown.own(new History(hub, informers, options.history));
+  const profile =
+    !options.tls && (webhooks ?? metricsCertDir) ? watchTlsProfile(client, informers) : undefined;
+  await whenSynced(informers, signal);
+  if (leaderElection) checkLeaseNamespace(hub.cache, leaderElection);
+
+  const ended = deferred<Ending>();
+  const tlsPolicy = options.tls ?? profile?.current() ?? DEFAULT_TLS_POLICY;
+  profile?.subscribe(() => {
+    if (!jsonEqual({ ...profile.current() }, { ...tlsPolicy })) ended.resolve('tls-profile-changed');
+  });
+  const tls = secureContextOptionsOf(tlsPolicy);
   const { api } = options.history;
-  const historyApi = api && (await startHistoryApi({ ...api, backend: history.backend, client, runtime }));
-  if (historyApi) teardown.add(historyApi.close);
-  const failure = await informers.whenSynced(signal);
-  if (failure) throw explainSyncFailure(failure);
+  const secure = metricsCertDir === undefined ? undefined : { certDir: metricsCertDir, tls };
+  const metricsPort = await own(metricsAddress && serveMetrics(runtime, client, metricsAddress, secure));
+  const historyApiPort = await own(
+    api && startHistoryApi({ ...api, backend: history.backend, client, runtime }),
+  );
+  await own(webhooks && startAdmission({ runtime, client, templates, tls, signal }, webhooks));
   await history.announce();
 
-  const controllers = Object.entries(startControllers(hub, { keys, history }, options));
-  teardown.add(() => Promise.all(controllers.map(([, controller]) => controller.stop())));
+  let controllers: [string, RunningController][] = [];
+  const lead = (leading: ConnectedHub): void => {
+    controllers = Object.entries(startControllers(leading, { history, automations }, options));
+  };
+  const stepDown = (): Promise<unknown> =>
+    Promise.all(controllers.map(([, controller]) => controller.stop()));
+  if (leaderElection) {
+    standForElection(
+      hub,
+      clients,
+      leaderElection,
+      { lead, stepDown, onLost: () => ended.resolve('lost-leadership') },
+      teardown,
+    );
+  } else {
+    lead(hub);
+    teardown.add(stepDown);
+  }
+
   ready = true;
+  teardown.add(() => (ready = false));
+  const { policies, clusters } = hub.cache;
   log.info(
-    {
-      server: connection.endpoint.server,
-      policies: cache.policies.store.size,
-      clusters: cache.clusters.store.size,
-    },
+    { server: connection.endpoint.server, policies: policies.store.size, clusters: clusters.store.size },
     'Started',
   );
   return {
-    metrics,
-    historyApiPort: historyApi?.port,
+    metrics: runtime.metrics,
+    metricsPort,
+    historyApiPort,
+    ended: ended.promise,
     footprint: () => ({
       ...Object.fromEntries(controllers.map(([name, { footprint }]) => [name, footprint])),
       caches: informers.footprint,
     }),
     stop: () => teardown.run(),
-  };
-}
-
-function throttleFor(limit: OperatorOptions['rateLimit'], clock: Clock): TransportOptions['throttle'] {
-  if (!limit) return undefined;
-  const bucket = new TokenBucket(limit.burst, 1000 / limit.perSecond);
-  return async (signal = new AbortController().signal) => {
-    const waitMs = bucket.waitMs(clock.monotonic());
-    bucket.take(clock.monotonic());
-    if (waitMs > 0) await sleep(clock, waitMs, signal);
   };
 }

@@ -1,13 +1,23 @@
+import type { WebhookOptions } from '../admission/server.js';
 import { USUAL_NAMESPACE } from '../api/well-known.js';
 import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
+import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
+import type { LeaderElectionOptions } from './leadership.js';
 
 export interface OperatorOptions {
   /** Without an address, that endpoint is off. */
   readonly metricsAddress?: BindAddress;
   readonly probeAddress?: BindAddress;
+  /** With it, metrics need TLS and a token. The certificate is self-signed if the folder has none. */
+  readonly metricsCertDir?: string;
+  /** Without it, this process acts as the leader from the start. */
+  readonly leaderElection?: LeaderElectionOptions;
+  readonly webhooks?: WebhookOptions;
+  /** For webhooks and secure metrics. Without it, OpenShift's profile if the hub has one. */
+  readonly tls?: TlsPolicy;
   readonly keyRotationDays: number;
   readonly concurrency: {
     readonly keyRotation: number;

@@ -48,12 +48,17 @@ const NEEDED: readonly Permission[] = [
 ];
 
 /** Rejects with one message that says all that is missing, and what to do about it. */
-export async function checkHub(client: KubeClient, signal: AbortSignal): Promise<void> {
+export async function checkHub(
+  client: KubeClient,
+  signal: AbortSignal,
+  also: readonly Permission[] = [],
+): Promise<void> {
+  const needed = [...NEEDED, ...also];
   const discovery = new Discovery(client);
   const [served, allowed] = await unlessAborted(
     Promise.all([
       Promise.all(CUSTOM_RESOURCES.map(({ apiVersion, kind }) => discovery.find(apiVersion, kind))),
-      Promise.all(NEEDED.map((permission) => isAllowed(client, permission, { signal }))),
+      Promise.all(needed.map((permission) => isAllowed(client, permission, { signal }))),
     ]),
     signal,
   ).catch((error: unknown) => {
@@ -64,7 +69,7 @@ export async function checkHub(client: KubeClient, signal: AbortSignal): Promise
   const absent = CUSTOM_RESOURCES.filter((_, index) => !served[index]);
   if (absent.length > 0) throw missingCrds(absent);
   const refused = new MultiMap<string>();
-  for (const [index, permission] of NEEDED.entries())
+  for (const [index, permission] of needed.entries())
     if (!allowed[index]) refused.add(describeTarget(permission), permission.verb);
   if (refused.size === 0) return;
   const lines = [...refused.entries()].map(([target, verbs]) => `\n  ${[...verbs].join(', ')} on ${target}`);

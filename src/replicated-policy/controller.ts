@@ -22,6 +22,8 @@ export class ReplicatedPolicyController {
   readonly #maintainer: Maintainer;
   readonly #remover: Remover;
   readonly #pacer: Pacer;
+  /** When each key's oldest change that has yet to reach its replica was seen. */
+  readonly #changedAt = new Map<string, number>();
   readonly #hurried = new WeakSet<Plan>();
   readonly #subscriptions: readonly (() => void)[];
 
@@ -37,7 +39,7 @@ export class ReplicatedPolicyController {
       reconcile: (key, context) => this.#reconcile(key, context),
     });
     const { queue } = this.#controller;
-    this.#maintainer = new Maintainer(hub, plans, options, (key) => queue.add(key));
+    this.#maintainer = new Maintainer(hub, plans, options, (key) => this.#onChange(key));
     this.#remover = new Remover(hub, plans);
     this.#pacer = new Pacer({
       clock: hub.runtime.clock,
@@ -64,7 +66,8 @@ export class ReplicatedPolicyController {
       this.#controller.queue.footprint +
       this.#maintainer.footprint +
       this.#remover.footprint +
-      this.#pacer.footprint
+      this.#pacer.footprint +
+      this.#changedAt.size
     );
   }
 
@@ -85,12 +88,18 @@ export class ReplicatedPolicyController {
     this.#pacer.stop();
   }
 
+  #onChange(key: string, priority: number = Priority.change): void {
+    if (priority === Priority.change && !this.#changedAt.has(key))
+      this.#changedAt.set(key, this.#hub.runtime.clock.monotonic());
+    this.#controller.queue.add(key, priority);
+  }
+
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
     if (change.before && change.before.content !== change.after?.content)
       this.#pacer.release(change.before.content);
     for (const cluster of affectedClusters(change))
-      this.#controller.queue.add(replicaKeyOf(root, cluster), change.priority);
+      this.#onChange(replicaKeyOf(root, cluster), change.priority);
   }
 
   /** Neither a change to the status alone nor the echo of our own write is a reason to build again. */
@@ -101,7 +110,7 @@ export class ReplicatedPolicyController {
       latest.kind === 'labelled' ||
       this.#hub.cache.isClusterNamespace(latest.namespace) ||
       this.#maintainer.knows(key);
-    if (concernsUs) this.#controller.queue.add(key, priority);
+    if (concernsUs) this.#onChange(key, priority);
   }
 
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
@@ -111,6 +120,7 @@ export class ReplicatedPolicyController {
     const target = plan?.placement.targets.get(cluster);
     if (!plan || !target) {
       if (plan) this.#pacer.pass(plan.content, key);
+      this.#changedAt.delete(key);
       this.#maintainer.forget(key);
       return this.#remover.remove(this.#hub.cache.policies.store.get(key), signal);
     }
@@ -118,6 +128,12 @@ export class ReplicatedPolicyController {
     if (!turn) return DONE;
     try {
       const wrote = await this.#maintainer.maintain(plan.content, cluster, target, { signal, turn });
+      const changedAt = this.#changedAt.get(key);
+      this.#changedAt.delete(key);
+      if (wrote && changedAt !== undefined)
+        this.#hub.metrics.propagationSeconds.observe(
+          (this.#hub.runtime.clock.monotonic() - changedAt) / 1000,
+        );
       if (wrote && priority === Priority.replay) this.#hurry(plan);
     } finally {
       turn.end(false);

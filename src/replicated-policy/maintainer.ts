@@ -29,7 +29,7 @@ export interface ReplicaHistory {
 }
 
 export interface MaintainerOptions {
-  readonly history: ReplicaHistory;
+  readonly history?: ReplicaHistory;
   readonly keys: KeyCache;
   readonly templates: TemplateOptions;
   readonly tokens?: TokenRefreshConfig;
@@ -148,7 +148,7 @@ export class Maintainer {
       : existing;
     if (stored?.kind === 'labelled')
       build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
-    if (stored) this.#options.history.stored(stored, exposedSecrets);
+    if (stored) this.#options.history?.stored(stored, exposedSecrets);
     return differs;
   }
 
@@ -156,7 +156,7 @@ export class Maintainer {
   forget(replicaKey: string): void {
     this.#builds.delete(replicaKey);
     this.#resolvers.removeReplicatedPolicy(replicaKey);
-    this.#options.history.forget(replicaKey);
+    this.#options.history?.forget(replicaKey);
   }
 
   /** Discards builds, so that each replica's next pass makes a new one. Returns the keys to queue. */
@@ -236,7 +236,7 @@ export class Maintainer {
   ): Promise<HistoryIds> {
     const carried =
       existing?.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
-    return (await this.#options.history.idsFor(replica, exposedSecrets)) ?? idsToKeep(replica, carried);
+    return (await this.#options.history?.idsFor(replica, exposedSecrets)) ?? idsToKeep(replica, carried);
   }
 
   async #keyFor(build: Build, cluster: string, signal: AbortSignal): Promise<Uint8Array> {

@@ -46,7 +46,11 @@ export class Controller {
   readonly #log: Logger;
   readonly #passes: Tasks;
   readonly #abort = sharedAbortController();
-  #active = 0;
+  /** Since when each key has been ready, and each pass has been running. */
+  readonly #readySince = new Map<string, number>();
+  readonly #runningSince = new Map<string, number>();
+  #adds = 0;
+  #retries = 0;
   #scheduled: NodeJS.Immediate | undefined;
   #sliceEnd = 0;
 
@@ -60,9 +64,17 @@ export class Controller {
       clock: runtime.clock,
       maxBackoffMs,
       groupOf,
-      onReady: () => this.#schedule(),
+      onReady: (key) => this.#onReady(key),
     });
-    runtime.metrics.queueDepths.set(name, () => this.queue.depth);
+    runtime.metrics.queues.add(name, () => ({
+      depth: this.queue.depth,
+      adds: this.#adds,
+      retries: this.#retries,
+      concurrency: options.concurrency,
+      runningSeconds: [...this.#runningSince.values()].map(
+        (since) => (runtime.clock.monotonic() - since) / 1000,
+      ),
+    }));
   }
 
   /** Takes no new key, signals the running passes and waits for them. */
@@ -71,7 +83,15 @@ export class Controller {
     this.#abort.abort();
     await this.#passes.settled();
     clearImmediate(this.#scheduled);
-    this.#runtime.metrics.queueDepths.delete(this.#options.name);
+    this.#runtime.metrics.queues.readers.delete(this.#options.name);
+  }
+
+  #onReady(key: string): void {
+    if (!this.#readySince.has(key)) {
+      this.#readySince.set(key, this.#runtime.clock.monotonic());
+      this.#adds++;
+    }
+    this.#schedule();
   }
 
   #schedule(): void {
@@ -83,14 +103,13 @@ export class Controller {
   }
 
   #fillWorkers(): void {
-    while (this.#active < this.#options.concurrency && this.queue.depth > 0) {
+    while (this.#runningSince.size < this.#options.concurrency && this.queue.depth > 0) {
       if (performance.now() > this.#sliceEnd) {
         this.#schedule();
         return;
       }
       const item = this.queue.take();
       if (!item) return;
-      this.#active++;
       this.#passes.add(this.#pass(item));
     }
   }
@@ -99,6 +118,9 @@ export class Controller {
     const { clock, metrics } = this.#runtime;
     const { name: controller, reconcile } = this.#options;
     const start = clock.monotonic();
+    const waitedMs = start - (this.#readySince.get(item.key) ?? start);
+    this.#readySince.delete(item.key);
+    this.#runningSince.set(item.key, start);
     let result = 'error';
     try {
       const context = { signal: this.#abort.signal, priority: item.priority };
@@ -107,10 +129,8 @@ export class Controller {
       this.#fail(item, error);
     } finally {
       this.queue.done(item.key);
-      this.#active--;
-      if (result === 'error') metrics.reconcileErrors.inc({ controller });
-      metrics.reconciles.inc({ controller, result });
-      metrics.reconcileSeconds.observe({ controller }, (clock.monotonic() - start) / 1000);
+      this.#runningSince.delete(item.key);
+      metrics.queues.countPass(controller, result, waitedMs, clock.monotonic() - start);
       queueMicrotask(() => this.#fillWorkers());
     }
   }
@@ -131,6 +151,7 @@ export class Controller {
 
   #fail(item: WorkItem, error: unknown): void {
     if (this.#abort.signal.aborted) return;
+    this.#retries++;
     const failures = this.queue.retry(item);
     // A conflict is routine, and a lasting fault is logged ever more rarely.
     const notable = Number.isInteger(Math.log2(failures)) && (failures >= 8 || !isConflict(error));

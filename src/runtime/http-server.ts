@@ -1,5 +1,11 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type Server,
+  type ServerResponse,
+} from 'node:http';
 import { messageOf, UserError } from '../api/errors.js';
 import type { Logger } from './logger.js';
 
@@ -29,8 +35,11 @@ export async function serve(
   routes: Routes,
   log: Logger,
 ): Promise<Listener> {
-  const server = createServer((request, response) => void respond(routes, request, response, log));
-  return listen(purpose, server, address);
+  return listen(purpose, createServer(routeWith(routes, log)), address);
+}
+
+export function routeWith(routes: Routes, log: Logger): RequestListener {
+  return (request, response) => void respond(routes, request, response, log);
 }
 
 export async function listen(

@@ -1,28 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { QueueMetrics } from './queue-metrics.js';
 
 export const DURATION_BUCKETS: readonly number[] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 
 /** One process's metrics. The runtime's own keep the names that dashboards for Go operators query. */
 export class Metrics {
   readonly registry = new Registry();
-  /** Read at each scrape, by queue name. */
-  readonly queueDepths = new Map<string, () => number>();
-
-  readonly reconciles = this.counter(
-    'controller_runtime_reconcile_total',
-    'Reconciles by controller and result.',
-    ['controller', 'result'],
-  );
-  readonly reconcileErrors = this.counter(
-    'controller_runtime_reconcile_errors_total',
-    'Reconciles that failed.',
-    ['controller'],
-  );
-  readonly reconcileSeconds = this.histogram(
-    'controller_runtime_reconcile_time_seconds',
-    'Time taken by one reconcile.',
-    ['controller'],
-  );
+  readonly queues = new QueueMetrics(this);
   readonly requests = this.counter(
     'rest_client_requests_total',
     'Requests to the API server by status and method.',
@@ -40,8 +24,12 @@ export class Metrics {
   );
 
   constructor() {
-    this.gauge('workqueue_depth', 'Keys that are waiting for a worker.', ['controller', 'name'], (gauge) => {
-      for (const [name, depth] of this.queueDepths) gauge.set({ controller: name, name }, depth());
+    this.gauge('process_resident_memory_bytes', 'Resident memory.', [], (gauge) =>
+      gauge.set(process.memoryUsage.rss()),
+    );
+    this.total('process_cpu_seconds_total', 'User and system CPU time.', [], (counter) => {
+      const { user, system } = process.cpuUsage();
+      counter.inc((user + system) / 1e6);
     });
   }
 
@@ -73,6 +61,25 @@ export class Metrics {
       collect: () => {
         gauge.reset();
         read(gauge);
+      },
+    });
+  }
+
+  /** As `gauge`, for a count that is kept elsewhere. */
+  total<L extends string>(
+    name: string,
+    help: string,
+    labelNames: readonly L[],
+    read: (counter: Counter<L>) => void,
+  ): void {
+    const counter: Counter<L> = new Counter({
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
+      collect: () => {
+        counter.reset();
+        read(counter);
       },
     });
   }

@@ -10,7 +10,7 @@ const DEFAULT_MAX_BACKOFF_MS = 1_000_000;
 export interface WorkQueueOptions {
   readonly clock: Clock;
   /** Called when a key becomes ready to take. */
-  readonly onReady: () => void;
+  readonly onReady: (key: string) => void;
   readonly maxBackoffMs?: number;
   /** Within a priority, groups take turns, so that a large one cannot starve the others. */
   readonly groupOf?: (key: string) => string;
@@ -81,7 +81,7 @@ export class WorkQueue {
       this.#dirty.set(key, merged);
     } else {
       this.#ready.add(key, merged);
-      this.#options.onReady();
+      this.#options.onReady(key);
     }
   }
 

@@ -26,9 +26,10 @@ function start(args: string[], env: NodeJS.ProcessEnv = {}, subcommand: string[]
     '--health-probe-bind-address=0',
     '--compliance-history-api-port=0',
   ];
+  const alone = ['--leader-elect=false', '--enable-webhooks=false'];
   const child = spawn(
     process.execPath,
-    [projectPath('bin/policy-propagator.js'), ...subcommand, ...quiet, ...args],
+    [projectPath('bin/policy-propagator.js'), ...subcommand, ...quiet, ...alone, ...args],
     {
       env: { HOME: hub.folder.path, ...env },
     },
@@ -53,11 +54,6 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
   ['a missing kubeconfig', () => ['--kubeconfig', join(hub.folder.path, 'absent')], /no such file/],
   ['an unknown flag', () => ['--frobnicate'], /unknown option '--frobnicate'/],
   [
-    'flags that are not available yet',
-    () => ['--leader-elect', '--enable-webhooks=true'],
-    /without --leader-elect and --enable-webhooks/,
-  ],
-  [
     'an unreachable server',
     async () => {
       const server = `https://127.0.0.1:${await freePort()}`;
@@ -67,12 +63,23 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
     /Cannot reach the hub.*ECONNREFUSED/,
   ],
   ['a refused token', () => [as({ token: 'expired' })], /refused the credentials/],
+  ['missing CRDs', () => [as({ token: hub.token })], /lacks these CRDs: policies\..*kubectl apply -k crds/],
   [
     'a busy port',
-    () => [as({ token: hub.token }), `--metrics-bind-address=${new URL(hub.server).host}`],
+    async () => {
+      await withCrds();
+      return [as({ token: hub.token }), `--metrics-bind-address=${new URL(hub.server).host}`];
+    },
     /Cannot serve metrics.*EADDRINUSE/,
   ],
-  ['missing CRDs', () => [as({ token: hub.token })], /lacks these CRDs: policies\..*kubectl apply -k crds/],
+  [
+    'no namespace for the Lease',
+    async () => {
+      await withCrds();
+      return [as({ token: hub.token }), '--leader-elect'];
+    },
+    /namespace open-cluster-management.*--operator-namespace/,
+  ],
   [
     'missing permissions',
     async () => {

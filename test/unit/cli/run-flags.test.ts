@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { addRunFlags, operatorOptionsOf, type RunFlags } from '../../../src/cli/run-flags.js';
+import { addRunFlags, type RunFlags } from '../../../src/cli/run-flags.js';
+import { operatorOptionsOf } from '../../../src/cli/run-options.js';
 import { DEFAULT_OPTIONS } from '../../../src/operator/options.js';
 
 function parse(line: string, env: NodeJS.ProcessEnv = {}) {
@@ -12,13 +13,20 @@ function parse(line: string, env: NodeJS.ProcessEnv = {}) {
 
 test.each([
   '',
-  '--leader-elect --leader-elect=false --enable-webhooks=false --secure-metrics=false --tls-min-version= --tls-cipher-suites=',
+  '--leader-elect=false --leader-elect --enable-webhooks=true --secure-metrics=false --tls-min-version= --tls-cipher-suites=',
   '-v 2 -v=2 --v=3 --logtostderr --alsologtostderr=true --vmodule=a=1 --policy-metrics-max-concurrency 1',
 ])('"%s" gives the defaults', (line) => {
   expect(parse(line).options).toEqual({
     ...DEFAULT_OPTIONS,
     metricsAddress: { port: 8383 },
     probeAddress: { port: 8081 },
+    leaderElection: { namespace: 'open-cluster-management' },
+    webhooks: {
+      address: { port: 9443 },
+      certDir: '/tmp/k8s-webhook-server/serving-certs',
+      namespace: 'open-cluster-management',
+      extraHosts: [],
+    },
     history: { ...DEFAULT_OPTIONS.history, api: { address: { host: 'localhost', port: 8384 } } },
   });
 });
@@ -28,6 +36,20 @@ test.each([
   ['--health-probe-bind-address [::1]:80', { probeAddress: { host: '::1', port: 80 } }],
   ['--encryption-key-rotation 1 --encryption-key-rotation=90', { keyRotationDays: 90 }],
   ['--root-policy-max-concurrency=7', { concurrency: { rootPolicy: 7 } }],
+  ['--leader-elect=false --enable-webhooks=false', { leaderElection: undefined, webhooks: undefined }],
+  ['--secure-metrics', { metricsCertDir: '/var/run/metrics-cert' }],
+  ['--history-retention=1d12h', { history: { retentionMs: 36 * 3_600_000 } }],
+  ['--operator-namespace=ops', { leaderElection: { namespace: 'ops' }, history: { secretNamespace: 'ops' } }],
+  ['--tls-min-version=VersionTLS13', { tls: { minVersion: 'TLSv1.3', suites: [] } }],
+  [
+    '--tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA,TLS_RSA_WITH_AES_128_GCM_SHA256',
+    {
+      tls: {
+        minVersion: 'TLSv1.2',
+        suites: ['ECDHE-ECDSA-CHACHA20-POLY1305', 'ECDHE-RSA-AES256-SHA', 'AES128-GCM-SHA256'],
+      },
+    },
+  ],
   ['--disable-placementrule', { watchPlacementRules: false }],
   [
     '--template-function-denylist=a,b --template-function-denylist c',
@@ -52,10 +74,9 @@ test.each([
   '--disable-placementrule=maybe',
   '--log-level=loud',
   '--log-encoder=xml',
-  '--leader-elect',
-  '--enable-webhooks=true',
-  '--secure-metrics',
-  '--tls-min-version=VersionTLS13',
+  '--tls-min-version=1.3',
+  '--tls-cipher-suites=TLS_RSA_WITH_RC4_128_SHA',
+  '--history-retention=30',
   '--tls-cipher-suites=x',
 ])('%s is refused by name', (line) => expect(() => parse(line)).toThrow(line.split('=')[0]));
 

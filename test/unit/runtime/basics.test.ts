@@ -66,6 +66,6 @@ test.each(['console', 'json'] as const)('the %s log lets no control character th
 
 test('a histogram has le as its last label', async () => {
   const metrics = new Metrics();
-  metrics.reconcileSeconds.observe({ controller: 'c' }, 3);
+  metrics.queues.countPass('c', 'success', 0, 3000);
   expect(await metrics.text()).toContain('_bucket{controller="c",le="10"} 1\n');
 });

@@ -1,0 +1,121 @@
+import { KeyCache } from '../encryption/key-cache.js';
+import { HubCache } from '../hub/hub-cache.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { PolicyMetrics } from '../hub/policy-metrics.js';
+import { KubeClient } from '../kube/client.js';
+import type { Connection } from '../kube/connection.js';
+import { hasStatus } from '../kube/errors.js';
+import type { TransportOptions } from '../kube/transport.js';
+import { sleep, systemClock, type Clock } from '../runtime/clock.js';
+import { EventRecorder } from '../runtime/event-recorder.js';
+import { InformerGroup } from '../runtime/informer-group.js';
+import type { Logger } from '../runtime/logger.js';
+import { Metrics } from '../runtime/metrics.js';
+import { OutageMonitor } from '../runtime/outage-monitor.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { sharedAbortController } from '../runtime/signals.js';
+import { Teardown } from '../runtime/teardown.js';
+import { TokenBucket } from '../runtime/token-bucket.js';
+import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
+import { checkHub, explainSyncFailure } from './preflight.js';
+
+export interface OperatorSetting {
+  readonly connection: Connection;
+  readonly log: Logger;
+  readonly clock?: Clock;
+  /** Gives up on a start that has not finished. */
+  readonly signal?: AbortSignal;
+}
+
+export interface Clients {
+  readonly runtime: Runtime;
+  readonly client: KubeClient;
+  /** Another client with connections of its own, which is closed with the rest. */
+  readonly another: (overrides: TransportOptions) => KubeClient;
+}
+
+export interface ConnectedHub extends HubContext {
+  readonly keys: KeyCache;
+}
+
+export function openClients(
+  { connection, log, clock = systemClock }: OperatorSetting,
+  options: OperatorOptions,
+  teardown: Teardown,
+): Clients {
+  const metrics = new Metrics();
+  const transport: TransportOptions = {
+    throttle: throttleFor(options.rateLimit, clock),
+    onResponse: (method, code) => metrics.requests.inc({ code: code || '<error>', method }),
+  };
+  const clients: KubeClient[] = [];
+  teardown.add(() => Promise.all(clients.map((client) => client.close())));
+  const another = (overrides: TransportOptions): KubeClient => {
+    const client = new KubeClient(connection, { ...transport, ...overrides });
+    clients.push(client);
+    return client;
+  };
+  const client = another({});
+  return {
+    runtime: { clock, log, metrics, outages: teardown.own(new OutageMonitor(client, clock)) },
+    client,
+    another,
+  };
+}
+
+/** Starts the shared caches. Others can join `informers` until `whenSynced` is awaited. */
+export function watchHub(
+  { runtime, client }: Clients,
+  options: OperatorOptions,
+  teardown: Teardown,
+): { hub: ConnectedHub; informers: InformerGroup } {
+  const events = teardown.own(new EventRecorder(runtime, client));
+  const informers = teardown.own(new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404)));
+  const cache = new HubCache(client, informers, options);
+  const metrics = new PolicyMetrics(runtime.metrics, cache);
+  return {
+    hub: { runtime, client, cache, events, metrics, keys: new KeyCache(client, informers) },
+    informers,
+  };
+}
+
+export async function whenSynced(informers: InformerGroup, signal: AbortSignal): Promise<void> {
+  const failure = await informers.whenSynced(signal);
+  if (failure) throw explainSyncFailure(failure);
+}
+
+/** Runs a start-up. If that rejects, whatever it had started is stopped. */
+export async function withTeardown<T>(start: (teardown: Teardown) => Promise<T>): Promise<T> {
+  const teardown = new Teardown();
+  try {
+    return await start(teardown);
+  } catch (error) {
+    await teardown.run();
+    throw error;
+  }
+}
+
+/** For a program that runs reconcilers of its choice. It resolves once the caches are whole, and writes nothing. */
+export function connectHub(
+  setting: OperatorSetting,
+  options: OperatorOptions = DEFAULT_OPTIONS,
+): Promise<ConnectedHub & { stop(): Promise<void> }> {
+  const { signal = sharedAbortController().signal } = setting;
+  return withTeardown(async (teardown) => {
+    const clients = openClients(setting, options, teardown);
+    await checkHub(clients.client, signal);
+    const { hub, informers } = watchHub(clients, options, teardown);
+    await whenSynced(informers, signal);
+    return { ...hub, stop: () => teardown.run() };
+  });
+}
+
+function throttleFor(limit: OperatorOptions['rateLimit'], clock: Clock): TransportOptions['throttle'] {
+  if (!limit) return undefined;
+  const bucket = new TokenBucket(limit.burst, 1000 / limit.perSecond);
+  return async (signal = new AbortController().signal) => {
+    const waitMs = bucket.waitMs(clock.monotonic());
+    bucket.take(clock.monotonic());
+    if (waitMs > 0) await sleep(clock, waitMs, signal);
+  };
+}

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { messageOf } from '../api/errors.js';
+import { canonicalJson, objectAt, type JsonObject } from '../api/json.js';
+import { parseWith, type ObjectName } from '../api/object.js';
+import { LEASES } from '../api/resources.js';
+import { formatMicroTime } from '../api/time.js';
+import type { KubeClient } from '../kube/client.js';
+import { hasStatus, isConflict } from '../kube/errors.js';
+import { sleep } from './clock.js';
+import type { Runtime } from './runtime.js';
+import { isAborted, withChildAbort } from './signals.js';
+
+export interface LeaseTimings {
+  readonly durationMs: number;
+  /** A leader that has not renewed for this long stops, well before anyone may take its place. */
+  readonly renewDeadlineMs: number;
+  readonly retryMs: number;
+}
+
+export const DEFAULT_LEASE_TIMINGS: LeaseTimings = {
+  durationMs: 15_000,
+  renewDeadlineMs: 10_000,
+  retryMs: 2000,
+};
+
+const recordSchema = z.object({
+  holderIdentity: z.string().default(''),
+  leaseDurationSeconds: z.number().default(0),
+  acquireTime: z.string().optional(),
+  leaseTransitions: z.number().default(0),
+});
+
+function recordOf(lease: JsonObject | undefined): z.infer<typeof recordSchema> {
+  return parseWith(recordSchema, objectAt(lease, 'spec') ?? {}, 'the Lease');
+}
+
+/**
+ * Takes part in the election on one Lease, alongside Go programs. It never compares the Lease's times with its
+ * own clock: a holder is taken for gone once its record has stood still for the record's own duration.
+ */
+export class LeaderElector {
+  readonly identity = `${hostname()}_${randomUUID()}`;
+  readonly #runtime: Runtime;
+  readonly #client: KubeClient;
+  readonly #name: ObjectName;
+  readonly #timings: LeaseTimings;
+  #lease: JsonObject | undefined;
+  #observed = { record: '', expiresAt: -Infinity };
+  #leadsUntil = -Infinity;
+  #lastFailure: string | undefined;
+
+  constructor(runtime: Runtime, client: KubeClient, name: ObjectName, timings = DEFAULT_LEASE_TIMINGS) {
+    const { durationMs, renewDeadlineMs, retryMs } = timings;
+    if (!(durationMs > renewDeadlineMs && renewDeadlineMs > 1.2 * retryMs)) {
+      throw new RangeError('a lease must outlast its renew deadline, and that more than 1.2 retries');
+    }
+    this.#runtime = runtime;
+    this.#client = client;
+    this.#name = name;
+    this.#timings = timings;
+  }
+
+  /** Read from the clock, so it is false at once in a process that wakes from a long freeze. */
+  get isLeader(): boolean {
+    return this.#runtime.clock.monotonic() < this.#leadsUntil;
+  }
+
+  /** Resolves to true on becoming the leader, and to false if the signal aborts first. */
+  async acquire(signal: AbortSignal): Promise<boolean> {
+    const { clock } = this.#runtime;
+    while (!signal.aborted) {
+      await this.#attempt(signal, (request) => this.#takeIfFree(request));
+      if (this.isLeader) return !isAborted(signal);
+      // More often than a leader renews, so that a handover after a clean stop is quick.
+      const untilExpiry = this.#observed.expiresAt - clock.monotonic();
+      await sleep(
+        clock,
+        Math.min(this.#timings.retryMs / 4, untilExpiry > 0 ? untilExpiry : Infinity),
+        signal,
+      );
+    }
+    return false;
+  }
+
+  /** Renews the Lease. Resolves when leadership is lost, or the signal aborts. */
+  async hold(parent: AbortSignal): Promise<void> {
+    const { clock } = this.#runtime;
+    while (this.isLeader && !parent.aborted) {
+      await withChildAbort(parent, async (term) => {
+        const deadline = clock.after(this.#leadsUntil - clock.monotonic(), () => term.abort());
+        await sleep(clock, this.#timings.retryMs, term.signal);
+        await this.#attempt(term.signal, (request) => this.#renew(request));
+        deadline.cancel();
+      });
+    }
+  }
+
+  /** For when nothing writes any more. It lets a standby take over without waiting. */
+  async release(): Promise<void> {
+    this.#leadsUntil = -Infinity;
+    if (recordOf(this.#lease).holderIdentity !== this.identity) return;
+    await this.#attempt(new AbortController().signal, async (signal) => {
+      const lease = await this.#client.get(LEASES, this.#name, { signal });
+      if (recordOf(lease).holderIdentity !== this.identity) return;
+      const spec = {
+        ...objectAt(lease, 'spec'),
+        holderIdentity: '',
+        leaseDurationSeconds: 1,
+        renewTime: formatMicroTime(this.#runtime.clock.now()),
+      };
+      this.#lease = await this.#client.update(LEASES, { ...lease, spec }, { signal });
+    });
+  }
+
+  async #takeIfFree(signal: AbortSignal): Promise<void> {
+    const { clock } = this.#runtime;
+    const lease = await this.#client.get(LEASES, this.#name, { signal });
+    const { holderIdentity, leaseDurationSeconds } = recordOf(lease);
+    const record = canonicalJson(lease?.spec ?? null);
+    // Deleting the Lease does not stop its holder, whose time therefore still has to run out.
+    if (lease && record !== this.#observed.record) {
+      const isHeld = holderIdentity !== '' && holderIdentity !== this.identity;
+      this.#observed = {
+        record,
+        expiresAt: isHeld ? clock.monotonic() + leaseDurationSeconds * 1000 : -Infinity,
+      };
+    }
+    this.#lease = lease;
+    if (clock.monotonic() >= this.#observed.expiresAt) await this.#claim(signal);
+  }
+
+  async #renew(signal: AbortSignal): Promise<void> {
+    try {
+      if (this.isLeader) await this.#claim(signal);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      this.#lease = await this.#client.get(LEASES, this.#name, { signal });
+      if (this.#lease && recordOf(this.#lease).holderIdentity !== this.identity) this.#leadsUntil = -Infinity;
+      else if (this.isLeader) await this.#claim(signal);
+    }
+  }
+
+  /** Conditional on the version that was read. Its term counts from before the request. */
+  async #claim(signal: AbortSignal): Promise<void> {
+    const { clock } = this.#runtime;
+    const [lease, askedAt, now] = [this.#lease, clock.monotonic(), formatMicroTime(clock.now())];
+    const { holderIdentity, acquireTime, leaseTransitions } = recordOf(lease);
+    const isRenewal = holderIdentity === this.identity;
+    const spec = {
+      holderIdentity: this.identity,
+      leaseDurationSeconds: Math.ceil(this.#timings.durationMs / 1000),
+      acquireTime: isRenewal ? acquireTime : now,
+      renewTime: now,
+      leaseTransitions: leaseTransitions + (lease && !isRenewal ? 1 : 0),
+    };
+    this.#lease = await (lease
+      ? this.#client.update(LEASES, { ...lease, spec }, { signal })
+      : this.#client.create(LEASES, { metadata: { ...this.#name }, spec }, { signal }));
+    this.#leadsUntil = askedAt + this.#timings.renewDeadlineMs;
+  }
+
+  /** Gives a step half the deadline, so that one hung request leaves time for another. */
+  async #attempt(parent: AbortSignal, step: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { clock, log } = this.#runtime;
+    if (parent.aborted) return;
+    await withChildAbort(parent, async (request) => {
+      const timeout = clock.after(this.#timings.renewDeadlineMs / 2, () => request.abort());
+      try {
+        await step(request.signal);
+        this.#lastFailure = undefined;
+      } catch (error) {
+        const cause = messageOf(error);
+        if (!parent.aborted && !isConflict(error) && cause !== this.#lastFailure)
+          log.warn({ error: cause }, 'Cannot read or write the Lease');
+        this.#lastFailure = cause;
+      } finally {
+        timeout.cancel();
+      }
+    });
+  }
+}
