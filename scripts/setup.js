@@ -66,6 +66,6 @@ function buildIfStale() {
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 requireSupportedNode();
 if (!dependenciesAreCurrent()) {
-  npm('Installing dependencies', ['ci', '--include=dev', '--no-audit', '--no-fund']);
+  npm('Installing dependencies', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
 }
 if (process.argv.includes('--build')) buildIfStale();

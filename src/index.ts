@@ -1,0 +1,46 @@
+// The package's public interface. All else is internal, and the package's `exports` keep it so.
+export type { SetMembers } from './api/dependencies.js';
+export type { Json, JsonObject } from './api/json.js';
+export type { ObjectName } from './api/object.js';
+export { parseBinding, type PlacementBinding } from './api/placement.js';
+export { parsePolicySet, type PolicySet } from './api/policy-set.js';
+export {
+  parsePolicy,
+  type Compliance,
+  type Dependency,
+  type Policy,
+  type PolicySpec,
+  type PolicyTemplate,
+  type RootStatus,
+} from './api/policy.js';
+export {
+  MANAGED_CLUSTERS,
+  PLACEMENT_BINDINGS,
+  PLACEMENT_DECISIONS,
+  PLACEMENTS,
+  POLICIES,
+  POLICY_SETS,
+  type Resource,
+} from './api/resources.js';
+export { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from './api/well-known.js';
+export { generateEncryptionKey } from './encryption/cipher.js';
+export { KubeClient } from './kube/client.js';
+export { connectionFromToken, type Connection } from './kube/connection.js';
+export { connectionFromContext } from './kube/credentials.js';
+export { findContext } from './kube/kubeconfig.js';
+export { startReplicatedPolicyReconciler, startRootPolicyReconciler } from './operator/controllers.js';
+export { connectHub, type ConnectedHub, type OperatorSetting } from './operator/hub-connection.js';
+export { startOperator, type Operator } from './operator/operator.js';
+export { DEFAULT_OPTIONS, type OperatorOptions } from './operator/options.js';
+export type { Built, Destination } from './replicated-policy/build.js';
+export type { Deferred } from './replicated-policy/render-definitions.js';
+export { renderReplica, type RenderOptions } from './replicated-policy/render-replica.js';
+export { createLogger, type Logger } from './runtime/logger.js';
+export type { LookupQuery, LookupSource, TemplateOptions } from './templates/environment.js';
+export {
+  TemplateResolvers,
+  type Resolver,
+  type TemplateResolversOptions,
+} from './templates/resolvers/template-resolvers.js';
+export { DEFAULT_TOKEN_REFRESH, type TokenRefreshConfig } from './token/renewal.js';
+export { getToken, type RenewingToken } from './token/token.js';
