@@ -19,9 +19,7 @@ spec:
         status: {}
       schema:
         openAPIV3Schema:
-          description: >-
-            Asks for an AnsibleJob to be created when clusters violate a policy. It takes effect only on a hub
-            that runs an automation controller.
+          description: Creates an AnsibleJob when clusters violate a policy, or on request.
           type: object
           required: [spec]
           properties:

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import type { JsonObject } from '../api/json.js';
+import { unlessEmpty } from '../api/object.js';
+
+const textSchema = z.string().catch('');
+const historySchema = z.object({ lastTimestamp: z.string().nullable().catch(null), message: textSchema });
+const detailSchema = z.object({ compliant: textSchema, history: z.array(historySchema).catch([]) });
+const statusSchema = z
+  .object({ compliant: textSchema, details: z.array(detailSchema).catch([]) })
+  .catch({ compliant: '', details: [] });
+
+/** What a job is told of one replica. Playbooks expect `null` for an empty list. */
+export function violationOf(replica: JsonObject): JsonObject {
+  const { compliant, details } = statusSchema.parse(replica.status);
+  const cause = details.find((detail) => detail.compliant === 'NonCompliant') ?? details[0];
+  return {
+    compliant,
+    violation_message: cause?.history[0]?.message ?? '',
+    details:
+      unlessEmpty(details.map((detail) => ({ ...detail, history: unlessEmpty(detail.history) ?? null }))) ??
+      null,
+  };
+}
+
+/** The first `limit` of the clusters that have a replica, or all of them for a limit of 0. */
+export function limitViolations(
+  clusters: readonly string[],
+  found: ReadonlyMap<string, JsonObject>,
+  limit: number,
+): JsonObject {
+  const kept = clusters.filter((cluster) => found.has(cluster)).slice(0, limit > 0 ? limit : undefined);
+  return Object.fromEntries(kept.map((cluster) => [cluster, found.get(cluster)]));
+}
