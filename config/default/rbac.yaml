@@ -22,8 +22,12 @@ rules:
     verbs: [patch]
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policyautomations, policyautomations/status]
-    verbs: [update, patch]
-  # For owner references, where the API server enforces permissions on them.
+    verbs: [patch]
+  # For owner references, where the API server enforces permissions on them. It then lets only those who
+  # may delete an automation give it an owner.
+  - apiGroups: [policy.open-cluster-management.io]
+    resources: [policyautomations]
+    verbs: [delete]
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policies/finalizers, policyautomations/finalizers]
     verbs: [update]
