@@ -1,12 +1,14 @@
+import { spellsTrue } from '../api/boolean.js';
 import { encodeJson } from '../api/json-codec.js';
-import { isJsonObject, stringAt, type JsonObject } from '../api/json.js';
+import { stringAt, type JsonObject } from '../api/json.js';
+import { definitionsOf } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import type { TimeSlicer } from '../runtime/time-slicer.js';
 import { compileDefinition } from '../templates/compile.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { OPENER as GO_OPENER } from '../templates/go-dialect/source.js';
 import { isTemplate } from '../templates/handlebars/scan.js';
-import { definitionsOf, isReplica, leavesSpecUnchanged, type Write } from './validate.js';
+import { isReplica, leavesSpecUnchanged, type Write } from './validate.js';
 
 /** The API server cuts warnings at 256 characters, and drops them, once a response has 4,096 in all. */
 const MAX_WARNING_LENGTH = 256;
@@ -27,7 +29,7 @@ export async function templateWarnings(
   let allowance = MAX_POLICY_SIZE;
   let unchecked = 0;
   for (const [index, definition] of definitionsOf(object).entries()) {
-    if (!isJsonObject(definition)) continue;
+    if (!definition) continue;
     const text = encodeJson(definition);
     if (!text.includes(GO_OPENER) && !isTemplate(text)) continue;
     if (warnings.length === MAX_WARNINGS || text.length > Math.min(allowance, MAX_DEFINITION_SIZE)) {
@@ -46,8 +48,7 @@ export async function templateWarnings(
 }
 
 function disablesTemplates(policy: JsonObject): boolean {
-  const value = stringAt(policy, 'metadata', 'annotations', ANNOTATIONS.disableTemplates) ?? '';
-  return /^(?:1|t|T|true|True|TRUE)$/.test(value);
+  return spellsTrue(stringAt(policy, 'metadata', 'annotations', ANNOTATIONS.disableTemplates));
 }
 
 /** A warning travels in an HTTP header, and the API server drops one that has a control character. */

@@ -1,5 +1,6 @@
 import { isJsonArray, jsonEqual, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
+import { definitionsOf } from '../api/policy.js';
 import { LABELS } from '../api/well-known.js';
 
 /** `namespace.name` must fit in a label value. */
@@ -17,11 +18,6 @@ export function isReplica(policy: JsonObject): boolean {
 
 export function leavesSpecUnchanged({ object, oldObject }: Write): boolean {
   return oldObject !== undefined && jsonEqual(object.spec, oldObject.spec);
-}
-
-/** By position in `policy-templates`. */
-export function definitionsOf(policy: JsonObject): (Json | undefined)[] {
-  return specList(policy, 'policy-templates').map((template) => valueAt(template, 'objectDefinition'));
 }
 
 /** The reason to deny the write, if there is one. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from './json.js';
+import { isJsonArray, objectAt, valueAt, type JsonObject } from './json.js';
 import {
   jsonObjectSchema,
   jsonSchema,
@@ -97,4 +97,10 @@ export function rootNameOf(replicaName: string): ObjectName | undefined {
   const dot = replicaName.indexOf('.');
   if (dot <= 0 || dot === replicaName.length - 1) return undefined;
   return { namespace: replicaName.slice(0, dot), name: replicaName.slice(dot + 1) };
+}
+
+/** Of a Policy that has not been parsed, by position in `policy-templates`. */
+export function definitionsOf(policy: JsonObject): (JsonObject | undefined)[] {
+  const templates = valueAt(policy, 'spec', 'policy-templates');
+  return isJsonArray(templates) ? templates.map((template) => objectAt(template, 'objectDefinition')) : [];
 }

@@ -1,9 +1,10 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { spellsTrue } from '../api/boolean.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { LogLevel } from '../runtime/logger.js';
 
 export function parseBoolean(text: string): boolean {
-  if (['1', 't', 'T', 'true', 'True', 'TRUE'].includes(text)) return true;
+  if (spellsTrue(text)) return true;
   if (['0', 'f', 'F', 'false', 'False', 'FALSE'].includes(text)) return false;
   throw new InvalidArgumentError('Use true or false.');
 }

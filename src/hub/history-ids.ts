@@ -1,15 +1,7 @@
 import { hash } from 'node:crypto';
-import {
-  canonicalJson,
-  isJsonArray,
-  objectAt,
-  stringAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from '../api/json.js';
+import { canonicalJson, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { without, type StringMap } from '../api/object.js';
-import type { Policy } from '../api/policy.js';
+import { definitionsOf, type Policy } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 
 export const CIPHERTEXT = /\$ocm_encrypted:[A-Za-z\d+/]+={0,2}/g;
@@ -60,11 +52,6 @@ function templateIdentityOf(definition: JsonObject | undefined): string {
 
 export function templateIdOf(definition: JsonObject | undefined): string | undefined {
   return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.policyHistoryId);
-}
-
-export function definitionsOf(policy: JsonObject): (JsonObject | undefined)[] {
-  const templates = valueAt(policy, 'spec', 'policy-templates');
-  return isJsonArray(templates) ? templates.map((template) => objectAt(template, 'objectDefinition')) : [];
 }
 
 export function carriedParentId(annotations: StringMap | undefined): CarriedIds['parentId'] {

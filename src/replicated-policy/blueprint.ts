@@ -1,11 +1,10 @@
+import { spellsTrue } from '../api/boolean.js';
 import { rewriteDependency, type SetMembers } from '../api/dependencies.js';
 import { without, type ObjectName, type StringMap } from '../api/object.js';
 import type { Dependency, Policy, PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS, POLICY_KEY_PREFIX } from '../api/well-known.js';
 import { compileDefinitions } from '../templates/compile.js';
 import type { CompiledDefinition, PolicyMetadata, TemplateOptions } from '../templates/environment.js';
-
-const TRUE_WORDS: readonly (string | undefined)[] = ['1', 't', 'T', 'true', 'True', 'TRUE'];
 
 /** What all replicas of one root version have in common, worked out once. */
 export interface Blueprint {
@@ -27,7 +26,7 @@ export function draftBlueprint(root: Policy, setMembers: SetMembers, options: Te
     spec.copyPolicyMetadata === false
       ? Object.fromEntries(Object.entries(map).filter(([key]) => key.startsWith(POLICY_KEY_PREFIX)))
       : map;
-  const templatesDisabled = TRUE_WORDS.includes(annotations[ANNOTATIONS.disableTemplates]);
+  const templatesDisabled = spellsTrue(annotations[ANNOTATIONS.disableTemplates]);
   const accountName = spec.hubTemplateOptions?.serviceAccountName;
   return {
     root: { namespace, name, labels: unlessBare(labels), annotations: unlessBare(annotations) },

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { stringAt } from '../../src/api/json.js';
+import { definitionsOf } from '../../src/api/policy.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
-import { definitionsOf, templateIdOf } from '../../src/hub/history-ids.js';
+import { templateIdOf } from '../../src/hub/history-ids.js';
 import { eventually } from './eventually.js';
 import { queryAt } from './postgres.js';
 import type { Scene } from './scene.js';

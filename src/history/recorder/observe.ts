@@ -1,8 +1,8 @@
 import { crc32 } from 'node:zlib';
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { metadataOf, type ObjectName } from '../../api/object.js';
-import { complianceSchema } from '../../api/policy.js';
-import { definitionsOf, templateIdOf } from '../../hub/history-ids.js';
+import { complianceSchema, definitionsOf } from '../../api/policy.js';
+import { templateIdOf } from '../../hub/history-ids.js';
 import type { ClusterIdentity } from '../event.js';
 import { parentOf, policyVersionOf } from '../policy-version.js';
 import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';

@@ -1,3 +1,4 @@
+import { spellsTrue } from '../../api/boolean.js';
 import { decodeJson, encodeJson, type JsonStyle } from '../format/json.js';
 import { stringOf } from '../format/print.js';
 import { LimitError, TemplateError } from '../template-error.js';
@@ -6,8 +7,6 @@ import { int64, type Value } from '../values/value.js';
 import { readYaml } from '../yaml/read.js';
 import { writeYaml } from '../yaml/write.js';
 import { ANY, fixed, STRING, type FunctionFamily, type TemplateFunction } from './signature.js';
-
-const TRUE_WORDS: ReadonlySet<string> = new Set(['1', 't', 'T', 'true', 'True', 'TRUE']);
 
 /** Making an error is slow, and a loop could otherwise make them by the hundred thousand. */
 const STEPS_PER_FAILURE = 300;
@@ -49,7 +48,7 @@ export const conversions: FunctionFamily = {
   int64: fixed([ANY], ([value]) => int64(toInteger(value))),
   float64: fixed([ANY], ([value]) => toFloat(value)),
   atoi: fixed([STRING], ([text]) => atoi(text)),
-  toBool: fixed([STRING], ([text]) => TRUE_WORDS.has(text)),
+  toBool: fixed([STRING], ([text]) => spellsTrue(text)),
   toString: fixed([ANY], ([value], context) => stringOf(value, context)),
   toLiteral: {
     ...fixed([STRING], ([text]) => {
