@@ -98,3 +98,8 @@ export function compareNames(left: ObjectName, right: ObjectName): number {
 export function unlessEmpty<T>(items: readonly T[]): readonly T[] | undefined {
   return items.length > 0 ? items : undefined;
 }
+
+/** Versions are ordered within one resource. One that is not a number sorts first. */
+export function ordinalOf(resourceVersion = ''): bigint {
+  return /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : 0n;
+}

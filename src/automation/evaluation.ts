@@ -6,7 +6,7 @@ import {
   type PolicyAutomation,
 } from '../api/automation.js';
 import type { JsonObject } from '../api/json.js';
-import { keyOf } from '../api/object.js';
+import { keyOf, ordinalOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
 import type { UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -15,7 +15,7 @@ import { decideEveryEvent, firedAt, isOwnedBy, violatingClusters, type EventChan
 import { RERUN_REMOVED, runRecorded, wasFollowedUp, type FollowUp } from './follow-up.js';
 import { gatherFacts } from './gather.js';
 import { buildJob, controllerReference, jobNameOf, type JobKind } from './job.js';
-import { latestJob, listPastJobs, ordinalOf, readClusters, type PastJob } from './past-jobs.js';
+import { latestJob, listPastJobs, readClusters, type PastJob } from './past-jobs.js';
 
 /** What is kept of one automation between evaluations. A restart may lose all of it. */
 export interface Memory {

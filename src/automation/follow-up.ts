@@ -6,7 +6,7 @@ import {
   type PolicyAutomation,
 } from '../api/automation.js';
 import { valueAt, type JsonObject } from '../api/json.js';
-import { jsonObjectSchema, versionOf } from '../api/object.js';
+import { jsonObjectSchema, ordinalOf, versionOf } from '../api/object.js';
 import { parseTime } from '../api/time.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus } from '../kube/errors.js';
@@ -14,7 +14,7 @@ import { byName } from '../kube/paths.js';
 import { readEvents } from '../kube/watch-stream.js';
 import { withChildAbort } from '../runtime/signals.js';
 import { recordsRun } from './decide.js';
-import { ordinalOf, type PastJob } from './past-jobs.js';
+import type { PastJob } from './past-jobs.js';
 
 const REPLAY_TIMEOUT_SECONDS = 5;
 

@@ -7,7 +7,7 @@ import {
   type PolicyAutomation,
 } from '../api/automation.js';
 import { stringAt, valueAt, type JsonObject } from '../api/json.js';
-import { metadataOf } from '../api/object.js';
+import { metadataOf, ordinalOf } from '../api/object.js';
 import { parseTime } from '../api/time.js';
 import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
@@ -26,11 +26,6 @@ export interface PastJob {
   readonly createdAt: number;
   /** Known without a read only for a job that this process created. */
   readonly clusters?: readonly string[];
-}
-
-/** Versions are ordered within one resource. One that is not a number sorts first. */
-export function ordinalOf(resourceVersion = ''): bigint {
-  return /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : 0n;
 }
 
 /** `undefined` for another automation's job, also if that had the same name. */

@@ -31,7 +31,8 @@ export async function runDemo(options: DemoOptions): Promise<void> {
     await teardown.run();
   }
   print.heading(`${options.signal.aborted ? 'Stopped' : 'Done'}. The hub and its files are gone.`);
-  if (!options.keep) print.say('To explore it with kubectl and psql, run: npm run demo -- --keep');
+  const command = process.env.npm_lifecycle_event === 'demo' ? 'npm run demo --' : 'policy-propagator demo';
+  if (!options.keep) print.say(`To explore it with kubectl and psql, run: ${command} --keep`);
 }
 
 async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: Teardown): Promise<void> {

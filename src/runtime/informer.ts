@@ -1,6 +1,6 @@
 import { messageOf } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
-import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
+import { keyOf, ordinalOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
 import { qualifiedName } from '../api/resources.js';
 import type { Page } from '../kube/client.js';
 import type { WatchEvent } from '../kube/watch-stream.js';
@@ -25,11 +25,6 @@ export interface Tap {
 /** What we know of an object from our own request, and the watch has yet to report. */
 type Lead =
   { readonly kind: 'version'; readonly version: bigint } | { readonly kind: 'deleted'; readonly uid: string };
-
-/** Versions are ordered within one resource. One that is not a number sorts first. */
-function ordinal(resourceVersion: string): bigint {
-  return /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : 0n;
-}
 
 /**
  * A store that follows the server, and that our own requests can run ahead of: once told of an answer
@@ -86,7 +81,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
    */
   record(object: JsonObject): T | undefined {
     const reported = versionOf(object);
-    const [key, version] = [keyOf(reported), ordinal(reported.resourceVersion)];
+    const [key, version] = [keyOf(reported), ordinalOf(reported.resourceVersion)];
     const lead = this.#leads.get(key);
     if (version > this.#position && !(lead && leads(lead, reported))) {
       this.#leads.set(key, { kind: 'version', version });
@@ -115,7 +110,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   #apply({ type, object }: WatchEvent): void {
     const reported = versionOf(object);
-    this.#position = ordinal(reported.resourceVersion);
+    this.#position = ordinalOf(reported.resourceVersion);
     if (type === 'BOOKMARK') return;
     for (const { onEvent } of this.#taps) onEvent({ type, object });
     const key = keyOf(reported);
@@ -148,7 +143,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
         if (item) listed.set(key, item);
       }
     }
-    this.#position = ordinal(resourceVersion);
+    this.#position = ordinalOf(resourceVersion);
     this.#adopt(listed);
     return resourceVersion;
   }
@@ -199,6 +194,6 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
 function leads(lead: Lead, reported: ObjectVersion): boolean {
   return lead.kind === 'version'
-    ? lead.version >= ordinal(reported.resourceVersion)
+    ? lead.version >= ordinalOf(reported.resourceVersion)
     : lead.uid === reported.uid;
 }
