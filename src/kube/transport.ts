@@ -112,6 +112,8 @@ export class Transport {
         },
         body,
         signal,
+        // Otherwise undici closes the connection after each DELETE that has a body.
+        reset: false,
         headersTimeout: REQUEST_TIMEOUT_MS,
         bodyTimeout: pool === 'streams' ? 0 : REQUEST_TIMEOUT_MS,
       });

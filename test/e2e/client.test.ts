@@ -129,6 +129,8 @@ test('requests go through a CONNECT proxy, over connections that are reused', as
   const proxyUrl = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
   const client = await clientFor({ cluster: { ...cluster, 'proxy-url': proxyUrl }, user });
   for (let count = 0; count < 20; count++) expect(await whoIs(client)).toBe('admin');
+  for (let count = 0; count < 20; count++)
+    await client.delete(CONFIG_MAPS, { namespace: 'default', name: 'absent', uid: 'x' });
   expect(new Set(tunnels)).toEqual(new Set([host]));
   // The next request can begin just before the last one's connection is free.
   expect(tunnels.length).toBeLessThanOrEqual(2);
