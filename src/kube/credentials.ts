@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, UserError } from '../api/errors.js';
+import { authenticatorFor, type Authenticate } from './authenticator.js';
 import type { Connection, Credentials, CredentialSource, Endpoint } from './connection.js';
 import type { KubeContext } from './kubeconfig.js';
 
@@ -51,7 +51,7 @@ class KubeconfigCredentials implements CredentialSource {
   readonly #context: KubeContext;
   readonly #now: () => number;
   /** Kept between refreshes for a plug-in, whose answer it remembers until that expires. */
-  #config: KubeConfig | undefined;
+  #authenticate: Authenticate | undefined;
   #cached: { readonly credentials: Credentials; readonly at: number } | undefined;
   #loading: Promise<Credentials> | undefined;
 
@@ -68,7 +68,7 @@ class KubeconfigCredentials implements CredentialSource {
   reject(credentials: Credentials): boolean {
     if (this.#cached?.credentials !== credentials) return true;
     if (this.#now() - this.#cached.at < LEAST_REFRESH_GAP_MS) return false;
-    this.#cached = this.#config = undefined;
+    this.#cached = this.#authenticate = undefined;
     return true;
   }
 
@@ -83,11 +83,11 @@ class KubeconfigCredentials implements CredentialSource {
   }
 
   async #load(): Promise<Credentials> {
-    const config = this.#config ?? (await clientNodeConfig(this.#context));
-    if (!this.#context.user.tokenFile) this.#config = config;
+    const authenticate = this.#authenticate ?? (await authenticatorFor(this.#context));
+    if (!this.#context.user.tokenFile) this.#authenticate = authenticate;
     const options: RequestOptions = {};
     try {
-      await config.applyToHTTPSOptions(options);
+      await authenticate(options);
     } catch (error) {
       // The parser's own message would quote the plug-in's output.
       throw error instanceof SyntaxError
@@ -96,32 +96,6 @@ class KubeconfigCredentials implements CredentialSource {
     }
     return credentialsOf(options);
   }
-}
-
-/** client-node reads `tokenFile` only as an auth provider, and does not tell a plug-in how it is being run. */
-async function clientNodeConfig({ cluster, user }: KubeContext): Promise<KubeConfig> {
-  const { tokenFile, exec } = user;
-  const adapted = { ...user };
-  if (tokenFile) {
-    adapted.token = undefined;
-    adapted['auth-provider'] = { name: 'tokenFile', config: { tokenFile } };
-  }
-  if (exec) {
-    const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
-    const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
-    adapted.exec = { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }] };
-  }
-  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
-  const config = new KubeConfig();
-  config.loadFromString(
-    JSON.stringify({
-      'current-context': 'chosen',
-      contexts: [{ name: 'chosen', context: { cluster: 'chosen', user: 'chosen' } }],
-      clusters: [{ name: 'chosen', cluster: { server: 'https://unused.invalid' } }],
-      users: [{ name: 'chosen', user: adapted }],
-    }),
-  );
-  return config;
 }
 
 function credentialsOf({ headers: given = {}, auth, cert, key }: RequestOptions): Credentials {
