@@ -2,7 +2,7 @@ import { jsonEqual } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import { replicaKeyOf, rootNameOf, type Compliance } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
-import type { CachedPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { newWriteAllowance } from '../hub/write-allowance.js';
 import { writeStatus } from '../hub/write-status.js';
@@ -12,6 +12,7 @@ import type { Placement } from '../placement/resolve.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import type { TokenBucket } from '../runtime/token-bucket.js';
+import { FloodGate } from './flood-gate.js';
 import { rollUp } from './roll-up.js';
 
 interface Reporting {
@@ -21,6 +22,8 @@ interface Reporting {
   shown?: Placement;
   /** A change to the status at any other time is someone else's. */
   writing?: boolean;
+  /** A pass is due, which will take in every report until then. */
+  folding?: boolean;
 }
 
 function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined {
@@ -33,6 +36,7 @@ export class RootStatusController {
   readonly #plans: Plans;
   readonly #controller: Controller;
   readonly #reporting = new Map<string, Reporting>();
+  readonly #flood = new FloodGate();
   readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, plans: Plans, concurrency: number) {
@@ -51,7 +55,7 @@ export class RootStatusController {
   }
 
   get footprint(): number {
-    return this.#reporting.size + this.#controller.queue.footprint;
+    return this.#reporting.size + this.#flood.footprint + this.#controller.queue.footprint;
   }
 
   async stop(): Promise<void> {
@@ -71,15 +75,19 @@ export class RootStatusController {
     const rootKey = root && keyOf(root);
     if (!rootKey) return;
     // A replica that has no row changes nothing. Without `shown`, a write is under way and may be stale.
-    const shown = this.#reporting.get(rootKey)?.shown;
-    if (!shown || shown.targets.has(latest.namespace)) this.#controller.queue.add(rootKey);
+    const reporting = this.#reporting.get(rootKey);
+    const shown = reporting?.shown;
+    if (shown && !shown.targets.has(latest.namespace)) return;
+    if (after) this.#flood.countReport(this.#hub.runtime.clock.monotonic());
+    if (!reporting?.folding) this.#controller.queue.add(rootKey);
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
-    const { cache, client, metrics, runtime } = this.#hub;
+    const { cache, runtime } = this.#hub;
     const [placement, root] = [this.#plans.planOf(key)?.placement, cache.root(key)];
     if (!placement || !root) {
       this.#reporting.delete(key);
+      this.#flood.leave(key, runtime.clock.monotonic());
       return DONE;
     }
     let reporting = this.#reporting.get(key);
@@ -87,26 +95,40 @@ export class RootStatusController {
       this.#reporting.set(key, (reporting = { uid: root.uid, allowance: newWriteAllowance() }));
 
     const foldable = reporting.shown === placement;
-    const waitMs = foldable ? reporting.allowance.waitMs(runtime.clock.monotonic()) : 0;
+    const now = runtime.clock.monotonic();
+    const waitMs = foldable ? reporting.allowance.waitMs(now) || this.#flood.enter(key, now) : 0;
+    reporting.folding = waitMs > 0;
     if (waitMs > 0) return requeueAfter(waitMs);
     if (!foldable) reporting.shown = undefined;
 
-    const status = rollUp(placement, (cluster) =>
-      complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
-    );
-    if (!jsonEqual(status, root.status)) {
-      reporting.writing = true;
-      try {
-        await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);
-      } catch (error) {
-        if (!isConflict(error)) metrics.countFailure(root);
-        throw error;
-      } finally {
-        reporting.writing = false;
-      }
-      if (foldable) reporting.allowance.take(runtime.clock.monotonic());
+    reporting.writing = true;
+    try {
+      const wrote = await this.#writeIfDifferent(root, placement, signal);
+      if (wrote && foldable) reporting.allowance.take(runtime.clock.monotonic());
+    } finally {
+      reporting.writing = false;
+      this.#flood.leave(key, runtime.clock.monotonic());
     }
     reporting.shown = placement;
     return DONE;
+  }
+
+  async #writeIfDifferent(
+    root: UnlabelledPolicy,
+    placement: Placement,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { cache, client, metrics } = this.#hub;
+    const status = rollUp(placement, (cluster) =>
+      complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
+    );
+    if (jsonEqual(status, root.status)) return false;
+    try {
+      await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);
+      return true;
+    } catch (error) {
+      if (!isConflict(error)) metrics.countFailure(root);
+      throw error;
+    }
   }
 }

@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { FloodGate } from '../../../src/root-policy/flood-gate.js';
+
+function report(gate: FloodGate, count: number, now: number) {
+  for (let index = 0; index < count; index++) gate.countReport(now);
+}
+
+test('a hundred reports at once hold up no root', () => {
+  const gate = new FloodGate();
+  report(gate, 100, 0);
+  expect([gate.enter('a', 0), gate.enter('b', 0)]).toEqual([0, 0]);
+});
+
+test('in a flood roots take turns with a rest after each, and all go once it is over', () => {
+  const gate = new FloodGate();
+  const mayWrite = (key: string, now: number) => (report(gate, 200, now), gate.enter(key, now) === 0);
+  expect(['a', 'b', 'c'].map((key) => mayWrite(key, 0))).toEqual([true, false, false]);
+  gate.leave('a', 20);
+  expect(mayWrite('b', 199)).toBe(false);
+  expect(['a', 'c', 'b'].map((key) => mayWrite(key, 200))).toEqual([false, false, true]);
+  gate.leave('b', 300);
+
+  for (const key of ['a', 'c']) {
+    expect(gate.enter(key, 350)).toBe(0);
+    gate.leave(key, 350);
+  }
+  expect(gate.footprint).toBe(0);
+});
