@@ -60,7 +60,7 @@ spec:
               port: probes
             periodSeconds: 5
             timeoutSeconds: 5
-          # From the measurements in docs/install.md. No CPU limit: a throttled leader may lose its Lease.
+          # From the measurements in docs/performance.md. No CPU limit: a throttled leader may lose its Lease.
           resources:
             requests:
               cpu: 100m
