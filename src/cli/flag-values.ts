@@ -67,20 +67,23 @@ export function parsePort(text: string): number {
   return Number(text);
 }
 
-const UNIT_MS: Readonly<Record<string, number>> = {
-  s: 1000,
-  m: 60_000,
-  h: 3_600_000,
-  d: 86_400_000,
-  w: 604_800_000,
-};
-const LONGEST_AGE_MS = 1000 * 365 * 86_400_000;
+const UNIT_SECONDS: Readonly<Record<string, bigint>> = { s: 1n, m: 60n, h: 3600n, d: 86_400n, w: 604_800n };
+const LONGEST_AGE_SECONDS = 1000 * 365 * 86_400;
 
-/** Milliseconds, from a duration such as `90d` or `1h30m`. */
+/** Of a duration such as `90d` or `1h30m`, and `undefined` for any other text. */
+export function secondsOf(text: string): bigint | undefined {
+  if (!/^(?:\d+[smhdw])+$/.test(text)) return undefined;
+  const parts = [...text.matchAll(/(\d+)(\D)/g)];
+  return parts.reduce(
+    (sum, [, count = '', unit = '']) => sum + BigInt(count) * (UNIT_SECONDS[unit] ?? 0n),
+    0n,
+  );
+}
+
+/** In milliseconds. */
 export function parseAge(text: string): number {
-  const parts = [...text.matchAll(/(\d+)([smhdw])/g)];
-  const ms = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
-  if (!/^(0|(\d+[smhdw])+)$/.test(text) || ms > LONGEST_AGE_MS)
+  const seconds = text === '0' ? 0n : secondsOf(text);
+  if (seconds === undefined || seconds > LONGEST_AGE_SECONDS)
     throw new InvalidArgumentError('Use a duration such as 90d, 12h or 1h30m.');
-  return ms;
+  return Number(seconds) * 1000;
 }

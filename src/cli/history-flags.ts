@@ -1,12 +1,11 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { EventCompliance } from '../history/event.js';
 import { isStorableTime, parseMicros } from '../history/micros.js';
-import { listFlag, parsePositiveInteger } from './flag-values.js';
+import { listFlag, parsePositiveInteger, secondsOf } from './flag-values.js';
 import { untilInterrupted } from './interrupt.js';
 
 const DEFAULT_LIMIT = 50;
 const STATES: readonly EventCompliance[] = ['Compliant', 'NonCompliant', 'Pending', 'Disabled'];
-const UNIT_SECONDS: Readonly<Record<string, bigint>> = { s: 1n, m: 60n, h: 3600n, d: 86_400n, w: 604_800n };
 
 const EXAMPLES = `
 Events are shown oldest first, with times in UTC. JSON has one event on each line.
@@ -37,12 +36,8 @@ export interface HistoryFlags {
 
 /** A time, or a duration such as `1h30m` that is counted back from now. */
 export function parseMoment(text: string, nowMs: number): bigint {
-  let micros = parseMicros(text);
-  if (/^(?:\d+[smhdw])+$/.test(text)) {
-    micros = BigInt(nowMs) * 1000n;
-    for (const [, count = '', unit = ''] of text.matchAll(/(\d+)(\D)/g))
-      micros -= BigInt(count) * (UNIT_SECONDS[unit] ?? 0n) * 1_000_000n;
-  }
+  const seconds = secondsOf(text);
+  const micros = seconds === undefined ? parseMicros(text) : BigInt(nowMs) * 1000n - seconds * 1_000_000n;
   if (micros === undefined || !isStorableTime(micros))
     throw new InvalidArgumentError(
       'Use a duration such as 90m or 7d, or a time such as 2025-01-31T09:00:00Z.',
