@@ -1,3 +1,4 @@
+import { MARKER_PREFIX } from '../encryption/cipher.js';
 import type { Encrypt } from './environment.js';
 import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
 import { hex, quote } from './format/quote.js';
@@ -5,7 +6,6 @@ import { LIMITS, type Budget } from './limits.js';
 import { isValidUtf8, toBuffer, toText, type Bytes } from './values/bytes.js';
 import { search } from './values/search.js';
 
-const MARKER_PREFIX = '$ocm_encrypted:';
 const MARKER = /\$ocm_encrypted:[A-Za-z\d+/]*={0,2}/g;
 const STEPS_PER_ENCRYPTION = 100;
 
