@@ -23,6 +23,11 @@ export function parsePositiveInteger(text: string): number {
   return Number(text);
 }
 
+export function parseIndex(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Use a whole number from 0 up.');
+  return Number(text);
+}
+
 export function countFlag(name: string, description: string, byDefault: number): Option {
   return new Option(`--${name} <n>`, description).argParser(parsePositiveInteger).default(byDefault);
 }

@@ -9,6 +9,7 @@ import {
   countFlag,
   listFlag,
   parseAge,
+  parseIndex,
   parseLogLevel,
   parsePort,
 } from './flag-values.js';
@@ -21,6 +22,8 @@ export interface RunFlags {
   readonly secureMetrics: boolean;
   readonly metricsCertDir: string;
   readonly leaderElect: boolean;
+  readonly shards: number;
+  readonly shard: number;
   readonly operatorNamespace?: string;
   readonly enableWebhooks: boolean;
   readonly webhookBindAddress: BindAddress | false;
@@ -91,6 +94,8 @@ export function addRunFlags(command: Command): Command {
       '/var/run/metrics-cert',
     ),
     booleanFlag('leader-elect', 'write only while holding the Lease', true),
+    countFlag('shards', 'how many shards split the root policies', 1),
+    new Option('--shard <index>', 'which shard this is, from 0').argParser(parseIndex).default(0),
     new Option(
       '--operator-namespace <name>',
       `where the Lease and the operator's Secrets are (default: the pod's, or ${USUAL_NAMESPACE})`,

@@ -3,6 +3,7 @@ import { USUAL_NAMESPACE } from '../api/well-known.js';
 import { podNamespace } from '../kube/pod.js';
 import type { OperatorOptions } from '../operator/options.js';
 import { DEFAULT_TLS_POLICY, openSslSuite, TLS_VERSIONS, type TlsPolicy } from '../runtime/tls-policy.js';
+import { MAX_SHARDS, type Sharding } from '../sharding/shard.js';
 import type { RunFlags } from './run-flags.js';
 
 export function operatorOptionsOf(
@@ -18,6 +19,7 @@ export function operatorOptionsOf(
     probeAddress: flags.healthProbeBindAddress || undefined,
     metricsCertDir: flags.secureMetrics ? flags.metricsCertDir : undefined,
     leaderElection: flags.leaderElect ? { namespace } : undefined,
+    sharding: shardingOf(flags),
     webhooks: webhookAddress
       ? { address: webhookAddress, certDir: flags.webhookCertDir, namespace, extraHosts: flags.webhookHosts }
       : undefined,
@@ -44,6 +46,13 @@ export function operatorOptionsOf(
       allowDnsLookups: flags.allowTemplateDnsLookups,
     },
   };
+}
+
+function shardingOf({ shards, shard }: RunFlags): Sharding | undefined {
+  if (shards > MAX_SHARDS) throw new UserError(`--shards must be at most ${MAX_SHARDS}.`);
+  if (shard >= shards)
+    throw new UserError(`--shard must be below --shards, which is ${shards}. Shards are numbered from 0.`);
+  return shards > 1 ? { shards, shard } : undefined;
 }
 
 function tlsPolicyOf({ tlsMinVersion = '', tlsCipherSuites }: RunFlags): TlsPolicy | undefined {

@@ -1,5 +1,6 @@
 import { dependencySetKeys } from '../api/dependencies.js';
-import { keyOf, versionOf, type ObjectVersion } from '../api/object.js';
+import { stringAt, type JsonObject } from '../api/json.js';
+import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
 import {
   parseBinding,
   parseDecided,
@@ -10,6 +11,7 @@ import {
   type PlacementDecision,
 } from '../api/placement.js';
 import { parsePolicySet, type PolicySet } from '../api/policy-set.js';
+import { rootNameOf } from '../api/policy.js';
 import {
   MANAGED_CLUSTERS,
   NAMESPACES,
@@ -20,15 +22,19 @@ import {
   POLICIES,
   POLICY_SETS,
 } from '../api/resources.js';
+import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
+import { owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 
 export interface HubCacheOptions {
   /** Otherwise they are read whenever a root that one places is planned, and from time to time. */
   readonly watchPlacementRules: boolean;
+  /** With it, the replicas of other shards' roots are not cached. */
+  readonly sharding?: Sharding;
 }
 
 /** The objects that decide what goes where, each kind watched once and shared by all controllers. */
@@ -41,13 +47,20 @@ export class HubCache {
   readonly rules: Informer<Decided>;
   readonly clusters: Informer<CachedObject>;
   readonly namespaces: Informer<ObjectVersion>;
+  readonly sharding: Sharding;
   readonly #watchesRules: boolean;
 
-  constructor(client: KubeClient, informers: InformerGroup, { watchPlacementRules }: HubCacheOptions) {
+  constructor(
+    client: KubeClient,
+    informers: InformerGroup,
+    { watchPlacementRules, sharding = UNSHARDED }: HubCacheOptions,
+  ) {
+    this.sharding = sharding;
     this.#watchesRules = watchPlacementRules;
     this.policies = informers.add<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({
       client,
       resource: POLICIES,
+      keep: sharding.shards > 1 ? (object) => this.#keeps(object) : undefined,
       transform: cachePolicy,
       indexes: {
         namespace: (policy) => [policy.namespace],
@@ -110,6 +123,21 @@ export class HubCache {
     if (!this.#watchesRules || !this.rules.store.has(key)) this.rules.wake();
   }
 
+  /** Whether this shard does the work that is not per policy. */
+  get ownsHubWork(): boolean {
+    return this.sharding.shard === 0;
+  }
+
+  /** Whether this shard writes the root's replicas and status, and speaks for it. */
+  owns(root: ObjectName): boolean {
+    return owns(this.sharding, root);
+  }
+
+  /** The same for a replica or a stray, by the root that its name points to. */
+  ownsPolicy({ name }: ObjectName): boolean {
+    return this.sharding.shards === 1 || owns(this.sharding, rootNameOf(name));
+  }
+
   isClusterNamespace(namespace: string): boolean {
     return this.clusters.store.has(namespace);
   }
@@ -118,5 +146,10 @@ export class HubCache {
   root(key: string): UnlabelledPolicy | undefined {
     const policy = this.policies.store.get(key);
     return policy?.kind === 'unlabelled' && !this.isClusterNamespace(policy.namespace) ? policy : undefined;
+  }
+
+  #keeps(policy: JsonObject): boolean {
+    const isLabelled = stringAt(policy, 'metadata', 'labels', LABELS.rootPolicy) !== undefined;
+    return !isLabelled || this.ownsPolicy(versionOf(policy));
   }
 }

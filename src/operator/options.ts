@@ -3,6 +3,7 @@ import { USUAL_NAMESPACE } from '../api/well-known.js';
 import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { TlsPolicy } from '../runtime/tls-policy.js';
+import type { Sharding } from '../sharding/shard.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
 import type { LeaderElectionOptions } from './leadership.js';
@@ -15,6 +16,8 @@ export interface OperatorOptions {
   readonly metricsCertDir?: string;
   /** Without it, this process acts as the leader from the start. */
   readonly leaderElection?: LeaderElectionOptions;
+  /** Without it, this process has every root. Without `leaderElection`, nothing checks that shards agree. */
+  readonly sharding?: Sharding;
   readonly webhooks?: WebhookOptions;
   /** For webhooks and secure metrics. Without it, OpenShift's profile if the hub has one. */
   readonly tls?: TlsPolicy;

@@ -12,6 +12,8 @@ import { Priority } from './work-queue.js';
 export interface InformerOptions<T, I extends string> extends ReflectorOptions {
   /** Parses and trims an object. `previous` has the same uid, and lets what did not change be shared. */
   readonly transform: (object: JsonObject, previous: T | undefined) => T;
+  /** An object that fails this counts as absent, and no tap sees it. */
+  readonly keep?: (object: JsonObject) => boolean;
   readonly indexes?: Indexers<T, I>;
 }
 
@@ -85,7 +87,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const lead = this.#leads.get(key);
     if (version > this.#position && !(lead && leads(lead, reported))) {
       this.#leads.set(key, { kind: 'version', version });
-      this.#put(object, key, reported.uid);
+      if (this.#keeps(object)) this.#put(object, key, reported.uid);
+      else this.store.delete(key);
     }
     const cached = this.store.get(key);
     return cached?.resourceVersion === reported.resourceVersion ? cached : undefined;
@@ -112,7 +115,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const reported = versionOf(object);
     this.#position = ordinalOf(reported.resourceVersion);
     if (type === 'BOOKMARK') return;
-    for (const { onEvent } of this.#taps) onEvent({ type, object });
+    const kept = this.#keeps(object);
+    if (kept) for (const { onEvent } of this.#taps) onEvent({ type, object });
     const key = keyOf(reported);
     const lead = this.#leads.get(key);
     if (lead) {
@@ -123,7 +127,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       if (!caughtUp) return;
       this.#leads.delete(key);
     }
-    if (type === 'DELETED') this.store.delete(key);
+    if (type === 'DELETED' || !kept) this.store.delete(key);
     else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion)
       this.#put(object, key, reported.uid);
   }
@@ -135,6 +139,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     for await (const page of pages) {
       resourceVersion ||= page.resourceVersion;
       for (const object of page.items) {
+        if (!this.#keeps(object)) continue;
         const reported = versionOf(object);
         const key = keyOf(reported);
         const cached = this.store.get(key);
@@ -169,6 +174,10 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     }
     this.#synced = true;
     for (const { onList } of this.#taps) onList();
+  }
+
+  #keeps(object: JsonObject): boolean {
+    return this.#options.keep?.(object) ?? true;
   }
 
   #put(object: JsonObject, key: string, uid: string): void {
