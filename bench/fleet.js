@@ -1,17 +1,11 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
 import { parsePositiveInteger } from '../dist/cli/flag-values.js';
+import { parsePolicies } from './fleet/flags.js';
 import { measureFloor } from './fleet/floor.js';
 import { withFleet } from './fleet/hub.js';
 import { measureOperator } from './fleet/phases.js';
 import { printReport } from './fleet/report.js';
 import { createWorkload, POLICY_KINDS } from './fleet/workload.js';
-
-function parsePolicies(text) {
-  const policies = parsePositiveInteger(text);
-  if (policies < POLICY_KINDS)
-    throw new InvalidArgumentError(`Use at least ${POLICY_KINDS}, one for each kind of policy.`);
-  return policies;
-}
 
 const sizes = new Command('bench')
   .description('Measures the operator on a throw-away hub, against a bare client making the same writes.')

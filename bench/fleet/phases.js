@@ -1,17 +1,10 @@
-import {
-  CONFIG_MAPS,
-  PLACEMENT_BINDINGS,
-  POLICIES,
-  POLICY_GROUP,
-  SECRETS,
-} from '../../dist/api/resources.js';
+import { CONFIG_MAPS, PLACEMENT_BINDINGS, POLICIES } from '../../dist/api/resources.js';
 import { progress } from '../history/report.js';
 import { MeasuredOperator } from './operator.js';
 import { BINDING, bindingOf, SITES } from './workload.js';
-import { reportCompliance, writeEach } from './writes.js';
+import { expireKey, reportCompliance, writeEach } from './writes.js';
 
 const ROOT_POLL_MS = 50;
-const OVERDUE = { metadata: { annotations: { [`${POLICY_GROUP}/last-rotated`]: '2020-01-01T00:00:00Z' } } };
 
 /** A phase's seconds end when its effect is visible. Its CPU time runs on until the operator is idle. */
 export async function measureOperator(fleet) {
@@ -50,8 +43,6 @@ function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
   const encrypted = replicas.filter(({ kind }) => kind === 'secret');
 
   const enforce = (root) => client.patch(POLICIES, root.metadata, { spec: { remediationAction: 'enforce' } });
-  const expireKey = (namespace) =>
-    client.patch(SECRETS, { namespace, name: 'policy-encryption-key' }, OVERDUE);
   const isCompliant = async (root) =>
     (await client.get(POLICIES, root.metadata)).status?.compliant === 'Compliant';
   const expectText = async (replica, text) => {
@@ -89,7 +80,7 @@ function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
     {
       id: 'rotate',
       name: 'rotate every key',
-      act: () => watch.written(encrypted, () => writeEach(clusters, expireKey)),
+      act: () => watch.written(encrypted, () => writeEach(clusters, (name) => expireKey(client, name))),
       verify: () => expectText(encrypted[0], '$ocm_encrypted:'),
     },
     {

@@ -7,7 +7,7 @@ export const PLACEMENT = { namespace: ROOT_NAMESPACE, name: 'all' };
 export const BINDING = { namespace: ROOT_NAMESPACE, name: 'all' };
 
 /** Policies take these in turn. */
-const DATA_BY_KIND = {
+export const DATA_BY_KIND = {
   plain: { site: 'fixed' },
   lookup: {
     site: `{{hub fromConfigMap "" "${SITES.name}" .ManagedClusterName hub}}`,
@@ -35,16 +35,15 @@ export function createWorkload(sizes) {
   return { clusters, roots: policies.map(({ root }) => root), replicas, replicasByCluster };
 }
 
-export function bindingOf(roots) {
+export function bindingOf(roots, metadata = BINDING, placement = PLACEMENT) {
   return {
-    metadata: BINDING,
-    placementRef: { apiGroup: CLUSTER_GROUP, kind: 'Placement', name: PLACEMENT.name },
+    metadata,
+    placementRef: { apiGroup: CLUSTER_GROUP, kind: 'Placement', name: placement.name },
     subjects: roots.map(({ metadata }) => ({ apiGroup: POLICY_GROUP, kind: 'Policy', name: metadata.name })),
   };
 }
 
-function rootPolicy(index, data) {
-  const name = `policy-${index}`;
+export function rootPolicy(index, data, name = `policy-${index}`) {
   const filler = Object.fromEntries(times(8, (key) => [`key-${key}`, `value-${index}-${key}-`.repeat(3)]));
   const templates = times(3, (item) => ({
     complianceType: 'musthave',

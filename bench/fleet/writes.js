@@ -1,6 +1,7 @@
-import { POLICIES } from '../../dist/api/resources.js';
+import { POLICIES, POLICY_GROUP, SECRETS } from '../../dist/api/resources.js';
 
 const WRITERS = 16;
+const OVERDUE = { metadata: { annotations: { [`${POLICY_GROUP}/last-rotated`]: '2020-01-01T00:00:00Z' } } };
 
 export async function writeEach(items, write) {
   const queue = items.values();
@@ -19,4 +20,8 @@ export function reportCompliance(client, { replicasByCluster }) {
   return writeEach(replicasByCluster, (replica) =>
     setStatus(client, POLICIES, replica, { compliant: 'Compliant' }),
   );
+}
+
+export function expireKey(client, namespace) {
+  return client.patch(SECRETS, { namespace, name: 'policy-encryption-key' }, OVERDUE);
 }

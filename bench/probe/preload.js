@@ -1,0 +1,37 @@
+// Loaded into the operator's process with --import. On SIGUSR2, it writes its figures to a file.
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isMainThread } from 'node:worker_threads';
+
+/** A stall is the gap between two ticks, so it is overstated by this much at most. */
+const TICK_MS = 20;
+
+let lastTick = performance.now();
+let stall = { ms: 0, atSeconds: 0 };
+
+// Unlike monitorEventLoopDelay, this counts the time before the first tick, in which modules load.
+function tick() {
+  const now = performance.now();
+  if (now - lastTick > stall.ms) stall = { ms: now - lastTick, atSeconds: lastTick / 1000 };
+  lastTick = now;
+}
+
+function writeFigures() {
+  tick();
+  const { rss, heapUsed } = process.memoryUsage();
+  const { user, system } = process.cpuUsage();
+  const figures = {
+    stall,
+    residentMegabytes: rss / 2 ** 20,
+    heapMegabytes: heapUsed / 2 ** 20,
+    cpuSeconds: (user + system) / 1e6,
+  };
+  const path = join(process.env.BENCH_PROBE_FOLDER, `${process.pid}.json`);
+  writeFileSync(`${path}.partial`, JSON.stringify(figures));
+  renameSync(`${path}.partial`, path);
+}
+
+if (isMainThread) {
+  setInterval(tick, TICK_MS).unref();
+  process.on('SIGUSR2', writeFigures);
+}
