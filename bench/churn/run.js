@@ -5,7 +5,7 @@ import { createProbe } from '../probe/probe.js';
 import { Churn } from './operations.js';
 import { printMinute } from './report.js';
 
-const STEP_MS = 500;
+const STEP_MS = 1000;
 const SAMPLE_MS = 5000;
 const NOT_FOUND = 404;
 /** These write to what the operator makes, which a cluster that has just joined may still lack. */

@@ -1,8 +1,8 @@
 import { POLICIES } from '../../dist/api/resources.js';
 import { reportCompliance, writeEach } from './writes.js';
 
-/** The seconds that a bare client takes over each phase's writes, with no operator running. */
-export async function measureFloor({ hub: { client }, workload, watch, waiter }) {
+/** The seconds that a bare client takes over each phase's writes, with no operator running: NaN if not needed. */
+export async function measureFloor({ hub: { client }, workload, watch, waiter }, phaseIds) {
   const { clusters, replicas } = workload;
   const create = ({ namespace, name, root }) =>
     client.create(POLICIES, { metadata: { namespace, name }, spec: root.spec });
@@ -10,10 +10,15 @@ export async function measureFloor({ hub: { client }, workload, watch, waiter })
   const fanOut = await waiter.time('floor: fan-out', () =>
     watch.written(replicas, () => writeEach(replicas, create)),
   );
-  const reports = await waiter.time('floor: every cluster reports', () => reportCompliance(client, workload));
-  const unbind = await waiter.time('floor: unbind', () =>
-    watch.deleted(replicas, () => writeEach(replicas, (replica) => client.delete(POLICIES, replica))),
-  );
+  const needs = (...ids) => ids.some((id) => phaseIds.includes(id));
+  const reports = !needs('editPolicy', 'reports', 'rotate')
+    ? NaN
+    : await waiter.time('floor: every cluster reports', () => reportCompliance(client, workload));
+  const unbind = !needs('unbind')
+    ? NaN
+    : await waiter.time('floor: unbind', () =>
+        watch.deleted(replicas, () => writeEach(replicas, (replica) => client.delete(POLICIES, replica))),
+      );
 
   // These two are scaled from the reports. A rotation writes each key twice: marked as due, then replaced.
   const perUpdate = reports / replicas.length;

@@ -2,26 +2,30 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { lastLines } from '../../dist/sandbox/launch.js';
 import { startOperatorProcess } from '../../dist/sandbox/operator-process.js';
 import { waitFor } from '../../dist/sandbox/wait-for.js';
+import { createProbe } from '../probe/probe.js';
 import { readUsage, USAGE_ENV } from './usage.js';
 
 const IDLE_WINDOW_MS = 2000;
 const IDLE_CPU_SECONDS = 0.04;
 const IDLE_TIMEOUT_MS = 30 * 60_000;
 
-/** The operator's process, with its CPU time added up across restarts. */
+/** The operator's process, with its CPU time and longest stall kept across restarts. */
 export class MeasuredOperator {
-  #kubeconfigPath;
+  #options;
+  #probe;
   #onCrash;
   #process;
   #earlierCpuSeconds = 0;
+  #stall = { ms: 0 };
 
-  constructor({ kubeconfigPath }, onCrash) {
-    this.#kubeconfigPath = kubeconfigPath;
+  constructor(hub, args, onCrash) {
+    this.#probe = createProbe(hub);
+    this.#options = { kubeconfigPath: hub.kubeconfigPath, args, env: { ...USAGE_ENV, ...this.#probe.env } };
     this.#onCrash = onCrash;
   }
 
   async start() {
-    const started = await startOperatorProcess({ kubeconfigPath: this.#kubeconfigPath, env: USAGE_ENV });
+    const started = await startOperatorProcess(this.#options);
     this.#process = started;
     void started.exit.then(() => {
       if (this.#process === started) this.#onCrash(crashOf(started));
@@ -40,6 +44,13 @@ export class MeasuredOperator {
     await this.start();
   }
 
+  /** The longest stall of the event loop so far. Call it before a restart too, or that process's is lost. */
+  async longestStall() {
+    const { stall } = await this.#probe.read(this.#process);
+    if (stall.ms > this.#stall.ms) this.#stall = stall;
+    return this.#stall;
+  }
+
   /** Waits until the operator has all but stopped using CPU, and resolves to its usage then. */
   idle() {
     const probe = async () => {
@@ -53,8 +64,8 @@ export class MeasuredOperator {
 
   async #usage() {
     if (!this.#process.isRunning()) throw crashOf(this.#process);
-    const { cpuSeconds, megabytes } = await readUsage(this.#process);
-    return { cpuSeconds: this.#earlierCpuSeconds + cpuSeconds, megabytes };
+    const { cpuSeconds, ...memory } = await readUsage(this.#process);
+    return { cpuSeconds: this.#earlierCpuSeconds + cpuSeconds, ...memory };
   }
 }
 

@@ -1,38 +1,16 @@
 import { CONFIG_MAPS, PLACEMENT_BINDINGS, POLICIES } from '../../dist/api/resources.js';
-import { progress } from '../history/report.js';
-import { MeasuredOperator } from './operator.js';
 import { BINDING, bindingOf, SITES } from './workload.js';
 import { expireKey, reportCompliance, writeEach } from './writes.js';
 
 const ROOT_POLL_MS = 50;
 
-/** A phase's seconds end when its effect is visible. Its CPU time runs on until the operator is idle. */
-export async function measureOperator(fleet) {
-  const { hub, waiter, teardown } = fleet;
-  progress('starting the operator');
-  const operator = teardown.own(new MeasuredOperator(hub, (error) => waiter.fail(error)));
-  await operator.start();
+/** The share of the replicas that exist once the fan-out is well under way. */
+const UNDER_WAY = 0.25;
 
-  const results = [];
-  let before = await operator.idle();
-  for (const { id, name, act, verify } of phasesOf(fleet, operator)) {
-    const seconds = await waiter.time(name, act);
-    progress(`${name}: took ${seconds.toFixed(2)} s, waiting until the operator is idle`);
-    const after = await operator.idle();
-    await verify?.();
-    results.push({
-      id,
-      name,
-      seconds,
-      cpuSeconds: after.cpuSeconds - before.cpuSeconds,
-      megabytes: after.megabytes,
-    });
-    before = after;
-  }
-  return results;
-}
+export const PHASE_IDS = ['fanOut', 'editPolicy', 'editKey', 'reports', 'rotate', 'restart', 'unbind'];
 
-function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
+/** A phase's `act` may call `disturb`, to have another policy edited at that moment. */
+export function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
   const { clusters, roots, replicas } = workload;
   const [plainRoot, lookupRoot] = roots;
   const [plainReplicas, lookupReplicas] = [plainRoot, lookupRoot].map((wanted) =>
@@ -54,7 +32,12 @@ function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
     {
       id: 'fanOut',
       name: 'fan-out',
-      act: () => watch.written(replicas, () => client.create(PLACEMENT_BINDINGS, bindingOf(roots))),
+      act: (disturb) =>
+        watch.written(replicas, async () => {
+          await client.create(PLACEMENT_BINDINGS, bindingOf(roots));
+          await watch.reaches(Math.ceil(replicas.length * UNDER_WAY));
+          disturb();
+        }),
       verify: () => expectText(readers[0], `site-${cluster}`),
     },
     {
@@ -86,8 +69,9 @@ function phasesOf({ hub: { client }, workload, watch, waiter }, operator) {
     {
       id: 'restart',
       name: 'restart, then edit',
-      act: async () => {
+      act: async (disturb) => {
         await operator.restart();
+        disturb();
         await watch.written(plainReplicas, () => enforce(plainRoot));
       },
     },

@@ -45,6 +45,11 @@ export class ReplicaWatch {
     await this.#waiter.untilEach(replicas, (replica) => !this.#generations.has(keyOf(replica)));
   }
 
+  /** Waits until at least this many replicas exist. */
+  reaches(size) {
+    return this.#waiter.untilEach([size], () => this.#generations.size >= size);
+  }
+
   stop() {
     this.#stopping.abort();
     return this.#following;

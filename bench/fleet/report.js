@@ -1,5 +1,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { count, result } from '../history/report.js';
+import { IDLE_SECONDS } from './idle-writes.js';
+import { PHASE_IDS } from './phases.js';
 import { MEMORY_NOTE } from './usage.js';
 
 /** Multiples of the phase's own floor, unless another is named. */
@@ -16,15 +18,58 @@ const TARGETS = {
 /** The CPU target is set for the default size alone. The memory target doubles above it. */
 const DEFAULT_SIZE = { replicas: 4800, cpuSeconds: 22, megabytes: 200 };
 const LARGE_SIZE_MEGABYTES = 400;
+const STALL_MS = 250;
+const BYSTANDER_SECONDS = 2;
 
 const inSeconds = (seconds) => `${seconds.toFixed(2)} s`;
 
-export function printReport({ clusters, roots, replicas }, floors, phases) {
+export function printReport(workload, floors, { idle, phases, idleWrites, stall }) {
+  printSize(workload);
+  for (const phase of phases) printPhase(phase, floors);
+  for (const phase of phases) printBystander(phase);
+  result(
+    `longest event-loop stall ${count(stall.ms)} ms, in "${stall.during}", ${inSeconds(stall.atSeconds)} after the process began (target ${STALL_MS} ms)`,
+    stall.ms <= STALL_MS,
+  );
+  result(`${count(idleWrites)} writes to the idle hub in ${IDLE_SECONDS} s (target 0)`, idleWrites === 0);
+  printTotals(phases, workload.replicas.length);
+  printPerReplica(phases[0], idle, workload.replicas.length);
+  printMachine();
+}
+
+export function printShardReport(workload, { seconds, shards }) {
+  printSize(workload);
+  console.log(`fan-out ${inSeconds(seconds)}`);
+  for (const [index, { megabytes, idleMegabytes, cpuSeconds }] of shards.entries())
+    console.log(
+      `shard ${index}: peak ${count(megabytes)} MB${MEMORY_NOTE}, idle ${count(idleMegabytes)} MB, CPU ${inSeconds(cpuSeconds)}`,
+    );
+  printMachine();
+}
+
+function printBystander({ name, bystanderSeconds: seconds }) {
+  if (seconds === undefined) return;
+  result(
+    `another policy's edit during "${name}" ${inSeconds(seconds)} (target ${BYSTANDER_SECONDS} s)`,
+    seconds <= BYSTANDER_SECONDS,
+  );
+}
+
+function printPerReplica({ seconds, cpuSeconds, megabytes }, { residentMegabytes: idle }, replicas) {
+  const each = (total) => (total / replicas).toFixed(2);
+  console.log(
+    `       fan-out per replica: ${each(seconds * 1000)} ms, CPU ${each(cpuSeconds * 1000)} ms, ` +
+      `${each((megabytes - idle) * 1024)} KB above the idle ${count(idle)} MB`,
+  );
+}
+
+function printSize({ clusters, roots, replicas }) {
   console.log(
     `${count(clusters.length)} clusters × ${count(roots.length)} policies, ${count(replicas.length)} replicas`,
   );
-  for (const phase of phases) printPhase(phase, floors);
-  printTotals(phases, replicas.length);
+}
+
+function printMachine() {
   console.log(
     `${availableParallelism()} cores of ${cpus()[0]?.model}, ${count(totalmem() / 2 ** 30)} GB of memory, ` +
       `${process.platform} ${process.arch}, Node ${process.version}`,
@@ -52,7 +97,8 @@ function printTotals(phases, replicas) {
 
   const total = phases.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
   const text = `CPU over all phases ${inSeconds(total)}`;
-  if (replicas === DEFAULT_SIZE.replicas)
+  if (phases.length < PHASE_IDS.length) console.log(`       CPU over these phases ${inSeconds(total)}`);
+  else if (replicas === DEFAULT_SIZE.replicas)
     result(`${text} (target ${DEFAULT_SIZE.cpuSeconds} s)`, total <= DEFAULT_SIZE.cpuSeconds);
   else console.log(`       ${text} (no target at this size)`);
 }
