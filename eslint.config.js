@@ -14,6 +14,7 @@ const LAYERS = [
   ['templates'],
   ['placement', 'encryption', 'token'],
   ['hub'],
+  ['sharding'],
   ['runtime'],
   ['kube', 'pki'],
   ['api'],

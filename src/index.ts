@@ -36,6 +36,7 @@ export type { Built, Destination } from './replicated-policy/build.js';
 export type { Deferred } from './replicated-policy/render-definitions.js';
 export { renderReplica, type RenderOptions } from './replicated-policy/render-replica.js';
 export { createLogger, type Logger } from './runtime/logger.js';
+export type { Sharding } from './sharding/shard.js';
 export type { LookupQuery, LookupSource, TemplateOptions } from './templates/environment.js';
 export {
   TemplateResolvers,

@@ -75,7 +75,7 @@ export class AutomationController {
     const automations = this.#automations;
     const [cached, memory] = [automations.store.get(key), this.#memories.get(key)];
     const cachedRoot = cached && hub.cache.root(policyKeyOf(cached));
-    if (!cached || !memory || !cachedRoot) return DONE;
+    if (!cached || !memory || !cachedRoot || !hub.cache.owns(cachedRoot)) return DONE;
     const owned = isOwnedBy(cached, cachedRoot);
     if (owned && !cached.rerun && (cached.spec.mode === 'disabled' || cachedRoot.spec.disabled)) return DONE;
     const routine = owned && !cached.rerun && memory.settled === cached.generation;

@@ -1,10 +1,15 @@
 import { connectionFromContext } from '../kube/credentials.js';
 import { findContext } from '../kube/kubeconfig.js';
-import { startOperator } from '../operator/operator.js';
+import { startOperator, type Ending } from '../operator/operator.js';
 import { createLogger } from '../runtime/logger.js';
 import { whenAborted } from '../runtime/signals.js';
 import type { RunFlags } from './run-flags.js';
 import { operatorOptionsOf } from './run-options.js';
+
+const STOPPING: Readonly<Record<Exclude<Ending, 'lost-leadership'>, string>> = {
+  'shards-changed': "Stopping, since shard 0's Lease no longer shows this number of shards",
+  'tls-profile-changed': "Stopping, so that a restart takes up the hub's new TLS profile",
+};
 
 /** Runs the operator until the signal aborts. */
 export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
@@ -18,7 +23,7 @@ export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
       log.error('Lost the Lease, so this process ends at once');
       process.exit(1);
     }
-    log.info(ending ? "Stopping, so that a restart takes up the hub's new TLS profile" : 'Stopping');
+    log.info(ending ? STOPPING[ending] : 'Stopping');
     await operator.stop();
   } catch (error) {
     if (!signal.aborted) throw error;

@@ -48,7 +48,7 @@ export class Announcer {
       const name =
         policy.kind === 'labelled' && policy.iv !== undefined ? rootNameOf(policy.rootLabel) : undefined;
       const key = name && keyOf(name);
-      if (!key || !cache.root(key)) continue;
+      if (!key || !cache.root(key) || !cache.owns(name)) continue;
       const announcing = this.#roots.get(key) ?? { allowance: newWriteAllowance() };
       announcing.pending = announcementOf(cluster, lastRotated);
       this.#roots.set(key, announcing);

@@ -35,6 +35,13 @@ export function decideRotation(
     : { action: 'wait', remainingMs };
 }
 
+/** Whether a change that someone else made looks like a rotation, and not like a key edited in place. */
+export function wasRotated(before: KeyState, after: KeyState): boolean {
+  return (
+    before.key !== after.key && (after.previousKey === before.key || after.lastRotated !== before.lastRotated)
+  );
+}
+
 /** The trigger-update value that tells a root's readers of a new key. */
 export function announcementOf(cluster: string, lastRotated = ''): string {
   return `${ANNOUNCEMENT_PREFIX}${cluster}-${lastRotated}`;

@@ -1,11 +1,11 @@
 import { messageOf, UserError } from '../api/errors.js';
-import type { HubCache } from '../hub/hub-cache.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { sleep } from '../runtime/clock.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Tasks } from '../runtime/tasks.js';
+import { carriesPolicyId, otherShardsCarryPolicyId } from './carried-ids.js';
 import { Database } from './database/database.js';
 import { followSecret, recordSchemaEvent } from './database/secret-source.js';
 import { settingsFromUrl, type DatabaseSettings } from './database/settings.js';
@@ -37,13 +37,6 @@ function settingsOf(url: string): DatabaseSettings {
   } catch (error) {
     throw new UserError(`The database URL is invalid: ${messageOf(error)}.`);
   }
-}
-
-function carriesPolicyId({ policies }: HubCache, cluster: string, policyId: number): boolean {
-  const ids = policies.store
-    .by('namespace', cluster)
-    .flatMap((policy) => (policy.kind === 'labelled' ? (policy.templateIds ?? []) : []));
-  return ids.some((carried) => carried?.id === String(policyId));
 }
 
 /** The part of the history that every process runs, leader or not: the database, and what the API needs of it. */
@@ -80,7 +73,8 @@ export class History {
       read: (work) => database.read(work),
       hasPolicy: async (cluster, policyId) =>
         carriesPolicyId(cache, cluster, policyId) ||
-        database.read((reader) => hasEventOfPolicy(reader, cluster, policyId)),
+        (await database.read((reader) => hasEventOfPolicy(reader, cluster, policyId))) ||
+        otherShardsCarryPolicyId({ cache, client }, cluster, policyId),
       record: (event) => posted.record(event),
     };
     if (settings) database.configure(settings);

@@ -39,7 +39,7 @@ export class HistoryLeader {
       retentionMs,
       bufferBytes,
     });
-    if (retentionMs !== undefined) {
+    if (retentionMs !== undefined && hub.cache.ownsHubWork) {
       this.#pruning = pruneForever(
         hub.runtime,
         database,

@@ -26,7 +26,7 @@ import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
-import { owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
+import { isValidSharding, MAX_SHARDS, owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 
@@ -55,6 +55,8 @@ export class HubCache {
     informers: InformerGroup,
     { watchPlacementRules, sharding = UNSHARDED }: HubCacheOptions,
   ) {
+    if (!isValidSharding(sharding))
+      throw new RangeError(`sharding needs whole numbers with 0 <= shard < shards <= ${MAX_SHARDS}`);
     this.sharding = sharding;
     this.#watchesRules = watchPlacementRules;
     this.policies = informers.add<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({

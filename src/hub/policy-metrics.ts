@@ -55,10 +55,11 @@ export class PolicyMetrics {
   }
 
   countFailure({ name, namespace }: ObjectName): void {
-    if (this.#cache.root(keyOf({ namespace, name }))) this.#failures.inc({ name, namespace });
+    if (this.#cache.root(keyOf({ namespace, name })) && this.#cache.owns({ namespace, name }))
+      this.#failures.inc({ name, namespace });
   }
 
-  /** Only the leader does, so that a sum over all pods counts each policy once. */
+  /** Only a leader does, for its own roots, so that a sum over all pods counts each policy once. */
   reportCompliance(): void {
     const help =
       'Compliance of each root policy and replica: zero is compliant, one is not, minus one is pending or unknown.';
@@ -72,6 +73,8 @@ export class PolicyMetrics {
           const root = isReplica ? rootNameOf(policy.name) : policy;
           const disabled = isReplica ? policy.disabled : policy.spec.disabled;
           if (!root || disabled || isReplica !== this.#cache.isClusterNamespace(policy.namespace)) continue;
+          // Only this shard's replicas are cached, but every root is.
+          if (!isReplica && !this.#cache.owns(root)) continue;
           const labels = {
             cluster_namespace: isReplica ? policy.namespace : '<null>',
             policy: root.name,

@@ -1,5 +1,6 @@
 import type { watchAutomations } from '../automation/cache.js';
 import { AutomationController } from '../automation/controller.js';
+import { RotationFollower } from '../encryption/rotation-follower.js';
 import { KeyRotationController } from '../encryption/rotation-controller.js';
 import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
@@ -63,12 +64,16 @@ export function startControllers(
     rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
   });
   const replicas = startReplicatedPolicyReconciler(hub, roots.plans, options, historyLeader);
-  return {
+  const perPolicy = {
     roots,
     replicas,
     history: historyLeader,
-    policySets: new PolicySetController(hub, roots.plans),
     automations: new AutomationController(hub, automations),
+  };
+  if (!hub.cache.ownsHubWork) return { ...perPolicy, keyAnnouncements: new RotationFollower(hub, hub.keys) };
+  return {
+    ...perPolicy,
+    policySets: new PolicySetController(hub, roots.plans),
     keyRotation: new KeyRotationController(hub, hub.keys, {
       periodMs: options.keyRotationDays * DAY_MS,
       concurrency: options.concurrency.keyRotation,

@@ -3,13 +3,16 @@ import { LEASES } from '../api/resources.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { Permission } from '../kube/access.js';
 import { EventRecorder } from '../runtime/event-recorder.js';
-import { LeaderElector, type LeaseTimings } from '../runtime/leader-election.js';
+import { DEFAULT_LEASE_TIMINGS, type LeaseTimings } from '../runtime/leader-election.js';
 import { Tasks } from '../runtime/tasks.js';
 import type { Teardown } from '../runtime/teardown.js';
+import { FirstSeat } from '../sharding/first-seat.js';
+import { OtherSeat } from '../sharding/other-seat.js';
+import { LEASE_NAME, leaseNameOf, type Seat } from '../sharding/seat.js';
+import { UNSHARDED, type Sharding } from '../sharding/shard.js';
 import type { Clients, ConnectedHub } from './hub-connection.js';
 
-/** The Go propagator's, so that the two exclude each other. */
-export const LEASE_NAME = 'policy-propagator.open-cluster-management.io';
+export { LEASE_NAME };
 
 export interface LeaderElectionOptions {
   readonly namespace: string;
@@ -22,15 +25,26 @@ export interface Candidacy {
   /** Resolves when whatever `lead` started has stopped. */
   readonly stepDown: () => Promise<unknown>;
   readonly onLost: () => void;
+  /** Shard 0 has another count now. The controllers have stopped, and the Lease is released. */
+  readonly onResharded: () => void;
 }
 
-export function leasePermissions({ namespace }: LeaderElectionOptions): Permission[] {
-  return ['get', 'create', 'update'].map((verb) => ({
+export function leasePermissions(
+  { namespace }: LeaderElectionOptions,
+  { shards, shard }: Sharding = UNSHARDED,
+): Permission[] {
+  const permission = (verb: string, name?: string): Permission => ({
     verb,
     resource: LEASES,
     namespace,
-    name: verb === 'create' ? undefined : LEASE_NAME,
-  }));
+    name,
+  });
+  const read = shard === 0 ? Array.from({ length: shards }, (_, index) => index) : [0, shard];
+  return [
+    ...read.map((index) => permission('get', leaseNameOf(index))),
+    permission('create'),
+    permission('update', leaseNameOf(shard)),
+  ];
 }
 
 export function checkLeaseNamespace({ namespaces }: HubCache, { namespace }: LeaderElectionOptions): void {
@@ -48,46 +62,68 @@ export function standForElection(
   candidacy: Candidacy,
   teardown: Teardown,
 ): void {
-  const { runtime } = hub;
-  const { namespace, timings } = options;
+  const { runtime, cache } = hub;
+  const { sharding } = cache;
+  const { namespace, timings = DEFAULT_LEASE_TIMINGS } = options;
   // Its own connections and no rate limit, so that no fan-out can delay a renewal.
-  const elector = new LeaderElector(
-    runtime,
-    clients.another({ throttle: undefined }),
-    { namespace, name: LEASE_NAME },
-    timings,
-  );
-  const client = clients.another({ mayWrite: () => elector.isLeader });
+  const setting = { runtime, client: clients.another({ throttle: undefined }), namespace, timings, sharding };
+  const seat: Seat = sharding.shard === 0 ? new FirstSeat(setting) : new OtherSeat(setting);
+  const { elector } = seat;
+  const name = leaseNameOf(sharding.shard);
+  const client = clients.another({ mayWrite: () => seat.mayWrite });
   const events = new EventRecorder(runtime, client);
   runtime.metrics.gauge(
     'leader_election_master_status',
     'Whether this process is the leader.',
     ['name'],
-    (gauge) => gauge.set({ name: LEASE_NAME }, Number(elector.isLeader)),
+    (gauge) => gauge.set({ name }, Number(seat.mayWrite)),
   );
 
   const [standing, holding, tasks] = [new AbortController(), new AbortController(), new Tasks(runtime.log)];
-  const campaign = async (): Promise<void> => {
-    runtime.log.info(
-      { lease: `${namespace}/${LEASE_NAME}`, identity: elector.identity },
-      'Waiting to become the leader',
-    );
-    if (!(await elector.acquire(standing.signal))) return;
-    runtime.log.info('Became the leader');
-    try {
-      candidacy.lead({ ...hub, client, events });
-      await elector.hold(holding.signal);
-    } finally {
-      if (!holding.signal.aborted) candidacy.onLost();
-    }
-  };
-  tasks.add(campaign());
-  teardown.add(async () => {
+  let leaving: Promise<void> | undefined;
+  const leave = async (): Promise<void> => {
     standing.abort();
     await candidacy.stepDown();
     await events.stop();
     holding.abort();
     await tasks.settled();
     await elector.release();
+  };
+  const hold = async (): Promise<void> => {
+    await elector.hold(holding.signal);
+    standing.abort();
+    if (!holding.signal.aborted) candidacy.onLost();
+  };
+  const lead = (): void => {
+    runtime.log.info('Became the leader');
+    candidacy.lead({ ...hub, client, events });
+  };
+  /** Resolves to true if the count of shards was withdrawn. */
+  const campaign = async (): Promise<boolean> => {
+    runtime.log.info(
+      { lease: `${namespace}/${name}`, identity: elector.identity },
+      'Waiting to become the leader',
+    );
+    if (!(await seat.acquire(standing.signal))) return false;
+    tasks.add(hold());
+    try {
+      return await seat.serve(lead, standing.signal);
+    } catch (error) {
+      holding.abort();
+      candidacy.onLost();
+      throw error;
+    }
+  };
+  const campaigning = campaign();
+  tasks.add(campaigning);
+  // Apart from `tasks`, which leaving waits for.
+  const withdrawal = new Tasks(runtime.log);
+  const leaveIf = async (withdrawn: boolean): Promise<void> => {
+    if (withdrawn) await (leaving ??= leave()).finally(candidacy.onResharded);
+  };
+  withdrawal.add(campaigning.then(leaveIf, () => undefined));
+  teardown.add(async () => {
+    await (leaving ??= leave());
+    await withdrawal.settled();
   });
 }

@@ -27,8 +27,8 @@ import { watchTlsProfile } from './tls-profile.js';
 
 const OK: Answer = { status: 200, body: 'ok' };
 
-/** After `lost-leadership` it writes no more. After `tls-profile-changed` its listeners are out of date. */
-export type Ending = 'lost-leadership' | 'tls-profile-changed';
+/** After `lost-leadership` or `shards-changed` it writes no more. After `tls-profile-changed` its listeners are out of date. */
+export type Ending = 'lost-leadership' | 'shards-changed' | 'tls-profile-changed';
 
 export interface Operator {
   readonly metrics: Metrics;
@@ -69,7 +69,7 @@ async function start(
   const probes = { '/healthz': () => OK, '/readyz': () => (ready ? OK : { status: 503, body: 'not ready' }) };
   await own(probeAddress && serve('probes', probeAddress, probes, log));
   await checkHub(client, signal, [
-    ...(leaderElection ? leasePermissions(leaderElection) : []),
+    ...(leaderElection ? leasePermissions(leaderElection, options.sharding) : []),
     ...(metricsCertDir === undefined
       ? []
       : [TOKEN_REVIEWS, ACCESS_REVIEWS].map((resource) => ({ verb: 'create', resource }))),
@@ -109,7 +109,12 @@ async function start(
       hub,
       clients,
       leaderElection,
-      { lead, stepDown, onLost: () => ended.resolve('lost-leadership') },
+      {
+        lead,
+        stepDown,
+        onLost: () => ended.resolve('lost-leadership'),
+        onResharded: () => ended.resolve('shards-changed'),
+      },
       teardown,
     );
   } else {
@@ -121,7 +126,12 @@ async function start(
   teardown.add(() => (ready = false));
   const { policies, clusters } = hub.cache;
   log.info(
-    { server: connection.endpoint.server, policies: policies.store.size, clusters: clusters.store.size },
+    {
+      server: connection.endpoint.server,
+      policies: policies.store.size,
+      clusters: clusters.store.size,
+      ...options.sharding,
+    },
     'Started',
   );
   return {

@@ -1,6 +1,6 @@
 import { dependencySetKeys } from '../api/dependencies.js';
 import { jsonEqual } from '../api/json.js';
-import { keyOf, without, type ObjectName, type StringMap } from '../api/object.js';
+import { keyOf, nameFromKey, without, type ObjectName, type StringMap } from '../api/object.js';
 import { referenceKey, type PlacementBinding, type PlacementRef } from '../api/placement.js';
 import type { PolicySet } from '../api/policy-set.js';
 import { replicaNameOf } from '../api/policy.js';
@@ -110,7 +110,8 @@ export class Planner implements Plans {
     if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
       if (this.#wasEdited(before, after)) this.#touch(key, { priority, edits: 1 });
       // An announcement needs no work, but the histogram counts every change to a root.
-      else if (!jsonEqual(before.annotations, after.annotations)) this.#hub.metrics.rootSeconds.observe(0);
+      else if (!jsonEqual(before.annotations, after.annotations) && this.#hub.cache.owns(after))
+        this.#hub.metrics.rootSeconds.observe(0);
     } else if (before?.kind === 'unlabelled' || after?.kind === 'unlabelled') {
       this.#touch(key, { priority, edits: 1 });
     }
@@ -175,6 +176,7 @@ export class Planner implements Plans {
     }
     for (const subscriber of this.#subscribers) subscriber({ rootKey, before, after, priority });
 
+    if (!cache.owns(nameFromKey(rootKey))) return;
     if (root?.spec.disabled && !before?.content.root.spec.disabled && this.#hasReplicas(root)) {
       recordOnRoot(this.#hub.events, root, 'Normal', `Policy ${rootKey} was disabled`);
     }

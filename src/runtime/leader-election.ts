@@ -25,6 +25,9 @@ export const DEFAULT_LEASE_TIMINGS: LeaseTimings = {
   retryMs: 2000,
 };
 
+/** Adds to the Lease that is about to be written over the one that was found. */
+export type Amend = (claim: JsonObject, found: JsonObject | undefined) => JsonObject;
+
 const recordSchema = z.object({
   holderIdentity: z.string().default(''),
   leaseDurationSeconds: z.number().default(0),
@@ -46,12 +49,19 @@ export class LeaderElector {
   readonly #client: KubeClient;
   readonly #name: ObjectName;
   readonly #timings: LeaseTimings;
+  readonly #amend: Amend;
   #lease: JsonObject | undefined;
   #observed = { record: '', expiresAt: -Infinity };
   #leadsUntil = -Infinity;
   #lastFailure: string | undefined;
 
-  constructor(runtime: Runtime, client: KubeClient, name: ObjectName, timings = DEFAULT_LEASE_TIMINGS) {
+  constructor(
+    runtime: Runtime,
+    client: KubeClient,
+    name: ObjectName,
+    timings = DEFAULT_LEASE_TIMINGS,
+    amend: Amend = (claim) => claim,
+  ) {
     const { durationMs, renewDeadlineMs, retryMs } = timings;
     if (!(durationMs > renewDeadlineMs && renewDeadlineMs > 1.2 * retryMs)) {
       throw new RangeError('a lease must outlast its renew deadline, and that more than 1.2 retries');
@@ -60,6 +70,12 @@ export class LeaderElector {
     this.#client = client;
     this.#name = name;
     this.#timings = timings;
+    this.#amend = amend;
+  }
+
+  /** As it was last read or written. */
+  get lease(): JsonObject | undefined {
+    return this.#lease;
   }
 
   /** Read from the clock, so it is false at once in a process that wakes from a long freeze. */
@@ -71,8 +87,7 @@ export class LeaderElector {
   async acquire(signal: AbortSignal): Promise<boolean> {
     const { clock } = this.#runtime;
     while (!signal.aborted) {
-      await this.#attempt(signal, (request) => this.#takeIfFree(request));
-      if (this.isLeader) return !isAborted(signal);
+      if (await this.tryAcquire(signal)) return !isAborted(signal);
       // More often than a leader renews, so that a handover after a clean stop is quick.
       const untilExpiry = this.#observed.expiresAt - clock.monotonic();
       await sleep(
@@ -82,6 +97,25 @@ export class LeaderElector {
       );
     }
     return false;
+  }
+
+  async tryAcquire(signal: AbortSignal): Promise<boolean> {
+    await this.#attempt(signal, async (request) => {
+      await this.#observe(request);
+      if (this.#isVacant()) await this.#claim(request);
+    });
+    return this.isLeader;
+  }
+
+  /** Reads the Lease without standing for it. Resolves to false if it could not be read. */
+  look(signal: AbortSignal): Promise<boolean> {
+    return this.#attempt(signal, (request) => this.#observe(request));
+  }
+
+  /** Resolves when the Lease could be taken, or the signal aborts. It writes nothing. */
+  async awaitVacancy(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted && !((await this.look(signal)) && this.#isVacant()))
+      await sleep(this.#runtime.clock, this.#timings.retryMs / 4, signal);
   }
 
   /** Renews the Lease. Resolves when leadership is lost, or the signal aborts. */
@@ -114,7 +148,7 @@ export class LeaderElector {
     });
   }
 
-  async #takeIfFree(signal: AbortSignal): Promise<void> {
+  async #observe(signal: AbortSignal): Promise<void> {
     const { clock } = this.#runtime;
     const lease = await this.#client.get(LEASES, this.#name, { signal });
     const { holderIdentity, leaseDurationSeconds } = recordOf(lease);
@@ -128,7 +162,10 @@ export class LeaderElector {
       };
     }
     this.#lease = lease;
-    if (clock.monotonic() >= this.#observed.expiresAt) await this.#claim(signal);
+  }
+
+  #isVacant(): boolean {
+    return this.#runtime.clock.monotonic() >= this.#observed.expiresAt;
   }
 
   async #renew(signal: AbortSignal): Promise<void> {
@@ -155,26 +192,29 @@ export class LeaderElector {
       renewTime: now,
       leaseTransitions: leaseTransitions + (lease && !isRenewal ? 1 : 0),
     };
+    const claim = this.#amend({ ...(lease ?? { metadata: { ...this.#name } }), spec }, lease);
     this.#lease = await (lease
-      ? this.#client.update(LEASES, { ...lease, spec }, { signal })
-      : this.#client.create(LEASES, { metadata: { ...this.#name }, spec }, { signal }));
+      ? this.#client.update(LEASES, claim, { signal })
+      : this.#client.create(LEASES, claim, { signal }));
     this.#leadsUntil = askedAt + this.#timings.renewDeadlineMs;
   }
 
-  /** Gives a step half the deadline, so that one hung request leaves time for another. */
-  async #attempt(parent: AbortSignal, step: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  /** Gives a step half the deadline, so that one hung request leaves time for another. True if it succeeded. */
+  async #attempt(parent: AbortSignal, step: (signal: AbortSignal) => Promise<void>): Promise<boolean> {
     const { clock, log } = this.#runtime;
-    if (parent.aborted) return;
-    await withChildAbort(parent, async (request) => {
+    if (parent.aborted) return false;
+    return withChildAbort(parent, async (request) => {
       const timeout = clock.after(this.#timings.renewDeadlineMs / 2, () => request.abort());
       try {
         await step(request.signal);
         this.#lastFailure = undefined;
+        return true;
       } catch (error) {
         const cause = messageOf(error);
         if (!parent.aborted && !isConflict(error) && cause !== this.#lastFailure)
           log.warn({ error: cause }, 'Cannot read or write the Lease');
         this.#lastFailure = cause;
+        return false;
       } finally {
         timeout.cancel();
       }

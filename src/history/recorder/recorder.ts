@@ -1,6 +1,6 @@
 import { messageOf } from '../../api/errors.js';
 import { isJsonArray, stringAt, valueAt, type JsonObject } from '../../api/json.js';
-import { keyOf, metadataOf, versionOf } from '../../api/object.js';
+import { keyOf, metadataOf, nameFromKey, versionOf } from '../../api/object.js';
 import { rootNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
@@ -138,7 +138,7 @@ export class Recorder {
     const version = versionOf(replica);
     const key = keyOf(version);
     try {
-      if (database.configured) this.#record(key, replica, removed);
+      if (database.configured && this.#hub.cache.ownsPolicy(version)) this.#record(key, replica, removed);
     } catch (error) {
       this.#options.metrics.countLoss('unstorable', 1, key, messageOf(error));
     }
@@ -224,6 +224,7 @@ export class Recorder {
       }
     }
     for (const [key, replica] of absent) {
+      if (!cache.ownsPolicy(nameFromKey(key))) continue;
       if (!(await this.#awaitRoom(signal))) return DONE;
       if (!cache.policies.store.has(key))
         this.#writer.push({

@@ -1,0 +1,32 @@
+import { POLICIES } from '../api/resources.js';
+import { LABELS } from '../api/well-known.js';
+import { carriedTemplateIds, type CarriedIds } from '../hub/history-ids.js';
+import type { HubCache } from '../hub/hub-cache.js';
+import type { HubContext } from '../hub/hub-context.js';
+
+function includes(ids: CarriedIds['templateIds'], policyId: number): boolean {
+  return ids?.some((carried) => carried?.id === String(policyId)) ?? false;
+}
+
+/** Whether a cached replica of this cluster carries the id. */
+export function carriesPolicyId({ policies }: HubCache, cluster: string, policyId: number): boolean {
+  return policies.store
+    .by('namespace', cluster)
+    .some((policy) => policy.kind === 'labelled' && includes(policy.templateIds, policyId));
+}
+
+/** The same for the replicas that this shard does not cache, which only the server can tell. */
+export async function otherShardsCarryPolicyId(
+  { cache, client }: Pick<HubContext, 'cache' | 'client'>,
+  cluster: string,
+  policyId: number,
+): Promise<boolean> {
+  if (cache.sharding.shards === 1 || !cache.namespaces.store.has(cluster)) return false;
+  for await (const { items } of client.pages(POLICIES, {
+    namespace: cluster,
+    labelSelector: LABELS.rootPolicy,
+  })) {
+    if (items.some((replica) => includes(carriedTemplateIds(replica), policyId))) return true;
+  }
+  return false;
+}
