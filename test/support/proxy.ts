@@ -78,6 +78,7 @@ export class HubProxy {
     readonly status: number;
     readonly message: string;
   }>();
+  readonly #lostReplies = new Set<{ readonly match: Match }>();
   readonly #requestGates = new Set<Gate>();
   readonly #eventGates = new Set<Gate>();
   readonly #watches = new Map<ServerResponse, ApiRequest>();
@@ -117,6 +118,18 @@ export class HubProxy {
     return enlist(this.#failures, { match, status, message });
   }
 
+  /** Lets the hub carry the request out, then cuts the connection in place of the answer. */
+  loseReplies(match: Match): Lift {
+    return enlist(this.#lostReplies, { match });
+  }
+
+  /** Cuts every connection, and each that brings a request until lifted, as if the client had died. */
+  sever(): Lift {
+    const cut = ({ socket }: IncomingMessage): void => void socket.destroy();
+    this.#server.prependListener('request', cut).closeAllConnections();
+    return () => void this.#server.off('request', cut);
+  }
+
   /** Keeps requests from the hub until lifted. */
   holdRequests(match: Match): Lift {
     return hold(this.#requestGates, match);
@@ -149,7 +162,7 @@ export class HubProxy {
     const request = describeRequest(incoming, body);
     this.requests.push(request);
     await passageThrough(this.#requestGates, request);
-    if (response.destroyed) return;
+    if (response.destroyed || incoming.socket.destroyed) return;
 
     const failure = [...this.#failures].find(({ match }) => matches(match, request));
     if (failure) {
@@ -173,6 +186,10 @@ export class HubProxy {
     const answer = await new Promise<IncomingMessage>((resolve, reject) =>
       outgoing.once('error', reject).end(body).once('response', resolve),
     );
+    if ([...this.#lostReplies].some(({ match }) => matches(match, request))) {
+      response.destroy();
+      return;
+    }
     response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
     const isWatch = request.verb === 'watch';
     if (isWatch && !response.destroyed) this.#watches.set(response, request);

@@ -1,0 +1,19 @@
+// Runs the chaos test with other seeds than its own few. Vitest takes no flags of ours, so they go by environment.
+import { Command, InvalidArgumentError } from 'commander';
+import { startVitest } from 'vitest/node';
+
+function positive(text) {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a positive whole number.');
+  return Number(text);
+}
+
+const { seeds, from, lanes } = new Command('npm run chaos --')
+  .option('--seeds <count>', 'how many seeds to run', positive, 200)
+  .option('--from <seed>', 'the first seed', positive, 1)
+  .option('--lanes <count>', 'how many hubs run seeds at once', positive, 4)
+  .parse()
+  .opts();
+
+// With CI set, a missing PostgreSQL server is an error, and not a test that is left out.
+Object.assign(process.env, { CHAOS_SEEDS: seeds, CHAOS_FROM: from, CHAOS_LANES: lanes, CI: 'true' });
+await startVitest('test', ['test/e2e/chaos.test.ts'], { run: true, project: ['e2e'] });

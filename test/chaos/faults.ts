@@ -1,0 +1,134 @@
+import {
+  CONFIG_MAPS,
+  PLACEMENT_BINDINGS,
+  PLACEMENT_DECISIONS,
+  PLACEMENTS,
+  POLICIES,
+  POLICY_SETS,
+  SECRETS,
+} from '../../src/api/resources.js';
+import { eventually } from '../support/eventually.js';
+import { isWrite, type ApiRequest, type Lift, type Match } from '../support/proxy.js';
+import type { Ledger } from './ledger.js';
+import type { OperatorSite, SupervisedOperator } from './operator.js';
+import type { Random } from './random.js';
+
+export const INPUT_RESOURCES = [
+  POLICIES,
+  PLACEMENT_BINDINGS,
+  PLACEMENT_DECISIONS,
+  PLACEMENTS,
+  POLICY_SETS,
+  CONFIG_MAPS,
+  SECRETS,
+];
+
+export interface FaultSite extends OperatorSite {
+  readonly operator: SupervisedOperator;
+  readonly ledger: Ledger;
+  readonly random: Random;
+  /** Call each time that the fault really strikes. */
+  readonly struck: (detail?: string) => void;
+}
+
+export interface Fault {
+  readonly name: string;
+  readonly weight: number;
+  /** A fault that lasts gives the means to end it. */
+  readonly begin: (site: FaultSite) => Promise<Lift | undefined> | Lift | undefined;
+}
+
+/** About half of the eligible requests. */
+function sometimes({ random, ledger, struck }: FaultSite, eligible: (request: ApiRequest) => boolean): Match {
+  return (request) => {
+    if (!eligible(request) || !random.chance(0.5)) return false;
+    const { verb, plural, namespace, name } = request;
+    if (plural === POLICIES.plural && (verb === 'watch' || verb === 'list') && !namespace)
+      ledger.blinded = true;
+    struck(`${verb} ${plural} ${namespace}/${name}`);
+    return true;
+  };
+}
+
+const answer = (status: number, eligible: (request: ApiRequest) => boolean): Fault => ({
+  name: `answer ${status}`,
+  weight: 2,
+  begin: (site) => site.proxy.fail(sometimes(site, eligible), status),
+});
+
+export const KILL: Fault = {
+  name: 'kill the operator',
+  weight: 2,
+  async begin({ operator, ledger, struck }) {
+    if (!operator.isAlive) return undefined;
+    ledger.blinded = true;
+    await operator.stop();
+    struck();
+    return () => operator.start();
+  },
+};
+
+/** Too costly to draw at random, as is a kill of a real process. The runner gives them to some seeds. */
+export const RESTART: Fault = {
+  name: 'restart the API server',
+  weight: 0,
+  async begin({ hub, ledger, random, struck }) {
+    ledger.blinded = true;
+    await hub.stopApiServer();
+    if (random.chance(0.5)) await hub.compact();
+    await hub.startApiServer();
+    for (const resource of INPUT_RESOURCES) await eventually(() => hub.client.list(resource));
+    struck();
+    return undefined;
+  },
+};
+
+export const FAULTS: readonly Fault[] = [
+  KILL,
+  {
+    name: 'compact etcd',
+    weight: 1,
+    async begin({ hub, struck }) {
+      await hub.compact();
+      struck();
+      return undefined;
+    },
+  },
+  {
+    name: 'stall watches',
+    weight: 5,
+    begin({ proxy, random, struck }) {
+      const resource = random.pick(INPUT_RESOURCES);
+      if (proxy.openWatches({ plural: resource.plural }).length > 0) struck(resource.plural);
+      return proxy.holdWatches(resource);
+    },
+  },
+  {
+    name: 'cut watches',
+    weight: 2,
+    begin({ proxy, random, struck }) {
+      const plurals = random.some(INPUT_RESOURCES).map(({ plural }) => plural);
+      const match: Match = ({ plural }) => plurals.includes(plural);
+      if (proxy.openWatches(match).length > 0) struck(plurals.join());
+      proxy.dropWatches(match);
+      return undefined;
+    },
+  },
+  {
+    // The watch cache hides a compaction, so this is what makes a running operator list again.
+    name: 'expire watches',
+    weight: 1,
+    begin(site) {
+      const lift = site.proxy.fail(
+        sometimes(site, ({ verb }) => verb === 'watch'),
+        410,
+      );
+      site.proxy.dropWatches();
+      return lift;
+    },
+  },
+  answer(409, isWrite),
+  answer(429, () => true),
+  answer(500, () => true),
+  { name: 'lose a reply', weight: 3, begin: (site) => site.proxy.loseReplies(sometimes(site, isWrite)) },
+];

@@ -1,0 +1,130 @@
+import type { JsonObject } from '../../src/api/json.js';
+
+export const POLICY_NAMES = ['p0', 'p1', 'p2', 'p3'];
+export const SET_NAMES = ['s0', 's1'];
+export const BINDING_NAMES = ['b0', 'b1', 'b2', 'b3'];
+export const PLACEMENT_NAMES = ['x0', 'x1'];
+export const PAGE_NAMES = PLACEMENT_NAMES.flatMap((name) => [0, 1, 2].map((page) => `${name}-${page}`));
+
+export type Source = 'configMap' | 'secret';
+
+export interface ModelPolicy {
+  readonly reads: Source | 'nothing';
+  readonly dialect: 'go' | 'handlebars';
+  readonly revision: number;
+  readonly action: 'inform' | 'enforce';
+  readonly disabled: boolean;
+}
+
+export interface ModelBinding {
+  readonly placement: string;
+  /** Names of policies and of sets. */
+  readonly subjects: readonly string[];
+  readonly enforces: boolean;
+  readonly restricted: boolean;
+}
+
+export interface ModelSet {
+  readonly members: readonly string[];
+  readonly exclusions: Readonly<Record<string, readonly string[]>>;
+}
+
+export const placementOf = (page: string): string => page.split('-')[0]!;
+
+/** What users have asked for, and what must follow from it. It shares no logic with the operator. */
+export class Model {
+  readonly policies = new Map<string, ModelPolicy>();
+  readonly bindings = new Map<string, ModelBinding>();
+  readonly sets = new Map<string, ModelSet>();
+  readonly placements = new Set<string>();
+  readonly pages = new Map<string, readonly string[]>();
+  readonly sources = new Map<Source, string>();
+
+  constructor(
+    readonly namespace: string,
+    readonly clusters: readonly string[],
+  ) {}
+
+  targets(root: string): string[] {
+    if (this.policies.get(root)?.disabled !== false) return [];
+    return this.clusters.filter((cluster) => this.#placing(root, cluster).length > 0);
+  }
+
+  /** Each replica that should exist, as "cluster/root". */
+  wanted(): string[] {
+    return [...this.policies.keys()].flatMap((root) =>
+      this.targets(root).map((cluster) => `${cluster}/${root}`),
+    );
+  }
+
+  action(root: string, cluster: string): string | undefined {
+    const enforced = this.#reaching(root, cluster).some(([, { enforces }]) => enforces);
+    return enforced ? 'enforce' : this.policies.get(root)?.action;
+  }
+
+  rootStatus(root: string, reported: (cluster: string) => string | undefined): JsonObject {
+    const placement = this.#placementEntries(root);
+    const excluded = placement.flatMap(({ exclusions = [] }) => exclusions.map((one) => one.clusterName));
+    const rows = this.targets(root).map((cluster) => ({
+      clustername: cluster,
+      clusternamespace: cluster,
+      compliant: reported(cluster),
+      remainingBindings: excluded.includes(cluster)
+        ? this.#placing(root, cluster).map((placementBinding) => ({ placementBinding }))
+        : undefined,
+    }));
+    const states = rows.map(({ compliant }) => compliant);
+    const compliant = ['NonCompliant', 'Pending', undefined, 'Compliant'].find((one) => states.includes(one));
+    return { placement: unlessEmpty(placement), status: unlessEmpty(rows), compliant };
+  }
+
+  #placementEntries(root: string) {
+    const targets = this.targets(root);
+    return this.#sortedBindings()
+      .filter(([, one]) => !one.restricted || targets.some((cluster) => this.#selects(one, cluster)))
+      .flatMap(([placementBinding, binding]) =>
+        this.#routes(binding, root).map(({ policySet, excluded }) => ({
+          placementBinding,
+          placement: this.placements.has(binding.placement) ? binding.placement : undefined,
+          policySet,
+          exclusions: unlessEmpty(excluded.toSorted().map((clusterName) => ({ clusterName }))),
+        })),
+      );
+  }
+
+  /** The direct route first, then one through each set. */
+  #routes({ subjects }: ModelBinding, root: string): { policySet?: string; excluded: readonly string[] }[] {
+    const throughSets = subjects.toSorted().flatMap((policySet) => {
+      const set = this.sets.get(policySet);
+      return set?.members.includes(root) ? [{ policySet, excluded: set.exclusions[root] ?? [] }] : [];
+    });
+    return subjects.includes(root) ? [{ excluded: [] }, ...throughSets] : throughSets;
+  }
+
+  #selects({ placement }: ModelBinding, cluster: string): boolean {
+    return (
+      this.placements.has(placement) &&
+      [...this.pages].some(
+        ([page, clusters]) => placementOf(page) === placement && clusters.includes(cluster),
+      )
+    );
+  }
+
+  #reaching(root: string, cluster: string): [string, ModelBinding][] {
+    return this.#sortedBindings().filter(
+      ([, binding]) =>
+        this.#selects(binding, cluster) &&
+        this.#routes(binding, root).some(({ excluded }) => !excluded.includes(cluster)),
+    );
+  }
+
+  #placing(root: string, cluster: string): string[] {
+    return this.#reaching(root, cluster).flatMap(([name, { restricted }]) => (restricted ? [] : [name]));
+  }
+
+  #sortedBindings(): [string, ModelBinding][] {
+    return [...this.bindings].sort(([left], [right]) => (left < right ? -1 : 1));
+  }
+}
+
+const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);

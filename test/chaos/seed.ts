@@ -1,0 +1,180 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { messageOf } from '../../src/api/errors.js';
+import { versionOf } from '../../src/api/object.js';
+import { MANAGED_CLUSTERS, POLICIES, SECRETS, type Resource } from '../../src/api/resources.js';
+import { collectionPath } from '../../src/kube/paths.js';
+import { Teardown } from '../../src/runtime/teardown.js';
+import type { Hub } from '../../src/sandbox/hub.js';
+import { namespace } from '../support/objects.js';
+import { HubProxy, type Lift } from '../support/proxy.js';
+import { Scene } from '../support/scene.js';
+import { CHANGES, populate } from './changes.js';
+import { CHECKS, problemsIn } from './checks.js';
+import { FAULTS, INPUT_RESOURCES, KILL, RESTART, type Fault } from './faults.js';
+import { Inputs } from './inputs.js';
+import { Ledger } from './ledger.js';
+import { Model } from './model.js';
+import { observe, observePolicies, type Policies } from './observe.js';
+import { SupervisedOperator, type OperatorSite } from './operator.js';
+import { Random } from './random.js';
+
+const CLUSTERS = 3;
+/** Each round ends with every fault lifted and every check passing, as a later change could hide a flaw. */
+const ROUNDS = 2;
+const STEPS_PER_ROUND = 16;
+const FAULT_CHANCE = 0.3;
+const LONGEST_FAULT_STEPS = 8;
+/** Part of the input: changes come in bursts, and also with time for the operator to act in between. */
+const GAPS_MS = [0, 0, 0, 10, 40, 120];
+/** Of every so many seeds, one restarts the API server and one kills a real process. */
+const COSTLY_EVERY = 16;
+const POLL_MS = 150;
+/** Beyond the longest back-off of a watch on the real clock. */
+const CONVERGENCE_MS = { here: 30_000, asProcess: 90_000 };
+
+export interface Lane {
+  readonly hub: Hub;
+  readonly databaseUrl: string;
+}
+
+export interface SeedResult {
+  readonly steps: readonly string[];
+  readonly logs: readonly string[];
+  readonly failure?: string;
+}
+
+/** The seed fixes the changes and the faults. Timing decides which requests and replicas they meet. */
+export async function runSeed(seed: number, lane: Lane, count: (kind: string) => void): Promise<SeedResult> {
+  const teardown = new Teardown();
+  const proxy = teardown.own(await HubProxy.start(lane.hub));
+  const run = teardown.own(
+    new SeedRun(seed, { ...lane, proxy, asProcess: seed % COSTLY_EVERY === 2 }, count),
+  );
+  const failure = await run.play().then(() => undefined, messageOf);
+  await teardown.run();
+  return { steps: run.steps, logs: run.operator.logs, failure };
+}
+
+class SeedRun {
+  readonly steps: string[] = [];
+  readonly operator: SupervisedOperator;
+  readonly #random: Random;
+  readonly #inputs: Inputs;
+  #lasting: { readonly name: string; readonly lift: Lift; stepsLeft: number }[] = [];
+
+  constructor(
+    readonly seed: number,
+    readonly site: OperatorSite,
+    readonly count: (kind: string) => void,
+  ) {
+    const scene = new Scene(site.hub.client, `seed${seed}`, CLUSTERS);
+    this.#inputs = new Inputs(
+      site.hub.client,
+      scene,
+      new Model(scene.namespace, scene.clusters),
+      new Ledger(),
+    );
+    this.#random = new Random(String(seed));
+    this.operator = new SupervisedOperator(site);
+  }
+
+  async play(): Promise<void> {
+    const { scene, model } = this.#inputs;
+    const random = this.#random;
+    await Promise.all([
+      scene.create(namespace(scene.namespace)),
+      ...scene.clusters.map((name) => scene.addCluster(name)),
+    ]);
+    for (const line of await populate(this.#inputs, random.fork())) this.#log(line);
+    this.operator.start();
+    await this.#converge();
+
+    const costly = this.site.asProcess ? KILL : this.seed % COSTLY_EVERY === 1 ? RESTART : undefined;
+    const costlyStep = random.below(STEPS_PER_ROUND);
+    for (let round = 0; round < ROUNDS; round++) {
+      for (let step = 0; step < STEPS_PER_ROUND; step++) {
+        if (costly && round === 0 && step === costlyStep) await this.#begin(costly);
+        else if (random.chance(FAULT_CHANCE)) await this.#begin(random.weighted(FAULTS));
+        await this.#change();
+        await delay(random.pick(GAPS_MS));
+        this.#sight(await observePolicies(this.site.hub.client, model));
+        this.#age(1);
+      }
+      this.#age(Infinity);
+      await this.#converge();
+    }
+  }
+
+  /** Leaves only the empty namespaces, which a hub without controllers cannot remove. */
+  async stop(): Promise<void> {
+    const { client, scene } = this.#inputs;
+    await this.operator.stop();
+    const empty = (resource: Resource, where: string) =>
+      client.request({ method: 'DELETE', path: collectionPath(resource, where) });
+    await Promise.all([
+      ...INPUT_RESOURCES.map((resource) => empty(resource, scene.namespace)),
+      ...scene.clusters.flatMap((name) => [
+        empty(POLICIES, name),
+        empty(SECRETS, name),
+        client.delete(MANAGED_CLUSTERS, { name }),
+      ]),
+    ]);
+  }
+
+  async #change(): Promise<void> {
+    const { name, apply } = this.#random.weighted(CHANGES);
+    const done = await apply(this.#inputs, this.#random.fork());
+    this.#log(`${name}: ${done ?? 'nothing to act on'}`);
+    if (done !== undefined) this.count(`change: ${name}`);
+  }
+
+  async #begin(fault: Fault): Promise<void> {
+    const name = fault === KILL && this.site.asProcess ? 'kill -9 the operator' : fault.name;
+    const [random, stepsLeft] = [this.#random.fork(), 1 + this.#random.below(LONGEST_FAULT_STEPS)];
+    const struck = (detail = ''): void => {
+      this.#log(`  ! ${name} ${detail}`);
+      this.count(`fault: ${name}`);
+    };
+    this.#log(`BEGIN ${name}`);
+    const { ledger } = this.#inputs;
+    const lift = await fault.begin({ ...this.site, operator: this.operator, ledger, random, struck });
+    if (lift) this.#lasting.push({ name, lift, stepsLeft });
+  }
+
+  #age(steps: number): void {
+    for (const fault of this.#lasting) {
+      if ((fault.stepsLeft -= steps) > 0) continue;
+      fault.lift();
+      this.#log(`END ${fault.name}`);
+    }
+    this.#lasting = this.#lasting.filter(({ stepsLeft }) => stepsLeft > 0);
+  }
+
+  /** Waits for two clean looks in a row, so that a state that the hub only passes through does not count. */
+  async #converge(): Promise<void> {
+    const { model, ledger } = this.#inputs;
+    const deadline = performance.now() + CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
+    for (let clean = 0; clean < 2;) {
+      await delay(POLL_MS);
+      const evidence = { model, ledger, seen: await observe(this.site, model) };
+      this.#sight(evidence.seen);
+      const problems = problemsIn(evidence);
+      clean = problems.length === 0 ? clean + 1 : 0;
+      const isFinal =
+        problemsIn(
+          evidence,
+          CHECKS.filter(({ final }) => final),
+        ).length > 0;
+      if (isFinal || (clean === 0 && performance.now() > deadline)) throw new Error(problems.join('\n'));
+    }
+    this.#log('converged');
+  }
+
+  #sight({ replicas }: Policies): void {
+    this.#inputs.ledger.sight([...replicas].map(([key, replica]) => [key, versionOf(replica).uid] as const));
+  }
+
+  #log(line: string): void {
+    this.steps.push(`${new Date().toISOString().slice(11, 23)} ${line}`);
+  }
+}
