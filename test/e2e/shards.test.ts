@@ -1,0 +1,165 @@
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { decodeObject } from '../../src/api/json-codec.js';
+import { stringAt, type JsonObject } from '../../src/api/json.js';
+import { LEASES, POLICIES, POLICY_SETS, SECRETS } from '../../src/api/resources.js';
+import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
+import { connectionFromToken } from '../../src/kube/connection.js';
+import { startOperator, type Operator } from '../../src/operator/operator.js';
+import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
+import type { LeaseTimings } from '../../src/runtime/leader-election.js';
+import { createLogger } from '../../src/runtime/logger.js';
+import { publicationOf } from '../../src/sharding/publication.js';
+import { LEASE_NAME, leaseNameOf } from '../../src/sharding/seat.js';
+import { shardOf } from '../../src/sharding/shard.js';
+import { binding, policy, policySet, selecting, setSubject } from '../support/objects.js';
+import { valued } from '../support/rendered.js';
+import { eventually, World, type Scene } from '../support/world.js';
+
+const TIMINGS: LeaseTimings = { durationMs: 6000, renewDeadlineMs: 5000, retryMs: 200 };
+const WAITING = 'Waiting until shard 0 runs with the same --shards';
+
+const world = new World();
+beforeAll(async () => {
+  await world.start();
+  await world.stopOperator();
+});
+afterAll(() => world.stop());
+
+interface Shard extends Operator {
+  readonly logged: (message: string) => JsonObject[];
+}
+
+async function startShard(scene: Scene, shard: number, shards: number): Promise<Shard> {
+  const logs: JsonObject[] = [];
+  const destination = { write: (line: string): void => void logs.push(decodeObject(line)) };
+  const operator = await startOperator(
+    {
+      connection: connectionFromToken({ server: world.proxy.url, token: world.hub.token }),
+      log: createLogger({ level: 'info', encoder: 'json', destination }),
+    },
+    {
+      ...DEFAULT_OPTIONS,
+      sharding: { shards, shard },
+      leaderElection: { namespace: scene.namespace, timings: TIMINGS },
+    },
+  );
+  onTestFinished(() => operator.stop());
+  return {
+    ...operator,
+    logged: (message) => logs.filter((record) => Object.values(record).includes(message)),
+  };
+}
+
+const leads = async ({ metrics }: Shard): Promise<boolean> =>
+  /^leader_election_master_status\{.*\} 1$/m.test(await metrics.text());
+
+/** The root of each compliance series of this type. */
+async function reported({ metrics }: Shard, scene: Scene, type: string): Promise<string[]> {
+  const series = new RegExp(`policy="([^"]+)",policy_namespace="${scene.namespace}",type="${type}"`, 'g');
+  return [...(await metrics.text()).matchAll(series)].map(([, name = '']) => name).sort();
+}
+
+test('shards split the roots, and a change of their number loses and rewrites nothing', async () => {
+  const scene = await world.scene(2);
+  const candidates = Array.from({ length: 40 }, (_, index) => `p${index}`);
+  const shares = [0, 1, 2].map((shard) =>
+    candidates
+      .filter((name) => shardOf({ namespace: scene.namespace, name }, 3) === shard)
+      .slice(0, 2)
+      .sort(),
+  );
+  const roots = shares.flat();
+  await scene.create(
+    selecting('all', scene.clusters),
+    policySet('all', roots),
+    binding('all', 'all', [setSubject('all')]),
+    roots.map((name) => policy(name, valued('protect "hunter2"'))),
+  );
+  const [first, second, third] = await Promise.all([
+    startShard(scene, 0, 3),
+    startShard(scene, 1, 3),
+    startShard(scene, 2, 3),
+  ]);
+
+  // Together they place and roll up everything, and each holds only its share.
+  for (const name of roots)
+    for (const cluster of scene.clusters) await scene.report(name, cluster, 'Compliant');
+  await eventually(async () =>
+    expect(await scene.statusOf(POLICY_SETS, 'all')).toMatchObject({ compliant: 'Compliant' }),
+  );
+  for (const [index, shard] of [first, second, third].entries()) {
+    const share = shares[index] ?? [];
+    expect(await reported(shard, scene, 'root')).toEqual(share);
+    expect(await reported(shard, scene, 'propagated')).toEqual([...share, ...share].sort());
+  }
+
+  // One cause gives one rotation, which every shard follows and announces.
+  const specOf = async (name: string): Promise<string> =>
+    JSON.stringify((await scene.replica(name, scene.a)).spec);
+  const specs = await Promise.all(roots.map(specOf));
+  await scene.patch(
+    SECRETS,
+    KEY_SECRET_NAME,
+    { metadata: { annotations: { [ANNOTATIONS.lastRotated]: null } } },
+    scene.a,
+  );
+  for (const name of roots) {
+    await eventually(async () => {
+      expect(specs).not.toContain(await specOf(name));
+      const trigger = stringAt(
+        await scene.get(POLICIES, name),
+        'metadata',
+        'annotations',
+        ANNOTATIONS.triggerUpdate,
+      );
+      expect(trigger).toContain(`rotate-key-${scene.a}-`);
+    });
+  }
+  expect([first, second, third].map(({ logged }) => logged('Rotated an encryption key').length)).toEqual([
+    1, 0, 0,
+  ]);
+
+  const namespaces = [scene.namespace, ...scene.clusters];
+  const versions = await world.versions(namespaces);
+  /** A new root for each of these shards, placed and rolled up, shows that they have met all earlier changes. */
+  const expectUnchanged = async (working: readonly number[], shards: number): Promise<void> => {
+    const probe = await world.scene(1);
+    for (const shard of working) {
+      const name =
+        candidates.find((name) => shardOf({ namespace: probe.namespace, name }, shards) === shard) ?? '';
+      await probe.place(policy(name));
+      await probe.report(name, probe.a, 'Compliant');
+      await eventually(async () =>
+        expect(await probe.statusOf(POLICIES, name)).toMatchObject({ compliant: 'Compliant' }),
+      );
+    }
+    expect(await world.versions(namespaces)).toEqual(versions);
+  };
+
+  // The others go on without shard 0, and leave its replicas alone. A shard of another count waits.
+  await first.stop();
+  const secondOfTwo = await startShard(scene, 1, 2);
+  await expectUnchanged([1, 2], 3);
+  await second.stop();
+  await expectUnchanged([2], 3);
+  expect(await leads(secondOfTwo)).toBe(false);
+
+  // From three to two: the shard that is still running gives way first.
+  const firstOfTwo = await startShard(scene, 0, 2);
+  await eventually(async () => expect(await leads(firstOfTwo)).toBe(true));
+  expect(stringAt(await scene.get(LEASES, leaseNameOf(2)), 'spec', 'holderIdentity') ?? '').toBe('');
+  expect([await third.ended, await leads(third)]).toEqual(['shards-changed', false]);
+  await expectUnchanged([0, 1], 2);
+  expect(secondOfTwo.logged(WAITING)).toMatchObject([{ shards: 2, published: 3 }]);
+
+  // From two to one, past a holder that never releases its Lease.
+  await Promise.all([firstOfTwo.stop(), secondOfTwo.stop()]);
+  await scene.patch(LEASES, leaseNameOf(1), { spec: { holderIdentity: 'killed', leaseDurationSeconds: 2 } });
+  const startedAt = performance.now();
+  const only = await startShard(scene, 0, 1);
+  await eventually(async () => expect(await leads(only)).toBe(true));
+  expect(performance.now() - startedAt).toBeGreaterThan(2000);
+  await expectUnchanged([0], 1);
+  expect(await reported(only, scene, 'root')).toEqual(roots.toSorted());
+  await eventually(async () => expect(publicationOf(await scene.get(LEASES, LEASE_NAME))).toBeUndefined());
+}, 90_000);
