@@ -7,13 +7,22 @@ function positive(text) {
   return Number(text);
 }
 
-const { seeds, from, lanes } = new Command('npm run chaos --')
+const { seeds, from, rounds, lanes } = new Command('npm run chaos --')
   .option('--seeds <count>', 'how many seeds to run', positive, 200)
   .option('--from <seed>', 'the first seed', positive, 1)
-  .option('--lanes <count>', 'how many hubs run seeds at once', positive, 4)
+  .option('--rounds <count>', 'how many rounds of changes each seed makes', positive, 1)
+  .option('--lanes <count>', 'how many hubs run seeds at once', positive, 3)
   .parse()
   .opts();
 
 // With CI set, a missing PostgreSQL server is an error, and not a test that is left out.
-Object.assign(process.env, { CHAOS_SEEDS: seeds, CHAOS_FROM: from, CHAOS_LANES: lanes, CI: 'true' });
+Object.assign(process.env, {
+  CHAOS_SEEDS: seeds,
+  CHAOS_FROM: from,
+  CHAOS_ROUNDS: rounds,
+  CHAOS_LANES: lanes,
+  CI: 'true',
+});
+// The Go servers trade memory for CPU, which is what limits a long run.
+process.env.GOGC ??= '400';
 await startVitest('test', ['test/e2e/chaos.test.ts'], { run: true, project: ['e2e'] });

@@ -1,10 +1,10 @@
+import type pg from 'pg';
 import type { JsonObject } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
 import { POLICIES, SECRETS } from '../../src/api/resources.js';
 import { KEY_SECRET_NAME } from '../../src/api/well-known.js';
-import type { KubeClient } from '../../src/kube/client.js';
+import type { KubeClient, ListOptions } from '../../src/kube/client.js';
 import { byName } from '../../src/kube/paths.js';
-import { queryAt } from '../support/postgres.js';
 import type { Model } from './model.js';
 import type { OperatorSite } from './operator.js';
 
@@ -28,9 +28,13 @@ export interface Observation extends Policies {
 const replicaKey = ({ namespace, name }: { namespace: string; name: string }): string =>
   `${namespace}/${name.slice(name.indexOf('.') + 1)}`;
 
-export async function observePolicies(client: KubeClient, model: Model): Promise<Policies> {
+export async function observePolicies(
+  client: KubeClient,
+  model: Model,
+  options?: ListOptions,
+): Promise<Policies> {
   const policies: Policies = { roots: new Map(), replicas: new Map() };
-  for (const policy of await client.list(POLICIES)) {
+  for (const policy of await client.list(POLICIES, options)) {
     const id = versionOf(policy);
     if (id.namespace === model.namespace) policies.roots.set(id.name, policy);
     else if (model.clusters.includes(id.namespace)) policies.replicas.set(replicaKey(id), policy);
@@ -38,15 +42,21 @@ export async function observePolicies(client: KubeClient, model: Model): Promise
   return policies;
 }
 
-export async function observe({ hub, proxy, databaseUrl }: OperatorSite, model: Model): Promise<Observation> {
+export async function observe(
+  { hub, proxy }: OperatorSite,
+  database: pg.Pool,
+  model: Model,
+): Promise<Observation> {
   const policies = await observePolicies(hub.client, model);
   const keys = await hub.client.list(SECRETS, { fieldSelector: byName(KEY_SECRET_NAME) });
   const sql = `SELECT cluster || '/' || policy AS replica, compliance, message FROM compliance_history WHERE policy_namespace = $1`;
-  const history = await queryAt<HistoryRow>(databaseUrl, sql, [model.namespace]).catch((error: unknown) => {
-    // A new database has no tables until the first operator has made them.
-    if (error instanceof Error && 'code' in error && error.code === '42P01') return [];
-    throw error;
-  });
+  const { rows: history } = await database
+    .query<HistoryRow>(sql, [model.namespace])
+    .catch((error: unknown) => {
+      // A new database has no tables until the first operator has made them.
+      if (error instanceof Error && 'code' in error && error.code === '42P01') return { rows: [] };
+      throw error;
+    });
   return {
     ...policies,
     keys: new Map(keys.map((key) => [versionOf(key).namespace, key])),

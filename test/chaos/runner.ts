@@ -1,6 +1,7 @@
+import pg from 'pg';
 import { Teardown } from '../../src/runtime/teardown.js';
 import { startHub } from '../../src/sandbox/hub.js';
-import { startPostgres } from '../../src/sandbox/postgres.js';
+import { startPostgres, type Postgres } from '../../src/sandbox/postgres.js';
 import { runSeed, type Lane, type SeedResult } from './seed.js';
 
 const LOG_LINES = 30;
@@ -8,6 +9,7 @@ const LOG_LINES = 30;
 export interface ChaosOptions {
   readonly from: number;
   readonly seeds: number;
+  readonly rounds: number;
   /** Each lane has a hub and a database of its own, and runs one seed at a time. */
   readonly lanes: number;
   readonly print: (text: string) => void;
@@ -20,7 +22,7 @@ export interface ChaosResult {
   readonly counts: Map<string, number>;
 }
 
-export async function runChaos({ from, seeds, lanes, print }: ChaosOptions): Promise<ChaosResult> {
+export async function runChaos({ from, seeds, rounds, lanes, print }: ChaosOptions): Promise<ChaosResult> {
   const { failures, counts }: ChaosResult = { failures: new Map(), counts: new Map() };
   const count = (kind: string): void => void counts.set(kind, (counts.get(kind) ?? 0) + 1);
   const waiting = Array.from({ length: seeds }, (_, index) => from + index);
@@ -30,12 +32,12 @@ export async function runChaos({ from, seeds, lanes, print }: ChaosOptions): Pro
   const work = async (lane: Lane): Promise<void> => {
     for (let seed = waiting.shift(); seed !== undefined; seed = waiting.shift()) {
       const seedStartedAt = performance.now();
-      const result = await runSeed(seed, lane, count);
+      const result = await runSeed(seed, rounds, lane, count);
       const failed = result.failure !== undefined;
-      if (failed) failures.set(seed, accountOf(seed, result));
+      if (failed) failures.set(seed, accountOf(seed, rounds, result));
       const outcome = `seed ${seed} ${failed ? 'FAILED' : 'passed'} in ${since(seedStartedAt)}`;
       print(`[${++done}/${seeds}, ${since(startedAt)}] ${outcome}`);
-      if (failed) print(accountOf(seed, result));
+      if (failed) print(accountOf(seed, rounds, result));
     }
   };
 
@@ -43,9 +45,7 @@ export async function runChaos({ from, seeds, lanes, print }: ChaosOptions): Pro
   try {
     const postgres = teardown.own(await startPostgres());
     const ends = await Promise.allSettled(
-      Array.from({ length: Math.min(lanes, seeds) }, async () =>
-        work({ hub: teardown.own(await startHub()), databaseUrl: await postgres.createDatabase() }),
-      ),
+      Array.from({ length: Math.min(lanes, seeds) }, async () => work(await startLane(postgres, teardown))),
     );
     for (const end of ends) if (end.status === 'rejected') throw end.reason;
   } finally {
@@ -56,13 +56,22 @@ export async function runChaos({ from, seeds, lanes, print }: ChaosOptions): Pro
   return { failures, counts };
 }
 
+async function startLane(postgres: Postgres, teardown: Teardown): Promise<Lane> {
+  const hub = teardown.own(await startHub({ apiServerFlags: ['--enable-priority-and-fairness=false'] }));
+  const databaseUrl = await postgres.createDatabase();
+  // A connection can still be closing when the server stops. A query reports its own errors.
+  const database = new pg.Pool({ connectionString: databaseUrl }).on('error', () => undefined);
+  teardown.add(() => database.end());
+  return { hub, databaseUrl, database };
+}
+
 const since = (start: number): string => `${((performance.now() - start) / 1000).toFixed(1)} s`;
 
-function accountOf(seed: number, { failure, steps, logs }: SeedResult): string {
+function accountOf(seed: number, rounds: number, { failure, steps, logs }: SeedResult): string {
   return [
     `Seed ${seed} failed:\n${failure}`,
     `Steps:\n${steps.join('\n')}`,
     `The operator's last lines:\n${logs.slice(-LOG_LINES).join('\n')}`,
-    `Replay: npm run chaos -- --from ${seed} --seeds 1\n`,
+    `Replay: npm run chaos -- --from ${seed} --seeds 1 --rounds ${rounds}\n`,
   ].join('\n\n');
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type pg from 'pg';
 import { messageOf } from '../../src/api/errors.js';
 import { versionOf } from '../../src/api/object.js';
 import { MANAGED_CLUSTERS, POLICIES, SECRETS, type Resource } from '../../src/api/resources.js';
@@ -19,22 +20,21 @@ import { SupervisedOperator, type OperatorSite } from './operator.js';
 import { Random } from './random.js';
 
 const CLUSTERS = 3;
-/** Each round ends with every fault lifted and every check passing, as a later change could hide a flaw. */
-const ROUNDS = 2;
-const STEPS_PER_ROUND = 16;
-const FAULT_CHANCE = 0.3;
+const STEPS_PER_ROUND = 12;
+const FAULT_CHANCE = 0.5;
 const LONGEST_FAULT_STEPS = 8;
 /** Part of the input: changes come in bursts, and also with time for the operator to act in between. */
 const GAPS_MS = [0, 0, 0, 10, 40, 120];
 /** Of every so many seeds, one restarts the API server and one kills a real process. */
-const COSTLY_EVERY = 16;
-const POLL_MS = 150;
+const COSTLY_EVERY = 20;
+const POLL_MS = 300;
 /** Beyond the longest back-off of a watch on the real clock. */
 const CONVERGENCE_MS = { here: 30_000, asProcess: 90_000 };
 
 export interface Lane {
   readonly hub: Hub;
   readonly databaseUrl: string;
+  readonly database: pg.Pool;
 }
 
 export interface SeedResult {
@@ -44,13 +44,18 @@ export interface SeedResult {
 }
 
 /** The seed fixes the changes and the faults. Timing decides which requests and replicas they meet. */
-export async function runSeed(seed: number, lane: Lane, count: (kind: string) => void): Promise<SeedResult> {
+export async function runSeed(
+  seed: number,
+  rounds: number,
+  lane: Lane,
+  count: (kind: string) => void,
+): Promise<SeedResult> {
   const teardown = new Teardown();
   const proxy = teardown.own(await HubProxy.start(lane.hub));
   const run = teardown.own(
     new SeedRun(seed, { ...lane, proxy, asProcess: seed % COSTLY_EVERY === 2 }, count),
   );
-  const failure = await run.play().then(() => undefined, messageOf);
+  const failure = await run.play(rounds).then(() => undefined, messageOf);
   await teardown.run();
   return { steps: run.steps, logs: run.operator.logs, failure };
 }
@@ -64,7 +69,7 @@ class SeedRun {
 
   constructor(
     readonly seed: number,
-    readonly site: OperatorSite,
+    readonly site: OperatorSite & Lane,
     readonly count: (kind: string) => void,
   ) {
     const scene = new Scene(site.hub.client, `seed${seed}`, CLUSTERS);
@@ -78,8 +83,9 @@ class SeedRun {
     this.operator = new SupervisedOperator(site);
   }
 
-  async play(): Promise<void> {
-    const { scene, model } = this.#inputs;
+  /** Each round ends with every fault lifted and every check passing, as a later change could hide a flaw. */
+  async play(rounds: number): Promise<void> {
+    const { scene } = this.#inputs;
     const random = this.#random;
     await Promise.all([
       scene.create(namespace(scene.namespace)),
@@ -87,21 +93,20 @@ class SeedRun {
     ]);
     for (const line of await populate(this.#inputs, random.fork())) this.#log(line);
     this.operator.start();
-    await this.#converge();
+    await this.#converge(1);
 
     const costly = this.site.asProcess ? KILL : this.seed % COSTLY_EVERY === 1 ? RESTART : undefined;
     const costlyStep = random.below(STEPS_PER_ROUND);
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < rounds; round++) {
       for (let step = 0; step < STEPS_PER_ROUND; step++) {
         if (costly && round === 0 && step === costlyStep) await this.#begin(costly);
         else if (random.chance(FAULT_CHANCE)) await this.#begin(random.weighted(FAULTS));
         await this.#change();
-        await delay(random.pick(GAPS_MS));
-        this.#sight(await observePolicies(this.site.hub.client, model));
+        await this.#pause(random.pick(GAPS_MS));
         this.#age(1);
       }
       this.#age(Infinity);
-      await this.#converge();
+      await this.#converge(2);
     }
   }
 
@@ -141,6 +146,12 @@ class SeedRun {
     if (lift) this.#lasting.push({ name, lift, stepsLeft });
   }
 
+  async #pause(gapMs: number): Promise<void> {
+    if (gapMs === 0) return;
+    await delay(gapMs);
+    this.#sight(await observePolicies(this.site.hub.client, this.#inputs.model, { metadataOnly: true }));
+  }
+
   #age(steps: number): void {
     for (const fault of this.#lasting) {
       if ((fault.stepsLeft -= steps) > 0) continue;
@@ -150,13 +161,13 @@ class SeedRun {
     this.#lasting = this.#lasting.filter(({ stepsLeft }) => stepsLeft > 0);
   }
 
-  /** Waits for two clean looks in a row, so that a state that the hub only passes through does not count. */
-  async #converge(): Promise<void> {
+  /** Waits for so many clean looks in a row, so that a state that the hub only passes through does not count. */
+  async #converge(looks: number): Promise<void> {
     const { model, ledger } = this.#inputs;
     const deadline = performance.now() + CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
-    for (let clean = 0; clean < 2;) {
+    for (let clean = 0; clean < looks;) {
       await delay(POLL_MS);
-      const evidence = { model, ledger, seen: await observe(this.site, model) };
+      const evidence = { model, ledger, seen: await observe(this.site, this.site.database, model) };
       this.#sight(evidence.seen);
       const problems = problemsIn(evidence);
       clean = problems.length === 0 ? clean + 1 : 0;

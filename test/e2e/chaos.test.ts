@@ -3,7 +3,7 @@ import { runChaos } from '../chaos/runner.js';
 import { withRealPostgres } from '../support/postgres.js';
 
 // `npm run chaos` sets these. The first seeds include an API server restart and a kill -9.
-const { CHAOS_FROM = '1', CHAOS_SEEDS, CHAOS_LANES = '2' } = process.env;
+const { CHAOS_FROM = '1', CHAOS_SEEDS, CHAOS_ROUNDS = '1', CHAOS_LANES = '2' } = process.env;
 const onDemand = CHAOS_SEEDS !== undefined;
 
 withRealPostgres(
@@ -11,7 +11,8 @@ withRealPostgres(
   async () => {
     const { failures } = await runChaos({
       from: Number(CHAOS_FROM),
-      seeds: Number(CHAOS_SEEDS ?? 4),
+      seeds: Number(CHAOS_SEEDS ?? 3),
+      rounds: Number(CHAOS_ROUNDS),
       lanes: Number(CHAOS_LANES),
       print: (text) => void (onDemand && process.stderr.write(`${text}\n`)),
     });

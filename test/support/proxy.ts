@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { Agent, request as forward } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
 import type { Resource } from '../../src/api/resources.js';
 import { LOOPBACK } from '../../src/sandbox/loopback.js';
 
@@ -85,7 +86,7 @@ export class HubProxy {
 
   private constructor({ server, ca }: { readonly server: string; readonly ca: string }) {
     this.#upstream = server;
-    this.#agent = new Agent({ ca, keepAlive: true });
+    this.#agent = new Agent({ secureContext: createSecureContext({ ca }), keepAlive: true });
     this.#server.keepAliveTimeout = 0;
   }
 
