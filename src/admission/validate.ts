@@ -1,10 +1,9 @@
 import { isJsonArray, jsonEqual, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
-import { definitionsOf } from '../api/policy.js';
+import { definitionsOf, MAX_REPLICA_NAME_LENGTH } from '../api/policy.js';
 import { LABELS } from '../api/well-known.js';
 
-/** `namespace.name` must fit in a label value. */
-const MAX_COMBINED_LENGTH = 62;
+const MAX_COMBINED_LENGTH = MAX_REPLICA_NAME_LENGTH - '.'.length;
 
 /** A write under review. A creation has no `oldObject`. */
 export interface Write {

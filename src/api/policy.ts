@@ -84,6 +84,9 @@ export function parseRootStatus(object: JsonObject): RootStatus | undefined {
   return rootStatusSchema.safeParse(object.status).data;
 }
 
+/** The name is also the value of the root-policy label. */
+export const MAX_REPLICA_NAME_LENGTH = 63;
+
 export function replicaNameOf(root: ObjectName): string {
   return `${root.namespace}.${root.name}`;
 }

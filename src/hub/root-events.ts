@@ -10,3 +10,7 @@ export function recordOnRoot(
 ): void {
   events.record({ resource: POLICIES, regarding: root, controller: 'policy-propagator', type, reason, note });
 }
+
+export function recordLimit(events: EventRecorder, root: RecordedEvent['regarding'], note: string): void {
+  recordOnRoot(events, root, 'Warning', note, 'PolicyLimitExceeded');
+}

@@ -53,3 +53,11 @@ export async function unlessNotFound<T>(request: Promise<T>): Promise<T | undefi
     throw error;
   }
 }
+
+/** The API server, its etcd client and etcd each have a limit on size, and only the first answers 413. */
+export function isTooLarge(error: unknown): boolean {
+  return (
+    hasStatus(error, 413) ||
+    (hasStatus(error, 500) && /etcdserver: request is too large|message larger than max/.test(error.message))
+  );
+}

@@ -6,6 +6,7 @@ import { affectedClusters, type Plan, type PlanChange, type Plans } from '../pla
 import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
+import { LimitExceededError } from './limits.js';
 import { Maintainer, type MaintainerOptions } from './maintainer.js';
 import { Pacer } from './pacer.js';
 import { Remover } from './remover.js';
@@ -39,6 +40,7 @@ export class ReplicatedPolicyController {
       reconcile: (key, context) => this.#reconcile(key, context),
     });
     const { queue } = this.#controller;
+    hub.events.givesWay = () => queue.depth > options.concurrency;
     this.#maintainer = new Maintainer(hub, plans, options, (key) => this.#onChange(key));
     this.#remover = new Remover(hub, plans);
     this.#pacer = new Pacer({
@@ -96,6 +98,7 @@ export class ReplicatedPolicyController {
 
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
+    if (!this.#hub.cache.owns(root)) return;
     if (change.before && change.before.content !== change.after?.content)
       this.#pacer.release(change.before.content);
     for (const cluster of affectedClusters(change))
@@ -115,6 +118,7 @@ export class ReplicatedPolicyController {
 
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
     const { namespace: cluster, name } = nameFromKey(key);
+    if (!this.#hub.cache.ownsPolicy({ namespace: cluster, name })) return DONE;
     const root = rootNameOf(name);
     const plan = root && this.#plans.planOf(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
@@ -135,6 +139,10 @@ export class ReplicatedPolicyController {
           (this.#hub.runtime.clock.monotonic() - changedAt) / 1000,
         );
       if (wrote && priority === Priority.replay) this.#hurry(plan);
+    } catch (error) {
+      if (!(error instanceof LimitExceededError)) throw error;
+      this.#changedAt.delete(key);
+      return { kind: 'stalled', reason: error.message };
     } finally {
       turn.end(false);
     }

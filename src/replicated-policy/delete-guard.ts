@@ -72,22 +72,41 @@ export class DeleteGuard {
     this.#clusters.clear();
   }
 
-  async #readWanted(
+  /** Either the root or its placement can confirm a delete alone, so the likelier one is read first. */
+  async #readWanted(root: ObjectName, proposedAt: number, signal: AbortSignal): Promise<Wanted> {
+    if (this.#hub.cache.root(keyOf(root))?.spec.disabled !== false) {
+      return (await this.#isEnabledRoot(root, proposedAt, signal))
+        ? this.#readPlacement(root, proposedAt, signal)
+        : NOTHING;
+    }
+    const wanted = await this.#readPlacement(root, proposedAt, signal);
+    return wanted === NOTHING || !(await this.#isEnabledRoot(root, proposedAt, signal)) ? NOTHING : wanted;
+  }
+
+  async #isEnabledRoot(
+    { namespace, name }: ObjectName,
+    proposedAt: number,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { cache, client } = this.#hub;
+    const object = await client.get(POLICIES, { namespace, name }, { signal });
+    const root = object && cachePolicy(object);
+    if (root?.kind !== 'unlabelled' || root.spec.disabled) return false;
+    return (
+      !cache.isClusterNamespace(namespace) || !(await this.confirmsCluster(namespace, proposedAt, signal))
+    );
+  }
+
+  async #readPlacement(
     { namespace, name }: ObjectName,
     proposedAt: number,
     signal: AbortSignal,
   ): Promise<Wanted> {
-    const { cache, client } = this.#hub;
-    const object = await client.get(POLICIES, { namespace, name }, { signal });
-    const root = object && cachePolicy(object);
-    if (root?.kind !== 'unlabelled' || root.spec.disabled) return NOTHING;
-    if (cache.isClusterNamespace(namespace) && (await this.confirmsCluster(namespace, proposedAt, signal)))
-      return NOTHING;
-
     const snapshot = await this.#snapshots.get(namespace, proposedAt, () =>
-      readSnapshot(client, namespace, signal),
+      readSnapshot(this.#hub.client, namespace, signal),
     );
     const { targets, entries } = resolvePlacement({ name, disabled: false }, inputsOf(snapshot));
+    if (entries.length === 0) return NOTHING;
     return {
       clusters: targets,
       paged: entries.some(({ placement }) => placement && pagesOf(snapshot, placement).length > 1),

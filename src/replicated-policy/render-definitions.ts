@@ -9,6 +9,7 @@ import type {
 } from '../templates/environment.js';
 import type { Unusable } from '../templates/resolvers/account.js';
 import type { Blueprint } from './blueprint.js';
+import { withLookupLimit } from './limits.js';
 
 /** All that building a replica takes from outside. Each is asked for only if a definition needs it. */
 export interface RenderInputs extends Pick<RenderEnvironment, 'now' | 'randomBytes' | 'schedule' | 'onCost'> {
@@ -69,7 +70,7 @@ export async function renderDefinitions(
     clusterName: cluster,
     policy: blueprint.root,
     scope: blueprint.account ? 'account' : 'confined',
-    lookups: resolver.lookups,
+    lookups: compiled.length > 1 ? withLookupLimit(resolver.lookups) : resolver.lookups,
     encrypt: cipher && ((plaintext) => encrypt(plaintext, cipher.key, cipher.ivBytes)),
     now: inputs.now,
     randomBytes: inputs.randomBytes,

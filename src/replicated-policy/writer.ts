@@ -1,4 +1,5 @@
 import { messageOf } from '../api/errors.js';
+import { encodeJson } from '../api/json-codec.js';
 import type { JsonObject } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import type { Policy, PolicySpec } from '../api/policy.js';
@@ -11,13 +12,20 @@ import {
   type Digests,
 } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
-import { recordOnRoot } from '../hub/root-events.js';
-import { ApiError, isConflict, isNotFound } from '../kube/errors.js';
+import { recordLimit, recordOnRoot } from '../hub/root-events.js';
+import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
 import type { RootContent } from '../placement/plan.js';
 import { redactText } from '../templates/redact.js';
+import { LimitExceededError, nameFault, sizeFault } from './limits.js';
 
 /** Replicas without templates or overrides share one spec, which is then hashed once. */
 const specDigests = new WeakMap<PolicySpec, string>();
+
+/** The smallest spec of each root version that the hub found too large. No larger one is sent. */
+const refusedBytes = new WeakMap<RootContent['root'], number>();
+
+/** A limit is reported once for each root version, so that a fleet does not use up the root's Events. */
+const reported = new WeakSet<RootContent['root']>();
 
 export function digestsOf({ labels, annotations, spec }: Policy): Digests {
   let specDigest = specDigests.get(spec);
@@ -45,6 +53,7 @@ export async function writeReplica(
   const { cache, client, events } = hub;
   const { root, replica, existing, exposedSecrets } = write;
   const { spec, ...metadata } = replica;
+  refusePastLimits(hub, root, spec);
   let answer: JsonObject;
   try {
     if (existing) {
@@ -58,6 +67,10 @@ export async function writeReplica(
       answer = await client.create(POLICIES, { metadata, spec }, { signal });
     }
   } catch (error) {
+    if (isTooLarge(error)) {
+      refusedBytes.set(root, Math.min(bytesOf(spec), refusedBytes.get(root) ?? Infinity));
+      refusePastLimits(hub, root, spec);
+    }
     const failure =
       error instanceof ApiError
         ? new ApiError(error.status, error.reason, redactText(error.message, exposedSecrets))
@@ -69,6 +82,24 @@ export async function writeReplica(
   const what = existing ? 'updated for' : 'propagated to';
   recordOnRoot(events, root, 'Normal', `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`);
   return cache.policies.record(answer) ?? cachePolicy(answer);
+}
+
+function bytesOf(spec: PolicySpec): number {
+  return Buffer.byteLength(encodeJson(spec));
+}
+
+function refusePastLimits(
+  { events, metrics }: HubContext,
+  root: RootContent['root'],
+  spec: PolicySpec,
+): void {
+  const refused = refusedBytes.get(root);
+  const fault = nameFault(root) ?? (refused !== undefined && bytesOf(spec) >= refused && sizeFault(refused));
+  if (!fault) return;
+  metrics.countFailure(root);
+  if (!reported.has(root)) recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${fault}`);
+  reported.add(root);
+  throw new LimitExceededError(fault);
 }
 
 export function reportWriteFailure(

@@ -9,10 +9,21 @@ export function overallCompliance(verdicts: readonly (Compliance | undefined)[])
   return verdicts.length === 0 || verdicts.includes(undefined) ? undefined : 'Compliant';
 }
 
+const URGENCY: readonly (Compliance | undefined)[] = ['NonCompliant', 'Pending', undefined, 'Compliant'];
+
+/** The rows that most need attention, in their order. */
+function mostUrgent(rows: readonly StatusRow[], count: number): readonly StatusRow[] {
+  if (rows.length <= count) return rows;
+  const urgent = URGENCY.flatMap((verdict) => rows.filter(({ compliant }) => compliant === verdict));
+  const kept = new Set(urgent.slice(0, count));
+  return rows.filter((row) => kept.has(row));
+}
+
 /** Every field that the operator owns is present, as `undefined` where there is nothing to say. */
 export function rollUp(
   { targets, entries, remainingBindings }: Placement,
   complianceOn: (cluster: string) => Compliance | undefined,
+  maxRows = Infinity,
 ): RootStatus {
   const rows = [...targets.keys()].map((cluster): StatusRow => ({
     clustername: cluster,
@@ -23,6 +34,6 @@ export function rollUp(
   return {
     compliant: overallCompliance(rows.map((row) => row.compliant)),
     placement: unlessEmpty(entries),
-    status: unlessEmpty(rows),
+    status: unlessEmpty(mostUrgent(rows, maxRows)),
   };
 }

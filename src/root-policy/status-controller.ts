@@ -4,9 +4,10 @@ import { replicaKeyOf, rootNameOf, type Compliance } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { recordLimit } from '../hub/root-events.js';
 import { newWriteAllowance } from '../hub/write-allowance.js';
 import { writeStatus } from '../hub/write-status.js';
-import { isConflict } from '../kube/errors.js';
+import { isConflict, isTooLarge } from '../kube/errors.js';
 import type { Plans } from '../placement/plan.js';
 import type { Placement } from '../placement/resolve.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
@@ -24,6 +25,8 @@ interface Reporting {
   writing?: boolean;
   /** A pass is due, which will take in every report until then. */
   folding?: boolean;
+  /** Set once the hub has found the status too large beside this generation of the spec. */
+  room?: { readonly generation: number; readonly rows: number };
 }
 
 function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined {
@@ -85,7 +88,7 @@ export class RootStatusController {
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
     const { cache, runtime } = this.#hub;
     const [placement, root] = [this.#plans.planOf(key)?.placement, cache.root(key)];
-    if (!placement || !root) {
+    if (!placement || !root || !cache.owns(root)) {
       this.#reporting.delete(key);
       this.#flood.leave(key, runtime.clock.monotonic());
       return DONE;
@@ -103,7 +106,7 @@ export class RootStatusController {
 
     reporting.writing = true;
     try {
-      const wrote = await this.#writeIfDifferent(root, placement, signal);
+      const wrote = await this.#writeIfDifferent(root, placement, reporting, signal);
       if (wrote && foldable) reporting.allowance.take(runtime.clock.monotonic());
     } finally {
       reporting.writing = false;
@@ -116,19 +119,38 @@ export class RootStatusController {
   async #writeIfDifferent(
     root: UnlabelledPolicy,
     placement: Placement,
+    reporting: Reporting,
     signal: AbortSignal,
   ): Promise<boolean> {
-    const { cache, client, metrics } = this.#hub;
-    const status = rollUp(placement, (cluster) =>
-      complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
+    const { cache, client, events, metrics } = this.#hub;
+    const maxRows = reporting.room?.generation === root.generation ? reporting.room.rows : Infinity;
+    const status = rollUp(
+      placement,
+      (cluster) => complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
+      maxRows,
     );
     if (jsonEqual(status, root.status)) return false;
     try {
       await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);
-      return true;
     } catch (error) {
       if (!isConflict(error)) metrics.countFailure(root);
-      throw error;
+      if (!isTooLarge(error)) throw error;
+      if (!status.status) {
+        recordLimit(
+          events,
+          root,
+          `Policy ${keyOf(root)} is too large for the hub to store any status with it`,
+        );
+        return false;
+      }
+      // Halving leaves the policy's author room for an edit.
+      reporting.room = { generation: root.generation, rows: Math.floor(status.status.length / 2) };
+      return this.#writeIfDifferent(root, placement, reporting, signal);
     }
+    if (placement.targets.size > maxRows) {
+      const note = `Policy ${keyOf(root)} is placed on more clusters than its status can list in one object. It lists ${maxRows}, the non-compliant first; status.compliant still covers all`;
+      recordLimit(events, root, note);
+    }
+    return true;
   }
 }

@@ -53,6 +53,7 @@ export class Controller {
   #retries = 0;
   #scheduled: NodeJS.Immediate | undefined;
   #sliceEnd = 0;
+  #lastStall: string | undefined;
 
   constructor(runtime: Runtime, options: ControllerOptions) {
     const { name, maxBackoffMs, groupOf } = options;
@@ -144,7 +145,12 @@ export class Controller {
         this.queue.add(key, priority, outcome.afterMs);
         return 'requeue_after';
       case 'stalled':
-        this.#log.error({ key, reason: outcome.reason }, 'Cannot go on until something changes');
+        // One cause often stalls thousands of keys in a row.
+        this.#log[outcome.reason === this.#lastStall ? 'debug' : 'error'](
+          { key, reason: outcome.reason },
+          'Cannot go on until something changes',
+        );
+        this.#lastStall = outcome.reason;
         return 'error';
     }
   }

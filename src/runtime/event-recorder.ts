@@ -8,6 +8,7 @@ import { EVENTS, type Resource } from '../api/resources.js';
 import { formatMicroTime } from '../api/time.js';
 import type { KubeClient } from '../kube/client.js';
 import { isRefused, unlessNotFound } from '../kube/errors.js';
+import { sleep } from './clock.js';
 import type { Runtime } from './runtime.js';
 import { TokenBucket } from './token-bucket.js';
 
@@ -17,6 +18,8 @@ const MAX_REMEMBERED = 4096;
 const MAX_QUEUED = 1000;
 const MAX_NOTE_BYTES = 1024;
 const FLUSH_MS = 1000;
+/** The gap between Normal Events while they give way. */
+const GIVE_WAY_MS = 200;
 
 export interface RecordedEvent {
   readonly resource: Resource;
@@ -47,11 +50,13 @@ export function truncateBytes(text: string, maxBytes: number): string {
  * trail: identical ones fold into a series, each object has a budget per type, and overflow is dropped.
  */
 export class EventRecorder {
+  /** While this holds, Normal Events only trickle, and leave the API server to the work that they tell of. */
+  givesWay: () => boolean = () => false;
   readonly #runtime: Runtime;
   readonly #client: KubeClient;
   readonly #budgets = new LRUCache<string, TokenBucket>({ max: MAX_REMEMBERED });
   readonly #series = new LRUCache<string, Series>({ max: MAX_REMEMBERED });
-  readonly #queue = new Set<Series>();
+  readonly #queues = { Normal: new Set<Series>(), Warning: new Set<Series>() };
   readonly #abort = new AbortController();
   #sending: Promise<void> | undefined;
   #refusalLogged = false;
@@ -65,7 +70,7 @@ export class EventRecorder {
     const { clock } = this.#runtime;
     const { regarding, type, reason } = given;
     if (
-      this.#queue.size >= MAX_QUEUED ||
+      this.#queues[type].size >= MAX_QUEUED ||
       !this.#budget(`${regarding.uid}/${type}`).tryTake(clock.monotonic())
     )
       return;
@@ -82,12 +87,13 @@ export class EventRecorder {
     }
     series.count++;
     series.lastAt = clock.now();
-    this.#queue.add(series);
+    this.#queues[type].add(series);
     this.#sending ??= this.#drain();
   }
 
   /** Gives what is queued a moment to be written. */
   async stop(): Promise<void> {
+    this.givesWay = () => false;
     const timer = this.#runtime.clock.after(FLUSH_MS, () => this.#abort.abort());
     await this.#sending;
     timer.cancel();
@@ -101,9 +107,14 @@ export class EventRecorder {
   }
 
   async #drain(): Promise<void> {
-    for (const series of this.#queue) {
-      this.#queue.delete(series);
+    const { Normal: normal, Warning: warnings } = this.#queues;
+    for (;;) {
+      const [series] = warnings.size > 0 ? warnings : normal;
+      if (!series) break;
+      this.#queues[series.event.type].delete(series);
       await this.#write(series).catch((error: unknown) => this.#report(error));
+      if (warnings.size === 0 && this.givesWay())
+        await sleep(this.#runtime.clock, GIVE_WAY_MS, this.#abort.signal);
     }
     this.#sending = undefined;
   }

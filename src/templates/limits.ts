@@ -19,6 +19,8 @@ export const LIMITS = {
   outputBytes: 3 * MIB,
   /** Distinct objects and lists, each of which holds a watch open. */
   lookups: 500,
+  /** The same, over all the definitions of one replica. */
+  policyLookups: 1000,
   /** Of key generation and password hashing, in units of about a millisecond on another thread. */
   costlyWork: 10_000,
   /** The one limit that is timed. A render that passes it is tried again later, and never marked. */

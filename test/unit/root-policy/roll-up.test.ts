@@ -36,3 +36,16 @@ it('gives each target a row, reported or not', () => {
     ],
   });
 });
+
+it('keeps the rows that need attention when not all fit, and still judges by all', () => {
+  const verdicts: Record<string, Compliance | undefined> = {
+    a: 'Compliant',
+    b: undefined,
+    c: 'NonCompliant',
+  };
+  const targets = new Map(Object.keys(verdicts).map((cluster) => [cluster, {}]));
+  const rolled = (maxRows: number) =>
+    rollUp({ targets, entries: [], remainingBindings: new Map() }, (cluster) => verdicts[cluster], maxRows);
+  expect(rolled(2).status?.map((row) => row.clustername)).toEqual(['b', 'c']);
+  expect(rolled(0)).toEqual({ compliant: 'NonCompliant' });
+});
