@@ -28,7 +28,7 @@ export function printReport(workload, floors, { idle, phases, idleWrites, stall 
   for (const phase of phases) printPhase(phase, floors);
   for (const phase of phases) printBystander(phase);
   result(
-    `longest event-loop stall ${count(stall.ms)} ms, in "${stall.during}", ${inSeconds(stall.atSeconds)} after the process began (target ${STALL_MS} ms)`,
+    `longest event-loop stall ${count(stall.ms)} ms, in "${stall.during}", ${inSeconds(stall.atSeconds)} after the process began, which took ${inSeconds(stall.loadSeconds)} to load (target ${STALL_MS} ms)`,
     stall.ms <= STALL_MS,
   );
   result(`${count(idleWrites)} writes to the idle hub in ${IDLE_SECONDS} s (target 0)`, idleWrites === 0);

@@ -1,4 +1,5 @@
 // Loaded into the operator's process with --import. On SIGUSR2, it writes its figures to a file.
+import { subscribe } from 'node:diagnostics_channel';
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
@@ -6,14 +7,22 @@ import { isMainThread } from 'node:worker_threads';
 /** A stall is the gap between two ticks, so it is overstated by this much at most. */
 const TICK_MS = 20;
 
-let lastTick = performance.now();
+let lastTick;
 let stall = { ms: 0, atSeconds: 0 };
+let loadSeconds;
 
-// Unlike monitorEventLoopDelay, this counts the time before the first tick, in which modules load.
 function tick() {
   const now = performance.now();
   if (now - lastTick > stall.ms) stall = { ms: now - lastTick, atSeconds: lastTick / 1000 };
   lastTick = now;
+}
+
+/** Until the first socket opens, the process is loading its modules, and there is nothing to hold up. */
+function startTicking() {
+  if (loadSeconds !== undefined) return;
+  lastTick = performance.now();
+  loadSeconds = lastTick / 1000;
+  setInterval(tick, TICK_MS).unref();
 }
 
 function writeFigures() {
@@ -21,7 +30,7 @@ function writeFigures() {
   const { rss, heapUsed } = process.memoryUsage();
   const { user, system } = process.cpuUsage();
   const figures = {
-    stall,
+    stall: { ...stall, loadSeconds },
     residentMegabytes: rss / 2 ** 20,
     heapMegabytes: heapUsed / 2 ** 20,
     cpuSeconds: (user + system) / 1e6,
@@ -32,6 +41,6 @@ function writeFigures() {
 }
 
 if (isMainThread) {
-  setInterval(tick, TICK_MS).unref();
+  for (const side of ['client', 'server']) subscribe(`net.${side}.socket`, startTicking);
   process.on('SIGUSR2', writeFigures);
 }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { canonicalJson, valueAt, type Json, type JsonObject } from '../api/json.js';
+import { canonicalJson, isJsonObject, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
   complianceSchema,
@@ -44,6 +44,16 @@ export interface Digests {
 
 export function digestOf(value: Json): string {
   return hash('sha256', canonicalJson(value), 'base64url');
+}
+
+const specDigests = new WeakMap<JsonObject, string>();
+
+/** Replicas without templates or overrides share one spec, which is then hashed once. */
+export function digestOfSpec(spec: Json | undefined): string {
+  if (!isJsonObject(spec)) return digestOf(spec ?? null);
+  let digest = specDigests.get(spec);
+  if (digest === undefined) specDigests.set(spec, (digest = digestOf(spec)));
+  return digest;
 }
 
 export function digestOfMetadata(labels: StringMap = {}, annotations: StringMap = {}): string {
@@ -100,7 +110,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     ...base,
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
-    specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOf(object.spec ?? null),
+    specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOfSpec(object.spec),
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),
     templateIds: sameSpec?.kind === 'labelled' ? sameSpec.templateIds : carriedTemplateIds(object),

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
@@ -69,17 +70,26 @@ export class KubeClient {
   async *pages(resource: Resource, options: ListOptions = {}): AsyncGenerator<Page> {
     const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadataList') : undefined;
     const limit = String(options.pageSize ?? PAGE_SIZE);
-    let next: string | undefined;
-    do {
+    const ask = (next?: string): Promise<JsonObject> => {
       const path = selectionPath(resource, options, { limit, continue: next });
-      const list = await this.request({ method: 'GET', path, accept, signal: options.signal });
+      return this.request({ method: 'GET', path, accept, signal: options.signal });
+    };
+    for (let coming: Promise<JsonObject> | undefined = ask(); coming;) {
+      const list: JsonObject = await coming;
       const items = list.items === null ? [] : list.items;
       // Taking anything else for an empty list would make every object look deleted.
       if (!isJsonArray(items) || !items.every(isJsonObject))
         throw new Error(`the answer is not a list of ${resource.plural}`);
-      next = stringAt(list, 'metadata', 'continue');
+      const next = stringAt(list, 'metadata', 'continue');
+      coming = next ? ask(next) : undefined;
+      if (coming) {
+        // A reader that stops early has no use for its failure.
+        coming.catch(() => undefined);
+        // The request leaves now, so the server works on the next page while this one is read.
+        await nextTurn();
+      }
       yield { items, resourceVersion: stringAt(list, 'metadata', 'resourceVersion') ?? '' };
-    } while (next);
+    }
   }
 
   async list(resource: Resource, options: ListOptions = {}): Promise<JsonObject[]> {

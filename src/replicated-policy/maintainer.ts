@@ -142,7 +142,7 @@ export class Maintainer {
       return false;
     }
 
-    const differs = !sameDigests(digestsOf(replica), existing);
+    const differs = !existing || !sameDigests(digestsOf(replica), existing);
     const stored = differs
       ? await writeReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal)
       : existing;

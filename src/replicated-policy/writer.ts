@@ -1,13 +1,13 @@
 import { messageOf } from '../api/errors.js';
 import { encodeJson } from '../api/json-codec.js';
-import type { JsonObject } from '../api/json.js';
+import { jsonEqual, type JsonObject } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import type { Policy, PolicySpec } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
 import {
   cachePolicy,
-  digestOf,
   digestOfMetadata,
+  digestOfSpec,
   type CachedPolicy,
   type Digests,
 } from '../hub/cached-policy.js';
@@ -18,9 +18,6 @@ import type { RootContent } from '../placement/plan.js';
 import { redactText } from '../templates/redact.js';
 import { LimitExceededError, nameFault, sizeFault } from './limits.js';
 
-/** Replicas without templates or overrides share one spec, which is then hashed once. */
-const specDigests = new WeakMap<PolicySpec, string>();
-
 /** The smallest spec of each root version that the hub found too large. No larger one is sent. */
 const refusedBytes = new WeakMap<RootContent['root'], number>();
 
@@ -28,9 +25,7 @@ const refusedBytes = new WeakMap<RootContent['root'], number>();
 const reported = new WeakSet<RootContent['root']>();
 
 export function digestsOf({ labels, annotations, spec }: Policy): Digests {
-  let specDigest = specDigests.get(spec);
-  if (specDigest === undefined) specDigests.set(spec, (specDigest = digestOf(spec)));
-  return { specDigest, metadataDigest: digestOfMetadata(labels, annotations) };
+  return { specDigest: digestOfSpec(spec), metadataDigest: digestOfMetadata(labels, annotations) };
 }
 
 export interface ReplicaWrite {
@@ -81,7 +76,9 @@ export async function writeReplica(
   }
   const what = existing ? 'updated for' : 'propagated to';
   recordOnRoot(events, root, 'Normal', `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`);
-  return cache.policies.record(answer) ?? cachePolicy(answer);
+  // Comparing is cheaper than hashing, and the spec that was sent may have its digest already.
+  const stored = jsonEqual(answer.spec, spec) ? { ...answer, spec } : answer;
+  return cache.policies.record(stored) ?? cachePolicy(stored);
 }
 
 function bytesOf(spec: PolicySpec): number {
