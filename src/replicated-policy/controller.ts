@@ -25,6 +25,8 @@ export class ReplicatedPolicyController {
   readonly #pacer: Pacer;
   /** When each key's oldest change that has yet to reach its replica was seen. */
   readonly #changedAt = new Map<string, number>();
+  /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
+  readonly #stalled = new Set<string>();
   readonly #hurried = new WeakSet<Plan>();
   readonly #subscriptions: readonly (() => void)[];
 
@@ -69,7 +71,8 @@ export class ReplicatedPolicyController {
       this.#maintainer.footprint +
       this.#remover.footprint +
       this.#pacer.footprint +
-      this.#changedAt.size
+      this.#changedAt.size +
+      this.#stalled.size
     );
   }
 
@@ -107,6 +110,7 @@ export class ReplicatedPolicyController {
 
   /** Neither a change to the status alone nor the echo of our own write is a reason to build again. */
   #onPolicy({ key, before, after, latest, priority }: Change<CachedPolicy>): void {
+    if (this.#stalled.has(key)) this.#controller.queue.add(key, priority);
     if (before?.kind === 'labelled' && sameDigests(before, after)) return;
     if (this.#maintainer.isAsBuilt(key, after)) return;
     const concernsUs =
@@ -119,6 +123,7 @@ export class ReplicatedPolicyController {
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
     const { namespace: cluster, name } = nameFromKey(key);
     if (!this.#hub.cache.ownsPolicy({ namespace: cluster, name })) return DONE;
+    this.#stalled.delete(key);
     const root = rootNameOf(name);
     const plan = root && this.#plans.planOf(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
@@ -142,6 +147,7 @@ export class ReplicatedPolicyController {
     } catch (error) {
       if (!(error instanceof LimitExceededError)) throw error;
       this.#changedAt.delete(key);
+      this.#stalled.add(key);
       return { kind: 'stalled', reason: error.message };
     } finally {
       turn.end(false);

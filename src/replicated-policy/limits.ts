@@ -21,6 +21,10 @@ export function sizeFault(bytes: number): string {
   return `a replica of about ${Math.round(bytes / 1024)} KiB is more than the hub stores in one object. Split the policy, or have its templates give less`;
 }
 
+export function statusFault(cluster: string, bytes: number): string {
+  return `on cluster ${cluster}, a replica of about ${Math.round(bytes / 1024)} KiB and its status are more than the hub stores in one object. Split the policy, or have the cluster report less`;
+}
+
 /** One replica's lookups, over all its definitions. */
 export function withLookupLimit(lookups: LookupSource): LookupSource {
   const made = new Set<string>();

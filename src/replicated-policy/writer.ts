@@ -16,9 +16,12 @@ import { recordLimit, recordOnRoot } from '../hub/root-events.js';
 import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
 import type { RootContent } from '../placement/plan.js';
 import { redactText } from '../templates/redact.js';
-import { LimitExceededError, nameFault, sizeFault } from './limits.js';
+import { LimitExceededError, nameFault, sizeFault, statusFault } from './limits.js';
 
-/** The smallest spec of each root version that the hub found too large. No larger one is sent. */
+/** etcd's default. An update with a smaller spec may have been refused for that one replica's status. */
+const USUAL_OBJECT_BYTES = 1.5 * 1024 * 1024;
+
+/** The smallest spec of each root version that is too large on any cluster. No larger one is sent. */
 const refusedBytes = new WeakMap<RootContent['root'], number>();
 
 /** A limit is reported once for each root version, so that a fleet does not use up the root's Events. */
@@ -63,7 +66,9 @@ export async function writeReplica(
     }
   } catch (error) {
     if (isTooLarge(error)) {
-      refusedBytes.set(root, Math.min(bytesOf(spec), refusedBytes.get(root) ?? Infinity));
+      const bytes = bytesOf(spec);
+      if (existing && bytes < USUAL_OBJECT_BYTES) refuse(hub, root, statusFault(replica.namespace, bytes));
+      refusedBytes.set(root, Math.min(bytes, refusedBytes.get(root) ?? Infinity));
       refusePastLimits(hub, root, spec);
     }
     const failure =
@@ -85,14 +90,13 @@ function bytesOf(spec: PolicySpec): number {
   return Buffer.byteLength(encodeJson(spec));
 }
 
-function refusePastLimits(
-  { events, metrics }: HubContext,
-  root: RootContent['root'],
-  spec: PolicySpec,
-): void {
+function refusePastLimits(hub: HubContext, root: RootContent['root'], spec: PolicySpec): void {
   const refused = refusedBytes.get(root);
   const fault = nameFault(root) ?? (refused !== undefined && bytesOf(spec) >= refused && sizeFault(refused));
-  if (!fault) return;
+  if (fault) refuse(hub, root, fault);
+}
+
+function refuse({ events, metrics }: HubContext, root: RootContent['root'], fault: string): never {
   metrics.countFailure(root);
   if (!reported.has(root)) recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${fault}`);
   reported.add(root);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { CONFIG_MAPS, POLICIES } from '../../src/api/resources.js';
+import { Agent } from '../support/agent.js';
 import { configMap, definition, policy, templates } from '../support/objects.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
@@ -48,6 +49,25 @@ test('a replica that outgrows etcd is sent once, leaves the working one, and fol
 
   await scene.patch(CONFIG_MAPS, 'size', { data: { times: '3' } });
   await eventually(async () => expect(JSON.stringify(await scene.replica('big', scene.a))).toContain('xxxy'));
+});
+
+test("one cluster's large status holds back only its own replica, and only until it shrinks", async () => {
+  const scene = await world.scene(2);
+  await scene.place(policy('p'));
+  await scene.placedOn('p', scene.clusters);
+  const agent = new Agent(scene, 'p');
+  await agent.report(`NonCompliant; ${'x'.repeat(1_200_000)}`);
+  const isEdited = async (cluster: string) =>
+    JSON.stringify((await scene.replica('p', cluster)).spec).includes('yyyy');
+
+  await scene.patch(POLICIES, 'p', { spec: templates(definition({ text: 'y'.repeat(500_000) })) });
+  await warned(scene, 'p', 'PolicyLimitExceeded', new RegExp(`on cluster ${scene.a}, .* and its status`));
+  // This write comes after the refusal, whichever cluster the edit reached first.
+  await scene.delete(POLICIES, scene.replicaName('p'), scene.b);
+  expect([await isEdited(scene.a), await isEdited(scene.b)]).toEqual([false, true]);
+
+  await agent.write('settings', []);
+  await eventually(async () => expect(await isEdited(scene.a)).toBe(true));
 });
 
 test('a status that outgrows etcd lists fewer clusters, and says so', async () => {
