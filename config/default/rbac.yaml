@@ -80,9 +80,10 @@ kind: Role
 metadata:
   name: governance-policy-propagator-leader-election-role
 rules:
+  # After the number of shards goes down, even to one, the leader reads the Leases of those that are gone.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
+    verbs: [create, get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [policy-propagator.open-cluster-management.io]

@@ -38,3 +38,7 @@ it("tags the Deployment's image with the package's version", () => {
   const version = stringAt(decodeObject(read('package.json')), 'version') ?? '';
   expect(read('config/default/deployment.yaml')).toContain(`image: policy-propagator:${version}\n`);
 });
+
+it('lets the leader read the Lease of any earlier shard, without the shards component', () => {
+  expect(read('config/default/rbac.yaml')).toMatch(/resources: \[leases\]\n +verbs: \[[^\]]*\bget\b/);
+});
