@@ -78,6 +78,9 @@ export function standForElection(
     ['name'],
     (gauge) => gauge.set({ name }, Number(seat.mayWrite)),
   );
+  runtime.metrics.gauge('policy_propagator_shards', 'How many shards should have a leader.', [], (gauge) =>
+    gauge.set(sharding.shards),
+  );
 
   const [standing, holding, tasks] = [new AbortController(), new AbortController(), new Tasks(runtime.log)];
   let leaving: Promise<void> | undefined;

@@ -15,6 +15,15 @@ spec:
             severity: critical
           annotations:
             summary: 'No operator leads, so policies and their compliance are not being updated.'
+        - alert: PolicyPropagatorShardWithoutLeader
+          expr: |
+            count(count by (name) (leader_election_master_status{job="governance-policy-propagator-metrics"} == 1))
+            < max(policy_propagator_shards{job="governance-policy-propagator-metrics"})
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: 'Some shard has no leader, so its policies and their compliance are not being updated.'
         - alert: PolicyPropagatorPropagationFailing
           expr: |
             sum by (namespace, name) (rate(policy_propagation_failure_total{job="governance-policy-propagator-metrics"}[5m])) > 0
