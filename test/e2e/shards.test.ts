@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { ANSIBLE_JOBS, JOB_NAME_LABEL, POLICY_AUTOMATIONS } from '../../src/api/automation.js';
 import { decodeObject } from '../../src/api/json-codec.js';
 import { stringAt, type JsonObject } from '../../src/api/json.js';
 import { LEASES, POLICIES, POLICY_SETS, SECRETS } from '../../src/api/resources.js';
@@ -11,7 +12,11 @@ import { createLogger } from '../../src/runtime/logger.js';
 import { publicationOf } from '../../src/sharding/publication.js';
 import { LEASE_NAME, leaseNameOf } from '../../src/sharding/seat.js';
 import { shardOf } from '../../src/sharding/shard.js';
+import { Agent } from '../support/agent.js';
+import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
+import { historyIs, REMOVED } from '../support/history.js';
 import { binding, policy, policySet, selecting, setSubject } from '../support/objects.js';
+import { usePostgres, withRealPostgres } from '../support/postgres.js';
 import { valued } from '../support/rendered.js';
 import { eventually, World, type Scene } from '../support/world.js';
 
@@ -29,7 +34,7 @@ interface Shard extends Operator {
   readonly logged: (message: string) => JsonObject[];
 }
 
-async function startShard(scene: Scene, shard: number, shards: number): Promise<Shard> {
+async function startShard(scene: Scene, shard: number, shards: number, databaseUrl?: string): Promise<Shard> {
   const logs: JsonObject[] = [];
   const destination = { write: (line: string): void => void logs.push(decodeObject(line)) };
   const operator = await startOperator(
@@ -40,6 +45,7 @@ async function startShard(scene: Scene, shard: number, shards: number): Promise<
     {
       ...DEFAULT_OPTIONS,
       sharding: { shards, shard },
+      history: { ...DEFAULT_OPTIONS.history, databaseUrl },
       leaderElection: { namespace: scene.namespace, timings: TIMINGS },
     },
   );
@@ -89,6 +95,7 @@ test('shards split the roots, and a change of their number loses and rewrites no
   );
   for (const [index, shard] of [first, second, third].entries()) {
     const share = shares[index] ?? [];
+    expect(await shard.metrics.text()).toMatch(/^policy_propagator_shards 3$/m);
     expect(await reported(shard, scene, 'root')).toEqual(share);
     expect(await reported(shard, scene, 'propagated')).toEqual([...share, ...share].sort());
   }
@@ -163,3 +170,55 @@ test('shards split the roots, and a change of their number loses and rewrites no
   expect(await reported(only, scene, 'root')).toEqual(roots.toSorted());
   await eventually(async () => expect(publicationOf(await scene.get(LEASES, LEASE_NAME))).toBeUndefined());
 }, 90_000);
+
+withRealPostgres.describe('with history', () => {
+  const postgres = usePostgres();
+
+  test('each event is recorded once and each automation fires once, through a change of number', async () => {
+    const scene = await world.scene(1);
+    const { namespace } = scene;
+    const candidates = Array.from({ length: 60 }, (_, index) => `p${index}`);
+    const roots = [0, 1, 2].map(
+      (shard) => candidates.find((name) => shardOf({ namespace, name }, 3) === shard) ?? '',
+    );
+    await scene.create(ANSIBLE_JOB_CRD);
+    await eventually(() => world.client.list(ANSIBLE_JOBS));
+    for (const name of roots) {
+      await scene.place(policy(name));
+      await scene.create(automation(name, name, 'once'));
+    }
+    const start = (shards: number): Promise<Shard[]> =>
+      Promise.all(Array.from({ length: shards }, (_, shard) => startShard(scene, shard, shards, postgres.url)));
+    const agents = roots.map((name) => new Agent(scene, name));
+    const events: string[] = [];
+    const reportAll = async (when: string): Promise<void> => {
+      for (const agent of agents) {
+        await agent.report(`NonCompliant; ${agent.root} ${when}`);
+        events.push(`NonCompliant: ${agent.root} ${when}`);
+      }
+    };
+
+    const three = await start(3);
+    await reportAll('under three');
+    await historyIs(postgres.url, scene, events);
+    for (const name of roots) {
+      await scene.report(name, scene.a, 'NonCompliant');
+      await eventually(async () =>
+        expect(stringAt(await scene.get(POLICY_AUTOMATIONS, name), 'spec', 'mode')).toBe('disabled'),
+      );
+    }
+
+    // Only a sweep finds these. It must not take the replicas that its shard does not cache for removed.
+    await Promise.all(three.map((shard) => shard.stop()));
+    await reportAll('under none');
+    await start(2);
+    await historyIs(postgres.url, scene, events);
+    for (const name of roots) await scene.delete(POLICIES, name);
+    await historyIs(postgres.url, scene, [...events, ...roots.map(() => REMOVED)]);
+
+    const jobs = await world.client.list(ANSIBLE_JOBS, { namespace });
+    const firedBy = jobs.map((job) => stringAt(job, 'metadata', 'labels', JOB_NAME_LABEL));
+    expect(firedBy.sort()).toEqual(roots.toSorted());
+    expect(world.proxy.count({ verb: 'create', plural: ANSIBLE_JOBS.plural })).toBe(roots.length);
+  }, 90_000);
+});
