@@ -97,6 +97,15 @@ function* rootStatus({ model, seen }: Evidence): Iterable<string> {
   }
 }
 
+function* setStatus({ model, seen }: Evidence): Iterable<string> {
+  const reported = (root: string, cluster: string) =>
+    stringAt(seen.replicas.get(`${cluster}/${root}`), 'status', 'compliant');
+  for (const name of model.sets.keys()) {
+    const { compliant, placement }: JsonObject = objectAt(seen.sets.get(name), 'status') ?? {};
+    yield* differences(name, { compliant, placement }, model.setStatus(name, reported));
+  }
+}
+
 function* noWrongDelete({ ledger, seen }: Evidence): Iterable<string> {
   for (const [uid, key] of ledger.owed)
     if (uidOf(seen.replicas.get(key)) !== uid) yield `${key} (${uid}) was wanted throughout, and is gone`;
@@ -167,6 +176,7 @@ export const CHECKS: readonly Check[] = [
   { name: 'replica set', problems: replicaSet },
   { name: 'content', problems: content },
   { name: 'root status', problems: rootStatus },
+  { name: 'set status', problems: setStatus },
   { name: 'no wrong delete', problems: noWrongDelete, final: true },
   { name: 'ciphertexts', problems: ciphertexts },
   { name: 'history', problems: history },

@@ -78,6 +78,31 @@ export class Model {
     return { placement: unlessEmpty(placement), status: unlessEmpty(rows), compliant };
   }
 
+  /** The verdict and the placement. Only clusters that the set brings a member to count, silent ones aside. */
+  setStatus(name: string, reported: (root: string, cluster: string) => string | undefined): JsonObject {
+    const { members = [], exclusions = {} }: Partial<ModelSet> = this.sets.get(name) ?? {};
+    const present = members.filter((root) => this.policies.has(root));
+    const entries = present.flatMap((root) => this.#placementEntries(root));
+    const bindings = this.#sortedBindings().filter(([binding]) =>
+      entries.some(({ placementBinding, policySet }) => placementBinding === binding && policySet === name),
+    );
+    const selected = this.clusters.filter((one) => bindings.some(([, by]) => this.#selects(by, one)));
+    const verdicts = present.flatMap((root) => {
+      const reached = selected.filter((cluster) => !exclusions[root]?.includes(cluster));
+      if (this.policies.get(root)?.disabled || (selected.length > 0 && reached.length === 0)) return [];
+      const states = this.targets(root).map((one) => reached.includes(one) && reported(root, one));
+      return [['NonCompliant', 'Pending', 'Compliant'].find((one) => states.includes(one))];
+    });
+    const placement = bindings.map(([placementBinding, { placement }]) => ({
+      placementBinding,
+      placement: this.placements.has(placement) ? placement : undefined,
+    }));
+    return {
+      compliant: ['NonCompliant', undefined, 'Pending', 'Compliant'].find((one) => verdicts.includes(one)),
+      placement: unlessEmpty(placement),
+    };
+  }
+
   #placementEntries(root: string) {
     const targets = this.targets(root);
     return this.#sortedBindings()

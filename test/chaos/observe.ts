@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { JsonObject } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
-import { POLICIES, SECRETS } from '../../src/api/resources.js';
+import { POLICIES, POLICY_SETS, SECRETS } from '../../src/api/resources.js';
 import { KEY_SECRET_NAME } from '../../src/api/well-known.js';
 import type { KubeClient, ListOptions } from '../../src/kube/client.js';
 import { byName } from '../../src/kube/paths.js';
@@ -18,6 +18,7 @@ export interface Policies {
 
 /** One seed's part of the hub and of the database. */
 export interface Observation extends Policies {
+  readonly sets: Map<string, JsonObject>;
   /** Key Secrets, by cluster. */
   readonly keys: Map<string, JsonObject>;
   readonly history: HistoryRow[];
@@ -48,6 +49,7 @@ export async function observe(
   model: Model,
 ): Promise<Observation> {
   const policies = await observePolicies(hub.client, model);
+  const sets = await hub.client.list(POLICY_SETS, { namespace: model.namespace });
   const keys = await hub.client.list(SECRETS, { fieldSelector: byName(KEY_SECRET_NAME) });
   const sql = `SELECT cluster || '/' || policy AS replica, compliance, message FROM compliance_history WHERE policy_namespace = $1`;
   const { rows: history } = await database
@@ -59,6 +61,7 @@ export async function observe(
     });
   return {
     ...policies,
+    sets: new Map(sets.map((set) => [versionOf(set).name, set])),
     keys: new Map(keys.map((key) => [versionOf(key).namespace, key])),
     history,
     deletes: proxy.seen({ verb: 'delete', plural: POLICIES.plural }).map(replicaKey),

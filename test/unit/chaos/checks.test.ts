@@ -9,6 +9,7 @@ import { Model } from '../../chaos/model.js';
 import { templates } from '../../support/objects.js';
 
 const [KEY, IV] = [Buffer.alloc(32, 1), Buffer.alloc(16, 2)];
+const THROUGH_SET = { placementBinding: 'bs', placement: 'x' };
 const REPORT = { replica: 'c/p', compliance: 'Compliant', message: 'r0' };
 
 function replica({ uid = 'u1', action = 'enforce', revision = 1, text = 'hidden' } = {}): JsonObject {
@@ -26,10 +27,16 @@ function replica({ uid = 'u1', action = 'enforce', revision = 1, text = 'hidden'
   };
 }
 
+const set = (compliant: string, placement = [THROUGH_SET]): JsonObject => ({
+  status: { compliant, placement },
+});
+
 function sound(): Evidence {
   const model = new Model('ns', ['c', 'd']);
   model.policies.set('p', { reads: 'secret', dialect: 'go', revision: 1, action: 'inform', disabled: false });
   model.bindings.set('b', { placement: 'x', subjects: ['p'], enforces: true, restricted: false });
+  model.sets.set('s', { members: ['p'], exclusions: {} });
+  model.bindings.set('bs', { placement: 'x', subjects: ['s'], enforces: false, restricted: false });
   model.placements.add('x');
   model.pages.set('x-0', ['c']);
   model.sources.set('secret', 'hidden');
@@ -38,12 +45,16 @@ function sound(): Evidence {
   ledger.sight([['c/p', 'u1']]);
   ledger.reports.push({ ...REPORT, uid: 'u1' });
   const status = {
-    placement: [{ placementBinding: 'b', placement: 'x' }],
+    placement: [
+      { placementBinding: 'b', placement: 'x' },
+      { ...THROUGH_SET, policySet: 's' },
+    ],
     status: [{ clustername: 'c', clusternamespace: 'c', compliant: 'Compliant' }],
     compliant: 'Compliant',
   };
   const seen = {
     roots: new Map([['p', { status }]]),
+    sets: new Map([['s', set('Compliant')]]),
     replicas: new Map([['c/p', replica()]]),
     keys: new Map([['c', { data: { key: KEY.toString('base64') } }]]),
     history: [REPORT],
@@ -60,6 +71,8 @@ const FLAWS: [check: string, flaw: string, doctor: (evidence: Evidence) => unkno
   ['content', 'a lost override', ({ seen }) => seen.replicas.set('c/p', replica({ action: 'inform' }))],
   ['content', 'no error for a missing source', ({ model }) => model.sources.clear()],
   ['root status', 'an empty status', ({ seen }) => seen.roots.set('p', { status: {} })],
+  ['set status', 'an old verdict', ({ seen }) => seen.sets.set('s', set('Pending'))],
+  ['set status', 'a lost binding', ({ seen }) => seen.sets.set('s', set('Compliant', []))],
   ['no wrong delete', 'a new uid', ({ seen }) => seen.replicas.set('c/p', replica({ uid: 'u2' }))],
   ['no wrong delete', 'a delete without cause', ({ seen }) => seen.deletes.push('c/p')],
   ['ciphertexts', 'an old value', ({ seen }) => seen.replicas.set('c/p', replica({ text: 'old' }))],
