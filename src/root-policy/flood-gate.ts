@@ -2,8 +2,11 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 
 /** More reports than this, at once or in each second, are a flood. */
 const CALM = { burst: 100, perSecond: 50 };
-/** A flood is over when no report has come in excess for this long. */
+/** Once begun, a flood lasts at this lower rate too, since our own writes slow the reports down. */
+const LASTING = { burst: 10, perSecond: 10 };
+/** A flood is over when no report has come in excess for this long, or for longer where writes are slow. */
 const EBB_MS = 150;
+const EBB_PER_WRITE = 2;
 /** In a flood, status writes get about a tenth of the API server's time. */
 const REST_PER_WRITE = 9;
 
@@ -13,10 +16,12 @@ const REST_PER_WRITE = 9;
  */
 export class FloodGate {
   readonly #reports = new TokenBucket(CALM.burst, 1000 / CALM.perSecond);
+  readonly #lasting = new TokenBucket(LASTING.burst, 1000 / LASTING.perSecond);
   /** In the order of their turns. */
   readonly #waiting = new Set<string>();
   #floodUntil = -Infinity;
   #restUntil = -Infinity;
+  #ebbMs = EBB_MS;
   #writer: { readonly key: string; readonly since: number } | undefined;
 
   get footprint(): number {
@@ -24,12 +29,13 @@ export class FloodGate {
   }
 
   countReport(now: number): void {
-    if (!this.#reports.tryTake(now)) this.#floodUntil = now + EBB_MS;
+    const [begins, lasts] = [!this.#reports.tryTake(now), !this.#lasting.tryTake(now)];
+    if (begins || (lasts && this.#isFlood(now))) this.#floodUntil = now + this.#ebbMs;
   }
 
   /** How long the root should wait before it asks again. With 0 it may write, and must then `leave`. */
   enter(key: string, now: number): number {
-    if (now >= this.#floodUntil) return 0;
+    if (!this.#isFlood(now)) return 0;
     const [first] = this.#waiting.add(key);
     if (first !== key || this.#writer || now < this.#restUntil) return EBB_MS;
     this.#writer = { key, since: now };
@@ -40,7 +46,15 @@ export class FloodGate {
   leave(key: string, now: number): void {
     this.#waiting.delete(key);
     if (this.#writer?.key !== key) return;
-    this.#restUntil = now + (now - this.#writer.since) * REST_PER_WRITE;
+    const tookMs = now - this.#writer.since;
+    this.#restUntil = now + tookMs * REST_PER_WRITE;
+    this.#ebbMs = Math.max(EBB_MS, tookMs * EBB_PER_WRITE);
+    this.#floodUntil = Math.max(this.#floodUntil, now + Math.min(EBB_MS, tookMs));
     this.#writer = undefined;
+  }
+
+  /** A large write holds up the watch, and that silence is no ebb. */
+  #isFlood(now: number): boolean {
+    return now < this.#floodUntil || this.#writer !== undefined;
   }
 }

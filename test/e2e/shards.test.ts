@@ -188,7 +188,9 @@ withRealPostgres.describe('with history', () => {
       await scene.create(automation(name, name, 'once'));
     }
     const start = (shards: number): Promise<Shard[]> =>
-      Promise.all(Array.from({ length: shards }, (_, shard) => startShard(scene, shard, shards, postgres.url)));
+      Promise.all(
+        Array.from({ length: shards }, (_, shard) => startShard(scene, shard, shards, postgres.url)),
+      );
     const agents = roots.map((name) => new Agent(scene, name));
     const events: string[] = [];
     const reportAll = async (when: string): Promise<void> => {

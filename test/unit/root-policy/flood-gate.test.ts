@@ -21,8 +21,19 @@ test('in a flood roots take turns with a rest after each, and all go once it is 
   gate.leave('b', 300);
 
   for (const key of ['a', 'c']) {
-    expect(gate.enter(key, 350)).toBe(0);
-    gate.leave(key, 350);
+    expect(gate.enter(key, 400)).toBe(0);
+    gate.leave(key, 400);
   }
   expect(gate.footprint).toBe(0);
+});
+
+test('does not take the silence during its own slow write for the end of the flood', () => {
+  const gate = new FloodGate();
+  for (let count = 0; count < 200; count++) gate.countReport(0);
+  expect(gate.enter('a', 0)).toBe(0);
+  expect(gate.enter('b', 900)).toBeGreaterThan(0);
+  gate.leave('a', 1000);
+  for (let count = 0; count < 20; count++) gate.countReport(1010);
+  expect(gate.enter('b', 2500)).toBeGreaterThan(0);
+  expect(gate.enter('b', 3100)).toBe(0);
 });

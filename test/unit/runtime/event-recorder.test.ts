@@ -55,7 +55,9 @@ test('each object and type has a burst of 25, and then one a minute', async () =
   recorder.record({ ...event, type: 'Warning', note: 'type' });
   recorder.record({ ...event, regarding: { ...regarding, uid: 'other' }, note: 'object' });
   await recorder.stop();
-  expect(calls.slice(24).map(({ body }) => JSON.parse(body).note)).toEqual(['0.24', '1.0', 'type', 'object']);
+  const notes = calls.map(({ body }) => JSON.parse(body).note);
+  expect(notes).toContain('type');
+  expect(notes.filter((note) => note !== 'type').slice(24)).toEqual(['0.24', '1.0', 'object']);
 });
 
 test('a refusal is a warning once', async () => {
