@@ -10,7 +10,7 @@ const LAYERS = [
   ['operator'],
   ['sandbox'],
   ['admission'],
-  ['root-policy', 'replicated-policy', 'policy-set', 'history', 'automation'],
+  ['root-policy', 'replicated-policy', 'policy-set', 'history', 'automation', 'standalone'],
   ['templates'],
   ['placement', 'encryption', 'token'],
   ['hub'],

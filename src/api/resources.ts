@@ -51,3 +51,12 @@ export const SELF_ACCESS_REVIEWS = clusterScoped(
   'selfsubjectaccessreviews',
 );
 export const LEASES = namespaced('coordination.k8s.io/v1', 'Lease', 'leases');
+export const CRDS = clusterScoped(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+);
+
+/** Our own kinds. The operator runs without their CRDs. */
+export const OWN_GROUP = 'policy-propagator.io';
+export const SYNC_TARGETS = clusterScoped(`${OWN_GROUP}/v1alpha1`, 'SyncTarget', 'synctargets');

@@ -28,5 +28,8 @@ export const ANNOTATIONS = {
 
 export const KEY_SECRET_NAME = 'policy-encryption-key';
 
+/** On a member cluster: where our account, the agent and the inventory are. */
+export const MEMBER_NAMESPACE = 'policy-propagator';
+
 /** Where Open Cluster Management's hub components run. */
 export const USUAL_NAMESPACE = 'open-cluster-management';

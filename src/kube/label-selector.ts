@@ -94,6 +94,22 @@ function valueProblem(value: string, operator: SelectorOperator): string | undef
     : `a valid label must be an empty string or ${NAME_RULE}`;
 }
 
+function checkKey(key: string): void {
+  const problem = keyProblem(key);
+  if (problem !== undefined) throw invalid('<nil>', key, problem);
+}
+
+/** Throws `LabelSelectorError` for a key or value that no label can have. */
+export function checkRequirement(requirement: LabelRequirement): LabelRequirement {
+  const { key, operator, values } = requirement;
+  checkKey(key);
+  values.forEach((value, index) => {
+    const fault = valueProblem(value, operator);
+    if (fault !== undefined) throw invalid(`values[${index}][${key}]`, value, fault);
+  });
+  return requirement;
+}
+
 function parseSingleValue(tokens: Tokens): string {
   if (tokens.atRequirementEnd()) return '';
   const value = tokens.next();
@@ -116,8 +132,7 @@ function parseRequirement(tokens: Tokens): LabelRequirement {
   const negated = tokens.accept('!');
   const key = tokens.next();
   if (!isIdentifier(key)) throw malformed(`found '${key}', expected: identifier`);
-  const problem = keyProblem(key);
-  if (problem !== undefined) throw invalid('<nil>', key, problem);
+  checkKey(key);
   if (negated || tokens.atRequirementEnd())
     return { key, operator: negated ? 'absent' : 'exists', values: [] };
 
@@ -125,11 +140,7 @@ function parseRequirement(tokens: Tokens): LabelRequirement {
   const operator = OPERATORS.get(symbol);
   if (operator === undefined) throw malformed(`found '${symbol}', expected: in, notin, =, ==, !=, gt, lt`);
   const values = isIdentifier(symbol) ? parseValueSet(tokens) : [parseSingleValue(tokens)];
-  values.forEach((value, index) => {
-    const fault = valueProblem(value, operator);
-    if (fault !== undefined) throw invalid(`values[${index}][${key}]`, value, fault);
-  });
-  return { key, operator, values };
+  return checkRequirement({ key, operator, values });
 }
 
 /** Reads the syntax of `kubectl get -l`, and throws `LabelSelectorError` on anything else. */

@@ -3,15 +3,9 @@ import { basename, join } from 'node:path';
 import { type Document, parseAllDocuments } from 'yaml';
 import { messageOf, UserError } from '../api/errors.js';
 import { isJsonArray, isJsonObject, type JsonObject, stringAt, valueAt } from '../api/json.js';
-import { clusterScoped, type Resource } from '../api/resources.js';
+import { CRDS } from '../api/resources.js';
 import type { KubeClient } from '../kube/client.js';
 import { waitFor } from './wait-for.js';
-
-const CRDS: Resource = clusterScoped(
-  'apiextensions.k8s.io/v1',
-  'CustomResourceDefinition',
-  'customresourcedefinitions',
-);
 
 /** Creates every CRD in the YAML files under `folder`, and waits until all are established. */
 export async function installCrds(client: KubeClient, folder: string, signal?: AbortSignal): Promise<void> {

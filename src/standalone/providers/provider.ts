@@ -1,0 +1,92 @@
+import type { JsonObject } from '../../api/json.js';
+import type { ObjectName } from '../../api/object.js';
+import type { Compliance } from '../../api/policy.js';
+import type { Resource } from '../../api/resources.js';
+import type { ServedResource } from '../../kube/discovery.js';
+import type { Logger } from '../../runtime/logger.js';
+
+/** Objects come with `apiVersion` and `kind`, without managed fields. They are shared, and must not be changed. */
+export interface MemberReader {
+  get(resource: Resource, name: ObjectName): Promise<JsonObject | undefined>;
+  /** In order of namespace and name. The empty namespace stands for all. */
+  list(resource: Resource, namespace: string): Promise<readonly JsonObject[]>;
+}
+
+/** A member cluster, for the length of one evaluation. Writes use strict field validation. */
+export interface Member {
+  /** `undefined` where the member does not serve the kind. */
+  resourceOf(apiVersion: string, kind: string): Promise<ServedResource | undefined>;
+  /** May answer from a cache. The template is evaluated again when anything that it read here changes. */
+  readonly watched: MemberReader;
+  /** Always asks the server, and follows nothing. */
+  readonly live: MemberReader;
+  create(resource: Resource, object: JsonObject): Promise<JsonObject>;
+  /** Holds only for the object's `resourceVersion`. */
+  update(resource: Resource, object: JsonObject, options?: { readonly dryRun?: boolean }): Promise<JsonObject>;
+  /** Only the object with this uid, and this version if one is given. Resolves to false while a finalizer holds it. */
+  delete(
+    resource: Resource,
+    object: ObjectName & { readonly uid: string; readonly resourceVersion?: string },
+  ): Promise<boolean>;
+}
+
+/** One object on a member. The namespace is empty for a cluster-scoped one. */
+export type OwnedObject = Readonly<{
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string;
+}>;
+
+export interface Report {
+  readonly compliance: Compliance;
+  /** It goes to the hub, so it must hold no secret. `<compliance>; ` is put in front unless it is there. */
+  readonly message: string;
+}
+
+export interface Evaluation {
+  /** The cluster's name on the hub. */
+  readonly cluster: string;
+  readonly replica: string;
+  /** With the policy's `remediationAction` in place. Encrypted values are still encrypted. */
+  readonly definition: JsonObject;
+  /** Counts the changes to the definition, from 1. */
+  readonly generation: number;
+  /** What the last verdict gave, also from before a restart. */
+  readonly state: JsonObject | undefined;
+  readonly member: Member;
+  /** The cluster's key and then its previous one, as far as they exist. A change evaluates again. */
+  readonly keys: readonly Uint8Array[];
+  readonly now: number;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+  /**
+   * Whether the hub, asked now, still has this version of the policy. A delete must wait for a yes: the
+   * definition came from a cache.
+   */
+  readonly isCurrent: () => Promise<boolean>;
+  /** Keeps the record of something done, such as a creation, even if the evaluation goes on to reject. */
+  readonly remember: (progress: Pick<Verdict, 'state' | 'owned'>) => void;
+}
+
+export interface Verdict {
+  /**
+   * Oldest first: a repair is a violation and then a success. The last is the template's verdict, and is not
+   * repeated on the hub while it and the definition stay the same. None means that there is no verdict yet.
+   */
+  readonly reports: readonly Report[];
+  /** What to delete if the template is withdrawn. Without it, the last list stands. */
+  readonly owned?: readonly OwnedObject[];
+  /** Stored on the member, in a ConfigMap, so it must hold no secret. Without it, the last state stands. */
+  readonly state?: JsonObject;
+  /** Evaluate again after this long, whatever has changed. */
+  readonly againAfterMs?: number;
+}
+
+/** Evaluates one kind of policy template on a member. */
+export interface Provider {
+  handles(apiVersion: string, kind: string): boolean;
+  /** Rejects if it cannot tell, as when the member does not answer. Nothing is then reported, and it is retried. */
+  evaluate(evaluation: Evaluation): Promise<Verdict>;
+}
