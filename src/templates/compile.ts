@@ -13,7 +13,7 @@ import { TemplateError } from './template-error.js';
 const LEGACY_ENCRYPTION = /\{\{hub-? *(?:fromSecret|copySecretData) |\| *protect *-?hub\}\}/;
 
 /** Keys included. It does not recurse, so no nesting can overflow the stack. */
-function stringsIn(definition: JsonObject): string[] {
+export function stringsIn(definition: JsonObject): string[] {
   const strings: string[] = [];
   const pending: (Json | undefined)[] = [definition];
   while (pending.length > 0) {

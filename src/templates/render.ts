@@ -28,32 +28,36 @@ export interface Template {
 const STEPS_PER_RESTART = 2000;
 const STEPS_PER_MS = 10_000;
 
-function runOnce(template: Template, context: CallContext): RenderResult | RenderSuspended {
+type Failure = Exclude<RenderResult, { kind: 'rendered' }>;
+
+function runOnce(template: Template, context: CallContext): RenderResult {
   const output = new Output(context.budget);
-  try {
-    return {
-      kind: 'rendered',
-      definition: template.run(context, output),
-      encrypted: context.secrets.isSealedIn(output.strings),
-      exposedSecrets: context.secrets.exposedIn(output.strings),
-    };
-  } catch (error) {
-    if (error instanceof RenderSuspended) return error;
-    throw error;
-  }
+  return {
+    kind: 'rendered',
+    definition: template.run(context, output),
+    encrypted: context.secrets.isSealedIn(output.strings),
+    exposedSecrets: context.secrets.exposedIn(output.strings),
+  };
 }
 
-/** Runs a template of either dialect until no input is missing. Rejects only on a fault of the operator. */
-async function render(template: Template, environment: RenderEnvironment): Promise<RenderResult> {
+/** Runs `work` until no input is missing. Rejects only on a fault of the operator. */
+export async function runToEnd<T>(
+  typing: CallContext['typing'],
+  environment: RenderEnvironment,
+  work: (context: CallContext) => T,
+): Promise<T | Failure> {
   const replay = new Replay(environment);
   const deadline = performance.now() + LIMITS.wallClockMs;
   for (let spent = 0; spent <= LIMITS.stepsWithRestarts && performance.now() < deadline;) {
     replay.rewind();
     const [budget, costBefore] = [new Budget(), replay.cost];
     const secrets = new Secrets(environment.encrypt, budget);
-    const run = (): RenderResult | RenderSuspended => {
+    const run = (): T | RenderSuspended => {
       try {
-        return runOnce(template, { typing: template.typing, environment, budget, secrets, replay });
+        return work({ typing, environment, budget, secrets, replay });
+      } catch (error) {
+        if (error instanceof RenderSuspended) return error;
+        throw error;
       } finally {
         environment.onCost?.(budget.allSteps / STEPS_PER_MS + replay.cost - costBefore);
       }
@@ -106,9 +110,10 @@ export function rendererOf(template: Template): CompiledDefinition['render'] {
   let isParticular = false;
   return async (environment) => {
     if (universal?.policy === environment.policy) return universal.result;
-    const result = await render(
-      template,
+    const result = await runToEnd(
+      template.typing,
       isParticular ? environment : observed(environment, () => (isParticular = true)),
+      (context) => runOnce(template, context),
     );
     if (!isParticular && result.kind === 'failed') universal = { policy: environment.policy, result };
     return result;

@@ -18,7 +18,7 @@ function readWhole(query: LookupQuery, context: CallContext): readonly JsonObjec
 }
 
 /** The data of a Secret is noted as the template gets at it, for redaction and to detect exposure. */
-function objectOf(json: JsonObject, { budget, secrets }: CallContext): Dict {
+export function objectOf(json: JsonObject, { budget, secrets }: CallContext): Dict {
   budget.step(STEPS_PER_OBJECT);
   const object = importObject(json, { budget });
   const data = json.kind === 'Secret' ? objectAt(json, 'data') : undefined;

@@ -34,6 +34,13 @@ function indentLines(columns: bigint, text: Bytes, budget: Budget): Bytes {
   return joinText([padding, replace(text, '\n', `\n${padding}`, budget)], '', budget);
 }
 
+/** The Go dialect's `indent`, which leaves the first line where the action stands. */
+export function indentFrom(offset: bigint): TemplateFunction {
+  return fixed([INT, STRING], ([columns, text], { budget }) =>
+    trimSpace(indentLines(columns + offset, text, budget), budget),
+  );
+}
+
 /** A negative start means the beginning, and a negative or excessive end means the end. */
 function substring(start: number, end: number, text: Bytes): Bytes {
   const from = Math.max(start, 0);
@@ -94,9 +101,7 @@ export const strings: FunctionFamily = {
     return quote(word);
   }),
   indent: {
-    ...fixed([INT, STRING], ([columns, text], { budget }) =>
-      trimSpace(indentLines(columns + GO_INDENT_OFFSET, text, budget), budget),
-    ),
+    ...indentFrom(GO_INDENT_OFFSET),
     handlebars: fixed([INT, STRING], ([columns, text], { budget }) => indentLines(columns, text, budget)),
   },
   nindent: fixed([INT, STRING], ([columns, text], { budget }) => `\n${indentLines(columns, text, budget)}`),

@@ -1,22 +1,20 @@
 import type { Bytes } from '../values/bytes.js';
-import { linesWithActions, OPENER, type Edit } from './source.js';
+import { linesWithActions, type Edit, type Notation } from './source.js';
 
 const WORD = 'autoindent';
-const ENDS_ACTION = /\| *autoindent *-?hub\}\}/;
-/** In this dialect, `indent n` pads by this much more than n. */
-const BUILT_IN_COLUMNS = 8;
 
 /** Turns the first `autoindent` of a line into an `indent` for the column of that line's first action. */
-export function expandAutoindent(text: Bytes): Edit[] {
+export function expandAutoindent(text: Bytes, notation: Notation): Edit[] {
+  const endsAction = new RegExp(`\\| *${WORD} *-?${notation.closer}`);
   const edits: Edit[] = [];
-  for (const { line, offset } of linesWithActions(text)) {
-    const opener = line.indexOf(OPENER);
-    if (!ENDS_ACTION.test(line.slice(opener))) continue;
+  for (const { line, offset } of linesWithActions(text, notation.opener)) {
+    const opener = line.indexOf(notation.opener);
+    if (!endsAction.test(line.slice(opener))) continue;
     const afterSpaces = line[opener - 1] === "'" || line[opener - 1] === '"' ? opener - 1 : opener;
     let spaces = 0;
     while (line[afterSpaces - spaces - 1] === ' ') spaces++;
     const start = offset + line.indexOf(WORD, opener);
-    edits.push({ start, end: start + WORD.length, text: `indent ${spaces - BUILT_IN_COLUMNS}` });
+    edits.push({ start, end: start + WORD.length, text: `indent ${spaces - notation.builtInColumns}` });
   }
   return edits;
 }

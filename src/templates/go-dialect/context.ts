@@ -5,22 +5,35 @@ import type { Bytes } from '../values/bytes.js';
 import type { Dict } from '../values/dict.js';
 import { Struct, type Value } from '../values/value.js';
 
-const FIELDS: readonly string[] = ['ManagedClusterName', 'ManagedClusterLabels', 'PolicyMetadata'];
+export interface ContextShape {
+  /** Go's name for it. */
+  readonly type: string;
+  /** In the order in which they print. */
+  readonly names: readonly string[];
+}
+
+export const HUB_CONTEXT: ContextShape = {
+  type: 'propagator.templateCtx',
+  names: ['ManagedClusterName', 'ManagedClusterLabels', 'PolicyMetadata'],
+};
 
 /** What `.` is at the start. It is a struct, so a misspelt field is an error and not a missing value. */
-export class HubContextValue extends Struct {
-  readonly type = 'propagator.templateCtx';
+export class ContextValue extends Struct {
+  readonly type: string;
+  readonly #names: readonly string[];
   readonly #fields: Dict;
   readonly #context: CallContext;
 
-  constructor(fields: Dict, context: CallContext) {
+  constructor({ type, names }: ContextShape, fields: Dict, context: CallContext) {
     super();
+    this.type = type;
+    this.#names = names;
     this.#fields = fields;
     this.#context = context;
   }
 
   toText(): Bytes {
-    return `{${FIELDS.map((field) => stringOf(this.#fields.get(field) ?? null, this.#context)).join(' ')}}`;
+    return `{${this.#names.map((field) => stringOf(this.#fields.get(field) ?? null, this.#context)).join(' ')}}`;
   }
 
   toData(): Dict {

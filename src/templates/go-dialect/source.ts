@@ -1,7 +1,16 @@
 import type { Bytes } from '../values/bytes.js';
 
 export const OPENER = '{{hub';
-export const CLOSER = 'hub}}';
+
+/** How the dialect is written in one place: on the hub, or on a member cluster. */
+export interface Notation {
+  readonly opener: string;
+  readonly closer: string;
+  /** `indent n` pads by this much more than n. */
+  readonly builtInColumns: number;
+}
+
+export const HUB_NOTATION: Notation = { opener: OPENER, closer: 'hub}}', builtInColumns: 8 };
 
 /** `unquoted` is a value whose quotes were removed so that its output is read as YAML. */
 export type ScalarStyle = 'plain' | 'single' | 'double' | 'literal' | 'unquoted';
@@ -68,12 +77,15 @@ export function applyEdits({ text, scalars }: Source, edits: readonly Edit[]): S
 }
 
 /** Each line that has an action, with the offset at which it starts. */
-export function* linesWithActions(text: Bytes): Generator<{ readonly line: Bytes; readonly offset: number }> {
-  for (let at = text.indexOf(OPENER); at >= 0;) {
+export function* linesWithActions(
+  text: Bytes,
+  opener: string,
+): Generator<{ readonly line: Bytes; readonly offset: number }> {
+  for (let at = text.indexOf(opener); at >= 0;) {
     const offset = text.lastIndexOf('\n', at) + 1;
     const lineFeed = text.indexOf('\n', at);
     const end = lineFeed < 0 ? text.length : lineFeed;
     yield { line: text.slice(offset, end), offset };
-    at = text.indexOf(OPENER, end);
+    at = text.indexOf(opener, end);
   }
 }

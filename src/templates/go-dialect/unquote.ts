@@ -1,5 +1,5 @@
 import type { Bytes } from '../values/bytes.js';
-import { CLOSER, linesWithActions, OPENER, type Edit } from './source.js';
+import { linesWithActions, type Edit, type Notation } from './source.js';
 
 const CONVERTER = /\|[ \t]*(?:toInt|toBool|toLiteral)|copyConfigMapData|copySecretData/g;
 const STARTS_WITH_CONVERTER = /^(?:toInt|toBool|toLiteral)/;
@@ -45,13 +45,21 @@ function endsBlock(text: Bytes, first: number, end: number): boolean {
 }
 
 /** An apostrophe between the actions ends the quoted value, unless it is doubled. */
-function staysQuoted(kept: Bytes): boolean {
-  const between = kept.split(OPENER).map((part) => part.slice(part.lastIndexOf(CLOSER) + 1));
+function staysQuoted(kept: Bytes, notation: Notation): boolean {
+  const between = kept
+    .split(notation.opener)
+    .map((part) => part.slice(part.lastIndexOf(notation.closer) + 1));
   return !between.some((text) => text.replaceAll("''", '').includes("'"));
 }
 
 /** Quotes and a block header go only where the actions are the whole value. */
-function editsFor(text: Bytes, start: number, end: number, { colon, quoted, inBlock }: Lead): Edit[] {
+function editsFor(
+  text: Bytes,
+  start: number,
+  end: number,
+  { colon, quoted, inBlock }: Lead,
+  notation: Notation,
+): Edit[] {
   const opening = { start: colon, end: start, text: ': ' };
   if (!quoted) return !inBlock || endsBlock(text, start, end) ? [opening] : [];
 
@@ -60,7 +68,7 @@ function editsFor(text: Bytes, start: number, end: number, { colon, quoted, inBl
     text[closing] === "'" &&
     text[closing + 1] !== "'" &&
     text[closing + 1] !== ':' &&
-    staysQuoted(text.slice(start, end));
+    staysQuoted(text.slice(start, end), notation);
   if (!isWholeValue || (inBlock && !endsBlock(text, skipSpace(text, start - 1, -1), closing + 1))) return [];
   return [opening, { start: end, end: closing + 1, text: '' }];
 }
@@ -71,40 +79,44 @@ interface Reach {
   readonly end: number;
 }
 
-function reachWithin(line: Bytes, offset: number): Reach | undefined {
-  const closer = line.lastIndexOf(CLOSER);
+function reachWithin(line: Bytes, offset: number, notation: Notation): Reach | undefined {
+  const closer = line.lastIndexOf(notation.closer);
   const last = [...line.slice(0, Math.max(closer, 0)).matchAll(CONVERTER)].at(-1);
-  return last && { converter: offset + last.index, end: offset + closer + CLOSER.length };
+  return last && { converter: offset + last.index, end: offset + closer + notation.closer.length };
 }
 
 /** For a line that ends with the `|` before a converter. */
-function reachBeyond(text: Bytes, lineEnd: number): Reach | undefined {
+function reachBeyond(text: Bytes, lineEnd: number, notation: Notation): Reach | undefined {
   const bar = skipSpace(text, lineEnd - 1, -1);
   if (text[bar] !== '|') return undefined;
   const next = skipSpace(text, lineEnd, 1);
   const lineFeed = text.indexOf('\n', next);
   const line = text.slice(next, lineFeed < 0 ? text.length : lineFeed);
-  const closer = line.lastIndexOf(CLOSER);
+  const closer = line.lastIndexOf(notation.closer);
   if (closer < 0 || !STARTS_WITH_CONVERTER.test(line)) return undefined;
-  return { converter: bar, end: next + closer + CLOSER.length };
+  return { converter: bar, end: next + closer + notation.closer.length };
 }
 
 /**
  * Removes the quotes around a value whose actions mention a converter, so that `'{{hub 5 | toInt hub}}'`
  * gives a number. The test is on the text alone, as existing policies expect, and reaches into block scalars.
  */
-export function unquoteConverters(text: Bytes): Edit[] {
+export function unquoteConverters(text: Bytes, notation: Notation): Edit[] {
   const edits: Edit[] = [];
   let matchedTo = 0;
-  for (const { line, offset } of linesWithActions(text)) {
+  for (const { line, offset } of linesWithActions(text, notation.opener)) {
     if (offset < matchedTo) continue;
-    const reach = reachBeyond(text, offset + line.length) ?? reachWithin(line, offset);
+    const reach = reachBeyond(text, offset + line.length, notation) ?? reachWithin(line, offset, notation);
     if (!reach) continue;
     const converter = reach.converter - offset;
-    for (let at = line.indexOf(OPENER); at >= 0 && at < converter; at = line.indexOf(OPENER, at + 1)) {
+    for (
+      let at = line.indexOf(notation.opener);
+      at >= 0 && at < converter;
+      at = line.indexOf(notation.opener, at + 1)
+    ) {
       const lead = leadOf(text, offset + at);
       if (!lead) continue;
-      const found = editsFor(text, offset + at, reach.end, lead);
+      const found = editsFor(text, offset + at, reach.end, lead, notation);
       if (found.length > 0) matchedTo = reach.end;
       edits.push(...found);
       break;

@@ -10,7 +10,10 @@ export interface TargetObject {
 }
 
 /** All that a `{{ }}` template on a member cluster can reach. */
-export interface ManagedEnvironment extends Pick<RenderEnvironment, 'lookups' | 'now' | 'randomBytes' | 'schedule'> {
+export interface ManagedEnvironment extends Pick<
+  RenderEnvironment,
+  'lookups' | 'now' | 'randomBytes' | 'schedule'
+> {
   readonly target?: TargetObject;
 }
 

@@ -14,6 +14,7 @@ export interface ParseScope {
   readonly tokens: Tokens;
   readonly names: DeclaredNames;
   readonly findFunction: (name: Bytes) => TemplateFunction | undefined;
+  readonly expandString: (value: Bytes) => Bytes;
   /** Of blocks and parentheses together. */
   readonly depth: number;
   readonly inRange: boolean;
@@ -34,7 +35,7 @@ function parseTerm(token: Token, scope: ParseScope): Operand | undefined {
   const { at, text } = token;
   switch (token.kind) {
     case 'string':
-      return literal(token, { value: readString(text) });
+      return literal(token, { value: scope.expandString(readString(text)) });
     case 'number':
       return literal(token, readNumber(text));
     case 'character':

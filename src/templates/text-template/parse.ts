@@ -20,7 +20,8 @@ export function parse(
   findFunction: ParseScope['findFunction'],
 ): ReadonlyMap<Bytes, Body> {
   const tokens = new Tokens(source, syntax);
-  const scope = { tokens, names: new DeclaredNames(), findFunction, depth: 0, inRange: false };
+  const { expandString = (value: Bytes): Bytes => value } = syntax;
+  const scope = { tokens, names: new DeclaredNames(), findFunction, expandString, depth: 0, inRange: false };
   try {
     return new Parser(source, tokens).parseSource(toBytes(syntax.name), scope);
   } catch (error) {

@@ -9,6 +9,8 @@ export interface Syntax {
   readonly name: string;
   readonly leftDelimiter: string;
   readonly rightDelimiter: string;
+  /** What a string literal stands for. Messages still quote it as it was written. */
+  readonly expandString?: (value: Bytes) => Bytes;
 }
 
 const QUOTED_CHARACTERS = 10;
