@@ -1,0 +1,83 @@
+import type { ASTNode } from '@marcbachmann/cel-js';
+
+const COST_LIMIT = 200_000;
+
+/** The functions whose first argument names a variable. */
+const MACROS: ReadonlySet<string> = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
+const NAMESPACES: ReadonlySet<string> = new Set(['cel', 'optional']);
+/** The library's own can backtrack, or build a huge string in one step. */
+const REPLACED: ReadonlyMap<string, string> = new Map([
+  ['matches', 'matchesRe2'],
+  ['join', 'joinMetered'],
+]);
+
+/** What one evaluation may still spend: a unit for each value that it handles, and for each character. */
+export class Meter {
+  #left = COST_LIMIT;
+
+  get exhausted(): boolean {
+    return this.#left < 0;
+  }
+
+  reset(): void {
+    this.#left = COST_LIMIT;
+  }
+
+  spend(cost: number): void {
+    this.#left -= cost;
+    if (this.exhausted) throw new RangeError('cost limit exceeded');
+  }
+
+  weigh(value: unknown): void {
+    this.spend(typeof value === 'string' || value instanceof Uint8Array ? value.length + 1 : 1);
+    if (Array.isArray(value) || value instanceof Map) for (const item of value.values()) this.weigh(item);
+    else if (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype)
+      for (const item of Object.values(value)) this.weigh(item);
+  }
+}
+
+/** The library has no limit on cost, so an expression is rewritten to pass each value through `metered`. */
+export function metered(node: ASTNode): string {
+  return `metered(${print(node)})`;
+}
+
+/** Selecting a field costs nothing, so what it is selected from is not weighed. */
+function base(node: ASTNode): string {
+  return ['id', '.', '.?', '[]', '[?]'].includes(node.op) ? print(node) : metered(node);
+}
+
+function print(node: ASTNode): string {
+  switch (node.op) {
+    case 'value':
+      return node.input.slice(node.start, node.end);
+    case 'id':
+      return node.args;
+    case '.':
+    case '.?':
+      return `${base(node.args[0])}${node.op}${node.args[1]}`;
+    case '[]':
+    case '[?]':
+      return `${base(node.args[0])}${node.op.slice(0, -1)}${metered(node.args[1])}]`;
+    case 'call': {
+      const [name, args] = node.args;
+      return `${name}(${args.map(name === 'has' ? print : metered).join(', ')})`;
+    }
+    case 'rcall': {
+      const [name, receiver, args] = node.args;
+      const isFree = receiver.op === 'id' && (NAMESPACES.has(receiver.args) || name === 'scores');
+      const printed = args.map((arg, index) => (index === 0 && MACROS.has(name) ? print(arg) : metered(arg)));
+      return `${isFree ? print(receiver) : metered(receiver)}.${REPLACED.get(name) ?? name}(${printed.join(', ')})`;
+    }
+    case 'list':
+      return `[${node.args.map(metered).join(', ')}]`;
+    case 'map':
+      return `{${node.args.map((entry) => entry.map(metered).join(': ')).join(', ')}}`;
+    case '?:':
+      return `${metered(node.args[0])} ? ${metered(node.args[1])} : ${metered(node.args[2])}`;
+    case '!_':
+    case '-_':
+      return `${node.op.charAt(0)}${metered(node.args)}`;
+    default:
+      return node.args.map(metered).join(` ${node.op} `);
+  }
+}

@@ -1,0 +1,55 @@
+import { compareText } from '../../api/object.js';
+import type { Cluster } from './cluster.js';
+import { Misconfiguration } from './misconfiguration.js';
+import type { GroupStrategy } from './placement.js';
+import { compileSelector, type SelectorTools } from './predicates.js';
+
+const PAGE_SIZE = 100;
+
+export interface WantedPage {
+  readonly name: string;
+  readonly groupIndex: number;
+  readonly groupName: string;
+  readonly clusters: readonly string[];
+}
+
+function cut<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}
+
+/** The result lays chosen clusters out in groups and pages. There is always at least one page. */
+export function compileGrouping(
+  placement: string,
+  { decisionGroups, clustersPerDecisionGroup }: GroupStrategy,
+  tools: SelectorTools,
+): (chosen: readonly Cluster[]) => WantedPage[] {
+  const size = String(clustersPerDecisionGroup);
+  if (!/^(?:(?:100|[1-9]\d?)%|[1-9]\d{0,9})$/.test(size))
+    throw new Misconfiguration(
+      `DecisionGroup:clustersPerDecisionGroup must be a positive number or percentage, not ${size}`,
+    );
+  const selectors = decisionGroups.map(({ groupClusterSelector }) =>
+    compileSelector(groupClusterSelector, tools, 'DecisionGroup:'),
+  );
+
+  return (chosen) => {
+    const named = decisionGroups.map(({ groupName }) => ({ groupName, members: new Array<string>() }));
+    const rest = { groupName: '', members: new Array<string>() };
+    for (const cluster of chosen)
+      (named[selectors.findIndex((selects) => selects(cluster))] ?? rest).members.push(cluster.name);
+    const limit = size.endsWith('%')
+      ? Math.max(Math.ceil((chosen.length * parseInt(size, 10)) / 100), 1)
+      : Number(size);
+    const pages = [...named, rest]
+      .flatMap(({ groupName, members }) =>
+        cut(members.sort(compareText), limit).map((group) => ({ groupName, group })),
+      )
+      .flatMap(({ groupName, group }, groupIndex) =>
+        cut(group, PAGE_SIZE).map((clusters) => ({ groupName, groupIndex, clusters })),
+      );
+    if (pages.length === 0) pages.push({ groupName: '', groupIndex: 0, clusters: [] });
+    return pages.map((page, index) => ({ ...page, name: `${placement}-decision-${index + 1}` }));
+  };
+}

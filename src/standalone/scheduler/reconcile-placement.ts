@@ -1,0 +1,101 @@
+import { conditionsOf, withConditions, type Condition } from '../../api/conditions.js';
+import { messageOf } from '../../api/errors.js';
+import { jsonEqual, type JsonObject } from '../../api/json.js';
+import { keyOf, nameFromKey } from '../../api/object.js';
+import { PLACEMENTS } from '../../api/resources.js';
+import { writeStatus } from '../../hub/write-status.js';
+import { ConnectionError, hasStatus } from '../../kube/errors.js';
+import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import { clusterOf } from './cache.js';
+import { catchUp } from './catch-up.js';
+import { decide, type Decision } from './decide.js';
+import { removePages, writePages } from './page-writer.js';
+import type { Pass } from './pass.js';
+import { usesCel, type Placement } from './placement.js';
+import { loadCel } from './predicates.js';
+import { misconfiguredConditions, summaryOf, unsatisfied, WELL_CONFIGURED } from './status.js';
+
+async function decideFromCache({ cache, clusters, clock }: Pass, placement: Placement): Promise<Decision> {
+  const cel = usesCel(placement) ? await loadCel() : undefined;
+  return decide({
+    placement,
+    clusters: Array.from(clusters.store.values(), clusterOf),
+    sets: [...cache.sets.store.values()],
+    bindings: cache.bindings.store.by('namespace', placement.namespace),
+    scores: [...cache.scores.store.values()],
+    decisions: [...cache.pages.store.values()],
+    now: clock.now(),
+    cel,
+  });
+}
+
+function droppedBy({ cache }: Pass, key: string, decision: Decision): string[] {
+  if (decision.kind === 'misconfigured') return [];
+  const kept = new Set(decision.pages.flatMap((page) => page.clusters));
+  return cache.pages.store
+    .by('placement', key)
+    .flatMap((page) => page.clusters.filter((name) => !kept.has(name)));
+}
+
+async function report(
+  { client, cache, clock, signal }: Pass,
+  placement: Placement,
+  conditions: readonly Condition[],
+  summary: JsonObject = {},
+): Promise<void> {
+  const observed = conditions.map((condition) => ({
+    ...condition,
+    observedGeneration: placement.generation,
+  }));
+  const status = {
+    ...summary,
+    conditions: withConditions(conditionsOf({ status: placement.status }), observed, clock.now()),
+  };
+  if (jsonEqual({ ...placement.status, ...status }, placement.status)) return;
+  await writeStatus({ client, resource: PLACEMENTS, informer: cache.placements, signal }, placement, status);
+}
+
+async function carryOut(pass: Pass, placement: Placement, decision: Decision): Promise<Outcome> {
+  if (decision.kind === 'misconfigured') {
+    await report(pass, placement, misconfiguredConditions(decision.message));
+    return DONE;
+  }
+  try {
+    await writePages(pass, placement, decision.pages);
+  } catch (error) {
+    const isPassing = hasStatus(error, 404, 409) || error instanceof ConnectionError || pass.signal.aborted;
+    if (!isPassing) await report(pass, placement, [WELL_CONFIGURED, unsatisfied(messageOf(error))]);
+    throw error;
+  }
+  await report(pass, placement, [WELL_CONFIGURED, decision.satisfied], summaryOf(decision.pages));
+  return decision.validUntil === undefined ? DONE : requeueAfter(decision.validUntil - pass.clock.now());
+}
+
+/** Does the garbage collector's work, as a hub may have none. Pages without the owner are someone else's. */
+async function removeOrphans(pass: Pass, key: string): Promise<Outcome> {
+  const { cache, signal } = pass;
+  const gone = nameFromKey(key);
+  const owned = cache.pages.store.by('placement', key).filter(({ owner }) => owner === gone.name);
+  if (owned.length === 0) return DONE;
+  if (!(await pass.client.get(PLACEMENTS, gone, { signal }))) await removePages(pass, owned);
+  // If it does exist, it may be deleted before its watch ever shows it.
+  else await cache.placements.refresh(gone, signal);
+  return DONE;
+}
+
+/** No cluster is dropped on the word of the cache alone. */
+export async function reconcilePlacement(pass: Pass, key: string): Promise<Outcome> {
+  const cached = pass.cache.placements.store.get(key);
+  if (!cached) return removeOrphans(pass, key);
+  if (cached.skipped) return DONE;
+  const proposal = await decideFromCache(pass, cached);
+  const doubted = new Set(droppedBy(pass, key, proposal));
+  if (doubted.size === 0) return carryOut(pass, cached, proposal);
+
+  await catchUp(pass, cached, [...doubted]);
+  const placement = pass.cache.placements.store.get(keyOf(cached));
+  if (!placement || placement.skipped) return DONE;
+  const decision = await decideFromCache(pass, placement);
+  const isConfirmed = droppedBy(pass, key, decision).every((name) => doubted.has(name));
+  return isConfirmed ? carryOut(pass, placement, decision) : requeueAfter(0);
+}

@@ -1,0 +1,119 @@
+import { jsonEqual } from '../../api/json.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
+import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
+import type { Change } from '../../runtime/store.js';
+import { Priority } from '../../runtime/work-queue.js';
+import { clusterOf, placementKeysOf, type SchedulingCache } from './cache.js';
+import { KEPT_SETS } from './cluster-set.js';
+import type { Pass } from './pass.js';
+import { reconcilePlacement } from './reconcile-placement.js';
+import { defaultCluster, keepBinding, keepSet, needsDefaults } from './upkeep.js';
+
+export { watchScheduling, type SchedulingCache } from './cache.js';
+
+/** Changes to clusters and scores within this time are decided together. */
+const COALESCE_MS = 100;
+const UPKEEP_CONCURRENCY = 4;
+
+/** Decides Placements, and keeps cluster sets and their bindings. Only the leader runs one. */
+export class Scheduler {
+  readonly #cache: SchedulingCache;
+  readonly #placements: Controller;
+  readonly #sets: Controller;
+  readonly #bindings: Controller;
+  readonly #clusters: Controller;
+  /** Its keys, `all` and `details`, each stand for many Placements, so a flood costs one add per change. */
+  readonly #fanOut: Controller;
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor({ runtime, client, cache: { clusters } }: HubContext, cache: SchedulingCache) {
+    const start = (
+      name: string,
+      concurrency: number,
+      run: (pass: Pass, key: string) => Promise<Outcome>,
+    ): Controller =>
+      new Controller(runtime, {
+        name,
+        concurrency,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (key, { signal }) => run({ client, cache, clusters, clock: runtime.clock, signal }, key),
+      });
+    const upkeep = (name: string, keep: (pass: Pass, key: string) => Promise<void>): Controller =>
+      start(name, UPKEEP_CONCURRENCY, (pass, key) => keep(pass, key).then(() => DONE));
+    this.#cache = cache;
+    // One at a time: two that balance against each other would otherwise swap clusters in step for ever.
+    this.#placements = start('scheduler', 1, reconcilePlacement);
+    this.#sets = upkeep('cluster-set', keepSet);
+    this.#bindings = upkeep('cluster-set-binding', keepBinding);
+    this.#clusters = upkeep('cluster-defaults', defaultCluster);
+    this.#fanOut = new Controller(runtime, {
+      name: 'scheduler-fan-out',
+      concurrency: 1,
+      reconcile: (key) => this.#spread(key),
+    });
+
+    for (const name of KEPT_SETS.keys()) this.#sets.queue.add(name);
+    const replay = { replay: true };
+    this.#subscriptions = [
+      cache.placements.store.subscribe(
+        ({ key, priority }) => this.#placements.queue.add(key, priority),
+        replay,
+      ),
+      cache.pages.store.subscribe(({ before, latest, priority }) => {
+        for (const key of [before ?? latest, latest].flatMap(placementKeysOf))
+          this.#placements.queue.add(key, priority);
+      }, replay),
+      cache.sets.store.subscribe(({ key, before, after, priority }) => {
+        this.#sets.queue.add(key, priority);
+        if (before && after && jsonEqual(before.spec, after.spec) && before.kept === after.kept) return;
+        for (const binding of cache.bindings.store.keysBy('set', key))
+          this.#bindings.queue.add(binding, priority);
+        for (const { namespace } of cache.bindings.store.by('set', key))
+          this.#reschedule(namespace, priority);
+      }, replay),
+      cache.bindings.store.subscribe(({ key, before, after, latest, priority }) => {
+        this.#bindings.queue.add(key, priority);
+        if (before?.clusterSet !== after?.clusterSet) this.#reschedule(latest.namespace, priority);
+      }, replay),
+      cache.scores.store.subscribe(() => this.#fanOut.queue.add('details', Priority.change, COALESCE_MS)),
+      clusters.store.subscribe((change) => this.#onCluster(change), replay),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controllers.reduce((sum, { queue }) => sum + queue.footprint, 0);
+  }
+
+  get #controllers(): Controller[] {
+    return [this.#fanOut, this.#placements, this.#sets, this.#bindings, this.#clusters];
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await Promise.all(this.#controllers.map((controller) => controller.stop()));
+  }
+
+  #reschedule(namespace: string, priority: number): void {
+    for (const key of this.#cache.placements.store.keysBy('namespace', namespace))
+      this.#placements.queue.add(key, priority);
+  }
+
+  #onCluster({ key, before, after, priority }: Change<CachedObject>): void {
+    if (after && needsDefaults(after)) this.#clusters.queue.add(key, priority);
+    const [old, current] = [before, after].map((cached) => {
+      if (!cached) return undefined;
+      const { deleting, labels, claims, taints } = clusterOf(cached);
+      return { deleting, labels, claims, taints };
+    });
+    this.#fanOut.queue.add(jsonEqual(old, current) ? 'details' : 'all', priority, COALESCE_MS);
+  }
+
+  #spread(scope: string): Outcome {
+    const { placements, sets } = this.#cache;
+    const keys = scope === 'all' ? placements.store.keys() : placements.store.keysBy('reads', scope);
+    for (const key of keys) this.#placements.queue.add(key);
+    if (scope === 'all') for (const name of sets.store.keys()) this.#sets.queue.add(name);
+    return DONE;
+  }
+}
