@@ -5,3 +5,4 @@ resources:
   - cluster
   - placement-rule
   - policy
+  - propagator

@@ -16,6 +16,12 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
 }
 
+export interface WriteOptions extends CallOptions {
+  /** An unknown field is refused, and not dropped. */
+  readonly strict?: boolean;
+  readonly dryRun?: boolean;
+}
+
 export interface ListOptions extends Selection, CallOptions {
   readonly metadataOnly?: boolean;
   readonly pageSize?: number;
@@ -41,6 +47,11 @@ export class KubeClient {
     this.endpoint = connection.endpoint;
     this.#transport = new Transport(connection, options);
     this.#options = options;
+  }
+
+  /** False once a client that is tied to a Lease has stopped leading. */
+  get mayWrite(): boolean {
+    return this.#options.mayWrite?.() ?? true;
   }
 
   /** A client for the same server that shares no credential and no connection with this one. */
@@ -110,9 +121,9 @@ export class KubeClient {
     return this.#transport.stream({ method: 'GET', path, accept, signal: options.signal });
   }
 
-  async create(resource: Resource, object: JsonObject, { signal }: CallOptions = {}): Promise<JsonObject> {
-    const path = collectionPath(resource, stringAt(object, 'metadata', 'namespace'));
-    return this.request({ method: 'POST', path, body: bodyOf(resource, object), signal });
+  async create(resource: Resource, object: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+    const path = collectionPath(resource, stringAt(object, 'metadata', 'namespace')) + queryOf(options);
+    return this.request({ method: 'POST', path, body: bodyOf(resource, object), signal: options.signal });
   }
 
   /** Posts to a subresource, such as a service account's `token`. */
@@ -131,9 +142,9 @@ export class KubeClient {
   }
 
   /** Replaces the whole object, if its `metadata.resourceVersion` is still the stored one. */
-  async update(resource: Resource, object: JsonObject, { signal }: CallOptions = {}): Promise<JsonObject> {
-    const path = objectPath(resource, versionOf(object));
-    return this.request({ method: 'PUT', path, body: bodyOf(resource, object), signal });
+  async update(resource: Resource, object: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+    const path = objectPath(resource, versionOf(object)) + queryOf(options);
+    return this.request({ method: 'PUT', path, body: bodyOf(resource, object), signal: options.signal });
   }
 
   /** A merge patch: `null` deletes a member, and a list is replaced whole. */
@@ -167,6 +178,11 @@ export class KubeClient {
   close(): Promise<void> {
     return this.#transport.close();
   }
+}
+
+function queryOf({ strict, dryRun }: WriteOptions): string {
+  const terms = [strict && 'fieldValidation=Strict', dryRun && 'dryRun=All'].filter(Boolean);
+  return terms.length > 0 ? `?${terms.join('&')}` : '';
 }
 
 function bodyOf({ apiVersion, kind }: Resource, object: JsonObject): string {

@@ -1,0 +1,65 @@
+import { messageOf, UserError } from '../../api/errors.js';
+import type { JsonObject } from '../../api/json.js';
+import { keyOf, versionOf } from '../../api/object.js';
+import { NAMESPACES, type Resource } from '../../api/resources.js';
+import type { CallOptions, KubeClient } from '../../kube/client.js';
+import { ApiError, ConnectionError } from '../../kube/errors.js';
+import { parseOwned } from '../sync-target/cache.js';
+import { OWNER_LABEL } from '../sync-target/names.js';
+
+/** Turns a server's refusal or silence into a message that says what was being done. */
+export async function explained<T>(doing: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof ApiError || error instanceof ConnectionError)
+      throw new UserError(`Cannot ${doing}: ${messageOf(error)}`);
+    throw error;
+  }
+}
+
+export async function ensureNamespace(client: KubeClient, name: string, options: CallOptions): Promise<void> {
+  if (await client.get(NAMESPACES, { name }, options)) return;
+  await client.create(NAMESPACES, { metadata: { name } }, options).catch(async (error: unknown) => {
+    if (!(await client.get(NAMESPACES, { name }, options))) throw error;
+  });
+}
+
+export interface Placed {
+  readonly resource: Resource;
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** The objects that belong to one cluster on one server. Any other of the same name is left alone. */
+export class OwnedObjects {
+  constructor(
+    readonly client: KubeClient,
+    readonly cluster: string,
+    readonly options: CallOptions,
+  ) {}
+
+  /** Rejects if the name is taken by an object that is not this cluster's. */
+  async find({ resource, namespace, name }: Placed): Promise<JsonObject | undefined> {
+    const existing = await this.client.get(resource, { namespace, name }, this.options);
+    if (!existing || parseOwned(existing).owner === this.cluster) return existing;
+    throw new UserError(
+      `The ${resource.kind} ${keyOf(versionOf(existing))} at ${this.client.endpoint.server} was not made for the cluster ${this.cluster}. Delete it, or choose another name.`,
+    );
+  }
+
+  async put(placed: Placed, content: JsonObject = {}, extraMetadata: JsonObject = {}): Promise<JsonObject> {
+    const { resource, namespace, name } = placed;
+    const existing = await this.find(placed);
+    const metadata = { ...extraMetadata, namespace, name, labels: { [OWNER_LABEL]: this.cluster } };
+    if (!existing) return this.client.create(resource, { ...content, metadata }, this.options);
+    const patch = { ...content, metadata: { ...metadata, uid: versionOf(existing).uid } };
+    return this.client.patch(resource, { namespace, name }, patch, this.options);
+  }
+
+  async remove({ resource, namespace, name }: Placed): Promise<void> {
+    const existing = await this.client.get(resource, { namespace, name }, this.options);
+    if (existing && parseOwned(existing).owner === this.cluster)
+      await this.client.delete(resource, { namespace, name, uid: versionOf(existing).uid }, this.options);
+  }
+}

@@ -1,0 +1,69 @@
+import { LEASES } from '../../api/resources.js';
+import type { KubeClient } from '../../kube/client.js';
+import type { Clock } from '../../runtime/clock.js';
+import type { HeartbeatLease, SyncTargetCache } from './cache.js';
+import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE } from './names.js';
+import { reportSchema, type Observation } from './observation.js';
+import type { SyncTarget } from './target.js';
+
+const MISSED_BEATS = 3;
+/** On top of the missed beats, for a slow request. */
+const GRACE_MS = 2000;
+
+function readReport(text: string | undefined): Observation {
+  try {
+    return reportSchema.parse(JSON.parse(text ?? ''));
+  } catch {
+    return { state: 'InvalidReport', message: "The agent's report cannot be read." };
+  }
+}
+
+/** Times an agent by the hub's clock. A heartbeat is a change of `renewTime`, whatever time that gives. */
+export class AgentHeartbeat {
+  readonly #clock: Clock;
+  #renewTime: string | undefined;
+  #since: number;
+  #heard: Observation | undefined;
+
+  /** What the Lease says at first may be of any age, and so is no heartbeat. */
+  constructor(clock: Clock, lease: HeartbeatLease | undefined) {
+    this.#clock = clock;
+    this.#renewTime = lease?.renewTime;
+    this.#since = clock.monotonic();
+  }
+
+  /** `undefined` while it is too early to tell. */
+  observe(lease: HeartbeatLease | undefined, heartbeatSeconds: number): Observation | undefined {
+    if (lease?.renewTime !== undefined && lease.renewTime !== this.#renewTime) {
+      this.#renewTime = lease.renewTime;
+      this.#since = this.#clock.monotonic();
+      this.#heard = { ...readReport(lease.report), heardAt: this.#clock.now() };
+    }
+    if (this.remainingMs(heartbeatSeconds) > 0) return this.#heard;
+    return { state: 'HeartbeatLost', message: 'The agent is not renewing its Lease.' };
+  }
+
+  /** Until the heartbeat counts as lost. */
+  remainingMs(heartbeatSeconds: number): number {
+    return this.#since + MISSED_BEATS * heartbeatSeconds * 1000 + GRACE_MS - this.#clock.monotonic();
+  }
+}
+
+/** The Lease also tells the agent how often to renew it. */
+export async function keepLease(
+  client: KubeClient,
+  { leases }: SyncTargetCache,
+  { name: namespace, heartbeatSeconds }: SyncTarget,
+  signal: AbortSignal,
+): Promise<void> {
+  const name = HEARTBEAT_LEASE;
+  const lease = leases.store.get(`${namespace}/${name}`);
+  if (lease?.seconds === heartbeatSeconds) return;
+  const spec = { holderIdentity: name, leaseDurationSeconds: heartbeatSeconds };
+  const metadata = { namespace, name, labels: { [CLUSTER_NAME_LABEL]: namespace } };
+  leases.record(
+    await (lease
+      ? client.patch(LEASES, { namespace, name }, { spec }, { signal })
+      : client.create(LEASES, { metadata, spec }, { signal })),
+  );
+}

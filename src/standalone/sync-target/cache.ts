@@ -1,0 +1,87 @@
+import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
+import { versionOf, type ObjectVersion } from '../../api/object.js';
+import { LEASES, NAMESPACES, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
+import type { KubeClient } from '../../kube/client.js';
+import { byName } from '../../kube/paths.js';
+import type { InformerGroup } from '../../runtime/informer-group.js';
+import type { Informer } from '../../runtime/informer.js';
+import { HEARTBEAT_LEASE, KUBECONFIG_KEY, OWNER_LABEL, REPORT_ANNOTATION } from './names.js';
+import { parseSyncTarget, type SyncTarget } from './target.js';
+
+export interface Owned extends ObjectVersion {
+  /** The SyncTarget that it was made for, if any. */
+  readonly owner: string | undefined;
+  readonly deleting: boolean;
+}
+
+export interface KubeconfigSecret extends Owned {
+  readonly kubeconfig: string | undefined;
+}
+
+/** All of it can be written by the agent. */
+export interface HeartbeatLease extends ObjectVersion {
+  readonly renewTime: string | undefined;
+  readonly seconds: number | undefined;
+  readonly report: string | undefined;
+}
+
+export interface SyncTargetCache {
+  readonly targets: Informer<SyncTarget, 'secret'>;
+  readonly secrets: Informer<KubeconfigSecret>;
+  /** Only those with our label. */
+  readonly namespaces: Informer<Owned>;
+  readonly leases: Informer<HeartbeatLease>;
+}
+
+export function parseOwned(object: JsonObject): Owned {
+  return {
+    ...versionOf(object),
+    owner: stringAt(object, 'metadata', 'labels', OWNER_LABEL),
+    deleting: stringAt(object, 'metadata', 'deletionTimestamp') !== undefined,
+  };
+}
+
+function parseSecret(object: JsonObject): KubeconfigSecret {
+  const data = stringAt(object, 'data', KUBECONFIG_KEY);
+  return { ...parseOwned(object), kubeconfig: data && Buffer.from(data, 'base64').toString() };
+}
+
+export function parseLease(object: JsonObject): HeartbeatLease {
+  const seconds = valueAt(object, 'spec', 'leaseDurationSeconds');
+  return {
+    ...versionOf(object),
+    renewTime: stringAt(object, 'spec', 'renewTime'),
+    seconds: typeof seconds === 'number' ? seconds : undefined,
+    report: stringAt(object, 'metadata', 'annotations', REPORT_ANNOTATION),
+  };
+}
+
+/** `namespace` is the operator's, where the kubeconfig Secrets are. */
+export function watchSyncTargets(
+  client: KubeClient,
+  informers: InformerGroup,
+  namespace: string,
+): SyncTargetCache {
+  return {
+    targets: informers.add<SyncTarget, 'secret'>({
+      client,
+      resource: SYNC_TARGETS,
+      transform: parseSyncTarget,
+      indexes: { secret: ({ secretName }) => (secretName ? [secretName] : []) },
+    }),
+    secrets: informers.add({ client, resource: SECRETS, namespace, transform: parseSecret }),
+    namespaces: informers.add({
+      client,
+      resource: NAMESPACES,
+      labelSelector: OWNER_LABEL,
+      metadataOnly: true,
+      transform: parseOwned,
+    }),
+    leases: informers.add({
+      client,
+      resource: LEASES,
+      fieldSelector: byName(HEARTBEAT_LEASE),
+      transform: parseLease,
+    }),
+  };
+}

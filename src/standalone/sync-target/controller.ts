@@ -1,0 +1,158 @@
+import { conditionsOf } from '../../api/conditions.js';
+import { objectAt, type JsonObject } from '../../api/json.js';
+import { versionOf } from '../../api/object.js';
+import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
+import { writeStatus } from '../../hub/write-status.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import { keepLease } from './agent-heartbeat.js';
+import { parseOwned, type SyncTargetCache } from './cache.js';
+import { clusterStatus, wantedCluster, type ClusterInputs } from './managed-cluster.js';
+import { Members, type SyncTargetOptions } from './members.js';
+import type { Observation } from './observation.js';
+import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
+import { mergePatch, targetStatus } from './status.js';
+import { nameProblem, type SyncTarget } from './target.js';
+
+export { watchSyncTargets, type SyncTargetCache } from './cache.js';
+
+/** A pass talks only to the hub. Members are probed apart, each in its own loop. */
+const CONCURRENCY = 16;
+const CONNECTING: Observation = { state: 'Connecting', message: 'Waiting for the first heartbeat.' };
+
+const isEmpty = (patch: JsonObject): boolean => Object.keys(patch).length === 0;
+
+/** Keeps a ManagedCluster, a namespace and a syncer for each SyncTarget, until it is stopped. */
+export class SyncTargetController {
+  readonly #hub: HubContext;
+  readonly #cache: SyncTargetCache;
+  readonly #members: Members;
+  readonly #controller: Controller;
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, cache: SyncTargetCache, options: SyncTargetOptions) {
+    this.#hub = hub;
+    this.#cache = cache;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'sync-target',
+      concurrency: CONCURRENCY,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (name, { signal }) => this.#reconcile(name, signal),
+    });
+    const add = (name: string): void => this.#controller.queue.add(name);
+    const addIfTarget = (name: string): void => {
+      if (cache.targets.store.has(name)) add(name);
+    };
+    this.#members = new Members(hub, cache, options, add);
+    const replay = { replay: true };
+    this.#subscriptions = [
+      cache.targets.store.subscribe(({ key }) => add(key), replay),
+      cache.namespaces.store.subscribe(({ key }) => add(key), replay),
+      cache.leases.store.subscribe(({ latest }) => addIfTarget(latest.namespace)),
+      cache.secrets.store.subscribe(({ latest }) =>
+        cache.targets.store.keysBy('secret', latest.name).forEach(add),
+      ),
+      hub.cache.namespaces.store.subscribe(({ key }) => addIfTarget(key)),
+      hub.cache.clusters.store.subscribe(
+        ({ key, latest }) => (parseOwned(latest.object).owner === key ? add(key) : addIfTarget(key)),
+        replay,
+      ),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controller.queue.footprint + this.#members.footprint;
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+    await this.#members.stop();
+  }
+
+  async #reconcile(name: string, signal: AbortSignal): Promise<Outcome> {
+    const { client, runtime } = this.#hub;
+    const target = this.#cache.targets.store.get(name);
+    if (!target || target.deleting) return this.#remove(name, signal);
+    const problem = nameProblem(name);
+    if (problem) return this.#report(target, { state: 'InvalidSpec', message: problem }, signal);
+
+    const holdings = await this.#claim(name, signal);
+    const refusal = refusalOf(name, holdings);
+    if (refusal) {
+      await this.#members.drop(name);
+      // Our ManagedCluster must not stand over a namespace that is no longer ours.
+      await release(client, { cluster: holdings.cluster }, { signal });
+      return this.#report(target, refusal, signal);
+    }
+    if (!holdings.namespace) throw new Error(`the namespace ${name} was deleted as soon as it was made`);
+
+    const isNew = conditionsOf({ status: target.status }).length === 0 || !holdings.cluster;
+    const observed = await this.#members.observe(target);
+    const observation = observed ?? (isNew ? CONNECTING : undefined);
+    const now = runtime.clock.now();
+    // Each goes ahead whether or not another fails.
+    const writes = await Promise.allSettled([
+      this.#members.silenceUnlessReady(name, observed, signal),
+      target.mode === 'Agent' ? keepLease(client, this.#cache, target, signal) : undefined,
+      this.#keepCluster({ target, namespaceUid: holdings.namespace.uid, observation, now }, signal).then(
+        () => observation && this.#report(target, observation, signal),
+      ),
+    ]);
+    for (const write of writes) if (write.status === 'rejected') throw write.reason;
+
+    const untilDrainMs = (target.evictAfter ?? now) - now;
+    const waitMs = Math.min(this.#members.nextLookMs(target), untilDrainMs > 0 ? untilDrainMs : Infinity);
+    return waitMs === Infinity ? DONE : requeueAfter(waitMs);
+  }
+
+  /** The caches are believed only when they show that all is in place. */
+  async #claim(name: string, signal: AbortSignal): Promise<Holdings> {
+    const cluster = this.#hub.cache.clusters.store.get(name)?.object;
+    const cached = holdingsOf(name, cluster, this.#cache.namespaces.store.get(name));
+    if (cached.cluster && cached.namespace && !refusalOf(name, cached)) return cached;
+    return claimName(this.#hub.client, name, { signal });
+  }
+
+  async #keepCluster(inputs: ClusterInputs, signal: AbortSignal): Promise<void> {
+    const { client, cache } = this.#hub;
+    const { target, observation, now } = inputs;
+    const { name } = target;
+    const cluster =
+      cache.clusters.store.get(name)?.object ??
+      (await client.create(MANAGED_CLUSTERS, wantedCluster({}, inputs), { signal }));
+    if (parseOwned(cluster).owner !== name) throw new Error(`the ManagedCluster ${name} has changed hands`);
+    const apply = async (seen: JsonObject, patch: JsonObject, subresource?: string): Promise<JsonObject> => {
+      if (isEmpty(patch)) return seen;
+      const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: versionOf(seen).resourceVersion };
+      return client.patch(MANAGED_CLUSTERS, { name, subresource }, { ...patch, metadata }, { signal });
+    };
+    // The status goes first, so that the claims are there by the time that a taint is lifted.
+    const wanted = observation ? { ...cluster, status: clusterStatus(cluster, observation, now) } : cluster;
+    const described = await apply(cluster, mergePatch(cluster, wanted), 'status');
+    cache.clusters.record(await apply(described, mergePatch(described, wantedCluster(described, inputs))));
+  }
+
+  async #report(target: SyncTarget, observation: Observation, signal: AbortSignal): Promise<Outcome> {
+    const { client, runtime } = this.#hub;
+    const patch = mergePatch(target.status, targetStatus(target, observation, runtime.clock.now()));
+    if (!isEmpty(patch))
+      await writeStatus(
+        { client, resource: SYNC_TARGETS, informer: this.#cache.targets, signal },
+        target,
+        patch,
+      );
+    return DONE;
+  }
+
+  /** The syncer stops first, so it never sees its replicas go. */
+  async #remove(name: string, signal: AbortSignal): Promise<Outcome> {
+    const { client } = this.#hub;
+    await this.#members.drop(name);
+    const holdings = await readHoldings(client, name, { signal });
+    const live = await client.get(SYNC_TARGETS, { name }, { signal });
+    if (live && !parseOwned(live).deleting) this.#cache.targets.record(live);
+    else await release(client, holdings, { signal });
+    return DONE;
+  }
+}

@@ -1,0 +1,92 @@
+import { Decimal } from 'decimal.js';
+import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
+import { compareText, parseWith } from '../../api/object.js';
+import { CLUSTER_GROUP, clusterScoped, type Resource } from '../../api/resources.js';
+import type { KubeClient } from '../../kube/client.js';
+import { hasStatus } from '../../kube/errors.js';
+import { claimSchema, factsSchema, type Facts } from './observation.js';
+
+const NODES = clusterScoped('v1', 'Node', 'nodes');
+const CLUSTER_CLAIMS = clusterScoped(`${CLUSTER_GROUP}/v1alpha1`, 'ClusterClaim', 'clusterclaims');
+const SPOKE_ONLY_LABEL = 'open-cluster-management.io/spoke-only';
+const VERSION_CLAIM = 'kubeversion.open-cluster-management.io';
+const FIRST_CLAIMS: readonly string[] = [
+  'id.k8s.io',
+  VERSION_CLAIM,
+  'platform.open-cluster-management.io',
+  'product.open-cluster-management.io',
+];
+const MAX_OTHER_CLAIMS = 20;
+const DECIMAL_SUFFIXES: readonly string[] = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+const BINARY_SUFFIXES: readonly string[] = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+
+function amountOf(quantity: string): Decimal | undefined {
+  const [, digits, suffix = ''] = /^(\d{1,20}(?:\.\d+)?(?:[eE][+-]?\d)?)([A-Za-z]*)$/.exec(quantity) ?? [];
+  if (digits === undefined) return undefined;
+  if (BINARY_SUFFIXES.includes(suffix))
+    return Decimal.pow(1024, BINARY_SUFFIXES.indexOf(suffix) + 1).times(digits);
+  if (DECIMAL_SUFFIXES.includes(suffix))
+    return Decimal.pow(1000, DECIMAL_SUFFIXES.indexOf(suffix) - 3).times(digits);
+  return undefined;
+}
+
+function formatAmount(name: string, amount: Decimal): string {
+  if (!amount.isInteger()) return `${amount.times(1000).ceil().toFixed()}m`;
+  const inKibibytes =
+    /^(memory|ephemeral-storage|hugepages-.*)$/.test(name) && amount.gt(0) && amount.mod(1024).isZero();
+  return inKibibytes ? `${amount.div(1024).toFixed()}Ki` : amount.toFixed();
+}
+
+function total(nodes: readonly JsonObject[], field: string): Record<string, string> {
+  const sums = new Map<string, Decimal>();
+  for (const node of nodes) {
+    for (const [name, quantity] of Object.entries(objectAt(node, 'status', field) ?? {})) {
+      const amount = typeof quantity === 'string' ? amountOf(quantity) : undefined;
+      if (amount) sums.set(name, amount.plus(sums.get(name) ?? 0));
+    }
+  }
+  return Object.fromEntries([...sums].map(([name, amount]) => [name, formatAmount(name, amount)]));
+}
+
+function claimsOf(version: string, objects: readonly JsonObject[]): Facts['claims'] {
+  const stated = objects
+    .filter((object) => valueAt(object, 'metadata', 'labels', SPOKE_ONLY_LABEL) === undefined)
+    .map((object) => ({
+      name: stringAt(object, 'metadata', 'name'),
+      value: stringAt(object, 'spec', 'value'),
+    }));
+  const claims = [...stated, { name: VERSION_CLAIM, value: version }].flatMap(
+    (claim) => claimSchema.safeParse(claim).data ?? [],
+  );
+  const others = claims.filter(({ name }) => !FIRST_CLAIMS.includes(name));
+  return [
+    ...FIRST_CLAIMS.flatMap((first) => claims.find(({ name }) => name === first) ?? []),
+    ...others.sort((left, right) => compareText(left.name, right.name)).slice(0, MAX_OTHER_CLAIMS),
+  ];
+}
+
+export function factsOf(version: string, nodes: readonly JsonObject[], claims: readonly JsonObject[]): Facts {
+  const schedulable = nodes.filter((node) => valueAt(node, 'spec', 'unschedulable') !== true);
+  const facts = {
+    version,
+    capacity: total(nodes, 'capacity'),
+    allocatable: total(schedulable, 'allocatable'),
+    claims: claimsOf(version, claims),
+  };
+  return parseWith(factsSchema, facts, "the member's description");
+}
+
+/** A kind that is not served, or that the account may not list, counts as empty. */
+export async function readFacts(member: KubeClient, signal: AbortSignal): Promise<Facts> {
+  const list = (resource: Resource): Promise<JsonObject[]> =>
+    member.list(resource, { signal }).catch((error: unknown) => {
+      if (hasStatus(error, 403, 404)) return [];
+      throw error;
+    });
+  const [version, nodes, claims] = await Promise.all([
+    member.request({ method: 'GET', path: '/version', signal }),
+    list(NODES),
+    list(CLUSTER_CLAIMS),
+  ]);
+  return factsOf(stringAt(version, 'gitVersion') ?? '', nodes, claims);
+}

@@ -1,0 +1,120 @@
+import { messageOf } from '../../api/errors.js';
+import { keyOf } from '../../api/object.js';
+import type { HubContext } from '../../hub/hub-context.js';
+import type { Provider } from '../providers/provider.js';
+import { markSilent } from '../syncer/silence.js';
+import { AgentHeartbeat } from './agent-heartbeat.js';
+import type { SyncTargetCache } from './cache.js';
+import { HEARTBEAT_LEASE, KUBECONFIG_KEY } from './names.js';
+import type { Observation } from './observation.js';
+import { PushSession } from './push-session.js';
+import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfig.js';
+import { cellsProblem, type SyncTarget } from './target.js';
+
+export interface SyncTargetOptions {
+  /** The operator's, where the kubeconfig Secrets are. */
+  readonly namespace: string;
+  readonly providers: readonly Provider[];
+}
+
+/** What is known of each member, and the sessions behind that. Calls for one name must not overlap. */
+export class Members {
+  readonly #hub: HubContext;
+  readonly #cache: SyncTargetCache;
+  readonly #options: SyncTargetOptions;
+  readonly #onChange: (name: string) => void;
+  readonly #sessions = new Map<string, PushSession>();
+  readonly #agents = new Map<string, AgentHeartbeat>();
+
+  constructor(
+    hub: HubContext,
+    cache: SyncTargetCache,
+    options: SyncTargetOptions,
+    onChange: (name: string) => void,
+  ) {
+    this.#hub = hub;
+    this.#cache = cache;
+    this.#options = options;
+    this.#onChange = onChange;
+  }
+
+  get footprint(): number {
+    return [...this.#sessions.values()].reduce((sum, { footprint }) => sum + footprint, this.#agents.size);
+  }
+
+  /** Never waits for the member. `undefined` while it is too early to tell. */
+  async observe(target: SyncTarget): Promise<Observation | undefined> {
+    const problem = cellsProblem(target.cells);
+    if (problem) return this.#fault(target.name, { state: 'InvalidSpec', message: problem });
+    return target.mode === 'Agent' ? this.#observeAgent(target) : this.#observePushed(target);
+  }
+
+  /** A session does this itself, between its probes, so that it cannot cross with a syncer that has come back. */
+  async silenceUnlessReady(
+    name: string,
+    observation: Observation | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    if (!observation || observation.state === 'Ready' || this.#sessions.has(name)) return;
+    await markSilent(this.#hub.client, name, this.#hub.runtime.clock.now(), signal);
+  }
+
+  /** When to look again although nothing has changed. */
+  nextLookMs({ name, heartbeatSeconds }: SyncTarget): number {
+    const remainingMs = this.#agents.get(name)?.remainingMs(heartbeatSeconds) ?? Infinity;
+    return remainingMs > 0 ? remainingMs : heartbeatSeconds * 1000;
+  }
+
+  async drop(name: string): Promise<void> {
+    this.#agents.delete(name);
+    await this.#endSession(name);
+  }
+
+  async stop(): Promise<void> {
+    this.#agents.clear();
+    await Promise.all([...this.#sessions.keys()].map((name) => this.#endSession(name)));
+  }
+
+  async #observeAgent({ name, heartbeatSeconds }: SyncTarget): Promise<Observation | undefined> {
+    await this.#endSession(name);
+    const lease = this.#cache.leases.store.get(keyOf({ namespace: name, name: HEARTBEAT_LEASE }));
+    const agent = this.#agents.get(name) ?? new AgentHeartbeat(this.#hub.runtime.clock, lease);
+    this.#agents.set(name, agent);
+    return agent.observe(lease, heartbeatSeconds);
+  }
+
+  async #observePushed(target: SyncTarget): Promise<Observation | undefined> {
+    const { name, secretName = '' } = target;
+    const { namespace, providers } = this.#options;
+    const secretKey = keyOf({ namespace, name: secretName });
+    const secret = this.#cache.secrets.store.get(secretKey);
+    if (!secret?.kubeconfig) {
+      const message = `There is no Secret ${secretKey} with the key ${KUBECONFIG_KEY}.`;
+      return this.#fault(name, { state: 'InvalidKubeconfig', message });
+    }
+    const session = this.#sessions.get(name);
+    if (session?.follow(target, secret)) return session.observation;
+
+    let kubeconfig: StoredKubeconfig;
+    try {
+      kubeconfig = parseStoredKubeconfig(secret.kubeconfig);
+    } catch (error) {
+      return this.#fault(name, { state: 'InvalidKubeconfig', message: messageOf(error) });
+    }
+    await this.drop(name);
+    const onChange = (): void => this.#onChange(name);
+    this.#sessions.set(name, new PushSession(this.#hub, { target, secret, kubeconfig, providers, onChange }));
+    return undefined;
+  }
+
+  async #fault(name: string, observation: Observation): Promise<Observation> {
+    await this.drop(name);
+    return observation;
+  }
+
+  async #endSession(name: string): Promise<void> {
+    const session = this.#sessions.get(name);
+    this.#sessions.delete(name);
+    await session?.stop();
+  }
+}

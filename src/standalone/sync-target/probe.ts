@@ -1,0 +1,62 @@
+import { messageOf } from '../../api/errors.js';
+import { CONFIG_MAPS } from '../../api/resources.js';
+import { MEMBER_NAMESPACE } from '../../api/well-known.js';
+import { describeTarget, isAllowed, type Permission } from '../../kube/access.js';
+import type { KubeClient } from '../../kube/client.js';
+import { ApiError, hasStatus, isRefused } from '../../kube/errors.js';
+import type { Clock } from '../../runtime/clock.js';
+import { unlessAborted, withChildAbort } from '../../runtime/signals.js';
+import { shorten, type Report } from './observation.js';
+
+export const PROBE_TIMEOUT_MS = 5000;
+/** The syncer keeps its inventory there. What else it needs depends on the policies. */
+const LEAST_PERMISSION: Permission = { verb: 'create', resource: CONFIG_MAPS, namespace: MEMBER_NAMESPACE };
+
+/** Also ends the wait for a connection that is still being made, which a request's signal does not. */
+export function withTimeout<T>(
+  clock: Clock,
+  timeoutMs: number,
+  parent: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  return withChildAbort(parent, async (child) => {
+    const timer = clock.after(timeoutMs, () =>
+      child.abort(new Error(`no answer within ${timeoutMs / 1000} seconds`)),
+    );
+    try {
+      return await unlessAborted(work(child.signal), child.signal);
+    } finally {
+      timer.cancel();
+    }
+  });
+}
+
+async function ask(member: KubeClient, signal: AbortSignal): Promise<Report> {
+  await member.text('/livez', { signal }).catch((error: unknown) => {
+    if (hasStatus(error, 403, 404)) return member.text('/healthz', { signal });
+    throw error;
+  });
+  if (await isAllowed(member, LEAST_PERMISSION, { signal }))
+    return { state: 'Ready', message: 'The member answers, and accepts the credential.' };
+  return {
+    state: 'Unauthorized',
+    message: `The account may not create ${describeTarget(LEAST_PERMISSION)}.`,
+  };
+}
+
+/** Never rejects. */
+export async function probe(member: KubeClient, clock: Clock, signal: AbortSignal): Promise<Report> {
+  try {
+    return await withTimeout(clock, PROBE_TIMEOUT_MS, signal, (limited) => ask(member, limited));
+  } catch (error) {
+    const cause = shorten(messageOf(error));
+    if (isRefused(error))
+      return { state: 'Unauthorized', message: `The member refused the credential: ${cause}` };
+    if (error instanceof ApiError)
+      return {
+        state: 'Unavailable',
+        message: `The kube-apiserver is not ok, status code: ${error.status}, ${cause}`,
+      };
+    return { state: 'Unreachable', message: `Cannot reach the member: ${cause}` };
+  }
+}

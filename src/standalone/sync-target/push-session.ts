@@ -1,0 +1,88 @@
+import { SECRETS } from '../../api/resources.js';
+import type { HubContext } from '../../hub/hub-context.js';
+import { KubeClient } from '../../kube/client.js';
+import type { Provider } from '../providers/provider.js';
+import { markSilent } from '../syncer/silence.js';
+import { dueRenewal, requestToken } from './account-token.js';
+import type { KubeconfigSecret } from './cache.js';
+import { MemberLink } from './member-link.js';
+import type { Observation } from './observation.js';
+import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
+import { connectionOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
+import type { SyncTarget } from './target.js';
+
+export interface PushSessionOptions {
+  readonly target: SyncTarget;
+  readonly secret: KubeconfigSecret;
+  readonly kubeconfig: StoredKubeconfig;
+  readonly providers: readonly Provider[];
+  readonly onChange: () => void;
+}
+
+/** The hub's own connection to one member, with one credential. */
+export class PushSession {
+  readonly #hub: HubContext;
+  readonly #kubeconfig: StoredKubeconfig;
+  readonly #member: KubeClient;
+  readonly #link: MemberLink;
+  #target: SyncTarget;
+  #secret: KubeconfigSecret;
+
+  constructor(hub: HubContext, { target, secret, kubeconfig, providers, onChange }: PushSessionOptions) {
+    const { client } = hub;
+    const { clock, log, metrics } = hub.runtime;
+    const cluster = target.name;
+    this.#hub = hub;
+    this.#target = target;
+    this.#secret = secret;
+    this.#kubeconfig = kubeconfig;
+    this.#member = new KubeClient(connectionOf(kubeconfig), { mayWrite: () => client.mayWrite });
+    this.#link = new MemberLink({
+      // Without the hub's `outages`, which say nothing about this server.
+      runtime: { clock, metrics, log: log.child({ cluster }) },
+      cluster,
+      hub: client,
+      member: this.#member,
+      providers,
+      periodMs: () => this.#target.heartbeatSeconds * 1000,
+      onChange,
+      afterProbe: ({ state }, signal) =>
+        state === 'Ready' ? this.#renew(signal) : markSilent(client, cluster, clock.now(), signal),
+    });
+  }
+
+  get observation(): Observation | undefined {
+    return this.#link.observation;
+  }
+
+  get footprint(): number {
+    return this.#link.footprint;
+  }
+
+  /** Takes up the latest objects. Returns false if they call for another session. */
+  follow(target: SyncTarget, secret: KubeconfigSecret): boolean {
+    if (target.uid !== this.#target.uid || secret.kubeconfig !== this.#secret.kubeconfig) return false;
+    if (target.heartbeatSeconds !== this.#target.heartbeatSeconds) this.#link.wake();
+    this.#target = target;
+    this.#secret = secret;
+    return true;
+  }
+
+  async stop(): Promise<void> {
+    await this.#link.stop();
+    await this.#member.close();
+  }
+
+  /** A Secret without our label is someone else's to renew. */
+  async #renew(signal: AbortSignal): Promise<void> {
+    const { client, runtime } = this.#hub;
+    const { namespace, name, resourceVersion, owner } = this.#secret;
+    const subject = dueRenewal(this.#kubeconfig.token ?? '', runtime.clock.now());
+    if (!subject || owner !== this.#target.name) return;
+    const token = await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+      requestToken(this.#member, subject, { signal: limited }),
+    );
+    const patch = { metadata: { resourceVersion }, data: kubeconfigData(this.#kubeconfig.endpoint, token) };
+    await client.patch(SECRETS, { namespace, name }, patch, { signal });
+  }
+}
