@@ -31,8 +31,8 @@ function createProgram(): Command {
 
   program
     .command('demo')
-    .description('start a throw-away local hub, and show the operator at work')
-    .option('--keep', 'stay up afterwards, and print a kubeconfig for kubectl', false)
+    .description('start a throw-away hub and two member clusters, and show the operator at work')
+    .option('--keep', 'stay up afterwards, and print the kubeconfigs for kubectl', false)
     .action(({ keep }: { keep: boolean }) =>
       untilInterrupted(async (signal) => (await import('../demo/run.js')).runDemo({ keep, signal })),
     );
