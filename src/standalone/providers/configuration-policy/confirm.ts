@@ -1,0 +1,38 @@
+import { jsonEqual, stringAt } from '../../../api/json.js';
+import { identityOf } from './ledger.js';
+import { selectNamespaces, type Selection } from './namespaces.js';
+import type { Run, View } from './run.js';
+import { statedText, type Source } from './slots.js';
+import type { Entry } from './spec.js';
+import { resolveEntry, type Target } from './targets.js';
+
+/** The member with no cache in between. With `only`, no other namespace can be selected. */
+export function liveView({ evaluation, policy }: Run, only?: string): View {
+  const reader = evaluation.member.live;
+  let selection: Promise<Selection> | undefined;
+  return {
+    reader,
+    namespaces: () => (selection ??= selectNamespaces(policy.spec.namespaceSelector, reader, only)),
+  };
+}
+
+/** The target as the server has it now, selectors and templates included. `undefined` if it is one no longer. */
+export async function reread(run: Run, target: Target, source: Source = target): Promise<Target | undefined> {
+  const resolution = await resolveEntry(run, liveView(run, target.slot.namespace), source, target.slot);
+  if (!('targets' in resolution)) return undefined;
+  return resolution.targets.find((fresh) => identityOf(fresh) === identityOf(target));
+}
+
+function subjectOf({ complianceType, objectDefinition: definition }: Entry): string {
+  const names = [statedText(definition, 'namespace'), statedText(definition, 'name')];
+  return [complianceType, stringAt(definition, 'kind'), ...names].join('/');
+}
+
+/** As `reread`, but an entry that the raw form made must also come out of it again on live lookups. */
+export async function confirm(run: Run, target: Target): Promise<Target | undefined> {
+  const list = await run.templating.entries(run.evaluation.member.live);
+  if ('failure' in list) return undefined;
+  const alike = list.entries.filter((entry) => subjectOf(entry) === subjectOf(target.entry));
+  const entry = alike.find((candidate) => jsonEqual(candidate, target.entry)) ?? alike[0];
+  return entry && reread(run, target, { entry, index: target.index, secrets: list.secrets });
+}

@@ -1,0 +1,139 @@
+import { stringAt, type JsonObject } from '../../../api/json.js';
+import { versionOf, without } from '../../../api/object.js';
+import { hasStatus, isConflict } from '../../../kube/errors.js';
+import { sleep, systemClock } from '../../../runtime/clock.js';
+import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
+import { objectText } from './messages.js';
+import { violation, type Outcome } from './outcome.js';
+import type { Run } from './run.js';
+import type { Target } from './targets.js';
+
+const CREATE_ATTEMPTS = 3;
+const DELETION_CHECKS = 10;
+const PAUSE_MS = 1000;
+
+type Result = Outcome | 'stale';
+
+/** Carries a remedy out. One that deletes must come from a confirmed target. */
+export async function enforce(run: Run, target: Target, found: Outcome, remedy: Remedy): Promise<Result> {
+  switch (remedy.action) {
+    case 'create':
+      return create(run, target);
+    case 'update':
+      return update(run, target, found, remedy);
+    case 'delete':
+      return remove(run, target, remedy.object);
+    case 'recreate':
+      return recreate(run, target, remedy.object);
+    case 'impossible': {
+      const advice = 'you may set spec["object-templates"][].recreateOption to recreate the object';
+      const message = `${objectText(target)} cannot be updated, likely due to immutable fields not matching, ${advice}`;
+      return { ...found, result: updateError(message) };
+    }
+  }
+}
+
+async function createObject({ evaluation, ledger }: Run, target: Target): Promise<JsonObject> {
+  const object = await evaluation.member.create(target.resource, without(target.definition, 'status'));
+  ledger.noteCreated(target, object);
+  return object;
+}
+
+async function create(run: Run, target: Target): Promise<Result> {
+  try {
+    const object = await createObject(run, target);
+    const unchecked = violation(
+      'K8s creation success, status unchecked',
+      `${objectText(target)} was created successfully, the status of the object will be verified in the next evaluation`,
+    );
+    const result = target.definition.status === undefined ? 'was created successfully' : unchecked;
+    return outcomeOf(target, result, { object, before: 'not found' });
+  } catch (error) {
+    if (isConflict(error)) return 'stale';
+    const message = `${objectText(target)} is missing, and cannot be created, reason: \`${refusalOf(target, error)}\``;
+    return outcomeOf(target, violation('K8s creation error', message));
+  }
+}
+
+async function update(
+  { evaluation }: Run,
+  target: Target,
+  found: Outcome,
+  { wanted, statusDiffers }: Extract<Remedy, { action: 'update' }>,
+): Promise<Result> {
+  try {
+    const object = await evaluation.member.update(target.resource, wanted);
+    const before = 'found but not as specified';
+    return outcomeOf(target, statusDiffers ? before : 'was updated successfully', { object, before });
+  } catch (error) {
+    if (hasStatus(error, 404, 409)) return 'stale';
+    const message = `${objectText(target)} failed to update with the error \`${refusalOf(target, error)}\``;
+    return { ...found, result: validationError(target, error) ?? updateError(message) };
+  }
+}
+
+/** Only the version that was judged is deleted. */
+function deleteVersion({ evaluation }: Run, target: Target, object: JsonObject): Promise<boolean> {
+  return evaluation.member.delete(target.resource, versionOf(object));
+}
+
+export function isTerminating(object: JsonObject): boolean {
+  return stringAt(object, 'metadata', 'deletionTimestamp') !== undefined;
+}
+
+async function remove(run: Run, target: Target, object: JsonObject): Promise<Result> {
+  try {
+    await deleteVersion(run, target, object);
+    return outcomeOf(target, 'was deleted successfully', { object: undefined });
+  } catch (error) {
+    if (isConflict(error)) return 'stale';
+    const message = `${objectText(target)} exists, and cannot be deleted, reason: \`${refusalOf(target, error)}\``;
+    return outcomeOf(target, violation('K8s deletion error', message));
+  }
+}
+
+async function pause({ evaluation: { signal } }: Run): Promise<void> {
+  await sleep(systemClock, PAUSE_MS, signal);
+  signal.throwIfAborted();
+}
+
+async function goesAway(run: Run, target: Target, object: JsonObject): Promise<boolean> {
+  if (isTerminating(object)) return false;
+  if (await deleteVersion(run, target, object)) return true;
+  for (let check = 0; check < DELETION_CHECKS; check++) {
+    await pause(run);
+    const current = await run.evaluation.member.live.get(target.resource, versionOf(object));
+    if (!current || versionOf(current).uid !== versionOf(object).uid) return true;
+  }
+  return false;
+}
+
+async function recreate(run: Run, target: Target, old: JsonObject): Promise<Result> {
+  const failure = (text: string): Outcome => outcomeOf(target, updateError(`${objectText(target)} ${text}`));
+  run.ledger.noteRecreating(target, old);
+  try {
+    if (!(await goesAway(run, target, old))) {
+      run.looseEnds.add('waiting');
+      return failure(
+        'timed out waiting for the object to delete during recreate, will retry on the next policy evaluation',
+      );
+    }
+  } catch (error) {
+    if (isConflict(error)) return 'stale';
+    return failure(`failed to delete when recreating with the error ${refusalOf(target, error)}`);
+  }
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const object = await createObject(run, target);
+      const before = 'found but not as specified';
+      const result = target.definition.status === undefined ? 'was updated successfully' : before;
+      return outcomeOf(target, result, { object, before });
+    } catch (error) {
+      if (attempt === CREATE_ATTEMPTS) {
+        run.looseEnds.add('waiting');
+        return failure(`failed to recreate with the error \`${refusalOf(target, error)}\``);
+      }
+    }
+    await pause(run);
+  }
+}

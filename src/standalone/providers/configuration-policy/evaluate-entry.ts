@@ -1,0 +1,99 @@
+import { versionOf } from '../../../api/object.js';
+import { confirm, reread } from './confirm.js';
+import { enforce, isTerminating } from './enforce.js';
+import { inspect, outcomeOf, searchMatches } from './inspect.js';
+import { phraseTexts } from './messages.js';
+import { notice, type Condition, type Outcome } from './outcome.js';
+import type { Run, View } from './run.js';
+import type { Source } from './slots.js';
+import { resolveEntry, type Target } from './targets.js';
+
+const MAX_ROUNDS = 6;
+
+/** Without a condition of its own, the outcomes speak for the entry. */
+export interface EntryResult {
+  readonly outcomes: readonly Outcome[];
+  readonly condition?: Condition;
+}
+
+export async function evaluateEntry(run: Run, view: View, source: Source): Promise<EntryResult> {
+  const resolution = await resolveEntry(run, view, source);
+  if ('condition' in resolution) return { outcomes: [], condition: resolution.condition };
+  const { targets } = resolution;
+  const enforcing = run.policy.spec.remediationAction === 'enforce';
+  const outcomes: Outcome[] = [];
+  for (const target of targets) {
+    run.evaluation.signal.throwIfAborted();
+    if (!target.name) outcomes.push(...(await search(run, target)));
+    else {
+      const outcome = await settle(run, target, enforcing);
+      if (!target.slot.selected || outcome.result !== 'missing as expected') outcomes.push(outcome);
+    }
+  }
+  if (outcomes.some(({ result, before }) => typeof result !== 'string' && !before))
+    run.looseEnds.add('failed');
+  if (outcomes.length > 0) return { outcomes };
+  const unnamed = targets.map((target) => ({ ...target, name: '' }));
+  return { outcomes, condition: notice(phraseTexts('missing as expected', unnamed).join('; ')) };
+}
+
+/** An entry with no name and no selector. It is never enforced, and owns nothing that it finds. */
+async function search(run: Run, target: Target): Promise<Outcome[]> {
+  const found = (await searchMatches(run, target)).map((object) => ({
+    ...target,
+    name: versionOf(object).name,
+    objects: [object],
+  }));
+  const [first] = found;
+  if (target.entry.complianceType === 'mustnothave')
+    return first ? found.map((one) => outcomeOf(one, 'found')) : [outcomeOf(target, 'missing as expected')];
+  if (!first)
+    return [outcomeOf(target, target.objects.length > 0 ? 'found but not as specified' : 'not found')];
+  if (found.length === 1) {
+    const finding = await inspect(run, first);
+    if (finding !== 'stale') return [finding.outcome];
+    run.looseEnds.add('unconfirmed');
+  }
+  return found.map((one) => outcomeOf(one, 'found as specified'));
+}
+
+/** Judges a named target and repairs it, reading it again whenever the server turns out to be ahead. */
+async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outcome> {
+  const { ledger, evaluation } = run;
+  const wanted = first.entry.complianceType !== 'mustnothave';
+  let target: Target | undefined = first;
+  let confirmed = false;
+
+  // A cache that has not seen a creation yet must not cost the policy its ownership.
+  const recorded = ledger.find(first)?.uid;
+  if (recorded !== undefined && recorded !== versionOf(first.objects[0] ?? {}).uid)
+    target = await reread(run, first);
+
+  for (let round = 0; target && round < MAX_ROUNDS; round++) {
+    if (wanted || target.objects.length === 0) ledger.noteSeen(target, target.objects[0]);
+    const finding = await inspect(run, target);
+    if (finding !== 'stale') {
+      const { outcome, remedy } = finding;
+      if (!enforcing || !remedy) return outcome;
+      if (remedy.action === 'delete' && isTerminating(remedy.object)) {
+        run.looseEnds.add('waiting');
+        return outcome;
+      }
+      if (remedy.action === 'delete' || remedy.action === 'recreate') {
+        if (!confirmed) {
+          target = await confirm(run, target);
+          confirmed = true;
+          continue;
+        }
+        if (!(await evaluation.isCurrent())) break;
+      }
+      const result = await enforce(run, target, outcome, remedy);
+      if (result !== 'stale') return result;
+    }
+    target = await (confirmed ? confirm(run, target) : reread(run, target));
+  }
+  // What the first read showed stands until the next evaluation, which comes soon.
+  run.looseEnds.add('unconfirmed');
+  const finding = await inspect(run, first);
+  return finding === 'stale' ? outcomeOf(first, 'found but not as specified') : finding.outcome;
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import type { JsonObject } from '../../../api/json.js';
+import { versionOf, type ObjectName } from '../../../api/object.js';
+import { groupOf, type Resource } from '../../../api/resources.js';
+import type { OwnedObject } from '../provider.js';
+import type { Spec } from './spec.js';
+
+export const trackedSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  createdByPolicy: z.boolean(),
+  /** Deleted to be made anew: its successor inherits the mark, or the lack of it. */
+  recreating: z.boolean().optional(),
+});
+
+export type Tracked = Readonly<z.infer<typeof trackedSchema>>;
+type Place = ObjectName & { readonly resource: Pick<Resource, 'apiVersion' | 'kind'> };
+
+/** The same in every version of the API. */
+export function identityOf({ resource, namespace, name }: Place): string {
+  return [groupOf(resource), resource.kind, namespace, name].join('/');
+}
+
+export function identityOfTracked(tracked: OwnedObject): string {
+  return identityOf({ ...tracked, resource: tracked });
+}
+
+/** The objects that the policy created, and under `DeleteAll` those that it manages by name. */
+export class Ledger {
+  readonly #records: Map<string, Tracked>;
+  readonly #pruning: Spec['pruneObjectBehavior'];
+
+  constructor(
+    spec: Spec,
+    tracked: readonly Tracked[],
+    private readonly save: (ledger: Ledger) => void,
+  ) {
+    this.#records = new Map(tracked.map((record) => [identityOfTracked(record), record]));
+    this.#pruning = spec.remediationAction === 'enforce' ? spec.pruneObjectBehavior : 'None';
+  }
+
+  get tracked(): Tracked[] {
+    return [...this.#records.values()];
+  }
+
+  get owned(): OwnedObject[] {
+    return this.tracked
+      .filter((record) => this.owns(record))
+      .map(({ createdByPolicy, recreating, ...object }) => object);
+  }
+
+  find(place: Place): Tracked | undefined {
+    return this.#records.get(identityOf(place));
+  }
+
+  owns({ createdByPolicy }: Tracked): boolean {
+    return this.#pruning === 'DeleteAll' || (this.#pruning === 'DeleteIfCreated' && createdByPolicy);
+  }
+
+  /** For an object that an entry wants by name. If its uid is not the recorded one, it must be a live read. */
+  noteSeen(place: Place, object: JsonObject | undefined): void {
+    const known = this.find(place);
+    if (!object && known?.recreating) return;
+    const created = object !== undefined && known?.uid === versionOf(object).uid && known.createdByPolicy;
+    if (object && (created || this.#pruning === 'DeleteAll')) this.#put(place, object, created);
+    else this.#records.delete(identityOf(place));
+  }
+
+  noteRecreating(place: Place, object: JsonObject): void {
+    this.#put(place, object, this.find(place)?.createdByPolicy ?? false, true);
+    this.save(this);
+  }
+
+  noteCreated(place: Place, object: JsonObject): void {
+    const known = this.find(place);
+    this.#put(place, object, known?.recreating ? known.createdByPolicy : true);
+    this.save(this);
+  }
+
+  forget(record: Tracked): void {
+    this.#records.delete(identityOfTracked(record));
+  }
+
+  #put(place: Place, object: JsonObject, createdByPolicy: boolean, recreating?: true): void {
+    const { resource, namespace, name } = place;
+    const { apiVersion, kind } = resource;
+    const record = { apiVersion, kind, namespace, name, uid: versionOf(object).uid, createdByPolicy };
+    this.#records.set(identityOf(place), recreating ? { ...record, recreating } : record);
+  }
+}

@@ -1,0 +1,152 @@
+import { jsonEqual, type JsonObject } from '../../../api/json.js';
+import { POLICY_GROUP } from '../../../api/resources.js';
+import { formatMicroTime, formatTime } from '../../../api/time.js';
+import { TimeSlicer } from '../../../runtime/time-slicer.js';
+import type { TemplateOptions } from '../../../templates/environment.js';
+import type { Evaluation, Provider, Report, Verdict } from '../provider.js';
+import { evaluateEntry, type EntryResult } from './evaluate-entry.js';
+import { Ledger } from './ledger.js';
+import { complianceOf, conditionOf, truncated, withNeverNote } from './messages.js';
+import { selectNamespaces } from './namespaces.js';
+import { notice, type Condition, type Outcome } from './outcome.js';
+import { prune } from './prune.js';
+import { reportOf } from './report.js';
+import type { Run, View } from './run.js';
+import { delayAfter, intervalOf } from './schedule.js';
+import { parsePolicy } from './spec.js';
+import { boundedState, detailsOf, inStatusOrder, parseState, relatedObjectOf, type State } from './state.js';
+import { Compiler, digestOf, Templating } from './templating.js';
+
+const HISTORY_LENGTH = 10;
+
+/** Evaluates ConfigurationPolicy templates directly: the member needs no CRD and no controller for them. */
+export function configurationPolicyProvider(templates: TemplateOptions): Provider {
+  const compiler = new Compiler(templates);
+  const slicer = new TimeSlicer();
+  return {
+    handles: (apiVersion, kind) => apiVersion === `${POLICY_GROUP}/v1` && kind === 'ConfigurationPolicy',
+    evaluate: (evaluation) => evaluate(evaluation, compiler, slicer),
+  };
+}
+
+async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: TimeSlicer): Promise<Verdict> {
+  const { member, now, generation } = evaluation;
+  const policy = await slicer.run(() => parsePolicy(evaluation.definition));
+  if (typeof policy === 'string') {
+    const message = truncated(`NonCompliant; template-error; Failed to create policy template: ${policy}`);
+    return { reports: [{ compliance: 'NonCompliant', message }] };
+  }
+  const previous = parseState(evaluation.state);
+  const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched);
+  const selection = digestOf(JSON.stringify(namespaces));
+  const watched = intervalOf(policy.spec, previous.compliant) === 'watch';
+  const unchanged = previous.lastEvaluatedGeneration === generation && previous.selection === selection;
+  const standing = !watched && unchanged ? standingVerdict(previous, now) : undefined;
+  if (standing) return standing;
+
+  const tracked = previous.tracked.filter((record) => record !== undefined);
+  const ledger = new Ledger(policy.spec, tracked, (changed) => {
+    const state = { ...evaluation.state, standsUntil: 0, tracked: changed.tracked };
+    evaluation.remember({ state, owned: changed.owned });
+  });
+  const templating = new Templating(policy, evaluation, compiler, slicer);
+  const run: Run = { evaluation, policy, templating, ledger, slicer, looseEnds: new Set() };
+  const view = {
+    reader: watched ? member.watched : member.live,
+    namespaces: () => Promise.resolve(namespaces),
+  };
+
+  const results = await evaluateEntries(run, view);
+  const outcomes = results.flatMap((result) => result.outcomes);
+  const pruneFailure = await prune(run, outcomes);
+  if (pruneFailure) results.push({ outcomes: [], condition: pruneFailure });
+
+  const found = conditionsOf(results);
+  const compliant = complianceOf(found);
+  const interval = intervalOf(policy.spec, compliant);
+  const repaired = outcomes.some(({ before, result }) => before ?? result === 'was deleted successfully');
+  const repairs = repaired ? Math.min((unchanged ? previous.repairs : 0) + 1, 2) : 0;
+  const delayMs = delayAfter({
+    interval,
+    watched,
+    repairs,
+    looseEnds: run.looseEnds,
+    decrypts: templating.decrypts,
+  });
+  const conditions = interval === Infinity && delayMs === Infinity ? withNeverNote(found) : found;
+
+  const reports = [await reportOf(run, { conditions, outcomes, watched }, compiler.options)];
+  if (outcomes.some(({ before }) => before)) {
+    const earlier = results.map((result) => ({ ...result, outcomes: result.outcomes.map(beforeRepair) }));
+    const findings = { conditions: conditionsOf(earlier), outcomes: outcomes.map(beforeRepair), watched };
+    const report = await reportOf(run, findings, compiler.options);
+    if (report.message !== reports[0]?.message) reports.unshift(report);
+  }
+
+  const essentials = {
+    compliant,
+    history: historyWith(reports, previous, now),
+    lastEvaluated: formatTime(now),
+    lastEvaluatedGeneration: generation,
+    selection,
+    standsUntil: interval === 'watch' ? 0 : delayMs === Infinity ? 'never' : now + delayMs,
+    repairs,
+    tracked: ledger.tracked,
+  };
+  const related = inStatusOrder(outcomes).map((outcome) => relatedObjectOf(outcome, ledger));
+  const state = await slicer.run(() =>
+    boundedState(essentials, detailsOf(conditions, previous, now), related),
+  );
+  return {
+    reports,
+    owned: ledger.owned,
+    state: unlessOnlyLater(state, evaluation.state),
+    againAfterMs: delayMs === Infinity ? undefined : delayMs,
+  };
+}
+
+/** The stored verdict, while its interval lasts. */
+function standingVerdict(
+  { compliant, history: [newest], standsUntil }: State,
+  now: number,
+): Verdict | undefined {
+  if (!compliant || !newest) return undefined;
+  const reports = [{ compliance: compliant, message: newest.message }];
+  if (standsUntil === 'never') return { reports };
+  return now < standsUntil ? { reports, againAfterMs: standsUntil - now } : undefined;
+}
+
+async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
+  const list = await run.templating.entries(view.reader);
+  if ('failure' in list) {
+    run.looseEnds.add('failed');
+    return [{ outcomes: [], condition: list.failure }];
+  }
+  const results: EntryResult[] = [];
+  for (const [index, entry] of list.entries.entries())
+    results.push(await evaluateEntry(run, view, { entry, index, secrets: list.secrets }));
+  if (results.length > 0) return results;
+  const message = `${run.policy.metadata.name} contains no object templates to check, and thus has no violations`;
+  return [{ outcomes: [], condition: notice(message, 'No object templates') }];
+}
+
+function conditionsOf(results: readonly EntryResult[]): Condition[] {
+  return results.map(({ condition, outcomes }) => condition ?? conditionOf(outcomes));
+}
+
+function beforeRepair(outcome: Outcome): Outcome {
+  return outcome.before ? { ...outcome, result: outcome.before } : outcome;
+}
+
+function historyWith(reports: readonly Report[], { history }: State, now: number): State['history'] {
+  const entries = [...history];
+  for (const { message } of reports) {
+    if (entries[0]?.message !== message) entries.unshift({ lastTimestamp: formatMicroTime(now), message });
+  }
+  return entries.slice(0, HISTORY_LENGTH);
+}
+
+/** The state is a ConfigMap, which a policy may watch: storing it for the time alone could go on for ever. */
+function unlessOnlyLater(state: JsonObject, stored: JsonObject | undefined): JsonObject {
+  return stored && jsonEqual({ ...state, lastEvaluated: stored.lastEvaluated }, stored) ? stored : state;
+}

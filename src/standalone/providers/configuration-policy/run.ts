@@ -1,0 +1,32 @@
+import type { TimeSlicer } from '../../../runtime/time-slicer.js';
+import type { Evaluation, MemberReader } from '../provider.js';
+import type { Ledger } from './ledger.js';
+import type { Selection } from './namespaces.js';
+import type { ConfigurationPolicy } from './spec.js';
+import type { Templating } from './templating.js';
+
+/** Why an evaluation could not finish its work. */
+export type Loose =
+  /** The member changed under it, or the hub has another version of the policy. */
+  | 'unconfirmed'
+  /** A kind is not served yet, or an object is not gone yet. */
+  | 'waiting'
+  /** An error that no watch would tell the end of. */
+  | 'failed';
+
+/** What the parts of one evaluation share. */
+export interface Run {
+  readonly evaluation: Evaluation;
+  readonly policy: ConfigurationPolicy;
+  readonly templating: Templating;
+  readonly ledger: Ledger;
+  readonly slicer: TimeSlicer;
+  /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
+  readonly looseEnds: Set<Loose>;
+}
+
+/** The member as one reader shows it. */
+export interface View {
+  readonly reader: MemberReader;
+  readonly namespaces: () => Promise<Selection>;
+}

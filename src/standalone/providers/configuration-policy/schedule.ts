@@ -1,0 +1,32 @@
+import type { Loose } from './run.js';
+import type { Spec } from './spec.js';
+
+export type Interval = number | 'watch';
+
+const RETRY_MS: Readonly<Record<Loose, number>> = { unconfirmed: 1000, waiting: 5000, failed: 10_000 };
+/** No interval, however short, makes a busy loop. */
+const MIN_GAP_MS = 1000;
+
+export function intervalOf({ evaluationInterval }: Spec, compliance: string | undefined): Interval {
+  return evaluationInterval?.[compliance === 'Compliant' ? 'compliant' : 'noncompliant'] ?? 'watch';
+}
+
+export interface Ending {
+  readonly interval: Interval;
+  readonly watched: boolean;
+  readonly looseEnds: ReadonlySet<Loose>;
+  /** How many evaluations in a row, this one included, have changed the member. */
+  readonly repairs: number;
+  /** A failure may then be a key that has yet to arrive. */
+  readonly decrypts: boolean;
+}
+
+/** How long until the next evaluation, which is infinite if only a change calls for one. */
+export function delayAfter({ interval, watched, looseEnds, repairs, decrypts }: Ending): number {
+  const watching = interval === 'watch';
+  if (repairs === 1 || (watching && !watched)) return 0;
+  const retries = [...looseEnds].filter((loose) => loose !== 'failed' || watching || decrypts);
+  // A repair that does not last, as when two policies disagree, is not chased.
+  const usual = watching ? (repairs > 0 ? MIN_GAP_MS : Infinity) : Math.max(interval, MIN_GAP_MS);
+  return Math.min(usual, ...retries.map((loose) => RETRY_MS[loose]));
+}
