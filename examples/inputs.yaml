@@ -11,7 +11,6 @@ metadata:
   namespace: policies
 data:
   dublin: '8'
-  singapore: '4'
   toronto: '1'
 ---
 apiVersion: v1

@@ -1,9 +1,8 @@
-# A fleet of three clusters, and one policy that gives each of them its own settings and password.
-# The policy is placed once the Placement's decision has a status: see placement.yaml.
+# One policy that gives each cluster labelled app=storefront its own settings and the database password.
+# It expects the clusters dublin and toronto, each with a `region` and an `environment` label.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - fleet.yaml
   - inputs.yaml
   - policy.yaml
   - placement.yaml

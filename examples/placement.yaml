@@ -24,16 +24,11 @@ spec:
           matchLabels:
             app: storefront
 ---
-# The operator does not evaluate the selector above. It reads this object's status, which Open Cluster
-# Management's scheduler writes (if a ManagedClusterSet is bound to the namespace). `kubectl apply` cannot
-# write a status, so on a hub without that scheduler, stand in for it:
-#
-#   kubectl -n policies patch placementdecision storefront-decision-1 \
-#     --subresource=status --type=merge --patch-file=examples/decision-status.yaml
-apiVersion: cluster.open-cluster-management.io/v1beta1
-kind: PlacementDecision
+# A Placement chooses only among the cluster sets bound to its namespace. `global` has every cluster.
+apiVersion: cluster.open-cluster-management.io/v1beta2
+kind: ManagedClusterSetBinding
 metadata:
-  name: storefront-decision-1
+  name: global
   namespace: policies
-  labels:
-    cluster.open-cluster-management.io/placement: storefront
+spec:
+  clusterSet: global

@@ -6,7 +6,8 @@ metadata:
   namespace: policies
 spec:
   disabled: false
-  remediationAction: enforce
+  # `inform` only reports. `enforce` also makes the change on each cluster.
+  remediationAction: inform
   policy-templates:
     - objectDefinition:
         apiVersion: policy.open-cluster-management.io/v1

@@ -11,6 +11,8 @@ export interface Cell {
   readonly changed?: boolean;
 }
 
+export type Row = Readonly<Record<string, string>>;
+
 type Style = 'bold' | 'dim' | 'cyan' | 'green' | 'yellow';
 
 const INDENT = '   ';
@@ -62,6 +64,16 @@ export class Printer {
     for (const row of rows) this.say(row.map(format).join(''));
     if (rows.flat().some((cell) => cell.changed)) this.say(this.#styled('dim', '* changed'));
     this.#output.write('\n');
+  }
+
+  /** One row for each record, under the keys of the first. Marks the values that differ from those in `before`. */
+  records(records: readonly Row[], before = records): void {
+    this.table(
+      Object.keys(records[0] ?? {}).map((column) => column.toUpperCase()),
+      records.map((record, index) =>
+        Object.entries(record).map(([column, text]) => ({ text, changed: text !== before[index]?.[column] })),
+      ),
+    );
   }
 
   #styled(style: Style, text: string): string {

@@ -1,64 +1,54 @@
 import { z } from 'zod';
-import { parseWith } from '../api/object.js';
 import type { JsonObject } from '../api/json.js';
+import { parseWith } from '../api/object.js';
+import type { Compliance } from '../api/policy.js';
+import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
 import { POLICIES } from '../api/resources.js';
-import { ANNOTATIONS, LABELS } from '../api/well-known.js';
-import { type Stage, until } from './stage.js';
+import { LABELS } from '../api/well-known.js';
+import { MARKER_PREFIX } from '../encryption/cipher.js';
+import { CLUSTERS, type Stage, until } from './stage.js';
 
 /** These mirror `examples/`. */
 export const ROOT = { namespace: 'policies', name: 'storefront' } as const;
 export const REPLICA_NAME = `${ROOT.namespace}.${ROOT.name}`;
-export const CLUSTERS: readonly string[] = ['dublin', 'singapore', 'toronto'];
 
-/** What the example policy resolved to for one cluster. */
+/** One cluster's copy of the example policy, on the hub. */
 export interface Replica {
   readonly cluster: string;
   readonly generation: number;
-  readonly region: string;
-  readonly logLevel: string;
-  readonly workers: string;
   readonly encryptedPassword: string;
-  readonly iv: string;
+  readonly compliance: Compliance | undefined;
+  /** The newest report. */
+  readonly message: string;
+  /** All of it, as JSON. */
+  readonly text: string;
 }
 
-const COLUMNS: Readonly<Record<string, (replica: Replica) => string>> = {
-  CLUSTER: ({ cluster }) => cluster,
-  REGION: ({ region }) => region,
-  'LOG LEVEL': ({ logLevel }) => logLevel,
-  WORKERS: ({ workers }) => workers,
-  PASSWORD: ({ encryptedPassword }) => `${encryptedPassword.slice(0, 31)}…`,
-};
-
-const settingsTemplate = z.object({
-  objectDefinition: z.object({
-    data: z.object({ region: z.string(), logLevel: z.string(), workers: z.string() }),
-  }),
-});
 const secretTemplate = z.object({
-  objectDefinition: z.object({ data: z.object({ password: z.string().startsWith('$ocm_encrypted:') }) }),
+  objectDefinition: z.object({ data: z.object({ password: z.string().startsWith(MARKER_PREFIX) }) }),
 });
 const configurationPolicy = z.object({
-  spec: z.object({ 'object-templates': z.tuple([settingsTemplate, secretTemplate]) }),
+  spec: z.object({ 'object-templates': z.tuple([z.unknown(), secretTemplate]) }),
 });
 const replicaSchema = z.object({
-  metadata: z.object({
-    namespace: z.string(),
-    generation: z.number(),
-    annotations: z.object({ [ANNOTATIONS.encryptionIv]: z.string() }),
-  }),
+  metadata: z.object({ namespace: z.string(), generation: z.number() }),
   spec: z.object({ 'policy-templates': z.tuple([z.object({ objectDefinition: configurationPolicy })]) }),
 });
 
-/** Waits until every cluster has a replica and, if given, one of them satisfies `condition`. */
+/** Waits until every cluster has a replica that satisfies `condition`. */
 export function awaitReplicas(
   stage: Stage,
   what: string,
-  condition: (replica: Replica) => boolean = () => true,
+  condition: (replica: Replica) => boolean,
 ): Promise<Replica[]> {
   return until(stage, what, async () => {
     const replicas = await readReplicas(stage);
-    return replicas.length === CLUSTERS.length && replicas.some(condition) && replicas;
+    return replicas.length === CLUSTERS.length && replicas.every(condition) && replicas;
   });
+}
+
+export function awaitCompliance(stage: Stage, wanted: Compliance): Promise<Replica[]> {
+  return awaitReplicas(stage, `every cluster to report ${wanted}`, ({ compliance }) => compliance === wanted);
 }
 
 /** In the order of the clusters' names. */
@@ -73,17 +63,6 @@ export function replicaOn(cluster: string, replicas: readonly Replica[]): Replic
   return replica;
 }
 
-/** Marks the values that differ from those in `before`. */
-export function showReplicas({ print }: Stage, replicas: readonly Replica[], before = replicas): void {
-  const rows = replicas.map((replica) =>
-    Object.values(COLUMNS).map((textOf) => ({
-      text: textOf(replica),
-      changed: textOf(replica) !== textOf(replicaOn(replica.cluster, before)),
-    })),
-  );
-  print.table(Object.keys(COLUMNS), rows);
-}
-
 /** The clusters whose replica's spec was written between two readings. */
 export function rewrittenClusters(before: readonly Replica[], after: readonly Replica[]): string[] {
   return after
@@ -93,12 +72,14 @@ export function rewrittenClusters(before: readonly Replica[], after: readonly Re
 
 function toReplica(policy: JsonObject): Replica {
   const { metadata, spec } = parseWith(replicaSchema, policy, 'A replica');
-  const [settings, secret] = spec['policy-templates'][0].objectDefinition.spec['object-templates'];
+  const [, secret] = spec['policy-templates'][0].objectDefinition.spec['object-templates'];
+  const status = parseReplicaStatus(policy);
   return {
     cluster: metadata.namespace,
     generation: metadata.generation,
-    ...settings.objectDefinition.data,
     encryptedPassword: secret.objectDefinition.data.password,
-    iv: metadata.annotations[ANNOTATIONS.encryptionIv],
+    compliance: status.compliant,
+    message: detailOf(status, ROOT.name)?.history?.[0]?.message ?? '',
+    text: JSON.stringify(policy),
   };
 }

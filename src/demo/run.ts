@@ -1,14 +1,19 @@
+import { NAMESPACES } from '../api/resources.js';
 import { startEmbeddedPostgres } from '../sandbox/embedded-postgres.js';
-import { startHub } from '../sandbox/hub.js';
+import { startHub, type Hub } from '../sandbox/hub.js';
+import { startMember } from '../sandbox/member.js';
 import { startOperatorProcess } from '../sandbox/operator-process.js';
 import { Teardown } from '../runtime/teardown.js';
 import { findServerBinaries } from '../sandbox/tools/server-binaries.js';
 import { Printer } from './printer.js';
-import type { Stage, Step } from './stage.js';
+import { OPERATOR_NAMESPACE, type Stage, type Step } from './stage.js';
 import { editInput } from './steps/edit-input.js';
+import { enforcePolicy } from './steps/enforce-policy.js';
+import { joinMembers } from './steps/join-members.js';
 import { keepRunning } from './steps/keep-running.js';
 import { placePolicy } from './steps/place-policy.js';
 import { recordHistory } from './steps/record-history.js';
+import { repairDrift } from './steps/repair-drift.js';
 import { rotateKey } from './steps/rotate-key.js';
 
 export interface DemoOptions {
@@ -17,7 +22,15 @@ export interface DemoOptions {
   readonly signal: AbortSignal;
 }
 
-const STEPS: readonly Step[] = [placePolicy, editInput, rotateKey, recordHistory];
+const STEPS: readonly Step[] = [
+  joinMembers,
+  placePolicy,
+  enforcePolicy,
+  repairDrift,
+  editInput,
+  rotateKey,
+  recordHistory,
+];
 
 /** Resolves, also when it is interrupted, once every process and file of the demo is gone. */
 export async function runDemo(options: DemoOptions): Promise<void> {
@@ -30,25 +43,37 @@ export async function runDemo(options: DemoOptions): Promise<void> {
   } finally {
     await teardown.run();
   }
-  print.heading(`${options.signal.aborted ? 'Stopped' : 'Done'}. The hub and its files are gone.`);
+  print.heading(`${options.signal.aborted ? 'Stopped' : 'Done'}. The clusters and their files are gone.`);
   const command = process.env.npm_lifecycle_event === 'demo' ? 'npm run demo --' : 'policy-propagator demo';
-  if (!options.keep) print.say(`To explore it with kubectl and psql, run: ${command} --keep`);
+  if (!options.keep) print.say(`To explore them with kubectl and psql, run: ${command} --keep`);
 }
 
 async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: Teardown): Promise<void> {
-  print.step('Start a local hub');
+  print.step('Start a hub and two member clusters');
   const binaries = await findServerBinaries({ signal, progress: (message) => print.say(message) });
-  const hub = await startHub({ binaries, signal });
-  teardown.add(hub.stop);
-  print.confirm(`etcd and kube-apiserver are serving ${hub.server}, with the CRDs installed.`);
+  const own = async (server: Promise<Hub>): Promise<Hub> => teardown.own(await server);
+  const options = { binaries, signal };
+  const starting = [own(startHub(options)), own(startMember(options)), own(startMember(options))] as const;
+  // If one fails, the others must still be owned before the teardown runs.
+  await Promise.allSettled(starting);
+  const [hub, dublin, toronto] = await Promise.all(starting);
+  print.confirm(`The hub's API server is serving ${hub.server}, with the CRDs installed.`);
+  print.confirm(`Two more, with nothing installed, are serving ${dublin.server} and ${toronto.server}.`);
   const { url: databaseUrl } = teardown.own(await startEmbeddedPostgres());
   print.confirm('An embedded PostgreSQL (PGlite) is serving the history database, from memory.');
-  const args = [`--database-url=${databaseUrl}`];
-  const operator = await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, signal });
-  teardown.add(operator.stop);
-  print.confirm('The operator is ready.');
 
-  const stage: Stage = { hub, operator, databaseUrl, print, signal };
+  await hub.client.create(NAMESPACES, { metadata: { name: OPERATOR_NAMESPACE } }, { signal });
+  const args = [
+    '--standalone',
+    `--operator-namespace=${OPERATOR_NAMESPACE}`,
+    `--database-url=${databaseUrl}`,
+  ];
+  const operator = teardown.own(
+    await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, signal }),
+  );
+  print.confirm('The operator is ready, in standalone mode.');
+
+  const stage: Stage = { hub, members: { dublin, toronto }, operator, databaseUrl, print, signal };
   for (const step of STEPS) await step(stage);
   if (keep) await keepRunning(stage, binaries.kubectl);
 }

@@ -6,9 +6,16 @@ import { projectPath } from '../sandbox/project-path.js';
 import { waitFor } from '../sandbox/wait-for.js';
 import type { Printer } from './printer.js';
 
+export const CLUSTERS = ['dublin', 'toronto'] as const;
+export type Cluster = (typeof CLUSTERS)[number];
+
+/** Where the operator keeps the members' credentials. */
+export const OPERATOR_NAMESPACE = 'policy-propagator';
+
 /** What every step of the demo works with. */
 export interface Stage {
   readonly hub: Hub;
+  readonly members: Readonly<Record<Cluster, Hub>>;
   readonly operator: OperatorProcess;
   readonly databaseUrl: string;
   readonly print: Printer;
@@ -22,6 +29,22 @@ export async function kubectl({ hub, print, signal }: Stage, ...args: readonly s
   signal.throwIfAborted();
   print.command(['kubectl', ...args].map(shellQuote).join(' '));
   return hub.kubectl(args.map((arg) => (/^examples(\/|$)/.test(arg) ? projectPath(arg) : arg)));
+}
+
+/** The same on a member, whose kubeconfig is shown by the name that `--keep` gives it. */
+export async function kubectlOn(
+  { members, print, signal }: Stage,
+  cluster: Cluster,
+  ...args: readonly string[]
+): Promise<string> {
+  signal.throwIfAborted();
+  print.command(`kubectl --kubeconfig $${variableOf(cluster)} ${args.map(shellQuote).join(' ')}`);
+  return members[cluster].kubectl(args);
+}
+
+/** The shell variable that stands for the path of a member's kubeconfig. */
+export function variableOf(cluster: Cluster): string {
+  return cluster.toUpperCase();
 }
 
 /** Waits for the operator to bring something about. If it does not, the error has the end of its log. */

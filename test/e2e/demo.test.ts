@@ -28,50 +28,58 @@ function startDemo(...args: string[]) {
   return { ...demo, leftovers };
 }
 
-it('shows replicas, an edit, a key rotation and history, and leaves nothing behind', async () => {
-  const demo = startDemo();
-  expect(await demo.exit, demo.logs()).toEqual({ code: 0, signal: null });
-
+it('governs two members, stays up with --keep for the printed commands, and leaves nothing behind', async () => {
+  const demo = startDemo('--keep');
+  await waitFor('the demo to hand over', () => !demo.isRunning() || demo.logs().includes('Press Ctrl-C'), {
+    timeoutMs: 240_000,
+  });
   const output = demo.logs();
-  expect(output).toMatch(/toronto +ca-central +debug +1 +\$ocm_encrypted:/);
-  expect(output).toMatch(/singapore +ap-southeast +warn +12 \*/);
-  expect(output).toContain('Replicas rewritten: singapore.');
-  expect(output).toMatch(/dublin +eu-west +warn +8 +\$ocm_encrypted:\S+ \*/);
-  expect(output).toContain('with the new key, to the same password');
-  expect(output).toContain('No agent runs here');
-  expect(output).toMatch(/dublin +storefront +\S+ \S+ +00:45:00 +Compliant/);
-  expect(output).toMatch(/toronto +storefront +\S+ \S+ +00:2\d:\d\d +still open/);
+  expect(output).toContain('Press Ctrl-C');
+
+  expect(output).toContain('The scheduler chose dublin and toronto');
+  expect(output).toMatch(/toronto +NonCompliant; violation - configmaps \[storefront\] not found/);
+  expect(output).toMatch(/toronto +ca-central +debug +1\n/);
+  expect(output).toMatch(/dublin +\$ocm_encrypted:\S+ +equal to the original/);
+  expect(output).toContain('logLevel is warn again');
+  expect(output).toMatch(/toronto +ca-central +debug +12 \*/);
+  expect(output).toContain('Replicas rewritten: toronto.');
+  expect(output).toMatch(/dublin +\$ocm_encrypted:\S+ \*/);
+  expect(output).toContain('The new password reached dublin');
+  expect(output).toMatch(/dublin +storefront +[\d.]+ +Compliant +.*found but not as specified/);
 
   const password = 'example-only-not-a-real-password';
   expect(output).not.toContain(password);
   expect(output).not.toContain(btoa(password));
   expect(output).not.toContain('\u001b[');
-  expect(demo.leftovers()).toEqual([]);
-});
 
-it('stays up with --keep, for the printed commands, until it is interrupted', async () => {
-  const demo = startDemo('--keep');
-  await waitFor('the demo to hand over', () => !demo.isRunning() || demo.logs().includes('Press Ctrl-C'));
-  const [, kubeconfigPath = '', suggestions = ''] = /export KUBECONFIG=(\S+)(.*)/s.exec(demo.logs()) ?? [];
-  expect(kubeconfigPath, demo.logs()).not.toBe('');
-
+  const exported = (name: string) => new RegExp(`export ${name}=(\\S+)`).exec(output)?.[1] ?? '';
+  const kubeconfigPath = exported('KUBECONFIG');
+  expect(new Set([kubeconfigPath, exported('DUBLIN'), exported('TORONTO'), '']).size).toBe(4);
   const { kubectl: binary } = await findServerBinaries();
   const kubectl = createKubectl({ binary, kubeconfigPath, home: dirname(kubeconfigPath) });
   const outputs = [];
-  for (const [, args = ''] of suggestions.matchAll(/^ +kubectl (.+)$/gm)) {
-    outputs.push(await kubectl(args.split(' ')));
+  for (const [, args = ''] of output.matchAll(/^ +kubectl (.+)$/gm)) {
+    outputs.push(
+      await kubectl(args.split(' ').map((arg) => (arg === '"$TORONTO"' ? exported('TORONTO') : arg))),
+    );
   }
-  expect(outputs[0]).toMatch(/dublin +policies\.storefront/);
+  expect(outputs[0]).toMatch(/dublin +policies\.storefront +enforce +Compliant/);
+  const secret = ['get', 'secret', 'storefront-database', '-o', 'jsonpath={.data.password}'];
+  expect(await kubectl(['--kubeconfig', exported('DUBLIN'), ...secret])).toBe(
+    await kubectl(['-n', 'policies', ...secret]),
+  );
 
-  const [, url = '', sql = ''] = /^ +psql '(.+)' -c '(.+)'$/m.exec(suggestions) ?? [];
+  const [, url = '', sql = ''] = /^ +psql '(.+)' -c '(.+)'$/m.exec(output) ?? [];
   expect(url).toContain('@127.0.0.1:');
-  expect((await queryAt(url, sql)).map(({ cluster }) => cluster).sort()).toEqual(['dublin', 'toronto']);
+  expect(new Set((await queryAt(url, sql)).map(({ cluster }) => cluster))).toEqual(
+    new Set(['dublin', 'toronto']),
+  );
 
   expect(await demo.stop('SIGINT')).toEqual({ code: 0, signal: null });
   expect(demo.leftovers()).toEqual([]);
-});
+}, 300_000);
 
-it('cleans up when it is interrupted while the hub is starting', async () => {
+it('cleans up when it is interrupted while the servers are starting', async () => {
   const demo = startDemo();
   await waitFor('the API server', () => demo.leftovers().some((line) => line.includes('kube-apiserver')));
 
