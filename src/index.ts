@@ -37,6 +37,15 @@ export type { Deferred } from './replicated-policy/render-definitions.js';
 export { renderReplica, type RenderOptions } from './replicated-policy/render-replica.js';
 export { createLogger, type Logger } from './runtime/logger.js';
 export type { Sharding } from './sharding/shard.js';
+export type {
+  Evaluation,
+  Member,
+  MemberReader,
+  OwnedObject,
+  Provider,
+  Report,
+  Verdict,
+} from './standalone/providers/provider.js';
 export type { LookupQuery, LookupSource, TemplateOptions } from './templates/environment.js';
 export {
   TemplateResolvers,

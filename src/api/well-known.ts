@@ -1,4 +1,4 @@
-import { CLUSTER_GROUP, POLICY_GROUP } from './resources.js';
+import { CLUSTER_GROUP, OWN_GROUP, POLICY_GROUP } from './resources.js';
 
 export const POLICY_KEY_PREFIX = `${POLICY_GROUP}/`;
 
@@ -7,6 +7,8 @@ export const LABELS = {
   clusterName: `${POLICY_GROUP}/cluster-name`,
   clusterNamespace: `${POLICY_GROUP}/cluster-namespace`,
   placement: `${CLUSTER_GROUP}/placement`,
+  /** On a member: marks our inventory, and names the cluster that it is for. */
+  inventory: `${OWN_GROUP}/inventory`,
   backup: `${CLUSTER_GROUP}/backup`,
 } as const;
 

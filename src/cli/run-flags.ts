@@ -22,6 +22,7 @@ export interface RunFlags {
   readonly secureMetrics: boolean;
   readonly metricsCertDir: string;
   readonly leaderElect: boolean;
+  readonly standalone: boolean;
   readonly shards: number;
   readonly shard: number;
   readonly operatorNamespace?: string;
@@ -94,6 +95,11 @@ export function addRunFlags(command: Command): Command {
       '/var/run/metrics-cert',
     ),
     booleanFlag('leader-elect', 'write only while holding the Lease', true),
+    booleanFlag(
+      'standalone',
+      'also schedule Placements, and govern the clusters that SyncTargets name',
+      false,
+    ),
     countFlag('shards', 'how many shards split the root policies', 1),
     new Option('--shard <index>', 'which shard this is, from 0').argParser(parseIndex).default(0),
     new Option(

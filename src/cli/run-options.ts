@@ -20,6 +20,7 @@ export function operatorOptionsOf(
     metricsCertDir: flags.secureMetrics ? flags.metricsCertDir : undefined,
     leaderElection: flags.leaderElect ? { namespace } : undefined,
     sharding: shardingOf(flags),
+    standalone: flags.standalone ? { namespace } : undefined,
     webhooks: webhookAddress
       ? { address: webhookAddress, certDir: flags.webhookCertDir, namespace, extraHosts: flags.webhookHosts }
       : undefined,

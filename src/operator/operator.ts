@@ -23,6 +23,7 @@ import { checkLeaseNamespace, leasePermissions, standForElection } from './leade
 import { serveMetrics } from './metrics-server.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub } from './preflight.js';
+import { watchStandalone } from './standalone.js';
 import { watchTlsProfile } from './tls-profile.js';
 
 const OK: Answer = { status: 200, body: 'ok' };
@@ -77,6 +78,7 @@ async function start(
 
   const { hub, informers } = watchHub(clients, options, teardown);
   const automations = watchAutomations(client, informers);
+  const standalone = await watchStandalone(hub, informers, options);
   const history = teardown.own(new History(hub, informers, options.history));
   const profile =
     !options.tls && (webhooks ?? metricsCertDir) ? watchTlsProfile(client, informers) : undefined;
@@ -100,7 +102,10 @@ async function start(
 
   let controllers: [string, RunningController][] = [];
   const lead = (leading: ConnectedHub): void => {
-    controllers = Object.entries(startControllers(leading, { history, automations }, options));
+    controllers = Object.entries({
+      ...startControllers(leading, { history, automations }, options),
+      ...standalone?.(leading),
+    });
   };
   const stepDown = (): Promise<unknown> =>
     Promise.all(controllers.map(([, controller]) => controller.stop()));

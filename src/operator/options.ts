@@ -4,6 +4,7 @@ import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { Sharding } from '../sharding/shard.js';
+import type { Provider } from '../standalone/providers/provider.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
 import type { LeaderElectionOptions } from './leadership.js';
@@ -18,6 +19,13 @@ export interface OperatorOptions {
   readonly leaderElection?: LeaderElectionOptions;
   /** Without it, this process has every root. Without `leaderElection`, nothing checks that shards agree. */
   readonly sharding?: Sharding;
+  /** With it, the operator also schedules Placements and governs the clusters that SyncTargets name. */
+  readonly standalone?: {
+    /** Where the members' kubeconfig Secrets are. */
+    readonly namespace: string;
+    /** They come before the built-in ones. */
+    readonly providers?: readonly Provider[];
+  };
   readonly webhooks?: WebhookOptions;
   /** For webhooks and secure metrics. Without it, OpenShift's profile if the hub has one. */
   readonly tls?: TlsPolicy;

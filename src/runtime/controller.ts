@@ -49,6 +49,7 @@ export class Controller {
   /** Since when each key has been ready, and each pass has been running. */
   readonly #readySince = new Map<string, number>();
   readonly #runningSince = new Map<string, number>();
+  readonly #unlist: () => void;
   #adds = 0;
   #retries = 0;
   #scheduled: NodeJS.Immediate | undefined;
@@ -67,7 +68,7 @@ export class Controller {
       groupOf,
       onReady: (key) => this.#onReady(key),
     });
-    runtime.metrics.queues.add(name, () => ({
+    this.#unlist = runtime.metrics.queues.add(name, () => ({
       depth: this.queue.depth,
       adds: this.#adds,
       retries: this.#retries,
@@ -84,7 +85,7 @@ export class Controller {
     this.#abort.abort();
     await this.#passes.settled();
     clearImmediate(this.#scheduled);
-    this.#runtime.metrics.queues.readers.delete(this.#options.name);
+    this.#unlist();
   }
 
   #onReady(key: string): void {

@@ -15,8 +15,8 @@ const BY_QUEUE = ['controller', 'name'] as const;
 
 /** The families that dashboards for controller-runtime and client-go query. */
 export class QueueMetrics {
-  /** By controller name. */
-  readonly readers = new Map<string, () => QueueReading>();
+  /** Each with its controller's name. Controllers that share a name are added up. */
+  readonly #readers = new Map<() => QueueReading, string>();
   readonly #reconciles: Counter<'controller' | 'result'>;
   readonly #errors: Counter<'controller'>;
   readonly #reconcileSeconds: Histogram<'controller'>;
@@ -60,7 +60,7 @@ export class QueueMetrics {
         help,
         byQueue ? BY_QUEUE : ['controller'],
         (series: { inc(labels: Record<string, string>, value: number): void }) => {
-          for (const [controller, read] of this.readers)
+          for (const [read, controller] of this.#readers)
             series.inc(byQueue ? { controller, name: controller } : { controller }, valueOf(read()));
         },
       );
@@ -99,9 +99,11 @@ export class QueueMetrics {
     );
   }
 
-  add(controller: string, read: () => QueueReading): void {
-    this.readers.set(controller, read);
+  /** Returns the way to remove it. */
+  add(controller: string, read: () => QueueReading): () => void {
+    this.#readers.set(read, controller);
     this.#errors.inc({ controller }, 0);
+    return () => this.#readers.delete(read);
   }
 
   countPass(controller: string, result: string, waitedMs: number, tookMs: number): void {

@@ -22,7 +22,11 @@ export interface Member {
   readonly live: MemberReader;
   create(resource: Resource, object: JsonObject): Promise<JsonObject>;
   /** Holds only for the object's `resourceVersion`. */
-  update(resource: Resource, object: JsonObject, options?: { readonly dryRun?: boolean }): Promise<JsonObject>;
+  update(
+    resource: Resource,
+    object: JsonObject,
+    options?: { readonly dryRun?: boolean },
+  ): Promise<JsonObject>;
   /** Only the object with this uid, and this version if one is given. Resolves to false while a finalizer holds it. */
   delete(
     resource: Resource,

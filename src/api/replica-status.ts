@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { valueAt, type JsonObject } from './json.js';
+import { complianceSchema } from './policy.js';
+
+const verdictSchema = complianceSchema.optional().catch(undefined);
+
+const entrySchema = z.object({
+  eventName: z.string().optional(),
+  lastTimestamp: z.string().nullish(),
+  message: z.string().default(''),
+});
+
+const detailSchema = z.object({
+  templateMeta: z.object({ name: z.string().optional() }).optional(),
+  compliant: verdictSchema,
+  /** Newest first. */
+  history: z.array(entrySchema).readonly().optional(),
+});
+
+const replicaStatusSchema = z.object({
+  compliant: verdictSchema,
+  details: z.array(detailSchema).readonly().optional(),
+});
+
+export type HistoryEntry = Readonly<z.infer<typeof entrySchema>>;
+export type TemplateDetail = Readonly<z.infer<typeof detailSchema>>;
+
+/** What a cluster's agent writes on a replica. */
+export type ReplicaStatus = Readonly<z.infer<typeof replicaStatusSchema>>;
+
+/** A status that cannot be read counts as absent. */
+export function parseReplicaStatus(replica: JsonObject): ReplicaStatus {
+  return replicaStatusSchema.safeParse(valueAt(replica, 'status')).data ?? {};
+}
+
+export function detailOf({ details }: ReplicaStatus, template: string): TemplateDetail | undefined {
+  return details?.find(({ templateMeta }) => templateMeta?.name === template);
+}

@@ -1,0 +1,138 @@
+import { messageOf } from '../../api/errors.js';
+import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective-definition.js';
+import { jsonEqual, objectAt, stringAt, type JsonObject } from '../../api/json.js';
+import { versionOf } from '../../api/object.js';
+import {
+  CRDS,
+  groupOf,
+  NAMESPACES,
+  POLICY_GROUP,
+  qualifiedName,
+  SECRETS,
+  type Resource,
+} from '../../api/resources.js';
+import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
+import { digestOf } from '../../hub/cached-policy.js';
+import { hasStatus } from '../../kube/errors.js';
+import type { Evaluation, Provider, Verdict } from './provider.js';
+import { relayed } from './relay.js';
+import { templateError } from './template-error.js';
+
+const OWNER_LABEL = `${POLICY_GROUP}/policy`;
+const POLICY_TYPE_LABEL = `${POLICY_GROUP}/policy-type`;
+const RECHECK_MS = 5000;
+const ADVICE: ReadonlyMap<string, string> = new Map([
+  [CONSTRAINT_TEMPLATE_GROUP, 'check if Gatekeeper is installed'],
+  [CONSTRAINT_GROUP, 'check if the required ConstraintTemplate has been deployed'],
+]);
+
+const failed = (cause: string): Verdict => ({ reports: [templateError(cause)], againAfterMs: RECHECK_MS });
+
+/** Applies a template of any policy kind that the member serves, and relays what that kind's controller finds. */
+export const passThrough: Provider = {
+  handles: () => true,
+  async evaluate(evaluation) {
+    const { definition, member } = evaluation;
+    const [apiVersion, kind] = [stringAt(definition, 'apiVersion') ?? '', stringAt(definition, 'kind') ?? ''];
+    const group = groupOf({ apiVersion });
+    const gvk = `${group ? '' : '/'}${apiVersion}, Kind=${kind}`;
+    const resource = await member.resourceOf(apiVersion, kind);
+    if (!resource) {
+      const advice = ADVICE.get(group) ?? 'check if you have the CRD deployed';
+      return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}`);
+    }
+    if (!(await isPolicyKind(resource, evaluation)))
+      return failed(`policy-template kind is not supported: ${gvk}`);
+    return apply(resource, evaluation);
+  },
+};
+
+async function isPolicyKind(resource: Resource, { member }: Evaluation): Promise<boolean> {
+  const group = groupOf(resource);
+  if (ADVICE.has(group)) return true;
+  // A Policy on a member that is also a hub would be taken for a root, or deleted as a stray.
+  if (group === POLICY_GROUP && /.Policy$/.test(resource.kind)) return true;
+  const crd = await member.live.get(CRDS, { namespace: '', name: qualifiedName(resource) });
+  return stringAt(crd, 'metadata', 'labels', POLICY_TYPE_LABEL) === 'template';
+}
+
+function wantedOf({ namespaced }: Resource, { definition, cluster, replica }: Evaluation): JsonObject {
+  const labels = {
+    ...objectAt(definition, 'metadata', 'labels'),
+    [OWNER_LABEL]: replica,
+    'cluster-name': cluster,
+    'cluster-namespace': cluster,
+    [LABELS.clusterName]: cluster,
+    [LABELS.clusterNamespace]: cluster,
+  };
+  const metadata = {
+    ...objectAt(definition, 'metadata'),
+    namespace: namespaced ? cluster : undefined,
+    labels,
+  };
+  return { ...definition, metadata, status: undefined };
+}
+
+/** The server adds defaults, so the live spec is compared with what it stored for this very definition. */
+function isApplied(wanted: JsonObject, live: JsonObject, state: JsonObject | undefined): boolean {
+  const hasAll = (field: string): boolean =>
+    Object.entries(objectAt(wanted, 'metadata', field) ?? {}).every(
+      ([key, value]) => stringAt(live, 'metadata', field, key) === value,
+    );
+  return hasAll('labels') && hasAll('annotations') && jsonEqual(state, stateOf(wanted, live));
+}
+
+function stateOf(wanted: JsonObject, live: JsonObject): JsonObject {
+  return { wanted: digestOf(wanted), stored: digestOf(live.spec ?? null) };
+}
+
+async function apply(resource: Resource, evaluation: Evaluation): Promise<Verdict> {
+  const { member, replica, state } = evaluation;
+  const wanted = wantedOf(resource, evaluation);
+  const { namespace, name } = versionOf(wanted);
+  let live = await member.watched.get(resource, { namespace, name });
+  const owner = stringAt(live, 'metadata', 'labels', OWNER_LABEL);
+  if (live && owner !== replica) {
+    const where = owner ? `in policy ${owner}` : 'outside of a Policy';
+    const clash = `Template name must be unique. Policy template with kind: ${resource.kind} name: ${name} already exists ${where}`;
+    return { ...failed(clash), owned: [] };
+  }
+  try {
+    await prepareNamespace(resource, evaluation, live === undefined);
+    if (!live) {
+      live = await member.create(resource, wanted);
+    } else if (!isApplied(wanted, live, state)) {
+      const { labels, annotations } = objectAt(wanted, 'metadata') ?? {};
+      const metadata = { ...objectAt(live, 'metadata'), labels, annotations };
+      live = await member.update(resource, { ...wanted, metadata, status: live.status });
+    }
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 404, 405, 422)) throw error;
+    return failed(
+      `Failed to ${live ? `update policy template ${name}` : 'create policy template'}: ${messageOf(error)}`,
+    );
+  }
+  const { apiVersion, kind } = resource;
+  return {
+    reports: relayed(resource, live),
+    owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid }],
+    state: stateOf(wanted, live),
+  };
+}
+
+/** The kind's controller looks in the cluster's namespace for its objects, and for the key to decrypt them. */
+async function prepareNamespace(resource: Resource, evaluation: Evaluation, isNew: boolean): Promise<void> {
+  const { member, cluster: namespace, definition, keys } = evaluation;
+  if (!resource.namespaced) return;
+  if (isNew && !(await member.live.get(NAMESPACES, { namespace: '', name: namespace })))
+    await member.create(NAMESPACES, { metadata: { name: namespace } });
+  if (!stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.encryptionIv) || keys.length === 0) return;
+  const [key, previousKey] = keys.map((bytes) => Buffer.from(bytes).toString('base64'));
+  const [metadata, data] = [
+    { namespace, name: KEY_SECRET_NAME },
+    { key, previousKey },
+  ];
+  const secret = await member.watched.get(SECRETS, metadata);
+  if (!secret) await member.create(SECRETS, { metadata, data });
+  else if (!jsonEqual(secret.data, data)) await member.update(SECRETS, { ...secret, data });
+}

@@ -1,0 +1,39 @@
+import { jsonEqual } from '../../api/json.js';
+import { POLICIES } from '../../api/resources.js';
+import { writeStatus, type StatusWrite } from '../../hub/write-status.js';
+import type { EventRecorder } from '../../runtime/event-recorder.js';
+import { statusAfter } from './status.js';
+import type { Pass } from './template-pass.js';
+
+/** Puts each template's standing in the replica's status, which also undoes anyone else's edit of it. */
+export async function reportToHub(
+  { options, inventory, standings, replica, signal }: Pass,
+  informer: StatusWrite['informer'],
+  events: EventRecorder,
+): Promise<void> {
+  const news = replica.templates.map((template) => {
+    const standing = standings.of(replica.name, template.name);
+    const { report, earlier, basis } = standing;
+    const record =
+      template.fault === undefined && basis === 'evaluated' && report && inventory.get(template.id);
+    const unreported = record && record.reported !== record.generation ? record : undefined;
+    const reports = report ? [...earlier, report] : [];
+    return { template: template.name, reports, isRevised: unreported !== undefined, standing, unreported };
+  });
+  const status = statusAfter(replica.status, replica.name, news, options.runtime.clock.now());
+  if (!jsonEqual(status, replica.status)) {
+    await writeStatus({ client: options.hub, resource: POLICIES, informer, signal }, replica, status);
+    events.record({
+      resource: POLICIES,
+      regarding: replica,
+      controller: 'policy-status-sync',
+      type: 'Normal',
+      reason: 'PolicyStatusSync',
+      note: `Policy ${replica.name} status was updated to ${status.compliant ?? 'unknown'} in cluster namespace ${replica.namespace}`,
+    });
+  }
+  for (const { standing, unreported } of news) {
+    standing.earlier = [];
+    if (unreported) inventory.set({ ...unreported, reported: unreported.generation });
+  }
+}

@@ -1,0 +1,106 @@
+import type { Dependency } from '../../api/policy.js';
+import { POLICIES } from '../../api/resources.js';
+import { TokenBucket } from '../../runtime/token-bucket.js';
+import type { Report } from '../providers/provider.js';
+import { MISSING, type Finding } from './dependencies.js';
+import type { Replica } from './replica.js';
+import { worstOf } from './status.js';
+import { templateIdOf, type Template } from './templates.js';
+
+/** Two policies that undo each other's repairs take turns once a second, and no faster. */
+const PACE = { burst: 6, everyMs: 1000 };
+
+/** How one template stands, in this process. */
+export class Standing {
+  readonly allowance = new TokenBucket(PACE.burst, PACE.everyMs);
+  /** The version that `report` is about. */
+  template: Template | undefined;
+  basis: 'evaluated' | 'waiting' | 'faulty' | undefined;
+  report: Report | undefined;
+  /** Those before `report` that the hub has yet to get. */
+  earlier: readonly Report[] = [];
+  /** Monotonic. */
+  dueAt = 0;
+
+  settle(template: Template, basis: Standing['basis'], reports: readonly Report[]): void {
+    this.template = template;
+    this.basis = basis;
+    this.earlier = [...this.earlier, ...reports.slice(0, -1)].slice(-PACE.burst);
+    this.report = reports.at(-1);
+  }
+}
+
+export function readerOf(replica: string, template = ''): string {
+  return `${replica}/${template}`;
+}
+
+/** The standing of every template on one cluster. */
+export class Standings {
+  readonly #byReplica = new Map<string, Map<string, Standing>>();
+
+  get size(): number {
+    return this.#byReplica.size;
+  }
+
+  peek(replica: string, template: string): Standing | undefined {
+    return this.#byReplica.get(replica)?.get(template);
+  }
+
+  of(replica: string, template: string): Standing {
+    const standings = this.#byReplica.get(replica) ?? new Map<string, Standing>();
+    const standing = standings.get(template) ?? new Standing();
+    this.#byReplica.set(replica, standings.set(template, standing));
+    return standing;
+  }
+
+  /** Forgets the replica's other templates, and returns their names. */
+  keepOnly(replica: string, templates: readonly Template[]): string[] {
+    const standings = this.#byReplica.get(replica) ?? new Map<string, Standing>();
+    const gone = [...standings.keys()].filter(
+      (name) => !templates.some((template) => template.name === name),
+    );
+    for (const name of gone) standings.delete(name);
+    if (standings.size === 0) this.#byReplica.delete(replica);
+    return gone;
+  }
+
+  allDue(): void {
+    for (const standings of this.#byReplica.values())
+      for (const standing of standings.values()) standing.dueAt = 0;
+  }
+
+  /** For a dependency on a Policy, or on a template of one. `undefined` if it is on neither. */
+  find({ apiVersion = '', kind = '', name }: Dependency, replicas: readonly Replica[]): Finding | undefined {
+    const id = templateIdOf(apiVersion, kind, name);
+    if (id === templateIdOf(POLICIES.apiVersion, POLICIES.kind, name)) {
+      const replica = replicas.find((candidate) => candidate.name === name);
+      return replica ? this.#findPolicy(replica) : MISSING;
+    }
+    const standings = replicas.flatMap((replica) =>
+      replica.templates
+        .filter((template) => template.name === name && (template.fault !== undefined || template.id === id))
+        .map((template) => this.#current(replica, template)),
+    );
+    if (standings.length === 0) return undefined;
+    const evaluated = standings.find((standing) => standing?.basis === 'evaluated');
+    if (evaluated) return { kind: 'known', compliance: evaluated.report?.compliance };
+    if (standings.includes(undefined)) return { kind: 'unknown' };
+    return standings.some((standing) => standing?.basis === 'faulty')
+      ? { kind: 'faulty', compliance: undefined }
+      : MISSING;
+  }
+
+  #findPolicy(replica: Replica): Finding {
+    const standings = replica.templates.map((template) => this.#current(replica, template));
+    if (standings.includes(undefined)) return { kind: 'unknown' };
+    return {
+      kind: standings.some((standing) => standing?.basis === 'faulty') ? 'faulty' : 'known',
+      compliance: worstOf(standings.map((standing) => standing?.report?.compliance)),
+    };
+  }
+
+  #current(replica: Replica, template: Template): Standing | undefined {
+    const standing = this.peek(replica.name, template.name);
+    return standing?.template === template && standing.report ? standing : undefined;
+  }
+}

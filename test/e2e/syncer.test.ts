@@ -1,0 +1,224 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import {
+  clusterScoped,
+  CONFIG_MAPS,
+  CRDS,
+  namespaced,
+  POLICIES,
+  POLICY_GROUP,
+} from '../../src/api/resources.js';
+import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
+import { KubeClient } from '../../src/kube/client.js';
+import { connectionFromToken } from '../../src/kube/connection.js';
+import { systemClock } from '../../src/runtime/clock.js';
+import { createLogger } from '../../src/runtime/logger.js';
+import { Metrics } from '../../src/runtime/metrics.js';
+import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import { projectPath } from '../../src/sandbox/project-path.js';
+import { builtInProviders } from '../../src/standalone/providers/built-in.js';
+import { markSilent } from '../../src/standalone/syncer/silence.js';
+import { Syncer } from '../../src/standalone/syncer/syncer.js';
+import { eventually } from '../support/eventually.js';
+import { definition, manifest, namespace, policy, templates } from '../support/objects.js';
+import { HubProxy } from '../support/proxy.js';
+import { Scene } from '../support/scene.js';
+
+// One API server plays both parts, behind a proxy for each.
+let server: Hub;
+let clusters = 0;
+beforeAll(async () => void (server = await startHub()));
+afterAll(() => server.stop());
+
+async function setUp(providers = []) {
+  const scene = new Scene(server.client, `cluster-${++clusters}`, 0);
+  const cluster = scene.namespace;
+  await scene.create(namespace(cluster));
+  const [hub, member] = await Promise.all([HubProxy.start(server), HubProxy.start(server)]);
+  const clients = [hub, member].map(
+    ({ url }) => new KubeClient(connectionFromToken({ server: url, token: server.token })),
+  );
+  const runtime = {
+    clock: systemClock,
+    log: createLogger({ level: 'silent', encoder: 'json' }),
+    metrics: new Metrics(),
+  };
+  const all = [...providers, ...builtInProviders({ denylist: [] })];
+  const start = () => new Syncer({ runtime, cluster, hub: clients[0], member: clients[1], providers: all });
+  let syncer = start();
+  onTestFinished(async () => {
+    await syncer.stop();
+    await Promise.all([...clients.map((client) => client.close()), hub.stop(), member.stop()]);
+  });
+  const history = async (name) => (await scene.statusOf(POLICIES, name))?.details?.[0].history ?? [];
+  return {
+    ...{ scene, cluster, hub, member, history },
+    syncer: () => syncer,
+    restart: async (meanwhile = async () => {}) => {
+      await syncer.stop();
+      await meanwhile();
+      syncer = start();
+    },
+    deliver: (name, spec) =>
+      scene.create(
+        policy(name, { remediationAction: 'enforce', ...spec }, { labels: { [LABELS.rootPolicy]: name } }),
+      ),
+    says: (name, message) =>
+      eventually(async () => expect((await history(name))[0]?.message).toMatch(message)),
+    keeping: (name, spec = {}) => {
+      const objectDefinition = {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { namespace: cluster, name },
+        data: { a: 'b' },
+      };
+      const entries = [{ complianceType: 'musthave', objectDefinition }];
+      return definition(
+        { pruneObjectBehavior: 'DeleteIfCreated', 'object-templates': entries, ...spec },
+        name,
+      );
+    },
+    lacks: (name, resource = CONFIG_MAPS) =>
+      eventually(async () => expect(await scene.get(resource, name)).toBeUndefined()),
+  };
+}
+
+test('it repairs drift, reports once for each edit, and lets go of everything with the replica', async () => {
+  const { scene, deliver, keeping, says, history, member, lacks, syncer, restart } = await setUp();
+  await deliver('ns.p', templates(keeping('kept')));
+  await says('ns.p', /^Compliant; notification - configmaps \[kept\] found as specified/);
+  expect(syncer().apis).toEqual([{ apiVersion: 'v1', kind: 'ConfigMap', state: 'Accepted' }]);
+  await scene.patch(CONFIG_MAPS, 'kept', { data: { a: 'drifted' } });
+  await eventually(async () => expect(await history('ns.p')).toHaveLength(6));
+  expect((await scene.get(CONFIG_MAPS, 'kept'))?.data).toEqual({ a: 'b' });
+
+  await restart();
+  await eventually(() => expect(member.openWatches()).toHaveLength(1));
+  await scene.patch(POLICIES, 'ns.p', { spec: templates(keeping('kept', { severity: 'high' })) });
+  await eventually(async () => expect(await history('ns.p')).toHaveLength(7));
+
+  await scene.delete(POLICIES, 'ns.p');
+  await lacks('kept');
+  await eventually(() => expect([syncer().footprint, member.openWatches()]).toEqual([0, []]));
+});
+
+test('pruning survives a restart, waits for the hub, and spares an object with another uid', async () => {
+  const { scene, deliver, keeping, says, hub, lacks, restart } = await setUp();
+  await deliver('ns.p', templates(keeping('ours'), keeping('replaced')));
+  await eventually(async () => expect((await scene.statusOf(POLICIES, 'ns.p'))?.compliant).toBe('Compliant'));
+  await says('ns.p', /found as specified/);
+  const isCheck = ({ url }) => url.includes('fieldSelector=metadata.name%3Dns.p');
+  const lift = hub.fail(isCheck);
+  await restart(async () => {
+    await scene.delete(POLICIES, 'ns.p');
+    await scene.delete(CONFIG_MAPS, 'replaced');
+    await scene.create(manifest(CONFIG_MAPS, 'replaced'));
+  });
+  await eventually(() => expect(hub.count(isCheck)).toBeGreaterThan(2));
+  expect(await scene.get(CONFIG_MAPS, 'ours')).toBeDefined();
+  lift();
+  await lacks('ours');
+  const inventory = { labelSelector: `${LABELS.inventory}=${scene.namespace}` };
+  await eventually(async () => expect(await server.client.list(CONFIG_MAPS, inventory)).toEqual([]));
+  expect(await scene.get(CONFIG_MAPS, 'replaced')).toBeDefined();
+});
+
+test('a dependency holds a template back and withdraws it, but a restart or an error does not', async () => {
+  const { scene, deliver, keeping, says, lacks, restart, member } = await setUp();
+  const dependencies = [
+    { apiVersion: POLICIES.apiVersion, kind: 'Policy', name: 'ns.base', compliance: 'Compliant' },
+  ];
+  await deliver('ns.app', { dependencies, ...templates(keeping('app')) });
+  await says('ns.app', 'Pending; Dependencies were not satisfied: 1 is still pending (Policy ns.base)');
+  await deliver('ns.base', templates(keeping('base')));
+  await says('ns.app', /found as specified/);
+
+  await restart();
+  const broken = {
+    ...keeping('base'),
+    metadata: { name: 'base', annotations: { [ANNOTATIONS.templateError]: 'no such key' } },
+  };
+  await scene.patch(POLICIES, 'ns.base', { spec: templates(broken) });
+  await says('ns.base', 'NonCompliant; template-error; no such key');
+  await says('ns.app', /^Pending/);
+  await scene.patch(POLICIES, 'ns.base', { spec: templates(keeping('base')) });
+  await says('ns.app', /found as specified/);
+  expect(member.count({ verb: 'delete' })).toBe(0);
+
+  await scene.delete(POLICIES, 'ns.base');
+  await lacks('app');
+});
+
+test('the first policy keeps a template name, and the second gets it afterwards', async () => {
+  const { scene, deliver, keeping, says } = await setUp();
+  await deliver('ns.first', templates(keeping('shared')));
+  await says('ns.first', /found as specified/);
+  await deliver('ns.second', templates(keeping('shared')));
+  await says('ns.second', /name: shared already exists in policy ns.first$/);
+  await scene.delete(POLICIES, 'ns.first');
+  await says('ns.second', /found as specified/);
+});
+
+test('a member that does not answer gives no verdict on an edit, and silence withdraws the old one', async () => {
+  const { scene, cluster, deliver, keeping, says, history, member } = await setUp();
+  await deliver('ns.p', templates(keeping('kept')));
+  await says('ns.p', /found as specified/);
+  const before = await history('ns.p');
+  const lift = member.fail({}, 503);
+  const asked = member.requests.length;
+  await scene.patch(POLICIES, 'ns.p', { spec: templates(keeping('kept', { severity: 'high' })) });
+  await eventually(() => expect(member.requests.length).toBeGreaterThan(asked + 4));
+  expect(await history('ns.p')).toEqual(before);
+  await markSilent(server.client, cluster, Date.now(), new AbortController().signal);
+  expect(await scene.statusOf(POLICIES, 'ns.p')).toMatchObject({ compliant: 'Pending' });
+  lift();
+  await says('ns.p', /found as specified/);
+});
+
+test('another policy kind is applied, relayed and pruned, and any other kind is refused', async () => {
+  const { scene, deliver, says, lacks } = await setUp();
+  const resource = namespaced(`${POLICY_GROUP}/v1`, 'CertificatePolicy', 'certificatepolicies');
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  await server.client.create(CRDS, {
+    metadata: { name: `${resource.plural}.${POLICY_GROUP}` },
+    spec: {
+      ...{
+        group: POLICY_GROUP,
+        scope: 'Namespaced',
+        names: { kind: resource.kind, plural: resource.plural },
+      },
+      versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { status: {} } }],
+    },
+  });
+  await eventually(() => server.client.list(resource));
+  await deliver('ns.plain', templates({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'plain' } }));
+  await deliver(
+    'ns.p',
+    templates({ ...definition({ minimumDuration: '1h' }, 'certs'), kind: resource.kind }),
+  );
+  await eventually(async () =>
+    expect((await scene.get(resource, 'certs'))?.spec).toEqual({
+      minimumDuration: '1h',
+      remediationAction: 'enforce',
+    }),
+  );
+  await scene.patchStatus(resource, 'certs', { compliant: 'NonCompliant' });
+  await says('ns.p', 'NonCompliant; CertificatePolicy certs is NonCompliant');
+  await says('ns.plain', 'template-error; policy-template kind is not supported: /v1, Kind=ConfigMap');
+  await scene.delete(POLICIES, 'ns.p');
+  await lacks('certs', resource);
+});
+
+test("the manual's provider follows what it reads", async () => {
+  const example = /```js\n([^]*?)```/.exec(readFileSync(projectPath('docs/syncer.md'), 'utf8'))![1]!;
+  const file = `${server.folder.path}/provider.mjs`;
+  writeFileSync(file, example.replace("'policy-propagator'", JSON.stringify(projectPath('src/index.ts'))));
+  const { scene, deliver, says } = await setUp([(await import(file)).nodeCount]);
+  await deliver(
+    'ns.p',
+    templates({ ...definition({ atLeast: 1 }), apiVersion: 'example.com/v1', kind: 'NodeCountPolicy' }),
+  );
+  await says('ns.p', 'NonCompliant; the cluster has 0 nodes');
+  await scene.create(manifest(clusterScoped('v1', 'Node', 'nodes'), 'node'));
+  await says('ns.p', 'Compliant; the cluster has 1 nodes');
+});
