@@ -146,9 +146,9 @@ export class Maintainer {
     const stored = differs
       ? await writeReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal)
       : existing;
-    if (stored?.kind === 'labelled')
+    if (stored.kind === 'labelled')
       build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
-    if (stored) this.#options.history?.stored(stored, exposedSecrets);
+    this.#options.history?.stored(stored, exposedSecrets);
     return differs;
   }
 
