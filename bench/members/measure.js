@@ -1,8 +1,8 @@
 import { CONFIG_MAPS, NAMESPACES, POLICIES } from '../../dist/api/resources.js';
-import { runJoin } from '../../dist/demo/join.js';
-import { OPERATOR_NAMESPACE } from '../../dist/demo/stage.js';
+import { USUAL_NAMESPACE } from '../../dist/api/well-known.js';
 import { startHub } from '../../dist/sandbox/hub.js';
 import { startMember } from '../../dist/sandbox/member.js';
+import { joinCluster } from '../../dist/standalone/membership/join.js';
 import { MeasuredOperator } from '../fleet/operator.js';
 import { Waiter } from '../fleet/waiter.js';
 import { progress } from '../history/report.js';
@@ -25,11 +25,11 @@ export async function measure(sizes, teardown) {
     server: servers[index % servers.length],
   }));
   const policies = names('policy', sizes.policies);
-  await hub.client.create(NAMESPACES, { metadata: { name: OPERATOR_NAMESPACE } });
+  await hub.client.create(NAMESPACES, { metadata: { name: USUAL_NAMESPACE } });
   await placeEverywhere(hub.client, policies);
 
   const waiter = new Waiter();
-  const flags = ['--standalone', `--operator-namespace=${OPERATOR_NAMESPACE}`];
+  const flags = ['--standalone', `--operator-namespace=${USUAL_NAMESPACE}`];
   const operator = teardown.own(new MeasuredOperator(hub, flags, (error) => waiter.fail(error)));
   await operator.start();
   const residentWith = async (joining) => {
@@ -56,7 +56,7 @@ export async function measure(sizes, teardown) {
 async function govern({ hub, waiter, policies }, members) {
   for (const { name, server } of members) {
     progress(`joining ${name}`);
-    await runJoin(hub, name, server);
+    await joinCluster({ name, hub: hub.client, member: server.client });
   }
   const replicas = members.flatMap(({ name }) =>
     policies.map((policy) => ({ namespace: name, name: `${ROOT_NAMESPACE}.${policy}` })),
