@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - addonplacementscores.yaml
   - managedclusters.yaml
   - managedclustersetbindings.yaml
   - managedclustersets.yaml

@@ -25,6 +25,7 @@ const GROUPS = [
     folder: 'cluster',
     group: CLUSTER,
     plurals: [
+      'addonplacementscores',
       'managedclusters',
       'managedclustersetbindings',
       'managedclustersets',

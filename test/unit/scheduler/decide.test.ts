@@ -1,0 +1,259 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import type { JsonObject } from '../../../src/api/json.js';
+import type { PlacementDecision } from '../../../src/api/placement.js';
+import { formatTime } from '../../../src/api/time.js';
+import {
+  parseClusterSet,
+  parseSetBinding,
+  type SetBinding,
+} from '../../../src/standalone/scheduler/cluster-set.js';
+import { parseCluster, parseScore, type Cluster } from '../../../src/standalone/scheduler/cluster.js';
+import { decide, type Decision, type SchedulingInput } from '../../../src/standalone/scheduler/decide.js';
+import { orderWrites } from '../../../src/standalone/scheduler/page.js';
+import { parsePlacement } from '../../../src/standalone/scheduler/placement.js';
+import { loadCel } from '../../../src/standalone/scheduler/predicates.js';
+import { SET_LABEL } from '../../../src/standalone/scheduler/resources.js';
+
+const NOW = 1_700_000_000_000;
+const cel = await loadCel();
+
+const cluster = (name: string, labels: JsonObject = {}, body: JsonObject = {}): Cluster =>
+  parseCluster({ metadata: { name, labels }, ...body });
+const bind = (name: string, clusterSet = name, namespace = 'ns'): SetBinding =>
+  parseSetBinding({ metadata: { namespace, name }, spec: { clusterSet } });
+const page = (placement: string, ...clusters: string[]): PlacementDecision => ({
+  namespace: 'ns',
+  name: placement,
+  uid: '',
+  resourceVersion: '',
+  placement,
+  clusters,
+});
+const memory = (amount: string): JsonObject => ({
+  allocatable: { memory: amount },
+  capacity: { memory: amount },
+});
+const selecting = (...selectors: JsonObject[]): JsonObject => ({
+  predicates: selectors.map((requiredClusterSelector) => ({ requiredClusterSelector })),
+});
+const withCel = (expression: string): JsonObject =>
+  selecting({ celSelector: { celExpressions: [expression] } });
+const ranked = (scoreCoordinate: JsonObject, weight = 1): JsonObject => ({
+  numberOfClusters: 1,
+  prioritizerPolicy: { mode: 'Exact', configurations: [{ scoreCoordinate, weight }] },
+});
+
+const FLEET = [
+  cluster('a', { env: 'dev' }, { status: memory('900Mi') }),
+  cluster(
+    'b',
+    { env: 'prod', constructor: 'x', [SET_LABEL]: 'blue' },
+    {
+      spec: { leaseDurationSeconds: 60 },
+      status: {
+        ...memory('2Gi'),
+        version: { kubernetes: 'v1.31.2' },
+        clusterClaims: [
+          { name: 'url', value: 'https://b/' },
+          { name: 'json', value: '{"n":[1,2]}' },
+        ],
+      },
+    },
+  ),
+  cluster('c', {}, { status: memory('1G') }),
+];
+const SCORES = [
+  parseScore({
+    metadata: { namespace: 'b', name: 'load' },
+    status: { scores: [{ name: 'idle', value: 80 }], validUntil: formatTime(NOW + 5000) },
+  }),
+];
+
+function run(spec: JsonObject, input: Partial<SchedulingInput> = {}): Decision {
+  const placement = parsePlacement({ metadata: { namespace: 'ns', name: 'p' }, spec });
+  return decide({
+    placement,
+    clusters: FLEET,
+    sets: [],
+    bindings: [bind('global')],
+    scores: SCORES,
+    decisions: [],
+    now: NOW,
+    cel,
+    ...input,
+  });
+}
+
+function chosen(spec: JsonObject, input?: Partial<SchedulingInput>): string {
+  const decision = run(spec, input);
+  return decision.kind === 'scheduled'
+    ? decision.pages.flatMap(({ clusters }) => clusters).join()
+    : decision.message;
+}
+
+describe('candidates', () => {
+  const sets = [
+    parseClusterSet({ metadata: { name: 'blue' } }),
+    parseClusterSet({
+      metadata: { name: 'none' },
+      spec: { clusterSelector: { selectorType: 'LabelSelector' } },
+    }),
+  ];
+
+  it.each<[JsonObject, SetBinding[], string, string]>([
+    [{}, [bind('blue')], 'b', 'AllDecisionsScheduled'],
+    [{}, [bind('default')], 'a,c', 'AllDecisionsScheduled'],
+    [{ numberOfClusters: 2 }, [bind('blue')], 'b', 'NotAllDecisionsScheduled'],
+    [{ numberOfClusters: 0 }, [bind('blue')], '', 'NoManagedClusterMatched'],
+    [{}, [bind('none')], '', 'AllManagedClusterSetsEmpty'],
+    [{ clusterSets: ['global'] }, [bind('blue')], '', 'NoIntersection'],
+    [
+      {},
+      [bind('gone'), bind('blue', 'global'), bind('global', 'global', 'other')],
+      '',
+      'NoManagedClusterSetBindings',
+    ],
+  ])('come from bound sets only (%#)', (spec, bindings, names, reason) => {
+    expect(chosen(spec, { sets, bindings })).toBe(names);
+    expect(run(spec, { sets, bindings })).toMatchObject({ satisfied: { reason } });
+  });
+
+  it('pass if all parts of any predicate match', () => {
+    const claimSelector = { matchExpressions: [{ key: 'url', operator: 'In', values: ['https://b/'] }] };
+    const labelSelector = { matchLabels: { env: 'dev' } };
+    expect(chosen(selecting({ claimSelector }, { labelSelector }))).toBe('a,b');
+    expect(chosen(selecting({ claimSelector, labelSelector }))).toBe('');
+  });
+});
+
+describe('CEL', () => {
+  it.each([
+    'managedCluster.metadata.labels["env"] == ("prod")',
+    'managedCluster.metadata.?labels[?"env"].orValue("") in ["prod", r"\\d"]',
+    'has(managedCluster.status.version) && !(managedCluster.spec.leaseDurationSeconds - (1 + 1) < -(-58))',
+    'managedCluster.metadata.name.matches("(?i)^B$")',
+    'managedCluster.scores("load").filter(s, s.name == "idle").exists(s, s.value > 50)',
+    'managedCluster.status.clusterClaims.exists(c, c.name == "json" && c.value.parseJSON().n[1] == 2)',
+    'quantity(managedCluster.status.allocatable.memory).isGreaterThan(quantity("1Gi"))',
+    'semver(managedCluster.status.version.kubernetes, true).isGreaterThan(semver("1.4.0"))',
+    'cel.bind(n, managedCluster.metadata.name, [n, "x"].map(s, s + s).join("-").replace("x", "y") == "bb-yy")',
+    'managedCluster.metadata.labels.exists(k, k == "constructor") ? {"k": true}.k : false',
+  ])('selects by %s', (expression) => expect(chosen(withCel(expression))).toBe('b'));
+
+  it('does not backtrack', () => expect(chosen(withCel(`"${'a'.repeat(60)}!".matches("^(a+)+$")`))).toBe(''));
+
+  it.each([
+    'managedCluster.metadata.name.nope()',
+    'nope(1)',
+    'cluster.x',
+    '1 +',
+    '1 + 1',
+    'managedCluster.metadata.name.matches("(")',
+  ])('refuses %s', (expression) =>
+    expect(chosen(withCel(expression))).toMatch(/^Predicate:compilation failed: /),
+  );
+
+  it.each([
+    `${'[0,1,2,3,4,5,6,7,8,9].all(x, '.repeat(12)}true${')'.repeat(12)}`,
+    `cel.bind(s, "aa", ${'cel.bind(s, s + s, '.repeat(40)}s == ""${')'.repeat(41)}`,
+  ])('stops a costly expression (%#)', (expression) =>
+    expect(chosen(withCel(expression))).toMatch(/^Predicate:cost limit/),
+  );
+});
+
+it.each<[JsonObject, RegExp]>([
+  [selecting({ labelSelector: { matchExpressions: [{ key: 'a', operator: 'Is' }] } }), /^Predicate:"Is"/],
+  [{ tolerations: [{ value: 'x' }] }, /key is empty/],
+  [{ tolerations: [{ operator: 'Exists', value: 'x' }] }, /value should be empty/],
+  [{ tolerations: [{ key: 'k', operator: 'Gt' }] }, /tolerations.0.operator/],
+  [{ prioritizerPolicy: { mode: 'Odd' } }, /mode: Odd/],
+  [ranked({ builtIn: 'Odd' }), /prioritizer: Odd/],
+  [ranked({ type: 'AddOn' }), /addOn should not be empty/],
+  [{ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup: 0 } } }, /positive/],
+])('names a misconfiguration, even with no candidates (%#)', (spec, message) =>
+  expect(chosen(spec, { bindings: [] })).toMatch(message),
+);
+
+describe('taints', () => {
+  const clusters = ['NoSelect', 'NoSelectIfNew', 'PreferNoSelect'].map((effect) =>
+    cluster(effect, {}, { spec: { taints: [{ key: 'k', effect, timeAdded: formatTime(NOW) }] } }),
+  );
+
+  it('act by their effect', () => {
+    expect(chosen({}, { clusters })).toBe('PreferNoSelect');
+    expect(chosen({}, { clusters, decisions: [page('p', 'NoSelect', 'NoSelectIfNew')] })).toBe(
+      'NoSelectIfNew,PreferNoSelect',
+    );
+  });
+
+  it('are tolerated for a time', () => {
+    const spec = { tolerations: [{ key: 'k', effect: 'NoSelect', tolerationSeconds: 10 }] };
+    expect(run(spec, { clusters })).toMatchObject({
+      validUntil: NOW + 10_000,
+      pages: [{ clusters: ['NoSelect', 'PreferNoSelect'] }],
+    });
+    expect(chosen(spec, { clusters, now: NOW + 10_000 })).toBe('PreferNoSelect');
+  });
+});
+
+it('ranks by name, steadiness, balance, amounts and scores', () => {
+  const one = { numberOfClusters: 1 };
+  expect(chosen(one)).toBe('a');
+  expect(chosen(one, { decisions: [page('p', 'c')] })).toBe('c');
+  expect(chosen(one, { decisions: [page('q', 'a')] })).toBe('b');
+  expect(chosen(ranked({ builtIn: 'ResourceAllocatableMemory' }))).toBe('b');
+  expect(chosen(ranked({ builtIn: 'ResourceAllocatableMemory' }, -1))).toBe('a');
+  const byScore = ranked({ type: 'AddOn', addOn: { resourceName: 'load', scoreName: 'idle' } });
+  expect(run(byScore)).toMatchObject({ validUntil: NOW + 5000, pages: [{ clusters: ['b'] }] });
+  expect(chosen(byScore, { now: NOW + 5000 })).toBe('a');
+});
+
+it('cuts groups and pages', () => {
+  const clusters = Array.from({ length: 250 }, (_, index) =>
+    cluster(`c${index}`, { canary: String(index < 5) }),
+  );
+  const group = (groupName: string): JsonObject => ({
+    groupName,
+    groupClusterSelector: { labelSelector: { matchLabels: { canary: 'true' } } },
+  });
+  const groupStrategy = { decisionGroups: [group('first'), group('empty')], clustersPerDecisionGroup: '60%' };
+  const decision = run({ decisionStrategy: { groupStrategy } }, { clusters });
+  expect(
+    decision.kind === 'scheduled' &&
+      decision.pages.map((item) => [item.name, item.groupIndex, item.groupName, item.clusters.length]),
+  ).toEqual([
+    ['p-decision-1', 0, 'first', 5],
+    ['p-decision-2', 1, '', 100],
+    ['p-decision-3', 1, '', 50],
+    ['p-decision-4', 2, '', 95],
+  ]);
+});
+
+it('orders writes so that a cluster that stays is always on a page', () => {
+  const layout = fc
+    .array(fc.integer({ min: -1, max: 3 }), { minLength: 8, maxLength: 8 })
+    .map((homes) =>
+      [0, 1, 2, 3].map((index) => ({
+        name: `p${index}`,
+        groupIndex: 0,
+        groupName: '',
+        clusters: homes.flatMap((home, id) => (home === index ? [`c${id}`] : [])),
+      })),
+    );
+  fc.assert(
+    fc.property(layout, layout, (before, after) => {
+      const state = new Map<string, readonly string[]>(before.map(({ name, clusters }) => [name, clusters]));
+      const staying = after
+        .flatMap(({ clusters }) => clusters)
+        .filter((name) => before.some(({ clusters }) => clusters.includes(name)));
+      for (const { name, clusters } of orderWrites(before, after)) {
+        expect(clusters).not.toEqual(state.get(name));
+        state.set(name, clusters);
+        expect([...state.values()].flat()).toEqual(expect.arrayContaining(staying));
+      }
+      expect([...state.values()]).toEqual(after.map(({ clusters }) => clusters));
+    }),
+    { numRuns: 500 },
+  );
+});
