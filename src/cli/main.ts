@@ -3,6 +3,8 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
+import { addAgentCommand } from './agent-flags.js';
+import { addClusterCommands } from './cluster-flags.js';
 import { addHistoryCommand } from './history-flags.js';
 import { untilInterrupted } from './interrupt.js';
 import { addRunFlags, type RunFlags } from './run-flags.js';
@@ -27,6 +29,8 @@ function createProgram(): Command {
       untilInterrupted(async (signal) => (await import('./run.js')).run(flags, signal)),
     );
 
+  addClusterCommands(program);
+  addAgentCommand(program);
   addHistoryCommand(program);
 
   program

@@ -1,9 +1,10 @@
-import { Decimal } from 'decimal.js';
+import type { Decimal } from 'decimal.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { compareText, parseWith } from '../../api/object.js';
 import { CLUSTER_GROUP, clusterScoped, type Resource } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
+import { parseQuantity } from '../scheduler/quantity.js';
 import { claimSchema, factsSchema, type Facts } from './observation.js';
 
 const NODES = clusterScoped('v1', 'Node', 'nodes');
@@ -17,18 +18,6 @@ const FIRST_CLAIMS: readonly string[] = [
   'product.open-cluster-management.io',
 ];
 const MAX_OTHER_CLAIMS = 20;
-const DECIMAL_SUFFIXES: readonly string[] = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
-const BINARY_SUFFIXES: readonly string[] = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
-
-function amountOf(quantity: string): Decimal | undefined {
-  const [, digits, suffix = ''] = /^(\d{1,20}(?:\.\d+)?(?:[eE][+-]?\d)?)([A-Za-z]*)$/.exec(quantity) ?? [];
-  if (digits === undefined) return undefined;
-  if (BINARY_SUFFIXES.includes(suffix))
-    return Decimal.pow(1024, BINARY_SUFFIXES.indexOf(suffix) + 1).times(digits);
-  if (DECIMAL_SUFFIXES.includes(suffix))
-    return Decimal.pow(1000, DECIMAL_SUFFIXES.indexOf(suffix) - 3).times(digits);
-  return undefined;
-}
 
 function formatAmount(name: string, amount: Decimal): string {
   if (!amount.isInteger()) return `${amount.times(1000).ceil().toFixed()}m`;
@@ -41,7 +30,7 @@ function total(nodes: readonly JsonObject[], field: string): Record<string, stri
   const sums = new Map<string, Decimal>();
   for (const node of nodes) {
     for (const [name, quantity] of Object.entries(objectAt(node, 'status', field) ?? {})) {
-      const amount = typeof quantity === 'string' ? amountOf(quantity) : undefined;
+      const amount = typeof quantity === 'string' ? parseQuantity(quantity) : undefined;
       if (amount) sums.set(name, amount.plus(sums.get(name) ?? 0));
     }
   }

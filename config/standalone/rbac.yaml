@@ -1,0 +1,80 @@
+# What --standalone needs beyond config/default.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: governance-policy-propagator-standalone
+rules:
+  - apiGroups: [policy-propagator.io]
+    resources: [synctargets/status]
+    verbs: [patch]
+  # Each cluster's namespace. The operator deletes only those that it made.
+  - apiGroups: ['']
+    resources: [namespaces]
+    verbs: [create, delete]
+  # Each agent's heartbeat. RBAC cannot restrict a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [managed-cluster-lease]
+    verbs: [patch]
+  # The agent of a removed cluster loses its rights before its replicas go.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [policy-propagator-agent]
+    verbs: [delete]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources:
+      - managedclusters
+      - managedclusters/status
+      - managedclustersets
+      - managedclustersets/status
+      - placementdecisions
+      - placementdecisions/status
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [placements/status, managedclustersetbindings/status]
+    verbs: [update, patch]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [placements/finalizers]
+    verbs: [update]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclustersets/join]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: governance-policy-propagator-standalone
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: governance-policy-propagator-standalone
+subjects:
+  - kind: ServiceAccount
+    name: governance-policy-propagator
+    namespace: open-cluster-management
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: governance-policy-propagator-standalone
+rules:
+  # To renew the tokens in the members' kubeconfigs.
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: governance-policy-propagator-standalone
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: governance-policy-propagator-standalone
+subjects:
+  - kind: ServiceAccount
+    name: governance-policy-propagator
+    namespace: open-cluster-management

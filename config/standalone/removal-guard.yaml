@@ -1,0 +1,42 @@
+# Deleting one of these CRDs withdraws every policy, and the members would prune what those had made.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: policy-propagator-removal-guard
+spec:
+  failurePolicy: Fail
+  paramKind:
+    apiVersion: policy-propagator.io/v1alpha1
+    kind: SyncTarget
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+        resourceNames:
+          - managedclusters.cluster.open-cluster-management.io
+          - managedclustersetbindings.cluster.open-cluster-management.io
+          - managedclustersets.cluster.open-cluster-management.io
+          - placementbindings.policy.open-cluster-management.io
+          - placementdecisions.cluster.open-cluster-management.io
+          - placementrules.apps.open-cluster-management.io
+          - placements.cluster.open-cluster-management.io
+          - policies.policy.open-cluster-management.io
+          - policysets.policy.open-cluster-management.io
+          - synctargets.policy-propagator.io
+  validations:
+    - expression: 'false'
+      message: Clusters are still joined. Remove each with "policy-propagator cluster remove" first.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: policy-propagator-removal-guard
+spec:
+  policyName: policy-propagator-removal-guard
+  validationActions: [Deny]
+  # The policy is evaluated once for each SyncTarget, and so not at all when there is none.
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
