@@ -2,7 +2,6 @@ import { UserError } from '../api/errors.js';
 import type { Hub } from '../sandbox/hub.js';
 import { lastLines, launch, toFlags } from '../sandbox/launch.js';
 import { projectPath } from '../sandbox/project-path.js';
-import { OPERATOR_NAMESPACE } from './stage.js';
 
 /** Runs the built `cluster join` as a user would, with any further `flags`. */
 export async function runJoin(
@@ -14,7 +13,6 @@ export async function runJoin(
   const places = toFlags({
     kubeconfig: hub.kubeconfigPath,
     'member-kubeconfig': member.kubeconfigPath,
-    'operator-namespace': OPERATOR_NAMESPACE,
   });
   const command = [projectPath('bin/policy-propagator.js'), 'cluster', 'join', name, ...places, ...flags];
   const join = launch(process.execPath, command);

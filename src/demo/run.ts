@@ -1,4 +1,6 @@
+import { setMaxListeners } from 'node:events';
 import { NAMESPACES } from '../api/resources.js';
+import { USUAL_NAMESPACE } from '../api/well-known.js';
 import { startEmbeddedPostgres } from '../sandbox/embedded-postgres.js';
 import { startHub, type Hub } from '../sandbox/hub.js';
 import { startMember } from '../sandbox/member.js';
@@ -6,7 +8,7 @@ import { startOperatorProcess } from '../sandbox/operator-process.js';
 import { Teardown } from '../runtime/teardown.js';
 import { findServerBinaries } from '../sandbox/tools/server-binaries.js';
 import { Printer } from './printer.js';
-import { OPERATOR_NAMESPACE, type Stage, type Step } from './stage.js';
+import type { Stage, Step } from './stage.js';
 import { editInput } from './steps/edit-input.js';
 import { enforcePolicy } from './steps/enforce-policy.js';
 import { joinMembers } from './steps/join-members.js';
@@ -52,6 +54,8 @@ async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: 
   print.step('Start a hub and two member clusters');
   const binaries = await findServerBinaries({ signal, progress: (message) => print.say(message) });
   const own = async (server: Promise<Hub>): Promise<Hub> => teardown.own(await server);
+  // Each request in flight listens to the signal, and Node warns of a leak from the eleventh.
+  setMaxListeners(0, signal);
   const options = { binaries, signal };
   const starting = [own(startHub(options)), own(startMember(options)), own(startMember(options))] as const;
   // If one fails, the others must still be owned before the teardown runs.
@@ -62,12 +66,8 @@ async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: 
   const { url: databaseUrl } = teardown.own(await startEmbeddedPostgres());
   print.confirm('An embedded PostgreSQL (PGlite) is serving the history database, from memory.');
 
-  await hub.client.create(NAMESPACES, { metadata: { name: OPERATOR_NAMESPACE } }, { signal });
-  const args = [
-    '--standalone',
-    `--operator-namespace=${OPERATOR_NAMESPACE}`,
-    `--database-url=${databaseUrl}`,
-  ];
+  await hub.client.create(NAMESPACES, { metadata: { name: USUAL_NAMESPACE } }, { signal });
+  const args = ['--standalone', `--operator-namespace=${USUAL_NAMESPACE}`, `--database-url=${databaseUrl}`];
   const operator = teardown.own(
     await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, signal }),
   );

@@ -9,9 +9,6 @@ import type { Printer } from './printer.js';
 export const CLUSTERS = ['dublin', 'toronto'] as const;
 export type Cluster = (typeof CLUSTERS)[number];
 
-/** Where the operator keeps the members' credentials. */
-export const OPERATOR_NAMESPACE = 'policy-propagator';
-
 /** What every step of the demo works with. */
 export interface Stage {
   readonly hub: Hub;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { valueAt } from '../../api/json.js';
 import { MANAGED_CLUSTERS } from '../../api/resources.js';
 import { runJoin } from '../join.js';
-import { CLUSTERS, OPERATOR_NAMESPACE, type Cluster, type Stage, until, variableOf } from '../stage.js';
+import { CLUSTERS, type Cluster, type Stage, until, variableOf } from '../stage.js';
 
 const LABELS: Readonly<Record<Cluster, readonly string[]>> = {
   dublin: ['app=storefront', 'environment=prod', 'region=eu-west'],
@@ -23,7 +23,7 @@ export async function joinMembers(stage: Stage): Promise<void> {
   for (const name of CLUSTERS) {
     signal.throwIfAborted();
     const labels = LABELS[name].flatMap((label) => ['--label', label]);
-    const places = `--member-kubeconfig $${variableOf(name)} --operator-namespace ${OPERATOR_NAMESPACE}`;
+    const places = `--member-kubeconfig $${variableOf(name)}`;
     print.command(`policy-propagator cluster join ${name} ${places} ${labels.join(' ')}`);
     await runJoin(hub, name, members[name], labels);
   }
