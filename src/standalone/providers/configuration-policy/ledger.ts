@@ -3,6 +3,7 @@ import type { JsonObject } from '../../../api/json.js';
 import { versionOf, type ObjectName } from '../../../api/object.js';
 import { groupOf, type Resource } from '../../../api/resources.js';
 import type { OwnedObject } from '../provider.js';
+import { shownName } from './secrecy.js';
 import type { Spec } from './spec.js';
 
 export const trackedSchema = z.object({
@@ -14,10 +15,15 @@ export const trackedSchema = z.object({
   createdByPolicy: z.boolean(),
   /** Deleted to be made anew: its successor inherits the mark, or the lack of it. */
   recreating: z.boolean().optional(),
+  /** Its name or namespace was made from a secret, and is for no message. */
+  unmentionable: z.boolean().optional(),
 });
 
 export type Tracked = Readonly<z.infer<typeof trackedSchema>>;
-type Place = ObjectName & { readonly resource: Pick<Resource, 'apiVersion' | 'kind'> };
+type Place = ObjectName & {
+  readonly resource: Pick<Resource, 'apiVersion' | 'kind'>;
+  readonly secrets?: readonly string[];
+};
 
 /** The same in every version of the API. */
 export function identityOf({ resource, namespace, name }: Place): string {
@@ -49,7 +55,7 @@ export class Ledger {
   get owned(): OwnedObject[] {
     return this.tracked
       .filter((record) => this.owns(record))
-      .map(({ createdByPolicy, recreating, ...object }) => object);
+      .map(({ createdByPolicy, recreating, unmentionable, ...object }) => object);
   }
 
   find(place: Place): Tracked | undefined {
@@ -85,9 +91,10 @@ export class Ledger {
   }
 
   #put(place: Place, object: JsonObject, createdByPolicy: boolean, recreating?: true): void {
-    const { resource, namespace, name } = place;
+    const { resource, namespace, name, secrets = [] } = place;
+    const unmentionable = [namespace, name].some((text) => shownName(text, secrets) !== text) || undefined;
     const { apiVersion, kind } = resource;
     const record = { apiVersion, kind, namespace, name, uid: versionOf(object).uid, createdByPolicy };
-    this.#records.set(identityOf(place), recreating ? { ...record, recreating } : record);
+    this.#records.set(identityOf(place), { ...record, recreating, unmentionable });
   }
 }

@@ -35,8 +35,9 @@ export async function prune(run: Run, outcomes: readonly Outcome[]): Promise<Con
   return violation('Error cleaning up child objects', `Failed to delete objects: ${failed.join(', ')}`);
 }
 
-function describe({ apiVersion, kind, namespace, name }: Tracked): string {
+function describe({ apiVersion, kind, namespace, name, unmentionable }: Tracked): string {
   const groupVersion = apiVersion.includes('/') ? apiVersion : `/${apiVersion}`;
+  if (unmentionable) return `${groupVersion}, Kind=${kind} "[redacted]"`;
   return `${groupVersion}, Kind=${kind} "${name}" in namespace ${namespace}`;
 }
 
@@ -49,7 +50,10 @@ async function remove({ evaluation: { member, log } }: Run, record: Tracked): Pr
     return true;
   } catch (error) {
     if (isConflict(error)) return true;
-    log.warn({ kind, uid, cause: refusalText(error, [name]) }, 'cannot prune an object');
+    log.warn(
+      { kind, uid, cause: refusalText(error, record.unmentionable ? [namespace, name] : []) },
+      'cannot prune an object',
+    );
     return false;
   }
 }
