@@ -1,0 +1,344 @@
+import { existsSync } from 'node:fs';
+import { join as joinPath } from 'node:path';
+import { afterAll, beforeAll, expect, it, onTestFailed } from 'vitest';
+import { conditionsOf } from '../../src/api/conditions.js';
+import { stringAt, valueAt, type JsonObject } from '../../src/api/json.js';
+import {
+  CONFIG_MAPS,
+  MANAGED_CLUSTERS,
+  NAMESPACES,
+  PLACEMENT_DECISIONS,
+  PLACEMENT_RULES,
+  PLACEMENTS,
+  POLICIES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  SYNC_TARGETS,
+  type Resource,
+} from '../../src/api/resources.js';
+import { MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { isAllowed, type Permission } from '../../src/kube/access.js';
+import { bearerCredentials } from '../../src/kube/connection.js';
+import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import { launch, type Launched } from '../../src/sandbox/launch.js';
+import { startMember } from '../../src/sandbox/member.js';
+import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
+import { projectPath } from '../../src/sandbox/project-path.js';
+import { joinCluster } from '../../src/standalone/membership/join.js';
+import { uncordonCluster } from '../../src/standalone/membership/targets.js';
+import { CLUSTER_SETS, SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
+import { requestToken } from '../../src/standalone/sync-target/account-token.js';
+import { TAINTS } from '../../src/standalone/sync-target/managed-cluster.js';
+import { AGENT_ACCOUNT, AGENT_SECRET, CLUSTER_SET_LABEL } from '../../src/standalone/sync-target/names.js';
+import { parseStoredKubeconfig } from '../../src/standalone/sync-target/stored-kubeconfig.js';
+import { eventually } from '../support/eventually.js';
+import { binding, definition, manifest, policy, templates, type Manifest } from '../support/objects.js';
+
+const POLICY_NAMESPACE = 'policies';
+const servers: Hub[] = [];
+const processes: Launched[] = [];
+let hub: Hub, east: Hub, west: Hub, operator: Launched;
+let operatorKubeconfig: string;
+
+function start(...args: string[]): Launched {
+  const child = launch(process.execPath, [projectPath('bin/policy-propagator.js'), ...args]);
+  processes.push(child);
+  return child;
+}
+
+async function cluster(...args: string[]): Promise<string> {
+  const child = start('cluster', ...args, '--kubeconfig', hub.kubeconfigPath);
+  if ((await child.exit).code !== 0) throw new Error(child.logs());
+  return child.logs();
+}
+
+async function startOperator(): Promise<void> {
+  operator = await startOperatorProcess({ kubeconfigPath: operatorKubeconfig, args: ['--standalone'] });
+  processes.push(operator);
+}
+
+const join = (name: string, member: Hub) =>
+  joinCluster({ name, hub: hub.client, member: member.client, heartbeatSeconds: 1 });
+const tokenOf = (server: Hub, namespace: string, name: string) =>
+  requestToken(server.client, { account: { namespace, name } });
+const create = ({ resource, metadata, body }: Manifest) =>
+  hub.client.create(resource, { ...body, metadata: { ...metadata, namespace: POLICY_NAMESPACE } });
+const createTarget = (name: string, spec: JsonObject) =>
+  hub.client.create(SYNC_TARGETS, { metadata: { name }, spec });
+const settings = (member: Hub, name: string) =>
+  member.client.get(CONFIG_MAPS, { namespace: 'default', name });
+const replica = (namespace: string, name: string) =>
+  hub.client.get(POLICIES, { namespace, name: `${POLICY_NAMESPACE}.${name}` });
+
+/** Enforces a ConfigMap on every cluster, through a Placement of its own, and prunes it when withdrawn. */
+async function place(name: string): Promise<void> {
+  const objectDefinition = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'default', name } };
+  const spec = {
+    pruneObjectBehavior: 'DeleteAll',
+    'object-templates': [{ complianceType: 'musthave', objectDefinition }],
+  };
+  await create(policy(name, { remediationAction: 'enforce', ...templates(definition(spec, name)) }));
+  await create(manifest(PLACEMENTS, name, { spec: {} }));
+  await create(binding(name, name, [name]));
+}
+
+const reaches = (name: string, reason: string) =>
+  eventually(async () => {
+    const conditions = conditionsOf(await hub.client.get(SYNC_TARGETS, { name }));
+    expect(conditions.find(({ type }) => type === 'Ready')).toMatchObject({ reason });
+  });
+const reports = (namespace: string, name: string, compliance: string) =>
+  eventually(async () =>
+    expect(stringAt(await replica(namespace, name), 'status', 'compliant')).toBe(compliance),
+  );
+const isTainted = (name: string, key: string) =>
+  eventually(async () =>
+    expect(valueAt(await hub.client.get(MANAGED_CLUSTERS, { name }), 'spec', 'taints')).toEqual([
+      { key, effect: 'NoSelectIfNew', timeAdded: expect.any(String) },
+    ]),
+  );
+
+async function storedKubeconfig(server: Hub, namespace: string, name: string): Promise<string> {
+  return atob(stringAt(await server.client.get(SECRETS, { namespace, name }), 'data', 'kubeconfig') ?? '');
+}
+
+async function allowed(token: string, ...permissions: Permission[]): Promise<boolean[]> {
+  const client = hub.client.withCredentials(bearerCredentials(() => token));
+  return Promise.all(permissions.map((permission) => isAllowed(client, permission))).finally(() =>
+    client.close(),
+  );
+}
+
+/** Stands in for the controller manager, which the sandbox lacks. */
+async function finishRemoval(name: string): Promise<void> {
+  await eventually(async () => expect(await hub.client.get(MANAGED_CLUSTERS, { name })).toBeUndefined());
+  const namespace = await hub.client.get(NAMESPACES, { name });
+  expect(stringAt(namespace, 'status', 'phase')).toBe('Terminating');
+  await hub.kubectl(['delete', 'policies,secrets,leases,serviceaccounts,roles', '--all', '-n', name]);
+  const body = JSON.stringify({ ...namespace, spec: { finalizers: [] } });
+  await hub.client.request({ method: 'PUT', path: `/api/v1/namespaces/${name}/finalize`, body });
+}
+
+function scenario(name: string, steps: () => Promise<void>): void {
+  it(name, () => {
+    onTestFailed(() => console.error(processes.map((child) => child.logs().slice(-3000)).join('\n')));
+    return steps();
+  });
+}
+
+beforeAll(async () => {
+  const own = async (starting: Promise<Hub>) => {
+    const server = await starting;
+    servers.push(server);
+    return server;
+  };
+  [hub, east, west] = await Promise.all([
+    own(startHub({ crds: false })),
+    own(startMember()),
+    own(startMember()),
+  ]);
+  await hub.kubectl(['apply', '-k', projectPath('config/standalone')]);
+  await hub.kubectl(['wait', '--for=condition=Established', 'crds', '--all']);
+  const token = await tokenOf(hub, USUAL_NAMESPACE, 'governance-policy-propagator');
+  operatorKubeconfig = hub.writeKubeconfig('operator', { token });
+  await startOperator();
+  await hub.client.create(NAMESPACES, { metadata: { name: POLICY_NAMESPACE } });
+  await eventually(async () => expect(await hub.client.get(CLUSTER_SETS, { name: 'global' })).toBeDefined());
+  await create(manifest(SET_BINDINGS, 'global', { spec: { clusterSet: 'global' } }));
+});
+
+afterAll(async () => {
+  await Promise.all(processes.map((child) => child.stop()));
+  await Promise.all(servers.map((server) => server.stop()));
+});
+
+scenario('joins clusters with accounts of their own, and describes them', async () => {
+  await Promise.all([
+    cluster(
+      'join',
+      'east',
+      '--member-kubeconfig',
+      east.kubeconfigPath,
+      '--label',
+      'env=prod',
+      '--heartbeat-seconds',
+      '1',
+    ),
+    join('west', west),
+  ]);
+  await Promise.all([reaches('east', 'Ready'), reaches('west', 'Ready')]);
+  expect(await storedKubeconfig(hub, USUAL_NAMESPACE, 'east-kubeconfig')).not.toContain(east.token);
+  expect(await cluster('list')).toMatch(/^east +Push +Ready +Open +v1\.\S+ +\S+Z +env=prod$/m);
+  expect(await hub.client.get(MANAGED_CLUSTERS, { name: 'east' })).toMatchObject({
+    metadata: { labels: { env: 'prod' } },
+    status: { version: { kubernetes: expect.stringMatching(/^v1\./) } },
+  });
+});
+
+scenario('refuses a taken name, bad cells and a kubeconfig with a plug-in', async () => {
+  await expect(join(POLICY_NAMESPACE, east)).rejects.toThrow('no SyncTarget made');
+  await expect(createTarget('a.b', { mode: 'Agent' })).rejects.toThrow('valid for a namespace');
+  await expect(createTarget('a', { mode: 'Agent', cells: { [CLUSTER_SET_LABEL]: 'x' } })).rejects.toThrow(
+    'cluster-set label',
+  );
+  await expect(createTarget('a', { mode: 'Agent', cells: { 'a b': 'x' } })).rejects.toThrow(
+    'valid label key',
+  );
+
+  await createTarget(POLICY_NAMESPACE, { mode: 'Agent' });
+  await reaches(POLICY_NAMESPACE, 'NameTaken');
+  expect(await hub.client.get(MANAGED_CLUSTERS, { name: POLICY_NAMESPACE })).toBeUndefined();
+
+  const marker = joinPath(hub.folder.path, 'ran');
+  const file = east.writeKubeconfig('plug-in', { exec: { command: 'touch', args: [marker] } });
+  await hub.kubectl([
+    'create',
+    'secret',
+    'generic',
+    'plug-in',
+    '-n',
+    USUAL_NAMESPACE,
+    `--from-file=kubeconfig=${file}`,
+  ]);
+  await createTarget('plug-in', { kubeconfigSecretRef: { name: 'plug-in' } });
+  await reaches('plug-in', 'InvalidKubeconfig');
+  expect(existsSync(marker)).toBe(false);
+
+  for (const name of [POLICY_NAMESPACE, 'plug-in']) await hub.client.delete(SYNC_TARGETS, { name });
+  await eventually(async () =>
+    expect(await hub.client.get(MANAGED_CLUSTERS, { name: 'plug-in' })).toBeUndefined(),
+  );
+  expect(stringAt(await hub.client.get(NAMESPACES, { name: POLICY_NAMESPACE }), 'status', 'phase')).toBe(
+    'Active',
+  );
+});
+
+scenario('places a policy and enforces it', async () => {
+  await place('first');
+  await Promise.all([reports('east', 'first', 'Compliant'), reports('west', 'first', 'Compliant')]);
+  expect(await settings(east, 'first')).toBeDefined();
+  await eventually(async () =>
+    expect(valueAt(await hub.client.get(SYNC_TARGETS, { name: 'east' }), 'status', 'apis')).toContainEqual({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      state: 'Accepted',
+    }),
+  );
+});
+
+scenario('takes a silent member for unknown, prunes nothing, and serves the other meanwhile', async () => {
+  const before = await settings(west, 'first');
+  await west.stopApiServer();
+  await Promise.all([reports('west', 'first', 'Pending'), isTainted('west', TAINTS.unreachable)]);
+  await place('second');
+  await reports('east', 'second', 'Compliant');
+  expect(await replica('west', 'second')).toBeUndefined();
+
+  await west.startApiServer();
+  await Promise.all([reports('west', 'first', 'Compliant'), reports('west', 'second', 'Compliant')]);
+  expect(await settings(west, 'first')).toEqual(before);
+});
+
+scenario('takes up a rotated credential', async () => {
+  const before = await storedKubeconfig(hub, USUAL_NAMESPACE, 'east-kubeconfig');
+  await east.kubectl(['delete', 'clusterrolebinding', 'policy-propagator-hub-east']);
+  await Promise.all([reaches('east', 'Unauthorized'), reports('east', 'first', 'Pending')]);
+  await join('east', east);
+  await Promise.all([reaches('east', 'Ready'), reports('east', 'first', 'Compliant')]);
+  expect(await storedKubeconfig(hub, USUAL_NAMESPACE, 'east-kubeconfig')).not.toBe(before);
+  expect(await east.client.list(SECRETS, { namespace: MEMBER_NAMESPACE })).toHaveLength(1);
+});
+
+scenario('gives a cordoned cluster nothing new, and withdraws all from a drained one', async () => {
+  await cluster('cordon', 'east');
+  await isTainted('east', TAINTS.cordoned);
+  await place('third');
+  await reports('west', 'third', 'Compliant');
+  expect(await replica('east', 'third')).toBeUndefined();
+  expect(await replica('east', 'first')).toBeDefined();
+
+  await cluster('drain', 'east', '--after', '1s');
+  await eventually(async () => expect(await settings(east, 'first')).toBeUndefined());
+  await uncordonCluster(hub.client, 'east');
+  await reports('east', 'third', 'Compliant');
+});
+
+scenario('removes a cluster while the operator is down, and joins it again with an agent', async () => {
+  const before = await settings(west, 'first');
+  await operator.stop();
+  await cluster('remove', 'west');
+  await startOperator();
+  await finishRemoval('west');
+  expect(await settings(west, 'first')).toEqual(before);
+
+  await cluster(
+    'join',
+    'west',
+    '--agent',
+    '--member-kubeconfig',
+    west.kubeconfigPath,
+    '--heartbeat-seconds',
+    '1',
+  );
+  await west.kubectl(['apply', '-k', projectPath('config/agent')]);
+  const kubeconfig = await storedKubeconfig(west, MEMBER_NAMESPACE, AGENT_SECRET);
+  const own = west.writeKubeconfig('agent', { token: await tokenOf(west, MEMBER_NAMESPACE, AGENT_ACCOUNT) });
+  const agent = start(
+    'agent',
+    '--cluster',
+    'west',
+    '--hub-kubeconfig',
+    west.folder.write('hub', kubeconfig),
+    '--kubeconfig',
+    own,
+  );
+  await Promise.all([reaches('west', 'Ready'), reports('west', 'first', 'Compliant')]);
+  expect(await settings(west, 'first')).toEqual(before);
+  expect(
+    await allowed(
+      parseStoredKubeconfig(kubeconfig).token ?? '',
+      { verb: 'list', resource: POLICIES, namespace: 'west' },
+      { verb: 'list', resource: POLICIES, namespace: 'east' },
+      { verb: 'get', resource: SECRETS, namespace: USUAL_NAMESPACE },
+    ),
+  ).toEqual([true, false, false]);
+
+  expect((await agent.stop()).code).toBe(0);
+  await Promise.all([reaches('west', 'HeartbeatLost'), reports('west', 'first', 'Pending')]);
+});
+
+scenario('lets editors write Placements, and nothing that decides', async () => {
+  await hub.client.create(SERVICE_ACCOUNTS, { metadata: { namespace: POLICY_NAMESPACE, name: 'editor' } });
+  await hub.kubectl([
+    'create',
+    'rolebinding',
+    'editor',
+    '-n',
+    POLICY_NAMESPACE,
+    '--clusterrole=governance-policy-propagator-editor',
+    `--serviceaccount=${POLICY_NAMESPACE}:editor`,
+  ]);
+  const token = await tokenOf(hub, POLICY_NAMESPACE, 'editor');
+  const patch = (resource: Resource, subresource?: string) => ({
+    verb: 'patch',
+    resource,
+    subresource,
+    namespace: POLICY_NAMESPACE,
+  });
+  const asked = [
+    patch(PLACEMENTS),
+    patch(PLACEMENT_DECISIONS),
+    patch(PLACEMENT_DECISIONS, 'status'),
+    patch(PLACEMENT_RULES, 'status'),
+  ];
+  await eventually(async () => expect(await allowed(token, ...asked)).toEqual([true, false, false, false]));
+});
+
+scenario('keeps the CRDs until the last cluster is removed', async () => {
+  const uninstall = () => hub.kubectl(['delete', '-k', projectPath('config/standalone'), '--dry-run=server']);
+  await eventually(() => expect(uninstall()).rejects.toThrow('Clusters are still joined'));
+  await hub.kubectl(['delete', 'synctargets', '--all']);
+  await eventually(async () => expect(await hub.client.list(MANAGED_CLUSTERS)).toEqual([]));
+  await eventually(uninstall);
+  expect(await settings(east, 'third')).toBeDefined();
+});
