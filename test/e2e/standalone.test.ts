@@ -293,7 +293,7 @@ scenario('removes a cluster while the operator is down, and joins it again with 
     own,
   );
   await Promise.all([reaches('west', 'Ready'), reports('west', 'first', 'Compliant')]);
-  expect(await settings(west, 'first')).toEqual(before);
+  expect.soft(await settings(west, 'first')).toEqual(before);
   expect(
     await allowed(
       parseStoredKubeconfig(kubeconfig).token ?? '',
