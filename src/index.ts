@@ -30,6 +30,7 @@ export { connectionFromContext } from './kube/credentials.js';
 export { findContext } from './kube/kubeconfig.js';
 export { startReplicatedPolicyReconciler, startRootPolicyReconciler } from './operator/controllers.js';
 export { connectHub, type ConnectedHub, type OperatorSetting } from './operator/hub-connection.js';
+export { startAgent, type Agent, type AgentOptions } from './operator/agent.js';
 export { startOperator, type Operator } from './operator/operator.js';
 export { DEFAULT_OPTIONS, type OperatorOptions } from './operator/options.js';
 export type { Built, Destination } from './replicated-policy/build.js';

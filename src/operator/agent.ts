@@ -28,7 +28,7 @@ export interface AgentOptions {
   readonly member: Connection;
   readonly log: Logger;
   readonly clock?: Clock;
-  /** By default, the built-in ones. */
+  /** They come before the built-in ones. */
   readonly providers?: readonly Provider[];
 }
 
@@ -38,12 +38,8 @@ export interface Agent {
 
 /** Runs one cluster's syncer beside it. It does not wait for the hub, and keeps trying while that is away. */
 export async function startAgent(options: AgentOptions): Promise<Agent> {
-  const {
-    cluster,
-    log,
-    clock = systemClock,
-    providers = builtInProviders(DEFAULT_OPTIONS.templates),
-  } = options;
+  const { cluster, log, clock = systemClock } = options;
+  const providers = [...(options.providers ?? []), ...builtInProviders(DEFAULT_OPTIONS.templates)];
   const problem = nameProblem(cluster);
   if (problem) throw new UserError(problem);
   const credential = await AgentCredential.load(options.hubKubeconfig);

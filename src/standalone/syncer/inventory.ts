@@ -13,6 +13,8 @@ const DATA_KEY = 'record.json';
 
 const recordSchema = z.object({
   format: z.literal(1),
+  /** The uid of the cluster's namespace on the hub. */
+  membership: z.string(),
   id: z.string(),
   replica: z.string(),
   revision: z.string(),
@@ -44,6 +46,7 @@ export class Inventory {
   readonly #options: SyncerOptions;
   readonly #records = new Map<string, TemplateRecord>();
   readonly #stored = new Map<string, TemplateRecord>();
+  #membership = '';
 
   constructor(options: SyncerOptions) {
     this.#options = options;
@@ -53,7 +56,11 @@ export class Inventory {
     return this.#records.size;
   }
 
-  async load(signal: AbortSignal): Promise<void> {
+  get membership(): string {
+    return this.#membership;
+  }
+
+  async load(membership: string, signal: AbortSignal): Promise<void> {
     const { member, cluster, runtime } = this.#options;
     const selection = { namespace: MEMBER_NAMESPACE, labelSelector: `${LABELS.inventory}=${cluster}` };
     for (const object of await member.list(CONFIG_MAPS, { ...selection, signal })) {
@@ -70,6 +77,19 @@ export class Inventory {
         runtime.log.error(context, 'Ignoring an inventory record; nothing in it will be pruned');
       }
     }
+    this.continues(membership);
+  }
+
+  /**
+   * Whether this is the membership that was known. A cluster that joins again, or whose hub is restored, starts
+   * with no replicas. None of them was withdrawn, so the earlier records give up what they own.
+   */
+  continues(membership: string): boolean {
+    const isKnown = membership === this.#membership;
+    this.#membership = membership;
+    for (const record of this.#records.values())
+      if (record.membership !== membership) this.set({ ...record, membership, owned: [] });
+    return isKnown;
   }
 
   get(id: string): TemplateRecord | undefined {

@@ -9,7 +9,7 @@ import { EventRecorder } from '../../runtime/event-recorder.js';
 import { InformerGroup } from '../../runtime/informer-group.js';
 import type { Informer } from '../../runtime/informer.js';
 import { MemberCache } from '../member/member-cache.js';
-import { hubAgrees } from './hub-check.js';
+import { hubAgrees, readMembership } from './hub-check.js';
 import { Inventory, type TemplateRecord } from './inventory.js';
 import type { NeededApi, SyncerOptions } from './options.js';
 import { prune } from './prune.js';
@@ -105,7 +105,9 @@ export class Syncer {
   }
 
   async #start(signal: AbortSignal): Promise<Outcome> {
-    await this.#inventory.load(signal);
+    const membership = await readMembership(this.#options, signal);
+    if (!membership) throw new Error('the cluster has no namespace on the hub');
+    await this.#inventory.load(membership, signal);
     await this.#informers.whenSynced(signal);
     this.#started = true;
     this.#queueAll();
@@ -218,7 +220,7 @@ export class Syncer {
     signal: AbortSignal,
   ): Promise<boolean> {
     if (records.length === 0) return true;
-    if (!(await hubAgrees(this.#options, name, seen, signal))) return false;
+    if (!(await hubAgrees(this.#options, this.#inventory, name, seen, signal))) return false;
     let allGone = true;
     for (const record of records) {
       // It follows nothing, so there is nothing to commit.

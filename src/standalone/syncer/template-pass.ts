@@ -59,7 +59,12 @@ export async function passTemplate(pass: Pass, template: Template): Promise<bool
     const clash = `Template name must be unique. Policy template with kind: ${template.kind} name: ${template.name} already exists in policy ${record.replica}`;
     setAside('faulty', [templateError(clash)]);
   } else {
-    await evaluateIfDue(pass, template, standing, revised(record, template, replica.name));
+    await evaluateIfDue(
+      pass,
+      template,
+      standing,
+      revised(record, template, replica.name, inventory.membership),
+    );
   }
   return false;
 }
@@ -82,8 +87,9 @@ function revised(
   record: TemplateRecord | undefined,
   { id, revision }: UsableTemplate,
   replica: string,
+  membership: string,
 ): TemplateRecord {
-  if (!record) return { format: 1, id, replica, revision, generation: 1, reported: 0, owned: [] };
+  if (!record) return { format: 1, membership, id, replica, revision, generation: 1, reported: 0, owned: [] };
   return record.revision === revision ? record : { ...record, revision, generation: record.generation + 1 };
 }
 
@@ -128,7 +134,7 @@ async function evaluateIfDue(
       now: clock.now(),
       log: log.child({ cluster: options.cluster, policy: replica.name, template: template.name }),
       signal,
-      isCurrent: () => hubAgrees(options, replica.name, replica, signal),
+      isCurrent: () => hubAgrees(options, inventory, replica.name, replica, signal),
       remember,
     });
     remember(verdict);
