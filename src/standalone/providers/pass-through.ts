@@ -41,9 +41,14 @@ export const passThrough: Provider = {
       const advice = ADVICE.get(group) ?? 'check if you have the CRD deployed';
       return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}`);
     }
-    if (!(await isPolicyKind(resource, evaluation)))
-      return failed(`policy-template kind is not supported: ${gvk}`);
-    return apply(resource, evaluation);
+    try {
+      if (!(await isPolicyKind(resource, evaluation)))
+        return failed(`policy-template kind is not supported: ${gvk}`);
+      return await apply(resource, evaluation);
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      return failed(`Failed to get the object in the policy template: ${messageOf(error)}`);
+    }
   },
 };
 

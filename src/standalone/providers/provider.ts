@@ -84,6 +84,8 @@ export interface Verdict {
   readonly owned?: readonly OwnedObject[];
   /** Stored on the member, in a ConfigMap, so it must hold no secret. Without it, the last state stands. */
   readonly state?: JsonObject;
+  /** The verdict reports an error and not the cluster's state, so what depends on it is held and not pruned. */
+  readonly inconclusive?: boolean;
   /** Evaluate again after this long, whatever has changed. */
   readonly againAfterMs?: number;
 }

@@ -27,10 +27,12 @@ export async function hubAgrees(
   signal: AbortSignal,
 ): Promise<boolean> {
   const { hub, cluster } = options;
+  // Another replica's check may be the first to notice a new membership.
+  const known = inventory.membership;
   // Unlike a get, a list does not take a missing CRD for a missing object.
   const [found] = await hub.list(POLICIES, { namespace: cluster, fieldSelector: byName(name), signal });
   const live = found && metadataOf(found);
   if (live?.uid !== seen?.uid || live?.generation !== seen?.generation) return false;
   const membership = await readMembership(options, signal);
-  return membership !== undefined && inventory.continues(membership);
+  return membership !== undefined && inventory.continues(membership) && membership === known;
 }

@@ -27,9 +27,10 @@ export async function markSilent(
   for (const replica of replicas) {
     const { name, resourceVersion } = versionOf(replica);
     const before = parseReplicaStatus(replica);
+    // A template that has yet to report leaves the overall verdict as it was.
     const news = (before.details ?? []).map(({ templateMeta, compliant }) => ({
       template: templateMeta?.name ?? '',
-      reports: compliant === 'Compliant' ? [SILENT] : [],
+      reports: (compliant ?? before.compliant) === 'Compliant' ? [SILENT] : [],
       isRevised: false,
     }));
     if (news.every(({ reports }) => reports.length === 0)) continue;

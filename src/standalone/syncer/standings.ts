@@ -2,6 +2,7 @@ import type { Dependency } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
 import type { Report } from '../providers/provider.js';
+import { isTemplateError } from '../providers/template-error.js';
 import { MISSING, type Finding } from './dependencies.js';
 import type { Replica } from './replica.js';
 import { worstOf } from './status.js';
@@ -16,15 +17,23 @@ export class Standing {
   /** The version that `report` is about. */
   template: Template | undefined;
   basis: 'evaluated' | 'waiting' | 'faulty' | undefined;
+  /** `report` is about an error, which is no reason to prune what depends on it. */
+  inconclusive = false;
   report: Report | undefined;
   /** Those before `report` that the hub has yet to get. */
   earlier: readonly Report[] = [];
   /** Monotonic. */
   dueAt = 0;
 
-  settle(template: Template, basis: Standing['basis'], reports: readonly Report[]): void {
+  settle(
+    template: Template,
+    basis: Standing['basis'],
+    reports: readonly Report[],
+    inconclusive = false,
+  ): void {
     this.template = template;
     this.basis = basis;
+    this.inconclusive = inconclusive || basis === 'faulty' || reports.slice(-1).some(isTemplateError);
     this.earlier = [...this.earlier, ...reports.slice(0, -1)].slice(-PACE.burst);
     this.report = reports.at(-1);
   }
@@ -83,7 +92,8 @@ export class Standings {
     );
     if (standings.length === 0) return undefined;
     const evaluated = standings.find((standing) => standing?.basis === 'evaluated');
-    if (evaluated) return { kind: 'known', compliance: evaluated.report?.compliance };
+    if (evaluated)
+      return { kind: evaluated.inconclusive ? 'faulty' : 'known', compliance: evaluated.report?.compliance };
     if (standings.includes(undefined)) return { kind: 'unknown' };
     return standings.some((standing) => standing?.basis === 'faulty')
       ? { kind: 'faulty', compliance: undefined }
@@ -94,7 +104,7 @@ export class Standings {
     const standings = replica.templates.map((template) => this.#current(replica, template));
     if (standings.includes(undefined)) return { kind: 'unknown' };
     return {
-      kind: standings.some((standing) => standing?.basis === 'faulty') ? 'faulty' : 'known',
+      kind: standings.some((standing) => standing?.inconclusive) ? 'faulty' : 'known',
       compliance: worstOf(standings.map((standing) => standing?.report?.compliance)),
     };
   }

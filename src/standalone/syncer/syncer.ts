@@ -156,7 +156,12 @@ export class Syncer {
     for (const template of templates) {
       const standing = this.#standings.of(name, template.name);
       const summary = (): string =>
-        JSON.stringify([standing.template === template, standing.basis, standing.report?.compliance]);
+        JSON.stringify([
+          standing.template === template,
+          standing.basis,
+          standing.inconclusive,
+          standing.report?.compliance,
+        ]);
       const before = summary();
       const isWithdrawn = await passTemplate(pass, template).catch((error: unknown) => {
         standing.settle(template, undefined, []);

@@ -52,8 +52,12 @@ export async function passTemplate(pass: Pass, template: Template): Promise<bool
     return waiting.cause === 'known';
   }
   if (template.hubError) {
-    // Its terms cannot be read, so none of them calls for a delete.
-    if (isOurs) inventory.set({ ...record, owned: [] });
+    // Its terms cannot be read, so none of them calls for a delete. An object that was passed through is the
+    // template itself, and would otherwise stay in force after its policy has gone.
+    const isPassedThrough = !options.providers.some((provider) =>
+      provider.handles(template.apiVersion, template.kind),
+    );
+    if (isOurs && !isPassedThrough) inventory.set({ ...record, owned: [] });
     setAside('faulty', [templateError(template.hubError)]);
   } else if (record && !isOurs) {
     const clash = `Template name must be unique. Policy template with kind: ${template.kind} name: ${template.name} already exists in policy ${record.replica}`;
@@ -138,7 +142,7 @@ async function evaluateIfDue(
       remember,
     });
     remember(verdict);
-    standing.settle(template, 'evaluated', verdict.reports);
+    standing.settle(template, 'evaluated', verdict.reports, verdict.inconclusive);
     standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
   } finally {
     member.commit();
