@@ -2,10 +2,7 @@ import { conditionsOf } from '../api/conditions.js';
 import { UserError } from '../api/errors.js';
 import { stringAt } from '../api/json.js';
 import { formatTime } from '../api/time.js';
-import { KubeClient } from '../kube/client.js';
-import { connectionFromContext } from '../kube/credentials.js';
-import { findContext, type KubeconfigOptions } from '../kube/kubeconfig.js';
-import { printable } from '../runtime/logger.js';
+import type { KubeClient } from '../kube/client.js';
 import { joinCluster } from '../standalone/membership/join.js';
 import {
   cordonCluster,
@@ -16,27 +13,17 @@ import {
 } from '../standalone/membership/targets.js';
 import type { SyncTarget } from '../standalone/sync-target/target.js';
 import type { HubFlags, JoinFlags } from './cluster-flags.js';
+import { withHub } from './hub-flags.js';
+import { plainText, print, table } from './terminal.js';
 
 const HEADINGS: readonly string[] = ['NAME', 'MODE', 'STATE', 'SCHEDULING', 'VERSION', 'HEARTBEAT', 'LABELS'];
 
 /** Resolves to what to print. */
 export type HubCommand = (hub: KubeClient, signal: AbortSignal) => Promise<string>;
 
-async function withClient<T>(
-  options: KubeconfigOptions,
-  work: (client: KubeClient) => Promise<T>,
-): Promise<T> {
-  const client = new KubeClient(await connectionFromContext(findContext(options)));
-  try {
-    return await work(client);
-  } finally {
-    await client.close();
-  }
-}
-
 export async function runOnHub(flags: HubFlags, signal: AbortSignal, command: HubCommand): Promise<void> {
   try {
-    process.stdout.write(`${await withClient(flags, (hub) => command(hub, signal))}\n`);
+    await print(`${await withHub(flags, ({ client }) => command(client, signal))}\n`);
   } catch (error) {
     throw signal.aborted ? new UserError('Interrupted. It is safe to run the command again.') : error;
   }
@@ -47,9 +34,9 @@ export function join(name: string, flags: JoinFlags): HubCommand {
   // An empty path would fall back to the usual kubeconfig, which is likely the hub's.
   if (!flags.memberKubeconfig) throw new UserError('Give a file with --member-kubeconfig.');
   return async (hub, signal) => {
-    const mode = await withClient(
+    const mode = await withHub(
       { kubeconfig: flags.memberKubeconfig, context: flags.memberContext },
-      (member) =>
+      ({ client: member }) =>
         joinCluster({ name, hub, member, namespace, labels, agent, server, heartbeatSeconds, signal }),
     );
     return mode === 'Agent'
@@ -74,22 +61,13 @@ function rowOf(target: SyncTarget): string[] {
     stringAt(status, 'version') ?? '-',
     stringAt(status, 'lastHeartbeatTime') ?? '-',
     labels.join(',') || '-',
-  ].map(printable);
+  ].map(plainText);
 }
 
 export async function list(hub: KubeClient, signal: AbortSignal): Promise<string> {
   const targets = await listClusters(hub, { signal });
   if (targets.length === 0) return 'No cluster has joined. See "policy-propagator cluster join --help".';
-  const rows = [HEADINGS, ...targets.map(rowOf)];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  return table([HEADINGS, ...targets.map(rowOf)]);
 }
 
 export function cordon(name: string): HubCommand {

@@ -10,6 +10,7 @@ import {
 } from '../history/database/settings.js';
 import { printable } from '../runtime/logger.js';
 import type { HistoryFlags } from './history-flags.js';
+import { withHub } from './hub-flags.js';
 
 const INSTEAD = 'To name the database yourself, use --database-url or DATABASE_URL.';
 
@@ -23,19 +24,10 @@ function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSet
   }
 }
 
-/** The Kubernetes client is loaded only here, since it takes longer to load than most queries take. */
-async function readSecret(flags: HistoryFlags, signal: AbortSignal): Promise<JsonObject | undefined> {
-  const [{ KubeClient }, { connectionFromContext }, { findContext }] = await Promise.all([
-    import('../kube/client.js'),
-    import('../kube/credentials.js'),
-    import('../kube/kubeconfig.js'),
-  ]);
-  const client = new KubeClient(await connectionFromContext(findContext(flags)));
-  try {
-    return await client.get(SECRETS, { namespace: flags.namespace, name: DATABASE_SECRET_NAME }, { signal });
-  } finally {
-    await client.close();
-  }
+function readSecret(flags: HistoryFlags, signal: AbortSignal): Promise<JsonObject | undefined> {
+  return withHub(flags, ({ client, namespace }) =>
+    client.get(SECRETS, { namespace, name: DATABASE_SECRET_NAME }, { signal }),
+  );
 }
 
 export async function findDatabase(

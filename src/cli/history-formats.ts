@@ -3,6 +3,7 @@ import { csvReport } from '../history/query/csv.js';
 import { eventObject, type StoredEvent } from '../history/query/stored-event.js';
 import { printable } from '../runtime/logger.js';
 import type { HistoryFlags } from './history-flags.js';
+import { plainLines } from './terminal.js';
 
 export type Batches = AsyncIterable<readonly StoredEvent[]>;
 
@@ -47,7 +48,5 @@ export async function* formatEvents(
 ): AsyncIterable<string> {
   if (flags.output === 'table') yield* table(batches);
   else if (flags.output === 'json') yield* jsonLines(batches);
-  else
-    for await (const text of csvReport(batches, flags))
-      yield toTerminal ? text.split('\n').map(printable).join('\n') : text;
+  else for await (const text of csvReport(batches, flags)) yield toTerminal ? plainLines(text) : text;
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
@@ -43,15 +44,20 @@ function createProgram(): Command {
   return program;
 }
 
-/** Resolves to the exit status. Only a fault of our own is thrown, with its stack. */
+/** As with `kubectl diff`, 1 means that there are differences, so a failure takes the next status. */
+function failureStatus([command]: readonly string[]): number {
+  return command === 'diff' ? 2 : 1;
+}
+
+/** Resolves to the exit status, which an action may set in `process.exitCode`. */
 export async function main(args: readonly string[]): Promise<number> {
   try {
     await createProgram().parseAsync(args, { from: 'user' });
-    return 0;
+    return Number(process.exitCode ?? 0);
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode;
-    if (!(error instanceof UserError)) throw error;
-    process.stderr.write(`error: ${error.message}\n`);
-    return 1;
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus(args);
+    // Only a fault of our own is shown with its stack.
+    process.stderr.write(`error: ${error instanceof UserError ? error.message : inspect(error)}\n`);
+    return failureStatus(args);
   }
 }

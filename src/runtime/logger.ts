@@ -2,7 +2,9 @@ import { pino, type DestinationStream, type Logger } from 'pino';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
 import { without } from '../api/object.js';
+import { printable } from '../api/printable.js';
 
+export { printable };
 export type { Logger };
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 
@@ -35,12 +37,4 @@ function consoleLine(json: string): string {
   );
   const level = stringAt(record, 'level')?.toUpperCase().padEnd(5);
   return [stringAt(record, 'time'), level, stringAt(record, 'msg'), ...fields].join(' ');
-}
-
-/** Escapes what a terminal would act on, in a form that is also valid inside a JSON string. */
-export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
