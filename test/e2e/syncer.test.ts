@@ -149,6 +149,36 @@ test('a dependency holds a template back and withdraws it, but a restart or an e
   await lacks('app');
 });
 
+test('pruning that was switched off a moment before the delete stays off', async () => {
+  const { scene, deliver, keeping, says, member, syncer } = await setUp();
+  await deliver('ns.p', templates(keeping('kept')));
+  await says('ns.p', /found as specified/);
+  const lift = member.fail({}, 503);
+  await scene.patch(POLICIES, 'ns.p', { spec: templates(keeping('kept', { pruneObjectBehavior: 'None' })) });
+  await scene.delete(POLICIES, 'ns.p');
+  await eventually(() => expect(member.count({ verb: 'delete' })).toBeGreaterThan(0));
+  lift();
+  await eventually(() => expect(syncer().footprint).toBe(0));
+  expect(await scene.get(CONFIG_MAPS, 'kept')).toBeDefined();
+});
+
+test('a dependency whose own template fails holds a template back, and does not prune it', async () => {
+  const { scene, deliver, keeping, says, member } = await setUp();
+  const dependencies = [
+    { apiVersion: POLICIES.apiVersion, kind: 'Policy', name: 'ns.base', compliance: 'Compliant' },
+  ];
+  await deliver('ns.base', templates(keeping('base')));
+  await deliver('ns.app', { dependencies, ...templates(keeping('app')) });
+  await says('ns.app', /found as specified/);
+  await scene.patch(POLICIES, 'ns.base', {
+    spec: templates(definition({ 'object-templates-raw': '{{ fail "no" }}' }, 'base')),
+  });
+  await says('ns.app', /^Pending/);
+  await scene.patch(POLICIES, 'ns.base', { spec: templates(keeping('base')) });
+  await says('ns.app', /found as specified/);
+  expect(member.count({ verb: 'delete' })).toBe(0);
+});
+
 test('the first policy keeps a template name, and the second gets it afterwards', async () => {
   const { scene, deliver, keeping, says } = await setUp();
   await deliver('ns.first', templates(keeping('shared')));

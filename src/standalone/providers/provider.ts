@@ -93,6 +93,8 @@ export interface Verdict {
 /** Evaluates one kind of policy template on a member. */
 export interface Provider {
   handles(apiVersion: string, kind: string): boolean;
+  /** False gives up all that the template owns at once, in case it is withdrawn before it is evaluated again. */
+  prunes?(definition: JsonObject): boolean;
   /** Rejects if it cannot tell, as when the member does not answer. Nothing is then reported, and it is retried. */
   evaluate(evaluation: Evaluation): Promise<Verdict>;
 }

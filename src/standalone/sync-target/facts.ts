@@ -3,6 +3,7 @@ import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js'
 import { compareText, parseWith } from '../../api/object.js';
 import { CLUSTER_GROUP, clusterScoped, type Resource } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
+import { Discovery } from '../../kube/discovery.js';
 import { hasStatus } from '../../kube/errors.js';
 import { parseQuantity } from '../scheduler/quantity.js';
 import { claimSchema, factsSchema, type Facts } from './observation.js';
@@ -65,12 +66,15 @@ export function factsOf(version: string, nodes: readonly JsonObject[], claims: r
   return parseWith(factsSchema, facts, "the member's description");
 }
 
-/** A kind that is not served, or that the account may not list, counts as empty. */
+/** Claims that may not be read are not taken for none: Placements would drop the cluster, and it would be pruned. */
 export async function readFacts(member: KubeClient, signal: AbortSignal): Promise<Facts> {
   const list = (resource: Resource): Promise<JsonObject[]> =>
-    member.list(resource, { signal }).catch((error: unknown) => {
-      if (hasStatus(error, 403, 404)) return [];
-      throw error;
+    member.list(resource, { signal }).catch(async (error: unknown) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+      const mayHideClaims =
+        resource === CLUSTER_CLAIMS && (await new Discovery(member).find(resource.apiVersion, resource.kind));
+      if (mayHideClaims) throw error;
+      return [];
     });
   const [version, nodes, claims] = await Promise.all([
     member.request({ method: 'GET', path: '/version', signal }),

@@ -10,7 +10,11 @@ import { shorten, type Report } from './observation.js';
 
 export const PROBE_TIMEOUT_MS = 5000;
 /** The syncer keeps its inventory there. What else it needs depends on the policies. */
-const LEAST_PERMISSION: Permission = { verb: 'create', resource: CONFIG_MAPS, namespace: MEMBER_NAMESPACE };
+const LEAST_PERMISSIONS: readonly Permission[] = ['create', 'list', 'update', 'delete'].map((verb) => ({
+  verb,
+  resource: CONFIG_MAPS,
+  namespace: MEMBER_NAMESPACE,
+}));
 
 /** Also ends the wait for a connection that is still being made, which a request's signal does not. */
 export function withTimeout<T>(
@@ -36,12 +40,13 @@ async function ask(member: KubeClient, signal: AbortSignal): Promise<Report> {
     if (hasStatus(error, 403, 404)) return member.text('/healthz', { signal });
     throw error;
   });
-  if (await isAllowed(member, LEAST_PERMISSION, { signal }))
-    return { state: 'Ready', message: 'The member answers, and accepts the credential.' };
-  return {
-    state: 'Unauthorized',
-    message: `The account may not create ${describeTarget(LEAST_PERMISSION)}.`,
-  };
+  const allowed = await Promise.all(
+    LEAST_PERMISSIONS.map((permission) => isAllowed(member, permission, { signal })),
+  );
+  const refused = LEAST_PERMISSIONS.find((_, index) => !allowed[index]);
+  return refused
+    ? { state: 'Unauthorized', message: `The account may not ${refused.verb} ${describeTarget(refused)}.` }
+    : { state: 'Ready', message: 'The member answers, and accepts the credential.' };
 }
 
 /** Never rejects. */

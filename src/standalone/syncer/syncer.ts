@@ -79,6 +79,7 @@ export class Syncer {
 
     this.#replicas.store.subscribe(({ latest, before, after }) => {
       this.#controller.queue.add(latest.name);
+      if (!after) this.#heedLastTerms(latest);
       if (before?.templates !== after?.templates) this.#queueDependants();
     });
     this.#keys.store.subscribe(() => {
@@ -112,6 +113,19 @@ export class Syncer {
     this.#started = true;
     this.#queueAll();
     return DONE;
+  }
+
+  /** Someone who switches pruning off and deletes the policy in one breath means both. */
+  #heedLastTerms({ name, templates }: Replica): void {
+    for (const template of templates) {
+      if (template.fault !== undefined) continue;
+      const record = this.#inventory.get(template.id);
+      const provider = this.#options.providers.find((each) =>
+        each.handles(template.apiVersion, template.kind),
+      );
+      if (record?.replica === name && provider?.prunes?.(template.definition) === false)
+        this.#inventory.set({ ...record, owned: [] });
+    }
   }
 
   #queueAll(): void {

@@ -1,4 +1,4 @@
-import { jsonEqual, type JsonObject } from '../../../api/json.js';
+import { jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
 import { TimeSlicer } from '../../../runtime/time-slicer.js';
@@ -25,6 +25,9 @@ export function configurationPolicyProvider(templates: TemplateOptions): Provide
   const slicer = new TimeSlicer();
   return {
     handles: (apiVersion, kind) => apiVersion === `${POLICY_GROUP}/v1` && kind === 'ConfigurationPolicy',
+    prunes: (definition) =>
+      stringAt(definition, 'spec', 'remediationAction')?.toLowerCase() === 'enforce' &&
+      (stringAt(definition, 'spec', 'pruneObjectBehavior') ?? 'None') !== 'None',
     evaluate: (evaluation) => evaluate(evaluation, compiler, slicer),
   };
 }
@@ -83,7 +86,9 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     if (report.message !== reports[0]?.message) reports.unshift(report);
   }
 
+  const inconclusive = run.looseEnds.has('failed') || run.looseEnds.has('unconfirmed') ? true : undefined;
   const essentials = {
+    inconclusive,
     compliant,
     history: historyWith(reports, previous, now),
     lastEvaluated: formatTime(now),
@@ -99,6 +104,7 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   );
   return {
     reports,
+    inconclusive,
     owned: ledger.owned,
     state: unlessOnlyLater(state, evaluation.state),
     againAfterMs: delayMs === Infinity ? undefined : delayMs,
@@ -107,13 +113,13 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
 
 /** The stored verdict, while its interval lasts. */
 function standingVerdict(
-  { compliant, history: [newest], standsUntil }: State,
+  { compliant, history: [newest], standsUntil, inconclusive }: State,
   now: number,
 ): Verdict | undefined {
   if (!compliant || !newest) return undefined;
   const reports = [{ compliance: compliant, message: newest.message }];
-  if (standsUntil === 'never') return { reports };
-  return now < standsUntil ? { reports, againAfterMs: standsUntil - now } : undefined;
+  if (standsUntil === 'never') return { reports, inconclusive };
+  return now < standsUntil ? { reports, inconclusive, againAfterMs: standsUntil - now } : undefined;
 }
 
 async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
