@@ -25,6 +25,8 @@ export interface WriteOptions extends CallOptions {
 export interface ListOptions extends Selection, CallOptions {
   readonly metadataOnly?: boolean;
   readonly pageSize?: number;
+  /** For a list's own requests, such as to impersonate someone. */
+  readonly headers?: Request['headers'];
 }
 
 export interface WatchOptions extends ListOptions {
@@ -83,7 +85,7 @@ export class KubeClient {
     const limit = String(options.pageSize ?? PAGE_SIZE);
     const ask = (next?: string): Promise<JsonObject> => {
       const path = selectionPath(resource, options, { limit, continue: next });
-      return this.request({ method: 'GET', path, accept, signal: options.signal });
+      return this.request({ method: 'GET', path, accept, headers: options.headers, signal: options.signal });
     };
     for (let coming: Promise<JsonObject> | undefined = ask(); coming;) {
       const list: JsonObject = await coming;

@@ -4,14 +4,9 @@ import { metadataOf, withoutBookkeeping } from '../../api/object.js';
 import type { ServedResource } from '../../kube/discovery.js';
 import { isNotFound, hasStatus } from '../../kube/errors.js';
 import { matchesLabels, parseLabelSelector } from '../../kube/label-selector.js';
-import {
-  LookupError,
-  RenderSuspended,
-  type LookupQuery,
-  type LookupSource,
-} from '../../templates/environment.js';
+import { LookupError, type LookupQuery, type LookupSource } from '../../templates/environment.js';
+import { lookupsByAsking } from '../../templates/resolvers/asking.js';
 import { isTransient, notServed } from '../../templates/resolvers/failures.js';
-import { queryKeyOf } from '../../templates/resolvers/lookup.js';
 import type { Member, MemberReader } from '../providers/provider.js';
 
 /** Unlike on the hub, it is the policy's violation: the member may never serve the kind. */
@@ -21,32 +16,11 @@ function missingKind(): LookupError {
 
 /** A 401 is about the credential and not the query, so it counts as an outage. */
 function lookupErrorOf(error: unknown): LookupError {
+  if (error instanceof LookupError) return error;
   if (isNotFound(error)) return missingKind();
   if (hasStatus(error, 403)) return new LookupError('refused', messageOf(error), { cause: error });
   const code = isTransient(error) || hasStatus(error, 401) ? 'transient' : 'unsupported';
   return new LookupError(code, messageOf(error), { cause: error });
-}
-
-/** Asks each question once, and suspends the render until its answer or failure is there. */
-class Answers<T> {
-  readonly #byKey = new Map<string, { readonly value: T } | LookupError | RenderSuspended>();
-
-  get(key: string, ask: () => Promise<T>): T {
-    const answer = this.#byKey.get(key) ?? this.#await(key, ask());
-    if (answer instanceof Error) throw answer;
-    return answer.value;
-  }
-
-  #await(key: string, asked: Promise<T>): RenderSuspended {
-    const waiting = new RenderSuspended(
-      asked.then(
-        (value) => this.#byKey.set(key, { value }),
-        (error: unknown) => this.#byKey.set(key, lookupErrorOf(error)),
-      ),
-    );
-    this.#byKey.set(key, waiting);
-    return waiting;
-  }
 }
 
 async function find(
@@ -68,18 +42,13 @@ async function find(
 
 /** A member as its templates see it. It remembers every answer, so make one for each evaluation. */
 export function lookupsThrough(member: Member, reader: MemberReader): LookupSource {
-  const kinds = new Answers<ServedResource | undefined>();
-  const objects = new Answers<readonly JsonObject[]>();
-  const resourceOf = (apiVersion: string, kind: string): ServedResource => {
-    const resource = kinds.get(JSON.stringify([apiVersion, kind]), () => member.resourceOf(apiVersion, kind));
-    if (!resource) throw missingKind();
-    return resource;
-  };
-  return {
-    isNamespaced: (apiVersion, kind) => resourceOf(apiVersion, kind).namespaced,
-    read(query) {
-      const resource = resourceOf(query.apiVersion, query.kind);
-      return objects.get(queryKeyOf(query), () => find(reader, resource, query));
+  return lookupsByAsking({
+    async resourceOf(apiVersion, kind) {
+      const resource = await member.resourceOf(apiVersion, kind);
+      if (!resource) throw missingKind();
+      return resource;
     },
-  };
+    find: (resource, query) => find(reader, resource, query),
+    errorOf: lookupErrorOf,
+  });
 }

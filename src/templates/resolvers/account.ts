@@ -10,7 +10,7 @@ import { ReconnectBackoff } from '../../runtime/reconnect-backoff.js';
 import { sharedAbortController, whenAborted, withChildAbort } from '../../runtime/signals.js';
 import type { TokenRefreshConfig } from '../../token/renewal.js';
 import { getToken } from '../../token/token.js';
-import { isTransient } from './failures.js';
+import { isTransient, missingAccount } from './failures.js';
 import { LookupCache, type LookupCacheOptions } from './lookup-cache.js';
 import { Patience } from './patience.js';
 
@@ -145,8 +145,7 @@ export class Account {
   }
 
   #missing(): Unusable {
-    const message = `the service account in hubTemplateOptions.serviceAccountName (${keyOf(this.#name)}) does not exist`;
-    return { kind: 'unusable', transient: false, message };
+    return { kind: 'unusable', transient: false, message: missingAccount(this.#name) };
   }
 
   #failed(error: unknown): Unusable {

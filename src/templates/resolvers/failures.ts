@@ -1,3 +1,4 @@
+import { keyOf, type ObjectName } from '../../api/object.js';
 import { ApiError, hasStatus, isNotFound, isRefused } from '../../kube/errors.js';
 import { LookupError, type LookupQuery } from '../environment.js';
 
@@ -9,6 +10,10 @@ export function isTransient(error: unknown): boolean {
 
 export function notServed(): LookupError {
   return new LookupError('transient', 'one or more API resources are not installed on the API server');
+}
+
+export function missingAccount(account: ObjectName): string {
+  return `the service account in hubTemplateOptions.serviceAccountName (${keyOf(account)}) does not exist`;
 }
 
 export function notWatchable(kind: string): LookupError {

@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { conditionsOf } from '../api/conditions.js';
+import { jsonEqual, type JsonObject } from '../api/json.js';
+import { keyOf, parseWith, versionOf } from '../api/object.js';
+import { parseDecided, type Decided, type PlacementDecision } from '../api/placement.js';
+import { MANAGED_CLUSTERS, PLACEMENT_DECISIONS, PLACEMENT_RULES, PLACEMENTS } from '../api/resources.js';
+import type { Resource } from '../api/resources.js';
+import { LABELS } from '../api/well-known.js';
+import { selectorFrom, selectorSpecSchema } from '../kube/selector-spec.js';
+import { matchesLabels } from '../kube/label-selector.js';
+import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluster-set.js';
+import { parseCluster, parseScore } from '../standalone/scheduler/cluster.js';
+import { decide } from '../standalone/scheduler/decide.js';
+import { parsePlacement, readsDetails, usesCel, type Placement } from '../standalone/scheduler/placement.js';
+import { loadCel } from '../standalone/scheduler/predicates.js';
+import { CLUSTER_SETS, SCORES, SET_BINDINGS } from '../standalone/scheduler/resources.js';
+import { hasDecisions, type Files } from './files.js';
+import { matching, type ObjectSource } from './source.js';
+
+export interface Scheduling {
+  readonly files: Files;
+  /** Without the files. */
+  readonly hub: ObjectSource | undefined;
+  /** With the files. */
+  readonly list: <T>(resource: Resource, parse: (object: JsonObject) => T) => Promise<T[]>;
+  readonly clusters: () => readonly JsonObject[];
+  readonly note: (text: string) => void;
+}
+
+const ruleSchema = z.object({
+  clusters: z.array(z.object({ name: z.string() })).nullish(),
+  clusterSelector: selectorSpecSchema.nullish(),
+  clusterReplicas: z.number().nullish(),
+});
+
+/** Whether the files leave a Placement without decisions, or with ones that no longer hold. */
+async function isDue(placement: Placement, decided: boolean, { files, hub }: Scheduling): Promise<boolean> {
+  const { namespace, name } = placement;
+  if (placement.skipped) return false;
+  if (!hub) return !decided;
+  if (files.has(PLACEMENTS, placement)) {
+    const [before] = await hub.find(PLACEMENTS, { namespace, name });
+    const pagesInFiles = files.of(PLACEMENT_DECISIONS, { namespace }).map(({ object }) => object);
+    if (!decided) return true;
+    if (!before) return !pagesInFiles.some(matching({ selector: `${LABELS.placement}=${name}` }));
+    if (JSON.stringify(parsePlacement(before).spec) !== JSON.stringify(placement.spec)) return true;
+  }
+  const hasScheduler = conditionsOf({ status: placement.status }).length > 0;
+  return (
+    hasScheduler &&
+    (files.has(MANAGED_CLUSTERS) || files.has(CLUSTER_SETS) || files.has(SET_BINDINGS, { namespace }))
+  );
+}
+
+/** The decisions once a scheduler has seen the files. */
+export async function scheduled(
+  placements: readonly Placement[],
+  present: readonly PlacementDecision[],
+  scheduling: Scheduling,
+): Promise<readonly PlacementDecision[]> {
+  const { files, hub, list, note } = scheduling;
+  let decisions = present;
+  let inputs;
+  for (const placement of placements) {
+    const { namespace, name, spec } = placement;
+    const others = decisions.filter((page) => page.namespace !== namespace || page.placement !== name);
+    if (!(await isDue(placement, others.length < decisions.length, scheduling))) continue;
+    inputs ??= {
+      clusters: scheduling.clusters().map((object) => files.parse(MANAGED_CLUSTERS, object, parseCluster)),
+      sets: await list(CLUSTER_SETS, parseClusterSet),
+      bindings: await list(SET_BINDINGS, parseSetBinding),
+    };
+    const assumesAll = !hub && inputs.sets.length === 0 && inputs.bindings.length === 0;
+    if (assumesAll) note('the files have no cluster sets or set bindings, so every cluster is a candidate');
+    const everywhere = { metadata: { namespace, name: 'global' }, spec: { clusterSet: 'global' } };
+    const decision = decide({
+      ...inputs,
+      placement:
+        assumesAll && !('fault' in spec) ? { ...placement, spec: { ...spec, clusterSets: [] } } : placement,
+      bindings: assumesAll ? [parseSetBinding(everywhere)] : inputs.bindings,
+      scores: readsDetails(placement) ? await list(SCORES, parseScore) : [],
+      decisions,
+      now: Date.now(),
+      cel: usesCel(placement) ? await loadCel() : undefined,
+    });
+    if (decision.kind === 'misconfigured') {
+      note(
+        `the Placement ${keyOf(placement)} is misconfigured, and keeps its decisions: ${decision.message}`,
+      );
+      continue;
+    }
+    if (decision.satisfied.status !== 'True')
+      note(`the Placement ${keyOf(placement)} is not satisfied: ${decision.satisfied.message}`);
+    const version = { namespace, uid: '', resourceVersion: '', placement: name };
+    decisions = [...others, ...decision.pages.map((page) => ({ ...version, ...page }))];
+  }
+  return decisions;
+}
+
+/** A rule's status. Where the files leave it with none that holds, the clusters that its spec selects. */
+export async function decidedRule(rule: JsonObject, scheduling: Scheduling): Promise<Decided> {
+  const { files, hub, note } = scheduling;
+  const version = versionOf(rule);
+  const decided = files.parse(PLACEMENT_RULES, rule, parseDecided);
+  if (!files.has(PLACEMENT_RULES, version)) return decided;
+  const holds = hub
+    ? jsonEqual((await hub.find(PLACEMENT_RULES, version))[0]?.spec, rule.spec)
+    : hasDecisions(rule);
+  if (holds) return decided;
+
+  note(`the PlacementRule ${keyOf(version)} is decided by its cluster names and selector alone`);
+  return files.parse(PLACEMENT_RULES, rule, () => {
+    const spec = parseWith(ruleSchema, rule.spec ?? {}, 'spec');
+    const selector = selectorFrom(spec.clusterSelector ?? {});
+    const named = spec.clusters?.map(({ name }) => name) ?? [];
+    const clusters = scheduling
+      .clusters()
+      .map(parseCluster)
+      .filter(({ name, labels }) =>
+        named.length > 0 ? named.includes(name) : matchesLabels(selector, labels),
+      )
+      .map(({ name }) => name);
+    return { ...version, clusters: clusters.sort().slice(0, spec.clusterReplicas ?? undefined) };
+  });
+}

@@ -1,0 +1,160 @@
+import { dependencySetKeys, type SetMembers } from '../api/dependencies.js';
+import { UserError } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import { compareNames, keyOf, nameFromKey, versionOf, type ObjectName } from '../api/object.js';
+import { parseBinding, parseDecision } from '../api/placement.js';
+import { parsePolicySet } from '../api/policy-set.js';
+import { parsePolicy, type Policy } from '../api/policy.js';
+import {
+  MANAGED_CLUSTERS,
+  PLACEMENT_BINDINGS,
+  PLACEMENT_DECISIONS,
+  PLACEMENT_RULES,
+  PLACEMENTS,
+  POLICIES,
+  POLICY_SETS,
+  type Resource,
+} from '../api/resources.js';
+import { LABELS } from '../api/well-known.js';
+import type { KubeClient } from '../kube/client.js';
+import { hasStatus, isNotFound } from '../kube/errors.js';
+import { byName } from '../kube/paths.js';
+import { resolvePlacement, type Placement } from '../placement/resolve.js';
+import { inputsOf, type PlacementSnapshot } from '../placement/snapshot.js';
+import { parsePlacement } from '../standalone/scheduler/placement.js';
+import { Files, type FileObject } from './files.js';
+import { hubAccess, type HubAccess } from './hub-access.js';
+import { decidedRule, scheduled, type Scheduling } from './schedule.js';
+import type { Filter } from './source.js';
+
+export interface ViewOptions {
+  /** Without it, the files stand alone. */
+  readonly client?: KubeClient;
+  readonly files?: readonly FileObject[];
+  /** For the objects in the files that name no namespace. */
+  readonly namespace?: string;
+  /** Reads only these namespaces, and does without the clusters if the caller may not list them. */
+  readonly only?: readonly string[];
+  /** Clusters that exist, without labels, even if no file describes them. */
+  readonly assumedClusters?: readonly string[];
+  readonly signal?: AbortSignal;
+}
+
+/** A hub at one moment, as the operator would find it. The placement objects are those of all namespaces. */
+export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 'source'> {
+  readonly files: Files;
+  /** In order of namespace and name. */
+  readonly roots: readonly Policy[];
+  /** The ManagedClusters, by name. */
+  readonly clusters: ReadonlyMap<string, JsonObject>;
+  /** Every Policy on the hub, or those of one name, a page at a time: replicas, strays and roots. */
+  readonly replicas: (name?: string) => AsyncIterable<{ readonly items: readonly JsonObject[] }> | [];
+  /** What had to be assumed. */
+  readonly notes: readonly string[];
+}
+
+/** Reads the hub, the files, or the hub as it would be after `kubectl apply` of the files. It never writes. */
+export async function readView(options: ViewOptions): Promise<HubView> {
+  const { client, only, signal } = options;
+  const files = new Files(options.files ?? [], options.namespace ?? 'default');
+  const { hub, source, lookups, clusters } = await hubAccess(files, options);
+  const notes = new Set<string>();
+  const find = async (resource: Resource, filter: Filter): Promise<readonly JsonObject[]> => {
+    try {
+      return await source.find(resource, filter);
+    } catch (error) {
+      const isOptional = resource === PLACEMENT_RULES && !files.has(resource);
+      if (isOptional && isNotFound(error)) return [];
+      if (hasStatus(error, 404)) throw new UserError(`the hub does not serve ${resource.plural}`);
+      throw error;
+    }
+  };
+  const list = async <T>(
+    resource: Resource,
+    parse: (object: JsonObject) => T,
+    selector = '',
+  ): Promise<T[]> => {
+    const namespaces = resource.namespaced && only ? [...new Set(only)] : [''];
+    const found = await Promise.all(namespaces.map((namespace) => find(resource, { namespace, selector })));
+    return found.flat().map((object) => files.parse(resource, object, parse));
+  };
+
+  const [policies, bindings, sets, placements, decisions, rules] = await Promise.all([
+    readUnlabelled(),
+    list(PLACEMENT_BINDINGS, parseBinding),
+    list(POLICY_SETS, parsePolicySet),
+    list(PLACEMENTS, parsePlacement),
+    list(PLACEMENT_DECISIONS, parseDecision),
+    list(PLACEMENT_RULES, (object) => object),
+  ]);
+
+  /** The policies in the files are asked for by name, so that no list takes in the replicas. */
+  async function readUnlabelled(): Promise<Policy[]> {
+    const selector = `!${LABELS.rootPolicy}`;
+    const lists = (only ?? ['']).map(async (namespace) => hub?.find(POLICIES, { namespace, selector }));
+    const named = files.of(POLICIES).map(({ object }) => find(POLICIES, { ...versionOf(object), selector }));
+    const found = [...(await Promise.all(lists)), ...(await Promise.all(named))].flatMap(
+      (some) => some ?? [],
+    );
+    const byKey = new Map(found.map((object) => [keyOf(versionOf(object)), object]));
+    return [...byKey.values()].map((object) => files.parse(POLICIES, object, parsePolicy));
+  }
+
+  const roots = policies.filter(({ namespace }) => !clusters?.has(namespace)).sort(compareNames);
+  for (const policy of policies) {
+    if (clusters?.has(policy.namespace) && files.has(POLICIES, policy))
+      notes.add(`the Policy ${keyOf(policy)} is in a cluster's namespace, so the operator would delete it`);
+  }
+  for (const name of [...new Set(roots.flatMap(dependencySetKeys))].map(nameFromKey)) {
+    if (only && !only.includes(name.namespace))
+      sets.push(...(await find(POLICY_SETS, name)).map(parsePolicySet));
+  }
+  const scheduling: Scheduling = {
+    files,
+    hub,
+    list: (resource, parse) => list(resource, parse),
+    note: (text) => notes.add(text),
+    clusters() {
+      if (!clusters)
+        throw new UserError(`scheduling a placement needs the right to list ${MANAGED_CLUSTERS.plural}`);
+      return [...clusters.values()];
+    },
+  };
+  return {
+    files,
+    roots,
+    bindings,
+    sets,
+    placements,
+    decisions: await scheduled(placements, decisions, scheduling),
+    rules: await Promise.all(rules.map((rule) => decidedRule(rule, scheduling))),
+    clusters: clusters ?? new Map(),
+    replicas: (name) => client?.pages(POLICIES, { fieldSelector: name && byName(name), signal }) ?? [],
+    source,
+    lookups,
+    notes: [...notes],
+  };
+}
+
+export function snapshotOf(view: PlacementSnapshot, namespace: string): PlacementSnapshot {
+  const local = <T extends ObjectName>(objects: readonly T[]): T[] =>
+    objects.filter((object) => object.namespace === namespace);
+  return {
+    bindings: local(view.bindings),
+    sets: local(view.sets),
+    placements: local(view.placements),
+    decisions: local(view.decisions),
+    rules: local(view.rules),
+  };
+}
+
+/** The one step from a root to its targets. */
+export function placementOf(view: HubView, { namespace, name, spec }: Policy): Placement {
+  return resolvePlacement({ name, disabled: spec.disabled }, inputsOf(snapshotOf(view, namespace)));
+}
+
+export function setMembersOf({ sets }: HubView, root: Policy): SetMembers {
+  return Object.fromEntries(
+    dependencySetKeys(root).map((key) => [key, sets.find((set) => keyOf(set) === key)?.members]),
+  );
+}
