@@ -6,6 +6,7 @@ import { decodeObject } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
 import { addAgentCommand } from './agent-flags.js';
 import { addClusterCommands } from './cluster-flags.js';
+import { addExplainCommands } from './explain-flags.js';
 import { addHistoryCommand } from './history-flags.js';
 import { untilInterrupted } from './interrupt.js';
 import { addRunFlags, type RunFlags } from './run-flags.js';
@@ -33,6 +34,7 @@ function createProgram(): Command {
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
+  addExplainCommands(program);
 
   program
     .command('demo')

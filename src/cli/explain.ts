@@ -1,0 +1,28 @@
+import { UserError } from '../api/errors.js';
+import { explainCell } from '../explain/explain-cell.js';
+import { explainFleet } from '../explain/explain-fleet.js';
+import type { ExplainFlags, PolicyArgument } from './explain-flags.js';
+import { askHub, printReport } from './explain-report.js';
+import { cellText, fleetText } from './explain-text.js';
+import { plainText } from './terminal.js';
+
+export async function showExplanation(
+  policy: PolicyArgument,
+  flags: ExplainFlags,
+  signal: AbortSignal,
+): Promise<void> {
+  const { cluster } = flags;
+  if (policy.namespace && flags.namespace && policy.namespace !== flags.namespace)
+    throw new UserError(`The policy names the namespace ${policy.namespace}, and -n names another.`);
+  const answer = await askHub(flags, signal, async (reader, namespace) => {
+    const root = { namespace: policy.namespace ?? namespace, name: policy.name };
+    const found = await (cluster === undefined
+      ? explainFleet(reader, root)
+      : explainCell({ ...reader, root, cluster, templates: { denylist: [] } }));
+    if (found) return found;
+    throw new UserError(
+      `The namespace ${plainText(root.namespace)} has no root policy ${root.name}. List them with "policy-propagator status -A".`,
+    );
+  });
+  await printReport(answer, flags, (report) => ('groups' in report ? fleetText(report) : cellText(report)));
+}

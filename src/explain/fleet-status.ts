@@ -1,0 +1,98 @@
+import { compareNames, compareText, keyOf, versionOf } from '../api/object.js';
+import { POLICIES } from '../api/resources.js';
+import { LABELS } from '../api/well-known.js';
+import type { Explanation } from './explanation.js';
+import type { PolicyFacts } from './facts.js';
+import { policyFactsOf, readInputs, type Reader } from './gather.js';
+import { readFleet, survey, type Fleet, type Survey } from './survey.js';
+import { isUnavailable, verdictOf } from './verdict.js';
+
+const WORST_CLUSTERS = 10;
+
+export type Counts = Record<'compliant' | 'violating' | 'pending' | 'awaiting' | 'deliveryFailures', number>;
+
+const COUNTED_AS: Readonly<Record<Exclude<Explanation['outcome'], 'not-placed'>, keyof Counts>> = {
+  compliant: 'compliant',
+  violation: 'violating',
+  pending: 'pending',
+  awaiting: 'awaiting',
+  'delivery-failure': 'deliveryFailures',
+};
+
+export interface FleetStatus {
+  /** Absent where the caller may not list them. */
+  readonly clusters?: { readonly total: number; readonly unavailable: number };
+  readonly policies: readonly Readonly<Counts & { policy: string; disabled: boolean }>[];
+  readonly worstClusters: readonly Readonly<Counts & { cluster: string; unavailable: boolean }>[];
+  readonly notes: readonly string[];
+}
+
+function countsFor(tally: Map<string, Counts>, key: string): Counts {
+  const counts = tally.get(key) ?? {
+    compliant: 0,
+    violating: 0,
+    pending: 0,
+    awaiting: 0,
+    deliveryFailures: 0,
+  };
+  tally.set(key, counts);
+  return counts;
+}
+
+/** A policy in a cluster's namespace is no root. */
+async function readPolicies(reader: Reader, { clusters }: Fleet, namespace?: string): Promise<PolicyFacts[]> {
+  const { client, signal } = reader;
+  const roots = await client.list(POLICIES, { namespace, labelSelector: `!${LABELS.rootPolicy}`, signal });
+  const policies: PolicyFacts[] = [];
+  for (const home of new Set(roots.map((root) => versionOf(root).namespace))) {
+    if (clusters !== 'forbidden' && clusters.has(home)) continue;
+    const inputs = await readInputs(reader, home);
+    for (const root of roots)
+      if (versionOf(root).namespace === home) policies.push(policyFactsOf(root, inputs));
+  }
+  return policies.sort((left, right) => compareNames(left.root, right.root));
+}
+
+function worstOf(
+  byCluster: ReadonlyMap<string, Counts>,
+  down: ReadonlySet<string>,
+): FleetStatus['worstClusters'] {
+  const trouble = ({ violating, deliveryFailures }: Counts): number => violating + deliveryFailures;
+  return [...byCluster]
+    .map(([cluster, counts]) => ({ cluster, unavailable: down.has(cluster), ...counts }))
+    .filter((row) => trouble(row) > 0)
+    .sort((left, right) => trouble(right) - trouble(left) || compareText(left.cluster, right.cluster))
+    .slice(0, WORST_CLUSTERS);
+}
+
+/** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
+export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
+  const fleet = await readFleet(reader);
+  const policies = await readPolicies(reader, fleet, namespace);
+  const [byPolicy, byCluster] = [new Map<string, Counts>(), new Map<string, Counts>()];
+  const sawReplicas = await survey(reader, fleet, policies, [], (facts) => {
+    const { outcome } = verdictOf(facts);
+    if (outcome === 'not-placed') return;
+    countsFor(byPolicy, keyOf(facts.root))[COUNTED_AS[outcome]]++;
+    countsFor(byCluster, facts.cluster)[COUNTED_AS[outcome]]++;
+  });
+
+  const clusters = fleet.clusters === 'forbidden' ? undefined : [...fleet.clusters];
+  const down = new Set(clusters?.filter(([, object]) => isUnavailable(object)).map(([name]) => name));
+  return {
+    clusters: clusters && { total: clusters.length, unavailable: down.size },
+    policies: policies.map(({ root }) => ({
+      policy: keyOf(root),
+      disabled: root.spec.disabled,
+      ...countsFor(byPolicy, keyOf(root)),
+    })),
+    worstClusters: worstOf(byCluster, down),
+    notes: [
+      !clusters && 'You may not list ManagedClusters, so their number and availability are unknown.',
+      policies.some(({ routing }) => routing === 'forbidden') &&
+        "You may not read all bindings and placements, so targets come from the policies' status.",
+      !sawReplicas &&
+        "You may not list replicas, so verdicts come from the policies' status, and a failed delivery may count as violating or awaiting.",
+    ].filter((note) => note !== false),
+  };
+}

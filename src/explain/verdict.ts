@@ -1,0 +1,138 @@
+import { conditionsOf } from '../api/conditions.js';
+import { dependencySetKeys } from '../api/dependencies.js';
+import { jsonEqual, stringAt, type JsonObject } from '../api/json.js';
+import { definitionsOf, parsePolicySpec, type Compliance, type PolicySpec } from '../api/policy.js';
+import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
+import { ANNOTATIONS } from '../api/well-known.js';
+import { templateIdOf, withHistoryIds } from '../hub/history-ids.js';
+import { nameFault } from '../replicated-policy/limits.js';
+import { isTemplateError } from '../standalone/providers/template-error.js';
+import type { Explanation } from './explanation.js';
+import { isPlaced, rowsOf, type CellFacts, type Seen } from './facts.js';
+
+export type Verdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
+type Template = Explanation['templates'][number];
+
+/** A cluster that has never reported has no condition, and is not known to be unavailable. */
+export function isUnavailable(managedCluster: Seen<JsonObject>): boolean {
+  return (
+    typeof managedCluster === 'object' &&
+    conditionsOf(managedCluster).some(
+      ({ type, status }) => type === 'ManagedClusterConditionAvailable' && status !== 'True',
+    )
+  );
+}
+
+export function templateNameOf(definition: JsonObject | undefined, index: number): string {
+  return stringAt(definition, 'metadata', 'name') ?? `#${index + 1}`;
+}
+
+function hubErrorOf(definition: JsonObject | undefined): string | undefined {
+  return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+}
+
+function templatesOf(replica: JsonObject): Template[] {
+  const status = parseReplicaStatus(replica);
+  return definitionsOf(replica).map((definition, index) => {
+    const name = templateNameOf(definition, index);
+    const { compliant: compliance, history = [] } = detailOf(status, name) ?? {};
+    const message = history[0]?.message ?? '';
+    const refused = isTemplateError({ compliance: 'NonCompliant', message });
+    return {
+      name,
+      compliance,
+      error: hubErrorOf(definition) ?? (refused ? message : undefined),
+      messages: history.map((entry) => ({ time: entry.lastTimestamp ?? undefined, text: entry.message })),
+    };
+  });
+}
+
+/** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
+function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
+  if (!expected) return false;
+  const ids = { parent: undefined, templates: definitionsOf(replica).map(templateIdOf) };
+  const dependsOnSets = dependencySetKeys(root).length > 0;
+  const comparable = (spec: PolicySpec): JsonObject => ({
+    ...spec,
+    dependencies: dependsOnSets ? undefined : spec.dependencies,
+    'policy-templates': spec['policy-templates'].map((template, index) => ({
+      ...template,
+      extraDependencies: dependsOnSets ? undefined : template.extraDependencies,
+      objectDefinition: expected.unknown.has(index) ? undefined : template.objectDefinition,
+    })),
+  });
+  const wanted = withHistoryIds({ ...root, spec: expected.spec }, ids).spec;
+  return !jsonEqual(comparable(wanted), comparable(parsePolicySpec(replica)));
+}
+
+/** Why the cluster's namespace does not hold the current policy. */
+function undelivered(facts: CellFacts): string | undefined {
+  const { root, replica, namespace } = facts;
+  const fault = nameFault(root);
+  if (fault) return `No replica can be written: ${fault}.`;
+  if (replica === 'forbidden') return undefined;
+  if (replica === 'absent')
+    return namespace === 'absent'
+      ? 'The hub has no namespace for the cluster, so no replica can be written.'
+      : "There is no replica. If that lasts, see the policy's Events and that the operator runs.";
+  if (stringAt(replica, 'metadata', 'deletionTimestamp'))
+    return 'The replica is being deleted, and a finalizer holds it.';
+  return isStale(facts, replica)
+    ? "The replica is out of date. If that lasts, see the policy's Events and that the operator runs."
+    : undefined;
+}
+
+function listed(templates: readonly Template[]): string {
+  return `${templates.length === 1 ? 'template' : 'templates'} ${templates.map(({ name }) => name).join(', ')}`;
+}
+
+function templateFault({ replica }: CellFacts, templates: readonly Template[]): string | undefined {
+  if (typeof replica !== 'object') return undefined;
+  const definitions = definitionsOf(replica);
+  const onHub = templates.filter((_, index) => hubErrorOf(definitions[index]) !== undefined);
+  const onCluster = templates.filter((template) => template.error !== undefined && !onHub.includes(template));
+  const sentences = [
+    onHub.length > 0 && `The hub could not render ${listed(onHub)}.`,
+    onCluster.length > 0 && `The cluster could not apply ${listed(onCluster)}.`,
+  ];
+  return sentences.filter(Boolean).join(' ') || undefined;
+}
+
+function complianceOf({ replica, status, cluster }: CellFacts): Compliance | undefined {
+  return (typeof replica === 'object' ? parseReplicaStatus(replica) : rowsOf(status).get(cluster))?.compliant;
+}
+
+/** A real violation is never hidden behind another template's error, or behind the cluster's silence. */
+export function verdictOf(facts: CellFacts): Verdict {
+  const templates = typeof facts.replica === 'object' ? templatesOf(facts.replica) : [];
+  const verdict = (outcome: Verdict['outcome'], ...sentences: (string | undefined)[]): Verdict => ({
+    outcome,
+    summary: sentences.filter(Boolean).join(' '),
+    templates,
+  });
+  if (!isPlaced(facts)) return verdict('not-placed', 'The policy is not placed on the cluster.');
+  const missing = undelivered(facts);
+  if (missing) return verdict('delivery-failure', missing);
+
+  const compliance = complianceOf(facts);
+  const fault = templateFault(facts, templates);
+  const silence = isUnavailable(facts.managedCluster)
+    ? 'The cluster is unavailable, so what it last reported may be out of date.'
+    : undefined;
+  const violated = templates.filter((item) => item.compliance === 'NonCompliant' && item.error === undefined);
+  if (violated.length > 0)
+    return verdict('violation', `The cluster violates ${listed(violated)}.`, fault, silence);
+  if (compliance === 'NonCompliant' && !fault) {
+    const doubt = facts.replica === 'forbidden' ? 'Only the replica tells that from a template error.' : '';
+    return verdict('violation', 'The cluster reports that it does not comply.', doubt, silence);
+  }
+  if (fault ?? silence) return verdict('delivery-failure', fault, silence);
+  if (compliance === 'Pending')
+    return verdict(
+      'pending',
+      'The cluster reports the policy as pending, as it does for an unmet dependency.',
+    );
+  return compliance
+    ? verdict('compliant', 'The cluster complies.')
+    : verdict('awaiting', 'The policy is placed, and the cluster has yet to report.');
+}
