@@ -14,11 +14,12 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY bin bin
+COPY dashboard dashboard
 # The second name is the command in the Go propagator's Deployment.
 RUN chmod 755 bin/policy-propagator.js \
   && ln -s /app/bin/policy-propagator.js /usr/local/bin/policy-propagator \
   && ln -s /app/bin/policy-propagator.js /usr/local/bin/governance-policy-propagator
 # Numeric, so that the kubelet can check runAsNonRoot.
 USER 1000:1000
-EXPOSE 8081 8383 8384 9443
+EXPOSE 8081 8383 8384 8385 9443
 ENTRYPOINT ["policy-propagator"]

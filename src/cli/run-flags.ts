@@ -47,6 +47,10 @@ export interface RunFlags {
   readonly complianceHistoryApiPort: number;
   readonly complianceHistoryApiCert?: string;
   readonly complianceHistoryApiKey?: string;
+  readonly dashboardBindAddress: BindAddress | false;
+  readonly dashboardCert?: string;
+  readonly dashboardKey?: string;
+  readonly dashboardSessionKeyFile?: string;
   readonly logLevel: LogLevel;
   readonly logEncoder: 'console' | 'json';
 }
@@ -145,6 +149,13 @@ export function addRunFlags(command: Command): Command {
       .default(8384),
     new Option('--compliance-history-api-cert <file>', 'a certificate, to serve the history API over HTTPS'),
     new Option('--compliance-history-api-key <file>', "that certificate's key"),
+    addressFlag('dashboard-bind-address', 'where to serve the dashboard; 0 is off', '0'),
+    new Option('--dashboard-cert <file>', 'a certificate, to serve the dashboard over HTTPS'),
+    new Option('--dashboard-key <file>', "that certificate's key"),
+    new Option(
+      '--dashboard-session-key-file <file>',
+      '32 or more random bytes that seal sign-ins, for several pods to share (default: new at each start)',
+    ),
     new Option('--log-level <level>', 'debug, info, warn, error, or a verbosity from 0 up')
       .argParser(parseLogLevel)
       .default('info'),

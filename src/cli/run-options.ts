@@ -24,6 +24,7 @@ export function operatorOptionsOf(
     webhooks: webhookAddress
       ? { address: webhookAddress, certDir: flags.webhookCertDir, namespace, extraHosts: flags.webhookHosts }
       : undefined,
+    dashboard: dashboardOptionsOf(flags),
     tls: tlsPolicyOf(flags),
     keyRotationDays: flags.encryptionKeyRotation,
     concurrency: {
@@ -46,6 +47,18 @@ export function operatorOptionsOf(
       legacySecretDetection: flags.legacySecretDetection,
       allowDnsLookups: flags.allowTemplateDnsLookups,
     },
+  };
+}
+
+function dashboardOptionsOf(flags: RunFlags): OperatorOptions['dashboard'] {
+  const { dashboardBindAddress: address, dashboardCert: certFile, dashboardKey: keyFile } = flags;
+  if (!address) return undefined;
+  if (!certFile !== !keyFile)
+    throw new UserError('Give both --dashboard-cert and --dashboard-key, or neither.');
+  return {
+    address,
+    tls: certFile && keyFile ? { certFile, keyFile } : undefined,
+    sessionKeyFile: flags.dashboardSessionKeyFile,
   };
 }
 

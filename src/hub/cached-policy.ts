@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
-import { canonicalJson, isJsonObject, valueAt, type Json, type JsonObject } from '../api/json.js';
+import { canonicalJson, isJsonObject, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
   complianceSchema,
+  definitionsOf,
   parsePolicySpec,
   parseRootStatus,
   type Compliance,
@@ -32,6 +33,8 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'labelled';
   readonly rootLabel: string;
   readonly disabled: boolean;
+  /** One of its hub templates could not be resolved. */
+  readonly templateError: boolean;
 }
 
 export type CachedPolicy = UnlabelledPolicy | LabelledPolicy;
@@ -68,6 +71,12 @@ export function sameDigests(left: Digests | undefined, right: CachedPolicy | und
     right?.kind === 'labelled' &&
     left?.specDigest === right.specDigest &&
     left.metadataDigest === right.metadataDigest
+  );
+}
+
+function hasTemplateError(replica: JsonObject): boolean {
+  return definitionsOf(replica).some(
+    (definition) => stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError) !== undefined,
   );
 }
 
@@ -110,6 +119,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     ...base,
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
+    templateError: sameSpec?.kind === 'labelled' ? sameSpec.templateError : hasTemplateError(object),
     specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOfSpec(object.spec),
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),

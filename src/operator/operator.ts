@@ -35,6 +35,7 @@ export interface Operator {
   readonly metrics: Metrics;
   readonly metricsPort: number | undefined;
   readonly historyApiPort: number | undefined;
+  readonly dashboardPort: number | undefined;
   /** Resolves if it cannot go on as it is. The caller then stops it, and may start another. */
   readonly ended: Promise<Ending>;
   /** How many entries each part holds in memory. */
@@ -97,6 +98,13 @@ async function start(
   const historyApiPort = await own(
     api && startHistoryApi({ ...api, backend: history.backend, client, runtime }),
   );
+  const { dashboard } = options;
+  const dashboardPort = await own(
+    dashboard &&
+      import('../dashboard/server.js').then(({ startDashboard }) =>
+        startDashboard({ hub, history: history.backend, templates }, dashboard),
+      ),
+  );
   await own(webhooks && startAdmission({ runtime, client, templates, tls, signal }, webhooks));
   await history.announce();
 
@@ -143,6 +151,7 @@ async function start(
     metrics: runtime.metrics,
     metricsPort,
     historyApiPort,
+    dashboardPort,
     ended: ended.promise,
     footprint: () => ({
       ...Object.fromEntries(controllers.map(([name, { footprint }]) => [name, footprint])),

@@ -1,5 +1,6 @@
 import type { WebhookOptions } from '../admission/server.js';
 import { USUAL_NAMESPACE } from '../api/well-known.js';
+import type { DashboardOptions } from '../dashboard/options.js';
 import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { TlsPolicy } from '../runtime/tls-policy.js';
@@ -27,6 +28,8 @@ export interface OperatorOptions {
     readonly providers?: readonly Provider[];
   };
   readonly webhooks?: WebhookOptions;
+  /** Without it, there is no dashboard. */
+  readonly dashboard?: DashboardOptions;
   /** For webhooks and secure metrics. Without it, OpenShift's profile if the hub has one. */
   readonly tls?: TlsPolicy;
   readonly keyRotationDays: number;

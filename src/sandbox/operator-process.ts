@@ -9,6 +9,8 @@ export interface OperatorProcessOptions {
   readonly args?: readonly string[];
   /** Added to this process's environment, from which `DATABASE_URL` and `PG*` are left out. */
   readonly env?: NodeJS.ProcessEnv;
+  /** Whether to serve the dashboard, on loopback. */
+  readonly dashboard?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -17,19 +19,22 @@ export interface OperatorProcess extends Launched {
   readonly probeUrl: string;
   /** The origin of the compliance history API, over plain HTTP. */
   readonly historyUrl: string;
+  /** The origin of the dashboard, if it was asked for. */
+  readonly dashboardUrl: string | undefined;
   /** The current metrics, in Prometheus's text format. */
   readonly metrics: () => Promise<string>;
 }
 
 /** Runs the built operator as a user would, and waits until it reports ready. */
 export async function startOperatorProcess(options: OperatorProcessOptions): Promise<OperatorProcess> {
-  const { kubeconfigPath, args = [], env, signal } = options;
-  const { child, probeUrl, historyUrl, metricsUrl } = await startServer(
+  const { kubeconfigPath, args = [], env, dashboard, signal } = options;
+  const { child, probeUrl, historyUrl, dashboardUrl, metricsUrl } = await startServer(
     'The operator',
     async () => {
       const probeAddress = `${LOOPBACK}:${await freePort()}`;
       const metricsAddress = `${LOOPBACK}:${await freePort()}`;
       const historyPort = await freePort();
+      const dashboardAddress = dashboard ? `${LOOPBACK}:${await freePort()}` : undefined;
       const flags = toFlags({
         kubeconfig: kubeconfigPath,
         'leader-elect': false,
@@ -38,6 +43,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions): Pro
         'metrics-bind-address': metricsAddress,
         'compliance-history-api-host': LOOPBACK,
         'compliance-history-api-port': historyPort,
+        ...(dashboardAddress && { 'dashboard-bind-address': dashboardAddress }),
       });
       const command = [projectPath('bin/policy-propagator.js'), 'run', ...flags, ...args];
       return {
@@ -45,12 +51,13 @@ export async function startOperatorProcess(options: OperatorProcessOptions): Pro
         isReady: () => answersOk(`http://${probeAddress}/readyz`),
         probeUrl: `http://${probeAddress}`,
         historyUrl: `http://${LOOPBACK}:${historyPort}`,
+        dashboardUrl: dashboardAddress && `http://${dashboardAddress}`,
         metricsUrl: `http://${metricsAddress}/metrics`,
       };
     },
     signal,
   );
-  return { ...child, probeUrl, historyUrl, metrics: () => requestText(metricsUrl) };
+  return { ...child, probeUrl, historyUrl, dashboardUrl, metrics: () => requestText(metricsUrl) };
 }
 
 /** A sandbox must never write to the user's own database. */

@@ -66,6 +66,14 @@ function inert(cell: Cell): Cell {
   return typeof cell === 'string' && FORMULA.test(cell) ? `'${cell}` : cell;
 }
 
+/** Whole lines, in which no cell can be taken for a formula. */
+export function csvLines(records: readonly (readonly Cell[])[]): string {
+  return stringify(
+    records.map((record) => record.map(inert)),
+    OPTIONS,
+  );
+}
+
 /**
  * One piece for each batch. The header goes with the first, so that a query that fails at once does so
  * before anything is sent.
@@ -77,8 +85,8 @@ export async function* csvReport(
   const columns = includeSpec ? [...COLUMNS, SPEC_COLUMN] : COLUMNS;
   let header = stringify([columns.map(([name]) => name)], OPTIONS);
   for await (const events of batches) {
-    const records = events.map((event) => columns.map(([, cell]) => inert(cell(event))));
-    yield header + stringify(records, OPTIONS);
+    const records = events.map((event) => columns.map(([, cell]) => cell(event)));
+    yield header + csvLines(records);
     header = '';
   }
   if (header) yield header;

@@ -1,0 +1,71 @@
+import type { RequestListener } from 'node:http';
+import Fastify, { type FastifyReply } from 'fastify';
+import { codeOf, messageOf } from '../api/errors.js';
+import { ConnectionError, hasStatus } from '../kube/errors.js';
+import type { Asset } from './assets.js';
+import { Refused, REFUSED } from './refusals.js';
+import { addRoutes, type RouteParts } from './routes.js';
+
+const BODY_BYTES = 64 * 1024;
+
+const HEADERS = {
+  'content-security-policy': [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "connect-src 'self'",
+    "img-src 'self' data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+  ].join('; '),
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'no-referrer',
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+/** The page and its API. Every answer has the same protective headers, and every refusal the same form. */
+export async function createApp(
+  parts: RouteParts & { readonly assets: readonly Asset[] },
+): Promise<RequestListener> {
+  const { log } = parts.setting.hub.runtime;
+  const refuse = (reply: FastifyReply, { status, message }: Refused): void =>
+    void reply.code(status).type('application/json').send({ message });
+
+  const app = Fastify({
+    bodyLimit: BODY_BYTES,
+    exposeHeadRoutes: false,
+    frameworkErrors: (_error, _request, reply: FastifyReply) => refuse(reply, REFUSED.unreadable),
+  });
+  app.setNotFoundHandler((_, reply) => refuse(reply, REFUSED.noPage));
+  app.setErrorHandler((error, request, reply) => {
+    const refusal = refusalFor(error);
+    if (!refusal)
+      log.error(
+        { route: request.routeOptions.url, error: messageOf(error) },
+        'Cannot answer a dashboard request',
+      );
+    refuse(reply, refusal ?? REFUSED.internal);
+  });
+  for (const { path, type, body } of parts.assets) app.get(path, (_, reply) => reply.type(type).send(body));
+  addRoutes(app, parts);
+  await app.ready();
+  return (request, response) => {
+    for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+    app.routing(request, response);
+  };
+}
+
+/** The framework's own words are not passed on, as they may quote a body that holds a token. */
+function refusalFor(error: unknown): Refused | undefined {
+  if (error instanceof Refused) return error;
+  if (hasStatus(error, 401)) return REFUSED.badToken;
+  if (error instanceof ConnectionError || hasStatus(error, 429, 503, 504)) return REFUSED.noHub;
+  const code = codeOf(error);
+  if (code === 'FST_ERR_CTP_BODY_TOO_LARGE') return REFUSED.longToken;
+  return code?.startsWith('FST_ERR_CTP_') || code === 'ECONNRESET' ? REFUSED.unreadable : undefined;
+}

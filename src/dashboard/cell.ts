@@ -1,0 +1,52 @@
+import { nameFromKey } from '../api/object.js';
+import { replicaNameOf } from '../api/policy.js';
+import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import { explainCell } from '../explain/explain-cell.js';
+import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.js';
+import type { HubContext } from '../hub/hub-context.js';
+import type { TemplateOptions } from '../templates/environment.js';
+import { REFUSED } from './refusals.js';
+import type { Reviews } from './reviews.js';
+import { storedHistory } from './stored.js';
+import type { CellDetail } from './wire.js';
+
+const TIMEOUT_MS = 30_000;
+
+export interface DashboardSetting {
+  /** Its client only says where the hub is. The operator's credentials are never used. */
+  readonly hub: HubContext;
+  readonly history: HistoryBackend;
+  readonly templates: TemplateOptions;
+}
+
+/** A cell that is hidden and one that is missing take the same reviews, and get the same refusal. */
+export async function cellDetail(
+  { hub: { cache }, history, templates }: DashboardSetting,
+  reviews: Reviews,
+  token: string,
+  { policy, cluster }: { readonly policy: string; readonly cluster: string },
+): Promise<CellDetail> {
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const root = nameFromKey(policy);
+  const [seesRoot, seesCluster, seesReplica] = await Promise.all([
+    reviews.mayGet(token, POLICIES, root, signal),
+    reviews.mayGet(token, MANAGED_CLUSTERS, { name: cluster }, signal),
+    reviews.mayGet(token, POLICIES, { namespace: cluster, name: replicaNameOf(root) }, signal),
+  ]);
+  if (!seesRoot || !seesCluster || !cache.root(policy) || !cache.isClusterNamespace(cluster))
+    throw REFUSED.noCell;
+
+  // What the viewer may not read, such as the replica with its messages, this client cannot read either.
+  const client = reviews.clientFor(token);
+  const explanation = await explainCell({ client, root, cluster, templates, signal }).finally(() =>
+    client.close(),
+  );
+  if (!explanation) throw REFUSED.noCell;
+  if (!seesReplica || !history.available) return { explanation };
+  try {
+    return { explanation, history: await history.read((reader) => storedHistory(reader, root, cluster)) };
+  } catch (error) {
+    if (error instanceof DatabaseUnavailableError) return { explanation };
+    throw error;
+  }
+}

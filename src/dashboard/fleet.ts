@@ -1,0 +1,114 @@
+import { jsonEqual, objectAt } from '../api/json.js';
+import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '../api/object.js';
+import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
+import type { CachedObject } from '../hub/cached-object.js';
+import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { Clock } from '../runtime/clock.js';
+import type { Change, Store } from '../runtime/store.js';
+import type { Matrix } from './matrix.js';
+import type { CellState, ClusterRow, PolicyRow } from './wire.js';
+
+/** However many ask, the matrix is brought up to date no more often than this. */
+export const REFRESH_MS = 250;
+const LETTERS: Readonly<Record<Compliance, CellState>> = { Compliant: 'c', NonCompliant: 'n', Pending: 'p' };
+
+/** The part of the `HubCache` that is needed here. */
+export interface FleetSource {
+  readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
+  readonly clusters: { readonly store: Store<CachedObject> };
+  owns(root: UnlabelledPolicy): boolean;
+  root(key: string): UnlabelledPolicy | undefined;
+}
+
+/** The matrix that all viewers share. A change only marks its row; the work waits until someone asks. */
+export class Fleet {
+  readonly #source: FleetSource;
+  readonly #clock: Clock;
+  readonly #subscriptions: readonly (() => void)[];
+  /** Every policy without the replica label, with its row unless that is out of date. */
+  readonly #rows = new Map<string, PolicyRow | undefined>();
+  #clusters: readonly ClusterRow[] | undefined;
+  #matrix: Matrix = { clusters: [], policies: [] };
+  #stale = true;
+  #refreshed = -Infinity;
+
+  constructor(source: FleetSource, clock: Clock) {
+    this.#source = source;
+    this.#clock = clock;
+    this.#subscriptions = [
+      source.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
+      source.clusters.store.subscribe((change) => this.#onCluster(change)),
+    ];
+  }
+
+  /** The same object for as long as nothing has changed. */
+  current(): Matrix {
+    if (!this.#stale || this.#clock.monotonic() - this.#refreshed < REFRESH_MS) return this.#matrix;
+    const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
+      .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster) }))
+      .sort((left, right) => compareText(left.name, right.name)));
+    const columns = new Map(clusters.map(({ name }, column) => [name, column]));
+    const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
+    const policies = roots.map((root) => {
+      const row = this.#rows.get(keyOf(root)) ?? this.#rowOf(root, columns);
+      this.#rows.set(row.key, row);
+      return row;
+    });
+    this.#stale = false;
+    this.#refreshed = this.#clock.monotonic();
+    return (this.#matrix = { clusters, policies });
+  }
+
+  /** Those that hold root policies, in order. */
+  namespaces(): string[] {
+    return [...new Set(this.current().policies.map(({ key }) => nameFromKey(key).namespace))];
+  }
+
+  stop(): void {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+  }
+
+  #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
+    this.#stale = true;
+    if (after?.kind === 'unlabelled') this.#rows.set(key, undefined);
+    else if (before?.kind === 'unlabelled') this.#rows.delete(key);
+    const root = rootNameOf(latest.name);
+    if (root && this.#rows.has(keyOf(root))) this.#rows.set(keyOf(root), undefined);
+  }
+
+  #onCluster({ before, after }: Change<CachedObject>): void {
+    const labels = ({ object }: CachedObject): ReturnType<typeof objectAt> =>
+      objectAt(object, 'metadata', 'labels');
+    if (before && after && jsonEqual(labels(before), labels(after))) return;
+    this.#stale = true;
+    this.#clusters = undefined;
+    if (!before || !after) for (const key of this.#rows.keys()) this.#rows.set(key, undefined);
+  }
+
+  #rowOf(root: UnlabelledPolicy, columns: ReadonlyMap<string, number>): PolicyRow {
+    const cells = new Array<CellState>(columns.size).fill('.');
+    const put = (cluster: string, state: CellState): void => {
+      const column = columns.get(cluster);
+      if (column !== undefined) cells[column] = state;
+    };
+    // Another shard's replicas are not cached, so the root's status is all there is to go by.
+    const owned = this.#source.owns(root);
+    for (const { clustername = '', compliant } of root.status?.status ?? [])
+      put(clustername, owned ? 'e' : letterOf(compliant));
+    const name = replicaNameOf(root);
+    for (const replica of this.#source.policies.store.by('name', name)) {
+      if (replica.kind === 'labelled' && replica.rootLabel === name && !replica.terminating)
+        put(replica.namespace, replica.templateError ? 'e' : letterOf(replica.compliant));
+    }
+    const { remediationAction = '', disabled } = root.spec;
+    return { key: keyOf(root), remediationAction, disabled, cells: cells.join('') };
+  }
+}
+
+function letterOf(compliance: Compliance | undefined): CellState {
+  return compliance ? LETTERS[compliance] : 'w';
+}
+
+function labelsOf({ object }: CachedObject): ClusterRow['labels'] {
+  return stringMapSchema.safeParse(objectAt(object, 'metadata', 'labels')).data ?? {};
+}

@@ -1,0 +1,9 @@
+import type { BindAddress } from '../runtime/http-server.js';
+import type { CertificateFiles } from '../runtime/serving-certificate.js';
+
+export interface DashboardOptions {
+  readonly address: BindAddress;
+  readonly tls?: CertificateFiles;
+  /** Processes that share it accept each other's cookies. Without it, a sign-in ends with the process. */
+  readonly sessionKeyFile?: string;
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { encodeJson } from '../api/json-codec.js';
+import { stringAt, valueAt, type JsonObject } from '../api/json.js';
+import type { ObjectName } from '../api/object.js';
+import { groupOf, MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
+import { KubeClient } from '../kube/client.js';
+import { bearerCredentials, type Endpoint } from '../kube/connection.js';
+import { hasStatus } from '../kube/errors.js';
+import type { Access, Names } from './access.js';
+import { REFUSED } from './refusals.js';
+
+const AUTHORIZATION = 'authorization.k8s.io/v1';
+export const REVIEW_TIMEOUT_MS = 10_000;
+/** Each costs a review, for a viewer who may not read policies everywhere. */
+export const MOST_NAMESPACES = 200;
+const REVIEWS_AT_ONCE = 10;
+/** No RoleBinding can be in it, so only ClusterRoleBindings count. */
+const IMPOSSIBLE_NAMESPACE = '$ Invalid $';
+
+const list = z.array(z.string()).nullish();
+const rulesSchema = z.object({
+  status: z.object({
+    resourceRules: z
+      .array(z.object({ verbs: list, apiGroups: list, resources: list, resourceNames: list }))
+      .nullish(),
+  }),
+});
+
+/** The names that a SelfSubjectRulesReview lets its subject `get`. */
+export function readableNames(review: JsonObject, resource: Resource): Names {
+  const covers = (granted: readonly string[] | null | undefined, wanted: string): boolean =>
+    granted?.some((value) => value === wanted || value === '*') ?? false;
+  const rules = (rulesSchema.parse(review).status.resourceRules ?? []).filter(
+    ({ verbs, apiGroups, resources }) =>
+      covers(verbs, 'get') && covers(apiGroups, groupOf(resource)) && covers(resources, resource.plural),
+  );
+  if (rules.some(({ resourceNames }) => !resourceNames?.length)) return 'all';
+  return new Set(rules.flatMap(({ resourceNames }) => resourceNames ?? []));
+}
+
+/**
+ * Asks the hub about viewers, afresh each time and with their tokens alone. Its connections are its own and
+ * outside the operator's rate limit, so that viewers cannot hold up propagation.
+ */
+export class Reviews {
+  readonly #client: KubeClient;
+
+  constructor(endpoint: Endpoint) {
+    const credentials = { current: () => ({ headers: {} }), reject: () => false };
+    this.#client = new KubeClient({ endpoint, credentials });
+  }
+
+  /** The caller closes it. */
+  clientFor(token: string): KubeClient {
+    return this.#client.withCredentials(bearerCredentials(() => token));
+  }
+
+  /** Empty on a hub before Kubernetes 1.28, which cannot say. It still refuses a bad token. */
+  async user(token: string, signal = AbortSignal.timeout(REVIEW_TIMEOUT_MS)): Promise<string> {
+    try {
+      const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+      return stringAt(await this.#post(token, body, signal), 'status', 'userInfo', 'username') ?? '';
+    } catch (error) {
+      if (error === REFUSED.noReviews || hasStatus(error, 404)) return '';
+      throw error;
+    }
+  }
+
+  /** Without a name, it asks about all of the kind. */
+  async mayGet(
+    token: string,
+    resource: Resource,
+    target: Partial<ObjectName>,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const resourceAttributes = {
+      verb: 'get',
+      group: groupOf(resource),
+      resource: resource.plural,
+      ...target,
+    };
+    const body = { apiVersion: AUTHORIZATION, kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };
+    return valueAt(await this.#post(token, body, signal), 'status', 'allowed') === true;
+  }
+
+  /** `namespaces` are those that hold root policies. */
+  async access(token: string, namespaces: readonly string[]): Promise<Access> {
+    const signal = AbortSignal.timeout(REVIEW_TIMEOUT_MS);
+    const [user, allClusters, allPolicies] = await Promise.all([
+      this.user(token, signal),
+      this.mayGet(token, MANAGED_CLUSTERS, {}, signal),
+      this.mayGet(token, POLICIES, {}, signal),
+    ]);
+    const namesIn = async (namespace: string, resource: Resource): Promise<Names> => {
+      const body = { apiVersion: AUTHORIZATION, kind: 'SelfSubjectRulesReview', spec: { namespace } };
+      return readableNames(await this.#post(token, body, signal), resource);
+    };
+    const clusters = allClusters ? 'all' : await namesIn(IMPOSSIBLE_NAMESPACE, MANAGED_CLUSTERS);
+    if (allPolicies) return { user, clusters, policies: 'all' };
+
+    const policies = new Map<string, Names>();
+    const waiting = namespaces.slice(0, MOST_NAMESPACES);
+    while (waiting.length > 0) {
+      const batch = waiting.splice(0, REVIEWS_AT_ONCE);
+      await Promise.all(
+        batch.map(async (namespace) => policies.set(namespace, await namesIn(namespace, POLICIES))),
+      );
+    }
+    return { user, clusters, policies };
+  }
+
+  close(): Promise<void> {
+    return this.#client.close();
+  }
+
+  async #post(
+    token: string,
+    body: JsonObject & { readonly apiVersion: string; readonly kind: string },
+    signal: AbortSignal,
+  ): Promise<JsonObject> {
+    try {
+      return await this.#client.request({
+        method: 'POST',
+        path: `/apis/${body.apiVersion}/${body.kind.toLowerCase()}s`,
+        headers: { authorization: `Bearer ${token}` },
+        body: encodeJson(body),
+        signal,
+      });
+    } catch (error) {
+      if (hasStatus(error, 401)) throw REFUSED.badToken;
+      if (hasStatus(error, 403)) throw REFUSED.noReviews;
+      throw signal.aborted ? REFUSED.noHub : error;
+    }
+  }
+}
