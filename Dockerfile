@@ -15,6 +15,7 @@ COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY bin bin
 COPY dashboard dashboard
+COPY dashboard dashboard
 # The second name is the command in the Go propagator's Deployment.
 RUN chmod 755 bin/policy-propagator.js \
   && ln -s /app/bin/policy-propagator.js /usr/local/bin/policy-propagator \

@@ -1,0 +1,124 @@
+import type { Trend, TrendPoint } from '../wire.js';
+import { fetchTrend } from './api.js';
+import { DAY, percentTicks, timeTicks } from './axes.js';
+import { byId, fill, oncePerFrame, setText, svg } from './dom.js';
+import { counted, messageOf, moment, percent } from './format.js';
+
+const REFRESH_MS = 60_000;
+const SHORTEST_SPAN_MS = 300_000;
+const MARGIN = { left: 38, right: 8, top: 8, bottom: 20 };
+const CLOCK = new Intl.DateTimeFormat(undefined, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
+const DATE = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+
+const wholeOf = (point: TrendPoint): number => point.compliant + point.nonCompliant + point.other;
+const shareOf = (point: TrendPoint): number => (100 * point.compliant) / wholeOf(point);
+const textOf = (point: TrendPoint): string => percent(point.compliant, wholeOf(point));
+
+/** The compliant share over time. Its caption says the same in words, or reads the point under the pointer. */
+export class Chart {
+  readonly #plot = byId('plot');
+  readonly #caption = byId('trend-caption');
+  readonly #redraw = oncePerFrame(() => this.#draw());
+  #trend: Trend | undefined;
+  #problem: string | undefined;
+  #now: Omit<TrendPoint, 'time'> | undefined;
+  #hours: number | undefined;
+  #pointer: number | undefined;
+  #request = new AbortController();
+
+  constructor() {
+    new ResizeObserver(this.#redraw).observe(this.#plot);
+    setInterval(() => void this.#load(), REFRESH_MS);
+    for (const type of ['pointermove', 'pointerleave'] as const) {
+      this.#plot.addEventListener(type, ({ clientX }) => {
+        this.#pointer =
+          type === 'pointermove' ? clientX - this.#plot.getBoundingClientRect().left : undefined;
+        this.#redraw();
+      });
+    }
+  }
+
+  /** The line ends at `now`, so that it agrees with the figures beside it. */
+  show(hours: number, now: Omit<TrendPoint, 'time'>): void {
+    this.#now = now;
+    if (hours !== this.#hours) {
+      this.#hours = hours;
+      void this.#load();
+    }
+    this.#redraw();
+  }
+
+  async #load(): Promise<void> {
+    if (this.#hours === undefined) return;
+    this.#request.abort();
+    const { signal } = (this.#request = new AbortController());
+    try {
+      [this.#trend, this.#problem] = [await fetchTrend(this.#hours, signal), undefined];
+    } catch (error) {
+      if (signal.aborted) return;
+      [this.#trend, this.#problem] = [undefined, `The trend is unavailable. ${messageOf(error)}`];
+    }
+    this.#redraw();
+  }
+
+  #draw(): void {
+    const past = this.#trend?.points ?? [];
+    const to = Math.max(Date.now(), past.at(-1)?.time ?? 0);
+    const points = (this.#trend && this.#now ? [...past, { ...this.#now, time: to }] : []).filter(
+      (point) => wholeOf(point) > 0,
+    );
+    const [first, last] = [points[0], points.at(-1)];
+    if (first === undefined || last === undefined) {
+      fill(this.#plot);
+      setText(
+        this.#caption,
+        this.#problem ?? (this.#trend ? 'Nothing was placed in this time.' : 'Loading…'),
+      );
+      return;
+    }
+    const { clientWidth: width, clientHeight: height } = this.#plot;
+    const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+    const from = Math.min(first.time, to - SHORTEST_SPAN_MS);
+    const lowest = points.reduce((a, b) => (shareOf(b) < shareOf(a) ? b : a));
+    const levels = percentTicks(shareOf(lowest));
+    const x = (time: number): number => MARGIN.left + ((time - from) / (to - from)) * (right - MARGIN.left);
+    const y = (share: number): number =>
+      MARGIN.top + ((100 - share) / (100 - (levels[0] ?? 0))) * (bottom - MARGIN.top);
+    const { step, times } = timeTicks(from, to, Math.max(2, width / 90));
+    const line = points
+      .map((point) => `${x(point.time).toFixed(1)},${y(shareOf(point)).toFixed(1)}`)
+      .join(' ');
+    const distance = (point: TrendPoint): number => Math.abs(x(point.time) - (this.#pointer ?? width));
+    const marked = points.reduce((a, b) => (distance(b) <= distance(a) ? b : a));
+    const since = this.#trend?.source === 'memory' ? ' Kept only while the operator runs.' : '';
+    const summary = `From ${textOf(first)} to ${textOf(last)}, lowest ${textOf(lowest)}.${since}`;
+    const picture = svg(
+      'svg',
+      { width, height, role: 'img', 'aria-label': `Share of placements that are compliant. ${summary}` },
+      ...levels.flatMap((level) => [
+        svg('line', { class: 'level', x1: MARGIN.left, x2: right, y1: y(level), y2: y(level) }),
+        svg('text', { x: MARGIN.left - 7, y: y(level) + 4, 'text-anchor': 'end' }, `${level}%`),
+      ]),
+      ...times
+        .filter((time) => x(time) < width - 20)
+        .map((time) =>
+          svg(
+            'text',
+            { x: x(time), y: height - 3, 'text-anchor': 'middle' },
+            (step < DAY && new Date(time).getHours() + new Date(time).getMinutes() > 0 ? CLOCK : DATE).format(
+              time,
+            ),
+          ),
+        ),
+      svg('polygon', {
+        class: 'area',
+        points: `${x(first.time)},${bottom} ${line} ${x(last.time)},${bottom}`,
+      }),
+      svg('polyline', { class: 'line', points: line }),
+      svg('circle', { cx: x(marked.time), cy: y(shareOf(marked)), r: 4 }),
+    );
+    fill(this.#plot, picture);
+    const reading = `${moment(marked.time)}: ${textOf(marked)} compliant, ${counted(marked.nonCompliant, 'violation')}.`;
+    setText(this.#caption, this.#pointer === undefined ? summary : reading);
+  }
+}

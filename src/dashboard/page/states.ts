@@ -1,0 +1,47 @@
+import type { Explanation } from '../../explain/explanation.js';
+import type { CellState } from '../wire.js';
+
+export interface Look {
+  readonly label: string;
+  readonly glyph: string;
+  /** A colour scheme in app.css. */
+  readonly tone: 'bad' | 'fault' | 'warn' | 'wait' | 'good' | 'none';
+}
+
+export interface State extends Look {
+  readonly outcome: Explanation['outcome'];
+  /** Whether someone has to act. */
+  readonly failing?: true;
+}
+
+/** Worst first: the order of the legend, of the bars, and of sorting. */
+export const STATES: Readonly<Record<CellState, State>> = {
+  n: { label: 'Violation', glyph: '✕', tone: 'bad', outcome: 'violation', failing: true },
+  e: { label: 'Delivery failure', glyph: '!', tone: 'fault', outcome: 'delivery-failure', failing: true },
+  p: { label: 'Pending', glyph: '◐', tone: 'warn', outcome: 'pending' },
+  w: { label: 'Awaiting report', glyph: '○', tone: 'wait', outcome: 'awaiting' },
+  c: { label: 'Compliant', glyph: '✓', tone: 'good', outcome: 'compliant' },
+  '.': { label: 'Not placed', glyph: '·', tone: 'none', outcome: 'not-placed' },
+};
+
+const BY_LETTER = new Map(Object.entries(STATES));
+const BY_COMPLIANCE = new Map([
+  ['Compliant', STATES.c],
+  ['NonCompliant', STATES.n],
+  ['Pending', STATES.p],
+]);
+
+export const LETTERS: readonly string[] = [...BY_LETTER.keys()];
+
+export function stateOf(letter: string | undefined): State {
+  return BY_LETTER.get(letter ?? '.') ?? STATES.w;
+}
+
+export function stateOfOutcome(outcome: Explanation['outcome']): State {
+  return Object.values(STATES).find((state) => state.outcome === outcome) ?? STATES.w;
+}
+
+export function lookOfCompliance(compliance: string | undefined): Look {
+  if (compliance === undefined) return STATES.w;
+  return BY_COMPLIANCE.get(compliance) ?? { ...STATES['.'], label: compliance };
+}

@@ -1,0 +1,58 @@
+import type { Fleet, Selection } from './filter.js';
+import { count } from './format.js';
+import { LETTERS, stateOf } from './states.js';
+
+/** How many cells have each state, in the order of `LETTERS`. */
+export type Tally = readonly number[];
+
+export interface Tallies {
+  readonly all: Tally;
+  /** In the order of the selection. */
+  readonly clusters: readonly Tally[];
+  readonly policies: readonly Tally[];
+}
+
+export function tally(fleet: Fleet, selection: Selection): Tallies {
+  const zeros = (): number[] => LETTERS.map(() => 0);
+  const clusters = selection.clusters.map(zeros);
+  const letters = LETTERS.join('');
+  const policies = selection.policies.map((policy) => {
+    const cells = fleet.policies[policy]?.cells ?? '';
+    const column = zeros();
+    selection.clusters.forEach((cluster, position) => {
+      const slot = letters.indexOf(cells[cluster] ?? '.');
+      const row = clusters[position];
+      if (row === undefined || slot < 0) return;
+      row[slot] = (row[slot] ?? 0) + 1;
+      column[slot] = (column[slot] ?? 0) + 1;
+    });
+    return column;
+  });
+  const all = LETTERS.map((_, slot) => policies.reduce((sum, column) => sum + (column[slot] ?? 0), 0));
+  return { all, clusters, policies };
+}
+
+export function amount(counts: Tally, letter: string): number {
+  return counts[LETTERS.indexOf(letter)] ?? 0;
+}
+
+export function placed(counts: Tally): number {
+  return counts.reduce((sum, value) => sum + value, 0) - amount(counts, '.');
+}
+
+export function failing(counts: Tally): number {
+  return counts.reduce((sum, value, slot) => (stateOf(LETTERS[slot]).failing ? sum + value : sum), 0);
+}
+
+/** Most failures first, and then most of each state in turn. Being compliant more often is no worse. */
+export function worstFirst(a: Tally, b: Tally): number {
+  const slot = a.findIndex((value, index) => value !== b[index]);
+  if (slot < 0 || slot >= LETTERS.indexOf('c')) return 0;
+  return failing(b) - failing(a) || (b[slot] ?? 0) - (a[slot] ?? 0);
+}
+
+export function describe(counts: Tally): string {
+  return LETTERS.filter((letter) => amount(counts, letter) > 0)
+    .map((letter) => `${stateOf(letter).label}: ${count(amount(counts, letter))}`)
+    .join(', ');
+}
