@@ -9,7 +9,7 @@ import { TimeSlicer } from '../runtime/time-slicer.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { WEBHOOKS } from './names.js';
 import { templateWarnings } from './template-warnings.js';
-import { validatePolicy, validatePolicySet, type Write } from './validate.js';
+import { validatePolicy, validatePolicySet, type Write } from '../api/validate.js';
 
 /** Room for an object and its old version, each as large as the API server accepts. */
 export const MAX_REVIEW_BYTES: number = 8 * 1024 * 1024;

@@ -8,7 +8,7 @@ import { compileDefinition } from '../templates/compile.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { OPENER as GO_OPENER } from '../templates/go-dialect/source.js';
 import { isTemplate } from '../templates/handlebars/scan.js';
-import { isReplica, leavesSpecUnchanged, type Write } from './validate.js';
+import { isReplica, leavesSpecUnchanged, type Write } from '../api/validate.js';
 
 /** The API server cuts warnings at 256 characters, and drops them, once a response has 4,096 in all. */
 const MAX_WARNING_LENGTH = 256;

@@ -21,7 +21,7 @@ function matches({ key, effect, operator, value }: Toleration, taint: Taint): bo
 
 /** The time from which a taint keeps the cluster out, which may be infinitely early or late. */
 export function toleratedUntil(
-  { taints }: Cluster,
+  { taints }: Pick<Cluster, 'taints'>,
   tolerations: readonly Toleration[],
   { alreadyChosen, now }: { readonly alreadyChosen: boolean; readonly now: number },
 ): number {

@@ -47,7 +47,7 @@ export function parseText(text: Bytes, dialect: Dialect): ParsedTemplate {
   });
 }
 
-function sourceOf(definition: JsonObject): Source {
+export function sourceOf(definition: JsonObject): Source {
   const budget = new Budget(LIMITS.documentSteps);
   const scalars: Scalar[] = [];
   const text = writeYaml(importObject(definition, { budget }), budget, (start, end, style) =>

@@ -5,7 +5,7 @@ import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import { admissionHandler, MAX_REVIEW_BYTES } from '../../../src/admission/handler.js';
 import { WEBHOOKS } from '../../../src/admission/names.js';
 import { templateWarnings } from '../../../src/admission/template-warnings.js';
-import { validatePolicy, validatePolicySet, type Write } from '../../../src/admission/validate.js';
+import { validatePolicy, validatePolicySet, type Write } from '../../../src/api/validate.js';
 import { listen, type Listener } from '../../../src/runtime/http-server.js';
 import { createLogger } from '../../../src/runtime/logger.js';
 import { TimeSlicer } from '../../../src/runtime/time-slicer.js';

@@ -79,7 +79,7 @@ const specSchema = fields({
   customMessage: fields({ compliant: z.string().optional(), noncompliant: z.string().optional() }).optional(),
 });
 
-const policySchema = fields({
+export const policySchema = fields({
   apiVersion: z.string(),
   kind: z.string(),
   metadata: z.object({ name: z.string(), annotations: stringMapSchema.nullish() }),

@@ -1,7 +1,7 @@
-import { isJsonArray, jsonEqual, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
-import { versionOf } from '../api/object.js';
-import { definitionsOf, MAX_REPLICA_NAME_LENGTH } from '../api/policy.js';
-import { LABELS } from '../api/well-known.js';
+import { isJsonArray, jsonEqual, stringAt, valueAt, type Json, type JsonObject } from './json.js';
+import { versionOf } from './object.js';
+import { definitionsOf, MAX_REPLICA_NAME_LENGTH } from './policy.js';
+import { LABELS } from './well-known.js';
 
 const MAX_COMBINED_LENGTH = MAX_REPLICA_NAME_LENGTH - '.'.length;
 
