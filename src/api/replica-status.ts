@@ -36,3 +36,8 @@ export function parseReplicaStatus(replica: JsonObject): ReplicaStatus {
 export function detailOf({ details }: ReplicaStatus, template: string): TemplateDetail | undefined {
   return details?.find(({ templateMeta }) => templateMeta?.name === template);
 }
+
+/** Whether a cluster's message says that a template could not be applied at all. */
+export function isTemplateErrorMessage(message: string): boolean {
+  return /^(NonCompliant; )?template-error; /.test(message);
+}

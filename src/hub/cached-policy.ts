@@ -1,5 +1,13 @@
 import { hash } from 'node:crypto';
-import { canonicalJson, isJsonObject, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
+import {
+  canonicalJson,
+  isJsonArray,
+  isJsonObject,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../api/json.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
   complianceSchema,
@@ -10,6 +18,7 @@ import {
   type Policy,
   type RootStatus,
 } from '../api/policy.js';
+import { isTemplateErrorMessage } from '../api/replica-status.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
 
@@ -33,7 +42,7 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'labelled';
   readonly rootLabel: string;
   readonly disabled: boolean;
-  /** One of its hub templates could not be resolved. */
+  /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
   readonly templateError: boolean;
 }
 
@@ -74,7 +83,17 @@ export function sameDigests(left: Digests | undefined, right: CachedPolicy | und
   );
 }
 
-function hasTemplateError(replica: JsonObject): boolean {
+/** A real violation is never hidden behind another template's error. */
+function failsByTemplateError(replica: JsonObject, compliant: Compliance | undefined): boolean {
+  const details = compliant === 'NonCompliant' ? valueAt(replica, 'status', 'details') : undefined;
+  const failures = isJsonArray(details)
+    ? details.filter((detail) => stringAt(detail, 'compliant') === 'NonCompliant')
+    : [];
+  if (failures.length > 0)
+    return failures.every((detail) => {
+      const history = valueAt(detail, 'history');
+      return isJsonArray(history) && isTemplateErrorMessage(stringAt(history[0], 'message') ?? '');
+    });
   return definitionsOf(replica).some(
     (definition) => stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError) !== undefined,
   );
@@ -119,7 +138,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     ...base,
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
-    templateError: sameSpec?.kind === 'labelled' ? sameSpec.templateError : hasTemplateError(object),
+    templateError: failsByTemplateError(object, compliant),
     specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOfSpec(object.spec),
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),

@@ -1,7 +1,8 @@
+import { isTemplateErrorMessage } from '../../api/replica-status.js';
 import type { Report } from './provider.js';
 
 export function isTemplateError({ message }: Report): boolean {
-  return /^(NonCompliant; )?template-error; /.test(message);
+  return isTemplateErrorMessage(message);
 }
 
 /** For a template that cannot be applied at all. */
