@@ -6,7 +6,7 @@ import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.
 import type { HubContext } from '../hub/hub-context.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { REFUSED } from './refusals.js';
-import type { Reviews } from './reviews.js';
+import { sharedTimeout, type Reviews } from './reviews.js';
 import { storedHistory } from './stored.js';
 import type { CellDetail } from './wire.js';
 
@@ -26,7 +26,7 @@ export async function cellDetail(
   token: string,
   { policy, cluster }: { readonly policy: string; readonly cluster: string },
 ): Promise<CellDetail> {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const signal = sharedTimeout(TIMEOUT_MS);
   const root = nameFromKey(policy);
   const [seesRoot, seesCluster, seesReplica] = await Promise.all([
     reviews.mayGet(token, POLICIES, root, signal),

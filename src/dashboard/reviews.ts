@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { encodeJson } from '../api/json-codec.js';
 import { stringAt, valueAt, type JsonObject } from '../api/json.js';
@@ -10,9 +11,9 @@ import type { Access, Names } from './access.js';
 import { REFUSED } from './refusals.js';
 
 const AUTHORIZATION = 'authorization.k8s.io/v1';
-export const REVIEW_TIMEOUT_MS = 10_000;
+const REVIEW_TIMEOUT_MS = 10_000;
 /** Each costs a review, for a viewer who may not read policies everywhere. */
-export const MOST_NAMESPACES = 200;
+const MOST_NAMESPACES = 200;
 const REVIEWS_AT_ONCE = 10;
 /** No RoleBinding can be in it, so only ClusterRoleBindings count. */
 const IMPOSSIBLE_NAMESPACE = '$ Invalid $';
@@ -25,6 +26,13 @@ const rulesSchema = z.object({
       .nullish(),
   }),
 });
+
+/** For many requests at once. Each listens to it, and Node would warn of a leak from the eleventh. */
+export function sharedTimeout(ms: number): AbortSignal {
+  const signal = AbortSignal.timeout(ms);
+  setMaxListeners(0, signal);
+  return signal;
+}
 
 /** The names that a SelfSubjectRulesReview lets its subject `get`. */
 export function readableNames(review: JsonObject, resource: Resource): Names {
@@ -85,7 +93,7 @@ export class Reviews {
 
   /** `namespaces` are those that hold root policies. */
   async access(token: string, namespaces: readonly string[]): Promise<Access> {
-    const signal = AbortSignal.timeout(REVIEW_TIMEOUT_MS);
+    const signal = sharedTimeout(REVIEW_TIMEOUT_MS);
     const [user, allClusters, allPolicies] = await Promise.all([
       this.user(token, signal),
       this.mayGet(token, MANAGED_CLUSTERS, {}, signal),

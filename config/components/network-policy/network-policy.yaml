@@ -26,3 +26,10 @@ spec:
         - namespaceSelector:
             matchLabels:
               compliance-history: enabled
+    # Only with the component dashboard does a port have this name.
+    - ports:
+        - port: dashboard
+      from:
+        - namespaceSelector:
+            matchLabels:
+              policy-dashboard: enabled

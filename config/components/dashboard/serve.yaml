@@ -1,0 +1,2 @@
+- { op: add, path: /spec/template/spec/containers/0/args/-, value: '--dashboard-bind-address=:8385' }
+- { op: add, path: /spec/template/spec/containers/0/ports/-, value: { name: dashboard, containerPort: 8385 } }

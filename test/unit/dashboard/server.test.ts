@@ -1,0 +1,226 @@
+import { randomBytes } from 'node:crypto';
+import { Writable } from 'node:stream';
+import { describe, expect, it } from 'vitest';
+import type { JsonObject } from '../../../src/api/json.js';
+import { MANAGED_CLUSTERS } from '../../../src/api/resources.js';
+import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
+import type { Access } from '../../../src/dashboard/access.js';
+import { exportCsv } from '../../../src/dashboard/export.js';
+import { Fleet, REFRESH_MS } from '../../../src/dashboard/fleet.js';
+import { streamLive } from '../../../src/dashboard/live.js';
+import { MOST_SAMPLES, RecentTrend } from '../../../src/dashboard/recent-trend.js';
+import { REFUSED } from '../../../src/dashboard/refusals.js';
+import { cameOverHttps, isCrossOrigin, Sessions } from '../../../src/dashboard/sessions.js';
+import { Slots } from '../../../src/dashboard/slots.js';
+import type { LiveMessage } from '../../../src/dashboard/wire.js';
+import { cacheObject, type CachedObject } from '../../../src/hub/cached-object.js';
+import { cachePolicy, type CachedPolicy } from '../../../src/hub/cached-policy.js';
+import { Store } from '../../../src/runtime/store.js';
+import { FakeClock } from '../../support/fake-clock.js';
+
+const ADMIN: Access = { user: 'admin', clusters: 'all', policies: 'all' };
+const ONLY_B: Access = { user: 'b', clusters: new Set(['b']), policies: new Map([['ns', new Set(['one'])]]) };
+
+/** Clusters a and b, and the root ns/one on both. */
+function setUp({ owned = true } = {}) {
+  const clock = new FakeClock();
+  const clusters = new Store<CachedObject>();
+  const policies = new Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({
+    namespace: () => [],
+    name: ({ name }) => [name],
+    dependencySet: () => [],
+  });
+  const version = { uid: 'u', resourceVersion: '1', generation: 1 };
+  const cluster = (name: string) =>
+    clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, ...version } }));
+  const root = (name: string, status: JsonObject[]) =>
+    policies.set(
+      cachePolicy({ metadata: { namespace: 'ns', name, ...version }, spec: {}, status: { status } }),
+    );
+  const replica = (namespace: string, status: JsonObject, spec: JsonObject = {}) => {
+    const labels = { [LABELS.rootPolicy]: 'ns.one' };
+    policies.set(cachePolicy({ metadata: { namespace, name: 'ns.one', labels, ...version }, spec, status }));
+  };
+  ['b', 'a'].forEach(cluster);
+  root('one', [{ clustername: 'a', compliant: 'Compliant' }, { clustername: 'b' }]);
+  const fleet = new Fleet(
+    {
+      policies: { store: policies },
+      clusters: { store: clusters },
+      owns: () => owned,
+      root: (key) => {
+        const policy = policies.get(key);
+        return policy?.kind === 'unlabelled' ? policy : undefined;
+      },
+    },
+    clock,
+  );
+  const cells = () => {
+    clock.advance(REFRESH_MS);
+    return fleet.current().policies.map((row) => row.cells);
+  };
+  const watch = (access: Access, review = () => Promise.resolve(access)) => {
+    const viewer = { messages: [] as LiveMessage[], beats: 0, reading: true, resume: () => {} };
+    const output = new Writable({
+      highWaterMark: 1,
+      write(chunk, _, done) {
+        if (String(chunk).startsWith(':')) viewer.beats++;
+        else viewer.messages.push(JSON.parse(String(chunk).slice('data: '.length)));
+        if (viewer.reading) done();
+        else viewer.resume = done;
+      },
+    });
+    void streamLive(output, { fleet, clock, access, namespaces: fleet.namespaces(), review });
+    return Object.assign(viewer, { output });
+  };
+  return { clock, fleet, policies, cluster, root, replica, cells, watch };
+}
+
+describe('the matrix', () => {
+  it('follows replicas, clusters and roots', () => {
+    const { fleet, policies, cluster, replica, cells } = setUp();
+    expect(cells()).toEqual(['ee']);
+    replica('a', { compliant: 'Pending' });
+    replica('b', {});
+    cluster('aa');
+    expect(cells()).toEqual(['p.w']);
+    const matrix = fleet.current();
+    cluster('aa');
+    cells();
+    expect(fleet.current()).toBe(matrix);
+    policies.delete('ns/one');
+    expect(cells()).toEqual([]);
+  });
+
+  it("takes another shard's cells from the root's status", () => {
+    expect(setUp({ owned: false }).cells()).toEqual(['cw']);
+  });
+
+  it('tells template errors from violations', () => {
+    const { replica, cells } = setUp();
+    const failed = (message: string) => ({ compliant: 'NonCompliant', history: [{ message }] });
+    const error = failed('NonCompliant; template-error; no such kind');
+    const objectDefinition = { metadata: { annotations: { [ANNOTATIONS.templateError]: 'bad' } } };
+    replica('a', {}, { 'policy-templates': [{ objectDefinition }] });
+    replica('b', { compliant: 'NonCompliant', details: [error] });
+    expect(cells()).toEqual(['ee']);
+    replica('b', { compliant: 'NonCompliant', details: [error, failed('violation')] });
+    expect(cells()).toEqual(['en']);
+  });
+});
+
+describe('a live stream', () => {
+  it('says nothing of hidden cells, clusters and policies, but keeps beating', async () => {
+    const { clock, cluster, root, replica, watch } = setUp();
+    const viewer = watch(ONLY_B);
+    replica('a', { compliant: 'Compliant' });
+    cluster('aa');
+    root('two', [{ clustername: 'b' }]);
+    await clock.advanceAsync(16_000);
+    expect(viewer).toMatchObject({
+      beats: 1,
+      messages: [{ clusters: [{ name: 'b' }], policies: [{ key: 'ns/one', cells: 'e' }] }],
+    });
+    replica('b', { compliant: 'Compliant' });
+    await clock.advanceAsync(1000);
+    expect(viewer.messages.slice(1)).toEqual([{ kind: 'cells', cells: [[0, 0, 'c']] }]);
+  });
+
+  it('queues nothing for a viewer who does not read, catches them up, and drops them in the end', async () => {
+    const { clock, replica, watch } = setUp();
+    const [slow, quick] = [watch(ADMIN), watch(ADMIN)];
+    slow.reading = false;
+    const buffered = new Set<number>();
+    for (const compliant of ['Pending', 'Compliant', 'Pending', 'NonCompliant']) {
+      replica('a', { compliant });
+      await clock.advanceAsync(1000);
+      buffered.add(slow.output.writableLength);
+    }
+    expect([slow.messages.length, quick.messages.length, buffered.size]).toEqual([2, 5, 1]);
+    slow.resume();
+    await clock.advanceAsync(1000);
+    expect(slow.messages.slice(2)).toEqual([{ kind: 'cells', cells: [[0, 0, 'n']] }]);
+    await clock.advanceAsync(61_000);
+    expect([slow.output.destroyed, quick.output.destroyed]).toEqual([true, false]);
+  });
+
+  it('narrows with the rights, and ends with the token or when the hub is silent', async () => {
+    const { clock, watch } = setUp();
+    const narrowed = watch(ADMIN, () => Promise.resolve(ONLY_B));
+    const expired = watch(ADMIN, () => Promise.reject(REFUSED.badToken));
+    const unanswered = watch(ADMIN, () => new Promise(() => {}));
+    await clock.advanceAsync(30_000);
+    expect(narrowed.messages[1]).toMatchObject({ kind: 'snapshot', clusters: [{ name: 'b' }] });
+    expect([narrowed, expired, unanswered].map(({ output }) => output.writableEnded)).toEqual([
+      false,
+      true,
+      true,
+    ]);
+    narrowed.output.destroy();
+    await clock.advanceAsync(0);
+    expect(clock.pending).toEqual([]);
+  });
+});
+
+it("keeps a bounded trend back to start-up, and counts only the viewer's cells", async () => {
+  const { clock, fleet, replica } = setUp();
+  const start = clock.now();
+  const trend = new RecentTrend(fleet, clock);
+  replica('a', { compliant: 'NonCompliant' });
+  replica('b', { compliant: 'Compliant' });
+  clock.advance(24 * 3_600_000);
+  const points = await trend.points(ONLY_B, 0);
+  expect(points).toHaveLength(MOST_SAMPLES + 1);
+  expect(points[0]).toEqual({ time: start, compliant: 0, nonCompliant: 0, other: 1 });
+  expect(points.at(-1)).toEqual({ time: clock.now(), compliant: 1, nonCompliant: 0, other: 0 });
+  expect((await trend.points(ADMIN, clock.now() - 3_600_000)).length).toBeGreaterThan(30);
+});
+
+it('exports the cells that pass the filters, with no formulas', async () => {
+  const clusters = ['=a', 'b', 'c'].map((name) => ({ name, labels: {} }));
+  const policies = [{ key: 'ns/one', remediationAction: '', disabled: false, cells: 'nc.' }];
+  let text = '';
+  for await (const piece of exportCsv({ clusters, policies }, new URLSearchParams('state=n'))) text += piece;
+  expect(text).toBe("policy_namespace,policy,cluster,state\nns,one,'=a,NonCompliant\n");
+});
+
+describe('a session', () => {
+  it('opens only with its key, unchanged and in time', async () => {
+    const clock = new FakeClock();
+    const sessions = new Sessions(randomBytes(32), clock);
+    const header = await sessions.seal('my-token', true);
+    expect(header).toMatch(/; HttpOnly; SameSite=Strict; Secure$/);
+    const cookie = header.split(';')[0]!;
+    expect(await sessions.open(`other=1; ${cookie}`)).toMatchObject({ token: 'my-token' });
+    await expect(new Sessions(randomBytes(32), clock).open(cookie)).rejects.toBe(REFUSED.signedOut);
+    await expect(sessions.open(cookie.slice(0, -4))).rejects.toBe(REFUSED.signedOut);
+    clock.advance(8 * 3_600_000);
+    await expect(sessions.open(cookie)).rejects.toBe(REFUSED.signedOut);
+    await sessions.seal('x'.repeat(2900), true);
+    await expect(sessions.seal('x'.repeat(3000), true)).rejects.toBe(REFUSED.longToken);
+  });
+
+  it('knows where a request came from', () => {
+    expect(isCrossOrigin({ host: 'a:1', origin: 'http://a:1' })).toBe(false);
+    expect(isCrossOrigin({ host: 'inner', origin: 'https://outer', 'sec-fetch-site': 'same-origin' })).toBe(
+      false,
+    );
+    for (const headers of [{ origin: 'http://a:2' }, { origin: 'null' }, { 'sec-fetch-site': 'same-site' }])
+      expect(isCrossOrigin({ host: 'a:1', ...headers })).toBe(true);
+    expect([{ 'x-forwarded-proto': 'https' }, { origin: 'https://a' }, {}].map(cameOverHttps)).toEqual([
+      true,
+      true,
+      false,
+    ]);
+  });
+});
+
+it('refuses work beyond the limits, and frees a slot after a failure', async () => {
+  const slots = new Slots({ all: 2, each: 1 });
+  const never = () => new Promise(() => {});
+  await expect(slots.hold('a', () => Promise.reject(new Error('no')))).rejects.toThrow('no');
+  void slots.hold('a', never);
+  await expect(slots.hold('a', never)).rejects.toBe(REFUSED.busy);
+  void slots.hold('b', never);
+  await expect(slots.hold('c', never)).rejects.toBe(REFUSED.busy);
+});
