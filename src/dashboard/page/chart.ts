@@ -10,6 +10,11 @@ const MARGIN = { left: 38, right: 8, top: 8, bottom: 20 };
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 const DATE = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
 
+function tickLabel(time: number, step: number): string {
+  const clock = CLOCK.format(time);
+  return step >= DAY || clock === CLOCK.format(new Date(time).setHours(0, 0)) ? DATE.format(time) : clock;
+}
+
 const wholeOf = (point: TrendPoint): number => point.compliant + point.nonCompliant + point.other;
 const shareOf = (point: TrendPoint): number => (100 * point.compliant) / wholeOf(point);
 const textOf = (point: TrendPoint): string => percent(point.compliant, wholeOf(point));
@@ -84,7 +89,7 @@ export class Chart {
     const x = (time: number): number => MARGIN.left + ((time - from) / (to - from)) * (right - MARGIN.left);
     const y = (share: number): number =>
       MARGIN.top + ((100 - share) / (100 - (levels[0] ?? 0))) * (bottom - MARGIN.top);
-    const { step, times } = timeTicks(from, to, Math.max(2, width / 90));
+    const { step, times } = timeTicks(from, to, Math.max(4, width / 80));
     const line = points
       .map((point) => `${x(point.time).toFixed(1)},${y(shareOf(point)).toFixed(1)}`)
       .join(' ');
@@ -94,7 +99,7 @@ export class Chart {
     const summary = `From ${textOf(first)} to ${textOf(last)}, lowest ${textOf(lowest)}.${since}`;
     const picture = svg(
       'svg',
-      { width, height, role: 'img', 'aria-label': `Share of placements that are compliant. ${summary}` },
+      { width, height, role: 'img', 'aria-label': `Share of replicas that are compliant. ${summary}` },
       ...levels.flatMap((level) => [
         svg('line', { class: 'level', x1: MARGIN.left, x2: right, y1: y(level), y2: y(level) }),
         svg('text', { x: MARGIN.left - 7, y: y(level) + 4, 'text-anchor': 'end' }, `${level}%`),
@@ -102,13 +107,7 @@ export class Chart {
       ...times
         .filter((time) => x(time) < width - 20)
         .map((time) =>
-          svg(
-            'text',
-            { x: x(time), y: height - 3, 'text-anchor': 'middle' },
-            (step < DAY && new Date(time).getHours() + new Date(time).getMinutes() > 0 ? CLOCK : DATE).format(
-              time,
-            ),
-          ),
+          svg('text', { x: x(time), y: height - 3, 'text-anchor': 'middle' }, tickLabel(time, step)),
         ),
       svg('polygon', {
         class: 'area',

@@ -17,11 +17,7 @@ export function showFigures({ all, clusters, policies }: Tallies): void {
   fill(
     byId('headline'),
     el('strong', {}, percent(compliant, whole)),
-    el(
-      'p',
-      {},
-      whole === 0 ? 'No policy is placed' : `${count(compliant)} of ${counted(whole, 'placement')}`,
-    ),
+    el('p', {}, whole === 0 ? 'No policy is placed' : `${count(compliant)} of ${counted(whole, 'replica')}`),
     bar(all),
   );
   fill(

@@ -33,6 +33,10 @@ export class Matrix {
     const paint = oncePerFrame(() => this.#paint());
     grid.addEventListener('scroll', paint, { passive: true });
     grid.addEventListener('keydown', (event) => this.#press(event));
+    grid.addEventListener('focus', () => {
+      // Not for a click, which would then land on another cell.
+      if (grid.matches(':focus-visible')) this.#reveal();
+    });
     grid.addEventListener('click', (event) => this.#click(event));
     new ResizeObserver(
       oncePerFrame(() => {
@@ -43,10 +47,11 @@ export class Matrix {
     ).observe(grid);
   }
 
-  /** The cursor stays with its cluster and policy, unless the view brings it to another cell or to the top. */
+  /** A cursor in use stays with its cluster and policy, unless the view moves it. */
   show(table: Table, view: View, rearranged: boolean): void {
     const chosen = JSON.stringify(view.cell) === JSON.stringify(this.#view?.cell) ? undefined : view.cell;
-    const wanted = chosen ?? (rearranged ? undefined : this.#cursorName());
+    const follows = !rearranged && (document.activeElement === this.#grid || view.cell !== undefined);
+    const wanted = chosen ?? (follows ? this.#cursorName() : undefined);
     const row = table.rows.findIndex(({ name }) => name === wanted?.cluster);
     const column = table.columns.findIndex(({ key }) => key === wanted?.policy);
     const fallback = rearranged ? { row: 0, column: 0 } : this.#cursor;
