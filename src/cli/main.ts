@@ -9,6 +9,8 @@ import { addClusterCommands } from './cluster-flags.js';
 import { addExplainCommands } from './explain-flags.js';
 import { addHistoryCommand } from './history-flags.js';
 import { untilInterrupted } from './interrupt.js';
+import { addPreviewCommands } from './preview-flags.js';
+import { addLintCommand } from './lint-flags.js';
 import { addRunFlags, type RunFlags } from './run-flags.js';
 
 function packageVersion(): string {
@@ -31,6 +33,8 @@ function createProgram(): Command {
       untilInterrupted(async (signal) => (await import('./run.js')).run(flags, signal)),
     );
 
+  addPreviewCommands(program);
+  addLintCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);

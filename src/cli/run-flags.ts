@@ -13,8 +13,9 @@ import {
   parseLogLevel,
   parsePort,
 } from './flag-values.js';
+import { templateFlags, type TemplateFlags } from './template-flags.js';
 
-export interface RunFlags {
+export interface RunFlags extends TemplateFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly metricsBindAddress: BindAddress | false;
@@ -36,9 +37,6 @@ export interface RunFlags {
   readonly replicatedPolicyMaxConcurrency: number;
   readonly policyStatusMaxConcurrency: number;
   readonly disablePlacementrule: boolean;
-  readonly templateFunctionDenylist: readonly string[];
-  readonly legacySecretDetection: boolean;
-  readonly allowTemplateDnsLookups: boolean;
   readonly tlsMinVersion?: string;
   readonly tlsCipherSuites: readonly string[];
   readonly databaseUrl?: string;
@@ -128,13 +126,7 @@ export function addRunFlags(command: Command): Command {
     countFlag('policy-status-max-concurrency', 'root statuses handled at once', concurrency.policyStatus),
     countFlag('policy-metrics-max-concurrency', 'has no effect', 5).hideHelp(),
     booleanFlag('disable-placementrule', 'read PlacementRules now and then instead of watching them', false),
-    listFlag('template-function-denylist', 'template functions to refuse, separated by commas'),
-    booleanFlag(
-      'legacy-secret-detection',
-      'decide from its text whether a {{hub definition is encrypted, as the Go propagator does',
-      false,
-    ),
-    booleanFlag('allow-template-dns-lookups', 'let templates call getHostByName', false),
+    ...templateFlags(),
     new Option(
       '--database-url <url>',
       'the history database (default: DATABASE_URL, or the Secret governance-policy-database)',

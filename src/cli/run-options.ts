@@ -5,6 +5,7 @@ import type { OperatorOptions } from '../operator/options.js';
 import { DEFAULT_TLS_POLICY, openSslSuite, TLS_VERSIONS, type TlsPolicy } from '../runtime/tls-policy.js';
 import { MAX_SHARDS, type Sharding } from '../sharding/shard.js';
 import type { RunFlags } from './run-flags.js';
+import { templateOptionsOf } from './template-flags.js';
 
 export function operatorOptionsOf(
   flags: RunFlags,
@@ -42,11 +43,7 @@ export function operatorOptionsOf(
       warn,
     ),
     rateLimit: rateLimitOf(env, warn),
-    templates: {
-      denylist: flags.templateFunctionDenylist,
-      legacySecretDetection: flags.legacySecretDetection,
-      allowDnsLookups: flags.allowTemplateDnsLookups,
-    },
+    templates: templateOptionsOf(flags),
   };
 }
 

@@ -1,7 +1,8 @@
 import { messageOf, UserError } from '../api/errors.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../api/json.js';
 import { keyOf, metadataOf, versionOf } from '../api/object.js';
-import { groupOf, type Resource } from '../api/resources.js';
+import { groupOf, MANAGED_CLUSTERS, type Resource } from '../api/resources.js';
+import { KEY_SECRET_NAME } from '../api/well-known.js';
 import { applied } from './apply.js';
 import { matching, type Filter, type ObjectSource } from './source.js';
 
@@ -64,6 +65,15 @@ export class Files {
 
   has(resource: Omit<Resource, 'plural'>, filter?: Filter): boolean {
     return this.of(resource, filter).length > 0;
+  }
+
+  /** Whether a template that is confined to this namespace, or to none, could depend on one of the objects. */
+  reach(namespace: string | undefined): boolean {
+    return [...this.#byKind.values()].flat().some(({ object }) => {
+      const own = versionOf(object);
+      const isShared = object.kind === MANAGED_CLUSTERS.kind || own.name === KEY_SECRET_NAME;
+      return namespace === undefined || isShared || (own.namespace || this.#namespace) === namespace;
+    });
   }
 
   /** Runs a parser on an object, and blames the file that it came from. */

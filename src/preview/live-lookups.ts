@@ -18,7 +18,7 @@ export function liveSource(
 ): ObjectSource {
   const discovery = new Discovery(client);
   const headers = account && {
-    'Impersonate-User': `system:serviceaccount:${account.namespace}:${account.name}`,
+    'impersonate-user': `system:serviceaccount:${account.namespace}:${account.name}`,
   };
 
   // An account lists even one object, as the operator does with its token, so RBAC gives the same answer.

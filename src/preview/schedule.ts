@@ -1,11 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { conditionsOf } from '../api/conditions.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import { keyOf, parseWith, versionOf } from '../api/object.js';
 import { parseDecided, type Decided, type PlacementDecision } from '../api/placement.js';
-import { MANAGED_CLUSTERS, PLACEMENT_DECISIONS, PLACEMENT_RULES, PLACEMENTS } from '../api/resources.js';
-import type { Resource } from '../api/resources.js';
-import { LABELS } from '../api/well-known.js';
+import { MANAGED_CLUSTERS, PLACEMENT_RULES, PLACEMENTS, type Resource } from '../api/resources.js';
 import { selectorFrom, selectorSpecSchema } from '../kube/selector-spec.js';
 import { matchesLabels } from '../kube/label-selector.js';
 import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluster-set.js';
@@ -15,7 +14,7 @@ import { parsePlacement, readsDetails, usesCel, type Placement } from '../standa
 import { loadCel } from '../standalone/scheduler/predicates.js';
 import { CLUSTER_SETS, SCORES, SET_BINDINGS } from '../standalone/scheduler/resources.js';
 import { hasDecisions, type Files } from './files.js';
-import { matching, type ObjectSource } from './source.js';
+import type { ObjectSource } from './source.js';
 
 export interface Scheduling {
   readonly files: Files;
@@ -40,10 +39,7 @@ async function isDue(placement: Placement, decided: boolean, { files, hub }: Sch
   if (!hub) return !decided;
   if (files.has(PLACEMENTS, placement)) {
     const [before] = await hub.find(PLACEMENTS, { namespace, name });
-    const pagesInFiles = files.of(PLACEMENT_DECISIONS, { namespace }).map(({ object }) => object);
-    if (!decided) return true;
-    if (!before) return !pagesInFiles.some(matching({ selector: `${LABELS.placement}=${name}` }));
-    if (JSON.stringify(parsePlacement(before).spec) !== JSON.stringify(placement.spec)) return true;
+    if (!decided || !before || !isDeepStrictEqual(parsePlacement(before).spec, placement.spec)) return true;
   }
   const hasScheduler = conditionsOf({ status: placement.status }).length > 0;
   return (

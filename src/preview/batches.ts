@@ -1,0 +1,10 @@
+const AT_ONCE = 16;
+
+/** In order. A few run at once, so that their lookups overlap. */
+export async function* inBatches<T, R>(
+  items: readonly T[],
+  work: (item: T) => Promise<R>,
+): AsyncGenerator<R> {
+  for (let start = 0; start < items.length; start += AT_ONCE)
+    yield* await Promise.all(items.slice(start, start + AT_ONCE).map(work));
+}

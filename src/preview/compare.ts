@@ -1,0 +1,116 @@
+import { structuredPatch } from 'diff';
+import { LRUCache } from 'lru-cache';
+import { encodeJson } from '../api/json-codec.js';
+import { isJsonArray, isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../api/json.js';
+import { without } from '../api/object.js';
+import type { Policy } from '../api/policy.js';
+import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { digestOf } from '../hub/cached-policy.js';
+import { withoutIvs, yamlOf } from './document.js';
+import { allowing, linesOf, mapLines, MASK, maskCiphertext, type LineMask } from './mask.js';
+import { manifestOf, type Preview } from './renderer.js';
+
+const VARIES = '(varies)';
+const MAX_EDITS = 5000;
+
+export interface Comparison {
+  readonly old: Policy;
+  readonly preview: Preview;
+  /** What the hub gives without the files, which tells the old replica's secrets from its other values. */
+  readonly earlier: Preview | undefined;
+  /** The old replica may hold a Secret's value in clear that no render gives any longer. */
+  readonly suspect: boolean;
+}
+
+type Part = Json | undefined;
+
+/** Gives `value` with a marker wherever two renders, `one` and `other`, disagree. */
+function blur(value: Part, one: Part, other: Part): Part {
+  if (value === undefined || jsonEqual(one, other)) return value;
+  if (isJsonObject(value) && isJsonObject(one) && isJsonObject(other)) return blurObject(value, one, other);
+  if (isJsonArray(value) && isJsonArray(one) && isJsonArray(other))
+    return value.map((item, index) => blur(item, one[index], other[index]) ?? null);
+  if (typeof value !== 'string' || typeof one !== 'string' || typeof other !== 'string') return VARIES;
+  const [lines, others] = [one.split('\n'), other.split('\n')];
+  if (lines.length !== others.length) return VARIES;
+  return value
+    .split('\n')
+    .map((line, index) => (lines[index] === others[index] ? line : VARIES))
+    .join('\n');
+}
+
+function blurObject(value: JsonObject, one: JsonObject, other: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, blur(part, valueAt(one, key), valueAt(other, key))]),
+  );
+}
+
+/** Without what only says which cluster it is for. */
+function documentOf(replica: Policy): JsonObject {
+  const { namespace, labels = {}, annotations = {} } = replica;
+  const own = [LABELS.clusterName, LABELS.clusterNamespace].filter((key) => labels[key] === namespace);
+  const metadata = {
+    labels: without(labels, ...own),
+    annotations: without(annotations, ANNOTATIONS.lastApplied),
+  };
+  return withoutIvs({ metadata, spec: manifestOf(replica).spec });
+}
+
+function oldMask({ preview, earlier, suspect }: Comparison): LineMask {
+  const renders = [preview, ...(earlier ? [earlier] : [])].map(({ replica, mask }) => ({
+    mask,
+    lines: linesOf(documentOf(replica)),
+  }));
+  const allow = allowing(renders.flatMap(({ lines }) => [...lines]));
+  return (line, inSecret) => {
+    const masks = renders.filter(({ lines }) => lines.has(line)).map(({ mask }) => mask(line, inSecret));
+    if (masks.length > 0) return masks.find((masked) => masked !== line) ?? line;
+    const text = maskCiphertext(suspect ? allow(line) : line);
+    return inSecret && !text.endsWith(MASK) ? MASK : text;
+  };
+}
+
+/** Masks one side, and marks each hidden value that the other side lacks. */
+function shown(document: JsonObject, other: JsonObject, mask: LineMask, side: string): JsonObject {
+  const others = linesOf(other);
+  return mapLines(document, (line, inSecret) => {
+    const masked = line === VARIES || line === MASK ? line : mask(line, inSecret);
+    return masked === line || others.has(line) ? masked : masked.replaceAll(MASK, `${MASK} (${side})`);
+  });
+}
+
+const patches = new LRUCache<string, readonly string[]>({ max: 100 });
+
+function patchOf(before: JsonObject, after: JsonObject): readonly string[] {
+  const key = digestOf([before, after]);
+  const known = patches.get(key);
+  if (known) return known;
+  const options = { context: 3, maxEditLength: MAX_EDITS };
+  const lines = structuredPatch('', '', yamlOf(before), yamlOf(after), '', '', options)?.hunks.flatMap(
+    (hunk) => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines],
+  ) ?? [`@@ more than ${MAX_EDITS} lines differ @@`];
+  patches.set(key, lines);
+  return lines;
+}
+
+/** A masked unified diff, or `undefined` where the two differ in nothing that can be foreseen. */
+export function compare(comparison: Comparison): readonly string[] | undefined {
+  const { old, preview } = comparison;
+  const [wanted, variant] = [documentOf(preview.replica), preview.variant && documentOf(preview.variant)];
+  const foreseeable = (document: JsonObject): JsonObject => {
+    const steady = variant ? blurObject(document, wanted, variant) : document;
+    return preview.keyRefused ? mapLines(steady, maskCiphertext) : steady;
+  };
+  const [before, after] = [foreseeable(documentOf(old)), foreseeable(wanted)];
+  if ((variant || preview.keyRefused) && jsonEqual(before, after)) return undefined;
+  const mask = oldMask(comparison);
+  const unchanged = linesOf(before);
+  const newMask: LineMask = (line, inSecret) => (unchanged.has(line) ? mask : preview.mask)(line, inSecret);
+  return patchOf(shown(before, after, mask, 'before'), shown(after, before, newMask, 'after'));
+}
+
+/** Whether the policy's text could put a Secret's value in a replica unencrypted. */
+export function mayExposeSecrets({ spec }: Policy, legacySecretDetection = false): boolean {
+  const text = encodeJson(spec);
+  return text.includes('Secret') && (legacySecretDetection || text.includes('lookup'));
+}

@@ -1,0 +1,124 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { JsonObject } from '../api/json.js';
+import { keyOf } from '../api/object.js';
+import { parsePolicy, type Policy } from '../api/policy.js';
+import { POLICIES, SERVICE_ACCOUNTS } from '../api/resources.js';
+import { cachePolicy, sameDigests } from '../hub/cached-policy.js';
+import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
+import type { Target } from '../placement/resolve.js';
+import { digestsOf } from '../replicated-policy/writer.js';
+import type { TemplateOptions } from '../templates/environment.js';
+import { compare, mayExposeSecrets } from './compare.js';
+import type { Action, Finding } from './groups.js';
+import { Renderer, type Preview } from './renderer.js';
+import { placementOf, setMembersOf, type HubView } from './view.js';
+
+export interface DiffRequest {
+  /** With the files. */
+  readonly view: HubView;
+  /** Without the files. Absent if there are none. */
+  readonly base: HubView | undefined;
+  readonly templates: TemplateOptions;
+}
+
+function doubtsOf({ variant, keyRefused }: Preview): string[] {
+  return [
+    ...(variant ? ['its templates use the clock or randomness'] : []),
+    ...(keyRefused ? ["you may not read the cluster's key, so encrypted values were not compared"] : []),
+  ];
+}
+
+/** One root, compared with its replicas. With files, only what they have a part in is reported. */
+export class Subject {
+  readonly targets: ReadonlyMap<string, Target>;
+  readonly #policy: string;
+  readonly #view: HubView;
+  readonly #renderer: Renderer;
+  readonly #earlier:
+    { readonly renderer: Renderer; readonly targets: ReadonlyMap<string, Target> } | undefined;
+  readonly #isWhollyConcerned: boolean;
+  readonly #mayReadFiles: boolean;
+  readonly #suspect: boolean;
+
+  constructor(root: Policy, { view, base, templates }: DiffRequest) {
+    const options = { templates, realKeys: true };
+    const old = base?.roots.find((other) => keyOf(other) === keyOf(root));
+    this.#policy = keyOf(root);
+    this.#view = view;
+    this.targets = placementOf(view, root).targets;
+    this.#renderer = new Renderer(view, root, options);
+    this.#earlier = base &&
+      old && { renderer: new Renderer(base, old, options), targets: placementOf(base, old).targets };
+    const { account, compiled } = this.#renderer.blueprint;
+    this.#isWhollyConcerned =
+      !base ||
+      view.files.has(POLICIES, root) ||
+      (account !== undefined && view.files.has(SERVICE_ACCOUNTS, account)) ||
+      !isDeepStrictEqual(setMembersOf(view, root), setMembersOf(base, root));
+    this.#mayReadFiles = compiled.some(Boolean) && view.files.reach(account ? undefined : root.namespace);
+    this.#suspect = [root, old].some((one) => one && mayExposeSecrets(one, templates.legacySecretDetection));
+  }
+
+  /** False where the files cannot have a part in any of its replicas. */
+  get isConcerned(): boolean {
+    return (
+      this.#isWhollyConcerned ||
+      this.#mayReadFiles ||
+      !isDeepStrictEqual(this.targets, this.#earlier?.targets)
+    );
+  }
+
+  /** Whether the files edit the policy, or change how it is placed on this cluster. */
+  concerns(cluster: string): boolean {
+    return (
+      this.#isWhollyConcerned ||
+      !isDeepStrictEqual(this.targets.get(cluster), this.#earlier?.targets.get(cluster))
+    );
+  }
+
+  /** What the operator would do about a cluster that the policy is placed on. */
+  async check(cluster: string, replica: JsonObject | undefined): Promise<Finding | undefined> {
+    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding => ({
+      policy: this.#policy,
+      action,
+      notes,
+      diff,
+    });
+    if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
+    const existing = replica && cachePolicy(replica);
+    const isCluster = this.#view.clusters.has(cluster);
+    if (existing?.kind === 'unlabelled' && !isCluster)
+      return found('unknown', [`the root policy ${keyOf(existing)} has the replica's name`]);
+
+    const iv = existing?.iv;
+    const preview = await this.#renderer.render({ ...this.targets.get(cluster), cluster, iv });
+    if (preview.kind === 'none') return found('unknown', [preview.reason]);
+    if (!this.concerns(cluster) && !preview.readFiles) return undefined;
+    const failures = preview.failures.map((failure) => `a template fails: ${failure}`);
+    if (!replica || !existing) {
+      const enforces = preview.replica.spec.remediationAction?.toLowerCase() === 'enforce';
+      return found('gain', [
+        ...(enforces ? ['it is enforced'] : []),
+        ...(isCluster ? [] : ['no ManagedCluster has this name, so its namespace may be missing']),
+        ...failures,
+      ]);
+    }
+
+    const carried = existing.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
+    const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carried));
+    if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
+
+    const suspect = this.#suspect || preview.exposesSecrets;
+    const earlier = suspect
+      ? await this.#earlier?.renderer.render({ ...this.#earlier.targets.get(cluster), cluster, iv })
+      : undefined;
+    const diff = compare({
+      old: parsePolicy(replica),
+      preview,
+      earlier: earlier?.kind === 'preview' ? earlier : undefined,
+      suspect,
+    });
+    if (!diff) return found('may change', doubtsOf(preview));
+    return found('change', diff.length > 0 ? failures : ['only masked values change', ...failures], diff);
+  }
+}
