@@ -21,7 +21,7 @@ export interface DiffFlags extends PreviewFlags {
 const RENDER_EXAMPLES = `
 Examples:
   # From files alone, for one cluster
-  policy-propagator render -f examples --cluster dublin
+  policy-propagator render -f policies/ -f clusters.yaml --cluster dublin
 
   # Which clusters get what, with the hub's placements and ConfigMaps
   kubectl kustomize examples | policy-propagator render -f - --live -o name
