@@ -27,19 +27,30 @@ function endOfObject(source: Source, start: number): number {
   return text.length;
 }
 
+function* yamlDocuments(source: Source, start: number, end?: number): Generator<Document> {
+  const values = new ValueReader(source);
+  for (const root of parseNodes(source, start, end)) {
+    const locate: Locate = (path, index) => source.positionOf(offsetOf(source, root, path, index));
+    yield { value: values.read(root), locate };
+  }
+}
+
 /** JSON is read by the far quicker JSON parser, and again as YAML only if a position is wanted. */
 function jsonDocument(source: Source, start: number, end: number): Document | undefined {
   let root: ParsedNode | undefined;
-  const locate: Locate = (path, text) => {
+  const locate: Locate = (path, index) => {
     try {
       root ??= [...parseNodes(source, start, end)][0];
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error;
     }
-    return source.positionOf(root ? offsetOf(source, root, path, text) : start);
+    return source.positionOf(root ? offsetOf(source, root, path, index) : start);
   };
+  const json = source.text.slice(start, end);
+  // The parser for 64-bit integers does not keep this key.
+  if (json.includes('"__proto__"')) return [...yamlDocuments(source, start, end)][0];
   try {
-    return { value: decodeObject(source.text.slice(start, end)), locate };
+    return { value: decodeObject(json), locate };
   } catch {
     return undefined;
   }
@@ -57,9 +68,5 @@ export function* documentsOf(source: Source): Generator<Document> {
     yield document;
     offset = opening.lastIndex = end;
   }
-  const values = new ValueReader(source);
-  for (const root of parseNodes(source, offset)) {
-    const locate: Locate = (path, text) => source.positionOf(offsetOf(source, root, path, text));
-    yield { value: values.read(root), locate };
-  }
+  yield* yamlDocuments(source, offset);
 }

@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, type ParsedNode } from 'yaml';
+import { isMap, isScalar, isSeq, type ParsedNode, type Scalar } from 'yaml';
 import type { FieldPath } from './manifest.js';
 import { resolvePlain } from './scalars.js';
 import type { Source } from './source.js';
@@ -7,21 +7,21 @@ function isKey(node: ParsedNode, name: string): boolean {
   return isScalar(node) && String(node.type === 'PLAIN' ? resolvePlain(node.source) : node.source) === name;
 }
 
-/** Matches however the file folds the text, or escapes its quotes and backslashes. */
-function patternFor(text: string): RegExp {
-  const pattern = text
-    .trim()
-    .slice(0, 200)
-    .replace(/\s+|[^\w]/gu, (found) => {
-      if (/\s/.test(found)) return String.raw`(?:\s|\\[nt\s])+`;
-      if (found === "'") return "''?";
-      return String.raw`\\?` + found.replace(/[$()*+.?[\\\]^{|}]/, '\\$&');
-    });
-  return new RegExp(pattern);
+/** However a string is folded, indented or escaped, the file has its visible ASCII in the same order. */
+function offsetWithin({ text }: Source, node: Scalar.Parsed, index: number): number | undefined {
+  const [start, end] = node.range;
+  const written = text.slice(start, end);
+  let found = node.type === 'PLAIN' ? -1 : node.type?.startsWith('BLOCK') ? written.indexOf('\n') : 0;
+  for (const { 0: character, index: at } of node.source.matchAll(/[!-~]/g)) {
+    found = written.indexOf(character, found + 1);
+    if (found < 0) return undefined;
+    if (at >= index) break;
+  }
+  return start + Math.max(found, 0);
 }
 
 /** The offset of a field's key or a list's item. What an alias or a merge brought is found where it is used. */
-export function offsetOf(source: Source, root: ParsedNode, path: FieldPath, text?: string): number {
+export function offsetOf(source: Source, root: ParsedNode, path: FieldPath, index?: number): number {
   let node = root;
   let offset = root.range[0];
   for (const step of path) {
@@ -33,7 +33,5 @@ export function offsetOf(source: Source, root: ParsedNode, path: FieldPath, text
     if (!next) return offset;
     node = next;
   }
-  if (!text) return offset;
-  const within = source.text.slice(node.range[0], node.range[1]).search(patternFor(text));
-  return within < 0 ? offset : node.range[0] + within;
+  return (index !== undefined && isScalar(node) ? offsetWithin(source, node, index) : undefined) ?? offset;
 }

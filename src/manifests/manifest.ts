@@ -9,8 +9,8 @@ export interface Position {
   readonly column: number;
 }
 
-/** Where a field is written, or else its nearest ancestor. With `text`, where a string value says that. */
-export type Locate = (path: FieldPath, text?: string) => Position;
+/** Where a field is written, or else its nearest ancestor. With `index`, that character of a string. */
+export type Locate = (path: FieldPath, index?: number) => Position;
 
 export interface Manifest {
   readonly object: JsonObject;

@@ -1,6 +1,7 @@
 import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
 import { documentsOf, type Document } from './documents.js';
 import { ManifestError, type Manifest } from './manifest.js';
+import { reindented } from './reindent.js';
 import type { Source } from './source.js';
 
 function isKustomization(object: JsonObject, file: string): boolean {
@@ -29,14 +30,30 @@ function* flatten(file: string, { value, locate }: Document): Generator<Manifest
     const untyped = isJsonObject(item) && !item.kind && !item.apiVersion;
     yield* flatten(file, {
       value: untyped ? { ...item, apiVersion, kind: kind.slice(0, -'List'.length) } : item,
-      locate: (path, text) => locate(['items', index, ...path], text),
+      locate: (path, within) => locate(['items', index, ...path], within),
     });
   }
 }
 
-/** Opens Lists, and leaves out empty documents and Kustomizations. */
-export function manifestsIn(source: Source): Manifest[] {
+function strictlyIn(source: Source): Manifest[] {
   return [...documentsOf(source)].flatMap((document) =>
     document.value === null ? [] : [...flatten(source.file, document)],
   );
+}
+
+/** Opens Lists, and leaves out empty documents and Kustomizations. */
+export function manifestsIn(source: Source): Manifest[] {
+  try {
+    return strictlyIn(source);
+  } catch (error) {
+    const mended =
+      error instanceof ManifestError && error.reason.startsWith('invalid YAML') && reindented(source);
+    if (!mended) throw error;
+    try {
+      return strictlyIn(mended);
+    } catch {
+      // A quote that is never closed is best reported where it was first noticed.
+      throw error;
+    }
+  }
 }

@@ -1,0 +1,123 @@
+import { stringAt, valueAt, type Json } from '../api/json.js';
+import { POLICIES, POLICY_GROUP, POLICY_SETS } from '../api/resources.js';
+import type { FieldPath } from '../manifests/manifest.js';
+import { cyclesIn, type Edge } from './cycles.js';
+import { error, findingOf, listAt, titleOf, warning, type Finding, type Subject } from './finding.js';
+import type { Inventory } from './references.js';
+import { idOf, templatesOf, type Template } from './template-names.js';
+
+const MAX_CYCLES = 100;
+const MAX_STEPS_SHOWN = 12;
+
+type Node = Subject | Template;
+
+/** A template waits for its dependencies, and a policy for its templates. */
+interface Wait extends Edge<Node> {
+  /** Nothing else can end the wait. */
+  readonly certain: boolean;
+  readonly written?: { readonly policy: Subject; readonly path: FieldPath };
+}
+
+function dependenciesOf({ policy, entry, index }: Template): (readonly [FieldPath, Json])[] {
+  return [
+    ...listAt(policy.object, 'spec', 'dependencies').map(
+      (item, at) => [['spec', 'dependencies', at], item] as const,
+    ),
+    ...listAt(entry, 'extraDependencies').map(
+      (item, at) => [['spec', 'policy-templates', index, 'extraDependencies', at], item] as const,
+    ),
+  ];
+}
+
+/** The policies that a dependency on a Policy or a PolicySet stands for. */
+function policiesNamed(dependency: Json, home: string, inventory: Inventory): Subject[] {
+  const [apiVersion, kind, given, name = ''] = ['apiVersion', 'kind', 'namespace', 'name'].map((field) =>
+    stringAt(dependency, field),
+  );
+  const find = (wanted: string, namespace: string, called: Json): Subject[] => {
+    const found =
+      typeof called === 'string' &&
+      inventory.find({ group: POLICY_GROUP, kind: wanted, namespace, name: called });
+    return found ? [found] : [];
+  };
+  const namespace = given || home;
+  if (kind === POLICY_SETS.kind && apiVersion === POLICY_SETS.apiVersion)
+    return find(kind, namespace, name).flatMap((set) =>
+      listAt(set.object, 'spec', 'policies').flatMap((member) => find('Policy', namespace, member)),
+    );
+  if (kind !== POLICIES.kind || apiVersion !== POLICIES.apiVersion) return [];
+  const dot = given ? -1 : name.indexOf('.');
+  return dot < 0 ? find(kind, namespace, name) : find(kind, name.slice(0, dot), name.slice(dot + 1));
+}
+
+function waitsAmong(templates: readonly Template[], inventory: Inventory): Wait[] {
+  const byId = new Map<string, Template[]>();
+  for (const template of templates) byId.set(template.id, [...(byId.get(template.id) ?? []), template]);
+  return templates.flatMap((template): Wait[] => {
+    const { policy, entry } = template;
+    const own = dependenciesOf(template).flatMap(([path, dependency]) => {
+      const wanted = stringAt(dependency, 'compliance');
+      if (wanted === 'Pending') return [];
+      const namesakes = byId.get(idOf(dependency, stringAt(dependency, 'name') ?? '')) ?? [];
+      const siblings = namesakes.filter((other) => other.policy === policy);
+      const named = siblings.length > 0 ? siblings : namesakes;
+      const certain = wanted === 'Compliant' && named.length <= 1;
+      const targets = [...named, ...policiesNamed(dependency, policy.namespace, inventory)];
+      return targets.map((to) => ({ from: template, to, certain, written: { policy, path } }));
+    });
+    // With `ignorePending`, a template that waits counts as compliant.
+    return [{ from: policy, to: template, certain: valueAt(entry, 'ignorePending') !== true }, ...own];
+  });
+}
+
+function describe(cycle: readonly Wait[]): string {
+  const names = cycle
+    .filter(({ written }) => written)
+    .map(({ to }) => ('entry' in to ? `template ${to.name}` : titleOf(to)));
+  const steps = [...names.slice(-1), ...names];
+  return [...steps.slice(0, MAX_STEPS_SHOWN), ...(steps.length > MAX_STEPS_SHOWN ? ['...'] : [])].join(
+    ' -> ',
+  );
+}
+
+function checkCycles(waits: readonly Wait[]): Finding[] {
+  const certain = cyclesIn<Node, Wait>(
+    waits.filter((wait) => wait.certain),
+    MAX_CYCLES,
+  );
+  const stuck = new Set(certain.flat().map(({ from }) => from));
+  const possible = cyclesIn<Node, Wait>(
+    waits.filter(({ from }) => !stuck.has(from)),
+    MAX_CYCLES,
+  );
+  return [...certain, ...possible].flatMap((cycle) => {
+    const written = cycle.find((wait) => wait.written)?.written;
+    if (!written) return [];
+    const [report, outcome] = cycle.every((wait) => wait.certain) ? [error, 'stay'] : [warning, 'may stay'];
+    const message = `these wait for each other, and ${outcome} Pending: ${describe(cycle)}`;
+    return [findingOf(written.policy, report('dependency-cycle', written.path, message))];
+  });
+}
+
+function checkConflicts(template: Template): Finding[] {
+  const wanted = new Map<string, string | undefined>();
+  return dependenciesOf(template).flatMap(([path, dependency]) => {
+    const [name = '', namespace = '', state] = ['name', 'namespace', 'compliance'].map((field) =>
+      stringAt(dependency, field),
+    );
+    const key = `${namespace} ${idOf(dependency, name)}`;
+    if (!wanted.has(key)) wanted.set(key, state);
+    if (wanted.get(key) === state) return [];
+    return [
+      findingOf(
+        template.policy,
+        error('dependency-conflict', path, `an earlier dependency wants another state of ${name}`),
+      ),
+    ];
+  });
+}
+
+export function checkDependencies(inventory: Inventory): Finding[] {
+  const templates = inventory.current('Policy').flatMap(templatesOf);
+  return [...checkCycles(waitsAmong(templates, inventory)), ...templates.flatMap(checkConflicts)];
+}

@@ -1,0 +1,51 @@
+import { CLUSTER_GROUP } from '../api/resources.js';
+import { LabelSelectorError } from '../kube/label-selector.js';
+import { selectorFrom } from '../kube/selector-spec.js';
+import type { FieldPath } from '../manifests/manifest.js';
+import { Misconfiguration } from '../standalone/scheduler/misconfiguration.js';
+import { parsePlacement, type Toleration } from '../standalone/scheduler/placement.js';
+import { checkTolerations, toleratedUntil } from '../standalone/scheduler/taints.js';
+import { error, warning, type Problem, type Subject } from './finding.js';
+
+const STOCK_TAINTS: readonly string[] = [`${CLUSTER_GROUP}/unreachable`, `${CLUSTER_GROUP}/unavailable`];
+const TOLERATIONS: FieldPath = ['spec', 'tolerations'];
+
+function refusalOf(path: FieldPath, check: () => unknown): Problem[] {
+  try {
+    check();
+    return [];
+  } catch (thrown) {
+    if (!(thrown instanceof Misconfiguration || thrown instanceof LabelSelectorError)) throw thrown;
+    return [error('invalid-placement', path, thrown.message)];
+  }
+}
+
+function checkStockTaints(tolerations: readonly Toleration[]): Problem[] {
+  const dropping = STOCK_TAINTS.filter((key) => {
+    const taints = [{ key, value: '', effect: 'NoSelect', timeAdded: 0 }] as const;
+    return toleratedUntil({ taints }, tolerations, { alreadyChosen: true, now: 0 }) <= 0;
+  });
+  if (dropping.length === 0) return [];
+  const message = `with the stock taints of Open Cluster Management, a cluster loses its policies the moment that it is out of reach: tolerate ${dropping.join(' and ')}`;
+  return [warning('placement-drops-unreachable', TOLERATIONS, message)];
+}
+
+export function checkPlacement({ object, name }: Subject): Problem[] {
+  const named = parsePlacement({ metadata: { name } }).spec;
+  const naming = 'fault' in named ? [error('name-too-long', ['metadata', 'name'], named.fault)] : [];
+  const { spec } = parsePlacement({ metadata: { name: '' }, spec: object.spec });
+  // The schema check reports a spec that cannot be read.
+  if ('fault' in spec) return naming;
+  return [
+    ...naming,
+    ...spec.predicates.flatMap(({ requiredClusterSelector: selectors }, index) =>
+      (['labelSelector', 'claimSelector'] as const).flatMap((field) =>
+        refusalOf(['spec', 'predicates', index, 'requiredClusterSelector', field], () =>
+          selectorFrom(selectors[field]),
+        ),
+      ),
+    ),
+    ...refusalOf(TOLERATIONS, () => checkTolerations(spec.tolerations)),
+    ...checkStockTaints(spec.tolerations),
+  ];
+}
