@@ -69,7 +69,7 @@ async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: 
   await hub.client.create(NAMESPACES, { metadata: { name: USUAL_NAMESPACE } }, { signal });
   const args = ['--standalone', `--operator-namespace=${USUAL_NAMESPACE}`, `--database-url=${databaseUrl}`];
   const operator = teardown.own(
-    await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, signal }),
+    await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, args, dashboard: keep, signal }),
   );
   print.confirm('The operator is ready, in standalone mode.');
 

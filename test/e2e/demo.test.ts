@@ -75,6 +75,28 @@ it('governs two members, stays up with --keep for the printed commands, and leav
     new Set(['dublin', 'toronto']),
   );
 
+  const [, dashboard = '', token = ''] = /^ +(http:\/\/127\.0\.0\.1:\d+\/)#token=(\S+)$/m.exec(output) ?? [];
+  expect((await fetch(dashboard)).headers.get('content-type')).toContain('text/html');
+  const signIn = await fetch(`${dashboard}api/session`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ token }),
+  });
+  const headers = { cookie: signIn.headers.get('set-cookie')?.split(';')[0] ?? '' };
+  const cell = await fetch(`${dashboard}api/cell?policy=policies/storefront&cluster=dublin`, { headers });
+  expect(await cell.json()).toMatchObject({
+    explanation: { outcome: 'compliant' },
+    history: expect.arrayContaining([expect.objectContaining({ compliance: 'NonCompliant' })]),
+  });
+  const rights = await kubectl([
+    'auth',
+    'can-i',
+    '--list',
+    `--as=system:serviceaccount:policies:dashboard-viewer`,
+  ]);
+  expect(rights).toMatch(/^policies\.policy\S+ .*\[get list\]$/m);
+  expect(rights).not.toMatch(/secrets|update|patch|delete/);
+
   expect(await demo.stop('SIGINT')).toEqual({ code: 0, signal: null });
   expect(demo.leftovers()).toEqual([]);
 }, 300_000);
