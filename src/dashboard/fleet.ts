@@ -10,6 +10,8 @@ import type { CellState, ClusterRow, PolicyRow } from './wire.js';
 
 /** However many ask, the matrix is brought up to date no more often than this. */
 export const REFRESH_MS = 250;
+/** While every row changes at once, refreshing still takes under a tenth of the operator's time. */
+const REST_FACTOR = 10;
 const LETTERS: Readonly<Record<Compliance, CellState>> = { Compliant: 'c', NonCompliant: 'n', Pending: 'p' };
 
 /** The part of the `HubCache` that is needed here. */
@@ -30,7 +32,7 @@ export class Fleet {
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
-  #refreshed = -Infinity;
+  #restsUntil = -Infinity;
 
   constructor(source: FleetSource, clock: Clock) {
     this.#source = source;
@@ -43,7 +45,8 @@ export class Fleet {
 
   /** The same object for as long as nothing has changed. */
   current(): Matrix {
-    if (!this.#stale || this.#clock.monotonic() - this.#refreshed < REFRESH_MS) return this.#matrix;
+    const started = this.#clock.monotonic();
+    if (!this.#stale || started < this.#restsUntil) return this.#matrix;
     const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
       .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster) }))
       .sort((left, right) => compareText(left.name, right.name)));
@@ -55,7 +58,8 @@ export class Fleet {
       return row;
     });
     this.#stale = false;
-    this.#refreshed = this.#clock.monotonic();
+    const finished = this.#clock.monotonic();
+    this.#restsUntil = finished + Math.max(REFRESH_MS, (finished - started) * REST_FACTOR);
     return (this.#matrix = { clusters, policies });
   }
 
