@@ -17,6 +17,9 @@ const FOREIGN_KINDS: readonly string[] = [
   'PolicyGenerator',
 ];
 
+const COMMON_KINDS: readonly string[] = ['Policy', 'PolicySet', 'PlacementBinding', 'PolicyAutomation'];
+const LOOSELY: Intl.CollatorOptions = { sensitivity: 'base', ignorePunctuation: true };
+
 export interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
   /** For objects that name none. */
   readonly namespace?: string;

@@ -73,6 +73,10 @@ test.each([
     'apiVersion: policy-propagator.io/v1alpha1\nkind: SyncTarget\nmetadata: {name: a.b}\nspec: {mode: Agent}',
     ['1 error schema'],
   ],
+  ...['POLICY', 'Policy.', 'Ｐｏｌｉｃｙ'].map((kind): [string, string[]] => [
+    policy().replace('Policy', kind),
+    ['2 error unknown-kind'],
+  ]),
   ['a: b: c', ['1 error unreadable-file']],
 ])('judges object %#', async (text, findings) => {
   expect(await found(text)).toEqual(findings);
