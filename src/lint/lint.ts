@@ -51,6 +51,8 @@ async function checkKind(subject: Subject, crd: Crd | undefined): Promise<Proble
   if (kind === 'PolicySet') return (await import('./policy.js')).checkPolicySet(subject);
   if (kind === 'ConfigurationPolicy') return (await import('./policy.js')).checkConfiguration(object);
   if (crd || FOREIGN_KINDS.includes(kind)) return [];
+  const meant = COMMON_KINDS.find((known) => kind.localeCompare(known, 'en', LOOSELY) === 0);
+  if (meant) return [error('unknown-kind', ['kind'], `the kind must be spelt ${meant}`)];
   return [
     warning('unknown-kind', ['kind'], `${kind} is not a known kind of ${group}, so it was not checked`),
   ];
