@@ -4,6 +4,7 @@ COPY package.json package-lock.json ./
 # Without scripts, since "prepare" would build before the sources are here.
 RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
+COPY scripts/bundle.js scripts/
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
@@ -14,7 +15,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY bin bin
-COPY dashboard dashboard
+COPY crds crds
 COPY dashboard dashboard
 # The second name is the command in the Go propagator's Deployment.
 RUN chmod 755 bin/policy-propagator.js \

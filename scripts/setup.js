@@ -48,7 +48,13 @@ function dependenciesAreCurrent() {
 function fingerprintOfSources() {
   const sources = readdirSync('src', { recursive: true }).map((file) => join('src', file));
   const hash = createHash('sha256');
-  for (const path of ['package.json', 'package-lock.json', 'tsconfig.json', ...sources.sort()]) {
+  for (const path of [
+    'package.json',
+    'package-lock.json',
+    'tsconfig.json',
+    'scripts/bundle.js',
+    ...sources.sort(),
+  ]) {
     if (statSync(path).isFile()) hash.update(`\0${path}\0`).update(readFileSync(path));
   }
   return hash.digest('hex');

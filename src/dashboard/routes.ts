@@ -47,6 +47,8 @@ export function addRoutes(
   const { clock, log } = setting.hub.runtime;
   const streams = new Slots({ all: 100, each: 20 });
   const requests = new Slots({ all: 32, each: 8 });
+  // A download holds its slot at the viewer's pace.
+  const downloads = new Slots({ all: 8, each: 2 });
   const signIns = new Slots({ all: 16, each: 16 });
   const signedIn = async <T>(
     slots: Slots,
@@ -110,7 +112,7 @@ export function addRoutes(
   );
 
   app.get('/api/export.csv', (request, reply) =>
-    signedIn(requests, request, async (session) => {
+    signedIn(downloads, request, async (session) => {
       const access = await accessOf(session);
       const query = new URLSearchParams(/\?(.*)/.exec(request.url)?.[1]);
       return reply

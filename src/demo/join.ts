@@ -1,7 +1,7 @@
 import { UserError } from '../api/errors.js';
 import type { Hub } from '../sandbox/hub.js';
 import { lastLines, launch, toFlags } from '../sandbox/launch.js';
-import { projectPath } from '../sandbox/project-path.js';
+import { projectPath } from '../api/project-path.js';
 
 /** Runs the built `cluster join` as a user would, with any further `flags`. */
 export async function runJoin(

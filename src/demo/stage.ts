@@ -2,7 +2,7 @@ import { messageOf, UserError } from '../api/errors.js';
 import type { Hub } from '../sandbox/hub.js';
 import { lastLines } from '../sandbox/launch.js';
 import type { OperatorProcess } from '../sandbox/operator-process.js';
-import { projectPath } from '../sandbox/project-path.js';
+import { projectPath } from '../api/project-path.js';
 import { waitFor } from '../sandbox/wait-for.js';
 import type { Printer } from './printer.js';
 

@@ -1,4 +1,5 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
+import { withoutBookkeeping } from '../api/object.js';
 import { MARKER_PREFIX } from '../encryption/cipher.js';
 import { CIPHERTEXT } from '../hub/history-ids.js';
 
@@ -11,11 +12,18 @@ const FIELD_PREFIX = /^[\s-]*[\w./-]+: /;
 /** `inSecret` is true for the values under a Secret's `data` and `stringData`. */
 export type LineMask = (line: string, inSecret: boolean) => string;
 
+/** A text such as `object-templates-raw` can hold a Secret as YAML, whose data is told by its indentation. */
 function mapText(text: string, mask: LineMask, inSecret: boolean): string {
-  return text
-    .split('\n')
-    .map((line) => line && mask(line, inSecret))
-    .join('\n');
+  const embedsSecret = /\bkind["']?:\s*["']?Secret\b/.test(text);
+  let dataIndent = Infinity;
+  const lines = text.split('\n').map((line) => {
+    const indent = line.search(/\S/);
+    if (indent >= 0 && indent <= dataIndent && !line.startsWith('{{', indent)) dataIndent = Infinity;
+    const opensData = embedsSecret && /\b(data|stringData)["']?:/.test(line);
+    if (opensData) dataIndent = Math.min(dataIndent, indent);
+    return line && mask(line, inSecret || indent > dataIndent || (opensData && !/:\s*$/.test(line)));
+  });
+  return lines.join('\n');
 }
 
 function mapValue(value: Json, mask: LineMask, inSecret: boolean): Json {
@@ -96,5 +104,5 @@ export function decoyOf(secret: JsonObject): JsonObject {
     return Buffer.from(moved === text ? `${text}x` : moved, 'latin1').toString('base64');
   };
   const data = Object.entries(secret.data).map(([key, value]): [string, string] => [key, shift(value)]);
-  return { ...secret, data: Object.fromEntries(data) };
+  return { ...withoutBookkeeping(secret), data: Object.fromEntries(data) };
 }

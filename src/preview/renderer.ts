@@ -16,6 +16,7 @@ import { unlessForbidden } from './hub-access.js';
 import { decoyOf, maskCiphertext, secretMask, type LineMask } from './mask.js';
 import { setMembersOf, type HubView } from './view.js';
 
+const SECRET_DEPENDENT_FAILURE = "a template failed on a Secret's value, so its message is not shown";
 /** Far enough for every field of a date to differ. */
 const MUCH_LATER_MS = (((400 * 24 + 13) * 60 + 31) * 60 + 17) * 1000 + 123;
 const STAND_IN_KEY = generateEncryptionKey();
@@ -119,10 +120,14 @@ export class Renderer {
 
     const now = Date.now();
     const built = await build(now);
-    if (built.kind === 'deferred') return { kind: 'none', reason: maskCiphertext(built.reason) };
     const { varies, readSecrets, ...facts } = seen;
     const variant = varies ? await build(now + MUCH_LATER_MS) : undefined;
     const decoy = readSecrets ? await build(now, true) : undefined;
+    // A message that other Secret values do not give may quote them, in a form that no redaction knows.
+    const shown = (message: string): string =>
+      !decoy || decoy.failures.includes(message) ? maskCiphertext(message) : SECRET_DEPENDENT_FAILURE;
+    if (built.kind === 'deferred')
+      return { kind: 'none', reason: built.failures.length > 0 ? shown(built.reason) : built.reason };
     const unrendered = { ...built.replica, spec: blueprint.spec };
     return {
       kind: 'preview',
@@ -131,7 +136,7 @@ export class Renderer {
         built.exposedSecrets,
         decoy && manifestOf(decoy.kind === 'built' ? decoy.replica : unrendered),
       ),
-      failures: built.failures.length > 0 ? built.failures.map(maskCiphertext) : await this.#accountFaults(),
+      failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountFaults(),
       variant: variant?.kind === 'built' ? variant.replica : undefined,
       exposesSecrets: built.exposedSecrets.length > 0,
       ...facts,

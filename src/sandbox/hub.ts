@@ -8,7 +8,7 @@ import { installCrds } from './crds.js';
 import { startEtcd } from './etcd.js';
 import { formatKubeconfig } from './kubeconfig.js';
 import { createKubectl, type Kubectl } from './kubectl.js';
-import { projectPath } from './project-path.js';
+import { projectPath } from '../api/project-path.js';
 import { ScratchFolder } from './scratch-folder.js';
 import { Teardown } from '../runtime/teardown.js';
 import { findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';

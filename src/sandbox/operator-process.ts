@@ -1,6 +1,6 @@
 import { launch, type Launched, toFlags } from './launch.js';
 import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
-import { projectPath } from './project-path.js';
+import { projectPath } from '../api/project-path.js';
 import { startServer } from './start-server.js';
 
 export interface OperatorProcessOptions {

@@ -6,7 +6,7 @@ import { installCrds } from '../../src/sandbox/crds.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { freePort, requestText } from '../../src/sandbox/loopback.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
 
 let hub: Hub;

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { createKubectl } from '../../src/sandbox/kubectl.js';
 import { launch } from '../../src/sandbox/launch.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { findServerBinaries } from '../../src/sandbox/tools/server-binaries.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';

@@ -7,7 +7,7 @@ import { connect } from '../../src/history/database/connect.js';
 import { migrate } from '../../src/history/database/migrate.js';
 import { settingsFromUrl } from '../../src/history/database/settings.js';
 import { freePort, LOOPBACK } from '../../src/sandbox/loopback.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { eventually } from '../support/eventually.js';
 import { usePostgres, withRealPostgres } from '../support/postgres.js';

@@ -5,7 +5,7 @@ import { migrate } from '../../src/history/database/migrate.js';
 import { type DatabaseSettings, settingsFromUrl, type SslMode } from '../../src/history/database/settings.js';
 import { DatabaseUnavailableError } from '../../src/history/ports.js';
 import { createSandboxAuthority } from '../../src/sandbox/authority.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { queryAt, usePostgres, withRealPostgres } from '../support/postgres.js';
 
 const database = usePostgres({ tls: true });

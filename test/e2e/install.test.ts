@@ -6,7 +6,7 @@ import { objectAt, stringAt, valueAt, type JsonObject } from '../../src/api/json
 import { namespaced, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { KEY_SECRET_NAME, LABELS, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { openCrd } from '../support/ansible.js';
 import { apply, build, IN_NAMESPACE, listAt, OPERATOR, startStrictHub } from '../support/install.js';
 import { manifest, namespace, policy, secret, type Manifest } from '../support/objects.js';

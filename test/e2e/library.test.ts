@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { POLICIES } from '../../src/api/resources.js';
 import * as library from '../../src/index.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { configMap, policy } from '../support/objects.js';
 import { rendersAs, valued } from '../support/rendered.js';
 import { eventually, useWorld } from '../support/world.js';

@@ -7,7 +7,7 @@ import { ANNOTATIONS } from '../../src/api/well-known.js';
 import { CIPHERTEXT } from '../../src/hub/history-ids.js';
 import type { Group } from '../../src/preview/groups.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import * as make from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';

@@ -10,7 +10,7 @@ import {
   PLACEMENTS,
   type Resource,
 } from '../../src/api/resources.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { CLUSTER_SETS, SCORES, SET_BINDINGS, SET_LABEL } from '../../src/standalone/scheduler/resources.js';
 import { binding, managedCluster, manifest, policy, type Manifest } from '../support/objects.js';
 import { isWrite } from '../support/proxy.js';

@@ -15,7 +15,7 @@ import { createSandboxAuthority } from '../../src/sandbox/authority.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { launch, toFlags } from '../../src/sandbox/launch.js';
 import { answersOk, freePort, LOOPBACK, requestText } from '../../src/sandbox/loopback.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { startServer } from '../../src/sandbox/start-server.js';
 import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
 import { eventually } from '../support/eventually.js';

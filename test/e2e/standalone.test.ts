@@ -23,7 +23,7 @@ import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { launch, type Launched } from '../../src/sandbox/launch.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import { uncordonCluster } from '../../src/standalone/membership/targets.js';
 import { CLUSTER_SETS, SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';

@@ -15,7 +15,7 @@ import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { markSilent } from '../../src/standalone/syncer/silence.js';
 import { Syncer } from '../../src/standalone/syncer/syncer.js';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { decodeObject } from '../../src/api/json-codec.js';
 import { stringAt } from '../../src/api/json.js';
-import { projectPath } from '../../src/sandbox/project-path.js';
+import { projectPath } from '../../src/api/project-path.js';
 
 const read = (path: string): string => readFileSync(projectPath(path), 'utf8');
 const SOURCES = readdirSync(projectPath('src'), { recursive: true, encoding: 'utf8' })

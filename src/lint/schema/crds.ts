@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
+import { projectPath } from '../../api/project-path.js';
 import { manifestsIn } from '../../manifests/objects.js';
 import { Source } from '../../manifests/source.js';
 import { listAt } from '../finding.js';
 
-const FOLDER = new URL('../../../crds/', import.meta.url);
+const FOLDER = projectPath('crds');
 
 export interface Crd {
   readonly namespaced: boolean;
@@ -30,7 +32,7 @@ export class CrdCatalog {
   readonly #found = new Map<string, Crd | undefined>();
   readonly #sources = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.yaml'))
-    .map((file) => new Source(file, readFileSync(new URL(file, FOLDER), 'utf8').replaceAll('\r', '')));
+    .map((file) => new Source(file, readFileSync(join(FOLDER, file), 'utf8').replaceAll('\r', '')));
 
   find(group: string, kind: string): Crd | undefined {
     const key = `${group}/${kind}`;

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import ts from 'typescript';
 import { expect, it, onTestFinished } from 'vitest';
-import { projectPath } from '../../../src/sandbox/project-path.js';
+import { projectPath } from '../../../src/api/project-path.js';
 import { temporaryFolder } from './fixtures.js';
 
 /** Node 20 cannot run TypeScript, and unit tests must not depend on a build. */

@@ -1,0 +1,41 @@
+// Joins the compiled command into a few files. Loading some 700 modules one by one took most of its start-up.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+/** As deep as dist/cli, so that paths relative to a module still reach the package's root. */
+const FOLDER = 'dist/bundle';
+/** What the offline commands load. Every other dependency is imported as it is installed. */
+const INLINED = [
+  'commander',
+  'decimal.js',
+  'handlebars',
+  'lossless-json',
+  'lru-cache',
+  're2js',
+  'yaml',
+  'zod',
+];
+
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+rmSync(FOLDER, { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints: ['dist/cli/main.js'],
+  outdir: FOLDER,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  external: Object.keys(dependencies).filter((name) => !INLINED.includes(name)),
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  metafile: true,
+  logLevel: 'error',
+});
+
+const packages = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []);
+const licences = [...new Set(packages)].sort().map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `${folder.split('/').at(-1)}\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`;
+});
+writeFileSync(`${FOLDER}/LICENSES.txt`, licences.join('\n\n'));
