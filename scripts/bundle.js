@@ -16,6 +16,15 @@ const INLINED = [
   'zod',
 ];
 
+/** Half of zod is its messages in other languages. */
+const englishOnly = {
+  name: 'english-only',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 rmSync(FOLDER, { recursive: true, force: true });
 const { metafile } = await build({
@@ -29,9 +38,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
+  plugins: [englishOnly],
   metafile: true,
   logLevel: 'error',
 });
