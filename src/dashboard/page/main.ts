@@ -58,7 +58,10 @@ async function enter(token: string | undefined): Promise<void> {
   try {
     if (token !== undefined) await signIn(token.trim());
   } catch (error) {
-    return askForToken(messageOf(error));
+    {
+      askForToken(messageOf(error));
+      return;
+    }
   }
   await follow();
 }

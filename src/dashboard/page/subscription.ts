@@ -24,7 +24,10 @@ export async function subscribe(subscriber: Subscriber): Promise<void> {
       }
       subscriber.interrupted('The operator closed the connection.');
     } catch (error) {
-      if (error instanceof Refused && error.status === 401) return subscriber.signedOut();
+      if (error instanceof Refused && error.status === 401) {
+        subscriber.signedOut();
+        return;
+      }
       subscriber.interrupted(error instanceof TypeError ? 'The connection was lost.' : messageOf(error));
     } finally {
       attempt.abort();
