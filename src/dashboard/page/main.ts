@@ -58,10 +58,8 @@ async function enter(token: string | undefined): Promise<void> {
   try {
     if (token !== undefined) await signIn(token.trim());
   } catch (error) {
-    {
-      askForToken(messageOf(error));
-      return;
-    }
+    askForToken(messageOf(error));
+    return;
   }
   await follow();
 }
