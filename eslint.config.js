@@ -12,7 +12,7 @@ const LAYERS = [
   ['dashboard', 'admission'],
   ['lint', 'explain'],
   ['preview', 'manifests'],
-  ['root-policy', 'replicated-policy', 'policy-set', 'history', 'automation', 'standalone'],
+  ['root-policy', 'replicated-policy', 'policy-set', 'history', 'automation', 'standalone', 'rollout'],
   ['templates'],
   ['placement', 'encryption', 'token'],
   ['hub'],

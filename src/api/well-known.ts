@@ -24,6 +24,8 @@ export const ANNOTATIONS = {
   standards: `${POLICY_GROUP}/standards`,
   parentHistoryId: `${POLICY_GROUP}/parent-policy-compliance-db-id`,
   policyHistoryId: `${POLICY_GROUP}/policy-compliance-db-id`,
+  /** On a replica: which revision of a rollout it has received. */
+  receipt: `${OWN_GROUP}/receipt`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   argoCompareOptions: 'argocd.argoproj.io/compare-options',
 } as const;

@@ -1,6 +1,6 @@
 import type { SetMembers } from '../api/dependencies.js';
 import type { Policy } from '../api/policy.js';
-import type { Placement } from './resolve.js';
+import { sameTarget, type Placement } from './resolve.js';
 
 /** All that goes into every replica of a root. It keeps its identity for as long as none of that changes. */
 export interface RootContent {
@@ -40,7 +40,7 @@ export function affectedClusters({ before, after }: Pick<PlanChange, 'before' | 
   const affected: string[] = [];
   for (const [cluster, target] of current ?? []) {
     const was = old?.get(cluster);
-    if (!sameContent || !was || was.remediationAction !== target.remediationAction) affected.push(cluster);
+    if (!sameContent || !sameTarget(was, target)) affected.push(cluster);
   }
   for (const cluster of old?.keys() ?? []) if (!current?.has(cluster)) affected.push(cluster);
   return affected;

@@ -16,6 +16,10 @@ export interface Target {
   readonly remediationAction?: string;
 }
 
+export function sameTarget(left: Target | undefined, right: Target | undefined): boolean {
+  return left !== undefined && right !== undefined && left.remediationAction === right.remediationAction;
+}
+
 /** One item of a root's `status.placement`. */
 export type PlacementEntry = Readonly<{
   placementBinding: string;

@@ -9,7 +9,7 @@ import { idsToKeep, withHistoryIds, type HistoryIds } from '../hub/history-ids.j
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import type { Plans, RootContent } from '../placement/plan.js';
-import type { Target } from '../placement/resolve.js';
+import { sameTarget, type Target } from '../placement/resolve.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
 import { TimeSlicer } from '../runtime/time-slicer.js';
 import type { TemplateOptions } from '../templates/environment.js';
@@ -43,7 +43,7 @@ interface Pass {
 /** The inputs of a replica's latest build. A change to a lookup or to the key discards it. */
 interface Build {
   readonly content: RootContent;
-  readonly remediationAction: string | undefined;
+  readonly target: Target;
   /** The key that it encrypted with: `null` if it asked for one and got none. */
   key?: string | null;
   /** What the server held once it was done. While that stands, there is nothing to render or write. */
@@ -108,34 +108,24 @@ export class Maintainer {
   }
 
   /** Resolves to whether it had to write. */
-  async maintain(
-    content: RootContent,
-    cluster: string,
-    { remediationAction }: Target,
-    pass: Pass,
-  ): Promise<boolean> {
+  async maintain(content: RootContent, cluster: string, target: Target, pass: Pass): Promise<boolean> {
     const { root } = content;
     const { signal } = pass;
     const replicaKey = replicaKeyOf(root, cluster);
     const existing = this.#hub.cache.policies.store.get(replicaKey);
     const last = this.#builds.get(replicaKey);
-    if (
-      last?.content === content &&
-      last.remediationAction === remediationAction &&
-      sameDigests(last.stored, existing)
-    )
+    if (last?.content === content && sameTarget(last.target, target) && sameDigests(last.stored, existing))
       return false;
     this.#refuseToOverwriteRoot(root, existing);
 
-    const build: Build = { content, remediationAction };
+    const build: Build = { content, target };
     this.#builds.set(replicaKey, build);
     const built = await this.#build(build, cluster, existing?.iv, pass);
     const { exposedSecrets } = built;
     const replica = withHistoryIds(built.replica, await this.#historyIdsOf(built, existing));
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
     const plan = this.#plans.planOf(keyOf(root));
-    const target = plan?.content === content ? plan.placement.targets.get(cluster) : undefined;
-    if (!target || target.remediationAction !== remediationAction) return false;
+    if (plan?.content !== content || !sameTarget(plan.placement.targets.get(cluster), target)) return false;
     // The cluster may be unable to decrypt what a replaced or deleted key has encrypted.
     if (typeof build.key === 'string' && !this.#keys.isCurrent(cluster, build.key)) {
       this.#invalidate(replicaKey);
@@ -188,7 +178,7 @@ export class Maintainer {
     { signal, turn }: Pass,
   ): Promise<Built> {
     const { events, runtime } = this.#hub;
-    const { content, remediationAction } = build;
+    const { content, target } = build;
     const replicaKey = replicaKeyOf(content.root, cluster);
     const blueprint = this.#blueprintOf(content);
     const used: { resolver?: Resolver } = {};
@@ -196,7 +186,7 @@ export class Maintainer {
     try {
       result = await buildReplica(
         blueprint,
-        { cluster, remediationAction, iv },
+        { ...target, cluster, iv },
         {
           resolver: async () =>
             (used.resolver = await this.#resolvers.getResolver(replicaKey, blueprint.account)),

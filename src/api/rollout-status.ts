@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { OWN_GROUP } from './resources.js';
+
+/** What people say to a rollout. */
+export const ROLLOUT_ANNOTATIONS = {
+  /** Its value is the `status.revision` that it approves. */
+  approveWave: (wave: string): string => `approve.${OWN_GROUP}/${wave}`,
+  /** Its value is the `status.removals.id` that it approves. */
+  approveRemovals: `${OWN_GROUP}/approve-removals`,
+  /** Each new value restarts the deadlines, and lifts a halt that they caused. */
+  retry: `${OWN_GROUP}/retry`,
+} as const;
+
+/** The last wave, of the clusters that no other has. */
+export const REMAINING_WAVE = 'remaining';
+
+const count = z.number().default(0);
+
+const waveStatusSchema = z.object({
+  name: z.string(),
+  phase: z.enum(['Pending', 'AwaitingApproval', 'Progressing', 'Soaking', 'Succeeded']),
+  /** All its clusters. Those that the revision does not change, or that never block, are in no other count. */
+  clusters: count,
+  waiting: count,
+  progressing: count,
+  succeeded: count,
+  failed: count,
+  soakingSince: z.string().optional(),
+  /** Changes when a cluster of the wave relapses, however briefly. */
+  soakMark: z.string().optional(),
+});
+
+const failureSchema = z.object({
+  cluster: z.string(),
+  policy: z.string(),
+  reason: z.enum(['NonCompliant', 'DeadlineExceeded', 'TemplateError']),
+  message: z.string(),
+});
+
+const removalsSchema = z.object({
+  id: z.number(),
+  held: z.boolean(),
+  clusters: z.number(),
+  /** The first 20. */
+  sample: z.array(z.string()).readonly().optional(),
+});
+
+export const rolloutStatusSchema = z.object({
+  observedGeneration: z.number().optional(),
+  phase: z.enum(['Complete', 'Progressing', 'AwaitingApproval', 'Paused', 'Halted', 'Invalid']).optional(),
+  message: z.string().optional(),
+  /** Counts the changes to what any cluster should receive. */
+  revision: count,
+  completedRevision: count,
+  /** A keyed digest of what all clusters should receive, which shows a change made while no operator ran. */
+  fingerprint: z.string().optional(),
+  currentWave: z.string().optional(),
+  /** Such as `3/10`: succeeded, of the clusters that the revision changes. */
+  progress: z.string().optional(),
+  /** The names of the policies that it governs. */
+  policies: z.array(z.string()).readonly().optional(),
+  waves: z.array(waveStatusSchema).readonly().optional(),
+  failed: count,
+  /** The first 20. */
+  failures: z.array(failureSchema).readonly().optional(),
+  /** Deadlines have halted this revision, until a retry. */
+  timedOut: z.boolean().optional(),
+  retry: z.string().optional(),
+  retriedAt: z.string().optional(),
+  removals: removalsSchema.optional(),
+});
+
+export type WaveStatus = Readonly<z.infer<typeof waveStatusSchema>>;
+export type RolloutFailure = Readonly<z.infer<typeof failureSchema>>;
+export type RemovalsStatus = Readonly<z.infer<typeof removalsSchema>>;
+
+/** Beside these it has the conditions `Complete`, `Halted` and `RemovalsHeld`. */
+export type RolloutStatus = Readonly<z.infer<typeof rolloutStatusSchema>>;
