@@ -1,5 +1,6 @@
-# The kinds of standalone mode. The operator needs them only with --standalone.
+# The kinds in policy-propagator.io. SyncTarget is needed only with --standalone; the others are optional.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - policyrollouts.yaml
   - synctargets.yaml

@@ -34,7 +34,7 @@ const GROUPS = [
     ],
   },
   { folder: 'placement-rule', group: APPS, plurals: ['placementrules'] },
-  { folder: 'propagator', group: 'policy-propagator.io', plurals: ['synctargets'] },
+  { folder: 'propagator', group: 'policy-propagator.io', plurals: ['policyrollouts', 'synctargets'] },
 ];
 const ALL = GROUPS.flatMap(({ folder, group, plurals }) =>
   plurals.map((plural) => ({

@@ -1,0 +1,389 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policyrollouts.policy-propagator.io
+spec:
+  group: policy-propagator.io
+  scope: Namespaced
+  names:
+    kind: PolicyRollout
+    listKind: PolicyRolloutList
+    plural: policyrollouts
+    singular: policyrollout
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Target
+          type: string
+          jsonPath: .spec.targetRef.name
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Revision
+          type: integer
+          jsonPath: .status.revision
+        - name: Wave
+          type: string
+          jsonPath: .status.currentWave
+        - name: Progress
+          type: string
+          jsonPath: .status.progress
+        - name: Failed
+          type: integer
+          jsonPath: .status.failed
+        - name: Message
+          type: string
+          priority: 1
+          jsonPath: .status.message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Stages every change to a Policy or a PolicySet in waves of clusters, and halts when too many fail.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion:
+              description: The group and version of this object.
+              type: string
+            kind:
+              description: Always PolicyRollout.
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: What is rolled out, in which order, and what stops it.
+              type: object
+              required: [targetRef]
+              properties:
+                targetRef:
+                  description: The Policy or PolicySet, in the same namespace, whose changes are staged.
+                  type: object
+                  required: [kind, name]
+                  properties:
+                    kind:
+                      description: The target's kind.
+                      type: string
+                      enum: [Policy, PolicySet]
+                    name:
+                      description: The target's name.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                waves:
+                  description: >-
+                    The stages, in order. A cluster is in the first that picks it. The others form a last
+                    wave, named remaining.
+                  type: array
+                  maxItems: 50
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    x-kubernetes-validations:
+                      - rule: has(self.clusterSelector) != has(self.decisionGroup)
+                        message: a wave needs exactly one of clusterSelector and decisionGroup
+                    properties:
+                      name:
+                        description: A DNS label, unique among the waves.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        x-kubernetes-validations:
+                          - rule: self != 'remaining'
+                            message: the name remaining is kept for the clusters that no wave picks
+                      clusterSelector:
+                        description: Picks clusters by their labels. An empty selector picks all.
+                        type: object
+                        properties:
+                          matchLabels:
+                            description: Labels that a cluster must have.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          matchExpressions:
+                            description: Requirements that a cluster must all meet.
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required: [key, operator]
+                              x-kubernetes-validations:
+                                - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                                  message: In and NotIn need values, and Exists and DoesNotExist take none
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  type: string
+                                  minLength: 1
+                                operator:
+                                  description: How the label is compared with the values.
+                                  type: string
+                                  enum: [In, NotIn, Exists, DoesNotExist]
+                                values:
+                                  description: The values for In and NotIn.
+                                  type: array
+                                  items:
+                                    type: string
+                      decisionGroup:
+                        description: Picks the clusters in the placement's decision group of this name.
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                      maxConcurrency:
+                        description: >-
+                          How many clusters may be in progress at once, as a number from 1 or a percentage of
+                          the wave such as 20%. Without it, all.
+                        x-kubernetes-int-or-string: true
+                        minimum: 1
+                        maxLength: 4
+                        pattern: ^(100|[1-9][0-9]?)%$
+                      minSuccessTime:
+                        description: How long the wave must stay compliant before the next begins, such as 10m or 1h30m.
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                      approval:
+                        description: >-
+                          With Manual the wave waits for an approval, which holds for one revision. Without
+                          it, Automatic.
+                        type: string
+                        enum: [Automatic, Manual]
+                progressDeadline:
+                  description: >-
+                    How long a cluster may take to report Compliant before it counts as failed, such as 15m.
+                    Without it, there is no limit.
+                  type: string
+                  maxLength: 32
+                  pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  x-kubernetes-validations:
+                    - rule: self.matches('[1-9]')
+                      message: must be longer than zero
+                maxFailures:
+                  description: >-
+                    How many clusters may fail before the rollout halts, as a number from 0 or a percentage
+                    such as 5%.
+                  x-kubernetes-int-or-string: true
+                  default: 0
+                  minimum: 0
+                  maxLength: 4
+                  pattern: ^(100|[1-9]?[0-9])%$
+                paused:
+                  description: While true, no further cluster receives the change.
+                  type: boolean
+                nonBlockingClusterSelector:
+                  description: >-
+                    Picks clusters that receive the change with their wave, but never delay or halt the
+                    rollout.
+                  type: object
+                  properties:
+                    matchLabels:
+                      description: Labels that a cluster must have.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    matchExpressions:
+                      description: Requirements that a cluster must all meet.
+                      type: array
+                      maxItems: 64
+                      items:
+                        type: object
+                        required: [key, operator]
+                        x-kubernetes-validations:
+                          - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                        properties:
+                          key:
+                            description: The label's key.
+                            type: string
+                            minLength: 1
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values for In and NotIn.
+                            type: array
+                            items:
+                              type: string
+                onTemplateError:
+                  description: >-
+                    With KeepLastGood a cluster keeps its working replica when a hub template fails. With
+                    Propagate, or without it, the cluster receives the error.
+                  type: string
+                  enum: [Propagate, KeepLastGood]
+                maxRemovals:
+                  description: >-
+                    How many clusters may lose the policy at once without an approval, as a number from 0 or a
+                    percentage such as 10%. Without it, any number.
+                  x-kubernetes-int-or-string: true
+                  minimum: 0
+                  maxLength: 4
+                  pattern: ^(100|[1-9]?[0-9])%$
+            status:
+              description: How far the current revision has come. The operator writes it, and resumes from it.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that this status describes.
+                  type: integer
+                  format: int64
+                phase:
+                  description: The state of the rollout as a whole.
+                  type: string
+                  enum: [Complete, Progressing, AwaitingApproval, Paused, Halted, Invalid]
+                message:
+                  description: The phase, explained.
+                  type: string
+                revision:
+                  description: Counts the changes to what any cluster should receive.
+                  type: integer
+                  format: int64
+                completedRevision:
+                  description: The last revision that passed every wave.
+                  type: integer
+                  format: int64
+                fingerprint:
+                  description: >-
+                    A keyed digest of what all clusters should receive, which shows a change made while no
+                    operator ran.
+                  type: string
+                currentWave:
+                  description: The first wave that has not succeeded.
+                  type: string
+                progress:
+                  description: The clusters that succeeded, of those that the revision changes, such as 3/10.
+                  type: string
+                policies:
+                  description: The names of the policies that the rollout governs.
+                  type: array
+                  items:
+                    type: string
+                waves:
+                  description: The waves, in order.
+                  type: array
+                  items:
+                    type: object
+                    required: [name, phase]
+                    properties:
+                      name:
+                        description: The wave's name.
+                        type: string
+                      phase:
+                        description: The state of the wave.
+                        type: string
+                        enum: [Pending, AwaitingApproval, Progressing, Soaking, Succeeded]
+                      clusters:
+                        description: >-
+                          All its clusters. Those that the revision does not change, or that never block, are
+                          in no other count.
+                        type: integer
+                      waiting:
+                        description: The clusters that have not received the revision.
+                        type: integer
+                      progressing:
+                        description: The clusters that have received it, and have not yet succeeded or failed.
+                        type: integer
+                      succeeded:
+                        description: The clusters that reported Compliant after they received it.
+                        type: integer
+                      failed:
+                        description: The clusters that failed.
+                        type: integer
+                      soakingSince:
+                        description: When minSuccessTime began to run.
+                        type: string
+                        format: date-time
+                      soakMark:
+                        description: Changes when a cluster of the wave relapses, however briefly.
+                        type: string
+                failed:
+                  description: How many clusters failed.
+                  type: integer
+                failures:
+                  description: The first 20 failures.
+                  type: array
+                  items:
+                    type: object
+                    required: [cluster, policy, reason, message]
+                    properties:
+                      cluster:
+                        description: The cluster's name.
+                        type: string
+                      policy:
+                        description: The policy's name.
+                        type: string
+                      reason:
+                        description: Why the cluster counts as failed.
+                        type: string
+                        enum: [NonCompliant, DeadlineExceeded, TemplateError]
+                      message:
+                        description: What went wrong.
+                        type: string
+                timedOut:
+                  description: Deadlines have halted this revision, until a retry.
+                  type: boolean
+                retry:
+                  description: The last value of the annotation policy-propagator.io/retry that was acted on.
+                  type: string
+                retriedAt:
+                  description: When that retry restarted the deadlines.
+                  type: string
+                  format: date-time
+                removals:
+                  description: The latest withdrawal that exceeded maxRemovals.
+                  type: object
+                  required: [id, held, clusters]
+                  properties:
+                    id:
+                      description: The value of the annotation policy-propagator.io/approve-removals that approves it.
+                      type: integer
+                      format: int64
+                    held:
+                      description: Whether it waits for an approval.
+                      type: boolean
+                    clusters:
+                      description: How many clusters would lose the policy.
+                      type: integer
+                    sample:
+                      description: The first 20 of those clusters.
+                      type: array
+                      items:
+                        type: string
+                conditions:
+                  description: The conditions Complete, Halted and RemovalsHeld.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type:
+                        description: The condition's name.
+                        type: string
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum: ['True', 'False', Unknown]
+                      reason:
+                        description: The cause, in one word.
+                        type: string
+                      message:
+                        description: The cause, explained.
+                        type: string
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        description: The generation that it describes.
+                        type: integer
+                        format: int64
