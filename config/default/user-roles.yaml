@@ -7,6 +7,9 @@ rules:
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policies, policysets, placementbindings, policyautomations]
     verbs: [get, list, watch]
+  - apiGroups: [policy-propagator.io]
+    resources: [policyrollouts, policyoverrides]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -15,6 +18,9 @@ metadata:
 rules:
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policies, policysets, placementbindings, policyautomations]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [policy-propagator.io]
+    resources: [policyrollouts, policyoverrides]
     verbs: [get, list, watch, create, update, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
