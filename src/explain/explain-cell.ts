@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { JsonObject } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
 import { replicaNameOf } from '../api/policy.js';
@@ -23,11 +24,14 @@ export interface CellInput {
 
 /** `undefined` for no such policy. It only reads, and says what the client was not allowed to see. */
 export async function explainCell(input: CellInput): Promise<Explanation | undefined> {
-  const { client, root, cluster, templates, signal } = input;
+  const { client, root, cluster, templates } = input;
+  // A dozen requests listen at once, which is more than the caller's signal may allow.
+  const signal = AbortSignal.any([input.signal]);
+  setMaxListeners(0, signal);
   const see = async (resource: Resource, target: Target): Promise<Seen<JsonObject>> =>
     (await unlessForbidden(client.get(resource, target, { signal }))) ?? 'absent';
   const [policy, managedCluster, namespace, replica] = await Promise.all([
-    readPolicyFacts(input, root),
+    readPolicyFacts({ client, signal }, root),
     see(MANAGED_CLUSTERS, { name: cluster }),
     see(NAMESPACES, { name: cluster }),
     see(POLICIES, { namespace: cluster, name: replicaNameOf(root) }),

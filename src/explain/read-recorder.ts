@@ -1,4 +1,5 @@
 import { objectAt, valueAt, type JsonObject } from '../api/json.js';
+import { hasStatus } from '../kube/errors.js';
 import { LookupError, type LookupQuery, type LookupSource, type ReadPart } from '../templates/environment.js';
 import { partKeyOf, queryKeyOf } from '../templates/resolvers/lookup.js';
 import type { TemplateRead } from './explanation.js';
@@ -62,7 +63,7 @@ export class ReadRecorder implements LookupSource {
       return ask();
     } catch (error) {
       if (error instanceof LookupError && error.code !== 'unsupported') {
-        const cause = error.code === 'refused' ? 'forbidden' : 'unanswered';
+        const cause = error.code === 'refused' || hasStatus(error.cause, 403) ? 'forbidden' : 'unanswered';
         this.obstacle = { template: this.#template, kind: this.#shown(kind), cause };
       }
       throw error;
