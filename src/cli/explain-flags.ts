@@ -35,7 +35,7 @@ export interface PolicyArgument {
   readonly name: string;
 }
 
-function parseName(text: string): string {
+export function parseName(text: string): string {
   if (!NAME.test(text)) throw new InvalidArgumentError('A name has lower-case letters, digits, "-" and ".".');
   return text;
 }
@@ -46,7 +46,7 @@ function parsePolicy(text: string): PolicyArgument {
   return { namespace: namespace && parseName(namespace), name: parseName(name) };
 }
 
-function addReportFlags(command: Command): Command {
+export function addReportFlags(command: Command): Command {
   return addHubFlags(command).addOption(
     new Option('-o, --output <format>', 'how to write the answer')
       .choices(['text', 'json', 'yaml'])

@@ -11,6 +11,7 @@ import { addHistoryCommand } from './history-flags.js';
 import { untilInterrupted } from './interrupt.js';
 import { addPreviewCommands } from './preview-flags.js';
 import { addLintCommand } from './lint-flags.js';
+import { addRolloutCommands } from './rollout-flags.js';
 import { addRunFlags, type RunFlags } from './run-flags.js';
 
 function packageVersion(): string {
@@ -39,6 +40,7 @@ function createProgram(): Command {
   addAgentCommand(program);
   addHistoryCommand(program);
   addExplainCommands(program);
+  addRolloutCommands(program);
 
   program
     .command('demo')

@@ -1,0 +1,91 @@
+import { UserError } from '../api/errors.js';
+import type { JsonObject } from '../api/json.js';
+import { versionOf } from '../api/object.js';
+import { POLICY_ROLLOUTS } from '../api/resources.js';
+import type { KubeClient } from '../kube/client.js';
+import { hasStatus } from '../kube/errors.js';
+import { byName } from '../kube/paths.js';
+import { systemClock as clock } from '../runtime/clock.js';
+import { createLogger } from '../runtime/logger.js';
+import { Metrics } from '../runtime/metrics.js';
+import { Reflector } from '../runtime/reflector.js';
+import { withChildAbort } from '../runtime/signals.js';
+import { isObserved, viewOf, type RolloutView } from './rollout-view.js';
+import { plainText } from './terminal.js';
+
+const MAX_BACKOFF_MS = 5000;
+
+export interface Following {
+  readonly client: KubeClient;
+  readonly signal: AbortSignal;
+  readonly revision?: number;
+  /** In milliseconds. Zero is no limit. */
+  readonly timeout?: number;
+  readonly onChange: (rollout: RolloutView) => void;
+}
+
+export function hasEnded(rollout: RolloutView, leastRevision = 0): boolean {
+  const { phase, revision } = rollout.status;
+  if (!isObserved(rollout)) return false;
+  return phase === 'Invalid' || (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted'));
+}
+
+/** Resolves to the last state seen, once the rollout has ended, the time is up or the signal has aborted. */
+export function follow(first: RolloutView, following: Following): Promise<RolloutView> {
+  const { client, signal, revision, timeout, onChange } = following;
+  const { namespace, name, uid } = first.metadata;
+  return withChildAbort(signal, async (watch) => {
+    const seen: { last: RolloutView; failure?: Error; lost?: boolean } = { last: first };
+    const fail = (failure: Error): void => {
+      seen.failure = failure;
+      watch.abort();
+    };
+    const show = (rollout: RolloutView): void => {
+      seen.last = rollout;
+      onChange(rollout);
+      if (hasEnded(rollout, revision)) watch.abort();
+    };
+    const take = (object: JsonObject | undefined): void => {
+      if (watch.signal.aborted) return;
+      if (object && versionOf(object).uid === uid) show(viewOf(object));
+      else fail(new UserError(`The rollout ${name} was deleted.`));
+    };
+    const onHealth = (failure: Error | undefined): void => {
+      if (hasStatus(failure, 401, 403, 404)) return fail(failure);
+      if (failure && !seen.lost)
+        process.stderr.write(`Lost the hub, and trying again: ${plainText(failure.message)}\n`);
+      seen.lost = failure !== undefined;
+    };
+    const reflector = new Reflector(
+      { clock, log: createLogger({ level: 'error', encoder: 'console' }), metrics: new Metrics() },
+      {
+        client,
+        resource: POLICY_ROLLOUTS,
+        namespace,
+        fieldSelector: byName(name),
+        maxBackoffMs: MAX_BACKOFF_MS,
+        onHealth,
+      },
+      {
+        async replace(pages) {
+          let resourceVersion = '';
+          let found: JsonObject | undefined;
+          for await (const page of pages) {
+            resourceVersion ||= page.resourceVersion;
+            found ??= page.items[0];
+          }
+          take(found);
+          return resourceVersion;
+        },
+        apply({ type, object }) {
+          if (type !== 'BOOKMARK') take(type === 'DELETED' ? undefined : object);
+        },
+      },
+    );
+    show(first);
+    const timer = timeout ? clock.after(timeout, () => watch.abort()) : undefined;
+    await reflector.run(watch.signal).finally(() => timer?.cancel());
+    if (seen.failure) throw seen.failure;
+    return seen.last;
+  });
+}

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { UserError } from '../api/errors.js';
+import { jsonEqual, objectAt } from '../api/json.js';
+import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { isConflict, isNotFound } from '../kube/errors.js';
+import { printReport } from './explain-report.js';
+import { withHub, type Hub, type HubFlags } from './hub-flags.js';
+import { approval, pausing, retrying, type Action } from './rollout-actions.js';
+import type { ApproveFlags, RolloutStatusFlags } from './rollout-flags.js';
+import { listText, progressText, reportOf, rolloutText } from './rollout-text.js';
+import { noSuchRollout, viewOf, type RolloutView } from './rollout-view.js';
+import { plainText, print } from './terminal.js';
+
+const MOST_ATTEMPTS = 10;
+
+interface Session extends Hub {
+  readonly signal: AbortSignal;
+}
+
+function onHub(
+  flags: HubFlags,
+  signal: AbortSignal,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  return withHub(flags, async (hub) => {
+    try {
+      await work({ ...hub, signal });
+    } catch (error) {
+      throw signal.aborted ? new UserError('Interrupted.') : error;
+    }
+  });
+}
+
+async function list({ client, namespace, signal }: Session): Promise<RolloutView[]> {
+  try {
+    return (await client.list(POLICY_ROLLOUTS, { namespace, signal })).map(viewOf);
+  } catch (error) {
+    if (!isNotFound(error)) throw error;
+    throw new UserError(
+      'The hub lacks the PolicyRollout CRD. Add it with "kubectl apply -k crds/propagator".',
+    );
+  }
+}
+
+async function read({ client, namespace, signal }: Session, name: string): Promise<RolloutView> {
+  const object = await client.get(POLICY_ROLLOUTS, { namespace, name }, { signal });
+  if (!object) throw noSuchRollout({ namespace, name });
+  return viewOf(object);
+}
+
+async function watch(session: Session, name: string, flags: RolloutStatusFlags): Promise<void> {
+  const { follow, hasEnded } = await import('./rollout-watch.js');
+  const { revision, timeout } = flags;
+  let shown = '';
+  const onChange = (rollout: RolloutView): void => {
+    const line = progressText(reportOf(rollout));
+    if (line !== shown) process.stderr.write(`${line}\n`);
+    shown = line;
+  };
+  const last = await follow(await read(session, name), { ...session, revision, timeout, onChange });
+  session.signal.throwIfAborted();
+  await printReport(reportOf(last), flags, rolloutText);
+  if (!hasEnded(last, revision)) throw new UserError(`Timed out waiting for ${name} to complete.`);
+  if (last.status.phase !== 'Complete') process.exitCode = 1;
+}
+
+export async function showRollouts(
+  name: string | undefined,
+  flags: RolloutStatusFlags,
+  signal: AbortSignal,
+): Promise<void> {
+  if (flags.watch && name === undefined) throw new UserError('--watch needs the name of a rollout.');
+  if (!flags.watch && (flags.timeout ?? flags.revision) !== undefined)
+    throw new UserError('--timeout and --revision need --watch.');
+  await onHub(flags, signal, async (session) => {
+    if (name === undefined)
+      await printReport((await list(session)).map(reportOf), flags, (all) =>
+        listText(all, session.namespace),
+      );
+    else if (flags.watch) await watch(session, name, flags);
+    else await printReport(reportOf(await read(session, name)), flags, rolloutText);
+  });
+}
+
+/**
+ * Writes only over the version that it decided on. The operator writes the status often, so after a conflict
+ * it reads again, and goes on if the decision is still the same.
+ */
+function act(
+  name: string,
+  flags: HubFlags,
+  signal: AbortSignal,
+  decide: (rollout: RolloutView) => Action,
+): Promise<void> {
+  return onHub(flags, signal, async (session) => {
+    let rollout = await read(session, name);
+    const { namespace, uid } = rollout.metadata;
+    let action = decide(rollout);
+    const { patch } = action;
+    for (let attempt = 1; patch && action.patch; attempt++) {
+      const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: rollout.metadata.resourceVersion };
+      try {
+        await session.client.patch(POLICY_ROLLOUTS, { namespace, name }, { ...patch, metadata }, { signal });
+        break;
+      } catch (error) {
+        if (!isConflict(error) || attempt === MOST_ATTEMPTS) throw error;
+      }
+      rollout = await read(session, name);
+      action = decide(rollout);
+      if (rollout.metadata.uid !== uid || !jsonEqual(action.patch ?? patch, patch))
+        throw new UserError(`${name} changed meanwhile, so nothing was done. Look at its status again.`);
+    }
+    await print(`${action.lines.map(plainText).join('\n')}\n`);
+  });
+}
+
+export function approve(name: string, flags: ApproveFlags, signal: AbortSignal): Promise<void> {
+  return act(name, flags, signal, (rollout) => approval(rollout, flags));
+}
+
+export function pause(name: string, flags: HubFlags, signal: AbortSignal): Promise<void> {
+  return act(name, flags, signal, (rollout) => pausing(rollout, true));
+}
+
+export function resume(name: string, flags: HubFlags, signal: AbortSignal): Promise<void> {
+  return act(name, flags, signal, (rollout) => pausing(rollout, false));
+}
+
+export function retry(name: string, flags: HubFlags, signal: AbortSignal): Promise<void> {
+  const token = randomUUID();
+  return act(name, flags, signal, (rollout) => retrying(rollout, token));
+}
