@@ -54,6 +54,8 @@ export interface Decided extends ObjectVersion {
 
 export interface PlacementDecision extends Decided {
   readonly placement?: string;
+  /** The name of its decision group. */
+  readonly group?: string;
 }
 
 export function parseBinding(object: JsonObject): PlacementBinding {
@@ -82,7 +84,8 @@ export function parseDecided(object: JsonObject): Decided {
 }
 
 export function parseDecision(object: JsonObject): PlacementDecision {
-  return { ...parseDecided(object), placement: stringAt(object, 'metadata', 'labels', LABELS.placement) };
+  const label = (key: string): string | undefined => stringAt(object, 'metadata', 'labels', key);
+  return { ...parseDecided(object), placement: label(LABELS.placement), group: label(LABELS.decisionGroup) };
 }
 
 /** Tells apart things of different kinds with one name, as an index value. */

@@ -9,6 +9,7 @@ export const LABELS = {
   placement: `${CLUSTER_GROUP}/placement`,
   /** On a member: marks our inventory, and names the cluster that it is for. */
   inventory: `${OWN_GROUP}/inventory`,
+  decisionGroup: `${CLUSTER_GROUP}/decision-group-name`,
   backup: `${CLUSTER_GROUP}/backup`,
 } as const;
 

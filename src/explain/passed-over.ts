@@ -1,7 +1,7 @@
 import { conditionsOf } from '../api/conditions.js';
 import { messageOf } from '../api/errors.js';
-import { matchesLabels } from '../kube/label-selector.js';
-import { selectorFrom } from '../kube/selector-spec.js';
+import { matchesLabels } from '../api/label-selector.js';
+import { selectorFrom } from '../api/selector-spec.js';
 import { boundSets, isMember } from '../standalone/scheduler/cluster-set.js';
 import { parseCluster, type Cluster } from '../standalone/scheduler/cluster.js';
 import type { ClusterSelector, PlacementSpec } from '../standalone/scheduler/placement.js';

@@ -21,6 +21,7 @@ import {
 import { isTemplateErrorMessage } from '../api/replica-status.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
+import { judge, parseReceipt, type JudgedReceipt } from './receipt.js';
 
 interface CachedPolicyBase extends ObjectVersion {
   readonly generation: number;
@@ -41,6 +42,7 @@ export interface UnlabelledPolicy extends CachedPolicyBase, Policy {
 export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'labelled';
   readonly rootLabel: string;
+  readonly receipt?: JudgedReceipt;
   readonly disabled: boolean;
   /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
   readonly templateError: boolean;
@@ -69,10 +71,9 @@ export function digestOfSpec(spec: Json | undefined): string {
 }
 
 export function digestOfMetadata(labels: StringMap = {}, annotations: StringMap = {}): string {
-  return digestOf([
-    labels,
-    ANNOTATIONS.lastApplied in annotations ? without(annotations, ANNOTATIONS.lastApplied) : annotations,
-  ]);
+  const { lastApplied, receipt } = ANNOTATIONS;
+  const hasBookkeeping = lastApplied in annotations || receipt in annotations;
+  return digestOf([labels, hasBookkeeping ? without(annotations, lastApplied, receipt) : annotations]);
 }
 
 export function sameDigests(left: Digests | undefined, right: CachedPolicy | undefined): boolean {
@@ -133,9 +134,11 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
       status: parseRootStatus(object),
     };
   }
+  const receipt = parseReceipt(annotations?.[ANNOTATIONS.receipt]);
   return {
     kind: 'labelled',
     ...base,
+    ...(receipt && { receipt: judge(receipt, object) }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateError: failsByTemplateError(object, compliant),

@@ -20,8 +20,10 @@ import {
   PLACEMENT_RULES,
   PLACEMENTS,
   POLICIES,
+  POLICY_ROLLOUTS,
   POLICY_SETS,
 } from '../api/resources.js';
+import { parseRollout, type Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
@@ -46,6 +48,8 @@ export class HubCache {
   readonly decisions: Informer<PlacementDecision, 'placement'>;
   readonly rules: Informer<Decided>;
   readonly clusters: Informer<CachedObject>;
+  /** Empty for as long as the hub lacks the CRD. */
+  readonly rollouts: Informer<Rollout, 'namespace'>;
   readonly namespaces: Informer<ObjectVersion>;
   readonly sharding: Sharding;
   readonly #watchesRules: boolean;
@@ -111,6 +115,13 @@ export class HubCache {
       client,
       resource: MANAGED_CLUSTERS,
       transform: cacheObject(MANAGED_CLUSTERS),
+    });
+    this.rollouts = informers.add<Rollout, 'namespace'>({
+      client,
+      resource: POLICY_ROLLOUTS,
+      optional: true,
+      transform: parseRollout,
+      indexes: { namespace: ({ namespace }) => [namespace] },
     });
     this.namespaces = informers.add({
       client,

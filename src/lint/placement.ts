@@ -1,6 +1,6 @@
 import { CLUSTER_GROUP } from '../api/resources.js';
-import { LabelSelectorError } from '../kube/label-selector.js';
-import { selectorFrom } from '../kube/selector-spec.js';
+import { LabelSelectorError } from '../api/label-selector.js';
+import { selectorFrom } from '../api/selector-spec.js';
 import type { FieldPath } from '../manifests/manifest.js';
 import { Misconfiguration } from '../standalone/scheduler/misconfiguration.js';
 import { parsePlacement, type Toleration } from '../standalone/scheduler/placement.js';

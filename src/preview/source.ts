@@ -2,7 +2,7 @@ import { messageOf } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { compareNames, metadataOf, versionOf, withoutBookkeeping } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
-import { matchesLabels, parseLabelSelector } from '../kube/label-selector.js';
+import { matchesLabels, parseLabelSelector } from '../api/label-selector.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../templates/environment.js';
 import { lookupsByAsking } from '../templates/resolvers/asking.js';
 

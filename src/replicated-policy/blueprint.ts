@@ -32,7 +32,7 @@ export function draftBlueprint(root: Policy, setMembers: SetMembers, options: Te
     root: { namespace, name, labels: unlessBare(labels), annotations: unlessBare(annotations) },
     labels: copied(labels),
     annotations: {
-      ...copied(without(annotations, ANNOTATIONS.triggerUpdate)),
+      ...copied(without(annotations, ANNOTATIONS.triggerUpdate, ANNOTATIONS.receipt)),
       [ANNOTATIONS.argoCompareOptions]: 'IgnoreExtraneous',
     },
     spec: replicaSpecOf(root, setMembers),

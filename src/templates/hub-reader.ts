@@ -1,6 +1,6 @@
 import type { JsonObject } from '../api/json.js';
 import { CLUSTER_GROUP } from '../api/resources.js';
-import { LabelSelectorError, parseLabelSelector } from '../kube/label-selector.js';
+import { LabelSelectorError, parseLabelSelector } from '../api/label-selector.js';
 import { LookupError, type LookupQuery, type ReadPart } from './environment.js';
 import type { CallContext } from './functions/signature.js';
 import { TemplateError } from './template-error.js';

@@ -1,5 +1,5 @@
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
-import { checkRequirement, LabelSelectorError } from '../../kube/label-selector.js';
+import { checkRequirement, LabelSelectorError } from '../../api/label-selector.js';
 import { error, type Problem } from '../finding.js';
 import { schemaError } from './walk.js';
 

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../api/json.js';
 import { metadataOf, withoutBookkeeping } from '../../api/object.js';
 import type { ServedResource } from '../../kube/discovery.js';
 import { isNotFound, hasStatus } from '../../kube/errors.js';
-import { matchesLabels, parseLabelSelector } from '../../kube/label-selector.js';
+import { matchesLabels, parseLabelSelector } from '../../api/label-selector.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../../templates/environment.js';
 import { lookupsByAsking } from '../../templates/resolvers/asking.js';
 import { isTransient, notServed } from '../../templates/resolvers/failures.js';

@@ -3,8 +3,8 @@ import { conditionsOf, type Condition } from '../../api/conditions.js';
 import { messageOf } from '../../api/errors.js';
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { parseWith, versionOf, type ObjectVersion } from '../../api/object.js';
-import { matchesLabels, type LabelSelector } from '../../kube/label-selector.js';
-import { selectorFrom, selectorSpecSchema } from '../../kube/selector-spec.js';
+import { matchesLabels, type LabelSelector } from '../../api/label-selector.js';
+import { selectorFrom, selectorSpecSchema } from '../../api/selector-spec.js';
 import type { Cluster } from './cluster.js';
 import { AUTOUPDATE_ANNOTATION, DEFAULT_SET, SET_LABEL } from './resources.js';
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../../api/errors.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
 import { metadataOf, parseWith, versionOf, type ObjectVersion } from '../../api/object.js';
-import { selectorSpecSchema } from '../../kube/selector-spec.js';
+import { selectorSpecSchema } from '../../api/selector-spec.js';
 import { DISABLE_ANNOTATION } from './resources.js';
 
 const MAX_LABEL_LENGTH = 63;

@@ -1,5 +1,5 @@
-import { matchesLabels } from '../../kube/label-selector.js';
-import { selectorFrom } from '../../kube/selector-spec.js';
+import { matchesLabels } from '../../api/label-selector.js';
+import { selectorFrom } from '../../api/selector-spec.js';
 import type { Cluster, Score } from './cluster.js';
 import { configured } from './misconfiguration.js';
 import type { ClusterSelector } from './placement.js';

@@ -1,4 +1,5 @@
 import { CLUSTER_GROUP, clusterScoped, namespaced } from '../../api/resources.js';
+import { LABELS } from '../../api/well-known.js';
 
 export const CLUSTER_SETS = clusterScoped(
   `${CLUSTER_GROUP}/v1beta2`,
@@ -14,7 +15,7 @@ export const SCORES = namespaced(`${CLUSTER_GROUP}/v1alpha1`, 'AddOnPlacementSco
 
 export const SET_LABEL = `${CLUSTER_GROUP}/clusterset`;
 export const GROUP_INDEX_LABEL = `${CLUSTER_GROUP}/decision-group-index`;
-export const GROUP_NAME_LABEL = `${CLUSTER_GROUP}/decision-group-name`;
+export const GROUP_NAME_LABEL = LABELS.decisionGroup;
 export const AUTOUPDATE_ANNOTATION = `${CLUSTER_GROUP}/autoupdate`;
 export const DISABLE_ANNOTATION = `${CLUSTER_GROUP}/experimental-scheduling-disable`;
 

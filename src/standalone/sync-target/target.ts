@@ -10,7 +10,7 @@ import {
   type StringMap,
 } from '../../api/object.js';
 import { parseTime } from '../../api/time.js';
-import { checkRequirement } from '../../kube/label-selector.js';
+import { checkRequirement } from '../../api/label-selector.js';
 import { CLUSTER_SET_LABEL, OWNER_LABEL } from './names.js';
 
 export const DEFAULT_HEARTBEAT_SECONDS = 20;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { matchesLabels, parseLabelSelector } from '../../../src/kube/label-selector.js';
+import { matchesLabels, parseLabelSelector } from '../../../src/api/label-selector.js';
 
 const labels = { env: 'prod', 'example.com/size': '5', blank: '', in: 'notin' };
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { stringAt, type Json, type JsonObject } from '../../../src/api/json.js';
-import { matchesLabels, parseLabelSelector } from '../../../src/kube/label-selector.js';
+import { matchesLabels, parseLabelSelector } from '../../../src/api/label-selector.js';
 import { compileDefinition } from '../../../src/templates/compile.js';
 import { LookupError } from '../../../src/templates/environment.js';
 import type {

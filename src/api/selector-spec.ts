@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { stringMapSchema } from '../api/object.js';
+import { stringMapSchema } from './object.js';
 import {
   checkRequirement,
   LabelSelectorError,
@@ -27,15 +27,20 @@ const OPERATORS: ReadonlyMap<string, SelectorOperator> = new Map([
 
 /** Throws `LabelSelectorError` for one that Kubernetes would refuse. An empty one matches everything. */
 export function selectorFrom({ matchLabels, matchExpressions }: SelectorSpec): LabelSelector {
-  const equalities = Object.entries(matchLabels ?? {}).map(
-    ([key, value]): LabelRequirement => ({ key, operator: 'in', values: [value] }),
-  );
+  const equalities = Object.entries(matchLabels ?? {}).map(([key, value]): LabelRequirement => ({
+    key,
+    operator: 'in',
+    values: [value],
+  }));
   const expressions = (matchExpressions ?? []).map(({ key, operator: word, values }): LabelRequirement => {
     const operator = OPERATORS.get(word);
-    if (!operator) throw new LabelSelectorError(`${JSON.stringify(word)} is not a valid label selector operator`);
+    if (!operator)
+      throw new LabelSelectorError(`${JSON.stringify(word)} is not a valid label selector operator`);
     const takesValues = operator === 'in' || operator === 'notin';
     if (takesValues !== Boolean(values?.length))
-      throw new LabelSelectorError(`the operator ${word} on ${key} ${takesValues ? 'needs' : 'takes no'} values`);
+      throw new LabelSelectorError(
+        `the operator ${word} on ${key} ${takesValues ? 'needs' : 'takes no'} values`,
+      );
     return { key, operator, values: values ?? [] };
   });
   return [...equalities, ...expressions].map(checkRequirement);

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { selectorFrom, selectorSpecSchema } from './selector-spec.js';
+import { conditionsOf, type Condition } from './conditions.js';
+import { messageOf } from './errors.js';
+import { stringAt, type JsonObject } from './json.js';
+import { metadataOf, parseWith, versionOf, type ObjectVersion, type StringMap } from './object.js';
+import { rolloutStatusSchema, type RolloutStatus } from './rollout-status.js';
+
+const amountSchema = z.union([z.number().nonnegative(), z.string().regex(/^\d+%$/)]);
+const selectorSchema = selectorSpecSchema.transform(selectorFrom).optional();
+
+const waveSchema = z.object({
+  name: z.string(),
+  clusterSelector: selectorSchema,
+  decisionGroup: z.string().optional(),
+  maxConcurrency: amountSchema.optional(),
+  minSuccessTime: z.string().optional(),
+  approval: z.enum(['Automatic', 'Manual']).optional(),
+});
+
+const specSchema = z.object({
+  waves: z.array(waveSchema).readonly().default([]),
+  progressDeadline: z.string().optional(),
+  maxFailures: amountSchema.default(0),
+  paused: z.boolean().default(false),
+  nonBlockingClusterSelector: selectorSchema,
+  onTemplateError: z.enum(['Propagate', 'KeepLastGood']).default('Propagate'),
+  maxRemovals: amountSchema.optional(),
+});
+
+/** A number of clusters, or a percentage such as `20%`. */
+export type Amount = z.infer<typeof amountSchema>;
+export type Wave = Readonly<z.infer<typeof waveSchema>>;
+export type RolloutSpec = Readonly<z.infer<typeof specSchema>> & {
+  readonly targetRef: { readonly kind: string; readonly name: string };
+};
+
+export interface Rollout extends ObjectVersion {
+  readonly generation: number;
+  readonly createdAt: string;
+  readonly annotations: StringMap;
+  readonly spec: RolloutSpec;
+  /** Why the spec cannot be used. Such a rollout holds every change and every removal. */
+  readonly fault: string | undefined;
+  readonly status: RolloutStatus;
+  readonly conditions: readonly Condition[];
+}
+
+function readSpec({ spec }: JsonObject): { settings: z.infer<typeof specSchema>; fault?: string } {
+  try {
+    return { settings: parseWith(specSchema, spec, 'the spec') };
+  } catch (error) {
+    return { settings: specSchema.parse({ paused: true, maxRemovals: 0 }), fault: messageOf(error) };
+  }
+}
+
+/** It does not throw for a bad spec: a rollout that was ignored would let everything through. */
+export function parseRollout(object: JsonObject): Rollout {
+  const { generation, annotations = {} } = metadataOf(object);
+  const { settings, fault } = readSpec(object);
+  const target = (field: string): string => stringAt(object, 'spec', 'targetRef', field) ?? '';
+  return {
+    ...versionOf(object),
+    generation,
+    createdAt: stringAt(object, 'metadata', 'creationTimestamp') ?? '',
+    annotations,
+    spec: { ...settings, targetRef: { kind: target('kind'), name: target('name') } },
+    fault,
+    status: rolloutStatusSchema.safeParse(object.status).data ?? rolloutStatusSchema.parse({}),
+    conditions: conditionsOf(object),
+  };
+}
+
+/** Otherwise it has only brakes, and changes pass at once. */
+export function isStaged({ spec }: Rollout): boolean {
+  return spec.waves.length > 0 || spec.paused;
+}
+
+/** A percentage is rounded down. */
+export function countOf(amount: Amount, total: number): number {
+  return typeof amount === 'number' ? amount : Math.floor((Number.parseInt(amount, 10) * total) / 100);
+}
