@@ -17,6 +17,7 @@ import {
   type ModelSet,
 } from './model.js';
 import type { Random } from './random.js';
+import { createRollout } from './rollouts.js';
 
 export interface Change {
   readonly name: string;
@@ -222,6 +223,26 @@ export const CHANGES: readonly Change[] = [
       inputs.ledger.deleteByHand(replica, versionOf(current).uid);
       return replica;
     }),
+  ),
+  change('create a rollout', 3, createRollout),
+  change('pause or resume a rollout', 2, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name, old) =>
+      inputs.rollout(name, { ...old, paused: !old.paused }),
+    ),
+  ),
+  change('approve a wave', 2, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) => inputs.approve(name)),
+  ),
+  change('delete a rollout', 1, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) => inputs.rollout(name, undefined)),
+  ),
+  change('edit a policy under a rollout', 5, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) =>
+      inputs.policy(name, {
+        ...(inputs.model.policies.get(name) ?? anyPolicy(random)),
+        revision: random.below(1000),
+      }),
+    ),
   ),
   change('report compliance', 12, report),
 ];

@@ -10,6 +10,7 @@ import {
 } from '../../src/api/json.js';
 import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
 import { OVERDUE } from './changes.js';
+import { revisionMark } from './holds.js';
 import type { Ledger } from './ledger.js';
 import type { Model } from './model.js';
 import type { Observation } from './observe.js';
@@ -145,6 +146,26 @@ function* ciphertexts(evidence: Evidence): Iterable<string> {
     if (annotationOf(secret, ANNOTATIONS.lastRotated) === OVERDUE) yield `the key of ${cluster} is overdue`;
 }
 
+function* heldContent({ model, ledger, seen }: Evidence): Iterable<string> {
+  for (const [uid, key] of ledger.owed) {
+    const [cluster = '', root = ''] = key.split('/');
+    const replica = seen.replicas.get(key);
+    if (!replica || uidOf(replica) !== uid) continue;
+    // A failed cluster gets a new edit without approval.
+    const mayHaveFailed =
+      ledger.broken.has(root) ||
+      ledger.reports.some((one) => one.uid === uid && one.compliance === 'NonCompliant');
+    if (mayHaveFailed && !model.rollouts.get(root)?.paused) continue;
+    const [definition] = definitionsOf(replica);
+    const value = stringAt(definition, 'spec', 'value') ?? '';
+    const secret = stringAt(seen.keys.get(cluster), 'data', 'key');
+    const decrypted = decrypt(value, secret, annotationOf(replica, ANNOTATIONS.encryptionIv));
+    const revision = revisionMark(root, valueAt(definition, 'spec', 'revision'));
+    for (const mark of [revision, value, Buffer.from(decrypted, 'base64').toString()])
+      if (ledger.holds.bars(uid, mark)) yield `${key} was held, and got ${mark}`;
+  }
+}
+
 function* history({ ledger, seen }: Evidence): Iterable<string> {
   const count = (replicas: readonly string[], replica: string) =>
     replicas.filter((one) => one === replica).length;
@@ -172,12 +193,15 @@ function* history({ ledger, seen }: Evidence): Iterable<string> {
   }
 }
 
+export const HELD_CONTENT: Check = { name: 'held content', problems: heldContent, final: true };
+
 export const CHECKS: readonly Check[] = [
   { name: 'replica set', problems: replicaSet },
   { name: 'content', problems: content },
   { name: 'root status', problems: rootStatus },
   { name: 'set status', problems: setStatus },
   { name: 'no wrong delete', problems: noWrongDelete, final: true },
+  HELD_CONTENT,
   { name: 'ciphertexts', problems: ciphertexts },
   { name: 'history', problems: history },
 ];

@@ -4,6 +4,7 @@ import {
   PLACEMENT_DECISIONS,
   PLACEMENTS,
   POLICIES,
+  POLICY_ROLLOUTS,
   POLICY_SETS,
   SECRETS,
 } from '../../src/api/resources.js';
@@ -19,6 +20,7 @@ export const INPUT_RESOURCES = [
   PLACEMENT_DECISIONS,
   PLACEMENTS,
   POLICY_SETS,
+  POLICY_ROLLOUTS,
   CONFIG_MAPS,
   SECRETS,
 ];

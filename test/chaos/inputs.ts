@@ -1,21 +1,27 @@
-import type { JsonObject } from '../../src/api/json.js';
+import { valueAt, type JsonObject } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
-import { PLACEMENT_DECISIONS, type Resource } from '../../src/api/resources.js';
+import { PLACEMENT_DECISIONS, POLICY_ROLLOUTS, type Resource } from '../../src/api/resources.js';
+import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import type { KubeClient } from '../../src/kube/client.js';
 import { hasStatus } from '../../src/kube/errors.js';
 import * as objects from '../support/objects.js';
+import { MANUAL, rollout, wave } from '../support/rollout.js';
 import type { Scene } from '../support/scene.js';
+import { revisionMark } from './holds.js';
 import type { Ledger } from './ledger.js';
 import {
   placementOf,
+  POLICY_NAMES,
   SET_NAMES,
   type Model,
   type ModelBinding,
   type ModelPolicy,
+  type ModelRollout,
   type ModelSet,
   type Source,
 } from './model.js';
 
+const GATED_WAVE = 'gated';
 const LOOKUPS = { configMap: 'fromConfigMap', secret: 'fromSecret' };
 
 /** Writes what users and the scheduler write, to the hub and to the model alike. `undefined` deletes. */
@@ -29,6 +35,7 @@ export class Inputs {
 
   policy(name: string, value: ModelPolicy | undefined): Promise<string> {
     const manifest = objects.policy(name, value && specOf(value));
+    if (value) this.ledger.holds.write(revisionMark(name, value.revision), this.#held(name));
     return this.#write(this.model.policies, name, value, manifest);
   }
 
@@ -58,7 +65,34 @@ export class Inputs {
 
   source(source: Source, value: string | undefined): Promise<string> {
     const manifest = objects[source]('input', { value: value ?? '' });
+    if (value !== undefined) this.ledger.holds.write(value, this.#held());
     return this.#write(this.model.sources, source, value, manifest);
+  }
+
+  rollout(name: string, value: ModelRollout | undefined): Promise<string> {
+    const { canaries = [], gated = [], paused = false }: Partial<ModelRollout> = value ?? {};
+    const waves = [
+      ...(canaries.length > 0 ? [wave('canary', canaries)] : []),
+      ...(gated.length > 0 ? [wave(GATED_WAVE, gated, MANUAL)] : []),
+    ];
+    // Only a pause that goes on keeps a failed cluster from what was written before.
+    if (!paused || !this.model.rollouts.get(name)?.paused) this.ledger.holds.release(name);
+    const manifest = rollout(name, {
+      waves,
+      paused,
+      maxFailures: this.model.clusters.length * POLICY_NAMES.length,
+    });
+    return this.#write(this.model.rollouts, name, value, manifest);
+  }
+
+  /** Approves the revision that the rollout shows, if it shows one. */
+  async approve(name: string): Promise<string | undefined> {
+    const revision = valueAt(await this.scene.statusOf(POLICY_ROLLOUTS, name), 'revision');
+    if (typeof revision !== 'number') return undefined;
+    if (!this.model.rollouts.get(name)?.paused) this.ledger.holds.release(name);
+    const annotations = { [ROLLOUT_ANNOTATIONS.approveWave(GATED_WAVE)]: String(revision) };
+    await this.scene.patch(POLICY_ROLLOUTS, name, { metadata: { annotations } });
+    return `${name} revision ${revision}`;
   }
 
   async placement(name: string, exists: boolean): Promise<string> {
@@ -86,6 +120,15 @@ export class Inputs {
     }
   }
 
+  /** The replicas, of one policy or of all, that nothing written now may reach. */
+  #held(only?: string): [uid: string, replica: string][] {
+    return [...this.ledger.owed].filter(([, replica]) => {
+      const [cluster = '', root = ''] = replica.split('/');
+      const governing = this.model.rollouts.get(root);
+      return (only ?? root) === root && governing && (governing.paused || governing.gated.includes(cluster));
+    });
+  }
+
   async #write<K extends string, T>(
     table: Map<K, T>,
     key: K,
@@ -107,6 +150,8 @@ export class Inputs {
   #note<K extends string, T>(table: Map<K, T>, key: K, value: T | undefined): string {
     if (value === undefined) table.delete(key);
     else table.set(key, value);
+    for (const [root, { reads }] of this.model.policies)
+      if (reads !== 'nothing' && !this.model.sources.has(reads)) this.ledger.broken.add(root);
     this.ledger.want(this.model.wanted());
     return `${key} ${value === undefined ? 'deleted' : JSON.stringify(value)}`;
   }

@@ -1,3 +1,5 @@
+import { Holds } from './holds.js';
+
 export interface Report {
   /** "cluster/root". */
   readonly replica: string;
@@ -14,6 +16,9 @@ export class Ledger {
   /** Replicas that were wanted and then were not. */
   readonly withdrawn = new Set<string>();
   readonly deletedByHand: string[] = [];
+  readonly holds = new Holds();
+  /** Policies that have lacked a source, and so may have failed on any cluster. */
+  readonly broken = new Set<string>();
   /** The operator may have missed events for good, because it died or had to list again. */
   blinded = false;
   readonly #seen = new Set<string>();

@@ -29,6 +29,15 @@ export interface ModelSet {
   readonly exclusions: Readonly<Record<string, readonly string[]>>;
 }
 
+/** Governs the policy of its name. */
+export interface ModelRollout {
+  /** The clusters of a first wave, which needs no approval. */
+  readonly canaries: readonly string[];
+  /** The clusters of a second wave, which does. */
+  readonly gated: readonly string[];
+  readonly paused: boolean;
+}
+
 export const placementOf = (page: string): string => page.split('-')[0]!;
 
 /** What users have asked for, and what must follow from it. It shares no logic with the operator. */
@@ -36,6 +45,7 @@ export class Model {
   readonly policies = new Map<string, ModelPolicy>();
   readonly bindings = new Map<string, ModelBinding>();
   readonly sets = new Map<string, ModelSet>();
+  readonly rollouts = new Map<string, ModelRollout>();
   readonly placements = new Set<string>();
   readonly pages = new Map<string, readonly string[]>();
   readonly sources = new Map<Source, string>();

@@ -8,9 +8,10 @@ import { Teardown } from '../../src/runtime/teardown.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { namespace } from '../support/objects.js';
 import { HubProxy, type Lift } from '../support/proxy.js';
+import { labelByName } from '../support/rollout.js';
 import { Scene } from '../support/scene.js';
 import { CHANGES, populate } from './changes.js';
-import { CHECKS, problemsIn } from './checks.js';
+import { CHECKS, HELD_CONTENT, problemsIn } from './checks.js';
 import { FAULTS, INPUT_RESOURCES, KILL, RESTART, type Fault } from './faults.js';
 import { Inputs } from './inputs.js';
 import { Ledger } from './ledger.js';
@@ -18,6 +19,7 @@ import { Model } from './model.js';
 import { observe, observePolicies, type Policies } from './observe.js';
 import { SupervisedOperator, type OperatorSite } from './operator.js';
 import { Random } from './random.js';
+import { approveAll, createRollout, releaseRollouts } from './rollouts.js';
 
 const CLUSTERS = 3;
 const STEPS_PER_ROUND = 12;
@@ -28,6 +30,8 @@ const GAPS_MS = [0, 0, 0, 10, 40, 120];
 /** Of every so many seeds, one restarts the API server and one kills a real process. */
 const COSTLY_EVERY = 20;
 const POLL_MS = 300;
+/** How many looks the operator gets, with every fault lifted, to let held content slip. */
+const HELD_LOOKS = 4;
 /** Beyond the longest back-off of a watch on the real clock. */
 const CONVERGENCE_MS = { here: 30_000, asProcess: 90_000 };
 
@@ -91,6 +95,7 @@ class SeedRun {
       scene.create(namespace(scene.namespace)),
       ...scene.clusters.map((name) => scene.addCluster(name)),
     ]);
+    await labelByName(scene);
     for (const line of await populate(this.#inputs, random.fork())) this.#log(line);
     this.operator.start();
     await this.#converge(1);
@@ -98,6 +103,7 @@ class SeedRun {
     const costly = this.site.asProcess ? KILL : this.seed % COSTLY_EVERY === 1 ? RESTART : undefined;
     const costlyStep = random.below(STEPS_PER_ROUND);
     for (let round = 0; round < rounds; round++) {
+      this.#log(`create a rollout: ${(await createRollout(this.#inputs, random.fork())) ?? 'none is free'}`);
       for (let step = 0; step < STEPS_PER_ROUND; step++) {
         if (costly && round === 0 && step === costlyStep) await this.#begin(costly);
         else if (random.chance(FAULT_CHANCE)) await this.#begin(random.weighted(FAULTS));
@@ -106,6 +112,9 @@ class SeedRun {
         this.#age(1);
       }
       this.#age(Infinity);
+      for (let look = 0; look < HELD_LOOKS && this.#inputs.ledger.holds.size > 0; look++)
+        await this.#pause(POLL_MS);
+      for (const line of await releaseRollouts(this.#inputs, random.fork())) this.#log(line);
       await this.#converge(2);
     }
   }
@@ -150,6 +159,16 @@ class SeedRun {
     if (gapMs === 0) return;
     await delay(gapMs);
     this.#sight(await observePolicies(this.site.hub.client, this.#inputs.model, { metadataOnly: true }));
+    await this.#checkHolds();
+  }
+
+  async #checkHolds(): Promise<void> {
+    const { model, ledger } = this.#inputs;
+    if (ledger.holds.size === 0) return;
+    const seen = await observe(this.site, this.site.database, model);
+    const problems = problemsIn({ model, ledger, seen }, [HELD_CONTENT]);
+    if (problems.length > 0) throw new Error(problems.join('\n'));
+    this.count('check: held content');
   }
 
   #age(steps: number): void {
@@ -166,6 +185,7 @@ class SeedRun {
     const { model, ledger } = this.#inputs;
     const deadline = performance.now() + CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
     for (let clean = 0; clean < looks;) {
+      await approveAll(this.#inputs);
       await delay(POLL_MS);
       const evidence = { model, ledger, seen: await observe(this.site, this.site.database, model) };
       this.#sight(evidence.seen);

@@ -11,6 +11,7 @@ import {
   PLACEMENT_RULES,
   PLACEMENTS,
   POLICIES,
+  POLICY_ROLLOUTS,
   SECRETS,
   SERVICE_ACCOUNTS,
   SYNC_TARGETS,
@@ -33,6 +34,7 @@ import { AGENT_ACCOUNT, AGENT_SECRET, CLUSTER_SET_LABEL } from '../../src/standa
 import { parseStoredKubeconfig } from '../../src/standalone/sync-target/stored-kubeconfig.js';
 import { eventually } from '../support/eventually.js';
 import { binding, definition, manifest, policy, templates, type Manifest } from '../support/objects.js';
+import { rollout } from '../support/rollout.js';
 
 const POLICY_NAMESPACE = 'policies';
 const servers: Hub[] = [];
@@ -70,14 +72,19 @@ const settings = (member: Hub, name: string) =>
 const replica = (namespace: string, name: string) =>
   hub.client.get(POLICIES, { namespace, name: `${POLICY_NAMESPACE}.${name}` });
 
-/** Enforces a ConfigMap on every cluster, through a Placement of its own, and prunes it when withdrawn. */
-async function place(name: string): Promise<void> {
-  const objectDefinition = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'default', name } };
+/** The part of a policy's spec that asks for a ConfigMap, and prunes it when withdrawn. */
+function wanting(name: string, namespace = 'default'): JsonObject {
+  const objectDefinition = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name } };
   const spec = {
     pruneObjectBehavior: 'DeleteAll',
     'object-templates': [{ complianceType: 'musthave', objectDefinition }],
   };
-  await create(policy(name, { remediationAction: 'enforce', ...templates(definition(spec, name)) }));
+  return templates(definition(spec, name));
+}
+
+/** Enforces a ConfigMap on every cluster, through a Placement of its own. */
+async function place(name: string): Promise<void> {
+  await create(policy(name, { remediationAction: 'enforce', ...wanting(name) }));
   await create(manifest(PLACEMENTS, name, { spec: {} }));
   await create(binding(name, name, [name]));
 }
@@ -224,6 +231,27 @@ scenario('places a policy and enforces it', async () => {
       state: 'Accepted',
     }),
   );
+});
+
+scenario('halts a bad change at the canary, and leaves the other member alone', async () => {
+  const id = { namespace: POLICY_NAMESPACE, name: 'staged' };
+  const shows = (status: object) =>
+    eventually(async () => expect(await hub.client.get(POLICY_ROLLOUTS, id)).toMatchObject({ status }));
+  const onWest = () => Promise.all([replica('west', 'staged'), settings(west, 'staged')]);
+  await create(
+    rollout('staged', { waves: [{ name: 'canary', clusterSelector: { matchLabels: { env: 'prod' } } }] }),
+  );
+  await place('staged');
+  await reports('west', 'staged', 'Compliant');
+  await shows({ phase: 'Complete' });
+  const before = await onWest();
+
+  await hub.client.patch(POLICIES, id, { spec: wanting('staged', 'no-such-namespace') });
+  await shows({ phase: 'Halted', failures: [{ cluster: 'east', reason: 'NonCompliant' }] });
+  await hub.client.patch(POLICIES, id, { spec: wanting('staged') });
+  await shows({ phase: 'Complete' });
+  expect(await settings(east, 'staged')).toBeDefined();
+  expect(await onWest()).toEqual(before);
 });
 
 scenario('takes a silent member for unknown, prunes nothing, and serves the other meanwhile', async () => {

@@ -37,7 +37,7 @@ export class Agent {
   }
 }
 
-function nextNanos(): bigint {
+export function nextNanos(): bigint {
   const now = BigInt(Date.now()) * 1_000_000n;
   return (lastNanos = now > lastNanos + 100_000n ? now : lastNanos + 100_000n);
 }

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../../src/api/json.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import { OVERDUE } from '../../chaos/changes.js';
 import { CHECKS, problemsIn, type Evidence } from '../../chaos/checks.js';
+import { revisionMark } from '../../chaos/holds.js';
 import { Ledger } from '../../chaos/ledger.js';
 import { Model } from '../../chaos/model.js';
 import { templates } from '../../support/objects.js';
@@ -75,6 +76,12 @@ const FLAWS: [check: string, flaw: string, doctor: (evidence: Evidence) => unkno
   ['set status', 'a lost binding', ({ seen }) => seen.sets.set('s', set('Compliant', []))],
   ['no wrong delete', 'a new uid', ({ seen }) => seen.replicas.set('c/p', replica({ uid: 'u2' }))],
   ['no wrong delete', 'a delete without cause', ({ seen }) => seen.deletes.push('c/p')],
+  [
+    'held content',
+    'a revision that slipped',
+    ({ ledger }) => ledger.holds.write(revisionMark('p', 1), ledger.owed),
+  ],
+  ['held content', 'a secret that slipped', ({ ledger }) => ledger.holds.write('hidden', ledger.owed)],
   ['ciphertexts', 'an old value', ({ seen }) => seen.replicas.set('c/p', replica({ text: 'old' }))],
   ['ciphertexts', 'another key', ({ seen }) => seen.keys.set('c', { data: { key: btoa('k'.repeat(32)) } })],
   ['ciphertexts', 'an overdue key', ({ seen }) => seen.keys.set('d', overdue)],
@@ -95,6 +102,16 @@ it.each(FLAWS)('"%s" finds %s', (check, _flaw, doctor) => {
 
 it('has a flaw for every check', () =>
   expect(new Set(FLAWS.map(([check]) => check))).toEqual(new Set(CHECKS.map(({ name }) => name))));
+
+it('bars nothing that was written before the hold, or released since', () => {
+  const evidence = sound();
+  const { holds, owed } = evidence.ledger;
+  holds.write(revisionMark('p', 1), owed);
+  holds.release('p');
+  holds.write('hidden', []);
+  holds.write('hidden', owed);
+  expect(problemsIn(evidence)).toEqual([]);
+});
 
 it('owes nothing to a replica that may have lived while it was not wanted', () => {
   const { ledger } = sound();

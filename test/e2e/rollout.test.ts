@@ -1,0 +1,370 @@
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { conditionsOf } from '../../src/api/conditions.js';
+import { stringAt, type JsonObject } from '../../src/api/json.js';
+import {
+  CONFIG_MAPS,
+  PLACEMENT_BINDINGS,
+  POLICIES,
+  POLICY_ROLLOUTS,
+  SECRETS,
+} from '../../src/api/resources.js';
+import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
+import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
+import { decrypt } from '../../src/encryption/cipher.js';
+import { GROUP_NAME_LABEL } from '../../src/standalone/scheduler/resources.js';
+import {
+  binding,
+  configMap,
+  decision,
+  placement,
+  policy,
+  policySet,
+  secret,
+  selecting,
+  setSubject,
+} from '../support/objects.js';
+import { definitionOf, rendersAs, valued, valueOf } from '../support/rendered.js';
+import { holding, labelByName, MANUAL, named, rollout, RolloutDriver, wave } from '../support/rollout.js';
+import { eventually, useWorld, type Scene } from '../support/world.js';
+
+const world = useWorld();
+const VIOLATION = 'NonCompliant; violation - configmaps [app] not found';
+const FROM_CONFIG_MAP = valued('fromConfigMap "" "input" "value"');
+
+async function stage(
+  clusterCount = 2,
+): Promise<Pick<Scene, 'a' | 'b' | 'c'> & { scene: Scene; p: RolloutDriver }> {
+  const scene = await world.scene(clusterCount);
+  await labelByName(scene);
+  return { scene, p: new RolloutDriver(scene), a: scene.a, b: scene.b, c: scene.c };
+}
+
+/** Puts a policy that every cluster already complies with under a rollout. */
+async function govern(p: RolloutDriver, spec: JsonObject, content = holding('v1')): Promise<void> {
+  await p.scene.place(policy(p.name, content));
+  await Promise.all(p.scene.clusters.map((cluster) => p.report(cluster)));
+  await p.scene.create(rollout(p.name, spec));
+  await p.shows({ phase: spec.paused ? expect.stringMatching(/Complete|Paused/) : 'Complete' });
+}
+
+const canary = ({ a }: Scene, fields?: JsonObject): JsonObject => ({ waves: [wave('canary', [a], fields)] });
+
+const keyOf = async (scene: Scene, cluster: string): Promise<string> =>
+  stringAt(await scene.get(SECRETS, KEY_SECRET_NAME, cluster), 'data', 'key') ?? '';
+
+/** Waits until an agent, with the cluster's present key, would read this value of a Secret. */
+const decryptsTo = (scene: Scene, cluster: string, text: string): Promise<void> =>
+  eventually(async () => {
+    const found = definitionOf(await scene.replica('p', cluster));
+    const iv = Buffer.from(
+      stringAt(found, 'metadata', 'annotations', ANNOTATIONS.encryptionIv) ?? '',
+      'base64',
+    );
+    const key = Buffer.from(await keyOf(scene, cluster), 'base64');
+    expect(decrypt(stringAt(found, 'spec', 'value') ?? '', key, iv).toString()).toBe(btoa(text));
+  });
+
+describe.concurrent('waves', () => {
+  it('halt a bad change at the canary, and take a revert there', async () => {
+    const { scene, p, a, b, c } = await stage(3);
+    await govern(p, canary(scene));
+    const before = await p.versions(b, c);
+    await p.edit('bad');
+    await p.reaches('bad', a);
+    await p.report(a, VIOLATION);
+    const failure = {
+      cluster: a,
+      policy: 'p',
+      reason: 'NonCompliant',
+      message: expect.stringContaining('[app] not found'),
+    };
+    await p.shows({ phase: 'Halted', failed: 1, failures: [failure], message: expect.stringContaining(a) });
+    expect(conditionsOf(await scene.get(POLICY_ROLLOUTS, 'p'))).toContainEqual(
+      expect.objectContaining({ type: 'Halted', status: 'True' }),
+    );
+    expect(await world.hub.kubectl(['get', 'policyrollouts', '-n', scene.namespace])).toMatch(/^p .*Halted/m);
+
+    await p.edit('v1');
+    await p.succeeds('v1', a);
+    await world.hub.kubectl(['wait', '--for=condition=Complete', 'policyrollout/p', '-n', scene.namespace]);
+    await p.shows({ phase: 'Complete', failed: 0 });
+    expect(await p.versions(b, c)).toEqual(before);
+  });
+
+  it('give a new edit to a failed cluster first, whatever its wave', async () => {
+    const { scene, p, a, b, c } = await stage(3);
+    await govern(p, { waves: [wave('canary', [a]), wave('second', [b])] });
+    await p.edit('bad');
+    await p.succeeds('bad', a);
+    await p.reaches('bad', b);
+    await p.report(b, VIOLATION);
+    await p.shows({ phase: 'Halted' });
+    await p.edit('mended');
+    await p.reaches('mended', b);
+    expect(valueOf(await scene.replica('p', c))).toBe('v1');
+    await p.succeeds('mended', b, a, c);
+    await p.shows({ phase: 'Complete' });
+  });
+
+  it('take no old Compliant for success, and go on when a failed cluster recovers', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, canary(scene));
+    const before = await p.versions(b);
+    await p.edit('v2');
+    await p.reaches('v2', a);
+    await world.settle();
+    await p.shows({ phase: 'Progressing', currentWave: 'canary', progress: '0/2' });
+    await p.report(a, VIOLATION);
+    await p.shows({ phase: 'Halted' });
+    expect(await p.versions(b)).toEqual(before);
+    await p.succeeds('v2', a, b);
+    await p.shows({ phase: 'Complete' });
+  });
+
+  it('stage an edit of a ConfigMap', async () => {
+    const { scene, p, a, b } = await stage();
+    await scene.create(configMap('input', { value: 'v1' }));
+    await govern(p, canary(scene), FROM_CONFIG_MAP);
+    const before = await p.versions(b);
+    await scene.patch(CONFIG_MAPS, 'input', { data: { value: 'v2' } });
+    await p.reaches('v2', a);
+    await p.shows({ phase: 'Progressing', progress: '0/2' });
+    expect(await p.versions(b)).toEqual(before);
+    await p.succeeds('v2', a, b);
+    await p.shows({ phase: 'Complete' });
+  });
+
+  it('hold an approval for one revision', async () => {
+    const { p, a, b } = await stage();
+    await govern(p, { waves: [wave('canary', [a]), wave('prod', [b], MANUAL)] });
+    await p.edit('v2');
+    await p.succeeds('v2', a);
+    const approved = await p.approve('prod');
+    await p.succeeds('v2', b);
+    await p.shows({ phase: 'Complete', completedRevision: approved });
+    const before = await p.versions(b);
+    await p.edit('v3');
+    await p.succeeds('v3', a);
+    await p.shows({ phase: 'AwaitingApproval', revision: approved + 1 });
+    expect(await p.versions(b)).toEqual(before);
+  });
+
+  it('keep to maxConcurrency', async () => {
+    const { scene, p } = await stage(4);
+    const reached = async (): Promise<string[]> =>
+      Object.entries(await scene.replicas('p')).flatMap(([cluster, one]) =>
+        valueOf(one) === 'v2' ? [cluster] : [],
+      );
+    await govern(p, { waves: [wave('all', scene.clusters, { maxConcurrency: '50%' })] });
+    await p.edit('v2');
+    for (const succeeded of [0, 1]) {
+      const { waves } = await eventually(async () => {
+        const status = await p.status();
+        expect(status.waves?.[0]).toMatchObject({ succeeded, progressing: 2 });
+        expect(await reached()).toHaveLength(succeeded + 2);
+        return status;
+      });
+      expect(waves?.[0]?.waiting).toBe(2 - succeeded);
+      if (succeeded === 0) await p.succeeds('v2', ...(await reached()).slice(0, 1));
+    }
+  });
+
+  it('restart the soak after a relapse', async () => {
+    const { scene, p, a, b } = await stage();
+    const soakStart = (after: number): Promise<number> =>
+      eventually(async () => {
+        const first = (await p.status()).waves?.[0];
+        const since = Date.parse(first?.soakingSince ?? '');
+        expect(first?.phase).toBe('Soaking');
+        expect(since).toBeGreaterThan(after);
+        return since;
+      });
+    await govern(p, canary(scene, { minSuccessTime: '1h' }));
+    await p.edit('v2');
+    await p.succeeds('v2', a);
+    const first = await soakStart(0);
+    // The status may give whole seconds.
+    await eventually(() => expect(Date.now()).toBeGreaterThan(first + 1000));
+    await p.report(a, VIOLATION);
+    await p.report(a);
+    await soakStart(first);
+    expect(valueOf(await scene.replica('p', b))).toBe('v1');
+    await p.configure(canary(scene, { minSuccessTime: '2s' }));
+    await p.reaches('v2', b);
+  });
+
+  it('halt at the deadline, until a retry', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, { ...canary(scene), progressDeadline: '1s' });
+    const before = await p.versions(b);
+    await p.edit('v2');
+    await p.shows({ phase: 'Halted', failures: [{ cluster: a, reason: 'DeadlineExceeded' }] });
+    await p.succeeds('v2', a);
+    await p.shows({ phase: 'Halted', progress: '1/2' });
+    expect(await p.versions(b)).toEqual(before);
+    await p.annotate({ [ROLLOUT_ANNOTATIONS.retry]: 'once' });
+    await p.reaches('v2', b);
+  });
+
+  it('wait for no cluster that never blocks', async () => {
+    const { p, a, b, c } = await stage(3);
+    await govern(p, { waves: [wave('canary', [a, b])], nonBlockingClusterSelector: named(b) });
+    await p.edit('v2');
+    await p.reaches('v2', b);
+    await p.report(b, VIOLATION);
+    await p.succeeds('v2', a, c);
+    await p.shows({ phase: 'Complete', failed: 0 });
+  });
+
+  it('restore a deleted replica with its wave, or at once when complete', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, { waves: [wave('canary', [a]), wave('prod', [b], MANUAL)] });
+    await scene.delete(POLICIES, scene.replicaName('p'), b);
+    await p.succeeds('v1', b);
+    await p.edit('v2');
+    await p.reaches('v2', a);
+    await scene.delete(POLICIES, scene.replicaName('p'), b);
+    await p.report(a);
+    await p.shows({ phase: 'AwaitingApproval' });
+    expect(Object.keys(await scene.replicas('p'))).toEqual([a]);
+    await scene.delete(POLICY_ROLLOUTS, 'p');
+    await p.reaches('v2', b);
+  });
+
+  it('move the policies of a set together', async () => {
+    const { scene, p, a, b } = await stage();
+    await scene.create(
+      rollout('p', { ...canary(scene), targetRef: { kind: 'PolicySet', name: 'set' } }),
+      policy('p', holding('v1')),
+      policy('q', holding('v1')),
+      policySet('set', ['p', 'q']),
+      selecting('set', scene.clusters),
+      binding('set', 'set', [setSubject('set')]),
+    );
+    await scene.replica('q', a);
+    await p.succeeds('v1', a);
+    await world.settle();
+    await p.shows({ phase: 'Progressing', currentWave: 'canary', policies: ['p', 'q'] });
+    for (const root of ['p', 'q']) expect(Object.keys(await scene.replicas(root))).toEqual([a]);
+    await p.report(a, undefined, 'q');
+    for (const root of ['p', 'q']) await rendersAs(scene, root, 'v1', b);
+  });
+
+  it('follow a decision group, from the first delivery', async () => {
+    const { scene, p, a, b } = await stage();
+    const page = decision('p', [b], 'early');
+    const labels = { ...page.metadata.labels, [GROUP_NAME_LABEL]: 'early' };
+    await scene.create(
+      rollout('p', { waves: [{ name: 'canary', decisionGroup: 'early' }] }),
+      placement('p'),
+      { ...page, metadata: { ...page.metadata, labels } },
+      decision('p', [a]),
+      binding('p', 'p', ['p']),
+      policy('p', holding('v1')),
+    );
+    await p.reaches('v1', b);
+    await p.shows({ currentWave: 'canary', progress: '0/2' });
+    expect(Object.keys(await scene.replicas('p'))).toEqual([b]);
+    await p.succeeds('v1', b, a);
+    await p.shows({ phase: 'Complete' });
+  });
+});
+
+describe.concurrent('brakes', () => {
+  it('hold every change while paused', async () => {
+    const { p, a, b } = await stage();
+    await govern(p, {});
+    const [{ revision }, before] = [await p.status(), await p.versions(a, b)];
+    await p.configure({ paused: true });
+    await p.edit('v2');
+    await p.shows({ phase: 'Paused', revision: revision + 1 });
+    expect(await p.versions(a, b)).toEqual(before);
+    await p.configure({ paused: false });
+    await p.reaches('v2', a, b);
+  });
+
+  it('keep the last good replica when a template fails', async () => {
+    const { scene, p, a } = await stage(1);
+    await scene.create(configMap('input', { value: 'v1' }));
+    await govern(p, { onTemplateError: 'KeepLastGood' }, FROM_CONFIG_MAP);
+    const before = await p.versions(a);
+    await scene.delete(CONFIG_MAPS, 'input');
+    await p.shows({
+      failures: [{ cluster: a, reason: 'TemplateError', message: expect.stringContaining('not found') }],
+    });
+    expect(await p.versions(a)).toEqual(before);
+    await scene.create(configMap('input', { value: 'v2' }));
+    await p.reaches('v2', a);
+    await p.shows({ failed: 0 });
+  });
+
+  it('let a small withdrawal pass, and hold a mass one until it is approved', async () => {
+    const { scene, p, a, b } = await stage(3);
+    await govern(p, { maxRemovals: 1 });
+    await scene.decide('p', [a, b]);
+    await scene.placedOn('p', [a, b]);
+    const before = await p.versions(a, b);
+    await scene.delete(PLACEMENT_BINDINGS, 'p');
+    const { removals } = await p.shows({ removals: { held: true, sample: [a, b] } });
+    await world.settle();
+    expect(await p.versions(a, b)).toEqual(before);
+    await p.annotate({ [ROLLOUT_ANNOTATIONS.approveRemovals]: String(removals?.id) });
+    await scene.placedOn('p', []);
+  });
+});
+
+it('gates an edit made before the watch has shown its rollout', async () => {
+  const { scene, p, a, b } = await stage();
+  await scene.place(policy('p', holding('v1')));
+  await p.succeeds('v1', a, b);
+  const before = await p.versions(b);
+  const lift = world.proxy.holdWatches(POLICY_ROLLOUTS);
+  onTestFinished(lift);
+  const asked = (): number => world.proxy.count({ plural: POLICY_ROLLOUTS.plural });
+  const askedBefore = asked();
+  await scene.create(rollout('p', canary(scene)));
+  await p.edit('v2');
+  // With its watch silent, the operator can only learn of the rollout by asking.
+  await eventually(() => expect(asked()).toBeGreaterThan(askedBefore));
+  lift();
+  await p.reaches('v2', a);
+  await p.shows({ phase: 'Progressing', progress: '0/2' });
+  expect(await p.versions(b)).toEqual(before);
+});
+
+it('comes through a key rotation and a restart in mid-rollout', async () => {
+  const { scene, p, a, b, c } = await stage(3);
+  await scene.create(secret('db', { password: 'old' }));
+  await govern(
+    p,
+    { waves: [wave('early', [a, b], { ...MANUAL, maxConcurrency: 1 })] },
+    valued('fromSecret "" "db" "password"'),
+  );
+  await scene.patch(SECRETS, 'db', { stringData: { password: 'new' } });
+  const revision = await p.approve('early');
+  await decryptsTo(scene, a, 'new');
+
+  for (const [cluster, password] of [
+    [a, 'new'],
+    [c, 'old'],
+  ] as const) {
+    const key = await keyOf(scene, cluster);
+    const overdue = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: '2020-01-01T00:00:00Z' } } };
+    await scene.patch(SECRETS, KEY_SECRET_NAME, overdue, cluster);
+    await eventually(async () => expect(await keyOf(scene, cluster)).not.toBe(key));
+    await decryptsTo(scene, cluster, password);
+  }
+  await p.shows({ phase: 'Progressing', revision, progress: '0/3' });
+
+  await world.stopOperator();
+  const before = await p.versions(c);
+  await p.report(a);
+  await world.restart();
+  await decryptsTo(scene, b, 'new');
+  await p.shows({ phase: 'Progressing', revision, progress: '1/3' });
+  expect(await p.versions(c)).toEqual(before);
+  await p.report(b);
+  await decryptsTo(scene, c, 'new');
+  await p.report(c);
+  await p.shows({ phase: 'Complete', completedRevision: revision });
+});
