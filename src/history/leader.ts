@@ -63,6 +63,10 @@ export class HistoryLeader {
     this.#secrets.vouch(keyOf(replica), replica, exposedSecrets);
   }
 
+  secretsIn(replica: CachedPolicy): readonly string[] | undefined {
+    return this.#secrets.of(keyOf(replica), replica);
+  }
+
   forget(replicaKey: string): void {
     this.#ids.forget(replicaKey);
   }

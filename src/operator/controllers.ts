@@ -4,10 +4,12 @@ import { RotationFollower } from '../encryption/rotation-follower.js';
 import { KeyRotationController } from '../encryption/rotation-controller.js';
 import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
+import { OverrideController } from '../override/controller.js';
 import type { Plans } from '../placement/plan.js';
 import { PolicySetController } from '../policy-set/controller.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
 import type { ReplicaHistory } from '../replicated-policy/maintainer.js';
+import { RolloutController } from '../rollout/controller.js';
 import { RootPolicyReconciler } from '../root-policy/reconciler.js';
 import type { ConnectedHub } from './hub-connection.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
@@ -32,16 +34,21 @@ export function startRootPolicyReconciler(
   });
 }
 
-/** Keeps the replicas that the plans want, and removes the rest, until it is stopped. */
+/** Keeps the replicas that the plans want and removes the rest, as far as rollouts allow, until it is stopped. */
 export function startReplicatedPolicyReconciler(
   hub: ConnectedHub,
   plans: Plans,
   { concurrency, templates, tokens }: OperatorOptions = DEFAULT_OPTIONS,
   history?: ReplicaHistory,
+  overrides?: OverrideController,
 ): ReplicatedPolicyController {
+  const rollouts = new RolloutController(hub, plans, hub.keys);
   return new ReplicatedPolicyController(hub, plans, {
+    gate: rollouts.gate,
+    gatekeeper: rollouts,
     concurrency: concurrency.replicatedPolicy,
     keys: hub.keys,
+    onPatched: (report) => overrides?.report(report),
     history,
     templates,
     tokens,
@@ -63,10 +70,12 @@ export function startControllers(
     isBuilding: () => replicas.isBuilding,
     rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
   });
-  const replicas = startReplicatedPolicyReconciler(hub, roots.plans, options, historyLeader);
+  const overrides = new OverrideController(hub, roots.plans);
+  const replicas = startReplicatedPolicyReconciler(hub, roots.plans, options, historyLeader, overrides);
   const perPolicy = {
     roots,
     replicas,
+    overrides,
     history: historyLeader,
     automations: new AutomationController(hub, automations),
   };

@@ -13,6 +13,8 @@ import { Remover } from './remover.js';
 
 export interface ReplicaOptions extends MaintainerOptions {
   readonly concurrency: number;
+  /** What works the gate. It is stopped with this controller. */
+  readonly gatekeeper?: { readonly footprint: number; stop(): Promise<void> };
 }
 
 /** Brings each `cluster/replica` key into line with its root's plan: maintained if wanted, else removed. */
@@ -23,6 +25,7 @@ export class ReplicatedPolicyController {
   readonly #maintainer: Maintainer;
   readonly #remover: Remover;
   readonly #pacer: Pacer;
+  readonly #gatekeeper: ReplicaOptions['gatekeeper'];
   /** When each key's oldest change that has yet to reach its replica was seen. */
   readonly #changedAt = new Map<string, number>();
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
@@ -34,6 +37,7 @@ export class ReplicatedPolicyController {
     const { policies, clusters, namespaces } = hub.cache;
     this.#hub = hub;
     this.#plans = plans;
+    this.#gatekeeper = options.gatekeeper;
     this.#controller = new Controller(hub.runtime, {
       name: 'replicated-policy',
       concurrency: options.concurrency,
@@ -44,14 +48,24 @@ export class ReplicatedPolicyController {
     const { queue } = this.#controller;
     hub.events.givesWay = () => queue.depth > options.concurrency;
     this.#maintainer = new Maintainer(hub, plans, options, (key) => this.#onChange(key));
-    this.#remover = new Remover(hub, plans);
+    this.#remover = new Remover(hub, plans, options.gate);
+    options.gate?.listen({
+      retry: (key) => queue.add(key),
+      resubmit: (key) => {
+        this.#maintainer.resubmit(key);
+        queue.add(key);
+      },
+    });
     this.#pacer = new Pacer({
       clock: hub.runtime.clock,
       requeue: (key, priority) => queue.add(key, priority),
       isContended: () => queue.depth > 0,
     });
     this.#subscriptions = [
-      plans.subscribe((change) => this.#fanOut(change)),
+      plans.subscribe((change) => {
+        options.gate?.noteChange();
+        this.#fanOut(change);
+      }),
       policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
       clusters.store.subscribe(({ key: cluster, before }) => {
         if (!before) for (const key of policies.store.keysBy('namespace', cluster)) queue.add(key);
@@ -71,6 +85,7 @@ export class ReplicatedPolicyController {
       this.#maintainer.footprint +
       this.#remover.footprint +
       this.#pacer.footprint +
+      (this.#gatekeeper?.footprint ?? 0) +
       this.#changedAt.size +
       this.#stalled.size
     );
@@ -88,7 +103,7 @@ export class ReplicatedPolicyController {
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     // Stopping the resolvers releases the renders that are waiting on them.
-    await Promise.all([this.#controller.stop(), this.#maintainer.stop()]);
+    await Promise.all([this.#controller.stop(), this.#maintainer.stop(), this.#gatekeeper?.stop()]);
     this.#remover.stop();
     this.#pacer.stop();
   }

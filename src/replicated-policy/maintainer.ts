@@ -8,6 +8,7 @@ import { sameDigests, type CachedPolicy, type Digests } from '../hub/cached-poli
 import { idsToKeep, withHistoryIds, type HistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
+import type { PatchReport } from '../override/controller.js';
 import type { Plans, RootContent } from '../placement/plan.js';
 import { sameTarget, type Target } from '../placement/resolve.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
@@ -17,6 +18,7 @@ import { TemplateResolvers, type Resolver } from '../templates/resolvers/templat
 import type { TokenRefreshConfig } from '../token/renewal.js';
 import { draftBlueprint, type Blueprint } from './blueprint.js';
 import { buildReplica, type Built } from './build.js';
+import type { Passage, Proposal, ReplicaGate } from './gate.js';
 import type { Turn } from './pacer.js';
 import { digestsOf, reportWriteFailure, writeReplica } from './writer.js';
 
@@ -25,11 +27,15 @@ export interface ReplicaHistory {
   /** `undefined` while there are none to be had. */
   idsFor(replica: Policy, exposedSecrets: readonly string[]): Promise<HistoryIds | undefined>;
   stored(replica: CachedPolicy, exposedSecrets: readonly string[]): void;
+  /** The Secret values that may stand in the replica in clear, if that is known. */
+  secretsIn?(replica: CachedPolicy): readonly string[] | undefined;
   forget(replicaKey: string): void;
 }
 
 export interface MaintainerOptions {
   readonly history?: ReplicaHistory;
+  readonly gate?: ReplicaGate;
+  readonly onPatched?: (report: PatchReport) => void;
   readonly keys: KeyCache;
   readonly templates: TemplateOptions;
   readonly tokens?: TokenRefreshConfig;
@@ -48,6 +54,8 @@ interface Build {
   key?: string | null;
   /** What the server held once it was done. While that stands, there is nothing to render or write. */
   stored?: Digests;
+  /** What a gate has yet to let through. Rendering it again could give other random values, and so another change. */
+  held?: Built;
 }
 
 /** An Event's note is cut at a kilobyte, and a template error has its cause at the end. */
@@ -70,6 +78,7 @@ export class Maintainer {
   readonly #keys: ClusterKeys;
   readonly #slicer = new TimeSlicer();
   readonly #builds = new Map<string, Build>();
+  readonly #resubmitted = new Set<string>();
   readonly #blueprints = new WeakMap<RootContent, Blueprint>();
 
   constructor(
@@ -89,7 +98,10 @@ export class Maintainer {
       client,
       managedClusters: cache.clusters.store,
       tokens: options.tokens,
-      onChange: (replicaKey) => this.#invalidate(replicaKey),
+      onChange: (replicaKey) => {
+        options.gate?.noteChange();
+        this.#invalidate(replicaKey);
+      },
     });
     metrics.countTemplateWatches = () => this.#resolvers.getWatchCount();
   }
@@ -113,14 +125,23 @@ export class Maintainer {
     const { signal } = pass;
     const replicaKey = replicaKeyOf(root, cluster);
     const existing = this.#hub.cache.policies.store.get(replicaKey);
-    const last = this.#builds.get(replicaKey);
-    if (last?.content === content && sameTarget(last.target, target) && sameDigests(last.stored, existing))
-      return false;
-    this.#refuseToOverwriteRoot(root, existing);
+    const { gate } = this.#options;
+    const known = this.#builds.get(replicaKey);
+    const last = known?.content === content && sameTarget(known.target, target) ? known : undefined;
+    const isResubmitted = this.#resubmitted.delete(replicaKey);
+    if (sameDigests(last?.stored, existing) && !isResubmitted) return false;
 
-    const build: Build = { content, target };
-    this.#builds.set(replicaKey, build);
-    const built = await this.#build(build, cluster, existing?.iv, pass);
+    const wanted = { key: replicaKey, cluster, content, target };
+    const build: Build = last?.held ? last : { content, target };
+    let built: Built;
+    try {
+      this.#refuseToOverwriteRoot(root, existing);
+      this.#builds.set(replicaKey, build);
+      built = build.held ?? (await this.#build(build, cluster, existing?.iv, pass));
+    } catch (error) {
+      gate?.noteFailedBuild(wanted);
+      throw error;
+    }
     const { exposedSecrets } = built;
     const replica = withHistoryIds(built.replica, await this.#historyIdsOf(built, existing));
     // A render may have waited. If the plan has moved on meanwhile, this key is queued again.
@@ -133,17 +154,35 @@ export class Maintainer {
     }
 
     const differs = !existing || !sameDigests(digestsOf(replica), existing);
+    const proposal = { ...wanted, replica, existing, differs, withIds: this.#withIds };
+    const passage: Passage | undefined = gate
+      ? await this.#pass(gate, proposal, build, built, signal)
+      : proposal;
+    if (!passage) return false;
     const stored = differs
-      ? await writeReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal)
+      ? await writeReplica(
+          this.#hub,
+          { root, replica: passage.replica, existing: passage.existing, exposedSecrets },
+          signal,
+        )
       : existing;
+    if (this.#builds.get(replicaKey) === build) passage.onWritten?.();
+    build.held = undefined;
     if (stored.kind === 'labelled')
       build.stored = { specDigest: stored.specDigest, metadataDigest: stored.metadataDigest };
     this.#options.history?.stored(stored, exposedSecrets);
     return differs;
   }
 
+  /** Has the key's next pass go as far as the gate. */
+  resubmit(replicaKey: string): void {
+    this.#resubmitted.add(replicaKey);
+  }
+
   /** For a replica that is no longer wanted. */
   forget(replicaKey: string): void {
+    this.#resubmitted.delete(replicaKey);
+    this.#options.gate?.forget(replicaKey);
     this.#builds.delete(replicaKey);
     this.#resolvers.removeReplicatedPolicy(replicaKey);
     this.#options.history?.forget(replicaKey);
@@ -160,6 +199,28 @@ export class Maintainer {
     this.#keys.stop();
     await this.#resolvers.waitForShutdown();
   }
+
+  async #pass(
+    gate: ReplicaGate,
+    proposal: Proposal,
+    build: Build,
+    built: Built,
+    signal: AbortSignal,
+  ): Promise<Passage | undefined> {
+    const passage = await gate.pass(proposal, signal);
+    // An input changed while the gate was asking the hub, so what it took in is out of date already.
+    if (this.#builds.get(proposal.key) !== build) gate.retract(proposal.key);
+    if (!passage) build.held = built;
+    return passage;
+  }
+
+  /** A spec from before this process may hold secrets that it does not know of, and so keeps the ids that it has. */
+  readonly #withIds = async (held: Policy, existing: CachedPolicy): Promise<Policy> => {
+    const { history } = this.#options;
+    const secrets = history?.secretsIn?.(existing);
+    const ids = secrets && (await history?.idsFor(held, secrets));
+    return ids ? withHistoryIds(held, ids) : held;
+  };
 
   /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */
   #refuseToOverwriteRoot(root: RootContent['root'], existing: CachedPolicy | undefined): void {
@@ -212,6 +273,8 @@ export class Maintainer {
       );
     }
     if (result.kind === 'deferred') throw new Error(result.reason);
+    if (result.patchFailures)
+      this.#options.onPatched?.({ content, cluster, target, failures: result.patchFailures });
     if (result.exposedSecrets.length > 0) {
       const note = `Policy ${keyOf(content.root)} puts Secret data in its replicas unencrypted. Use fromSecret, or pass the value to protect.`;
       recordOnRoot(events, content.root, 'Warning', note, 'UnencryptedSecretData');
@@ -261,6 +324,7 @@ export class Maintainer {
   }
 
   #invalidate(replicaKey: string): void {
+    this.#options.gate?.retract(replicaKey);
     this.#builds.delete(replicaKey);
     this.#requeue(replicaKey);
   }

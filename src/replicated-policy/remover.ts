@@ -7,6 +7,7 @@ import { isConflict } from '../kube/errors.js';
 import type { Plans } from '../placement/plan.js';
 import { DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { DeleteGuard } from './delete-guard.js';
+import type { ReplicaGate } from './gate.js';
 
 /** The cache will usually catch up, and queue the key, long before this. */
 const RECHECK_MS = 1000;
@@ -16,8 +17,10 @@ export class Remover {
   readonly #hub: HubContext;
   readonly #plans: Plans;
   readonly #guard: DeleteGuard;
+  readonly #gate: ReplicaGate | undefined;
 
-  constructor(hub: HubContext, plans: Plans) {
+  constructor(hub: HubContext, plans: Plans, gate?: ReplicaGate) {
+    this.#gate = gate;
     this.#hub = hub;
     this.#plans = plans;
     this.#guard = new DeleteGuard(hub);
@@ -31,6 +34,7 @@ export class Remover {
   async remove(policy: CachedPolicy | undefined, signal: AbortSignal): Promise<Outcome> {
     const { cache, client, metrics, runtime } = this.#hub;
     if (!policy || policy.terminating || !cache.isClusterNamespace(policy.namespace)) return DONE;
+    if (this.#gate && !(await this.#gate.mayRemove(policy, signal))) return DONE;
     if (!(await this.#isConfirmed(policy, signal))) return requeueAfter(RECHECK_MS);
 
     const { namespace, name, uid, resourceVersion } = policy;

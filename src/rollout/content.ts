@@ -1,0 +1,116 @@
+import { isUtf8 } from 'node:buffer';
+import { effectiveDefinition } from '../api/effective-definition.js';
+import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
+import { without } from '../api/object.js';
+import { parsePolicySpec, type Policy } from '../api/policy.js';
+import { detailOf, type ReplicaStatus } from '../api/replica-status.js';
+import { ANNOTATIONS } from '../api/well-known.js';
+import { decrypt, encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
+import { digestOf, digestOfMetadata, digestOfSpec } from '../hub/cached-policy.js';
+import { CIPHERTEXT, withHistoryIds } from '../hub/history-ids.js';
+import { owesReport, timeOfEntry, type Receipt } from '../hub/receipt.js';
+
+/** A cluster's key, then its previous one. */
+export type Keys = readonly Uint8Array[];
+
+function openWith(markers: readonly string[], key: Uint8Array, iv: Uint8Array): Map<string, Buffer> {
+  const opened = new Map<string, Buffer>();
+  for (const marker of isValidKey(key) ? markers : []) {
+    try {
+      opened.set(marker, decrypt(marker, key, iv));
+    } catch {
+      // Another key's, or text that only looks like a marker.
+    }
+  }
+  return opened;
+}
+
+/** A wrong key gives valid padding now and then, but hardly ever text, and never more of it than the right one. */
+function plausibility(opened: ReadonlyMap<string, Buffer>): number {
+  const scores = [...opened.values()].map((bytes) =>
+    isUtf8(bytes) ? (/[^\P{Cc}\t\n\r]/u.test(bytes.toString()) ? 2 : 3) : 0,
+  );
+  return scores.reduce((sum: number, score) => sum + score, 0);
+}
+
+/** What the replica's markers stand for, as far as one of the keys opens them to text. */
+function plaintextsOf({ annotations, spec }: Policy, keys: Keys): ReadonlyMap<string, Buffer> {
+  const iv = parseIv(annotations?.[ANNOTATIONS.encryptionIv]);
+  const markers = iv ? [...new Set(encodeJson(spec).match(CIPHERTEXT))] : [];
+  const [best = new Map<string, Buffer>()] = (iv ? keys : [])
+    .map((key) => openWith(markers, key, iv ?? new Uint8Array()))
+    .sort((left, right) => plausibility(right) - plausibility(left));
+  return new Map([...best].filter(([, bytes]) => isUtf8(bytes)));
+}
+
+/** The replica as it is, but under the cluster's current key. Its inputs are gone, so it cannot be rendered again. */
+export function rekeyed(replica: Policy, keys: Keys): Policy {
+  const [[key], iv, plaintexts] = [
+    keys,
+    parseIv(replica.annotations?.[ANNOTATIONS.encryptionIv]),
+    plaintextsOf(replica, keys),
+  ];
+  if (!key || !isValidKey(key) || !iv || plaintexts.size === 0) return replica;
+  const text = encodeJson(replica.spec).replace(CIPHERTEXT, (marker) => {
+    const plaintext = plaintexts.get(marker);
+    return plaintext ? encrypt(plaintext, key, iv) : marker;
+  });
+  return { ...replica, spec: parsePolicySpec({ spec: decodeObject(text) }) };
+}
+
+function opener(replica: Policy, keys: Keys): (value: JsonObject) => string {
+  const [iv, plaintexts] = [replica.annotations?.[ANNOTATIONS.encryptionIv], plaintextsOf(replica, keys)];
+  return (value) => {
+    const text = canonicalJson(value).replace(
+      CIPHERTEXT,
+      (marker) => plaintexts.get(marker)?.toString('hex') ?? marker,
+    );
+    return iv ? text.replaceAll(`"${ANNOTATIONS.encryptionIv}":${JSON.stringify(iv)}`, '') : text;
+  };
+}
+
+/** Equal for replicas that differ only in key, IV and history ids. It covers secrets, so it stays in memory. */
+export function contentDigestOf(replica: Policy, keys: Keys): string {
+  const { labels, annotations = {}, spec } = withHistoryIds(replica, { parent: undefined, templates: [] });
+  const specDigest =
+    ANNOTATIONS.encryptionIv in annotations ? digestOf(opener(replica, keys)(spec)) : digestOfSpec(spec);
+  return digestOfMetadata(labels, without(annotations, ANNOTATIONS.encryptionIv)) + specDigest;
+}
+
+export function templateErrorOf({ spec }: Policy): string | undefined {
+  return spec['policy-templates']
+    .map(({ objectDefinition }) =>
+      stringAt(objectDefinition, 'metadata', 'annotations', ANNOTATIONS.templateError),
+    )
+    .find(Boolean);
+}
+
+/** By template name: all that makes an agent report anew when it changes. */
+function reportedParts(replica: Policy, keys: Keys): ReadonlyMap<string, string> {
+  const open = opener(replica, keys);
+  return new Map(
+    replica.spec['policy-templates'].map(({ objectDefinition }) => {
+      const { kind, spec } = effectiveDefinition(objectDefinition, replica.spec.remediationAction);
+      const error = stringAt(objectDefinition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+      return [stringAt(objectDefinition, 'metadata', 'name') ?? '', open({ kind, spec, error })];
+    }),
+  );
+}
+
+export interface Delivered {
+  readonly replica: Policy;
+  readonly status: ReplicaStatus;
+  readonly receipt: Receipt | undefined;
+}
+
+/** The templates that owe a report once `next` is delivered: those that it changes, and those that still did. */
+export function marksFor(next: Policy, before: Delivered | undefined, keys: Keys): Receipt['after'] {
+  const old = before && reportedParts(before.replica, keys);
+  const marks = [...reportedParts(next, keys)].flatMap(([name, part]): [string, string][] => {
+    const detail = before && detailOf(before.status, name);
+    const owes = old?.get(name) !== part || (before?.receipt && owesReport(before.receipt, name, detail));
+    return owes ? [[name, timeOfEntry(detail?.history?.[0]).toString()]] : [];
+  });
+  return Object.fromEntries(marks);
+}

@@ -1,0 +1,104 @@
+import { matchesLabels } from '../api/label-selector.js';
+import { compareText, keyOf, metadataOf, type ObjectName } from '../api/object.js';
+import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
+import type { Rollout } from '../api/rollout.js';
+import type { HubCache } from '../hub/hub-cache.js';
+import type { Plans } from '../placement/plan.js';
+import { sameTarget } from '../placement/resolve.js';
+import { groupsByCluster, waveOf } from '../placement/waves.js';
+import { MultiMap } from '../runtime/multi-map.js';
+import type { ClusterFacts } from './decide.js';
+import type { Offer, Offers } from './offers.js';
+import type { Contents } from './revision.js';
+import type { ReplicaFacts } from './standing.js';
+
+export interface Sources {
+  readonly cache: HubCache;
+  readonly plans: Plans;
+  readonly book: Offers;
+}
+
+/**
+ * The offer for every target of these roots, or `undefined` while any is being built. Deciding on some would take
+ * a canary that has yet to be rendered for one that the change does not touch.
+ */
+export function currentOffers({ plans, book }: Sources, roots: readonly ObjectName[]): Offer[] | undefined {
+  const offers: Offer[] = [];
+  for (const root of roots) {
+    const plan = plans.planOf(keyOf(root));
+    for (const [cluster, target] of plan?.placement.targets ?? []) {
+      const offer = book.offers.get(replicaKeyOf(root, cluster));
+      if (!offer || offer.content !== plan?.content || !sameTarget(offer.target, target)) return undefined;
+      offers.push(offer);
+    }
+  }
+  return offers;
+}
+
+/** A replica that cannot be built for now is taken to be as it was. */
+export function contentsOf(offers: readonly Offer[], earlier: Contents | undefined): Contents {
+  const contents = new Map<string, Map<string, string>>();
+  for (const { key, content, digest: built } of offers) {
+    const { name } = content.root;
+    const digest = built ?? earlier?.get(name)?.get(key);
+    if (digest) contents.set(name, (contents.get(name) ?? new Map<string, string>()).set(key, digest));
+  }
+  return contents;
+}
+
+export function clusterFacts(
+  { cache, plans, book }: Sources,
+  rollout: Rollout,
+  offers: readonly Offer[],
+): ClusterFacts[] {
+  const { namespace, uid, spec, status } = rollout;
+  const byCluster = new MultiMap<ReplicaFacts>();
+  for (const { key, cluster, content, state, digest, error } of offers) {
+    const [replica, grant] = [cache.policies.store.get(key), book.grants.get(key)];
+    const receipt = replica?.kind === 'labelled' ? replica.receipt : undefined;
+    byCluster.add(cluster, {
+      ...{ key, cluster, state, error, policy: content.root.name },
+      receipt: receipt?.rollout === uid && receipt.revision > status.completedRevision ? receipt : undefined,
+      grantedAt: grant && grant.digest === digest && state !== 'delivered' ? grant.at : undefined,
+    });
+  }
+  const placements = [...new Set(offers.map(({ content }) => content))].flatMap(
+    ({ root }) =>
+      plans.planOf(keyOf(root))?.placement.entries.flatMap(({ placement }) => placement ?? []) ?? [],
+  );
+  const pages = [...new Set(placements)].flatMap((name) =>
+    cache.decisions.store.by('placement', keyOf({ namespace, name })),
+  );
+  const groups = groupsByCluster(pages, placements);
+  const exempt = spec.nonBlockingClusterSelector;
+  return [...byCluster.entries()]
+    .sort(([left], [right]) => compareText(left, right))
+    .map(([name, replicas]) => {
+      const cluster = cache.clusters.store.get(name);
+      const labels = cluster && metadataOf(cluster.object).labels;
+      const wave = waveOf(rollout, { labels, groups: groups.get(name) });
+      return { name, wave, blocks: !exempt || !matchesLabels(exempt, labels), replicas: [...replicas] };
+    });
+}
+
+/** The replicas of these roots that exist, and whether a plan wants each. */
+export function replicasOf(
+  { cache, plans }: Sources,
+  roots: readonly ObjectName[],
+): { readonly key: string; readonly cluster: string; readonly policy: string; readonly isWanted: boolean }[] {
+  return roots.flatMap((root) => {
+    const targets = plans.planOf(keyOf(root))?.placement.targets;
+    return cache.policies.store
+      .by('name', replicaNameOf(root))
+      .filter(
+        ({ kind, terminating, namespace }) =>
+          kind === 'labelled' && !terminating && cache.isClusterNamespace(namespace),
+      )
+      .map((replica) => ({
+        key: keyOf(replica),
+        cluster: replica.namespace,
+        policy: root.name,
+        isWanted: targets?.has(replica.namespace) ?? false,
+      }));
+  });
+}

@@ -1,0 +1,61 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import { stringAt } from '../api/json.js';
+import { compareText } from '../api/object.js';
+import { SECRETS } from '../api/resources.js';
+import type { RolloutStatus } from '../api/rollout-status.js';
+import type { KubeClient } from '../kube/client.js';
+
+const KEY_SECRET = 'policy-rollout-key';
+
+/** For each policy, the content digest of each of its replicas, by key. */
+export type Contents = ReadonlyMap<string, ReadonlyMap<string, string>>;
+
+/** The namespace's key for fingerprints, made if it is missing. Losing it only starts a new revision. */
+export async function fingerprintKey(
+  client: KubeClient,
+  namespace: string,
+  signal: AbortSignal,
+): Promise<string> {
+  const metadata = { namespace, name: KEY_SECRET };
+  const secret =
+    (await client.get(SECRETS, metadata, { signal })) ??
+    (await client.create(
+      SECRETS,
+      { metadata, data: { key: randomBytes(32).toString('base64') } },
+      { signal },
+    ));
+  const key = stringAt(secret, 'data', 'key');
+  if (!key)
+    throw new Error(`the Secret ${namespace}/${KEY_SECRET} has no key: delete it, and another is made`);
+  return key;
+}
+
+/** Keyed, since the contents cover secrets and a status is widely readable. */
+export function fingerprintOf(contents: Contents, key: string): string {
+  const entries = [...contents.values()].flatMap((digests) => [...digests]);
+  entries.sort(([left], [right]) => compareText(left, right));
+  return createHmac('sha256', key).update(JSON.stringify(entries)).digest('base64url').slice(0, 22);
+}
+
+/** Clusters that join or leave make no new revision, unless none is left to show that a policy is as it was. */
+export function hasChanged(before: Contents, after: Contents): boolean {
+  return [...after].some(([policy, digests]) => {
+    const common = [...digests].filter(([key]) => before.get(policy)?.has(key));
+    return (
+      (digests.size > 0 && common.length === 0) ||
+      common.some(([key, digest]) => before.get(policy)?.get(key) !== digest)
+    );
+  });
+}
+
+/** Soaks, approvals and halts belong to one revision. */
+export function superseded(status: RolloutStatus): RolloutStatus {
+  return {
+    ...status,
+    revision: status.revision + 1,
+    waves: undefined,
+    timedOut: undefined,
+    failed: 0,
+    failures: undefined,
+  };
+}

@@ -1,0 +1,168 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parsePolicy } from '../../../src/api/policy.js';
+import { parseRollout } from '../../../src/api/rollout.js';
+import { ANNOTATIONS } from '../../../src/api/well-known.js';
+import { encrypt } from '../../../src/encryption/cipher.js';
+import { judge } from '../../../src/hub/receipt.js';
+import { contentDigestOf, marksFor, rekeyed } from '../../../src/rollout/content.js';
+import { decideRollout } from '../../../src/rollout/decide.js';
+import { decideRemovals } from '../../../src/rollout/removals.js';
+import { hasChanged } from '../../../src/rollout/revision.js';
+import { definition, templates } from '../../support/objects.js';
+
+const NOW = Date.UTC(2030, 0, 1);
+const rolloutOf = (spec, status = {}, annotations = {}) =>
+  parseRollout({
+    metadata: { name: 'r', annotations },
+    spec,
+    status: { revision: 2, completedRevision: 1, ...status },
+  });
+const receipt = (verdict, revision = 2) => ({
+  rollout: '',
+  revision,
+  at: '2030-01-01T00:00:00Z',
+  after: {},
+  verdict,
+  message: 'why',
+  lapses: '',
+});
+const cluster = (name, wave, state, received?) => ({
+  ...{ name, wave, blocks: true },
+  replicas: [{ key: name, cluster: name, policy: 'p', state, receipt: received }],
+});
+const decide = (rollout, clusters, now = NOW) => decideRollout(rollout, rollout.status, clusters, now);
+const waves = [{ name: 'canary', clusterSelector: {} }];
+
+test('no later wave is granted anything while an earlier one has a cluster without a success', () => {
+  const unproven = fc.constantFrom(
+    ['waiting'],
+    ['unbuilt'],
+    ['kept'],
+    ['delivered', receipt(undefined)],
+    ['delivered', receipt('NonCompliant')],
+  );
+  fc.assert(
+    fc.property(unproven, fc.nat(5), ([state, received], good) => {
+      const proven = Array.from({ length: good }, (_, index) =>
+        cluster(`good-${index}`, 'canary', 'delivered', receipt('Compliant')),
+      );
+      const { granted, status } = decide(rolloutOf({ waves }), [
+        ...proven,
+        cluster('a', 'canary', state, received),
+        cluster('z', 'remaining', 'waiting'),
+      ]);
+      return !granted.includes('z') && status.phase !== 'Complete';
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a change that leaves a failed canary as it is still stops there', () => {
+  const clusters = [
+    cluster('a', 'canary', 'delivered', receipt('NonCompliant')),
+    cluster('z', 'remaining', 'waiting'),
+  ];
+  expect(decide(rolloutOf({ waves }, { revision: 3 }), clusters)).toMatchObject({
+    granted: [],
+    status: { phase: 'Halted' },
+  });
+});
+
+test('the status of 3,500 failed clusters stays small', () => {
+  const clusters = Array.from({ length: 3500 }, (_, index) =>
+    cluster(`c${index}`, 'canary', 'delivered', receipt('NonCompliant')),
+  );
+  const { status } = decide(rolloutOf({ waves }), clusters);
+  expect([status.failed, status.failures?.length]).toEqual([3500, 20]);
+  expect(JSON.stringify(status).length).toBeLessThan(4000);
+});
+
+test('a spec that cannot be read holds everything', () => {
+  const rollout = rolloutOf({ waves: [{ name: 'w', clusterSelector: { matchLabels: { 'a b': 'c' } } }] });
+  expect(rollout).toMatchObject({ fault: expect.any(String), spec: { paused: true, maxRemovals: 0 } });
+});
+
+test('removals in small steps add up, and an approval covers no further cluster', () => {
+  const first = decideRemovals(
+    rolloutOf({ maxRemovals: 2 }),
+    { leaving: ['a', 'b'], total: 9 },
+    { recent: new Map() },
+    0,
+  );
+  const second = decideRemovals(
+    rolloutOf({ maxRemovals: 2 }),
+    { leaving: ['c'], total: 7 },
+    first.memory,
+    1000,
+  );
+  const approved = rolloutOf(
+    { maxRemovals: 2 },
+    { removals: second.status },
+    { 'policy-propagator.io/approve-removals': '1' },
+  );
+  const given = (leaving) => decideRemovals(approved, { leaving, total: 7 }, second.memory, 2000).mayRemove;
+  expect([first.mayRemove, second.mayRemove, given(['c']), given(['d'])]).toEqual([true, false, true, false]);
+});
+
+test('a cluster that joins is no new revision, and a first delivery is', () => {
+  const contents = (digests) => new Map([['p', new Map<string, string>(Object.entries(digests))]]);
+  const changes = [
+    [{ a: '1' }, { a: '1', b: '2' }],
+    [{ a: '1' }, { a: '2' }],
+    [{}, { a: '1' }],
+  ];
+  expect(changes.map(([before, after]) => hasChanged(contents(before), contents(after)))).toEqual([
+    false,
+    true,
+    true,
+  ]);
+});
+
+test('a key, an IV and a new key are no part of the content, and a secret is', () => {
+  const sealed = (secret, key, iv) =>
+    parsePolicy({
+      metadata: { name: 'p', annotations: { [ANNOTATIONS.encryptionIv]: iv.toString('base64') } },
+      spec: templates(definition({ value: encrypt(Buffer.from(secret), key, iv) })),
+    });
+  const bytes = (length) =>
+    fc.uint8Array({ minLength: length, maxLength: length }).map((array) => Buffer.from(array));
+  fc.assert(
+    fc.property(
+      fc.string({ minLength: 1 }),
+      bytes(32),
+      bytes(32),
+      bytes(16),
+      bytes(16),
+      (secret, old, key, iv, otherIv) => {
+        const [held, keys] = [sealed(secret, old, iv), [key, old]];
+        expect(rekeyed(held, keys)).toEqual(sealed(secret, key, iv));
+        expect(contentDigestOf(held, keys)).toBe(contentDigestOf(sealed(secret, key, otherIv), keys));
+        expect(contentDigestOf(held, keys)).not.toBe(contentDigestOf(sealed(`${secret}!`, key, iv), keys));
+      },
+    ),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test('only a changed template owes a report, and a refiled old one is not it', () => {
+  const spec = (value) => templates(definition({ value }, 'edited'), definition({}, 'same'));
+  const replica = (value) => parsePolicy({ metadata: { name: 'p' }, spec: spec(value) });
+  const status = (nanos: bigint) => ({
+    details: ['edited', 'same'].map((name) => ({
+      templateMeta: { name },
+      compliant: 'Compliant' as const,
+      history: [
+        {
+          eventName: `p.${(10n ** 18n + (name === 'edited' ? nanos : 0n)).toString(16)}`,
+          message: 'Compliant; ok',
+        },
+      ],
+    })),
+  });
+  const after = marksFor(replica(2), { replica: replica(1), status: status(0n), receipt: undefined }, []);
+  const verdicts = [0n, 999n, 10n ** 9n].map(
+    (nanos) => judge({ ...receipt(undefined), after }, { spec: spec(2), status: status(nanos) }).verdict,
+  );
+  expect([Object.keys(after), verdicts]).toEqual([['edited'], [undefined, undefined, 'Compliant']]);
+});
