@@ -1,5 +1,6 @@
 import { diffHub } from '../preview/diff.js';
 import { ACTIONS, type Action, type Group } from '../preview/groups.js';
+import { readRollouts } from '../preview/rollouts.js';
 import { readView } from '../preview/view.js';
 import { withHub } from './hub-flags.js';
 import type { DiffFlags } from './preview-flags.js';
@@ -14,14 +15,16 @@ const WORDS: Readonly<
   change: { heading: 'would change on', total: 'to change', style: 'yellow' },
   'may change': { heading: 'may change on', total: 'that may change', style: 'yellow' },
   lose: { heading: 'would be removed from', total: 'to remove', style: 'red' },
+  keep: { heading: 'would be kept as it is on', total: 'to keep', style: 'magenta' },
   unknown: { heading: 'cannot be previewed for', total: 'unknown', style: 'magenta' },
 };
 const LINE_STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
-function textOf({ policy, action, clusters, notes, diff }: Group): string {
+function textOf({ policy, action, clusters, notes, diff, rollout }: Group): string {
   const { heading, style } = WORDS[action];
+  const wave = rollout?.wave === undefined ? '' : ` in wave ${plainText(rollout.wave)}`;
   const lines = [
-    `${paint('bold', plainText(policy))} ${paint(style, heading)} ${counted(clusters.length, 'cluster')}: ${plainText(someOf(clusters))}`,
+    `${paint('bold', plainText(policy))} ${paint(style, heading)} ${counted(clusters.length, 'cluster')}${wave}: ${plainText(someOf(clusters))}`,
     ...notes.map((note) => `  ${plainText(note)}`),
     ...diff.map((line) => {
       const lineStyle = LINE_STYLES[line.charAt(0)];
@@ -59,10 +62,11 @@ export async function diff(flags: DiffFlags): Promise<number> {
       readView({ client, files, namespace }),
       files && readView({ client }),
     ]);
-    const found = await diffHub({ view, base, templates: templateOptionsOf(flags) }, (done) =>
+    const { rollouts, notes: doubts } = await readRollouts(view);
+    const found = await diffHub({ view, base, rollouts, templates: templateOptionsOf(flags) }, (done) =>
       meter.update(`Compared ${done} policies`),
     );
-    return { groups: found, notes: view.notes };
+    return { groups: found, notes: [...view.notes, ...doubts] };
   }).finally(() => meter.done());
 
   for (const note of notes) tell('note', note);

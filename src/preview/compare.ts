@@ -51,7 +51,7 @@ function documentOf(replica: Policy): JsonObject {
   const own = [LABELS.clusterName, LABELS.clusterNamespace].filter((key) => labels[key] === namespace);
   const metadata = {
     labels: without(labels, ...own),
-    annotations: without(annotations, ANNOTATIONS.lastApplied),
+    annotations: without(annotations, ANNOTATIONS.lastApplied, ANNOTATIONS.receipt),
   };
   return withoutIvs({ metadata, spec: manifestOf(replica).spec });
 }

@@ -3,6 +3,7 @@ import { keyOf, versionOf } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
 import { LABELS } from '../api/well-known.js';
 import { inBatches } from './batches.js';
+import { withHeldRemovals, type Governed } from './gates.js';
 import { Grouping, type Finding, type Group } from './groups.js';
 import { Subject, type DiffRequest } from './subject.js';
 
@@ -22,11 +23,14 @@ function removalOf(policy: JsonObject, hasRoot: boolean): Finding {
 export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
   const { view, base } = request;
   const grouping = new Grouping();
+  const all = view.roots.map((root) => ({ root, subject: new Subject(root, request) }));
   const subjects = new Map(
-    view.roots
-      .map((root) => ({ name: replicaNameOf(root), subject: new Subject(root, request) }))
+    all
       .filter(({ subject }) => subject.isConcerned)
-      .map(({ name, subject }) => [name, { subject, missing: new Set(subject.targets.keys()) }]),
+      .map(({ root, subject }) => [
+        replicaNameOf(root),
+        { subject, missing: new Set(subject.targets.keys()) },
+      ]),
   );
   const rootNames = new Set(view.roots.map(replicaNameOf));
   const addsClusters = base !== undefined && view.clusters.size > base.clusters.size;
@@ -61,5 +65,10 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     await gather(
       inBatches([...missing], async (cluster) => [cluster, await subject.check(cluster, undefined)] as const),
     );
-  return grouping.groups();
+  const governed = new Map<string, Governed>();
+  for (const { root, subject } of all) {
+    const { staging, targets } = subject;
+    if (staging) governed.set(keyOf(root), { rollout: staging.rollout, targets: [...targets.keys()] });
+  }
+  return withHeldRemovals(grouping.groups(), governed);
 }

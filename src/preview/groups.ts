@@ -1,10 +1,20 @@
 import { compareText } from '../api/object.js';
 import { digestOf } from '../hub/cached-policy.js';
 
-export const ACTIONS = ['gain', 'change', 'may change', 'lose', 'unknown'] as const;
+export const ACTIONS = ['gain', 'change', 'may change', 'lose', 'keep', 'unknown'] as const;
 export type Action = (typeof ACTIONS)[number];
 
 const PLACEHOLDER = '<cluster>';
+
+/** What a PolicyRollout would do about a finding. */
+export interface Gate {
+  /** `namespace/name`. */
+  readonly name: string;
+  readonly wave?: string;
+  /** The wave's place in the order, from 1. */
+  readonly position?: number;
+  readonly holds: readonly ('staged' | 'paused' | 'approval' | 'removals' | 'template-error')[];
+}
 
 /** What would happen to one policy on one cluster. It holds no secret. */
 export interface Finding {
@@ -14,6 +24,7 @@ export interface Finding {
   readonly notes: readonly string[];
   /** The lines of a unified diff. */
   readonly diff: readonly string[];
+  readonly rollout?: Gate;
 }
 
 /** Where the clusters differ in the unchanged lines of the diff, these are those of one of them. */
@@ -21,8 +32,8 @@ export interface Group extends Finding {
   readonly clusters: readonly string[];
 }
 
-function keyOfFinding({ policy, action, notes, diff }: Finding): string {
-  return digestOf([policy, action, notes, diff.filter((line) => !line.startsWith(' '))]);
+function keyOfFinding({ policy, action, notes, diff, rollout }: Finding): string {
+  return digestOf([policy, action, notes, rollout?.wave ?? '', diff.filter((line) => !line.startsWith(' '))]);
 }
 
 function mapText(finding: Finding, change: (text: string) => string): Finding {
@@ -49,7 +60,7 @@ export class Grouping {
     this.#literal.set(key, { general, clusters: [cluster] });
   }
 
-  /** By policy, then action, then size. */
+  /** By policy, then action, then wave, then size. */
   groups(): Group[] {
     const merged = new Map<Finding, string[]>();
     const groups: Group[] = [];
@@ -69,6 +80,7 @@ export class Grouping {
       (left, right) =>
         compareText(left.policy, right.policy) ||
         ACTIONS.indexOf(left.action) - ACTIONS.indexOf(right.action) ||
+        (left.rollout?.position ?? 0) - (right.rollout?.position ?? 0) ||
         right.clusters.length - left.clusters.length ||
         compareText(left.clusters[0] ?? '', right.clusters[0] ?? ''),
     );

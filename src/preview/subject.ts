@@ -3,14 +3,18 @@ import type { JsonObject } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import { parsePolicy, type Policy } from '../api/policy.js';
 import { POLICIES, SERVICE_ACCOUNTS } from '../api/resources.js';
+import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, sameDigests } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import type { Target } from '../placement/resolve.js';
 import { digestsOf } from '../replicated-policy/writer.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { compare, mayExposeSecrets } from './compare.js';
+import { gated } from './gates.js';
 import type { Action, Finding } from './groups.js';
 import { Renderer, type Preview } from './renderer.js';
+import { stagingIn } from './rollouts.js';
+import type { Staging } from './staging.js';
 import { placementOf, setMembersOf, type HubView } from './view.js';
 
 export interface DiffRequest {
@@ -19,6 +23,8 @@ export interface DiffRequest {
   /** Without the files. Absent if there are none. */
   readonly base: HubView | undefined;
   readonly templates: TemplateOptions;
+  /** With the files. */
+  readonly rollouts?: readonly Rollout[];
 }
 
 function doubtsOf({ variant, keyRefused }: Preview): string[] {
@@ -31,6 +37,7 @@ function doubtsOf({ variant, keyRefused }: Preview): string[] {
 /** One root, compared with its replicas. With files, only what they have a part in is reported. */
 export class Subject {
   readonly targets: ReadonlyMap<string, Target>;
+  readonly staging: Staging | undefined;
   readonly #policy: string;
   readonly #view: HubView;
   readonly #renderer: Renderer;
@@ -40,11 +47,12 @@ export class Subject {
   readonly #mayReadFiles: boolean;
   readonly #suspect: boolean;
 
-  constructor(root: Policy, { view, base, templates }: DiffRequest) {
+  constructor(root: Policy, { view, base, templates, rollouts = [] }: DiffRequest) {
     const options = { templates, realKeys: true };
     const old = base?.roots.find((other) => keyOf(other) === keyOf(root));
     this.#policy = keyOf(root);
     this.#view = view;
+    this.staging = stagingIn(view, rollouts, root);
     this.targets = placementOf(view, root).targets;
     this.#renderer = new Renderer(view, root, options);
     this.#earlier = base &&
@@ -78,12 +86,13 @@ export class Subject {
 
   /** What the operator would do about a cluster that the policy is placed on. */
   async check(cluster: string, replica: JsonObject | undefined): Promise<Finding | undefined> {
-    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding => ({
-      policy: this.#policy,
-      action,
-      notes,
-      diff,
-    });
+    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding =>
+      gated(
+        { policy: this.#policy, action, notes, diff },
+        this.staging,
+        cluster,
+        this.#view.clusters.get(cluster),
+      );
     if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
     const existing = replica && cachePolicy(replica);
     const isCluster = this.#view.clusters.has(cluster);
@@ -107,6 +116,13 @@ export class Subject {
     const carried = existing.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
     const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carried));
     if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
+
+    if (
+      failures.length > 0 &&
+      existing.kind === 'labelled' &&
+      this.staging?.rollout.spec.onTemplateError === 'KeepLastGood'
+    )
+      return found('keep', failures);
 
     const suspect = this.#suspect || preview.exposesSecrets;
     const earlier = suspect

@@ -1,0 +1,44 @@
+import type { JsonObject } from '../api/json.js';
+import { keyOf } from '../api/object.js';
+import type { Policy } from '../api/policy.js';
+import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { parseRollout, type Rollout } from '../api/rollout.js';
+import { hasStatus } from '../kube/errors.js';
+import { governingRollout } from '../placement/waves.js';
+import { placementNamesOf, stagingOf, type Staging } from './staging.js';
+import { placementOf, snapshotOf, type HubView } from './view.js';
+
+/** Those of all namespaces, with the files. A hub without the CRD has none. */
+export async function readRollouts({
+  source,
+  files,
+}: Pick<HubView, 'source' | 'files'>): Promise<{ rollouts: Rollout[]; notes: string[] }> {
+  const { plural } = POLICY_ROLLOUTS;
+  let found: readonly JsonObject[];
+  try {
+    found = await source.find(POLICY_ROLLOUTS, {});
+  } catch (error) {
+    if (hasStatus(error, 403))
+      return { rollouts: [], notes: [`you may not list ${plural}, so waves and holds are not shown`] };
+    if (!hasStatus(error, 404)) throw error;
+    const unserved = `the hub does not serve ${plural}, so those in the files would hold nothing back`;
+    return { rollouts: [], notes: files.has(POLICY_ROLLOUTS) ? [unserved] : [] };
+  }
+  // The oldest rollout governs, and one that is only in the files would be the newest.
+  const now = new Date().toISOString();
+  const rollouts = found
+    .map((object) => files.parse(POLICY_ROLLOUTS, object, parseRollout))
+    .map((rollout) => ({ ...rollout, createdAt: rollout.createdAt || now }));
+  const notes = rollouts.flatMap(({ fault, ...name }) =>
+    fault === undefined ? [] : `the rollout ${keyOf(name)} is invalid, so it holds everything: ${fault}`,
+  );
+  return { rollouts, notes };
+}
+
+export function stagingIn(view: HubView, rollouts: readonly Rollout[], root: Policy): Staging | undefined {
+  const local = rollouts.filter(({ namespace }) => namespace === root.namespace);
+  if (local.length === 0) return undefined;
+  const { sets, decisions } = snapshotOf(view, root.namespace);
+  const rollout = governingRollout(root.name, local, (name) => sets.find((set) => set.name === name));
+  return rollout && stagingOf(rollout, decisions, placementNamesOf(placementOf(view, root).entries));
+}

@@ -1,0 +1,53 @@
+// What can be told of a rollout from its object and the replicas, without the controller's own account.
+import { objectAt, type JsonObject } from '../api/json.js';
+import { stringMapSchema } from '../api/object.js';
+import type { PlacementDecision } from '../api/placement.js';
+import type { WaveStatus } from '../api/rollout-status.js';
+import { isStaged, type Rollout } from '../api/rollout.js';
+import type { LabelledPolicy } from '../hub/cached-policy.js';
+import type { PlacementEntry } from '../placement/resolve.js';
+import { groupsByCluster, waveOf } from '../placement/waves.js';
+
+/** The rollout that governs a policy, and how it divides the clusters. */
+export interface Staging {
+  readonly rollout: Rollout;
+  /** `undefined` for a rollout that has only brakes. */
+  readonly waveOf: (cluster: string, managedCluster: JsonObject | undefined) => string | undefined;
+}
+
+export function placementNamesOf(entries: readonly PlacementEntry[]): string[] {
+  return [...new Set(entries.flatMap(({ placement }) => placement ?? []))];
+}
+
+/** `decisions` are of the rollout's namespace, and `placements` are those that the policy is bound to. */
+export function stagingOf(
+  rollout: Rollout,
+  decisions: readonly PlacementDecision[],
+  placements: readonly string[],
+): Staging {
+  if (!isStaged(rollout)) return { rollout, waveOf: () => undefined };
+  const groups = groupsByCluster(decisions, placements);
+  return {
+    rollout,
+    waveOf(cluster, managedCluster) {
+      const labels = stringMapSchema.safeParse(objectAt(managedCluster, 'metadata', 'labels')).data ?? {};
+      return waveOf(rollout, { labels, groups: groups.get(cluster) });
+    },
+  };
+}
+
+/** Whether a replica has received a change of the rollout that has yet to complete. */
+export function isReached({ uid, status }: Rollout, receipt: LabelledPolicy['receipt']): boolean {
+  return receipt?.rollout === uid && receipt.revision > status.completedRevision;
+}
+
+/** The status of a placed cluster's wave, if the cluster is one of those that may be waiting in it. */
+export function holdingWave(
+  rollout: Rollout,
+  wave: string | undefined,
+  receipt: LabelledPolicy['receipt'],
+): WaveStatus | undefined {
+  const { revision, completedRevision, waves } = rollout.status;
+  if (revision <= completedRevision || isReached(rollout, receipt)) return undefined;
+  return waves?.find(({ name, waiting }) => name === wave && waiting > 0);
+}
