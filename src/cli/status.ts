@@ -26,7 +26,24 @@ function countsTable<T extends Counts>(
   ]);
 }
 
-function statusText({ clusters, policies, worstClusters, notes }: FleetStatus, namespace?: string): string {
+function rolloutsTable(rows: FleetStatus['rollouts']): string {
+  if (!rows) return '';
+  return table([
+    ['ROLLOUT', 'PHASE', 'REVISION', 'WAVE', 'PROGRESS', 'HELD REMOVALS'].map((title) =>
+      paint('bold', title),
+    ),
+    ...rows.map(({ rollout, phase, revision, currentWave, progress, heldRemovals }) =>
+      [rollout, phase, revision, currentWave, progress, heldRemovals].map((value) =>
+        plainText(String(value ?? '-')),
+      ),
+    ),
+  ]);
+}
+
+function statusText(
+  { clusters, policies, rollouts, worstClusters, notes }: FleetStatus,
+  namespace?: string,
+): string {
   const none =
     namespace === undefined
       ? 'The hub has no policies.'
@@ -35,6 +52,7 @@ function statusText({ clusters, policies, worstClusters, notes }: FleetStatus, n
     clusters && `${counted(clusters.total, 'cluster')}, ${clusters.unavailable} unavailable`,
     countsTable('POLICY', policies, ({ policy, disabled }) => policy + (disabled ? ' (disabled)' : '')) ||
       none,
+    rolloutsTable(rollouts),
     countsTable(
       'WORST CLUSTERS',
       worstClusters,

@@ -2,6 +2,7 @@ import type { JsonObject } from '../api/json.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import type { Policy, PolicySpec, RootStatus, StatusRow } from '../api/policy.js';
 import { resolvePlacement, type Placement, type PlacementInputs } from '../placement/resolve.js';
+import type { Staging } from '../preview/staging.js';
 import type { ClusterSet, SetBinding } from '../standalone/scheduler/cluster-set.js';
 import type { Placement as PlacementObject } from '../standalone/scheduler/placement.js';
 import type { TemplateRead } from './explanation.js';
@@ -22,6 +23,7 @@ export interface Route {
 export interface Routing {
   readonly placement: Placement;
   readonly routes: readonly Route[];
+  readonly overridesHidden?: boolean;
 }
 
 /** What tells why a Placement passes a cluster over. A part that could not be read is absent. */
@@ -37,6 +39,8 @@ export interface PolicyFacts {
   readonly status: RootStatus | undefined;
   readonly routing: Routing | 'forbidden';
   readonly scheduling?: Scheduling;
+  /** Absent where no rollout governs the policy. */
+  readonly staging?: Staging | 'forbidden';
 }
 
 /** What the replica should be. It holds looked-up values, so it is only ever compared. */
@@ -82,6 +86,7 @@ export function routingOf({ name, spec }: Policy, inputs: PlacementInputs): Rout
   return {
     placement: resolvePlacement({ name, disabled: spec.disabled }, inputs),
     routes: inputs.bindings.flatMap(routesOf),
+    overridesHidden: inputs.overridesHidden,
   };
 }
 

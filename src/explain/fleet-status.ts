@@ -1,9 +1,12 @@
 import { compareNames, compareText, keyOf, versionOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
+import type { Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf, readInputs, type Reader } from './gather.js';
+import { readRollouts } from './read-rollouts.js';
+import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
 import { isUnavailable, verdictOf } from './verdict.js';
 
@@ -24,6 +27,8 @@ export interface FleetStatus {
   readonly clusters?: { readonly total: number; readonly unavailable: number };
   readonly policies: readonly Readonly<Counts & { policy: string; disabled: boolean }>[];
   readonly worstClusters: readonly Readonly<Counts & { cluster: string; unavailable: boolean }>[];
+  /** Absent where none is unfinished. */
+  readonly rollouts?: readonly RolloutRow[];
   readonly notes: readonly string[];
 }
 
@@ -40,17 +45,28 @@ function countsFor(tally: Map<string, Counts>, key: string): Counts {
 }
 
 /** A policy in a cluster's namespace is no root. */
-async function readPolicies(reader: Reader, { clusters }: Fleet, namespace?: string): Promise<PolicyFacts[]> {
+async function readPolicies(
+  reader: Reader,
+  { clusters }: Fleet,
+  namespace?: string,
+): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[] }> {
   const { client, signal } = reader;
   const roots = await client.list(POLICIES, { namespace, labelSelector: `!${LABELS.rootPolicy}`, signal });
   const policies: PolicyFacts[] = [];
+  const rollouts: Rollout[] = [];
   for (const home of new Set(roots.map((root) => versionOf(root).namespace))) {
     if (clusters !== 'forbidden' && clusters.has(home)) continue;
-    const inputs = await readInputs(reader, home);
-    for (const root of roots)
-      if (versionOf(root).namespace === home) policies.push(policyFactsOf(root, inputs));
+    const [inputs, { all = [], stagingOf }] = await Promise.all([
+      readInputs(reader, home),
+      readRollouts(reader, home),
+    ]);
+    rollouts.push(...all);
+    for (const root of roots.filter((one) => versionOf(one).namespace === home)) {
+      const facts = policyFactsOf(root, inputs);
+      policies.push({ ...facts, staging: stagingOf(facts) });
+    }
   }
-  return policies.sort((left, right) => compareNames(left.root, right.root));
+  return { policies: policies.sort((left, right) => compareNames(left.root, right.root)), rollouts };
 }
 
 function worstOf(
@@ -68,7 +84,8 @@ function worstOf(
 /** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
   const fleet = await readFleet(reader);
-  const policies = await readPolicies(reader, fleet, namespace);
+  const { policies, rollouts } = await readPolicies(reader, fleet, namespace);
+  const rows = unfinished(rollouts);
   const [byPolicy, byCluster] = [new Map<string, Counts>(), new Map<string, Counts>()];
   const sawReplicas = await survey(reader, fleet, policies, [], (facts) => {
     const { outcome } = verdictOf(facts);
@@ -87,10 +104,14 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
       ...countsFor(byPolicy, keyOf(root)),
     })),
     worstClusters: worstOf(byCluster, down),
+    ...(rows.length > 0 && { rollouts: rows }),
     notes: [
       !clusters && 'You may not list ManagedClusters, so their number and availability are unknown.',
       policies.some(({ routing }) => routing === 'forbidden') &&
         "You may not read all bindings and placements, so targets come from the policies' status.",
+      policies.some(
+        ({ root, staging }) => staging === 'forbidden' && byPolicy.get(keyOf(root))?.deliveryFailures,
+      ) && 'You may not list PolicyRollouts, so a change that one holds back counts as a delivery failure.',
       !sawReplicas &&
         "You may not list replicas, so verdicts come from the policies' status, and a failed delivery may count as violating or awaiting.",
     ].filter((note) => note !== false),

@@ -1,10 +1,11 @@
 import { stringAt, type JsonObject } from '../api/json.js';
-import type { ObjectName } from '../api/object.js';
+import { versionOf, type ObjectName } from '../api/object.js';
 import { parsePolicy, parseRootStatus } from '../api/policy.js';
-import { PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
+import { MANAGED_CLUSTERS, PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, unlessNotFound } from '../kube/errors.js';
+import { clusterLabels, readOverrides, type OverrideInputs } from '../placement/overrides.js';
 import type { PlacementInputs } from '../placement/resolve.js';
 import { inputsOf, readSnapshot } from '../placement/snapshot.js';
 import type { Destination } from '../replicated-policy/build.js';
@@ -12,6 +13,7 @@ import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluste
 import { parsePlacement } from '../standalone/scheduler/placement.js';
 import { CLUSTER_SETS, SET_BINDINGS } from '../standalone/scheduler/resources.js';
 import { routingOf, type PolicyFacts, type Scheduling } from './facts.js';
+import { readRollouts } from './read-rollouts.js';
 
 export interface Reader {
   readonly client: KubeClient;
@@ -31,11 +33,22 @@ export function isReplica(policy: JsonObject): boolean {
   return stringAt(policy, 'metadata', 'labels', LABELS.rootPolicy) !== undefined;
 }
 
-export function readInputs(
-  { client, signal }: Reader,
-  namespace: string,
-): Promise<PlacementInputs | 'forbidden'> {
-  return unlessForbidden(readSnapshot(client, namespace, signal).then(inputsOf));
+/** The clusters are read only where some override needs their labels. */
+async function readOverriding({ client, signal }: Reader, namespace: string): Promise<OverrideInputs> {
+  const overrides = await readOverrides(client, namespace, signal);
+  const needsLabels = overrides.some(({ selector }) => selector.length > 0);
+  const clusters = needsLabels ? await client.list(MANAGED_CLUSTERS, { metadataOnly: true, signal }) : [];
+  const labels = new Map(clusters.map((cluster) => [versionOf(cluster).name, clusterLabels(cluster)]));
+  return { overrides, labelsOf: (cluster) => labels.get(cluster), now: Date.now() };
+}
+
+export async function readInputs(reader: Reader, namespace: string): Promise<PlacementInputs | 'forbidden'> {
+  const [inputs, overriding] = await Promise.all([
+    unlessForbidden(readSnapshot(reader.client, namespace, reader.signal).then(inputsOf)),
+    unlessForbidden(readOverriding(reader, namespace)),
+  ]);
+  if (inputs === 'forbidden') return inputs;
+  return overriding === 'forbidden' ? { ...inputs, overridesHidden: true } : { ...inputs, overriding };
 }
 
 async function readScheduling({ client, signal }: Reader, namespace: string): Promise<Scheduling> {
@@ -64,11 +77,13 @@ export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'for
 export async function readPolicyFacts(reader: Reader, root: ObjectName): Promise<PolicyFacts | undefined> {
   const object = await reader.client.get(POLICIES, root, { signal: reader.signal });
   if (!object || isReplica(object)) return undefined;
-  const [inputs, scheduling] = await Promise.all([
+  const [inputs, scheduling, rollouts] = await Promise.all([
     readInputs(reader, root.namespace),
     readScheduling(reader, root.namespace),
+    readRollouts(reader, root.namespace),
   ]);
-  return { ...policyFactsOf(object, inputs), scheduling };
+  const facts = policyFactsOf(object, inputs);
+  return { ...facts, scheduling, staging: rollouts.stagingOf(facts) };
 }
 
 /** `undefined` for a cluster that is not a target. Without the bindings, the replica tells the override. */

@@ -1,7 +1,9 @@
 import { stringAt } from '../api/json.js';
+import { formatTime } from '../api/time.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts, type Route } from './facts.js';
 import { whyPassedOver } from './passed-over.js';
+import { isRemovalHeld, rolloutReasons } from './rollout.js';
 
 /** No text names the cluster, so that clusters with the same answer can be grouped, nor any other cluster. */
 type Rule = (facts: CellFacts) => Reason[];
@@ -77,6 +79,29 @@ const overridden: Rule = (facts) =>
         : reason('override', 'modifies', text);
     });
 
+const policyOverrides: Rule = ({ routing, cluster }) => {
+  if (routing === 'forbidden') return [];
+  if (routing.overridesHidden)
+    return [
+      reason(
+        'override',
+        'none',
+        "You may not list the PolicyOverrides or the clusters' labels, so overrides are not taken into account.",
+      ),
+    ];
+  const { overrides, targets } = routing.placement;
+  return (overrides?.get(cluster) ?? []).map(({ name, expiresAt, reason: why }) => {
+    const patching = targets.get(cluster)?.patchings?.find(({ override }) => override === name);
+    const tail = `${expiresAt === undefined ? '' : ` until ${formatTime(expiresAt)}`}. Its reason: ${JSON.stringify(why)}.`;
+    if (!patching)
+      return reason('override', 'withholds', `PolicyOverride ${name} exempts the cluster${tail}`);
+    const templates = [...new Set(patching.patches.map(({ template }) => template))].join(', ');
+    const does =
+      patching.fault === undefined ? `patches ${templates}${tail}` : `does not apply: ${patching.fault}.`;
+    return reason('override', 'modifies', `PolicyOverride ${name} ${does}`);
+  });
+};
+
 const fromStatus: Rule = (facts) => {
   if (facts.routing !== 'forbidden') return [];
   const names = new Set(
@@ -88,7 +113,7 @@ const fromStatus: Rule = (facts) => {
 };
 
 const leftOver: Rule = (facts) =>
-  !isPlaced(facts) && typeof facts.replica === 'object'
+  !isPlaced(facts) && typeof facts.replica === 'object' && !isRemovalHeld(facts)
     ? [reason('policy', 'none', 'A replica is still there, and has yet to be removed.')]
     : [];
 
@@ -112,7 +137,9 @@ const RULES: readonly Rule[] = [
   excluded,
   notChosen,
   overridden,
+  policyOverrides,
   fromStatus,
+  rolloutReasons,
   leftOver,
   outOfSight,
 ];

@@ -9,6 +9,7 @@ import { nameFault } from '../replicated-policy/limits.js';
 import { isTemplateError } from '../standalone/providers/template-error.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, rowsOf, type CellFacts, type Seen } from './facts.js';
+import { isRemovalHeld, standingOf } from './rollout.js';
 
 export type Verdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 type Template = Explanation['templates'][number];
@@ -65,19 +66,21 @@ function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
   return !jsonEqual(comparable(wanted), comparable(parsePolicySpec(replica)));
 }
 
-/** Why the cluster's namespace does not hold the current policy. */
-function undelivered(facts: CellFacts): string | undefined {
+/** Why the cluster's namespace does not hold the current policy, unless a rollout means it not to. */
+function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
   const { root, replica, namespace } = facts;
   const fault = nameFault(root);
   if (fault) return `No replica can be written: ${fault}.`;
   if (replica === 'forbidden') return undefined;
+  if (replica === 'absent' && namespace === 'absent')
+    return 'The hub has no namespace for the cluster, so no replica can be written.';
   if (replica === 'absent')
-    return namespace === 'absent'
-      ? 'The hub has no namespace for the cluster, so no replica can be written.'
+    return isHeld
+      ? undefined
       : "There is no replica. If that lasts, see the policy's Events and that the operator runs.";
   if (stringAt(replica, 'metadata', 'deletionTimestamp'))
     return 'The replica is being deleted, and a finalizer holds it.';
-  return isStale(facts, replica)
+  return !isHeld && isStale(facts, replica)
     ? "The replica is out of date. If that lasts, see the policy's Events and that the operator runs."
     : undefined;
 }
@@ -105,14 +108,21 @@ function complianceOf({ replica, status, cluster }: CellFacts): Compliance | und
 /** A real violation is never hidden behind another template's error, or behind the cluster's silence. */
 export function verdictOf(facts: CellFacts): Verdict {
   const templates = typeof facts.replica === 'object' ? templatesOf(facts.replica) : [];
+  const isHeld = isPlaced(facts) && standingOf(facts)?.hold !== undefined;
+  const isBehind = isHeld && typeof facts.replica === 'object' && isStale(facts, facts.replica);
+  const held = isBehind
+    ? 'It has an earlier version, because a rollout holds the change back.'
+    : isRemovalHeld(facts) && 'A rollout holds back the removal of its replica.';
   const verdict = (outcome: Verdict['outcome'], ...sentences: (string | undefined)[]): Verdict => ({
     outcome,
-    summary: sentences.filter(Boolean).join(' '),
+    summary: [...sentences, held].filter(Boolean).join(' '),
     templates,
   });
   if (!isPlaced(facts)) return verdict('not-placed', 'The policy is not placed on the cluster.');
-  const missing = undelivered(facts);
+  const missing = undelivered(facts, isHeld);
   if (missing) return verdict('delivery-failure', missing);
+  if (facts.replica === 'absent')
+    return verdict('awaiting', 'The policy is placed, and a rollout holds its replica back.');
 
   const compliance = complianceOf(facts);
   const fault = templateFault(facts, templates);

@@ -1,0 +1,45 @@
+import type { JsonObject } from '../api/json.js';
+import { parseDecision } from '../api/placement.js';
+import { parsePolicySet } from '../api/policy-set.js';
+import { PLACEMENT_DECISIONS, POLICY_ROLLOUTS, POLICY_SETS, type Resource } from '../api/resources.js';
+import { parseRollout, type Rollout } from '../api/rollout.js';
+import type { KubeClient } from '../kube/client.js';
+import { unlessNotFound } from '../kube/errors.js';
+import { governingRollout } from '../placement/waves.js';
+import { unlessForbidden } from '../preview/hub-access.js';
+import { placementNamesOf, stagingOf } from '../preview/staging.js';
+import type { PolicyFacts } from './facts.js';
+
+export interface Rollouts {
+  /** `undefined` where the caller may not list them. */
+  readonly all: readonly Rollout[] | undefined;
+  readonly stagingOf: (policy: PolicyFacts) => PolicyFacts['staging'];
+}
+
+/** One namespace's. A hub without the CRD has none, and with none nothing more is read. */
+export async function readRollouts(
+  { client, signal }: { readonly client: Pick<KubeClient, 'list'>; readonly signal: AbortSignal },
+  namespace: string,
+): Promise<Rollouts> {
+  const list = <T>(resource: Resource, parse: (object: JsonObject) => T): Promise<T[] | undefined> =>
+    unlessForbidden(
+      unlessNotFound(client.list(resource, { namespace, signal })).then((found = []) => found.map(parse)),
+    );
+  const all = await list(POLICY_ROLLOUTS, parseRollout);
+  if (!all) return { all, stagingOf: () => 'forbidden' };
+  if (all.length === 0) return { all, stagingOf: () => undefined };
+  const [sets, decisions = []] = await Promise.all([
+    list(POLICY_SETS, parsePolicySet),
+    list(PLACEMENT_DECISIONS, parseDecision),
+  ]);
+  return {
+    all,
+    stagingOf({ root, routing }) {
+      const rollout =
+        governingRollout(root.name, all, (name) => sets?.find((set) => set.name === name)) ??
+        (sets ? undefined : all.find(({ status }) => status.policies?.includes(root.name)));
+      const placements = routing === 'forbidden' ? [] : placementNamesOf(routing.placement.entries);
+      return rollout && stagingOf(rollout, decisions, placements);
+    },
+  };
+}
