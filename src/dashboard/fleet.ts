@@ -1,11 +1,13 @@
 import { jsonEqual, objectAt } from '../api/json.js';
 import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '../api/object.js';
 import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
+import type { Rollout } from '../api/rollout.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
+import { badgeOf, rolloutOf, withholding, type RolloutSource } from './rollouts.js';
 import type { CellState, ClusterRow, PolicyRow } from './wire.js';
 
 /** However many ask, the matrix is brought up to date no more often than this. */
@@ -15,9 +17,8 @@ const REST_FACTOR = 10;
 const LETTERS: Readonly<Record<Compliance, CellState>> = { Compliant: 'c', NonCompliant: 'n', Pending: 'p' };
 
 /** The part of the `HubCache` that is needed here. */
-export interface FleetSource {
+export interface FleetSource extends RolloutSource {
   readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
-  readonly clusters: { readonly store: Store<CachedObject> };
   owns(root: UnlabelledPolicy): boolean;
   root(key: string): UnlabelledPolicy | undefined;
 }
@@ -29,6 +30,8 @@ export class Fleet {
   readonly #subscriptions: readonly (() => void)[];
   /** Every policy without the replica label, with its row unless that is out of date. */
   readonly #rows = new Map<string, PolicyRow | undefined>();
+  /** What each governed row was drawn with. */
+  readonly #rollouts = new Map<string, Rollout>();
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
@@ -40,6 +43,9 @@ export class Fleet {
     this.#subscriptions = [
       source.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
       source.clusters.store.subscribe((change) => this.#onCluster(change)),
+      source.rollouts.store.subscribe(() => (this.#stale = true)),
+      source.sets.store.subscribe(() => (this.#stale = true)),
+      source.decisions.store.subscribe(() => this.#onWavesMoved()),
     ];
   }
 
@@ -53,8 +59,12 @@ export class Fleet {
     const columns = new Map(clusters.map(({ name }, column) => [name, column]));
     const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
     const policies = roots.map((root) => {
-      const row = this.#rows.get(keyOf(root)) ?? this.#rowOf(root, columns);
-      this.#rows.set(row.key, row);
+      const [key, rollout] = [keyOf(root), rolloutOf(this.#source, root)];
+      const kept = this.#rollouts.get(key) === rollout ? this.#rows.get(key) : undefined;
+      const row = kept ?? this.#rowOf(root, rollout, columns);
+      this.#rows.set(key, row);
+      if (rollout) this.#rollouts.set(key, rollout);
+      else this.#rollouts.delete(key);
       return row;
     });
     this.#stale = false;
@@ -75,7 +85,10 @@ export class Fleet {
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
     this.#stale = true;
     if (after?.kind === 'unlabelled') this.#rows.set(key, undefined);
-    else if (before?.kind === 'unlabelled') this.#rows.delete(key);
+    else if (before?.kind === 'unlabelled') {
+      this.#rows.delete(key);
+      this.#rollouts.delete(key);
+    }
     const root = rootNameOf(latest.name);
     if (root && this.#rows.has(keyOf(root))) this.#rows.set(keyOf(root), undefined);
   }
@@ -86,10 +99,20 @@ export class Fleet {
     if (before && after && jsonEqual(labels(before), labels(after))) return;
     this.#stale = true;
     this.#clusters = undefined;
+    this.#onWavesMoved();
     if (!before || !after) for (const key of this.#rows.keys()) this.#rows.set(key, undefined);
   }
 
-  #rowOf(root: UnlabelledPolicy, columns: ReadonlyMap<string, number>): PolicyRow {
+  #onWavesMoved(): void {
+    for (const key of this.#rollouts.keys()) this.#rows.set(key, undefined);
+    this.#stale ||= this.#rollouts.size > 0;
+  }
+
+  #rowOf(
+    root: UnlabelledPolicy,
+    rollout: Rollout | undefined,
+    columns: ReadonlyMap<string, number>,
+  ): PolicyRow {
     const cells = new Array<CellState>(columns.size).fill('.');
     const put = (cluster: string, state: CellState): void => {
       const column = columns.get(cluster);
@@ -104,8 +127,22 @@ export class Fleet {
       if (replica.kind === 'labelled' && replica.rootLabel === name && !replica.terminating)
         put(replica.namespace, replica.templateError ? 'e' : letterOf(replica.compliant));
     }
+    if (rollout && owned) {
+      const isWithheld = withholding(this.#source, root, rollout);
+      for (const { clustername = '' } of root.status?.status ?? []) {
+        const exists = this.#source.policies.store.has(keyOf({ namespace: clustername, name }));
+        if (!exists && isWithheld(clustername)) put(clustername, 'w');
+      }
+    }
     const { remediationAction = '', disabled } = root.spec;
-    return { key: keyOf(root), remediationAction, disabled, cells: cells.join('') };
+    const badge = rollout && badgeOf(rollout);
+    return {
+      key: keyOf(root),
+      remediationAction,
+      disabled,
+      ...(badge && { rollout: badge }),
+      cells: cells.join(''),
+    };
   }
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { jsonEqual } from '../api/json.js';
 import { includes, seesPolicy, type Access } from './access.js';
 import type { CellState, ClusterRow, LiveMessage, PolicyRow, TrendPoint } from './wire.js';
@@ -58,7 +59,11 @@ function sameHeadings(left: View, right: View): boolean {
     alike(
       left.policies,
       right.policies,
-      (a, b) => a.key === b.key && a.remediationAction === b.remediationAction && a.disabled === b.disabled,
+      (a, b) =>
+        a.key === b.key &&
+        a.remediationAction === b.remediationAction &&
+        a.disabled === b.disabled &&
+        isDeepStrictEqual(a.rollout, b.rollout),
     )
   );
 }

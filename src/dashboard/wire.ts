@@ -7,7 +7,7 @@ export type CellState =
   | 'c' // Compliant.
   | 'n' // NonCompliant.
   | 'p' // Pending.
-  | 'w' // Placed, and awaiting a report.
+  | 'w' // Placed, and awaiting a report, or a replica that a rollout holds back.
   | 'e'; // A delivery failure: a template error, or no replica.
 
 export interface ClusterRow {
@@ -15,11 +15,19 @@ export interface ClusterRow {
   readonly labels: Readonly<Record<string, string>>;
 }
 
+/** Of the PolicyRollout that governs a policy. */
+export interface RolloutBadge {
+  readonly phase: 'Complete' | 'Progressing' | 'AwaitingApproval' | 'Paused' | 'Halted' | 'Invalid';
+  readonly wave?: string;
+  readonly removalsHeld: boolean;
+}
+
 export interface PolicyRow {
   /** `namespace/name`. */
   readonly key: string;
   readonly remediationAction: string;
   readonly disabled: boolean;
+  readonly rollout?: RolloutBadge;
   /** A `CellState` for each of the snapshot's clusters, in their order. */
   readonly cells: string;
 }

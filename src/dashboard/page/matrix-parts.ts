@@ -1,6 +1,7 @@
 import { el, fill, setAttributes, setText } from './dom.js';
 import { wantsState } from './filter.js';
 import { count } from './format.js';
+import { lookOfRollout } from './rollout.js';
 import { LETTERS, stateOf } from './states.js';
 import type { Column, Row } from './table.js';
 import { amount, describe, failing, type Tally } from './tally.js';
@@ -26,7 +27,8 @@ function columnHeader(column: Column, position: number, all: readonly Column[]):
   const ambiguous = all.some((other) => other !== column && other.key.endsWith(`/${name}`));
   const badges = badgesOf(column);
   const failures = failing(column.tally);
-  const label = `${[column.key, ...badges].join(', ')}. ${describe(column.tally)}`;
+  const rollout = lookOfRollout(column.rollout);
+  const label = `${[column.key, ...badges, ...(rollout ? [rollout.label] : [])].join(', ')}. ${describe(column.tally)}`;
   return el(
     'div',
     {
@@ -39,6 +41,12 @@ function columnHeader(column: Column, position: number, all: readonly Column[]):
     el(
       'span',
       { class: 'heading' },
+      rollout &&
+        el(
+          'span',
+          { class: 'rollout', 'data-tone': rollout.tone, 'data-glyph': rollout.glyph },
+          el('span', {}, rollout.label),
+        ),
       el('span', { class: ambiguous ? 'namespace needed' : 'namespace' }, `${namespace}/`),
       el('span', { class: 'name' }, name),
       ...badges.map((text) => el('span', { class: 'tag' }, text)),

@@ -3,11 +3,13 @@ import { Writable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { MANAGED_CLUSTERS } from '../../../src/api/resources.js';
+import { parseRollout, type Rollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import type { Access } from '../../../src/dashboard/access.js';
 import { exportCsv } from '../../../src/dashboard/export.js';
 import { Fleet, REFRESH_MS } from '../../../src/dashboard/fleet.js';
 import { streamLive } from '../../../src/dashboard/live.js';
+import { messageBetween, viewOf } from '../../../src/dashboard/matrix.js';
 import { MOST_SAMPLES, RecentTrend } from '../../../src/dashboard/recent-trend.js';
 import { REFUSED } from '../../../src/dashboard/refusals.js';
 import { cameOverHttps, isCrossOrigin, Sessions } from '../../../src/dashboard/sessions.js';
@@ -30,9 +32,10 @@ function setUp({ owned = true } = {}) {
     name: ({ name }) => [name],
     dependencySet: () => [],
   });
+  const rollouts = new Store<Rollout, 'namespace'>({ namespace: ({ namespace }) => [namespace] });
   const version = { uid: 'u', resourceVersion: '1', generation: 1 };
-  const cluster = (name: string) =>
-    clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, ...version } }));
+  const cluster = (name: string, labels?: JsonObject) =>
+    clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, labels, ...version } }));
   const root = (name: string, status: JsonObject[]) =>
     policies.set(
       cachePolicy({ metadata: { namespace: 'ns', name, ...version }, spec: {}, status: { status } }),
@@ -41,12 +44,20 @@ function setUp({ owned = true } = {}) {
     const labels = { [LABELS.rootPolicy]: 'ns.one' };
     policies.set(cachePolicy({ metadata: { namespace, name: 'ns.one', labels, ...version }, spec, status }));
   };
-  ['b', 'a'].forEach(cluster);
+  const rollout = (status: JsonObject) => {
+    const waves = [{ name: 'canary', clusterSelector: { matchLabels: { env: 'dev' } } }];
+    const spec = { targetRef: { kind: 'Policy', name: 'one' }, waves };
+    rollouts.set(parseRollout({ metadata: { namespace: 'ns', name: 'r', ...version }, spec, status }));
+  };
+  for (const name of ['b', 'a']) cluster(name);
   root('one', [{ clustername: 'a', compliant: 'Compliant' }, { clustername: 'b' }]);
   const fleet = new Fleet(
     {
       policies: { store: policies },
       clusters: { store: clusters },
+      rollouts: { store: rollouts },
+      sets: { store: new Store() },
+      decisions: { store: new Store() },
       owns: () => owned,
       root: (key) => {
         const policy = policies.get(key);
@@ -73,7 +84,7 @@ function setUp({ owned = true } = {}) {
     void streamLive(output, { fleet, clock, access, namespaces: fleet.namespaces(), review });
     return Object.assign(viewer, { output });
   };
-  return { clock, fleet, policies, cluster, root, replica, cells, watch };
+  return { clock, fleet, policies, cluster, root, replica, rollout, rollouts, cells, watch };
 }
 
 describe('the matrix', () => {
@@ -90,6 +101,34 @@ describe('the matrix', () => {
     expect(fleet.current()).toBe(matrix);
     policies.delete('ns/one');
     expect(cells()).toEqual([]);
+  });
+
+  it('shows a replica that a rollout holds as awaited, and follows waves', () => {
+    const { cluster, rollout, rollouts, cells } = setUp();
+    const waves = [{ name: 'remaining', phase: 'Pending', waiting: 1 }];
+    expect(cells()).toEqual(['ee']);
+    rollout({ phase: 'Progressing', revision: 2, completedRevision: 1, waves });
+    expect(cells()).toEqual(['ww']);
+    cluster('a', { env: 'dev' });
+    expect(cells()).toEqual(['ew']);
+    rollouts.delete('ns/r');
+    expect(cells()).toEqual(['ee']);
+  });
+
+  it("sends a rollout's badge when it changes, to those who see the policy", () => {
+    const { fleet, rollout, cells } = setUp();
+    const sentAfter = (status: JsonObject, access: Access) => {
+      const before = viewOf(fleet.current(), access);
+      rollout(status);
+      cells();
+      return messageBetween(before, viewOf(fleet.current(), access));
+    };
+    const halted = { phase: 'Halted', currentWave: 'canary', removals: { id: 1, held: true, clusters: 9 } };
+    expect(sentAfter(halted, ONLY_B)).toMatchObject({
+      policies: [{ rollout: { phase: 'Halted', wave: 'canary', removalsHeld: true } }],
+    });
+    expect(sentAfter({ ...halted, progress: '1/2' }, ONLY_B)).toBeUndefined();
+    expect(sentAfter({ phase: 'Paused' }, { ...ONLY_B, policies: new Map() })).toBeUndefined();
   });
 
   it("takes another shard's cells from the root's status", () => {

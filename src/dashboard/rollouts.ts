@@ -1,0 +1,46 @@
+import { stringAt } from '../api/json.js';
+import { keyOf, type ObjectName } from '../api/object.js';
+import type { PlacementDecision } from '../api/placement.js';
+import type { PolicySet } from '../api/policy-set.js';
+import type { Rollout } from '../api/rollout.js';
+import type { CachedObject } from '../hub/cached-object.js';
+import type { UnlabelledPolicy } from '../hub/cached-policy.js';
+import { governingRollout } from '../placement/waves.js';
+import { holdingWave, stagingOf } from '../preview/staging.js';
+import type { Store } from '../runtime/store.js';
+import type { RolloutBadge } from './wire.js';
+
+/** The part of the `HubCache` that tells of waves and holds. */
+export interface RolloutSource {
+  readonly rollouts: { readonly store: Store<Rollout, 'namespace'> };
+  readonly sets: { readonly store: Store<PolicySet, 'member'> };
+  readonly decisions: { readonly store: Store<PlacementDecision, 'placement'> };
+  readonly clusters: { readonly store: Store<CachedObject> };
+}
+
+export function rolloutOf({ rollouts, sets }: RolloutSource, root: ObjectName): Rollout | undefined {
+  const { namespace } = root;
+  return governingRollout(root.name, rollouts.store.by('namespace', namespace), (name) =>
+    sets.store.get(keyOf({ namespace, name })),
+  );
+}
+
+/** It has no counts or names of clusters, which the viewer may have no right to see. */
+export function badgeOf({ status }: Rollout): RolloutBadge | undefined {
+  const { phase, currentWave, removals } = status;
+  const removalsHeld = removals?.held === true;
+  return phase && { phase, wave: phase === 'Complete' ? undefined : currentWave, removalsHeld };
+}
+
+/** Tells whether the rollout accounts for a placed cluster having no replica. */
+export function withholding(
+  { decisions, clusters }: RolloutSource,
+  { namespace, status }: UnlabelledPolicy,
+  rollout: Rollout,
+): (cluster: string) => boolean {
+  const names = [...new Set(status?.placement?.flatMap((entry) => stringAt(entry, 'placement') ?? []))];
+  const pages = names.flatMap((name) => decisions.store.by('placement', keyOf({ namespace, name })));
+  const { waveOf } = stagingOf(rollout, pages, names);
+  return (cluster) =>
+    holdingWave(rollout, waveOf(cluster, clusters.store.get(cluster)?.object), undefined) !== undefined;
+}
