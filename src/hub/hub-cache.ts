@@ -21,6 +21,7 @@ import {
   PLACEMENTS,
   POLICIES,
   POLICY_ROLLOUTS,
+  POLICY_OVERRIDES,
   POLICY_SETS,
 } from '../api/resources.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
@@ -30,6 +31,7 @@ import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
 import { isValidSharding, MAX_SHARDS, owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
+import { parseOverride, type PolicyOverride } from './cached-override.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 
 export interface HubCacheOptions {
@@ -47,6 +49,7 @@ export class HubCache {
   readonly placements: Informer<ObjectVersion>;
   readonly decisions: Informer<PlacementDecision, 'placement'>;
   readonly rules: Informer<Decided>;
+  readonly overrides: Informer<PolicyOverride, 'root'>;
   readonly clusters: Informer<CachedObject>;
   /** Empty for as long as the hub lacks the CRD. */
   readonly rollouts: Informer<Rollout, 'namespace'>;
@@ -110,6 +113,13 @@ export class HubCache {
       optional: true,
       poll: !watchPlacementRules,
       transform: parseDecided,
+    });
+    this.overrides = informers.add({
+      client,
+      resource: POLICY_OVERRIDES,
+      optional: true,
+      transform: parseOverride,
+      indexes: { root: ({ rootKey }) => [rootKey] },
     });
     this.clusters = informers.add({
       client,

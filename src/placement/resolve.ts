@@ -1,6 +1,10 @@
+import { jsonEqual } from '../api/json.js';
 import { compareText, unlessEmpty } from '../api/object.js';
+import type { Patching } from '../api/override.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import { excludedClusters, type PolicySet } from '../api/policy-set.js';
+import type { PolicyOverride } from '../hub/cached-override.js';
+import { withOverrides, type OverrideInputs } from './overrides.js';
 
 /** One namespace's objects. */
 export interface PlacementInputs {
@@ -9,15 +13,25 @@ export interface PlacementInputs {
   readonly setNamed: (name: string) => PolicySet | undefined;
   /** `undefined` where the Placement or PlacementRule does not exist. */
   readonly selectionOf: (ref: PlacementRef) => ReadonlySet<string> | undefined;
+  readonly overriding?: OverrideInputs;
+  /** The reader was refused the overrides, or the labels that they select by. */
+  readonly overridesHidden?: boolean;
 }
 
 /** What sets one cluster's replica apart from the root, templates aside. */
 export interface Target {
   readonly remediationAction?: string;
+  /** From its PolicyOverrides, in the order in which they apply. */
+  readonly patchings?: readonly Patching[];
 }
 
 export function sameTarget(left: Target | undefined, right: Target | undefined): boolean {
-  return left !== undefined && right !== undefined && left.remediationAction === right.remediationAction;
+  return (
+    left !== undefined &&
+    right !== undefined &&
+    left.remediationAction === right.remediationAction &&
+    jsonEqual(left.patchings, right.patchings)
+  );
 }
 
 /** One item of a root's `status.placement`. */
@@ -35,6 +49,8 @@ export interface Placement {
   readonly entries: readonly PlacementEntry[];
   /** For each target that some set excludes: the bindings that place the policy there all the same. */
   readonly remainingBindings: ReadonlyMap<string, readonly string[]>;
+  /** The PolicyOverrides that bear on each cluster. One that is no target is exempt by those listed. */
+  readonly overrides?: ReadonlyMap<string, readonly PolicyOverride[]>;
 }
 
 /** One way from a binding to the policy: directly, or through a set. */
@@ -84,7 +100,8 @@ export function resolvePlacement(
         placing.filter((reach) => reachesCluster(reach, cluster)).map(({ binding }) => binding.name),
       ]),
   );
-  return { targets, entries: listed.flatMap(entriesOf), remainingBindings };
+  const placement = { targets, entries: listed.flatMap(entriesOf), remainingBindings };
+  return inputs.overriding ? withOverrides(placement, policy.name, inputs.overriding) : placement;
 }
 
 /** In order of binding name. */

@@ -8,7 +8,7 @@ import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
 import { mapLines } from './mask.js';
 import { manifestOf, Renderer } from './renderer.js';
-import { placementOf, type HubView } from './view.js';
+import { assumedTarget, placementOf, type HubView } from './view.js';
 
 export interface RenderRequest {
   /** None stands for all. */
@@ -32,21 +32,27 @@ function destinationsOf(
   root: Policy,
   { clusters, assumed, note }: RenderRequest,
 ): Destination[] {
-  const { targets, entries } = placementOf(view, root);
+  const { targets, entries, overrides } = placementOf(view, root);
   const policy = keyOf(root);
   if (root.spec.disabled) {
     note(`${policy} is disabled, so it has no replicas`);
     return [];
   }
+  const assume = (cluster: string): Destination[] => {
+    const target = assumedTarget(view, root, cluster);
+    if (!target) note(`a PolicyOverride exempts ${cluster} from ${policy}`);
+    return target ? [{ ...target, cluster }] : [];
+  };
   if (!entries.some((entry) => entry.placement ?? entry.placementRule)) {
     const outcome =
       clusters.length > 0 ? 'it is rendered all the same' : 'name a cluster with --cluster to render it';
     note(`nothing binds ${policy} to a placement: ${outcome}`);
-    return clusters.map((cluster) => ({ cluster }));
+    return clusters.flatMap(assume);
   }
   if (clusters.length === 0 && targets.size === 0) note(`${policy} is placed on no cluster`);
   return (clusters.length > 0 ? clusters.toSorted() : [...targets.keys()]).flatMap((cluster) => {
-    if (targets.has(cluster) || assumed.includes(cluster)) return [{ ...targets.get(cluster), cluster }];
+    if (targets.has(cluster)) return [{ ...targets.get(cluster), cluster }];
+    if (assumed.includes(cluster) || overrides?.has(cluster)) return assume(cluster);
     note(`${policy} is not placed on ${cluster}`);
     return [];
   });

@@ -12,14 +12,17 @@ import {
   PLACEMENT_RULES,
   PLACEMENTS,
   POLICIES,
+  POLICY_OVERRIDES,
   POLICY_SETS,
   type Resource,
 } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
+import { parseOverride, type PolicyOverride } from '../hub/cached-override.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
 import { byName } from '../kube/paths.js';
-import { resolvePlacement, type Placement } from '../placement/resolve.js';
+import { clusterLabels, withOverrides, type OverrideInputs } from '../placement/overrides.js';
+import { resolvePlacement, type Placement, type Target } from '../placement/resolve.js';
 import { inputsOf, type PlacementSnapshot } from '../placement/snapshot.js';
 import { parsePlacement } from '../standalone/scheduler/placement.js';
 import { Files, type FileObject } from './files.js';
@@ -45,6 +48,7 @@ export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 
   readonly files: Files;
   /** In order of namespace and name. */
   readonly roots: readonly Policy[];
+  readonly overrides: readonly PolicyOverride[];
   /** The ManagedClusters, by name. */
   readonly clusters: ReadonlyMap<string, JsonObject>;
   /** Every Policy on the hub, or those of one name, a page at a time: replicas, strays and roots. */
@@ -63,7 +67,11 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     try {
       return await source.find(resource, filter);
     } catch (error) {
-      const isOptional = resource === PLACEMENT_RULES && !files.has(resource);
+      const isOptional = [PLACEMENT_RULES, POLICY_OVERRIDES].includes(resource) && !files.has(resource);
+      if (isOptional && resource === POLICY_OVERRIDES && hasStatus(error, 403)) {
+        notes.add(`you may not list ${resource.plural}, so any that exist are left out`);
+        return [];
+      }
       if (isOptional && isNotFound(error)) return [];
       if (hasStatus(error, 404)) throw new UserError(`the hub does not serve ${resource.plural}`);
       throw error;
@@ -109,6 +117,9 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     if (only && !only.includes(name.namespace))
       sets.push(...(await find(POLICY_SETS, name)).map(parsePolicySet));
   }
+  const overrides = await list(POLICY_OVERRIDES, parseOverride);
+  if (!clusters && overrides.some(({ selector }) => selector.length > 0))
+    throw new UserError(`applying a PolicyOverride needs the right to list ${MANAGED_CLUSTERS.plural}`);
   const scheduling: Scheduling = {
     files,
     hub,
@@ -123,6 +134,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   return {
     files,
     roots,
+    overrides,
     bindings,
     sets,
     placements,
@@ -150,7 +162,32 @@ export function snapshotOf(view: PlacementSnapshot, namespace: string): Placemen
 
 /** The one step from a root to its targets. */
 export function placementOf(view: HubView, { namespace, name, spec }: Policy): Placement {
-  return resolvePlacement({ name, disabled: spec.disabled }, inputsOf(snapshotOf(view, namespace)));
+  return resolvePlacement(
+    { name, disabled: spec.disabled },
+    { ...inputsOf(snapshotOf(view, namespace)), overriding: overridingOf(view, namespace) },
+  );
+}
+
+/** For a cluster that the policy is taken to be placed on. `undefined` if it is exempt. */
+export function assumedTarget(
+  view: HubView,
+  { namespace, name }: Policy,
+  cluster: string,
+): Target | undefined {
+  const placement = {
+    targets: new Map([[cluster, {}]]),
+    entries: [],
+    remainingBindings: new Map<string, string[]>(),
+  };
+  return withOverrides(placement, name, overridingOf(view, namespace)).targets.get(cluster);
+}
+
+function overridingOf({ overrides, clusters }: HubView, namespace: string): OverrideInputs {
+  return {
+    overrides: overrides.filter((override) => override.namespace === namespace),
+    labelsOf: (cluster) => clusterLabels(clusters.get(cluster)),
+    now: Date.now(),
+  };
 }
 
 export function setMembersOf({ sets }: HubView, root: Policy): SetMembers {

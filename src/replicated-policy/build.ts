@@ -1,6 +1,8 @@
-import type { JsonObject } from '../api/json.js';
+import { stringAt, type JsonObject } from '../api/json.js';
+import type { PatchFailure } from '../api/override.js';
 import { replicaNameOf, type Policy, type PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { patchDefinitions, type Patched } from '../override/patch-definitions.js';
 import type { Target } from '../placement/resolve.js';
 import type { Blueprint } from './blueprint.js';
 import { renderDefinitions, type Deferred, type Rendered, type RenderInputs } from './render-definitions.js';
@@ -14,6 +16,8 @@ export interface Destination extends Target {
 export interface Built extends Pick<Rendered, 'failures' | 'exposedSecrets'> {
   readonly kind: 'built';
   readonly replica: Policy;
+  /** Their messages are among the `failures` too. */
+  readonly patchFailures?: readonly PatchFailure[];
 }
 
 /** The one way from a root to a replica. It does no I/O but through `inputs`. */
@@ -27,7 +31,10 @@ export async function buildReplica(
   const rendered = await renderDefinitions(blueprint, cluster, givenIv, inputs);
   if (rendered.kind === 'deferred') return rendered;
 
-  const { definitions, iv, failures, exposedSecrets } = rendered;
+  const { iv, exposedSecrets } = rendered;
+  const patched = patch(blueprint.spec, rendered.definitions, destination);
+  const { definitions } = patched ?? rendered;
+  const failures = [...rendered.failures, ...(patched?.failures.map(({ message }) => message) ?? [])];
   const name = replicaNameOf(blueprint.root);
   const replica = {
     namespace: cluster,
@@ -42,7 +49,21 @@ export async function buildReplica(
       iv === undefined ? blueprint.annotations : { ...blueprint.annotations, [ANNOTATIONS.encryptionIv]: iv },
     spec: withOverride(withDefinitions(blueprint.spec, definitions), destination),
   };
-  return { kind: 'built', replica, failures, exposedSecrets };
+  return { kind: 'built', replica, failures, exposedSecrets, patchFailures: patched?.failures };
+}
+
+function patch(
+  spec: PolicySpec,
+  rendered: Rendered['definitions'],
+  { patchings }: Target,
+): Patched | undefined {
+  if (!patchings) return undefined;
+  const written = spec['policy-templates'].map(({ objectDefinition }) => objectDefinition);
+  return patchDefinitions(
+    written.map((definition, index) => rendered[index] ?? definition),
+    written.map((definition) => stringAt(definition, 'metadata', 'name')),
+    patchings,
+  );
 }
 
 function withDefinitions(spec: PolicySpec, definitions: readonly (JsonObject | undefined)[]): PolicySpec {

@@ -1,7 +1,9 @@
-import { keyOf, type ObjectName } from '../api/object.js';
+import { keyOf, type ObjectName, type StringMap } from '../api/object.js';
 import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import type { PolicyOverride } from '../hub/cached-override.js';
 import { cachePolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
+import { clusterLabels, exempts, overridesInForce, readOverrides } from '../placement/overrides.js';
 import { PAGE_HOLD_MS } from '../placement/page-hold.js';
 import { resolvePlacement } from '../placement/resolve.js';
 import { inputsOf, pagesOf, readSnapshot, type PlacementSnapshot } from '../placement/snapshot.js';
@@ -26,7 +28,9 @@ export class DeleteGuard {
   readonly #hub: HubContext;
   readonly #wanted: SharedReads<Wanted>;
   readonly #snapshots: SharedReads<PlacementSnapshot>;
-  readonly #clusters: SharedReads<boolean>;
+  readonly #overrides: SharedReads<readonly PolicyOverride[]>;
+  /** Each ManagedCluster's labels, if it exists. */
+  readonly #clusters: SharedReads<StringMap | undefined>;
   readonly #startedAt: number;
 
   constructor(hub: HubContext) {
@@ -34,12 +38,13 @@ export class DeleteGuard {
     this.#hub = hub;
     this.#wanted = new SharedReads(clock, FRESH_MS);
     this.#snapshots = new SharedReads(clock, FRESH_MS);
+    this.#overrides = new SharedReads(clock, FRESH_MS);
     this.#clusters = new SharedReads(clock, FRESH_MS);
     this.#startedAt = clock.monotonic();
   }
 
   get footprint(): number {
-    return this.#wanted.size + this.#snapshots.size + this.#clusters.size;
+    return this.#wanted.size + this.#snapshots.size + this.#overrides.size + this.#clusters.size;
   }
 
   /** Whether reads made after `proposedAt` agree that the root does not want a replica on the cluster. */
@@ -54,22 +59,43 @@ export class DeleteGuard {
     );
     // A cluster that was between two pages when we started has no hold, as we never saw it leave.
     const mayBeMoving = wanted.paged && this.#hub.runtime.clock.monotonic() < this.#startedAt + PAGE_HOLD_MS;
-    return !mayBeMoving && !wanted.clusters.has(cluster);
+    if (!mayBeMoving && !wanted.clusters.has(cluster)) return true;
+    return this.#confirmsExempt(root, cluster, proposedAt, signal);
   }
 
   /** Whether a read made after `proposedAt` finds the ManagedCluster. */
-  confirmsCluster(name: string, proposedAt: number, signal: AbortSignal): Promise<boolean> {
-    return this.#clusters.get(
-      name,
-      proposedAt,
-      async () => (await this.#hub.client.get(MANAGED_CLUSTERS, { name }, { signal })) !== undefined,
-    );
+  async confirmsCluster(name: string, proposedAt: number, signal: AbortSignal): Promise<boolean> {
+    return (await this.#readLabels(name, proposedAt, signal)) !== undefined;
   }
 
   stop(): void {
     this.#wanted.clear();
     this.#snapshots.clear();
+    this.#overrides.clear();
     this.#clusters.clear();
+  }
+
+  #readLabels(name: string, proposedAt: number, signal: AbortSignal): Promise<StringMap | undefined> {
+    return this.#clusters.get(name, proposedAt, async () =>
+      clusterLabels(await this.#hub.client.get(MANAGED_CLUSTERS, { name }, { signal })),
+    );
+  }
+
+  async #confirmsExempt(
+    root: ObjectName,
+    cluster: string,
+    proposedAt: number,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { cache, client, runtime } = this.#hub;
+    if (cache.overrides.store.keysBy('root', keyOf(root)).size === 0) return false;
+    const [overrides, labels] = await Promise.all([
+      this.#overrides.get(root.namespace, proposedAt, () => readOverrides(client, root.namespace, signal)),
+      this.#readLabels(cluster, proposedAt, signal),
+    ]);
+    return overridesInForce(root.name, { overrides, now: runtime.clock.now() }).some((override) =>
+      exempts(override, labels),
+    );
   }
 
   /** Either the root or its placement can confirm a delete alone, so the likelier one is read first. */

@@ -8,6 +8,8 @@ import { ANNOTATIONS } from '../api/well-known.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
+import { OverrideTriggers } from '../placement/override-triggers.js';
+import { clusterLabels } from '../placement/overrides.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
 import { resolvePlacement, type Placement } from '../placement/resolve.js';
 import { Selections } from '../placement/selections.js';
@@ -37,6 +39,7 @@ export class Planner implements Plans {
   readonly #options: PlannerOptions;
   readonly #controller: Controller;
   readonly #selections: Selections;
+  readonly #overrides: OverrideTriggers;
   readonly #plans = new Map<string, Plan>();
   readonly #stale = new Map<string, Staleness>();
   readonly #subscribers = new Set<(change: PlanChange) => void>();
@@ -58,6 +61,7 @@ export class Planner implements Plans {
     this.#selections = new Selections(cache, runtime.clock, (reference) => {
       for (const binding of cache.bindings.store.by('placement', reference)) this.#touchSubjects(binding);
     });
+    this.#overrides = new OverrideTriggers(cache, runtime.clock, (rootKey) => this.#touch(rootKey));
     this.#subscriptions = [
       cache.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
       cache.sets.store.subscribe((change) => this.#onSet(change)),
@@ -74,7 +78,11 @@ export class Planner implements Plans {
 
   get footprint(): number {
     return (
-      this.#plans.size + this.#stale.size + this.#selections.footprint + this.#controller.queue.footprint
+      this.#plans.size +
+      this.#stale.size +
+      this.#selections.footprint +
+      this.#overrides.footprint +
+      this.#controller.queue.footprint
     );
   }
 
@@ -103,6 +111,7 @@ export class Planner implements Plans {
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#selections.stop();
+    this.#overrides.stop();
     await this.#controller.stop();
   }
 
@@ -196,7 +205,7 @@ export class Planner implements Plans {
   }
 
   #place(root: UnlabelledPolicy): Placement {
-    const { bindings, sets } = this.#hub.cache;
+    const { bindings, sets, overrides, clusters } = this.#hub.cache;
     const { namespace, name, spec } = root;
     const subjects = [
       referenceKey(namespace, { kind: 'Policy', name }),
@@ -212,6 +221,11 @@ export class Planner implements Plans {
         selectionOf: (ref) => {
           if (ref.kind === 'PlacementRule') this.#hub.cache.refreshRule(keyOf({ namespace, name: ref.name }));
           return this.#selections.of(namespace, ref);
+        },
+        overriding: {
+          overrides: overrides.store.by('root', keyOf(root)),
+          labelsOf: (cluster) => clusterLabels(clusters.store.get(cluster)?.object),
+          now: this.#hub.runtime.clock.now(),
         },
       },
     );

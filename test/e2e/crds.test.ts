@@ -34,7 +34,11 @@ const GROUPS = [
     ],
   },
   { folder: 'placement-rule', group: APPS, plurals: ['placementrules'] },
-  { folder: 'propagator', group: 'policy-propagator.io', plurals: ['policyrollouts', 'synctargets'] },
+  {
+    folder: 'propagator',
+    group: 'policy-propagator.io',
+    plurals: ['policyoverrides', 'policyrollouts', 'synctargets'],
+  },
 ];
 const ALL = GROUPS.flatMap(({ folder, group, plurals }) =>
   plurals.map((plural) => ({

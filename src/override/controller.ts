@@ -1,0 +1,123 @@
+import { jsonEqual } from '../api/json.js';
+import { keyOf, nameFromKey } from '../api/object.js';
+import type { PatchFailure } from '../api/override.js';
+import { POLICY_OVERRIDES } from '../api/resources.js';
+import type { PolicyOverride } from '../hub/cached-override.js';
+import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { writeStatus } from '../hub/write-status.js';
+import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
+import { sameTarget, type Target } from '../placement/resolve.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
+import { Priority } from '../runtime/work-queue.js';
+import { overrideStatus, type Tally } from './status.js';
+
+const CONCURRENCY = 2;
+/** A status waits this long for the builds, so that neither an edit nor a restart makes it flap. */
+const PATIENCE_MS = 10_000;
+const RECOUNT_MS = 250;
+
+/** One build of a replica that has overrides. */
+export interface PatchReport {
+  readonly content: RootContent;
+  readonly cluster: string;
+  readonly target: Target;
+  readonly failures: readonly PatchFailure[];
+}
+
+/** Keeps each PolicyOverride's status, from its root's plan and from what the builds report. */
+export class OverrideController {
+  readonly #hub: HubContext;
+  readonly #plans: Plans;
+  readonly #controller: Controller;
+  /** By root, then by cluster. */
+  readonly #reports = new Map<string, Map<string, PatchReport>>();
+  /** Since when each override's status has been waiting for builds. */
+  readonly #waiting = new Map<string, number>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor(hub: HubContext, plans: Plans) {
+    this.#hub = hub;
+    this.#plans = plans;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'policy-override',
+      concurrency: CONCURRENCY,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (key, { signal }) => this.#reconcile(key, signal),
+    });
+    const { queue } = this.#controller;
+    this.#subscriptions = [
+      hub.cache.overrides.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
+      plans.subscribe((change) => this.#onPlan(change)),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#controller.queue.footprint + this.#reports.size + this.#waiting.size;
+  }
+
+  report(report: PatchReport): void {
+    const rootKey = keyOf(report.content.root);
+    if (!sameTarget(this.#plans.planOf(rootKey)?.placement.targets.get(report.cluster), report.target))
+      return;
+    const reports = this.#reports.get(rootKey) ?? new Map<string, PatchReport>();
+    this.#reports.set(rootKey, reports.set(report.cluster, report));
+    for (const key of this.#hub.cache.overrides.store.keysBy('root', rootKey))
+      this.#controller.queue.add(key, Priority.change, RECOUNT_MS);
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+  }
+
+  #onPlan({ rootKey, after, priority }: PlanChange): void {
+    const reports = this.#reports.get(rootKey);
+    for (const cluster of reports?.keys() ?? [])
+      if (!after?.placement.targets.get(cluster)?.patchings) reports?.delete(cluster);
+    if (reports?.size === 0) this.#reports.delete(rootKey);
+    for (const key of this.#hub.cache.overrides.store.keysBy('root', rootKey))
+      this.#controller.queue.add(key, priority);
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
+    const { cache, client, runtime } = this.#hub;
+    const override = cache.overrides.store.get(key);
+    const since = this.#waiting.get(key) ?? runtime.clock.monotonic();
+    this.#waiting.delete(key);
+    if (!override || !cache.owns(nameFromKey(override.rootKey))) return DONE;
+
+    const plan = this.#plans.planOf(override.rootKey);
+    const tally = plan && this.#tally(override, plan);
+    const patience = since + PATIENCE_MS - runtime.clock.monotonic();
+    if (tally?.pending && patience > 0) {
+      this.#waiting.set(key, since);
+      return requeueAfter(patience);
+    }
+    const status = overrideStatus(override, tally, runtime.clock.now());
+    if (Object.entries(status).some(([field, value]) => !jsonEqual(value, override.status?.[field])))
+      await writeStatus(
+        { client, resource: POLICY_OVERRIDES, informer: cache.overrides, signal },
+        override,
+        status,
+      );
+    return DONE;
+  }
+
+  #tally({ name, rootKey }: PolicyOverride, { content, placement }: Plan): Tally {
+    const failures: Tally['failures'][number][] = [];
+    let [matched, pending] = [0, 0];
+    for (const [cluster, overrides] of placement.overrides ?? []) {
+      if (!overrides.some((override) => override.name === name)) continue;
+      matched++;
+      const target = placement.targets.get(cluster);
+      const report = this.#reports.get(rootKey)?.get(cluster);
+      if (report?.content === content && sameTarget(report.target, target)) {
+        const failure = report.failures.find(({ override }) => override === name);
+        if (failure) failures.push({ cluster, message: failure.message });
+      } else if (target) {
+        pending++;
+      }
+    }
+    return { matched, pending, failures };
+  }
+}

@@ -1,0 +1,56 @@
+import { hasExpired } from '../api/override.js';
+import type { PolicyOverride } from '../hub/cached-override.js';
+import type { HubCache } from '../hub/hub-cache.js';
+import type { Clock, Timer } from '../runtime/clock.js';
+import { clusterLabels, picks } from './overrides.js';
+
+/** Timers do not follow the wall clock when it is set, so a long wait is made in steps. */
+const LONGEST_WAIT_MS = 60_000;
+
+/** Tells when a root's overrides may have another effect: an edit, an expiry, or a cluster's labels. */
+export class OverrideTriggers {
+  readonly #clock: Clock;
+  readonly #onChange: (rootKey: string) => void;
+  readonly #expiries = new Map<string, Timer>();
+  readonly #subscriptions: readonly (() => void)[];
+
+  constructor({ overrides, clusters }: HubCache, clock: Clock, onChange: (rootKey: string) => void) {
+    this.#clock = clock;
+    this.#onChange = onChange;
+    for (const key of overrides.store.keys()) this.#awaitExpiry(key, overrides.store.get(key));
+    this.#subscriptions = [
+      overrides.store.subscribe(({ key, before, after }) => {
+        if (before?.generation === after?.generation) return;
+        this.#awaitExpiry(key, after);
+        for (const override of [before, after]) if (override) onChange(override.rootKey);
+      }),
+      clusters.store.subscribe(({ before, after }) => {
+        if (overrides.store.size === 0) return;
+        const [old, current] = [clusterLabels(before?.object), clusterLabels(after?.object)];
+        for (const override of overrides.store.values())
+          if (picks(override, old) !== picks(override, current)) onChange(override.rootKey);
+      }),
+    ];
+  }
+
+  get footprint(): number {
+    return this.#expiries.size;
+  }
+
+  stop(): void {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    for (const timer of this.#expiries.values()) timer.cancel();
+  }
+
+  #awaitExpiry(key: string, override: PolicyOverride | undefined): void {
+    this.#expiries.get(key)?.cancel();
+    this.#expiries.delete(key);
+    if (override?.expiresAt === undefined) return;
+    const timer = this.#clock.after(Math.min(override.expiresAt - this.#clock.now(), LONGEST_WAIT_MS), () => {
+      this.#expiries.delete(key);
+      if (hasExpired(override, this.#clock.now())) this.#onChange(override.rootKey);
+      else this.#awaitExpiry(key, override);
+    });
+    this.#expiries.set(key, timer);
+  }
+}
