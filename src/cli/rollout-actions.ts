@@ -1,10 +1,10 @@
 import { UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { ROLLOUT_ANNOTATIONS, type WaveStatus } from '../api/rollout-status.js';
+import type { Rollout } from '../api/rollout.js';
 import { counted } from './explain-report.js';
 import type { ApproveFlags } from './rollout-flags.js';
 import { sampleText } from './rollout-text.js';
-import type { RolloutView } from './rollout-view.js';
 import { plainText } from './terminal.js';
 
 export interface Action {
@@ -21,54 +21,54 @@ function refusal(message: string): UserError {
   return new UserError(plainText(message));
 }
 
-function waveToApprove({ metadata, spec, status }: RolloutView, named: string | undefined): WaveStatus {
+function waveToApprove({ name, spec, status }: Rollout, named: string | undefined): WaveStatus {
   const { waves = [] } = status;
   if (named === undefined) {
     const awaiting = waves.find(({ phase }) => phase === 'AwaitingApproval');
     if (awaiting) return awaiting;
     const hint = status.removals?.held ? ' To approve its held removals, add --removals.' : '';
-    throw refusal(`No wave of ${metadata.name} awaits approval.${hint}`);
+    throw refusal(`No wave of ${name} awaits approval.${hint}`);
   }
-  const wave = waves.find(({ name }) => name === named);
+  const wave = waves.find((one) => one.name === named);
   if (!wave)
     throw refusal(
-      `${metadata.name} has no wave ${named}. Its waves: ${waves.map(({ name }) => name).join(', ') || 'none'}.`,
+      `${name} has no wave ${named}. Its waves: ${waves.map((one) => one.name).join(', ') || 'none'}.`,
     );
-  if (spec.waves.find(({ name }) => name === named)?.approval !== 'Manual')
+  if (spec.waves.find((one) => one.name === named)?.approval !== 'Manual')
     throw refusal(`The wave ${named} needs no approval.`);
   if (wave.phase !== 'AwaitingApproval' && wave.phase !== 'Pending')
     throw refusal(`The wave ${named} awaits no approval: it is ${wave.phase}.`);
   return wave;
 }
 
-function removalsApproval({ metadata, status: { removals } }: RolloutView): Action {
-  if (!removals?.held) throw refusal(`${metadata.name} holds no removals.`);
+function removalsApproval({ name, status: { removals } }: Rollout): Action {
+  if (!removals?.held) throw refusal(`${name} holds no removals.`);
   return {
     patch: annotate(ROLLOUT_ANNOTATIONS.approveRemovals, String(removals.id)),
-    lines: [`Approved the removals of ${metadata.name} from ${sampleText(removals)}.`],
+    lines: [`Approved the removals of ${name} from ${sampleText(removals)}.`],
   };
 }
 
-export function approval(rollout: RolloutView, flags: ApproveFlags): Action {
-  const { metadata, spec, status } = rollout;
+export function approval(rollout: Rollout, flags: ApproveFlags): Action {
+  const { name, spec, status } = rollout;
   if (flags.revision !== undefined && flags.revision !== status.revision)
-    throw refusal(
-      `${metadata.name} is at revision ${status.revision}, not ${flags.revision}. Nothing was approved.`,
-    );
+    throw refusal(`${name} is at revision ${status.revision}, not ${flags.revision}. Nothing was approved.`);
   if (flags.removals) return removalsApproval(rollout);
-  const { name, waiting } = waveToApprove(rollout, flags.wave);
+  const wave = waveToApprove(rollout, flags.wave);
   return {
-    patch: annotate(ROLLOUT_ANNOTATIONS.approveWave(name), String(status.revision)),
+    patch: annotate(ROLLOUT_ANNOTATIONS.approveWave(wave.name), String(status.revision)),
     lines: [
-      `Approved the wave ${name} of ${metadata.name} for revision ${status.revision}, with ${counted(waiting, 'cluster')} waiting.`,
+      `Approved the wave ${wave.name} of ${name} for revision ${status.revision}, with ${counted(wave.waiting, 'cluster')} waiting.`,
       ...(spec.paused ? ['The rollout is paused, so the wave waits until you resume it.'] : []),
       ...(status.phase === 'Halted' ? ['The rollout is halted, so the wave waits until that ends.'] : []),
     ],
   };
 }
 
-export function pausing({ metadata: { name }, spec }: RolloutView, paused: boolean): Action {
-  if (spec.paused === paused) return { lines: [`${name} is ${paused ? 'already' : 'not'} paused.`] };
+export function pausing({ name, spec, fault }: Rollout, paused: boolean): Action {
+  // A faulty spec reads as paused, whatever is stored.
+  if (!fault && spec.paused === paused)
+    return { lines: [`${name} is ${paused ? 'already' : 'not'} paused.`] };
   return {
     patch: { spec: { paused: paused || null } },
     lines: [`${paused ? 'Paused' : 'Resumed'} ${name}.`],
@@ -76,9 +76,8 @@ export function pausing({ metadata: { name }, spec }: RolloutView, paused: boole
 }
 
 /** `token` must differ from that of every earlier retry. */
-export function retrying({ metadata, status }: RolloutView, token: string): Action {
-  if (status.phase === 'Complete')
-    throw refusal(`${metadata.name} is complete, so there is nothing to retry.`);
+export function retrying({ name, status }: Rollout, token: string): Action {
+  if (status.phase === 'Complete') throw refusal(`${name} is complete, so there is nothing to retry.`);
   const { failures = [] } = status;
   const lasting = [
     ['NonCompliant', 'Still NonCompliant'],
@@ -92,7 +91,7 @@ export function retrying({ metadata, status }: RolloutView, token: string): Acti
   return {
     patch: annotate(ROLLOUT_ANNOTATIONS.retry, token),
     lines: [
-      `Restarted the deadlines of ${metadata.name} for revision ${status.revision}.`,
+      `Restarted the deadlines of ${name} for revision ${status.revision}.`,
       ...(status.phase === 'Halted' && lasting.length > 0 ? [...lasting, warning] : []),
     ],
   };

@@ -1,6 +1,11 @@
-import type { RemovalsStatus, RolloutStatus, WaveStatus } from '../api/rollout-status.js';
+import {
+  ROLLOUT_ANNOTATIONS,
+  type RemovalsStatus,
+  type RolloutStatus,
+  type WaveStatus,
+} from '../api/rollout-status.js';
+import type { Rollout } from '../api/rollout.js';
 import { counted } from './explain-report.js';
-import { isObserved, type RolloutView } from './rollout-view.js';
 import { paint, plainText, table, type Style } from './terminal.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
@@ -22,14 +27,19 @@ const UNOBSERVED = 'The operator has yet to see the latest change to this rollou
 export interface RolloutReport extends RolloutStatus {
   readonly namespace: string;
   readonly name: string;
-  readonly target: RolloutView['spec']['targetRef'];
+  readonly target: Rollout['spec']['targetRef'];
   readonly paused: boolean;
   readonly observed: boolean;
 }
 
-export function reportOf(rollout: RolloutView): RolloutReport {
-  const { metadata, spec, status } = rollout;
-  const { namespace, name } = metadata;
+/** False while the status describes an earlier spec, or has yet to take a retry into account. */
+export function isObserved({ generation, annotations, status }: Rollout): boolean {
+  const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
+  return status.observedGeneration === generation && (!retry || retry === status.retry);
+}
+
+export function reportOf(rollout: Rollout): RolloutReport {
+  const { namespace, name, spec, status } = rollout;
   return {
     namespace,
     name,

@@ -2,6 +2,7 @@ import { UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { parseRollout, type Rollout } from '../api/rollout.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus } from '../kube/errors.js';
 import { byName } from '../kube/paths.js';
@@ -10,7 +11,7 @@ import { createLogger } from '../runtime/logger.js';
 import { Metrics } from '../runtime/metrics.js';
 import { Reflector } from '../runtime/reflector.js';
 import { withChildAbort } from '../runtime/signals.js';
-import { isObserved, viewOf, type RolloutView } from './rollout-view.js';
+import { isObserved } from './rollout-text.js';
 import { plainText } from './terminal.js';
 
 const MAX_BACKOFF_MS = 5000;
@@ -21,33 +22,33 @@ export interface Following {
   readonly revision?: number;
   /** In milliseconds. Zero is no limit. */
   readonly timeout?: number;
-  readonly onChange: (rollout: RolloutView) => void;
+  readonly onChange: (rollout: Rollout) => void;
 }
 
-export function hasEnded(rollout: RolloutView, leastRevision = 0): boolean {
+export function hasEnded(rollout: Rollout, leastRevision = 0): boolean {
   const { phase, revision } = rollout.status;
   if (!isObserved(rollout)) return false;
   return phase === 'Invalid' || (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted'));
 }
 
 /** Resolves to the last state seen, once the rollout has ended, the time is up or the signal has aborted. */
-export function follow(first: RolloutView, following: Following): Promise<RolloutView> {
+export function follow(first: Rollout, following: Following): Promise<Rollout> {
   const { client, signal, revision, timeout, onChange } = following;
-  const { namespace, name, uid } = first.metadata;
+  const { namespace, name, uid } = first;
   return withChildAbort(signal, async (watch) => {
-    const seen: { last: RolloutView; failure?: Error; lost?: boolean } = { last: first };
+    const seen: { last: Rollout; failure?: Error; lost?: boolean } = { last: first };
     const fail = (failure: Error): void => {
       seen.failure = failure;
       watch.abort();
     };
-    const show = (rollout: RolloutView): void => {
+    const show = (rollout: Rollout): void => {
       seen.last = rollout;
       onChange(rollout);
       if (hasEnded(rollout, revision)) watch.abort();
     };
     const take = (object: JsonObject | undefined): void => {
       if (watch.signal.aborted) return;
-      if (object && versionOf(object).uid === uid) show(viewOf(object));
+      if (object && versionOf(object).uid === uid) show(parseRollout(object));
       else fail(new UserError(`The rollout ${name} was deleted.`));
     };
     const onHealth = (failure: Error | undefined): void => {

@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { UserError } from '../api/errors.js';
 import { jsonEqual, objectAt } from '../api/json.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { parseRollout, type Rollout } from '../api/rollout.js';
 import { isConflict, isNotFound } from '../kube/errors.js';
 import { printReport } from './explain-report.js';
 import { withHub, type Hub, type HubFlags } from './hub-flags.js';
 import { approval, pausing, retrying, type Action } from './rollout-actions.js';
 import type { ApproveFlags, RolloutStatusFlags } from './rollout-flags.js';
 import { listText, progressText, reportOf, rolloutText } from './rollout-text.js';
-import { noSuchRollout, viewOf, type RolloutView } from './rollout-view.js';
 import { plainText, print } from './terminal.js';
 
 const MOST_ATTEMPTS = 10;
@@ -31,9 +31,9 @@ function onHub(
   });
 }
 
-async function list({ client, namespace, signal }: Session): Promise<RolloutView[]> {
+async function list({ client, namespace, signal }: Session): Promise<Rollout[]> {
   try {
-    return (await client.list(POLICY_ROLLOUTS, { namespace, signal })).map(viewOf);
+    return (await client.list(POLICY_ROLLOUTS, { namespace, signal })).map(parseRollout);
   } catch (error) {
     if (!isNotFound(error)) throw error;
     throw new UserError(
@@ -42,17 +42,20 @@ async function list({ client, namespace, signal }: Session): Promise<RolloutView
   }
 }
 
-async function read({ client, namespace, signal }: Session, name: string): Promise<RolloutView> {
+async function read({ client, namespace, signal }: Session, name: string): Promise<Rollout> {
   const object = await client.get(POLICY_ROLLOUTS, { namespace, name }, { signal });
-  if (!object) throw noSuchRollout({ namespace, name });
-  return viewOf(object);
+  if (!object)
+    throw new UserError(
+      `The namespace ${plainText(namespace)} has no rollout ${name}. List them with "policy-propagator rollout status".`,
+    );
+  return parseRollout(object);
 }
 
 async function watch(session: Session, name: string, flags: RolloutStatusFlags): Promise<void> {
   const { follow, hasEnded } = await import('./rollout-watch.js');
   const { revision, timeout } = flags;
   let shown = '';
-  const onChange = (rollout: RolloutView): void => {
+  const onChange = (rollout: Rollout): void => {
     const line = progressText(reportOf(rollout));
     if (line !== shown) process.stderr.write(`${line}\n`);
     shown = line;
@@ -90,15 +93,15 @@ function act(
   name: string,
   flags: HubFlags,
   signal: AbortSignal,
-  decide: (rollout: RolloutView) => Action,
+  decide: (rollout: Rollout) => Action,
 ): Promise<void> {
   return onHub(flags, signal, async (session) => {
     let rollout = await read(session, name);
-    const { namespace, uid } = rollout.metadata;
+    const { namespace, uid } = rollout;
     let action = decide(rollout);
     const { patch } = action;
     for (let attempt = 1; patch && action.patch; attempt++) {
-      const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: rollout.metadata.resourceVersion };
+      const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: rollout.resourceVersion };
       try {
         await session.client.patch(POLICY_ROLLOUTS, { namespace, name }, { ...patch, metadata }, { signal });
         break;
@@ -107,7 +110,7 @@ function act(
       }
       rollout = await read(session, name);
       action = decide(rollout);
-      if (rollout.metadata.uid !== uid || !jsonEqual(action.patch ?? patch, patch))
+      if (rollout.uid !== uid || !jsonEqual(action.patch ?? patch, patch))
         throw new UserError(`${name} changed meanwhile, so nothing was done. Look at its status again.`);
     }
     await print(`${action.lines.map(plainText).join('\n')}\n`);

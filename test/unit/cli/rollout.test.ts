@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
+import { parseRollout } from '../../../src/api/rollout.js';
 import { approval, pausing, retrying } from '../../../src/cli/rollout-actions.js';
 import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout-text.js';
-import { viewOf } from '../../../src/cli/rollout-view.js';
 import { hasEnded } from '../../../src/cli/rollout-watch.js';
 import { command } from '../preview/command.js';
 
 const rollout = (status: JsonObject, annotations: JsonObject = {}) =>
-  viewOf({
+  parseRollout({
     metadata: { namespace: 'policies', name: 'app', generation: 2, annotations },
     spec: {
       targetRef: { kind: 'Policy', name: 'app' },
