@@ -20,7 +20,7 @@ export const jsonSchema = z.custom<Json | undefined>();
 export const jsonObjectSchema = z.custom<JsonObject>(isJsonObject, 'expected an object');
 export const stringMapSchema = z.record(z.string(), z.string());
 
-export const metadataSchema = z.object({
+const metadataSchema = z.object({
   namespace: z.string().default(''),
   name: z.string(),
   uid: z.string().default(''),

@@ -3,7 +3,7 @@ import { spellsTrue } from '../api/boolean.js';
 import type { BindAddress } from '../runtime/http-server.js';
 import type { LogLevel } from '../runtime/logger.js';
 
-export function parseBoolean(text: string): boolean {
+function parseBoolean(text: string): boolean {
   if (spellsTrue(text)) return true;
   if (['0', 'f', 'F', 'false', 'False', 'FALSE'].includes(text)) return false;
   throw new InvalidArgumentError('Use true or false.');
@@ -45,7 +45,7 @@ export function listFlag(name: string, description: string): Option {
 }
 
 /** `host:port`, `[v6]:port` or `:port`. `0` and the empty string mean off, which is `false`. */
-export function parseBindAddress(text: string): BindAddress | false {
+function parseBindAddress(text: string): BindAddress | false {
   if (text === '0' || text === '') return false;
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
   if (port === undefined || Number(port) > 65_535)

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { join } from 'node:path';
 import type { SecureContextOptions } from 'node:tls';
+import { bearerToken } from '../kube/bearer.js';
 import type { KubeClient } from '../kube/client.js';
 import { reviewPathAccess } from '../kube/review.js';
 import {
@@ -42,7 +43,7 @@ export async function serveMetrics(
   if (!secure) return serve('metrics', address, { [PATH]: scrape }, log);
 
   const scrapeIfAllowed = async ({ headers }: IncomingMessage): Promise<Answer> => {
-    const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+    const token = bearerToken(headers.authorization);
     const verdict = token === undefined ? 'unauthenticated' : await reviewPathAccess(client, token, PATH);
     if (verdict === 'allowed') return scrape();
     return verdict === 'forbidden' ? FORBIDDEN : UNAUTHORIZED;

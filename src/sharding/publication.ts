@@ -1,7 +1,7 @@
 import { objectAt, stringAt, valueAt, type JsonObject } from '../api/json.js';
 import { MAX_SHARDS } from './shard.js';
 
-export const SHARDS_ANNOTATION = 'policy.open-cluster-management.io/shards';
+const SHARDS_ANNOTATION = 'policy.open-cluster-management.io/shards';
 
 /** What shard 0 says on its Lease. */
 export interface Publication {

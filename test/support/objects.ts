@@ -15,20 +15,16 @@ import {
   POLICY_SETS,
   SECRETS,
   SERVICE_ACCOUNTS,
-  clusterScoped,
   namespaced,
   type Resource,
 } from '../../src/api/resources.js';
 import { LABELS } from '../../src/api/well-known.js';
 
+export { CRDS } from '../../src/api/resources.js';
+
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const ROLES = namespaced(`${RBAC_GROUP}/v1`, 'Role', 'roles');
 export const ROLE_BINDINGS = namespaced(`${RBAC_GROUP}/v1`, 'RoleBinding', 'rolebindings');
-export const CRDS = clusterScoped(
-  'apiextensions.k8s.io/v1',
-  'CustomResourceDefinition',
-  'customresourcedefinitions',
-);
 
 /** An object and where it is served. Without a namespace, it goes into that of the scene that creates it. */
 export interface Manifest {
@@ -135,7 +131,7 @@ export const placementRef = (name: string): JsonObject => ({
   name,
 });
 export const ruleRef = (name: string): JsonObject => ({ apiGroup: APPS_GROUP, kind: 'PlacementRule', name });
-export const policySubject = (name: string): JsonObject => ({ apiGroup: POLICY_GROUP, kind: 'Policy', name });
+const policySubject = (name: string): JsonObject => ({ apiGroup: POLICY_GROUP, kind: 'Policy', name });
 export const setSubject = (name: string): JsonObject => ({ apiGroup: POLICY_GROUP, kind: 'PolicySet', name });
 
 export const ENFORCING: JsonObject = { bindingOverrides: { remediationAction: 'enforce' } };

@@ -12,7 +12,7 @@ for (const name of Object.keys(process.env)) {
 }
 
 /** The global set-up has already installed a server, if one can be had. */
-export const hasRealPostgres =
+const hasRealPostgres =
   process.env.CI === 'true' ||
   (process.env.TEST_POSTGRES !== 'embedded' && installedPostgres() !== undefined);
 
@@ -69,8 +69,6 @@ export function usePostgres(options: PostgresOptions = {}) {
     query: <T extends Row = Row>(sql: string, values?: readonly unknown[]) => queryAt<T>(url, sql, values),
   };
 }
-
-export type TestPostgres = ReturnType<typeof usePostgres>;
 
 function leaveOut(name: string): void {
   process.stderr.write(`Left out, because it needs a real PostgreSQL server: ${name}\n`);

@@ -26,11 +26,6 @@ const rulesReviewSchema = z.object({
 /** The names of the clusters whose events a caller may read. */
 export type Visibility = readonly string[] | 'all';
 
-/** Anything but one visible word counts as no token: the hub could take it for an anonymous request. */
-export function bearerToken(header: string | undefined): string | undefined {
-  return /^Bearer +([!-~]+)$/i.exec(header ?? '')?.[1];
-}
-
 /**
  * Asks the hub what a caller may do, afresh each time and with the caller's token alone. It has connections
  * of its own and is outside the operator's rate limit, so that callers cannot hold up propagation.

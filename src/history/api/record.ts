@@ -1,7 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
+import { bearerToken } from '../../kube/bearer.js';
 import type { HistoryBackend } from '../ports.js';
-import { bearerToken, type Callers } from './callers.js';
+import type { Callers } from './callers.js';
 import {
   echoOf,
   faultsOf,

@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
+import { bearerToken } from '../../kube/bearer.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { HistoryBackend } from '../ports.js';
 import { csvReport } from '../query/csv.js';
 import { getEvent, listEvents, streamEvents } from '../query/events.js';
 import { parseEventQuery } from '../query/query.js';
-import { bearerToken, type Callers } from './callers.js';
+import type { Callers } from './callers.js';
 import { recordEvent } from './record.js';
 import { methodNotAllowed, REFUSALS } from './refusal.js';
 import { ReportSlots } from './report-slots.js';

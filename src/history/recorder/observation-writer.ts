@@ -17,7 +17,7 @@ import {
   type TemplateNews,
 } from './observation.js';
 
-export const DEFAULT_BUFFER_BYTES = 32 * 1024 * 1024;
+const DEFAULT_BUFFER_BYTES = 32 * 1024 * 1024;
 const BATCH = { events: 1000, bytes: 4 * 1024 * 1024 };
 
 interface Batch {

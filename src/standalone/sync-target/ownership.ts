@@ -78,11 +78,7 @@ export async function claimName(client: KubeClient, name: string, options: CallO
 }
 
 /** Resolves to whether the server has taken it in: an agent that could still see its replicas go would prune. */
-export async function revokeAgent(
-  client: KubeClient,
-  namespace: string,
-  options: CallOptions,
-): Promise<boolean> {
+async function revokeAgent(client: KubeClient, namespace: string, options: CallOptions): Promise<boolean> {
   const binding = await client.get(ROLE_BINDINGS, { namespace, name: AGENT_ACCOUNT }, options);
   if (binding) await client.delete(ROLE_BINDINGS, parseOwned(binding), options);
   const spec = {

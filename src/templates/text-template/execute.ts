@@ -26,7 +26,7 @@ export interface Program {
 }
 
 /** Of template calls and blocks together. It takes under half of Node's default stack. */
-export const MAX_CALL_DEPTH = 1000;
+const MAX_CALL_DEPTH = 1000;
 
 export function execute(program: Program, data: Value, context: CallContext, sink: Sink): void {
   new Execution(program, bind(data ?? undefined), context, sink).run();

@@ -1,4 +1,4 @@
-export const SECONDS_PER_DAY = 86_400n;
+const SECONDS_PER_DAY = 86_400n;
 
 export const MONTHS: readonly string[] =
   'January February March April May June July August September October November December'.split(' ');

@@ -25,7 +25,7 @@ export class Duration extends NamedInteger {
 }
 
 /** A method cannot tell a literal, which Go adapts to a duration, from a computed `int`. */
-export const DURATION: Parameter<Duration | bigint> = {
+const DURATION: Parameter<Duration | bigint> = {
   type: 'time.Duration',
   accepts: (value) => value instanceof Duration || typeof value === 'bigint',
   coerce: (value) => value,
