@@ -58,8 +58,6 @@ export function owesReport(
 ): boolean {
   if (!Object.hasOwn(after, template)) return false;
   const [newest] = detail?.history ?? [];
-  // An agent does not repeat this, however the withheld template changes.
-  if (newest?.message.endsWith('but ignorePending is true')) return false;
   const mark = BigInt(/^\d+$/.exec(after[template] ?? '')?.[0] ?? 0);
   return !newest || (mark > 0n && timeOfEntry(newest) <= mark + SAME_REPORT_NANOS);
 }

@@ -9,6 +9,8 @@ export interface Wanted {
   readonly cluster: string;
   readonly content: RootContent;
   readonly target: Target;
+  /** Secret values that stand in it in clear, as far as it was built. */
+  readonly exposedSecrets?: readonly string[];
 }
 
 export interface Proposal extends Wanted {

@@ -154,7 +154,7 @@ export class Maintainer {
     }
 
     const differs = !existing || !sameDigests(digestsOf(replica), existing);
-    const proposal = { ...wanted, replica, existing, differs, withIds: this.#withIds };
+    const proposal = { ...wanted, exposedSecrets, replica, existing, differs, withIds: this.#withIds };
     const passage: Passage | undefined = gate
       ? await this.#pass(gate, proposal, build, built, signal)
       : proposal;

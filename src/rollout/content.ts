@@ -4,7 +4,7 @@ import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
 import { parsePolicySpec, type Policy } from '../api/policy.js';
-import { detailOf, type ReplicaStatus } from '../api/replica-status.js';
+import { detailOf, type ReplicaStatus, type TemplateDetail } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { decrypt, encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
 import { digestOf, digestOfMetadata, digestOfSpec } from '../hub/cached-policy.js';
@@ -98,6 +98,18 @@ function reportedParts(replica: Policy, keys: Keys): ReadonlyMap<string, string>
   );
 }
 
+/** An agent does not repeat that it ignores a pending template, however that template changes. */
+function staysWithheld({ spec }: Policy, name: string, detail: TemplateDetail | undefined): boolean {
+  const template = spec['policy-templates'].find(
+    ({ objectDefinition }) => stringAt(objectDefinition, 'metadata', 'name') === name,
+  );
+  return (
+    template?.ignorePending === true &&
+    (spec.dependencies ?? template.extraDependencies) !== undefined &&
+    detail?.history?.[0]?.message.endsWith('but ignorePending is true') === true
+  );
+}
+
 export interface Delivered {
   readonly replica: Policy;
   readonly status: ReplicaStatus;
@@ -110,7 +122,9 @@ export function marksFor(next: Policy, before: Delivered | undefined, keys: Keys
   const marks = [...reportedParts(next, keys)].flatMap(([name, part]): [string, string][] => {
     const detail = before && detailOf(before.status, name);
     const owes = old?.get(name) !== part || (before?.receipt && owesReport(before.receipt, name, detail));
-    return owes ? [[name, timeOfEntry(detail?.history?.[0]).toString()]] : [];
+    return owes && !staysWithheld(next, name, detail)
+      ? [[name, timeOfEntry(detail?.history?.[0]).toString()]]
+      : [];
   });
   return Object.fromEntries(marks);
 }

@@ -89,6 +89,9 @@ function decideWave(
   const bystanders = inState(members, 'waiting').filter(({ blocks }) => !blocks);
   const admitted = [...waiting.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
   if (hasPassed) return outcome('Succeeded', admitted);
+  // A change may be the very reason that a wave's clusters have dropped out of their Placement.
+  if (blocking.length === 0 && (before?.phase === 'Progressing' || before?.phase === 'Soaking'))
+    return outcome('Progressing', admitted);
   if (waiting.length + inFlight.length > 0 || (isStopped && failed.length > 0))
     return outcome('Progressing', admitted);
 
@@ -141,8 +144,10 @@ export function decideRollout(
   const isStopped = isHalted || spec.paused;
 
   // Those that an earlier revision broke get this one before any other cluster does.
-  const broken = inState(clusters, 'waiting', 'granted').filter(({ replicas, failure }) =>
-    Boolean(failure ?? replicas.some(({ receipt }) => receipt?.verdict === 'NonCompliant')),
+  const broken = inState(clusters, 'waiting', 'granted').filter(
+    ({ replicas, failure }) =>
+      failure?.reason === 'DeadlineExceeded' ||
+      replicas.some(({ receipt }) => receipt?.verdict === 'NonCompliant'),
   );
   const granted = spec.paused ? [] : keysOf([...broken, ...clusters.filter(({ drifted }) => drifted)]);
   if (!isStopped) granted.push(...keysOf(inState(clusters, 'granted', 'failed')));
@@ -156,7 +161,7 @@ export function decideRollout(
       decideWave(
         wave,
         clusters.filter((cluster) => cluster.wave === wave.name),
-        before.waves?.find(({ name }) => name === wave.name),
+        before.waves?.find(({ name, clusters: count }) => name === wave.name && !(isRetried && count === 0)),
         {
           isOpen: outcomes.every(({ status }) => status.phase === 'Succeeded'),
           isStopped: isStopped || isMending,

@@ -132,10 +132,10 @@ export class RolloutGate implements ReplicaGate {
   }
 
   #offer(
-    { key, cluster, content, target }: Wanted,
+    { key, cluster, content, target, exposedSecrets }: Wanted,
     outcome: Pick<Offer, 'state' | 'digest' | 'error'>,
   ): void {
-    this.book.offers.set(key, { key, cluster, content, target, ...outcome });
+    this.book.offers.set(key, { key, cluster, content, target, exposedSecrets, ...outcome });
     this.#onNews(content.root);
   }
 

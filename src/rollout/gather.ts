@@ -7,6 +7,7 @@ import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
 import { MultiMap } from '../runtime/multi-map.js';
+import { redactText } from '../templates/redact.js';
 import type { ClusterFacts } from './decide.js';
 import type { Offer, Offers } from './offers.js';
 import type { Contents } from './revision.js';
@@ -53,9 +54,10 @@ export function clusterFacts(
 ): ClusterFacts[] {
   const { namespace, uid, spec, status } = rollout;
   const byCluster = new MultiMap<ReplicaFacts>();
-  for (const { key, cluster, content, state, digest, error } of offers) {
+  for (const { key, cluster, content, state, digest, error, exposedSecrets = [] } of offers) {
     const [replica, grant] = [cache.policies.store.get(key), book.grants.get(key)];
-    const receipt = replica?.kind === 'labelled' ? replica.receipt : undefined;
+    const found = replica?.kind === 'labelled' ? replica.receipt : undefined;
+    const receipt = found && { ...found, message: redactText(found.message, exposedSecrets) };
     byCluster.add(cluster, {
       ...{ key, cluster, state, error, policy: content.root.name },
       receipt: receipt?.rollout === uid && receipt.revision > status.completedRevision ? receipt : undefined,

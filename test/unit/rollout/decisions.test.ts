@@ -69,6 +69,19 @@ test('a change that leaves a failed canary as it is still stops there', () => {
   });
 });
 
+test('a wave that has lost its clusters releases nothing until a retry', () => {
+  const status = { waves: [{ name: 'canary', phase: 'Progressing' }] };
+  const granted = (annotations) =>
+    decide(rolloutOf({ waves }, status, annotations), [cluster('z', 'remaining', 'waiting')]).granted;
+  expect([granted({}), granted({ 'policy-propagator.io/retry': '1' })]).toEqual([[], ['z']]);
+});
+
+test("one policy's template error does not send the set's other changes ahead of their wave", () => {
+  const mixed = cluster('z', 'remaining', 'waiting');
+  mixed.replicas.push(...cluster('y', 'remaining', 'kept').replicas);
+  expect(decide(rolloutOf({ waves }), [cluster('a', 'canary', 'waiting'), mixed]).granted).toEqual(['a']);
+});
+
 test('the status of 3,500 failed clusters stays small', () => {
   const clusters = Array.from({ length: 3500 }, (_, index) =>
     cluster(`c${index}`, 'canary', 'delivered', receipt('NonCompliant')),
