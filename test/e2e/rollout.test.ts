@@ -29,6 +29,7 @@ import { eventually, useWorld, type Scene } from '../support/world.js';
 
 const world = useWorld();
 const VIOLATION = 'NonCompliant; violation - configmaps [app] not found';
+const FROM_SECRET = valued('fromSecret "" "db" "password"');
 const FROM_CONFIG_MAP = valued('fromConfigMap "" "input" "value"');
 
 async function stage(
@@ -51,6 +52,13 @@ const canary = ({ a }: Scene, fields?: JsonObject): JsonObject => ({ waves: [wav
 
 const keyOf = async (scene: Scene, cluster: string): Promise<string> =>
   stringAt(await scene.get(SECRETS, KEY_SECRET_NAME, cluster), 'data', 'key') ?? '';
+
+async function rotateKey(scene: Scene, cluster: string): Promise<void> {
+  const key = await keyOf(scene, cluster);
+  const overdue = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: '2020-01-01T00:00:00Z' } } };
+  await scene.patch(SECRETS, KEY_SECRET_NAME, overdue, cluster);
+  await eventually(async () => expect(await keyOf(scene, cluster)).not.toBe(key));
+}
 
 /** Waits until an agent, with the cluster's present key, would read this value of a Secret. */
 const decryptsTo = (scene: Scene, cluster: string, text: string): Promise<void> =>
@@ -157,16 +165,18 @@ describe.concurrent('waves', () => {
       );
     await govern(p, { waves: [wave('all', scene.clusters, { maxConcurrency: '50%' })] });
     await p.edit('v2');
-    for (const succeeded of [0, 1]) {
-      const { waves } = await eventually(async () => {
-        const status = await p.status();
-        expect(status.waves?.[0]).toMatchObject({ succeeded, progressing: 2 });
+    const advances = (succeeded: number): Promise<void> =>
+      eventually(async () => {
+        expect((await p.status()).waves?.[0]).toMatchObject({
+          succeeded,
+          progressing: 2,
+          waiting: 2 - succeeded,
+        });
         expect(await reached()).toHaveLength(succeeded + 2);
-        return status;
       });
-      expect(waves?.[0]?.waiting).toBe(2 - succeeded);
-      if (succeeded === 0) await p.succeeds('v2', ...(await reached()).slice(0, 1));
-    }
+    await advances(0);
+    await p.succeeds('v2', ...(await reached()).slice(0, 1));
+    await advances(1);
   });
 
   it('restart the soak after a relapse', async () => {
@@ -298,6 +308,16 @@ describe.concurrent('brakes', () => {
     await p.shows({ failed: 0 });
   });
 
+  it('keep a held removal readable through a key rotation', async () => {
+    const { scene, p, a } = await stage(1);
+    await scene.create(secret('db', { password: 'old' }));
+    await govern(p, { maxRemovals: 0 }, FROM_SECRET);
+    await scene.decide('p', []);
+    await p.shows({ removals: { held: true } });
+    await rotateKey(scene, a);
+    await decryptsTo(scene, a, 'old');
+  });
+
   it('let a small withdrawal pass, and hold a mass one until it is approved', async () => {
     const { scene, p, a, b } = await stage(3);
     await govern(p, { maxRemovals: 1 });
@@ -335,25 +355,14 @@ it('gates an edit made before the watch has shown its rollout', async () => {
 it('comes through a key rotation and a restart in mid-rollout', async () => {
   const { scene, p, a, b, c } = await stage(3);
   await scene.create(secret('db', { password: 'old' }));
-  await govern(
-    p,
-    { waves: [wave('early', [a, b], { ...MANUAL, maxConcurrency: 1 })] },
-    valued('fromSecret "" "db" "password"'),
-  );
+  await govern(p, { waves: [wave('early', [a, b], { ...MANUAL, maxConcurrency: 1 })] }, FROM_SECRET);
   await scene.patch(SECRETS, 'db', { stringData: { password: 'new' } });
   const revision = await p.approve('early');
   await decryptsTo(scene, a, 'new');
 
-  for (const [cluster, password] of [
-    [a, 'new'],
-    [c, 'old'],
-  ] as const) {
-    const key = await keyOf(scene, cluster);
-    const overdue = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: '2020-01-01T00:00:00Z' } } };
-    await scene.patch(SECRETS, KEY_SECRET_NAME, overdue, cluster);
-    await eventually(async () => expect(await keyOf(scene, cluster)).not.toBe(key));
-    await decryptsTo(scene, cluster, password);
-  }
+  await Promise.all([rotateKey(scene, a), rotateKey(scene, c)]);
+  await decryptsTo(scene, a, 'new');
+  await decryptsTo(scene, c, 'old');
   await p.shows({ phase: 'Progressing', revision, progress: '0/3' });
 
   await world.stopOperator();
