@@ -52,7 +52,10 @@ export function follow(first: Rollout, following: Following): Promise<Rollout> {
       else fail(new UserError(`The rollout ${name} was deleted.`));
     };
     const onHealth = (failure: Error | undefined): void => {
-      if (hasStatus(failure, 401, 403, 404)) return fail(failure);
+      if (hasStatus(failure, 401, 403, 404)) {
+        fail(failure);
+        return;
+      }
       if (failure && !seen.lost)
         process.stderr.write(`Lost the hub, and trying again: ${plainText(failure.message)}\n`);
       seen.lost = failure !== undefined;

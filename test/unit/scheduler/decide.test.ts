@@ -231,16 +231,14 @@ it('cuts groups and pages', () => {
 });
 
 it('orders writes so that a cluster that stays is always on a page', () => {
-  const layout = fc
-    .array(fc.integer({ min: -1, max: 3 }), { minLength: 8, maxLength: 8 })
-    .map((homes) =>
-      [0, 1, 2, 3].map((index) => ({
-        name: `p${index}`,
-        groupIndex: 0,
-        groupName: '',
-        clusters: homes.flatMap((home, id) => (home === index ? [`c${id}`] : [])),
-      })),
-    );
+  const layout = fc.array(fc.integer({ min: -1, max: 3 }), { minLength: 8, maxLength: 8 }).map((homes) =>
+    [0, 1, 2, 3].map((index) => ({
+      name: `p${index}`,
+      groupIndex: 0,
+      groupName: '',
+      clusters: homes.flatMap((home, id) => (home === index ? [`c${id}`] : [])),
+    })),
+  );
   fc.assert(
     fc.property(layout, layout, (before, after) => {
       const state = new Map<string, readonly string[]>(before.map(({ name, clusters }) => [name, clusters]));
