@@ -237,7 +237,11 @@ scenario('halts a bad change at the canary, and leaves the other member alone', 
   const id = { namespace: POLICY_NAMESPACE, name: 'staged' };
   const shows = (status: object) =>
     eventually(async () => expect(await hub.client.get(POLICY_ROLLOUTS, id)).toMatchObject({ status }));
-  const onWest = () => Promise.all([replica('west', 'staged'), settings(west, 'staged')]);
+  // The replica's status may still be catching up with the first delivery.
+  const onWest = async () => [
+    valueAt(await replica('west', 'staged'), 'metadata', 'generation'),
+    await settings(west, 'staged'),
+  ];
   await create(
     rollout('staged', { waves: [{ name: 'canary', clusterSelector: { matchLabels: { env: 'prod' } } }] }),
   );
