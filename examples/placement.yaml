@@ -23,6 +23,12 @@ spec:
         labelSelector:
           matchLabels:
             app: storefront
+  # Without these, Open Cluster Management withdraws the policy from a cluster that is out of reach.
+  tolerations:
+    - key: cluster.open-cluster-management.io/unreachable
+      operator: Exists
+    - key: cluster.open-cluster-management.io/unavailable
+      operator: Exists
 ---
 # A Placement chooses only among the cluster sets bound to its namespace. `global` has every cluster.
 apiVersion: cluster.open-cluster-management.io/v1beta2

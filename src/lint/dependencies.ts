@@ -1,3 +1,4 @@
+import { rewriteDependency } from '../api/dependencies.js';
 import { stringAt, valueAt, type Json } from '../api/json.js';
 import { POLICIES, POLICY_GROUP, POLICY_SETS } from '../api/resources.js';
 import type { FieldPath } from '../manifests/manifest.js';
@@ -99,13 +100,21 @@ function checkCycles(waits: readonly Wait[]): Finding[] {
   });
 }
 
+/** The same for each way of naming one object: `b`, `team.b`, and `b` in the namespace `team`. */
+function targetOf(dependency: Json, home: string): string {
+  const [apiVersion, kind, namespace, name = ''] = ['apiVersion', 'kind', 'namespace', 'name'].map((field) =>
+    stringAt(dependency, field),
+  );
+  return rewriteDependency({ apiVersion, kind, namespace, name }, home, {})
+    .map((seen) => `${seen.namespace ?? ''} ${idOf(dependency, seen.name)}`)
+    .join();
+}
+
 function checkConflicts(template: Template): Finding[] {
   const wanted = new Map<string, string | undefined>();
   return dependenciesOf(template).flatMap(([path, dependency]) => {
-    const [name = '', namespace = '', state] = ['name', 'namespace', 'compliance'].map((field) =>
-      stringAt(dependency, field),
-    );
-    const key = `${namespace} ${idOf(dependency, name)}`;
+    const [name = '', state] = ['name', 'compliance'].map((field) => stringAt(dependency, field));
+    const key = targetOf(dependency, template.policy.namespace);
     if (!wanted.has(key)) wanted.set(key, state);
     if (wanted.get(key) === state) return [];
     return [

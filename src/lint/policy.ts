@@ -1,10 +1,8 @@
-import { spellsTrue } from '../api/boolean.js';
 import { effectiveDefinition } from '../api/effective-definition.js';
 import { encodeJson } from '../api/json-codec.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../api/json.js';
-import { definitionsOf } from '../api/policy.js';
+import { definitionsOf, disablesTemplates } from '../api/policy.js';
 import { isReplica, validatePolicy, validatePolicySet } from '../api/validate.js';
-import { ANNOTATIONS } from '../api/well-known.js';
 import {
   checkConfigurationPolicy,
   checkWrittenSecrets,
@@ -17,10 +15,6 @@ import { hasHubTemplate } from './templates/marks.js';
 
 /** Stands in for a namespace that is not known, so that only a name that fits in none is refused. */
 const SHORTEST_NAMESPACE = 'a';
-
-function disablesTemplates(object: JsonObject): boolean {
-  return spellsTrue(stringAt(object, 'metadata', 'annotations', ANNOTATIONS.disableTemplates));
-}
 
 /** The webhook gives only its first reason, so it is asked about each part by itself. */
 function checkAdmission({ object, namespace }: Subject): Problem[] {

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { MARKER_PREFIX } from '../../api/ciphertext.js';
 import type { JsonObject } from '../../api/json.js';
-import { MARKER_PREFIX } from '../../encryption/cipher.js';
 import { stringsIn } from '../../templates/compile.js';
 import type {
   CompiledDefinition,
