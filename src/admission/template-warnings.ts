@@ -1,8 +1,6 @@
-import { spellsTrue } from '../api/boolean.js';
 import { encodeJson } from '../api/json-codec.js';
-import { stringAt, type JsonObject } from '../api/json.js';
-import { definitionsOf } from '../api/policy.js';
-import { ANNOTATIONS } from '../api/well-known.js';
+import type { JsonObject } from '../api/json.js';
+import { definitionsOf, disablesTemplates } from '../api/policy.js';
 import type { TimeSlicer } from '../runtime/time-slicer.js';
 import { compileDefinition } from '../templates/compile.js';
 import type { TemplateOptions } from '../templates/environment.js';
@@ -45,10 +43,6 @@ export async function templateWarnings(
       `hub templates were not checked in ${unchecked} of spec.policy-templates: too large or too many`,
     );
   return warnings;
-}
-
-function disablesTemplates(policy: JsonObject): boolean {
-  return spellsTrue(stringAt(policy, 'metadata', 'annotations', ANNOTATIONS.disableTemplates));
 }
 
 /** A warning travels in an HTTP header, and the API server drops one that has a control character. */

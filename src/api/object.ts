@@ -73,6 +73,14 @@ export function without<T>(map: Readonly<Record<string, T>>, ...keys: readonly s
   return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
 }
 
+export function isTerminating(object: JsonObject): boolean {
+  return stringAt(object, 'metadata', 'deletionTimestamp') !== undefined;
+}
+
+export function withoutManagedFields(object: JsonObject): JsonObject {
+  return { ...object, metadata: without(objectAt(object, 'metadata') ?? {}, 'managedFields') };
+}
+
 /** Drops the managed fields and the last-applied annotation, which are most of a small object. */
 export function withoutBookkeeping(object: JsonObject): JsonObject {
   const metadata = without(objectAt(object, 'metadata') ?? {}, 'managedFields');

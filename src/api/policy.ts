@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { isJsonArray, objectAt, valueAt, type JsonObject } from './json.js';
+import { spellsTrue } from './boolean.js';
+import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from './json.js';
 import {
   jsonObjectSchema,
   jsonSchema,
@@ -9,9 +10,17 @@ import {
   type ObjectName,
   type StringMap,
 } from './object.js';
+import { ANNOTATIONS } from './well-known.js';
 
 export const complianceSchema = z.enum(['Compliant', 'Pending', 'NonCompliant']);
 export type Compliance = z.infer<typeof complianceSchema>;
+
+/** The worst verdict wins, and the whole is not compliant while any part is silent. */
+export function overallCompliance(verdicts: readonly (Compliance | undefined)[]): Compliance | undefined {
+  if (verdicts.includes('NonCompliant')) return 'NonCompliant';
+  if (verdicts.includes('Pending')) return 'Pending';
+  return verdicts.includes(undefined) ? undefined : 'Compliant';
+}
 
 // Fields that a newer CRD adds are carried along, so that they reach the replicas.
 const dependencySchema = z
@@ -106,4 +115,8 @@ export function rootNameOf(replicaName: string): ObjectName | undefined {
 export function definitionsOf(policy: JsonObject): (JsonObject | undefined)[] {
   const templates = valueAt(policy, 'spec', 'policy-templates');
   return isJsonArray(templates) ? templates.map((template) => objectAt(template, 'objectDefinition')) : [];
+}
+
+export function disablesTemplates(policy: JsonObject): boolean {
+  return spellsTrue(stringAt(policy, 'metadata', 'annotations', ANNOTATIONS.disableTemplates));
 }

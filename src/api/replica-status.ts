@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { valueAt, type JsonObject } from './json.js';
-import { complianceSchema } from './policy.js';
+import { complianceSchema, type Compliance } from './policy.js';
 
 const verdictSchema = complianceSchema.optional().catch(undefined);
 
@@ -40,4 +40,16 @@ export function detailOf({ details }: ReplicaStatus, template: string): Template
 /** Whether a cluster's message says that a template could not be applied at all. */
 export function isTemplateErrorMessage(message: string): boolean {
   return /^(NonCompliant; )?template-error; /.test(message);
+}
+
+/** An agent takes every message that does not say otherwise for a violation. */
+export function complianceOfMessage(message: string): Compliance {
+  if (/^compliant/i.test(message)) return 'Compliant';
+  return /^pending/i.test(message) ? 'Pending' : 'NonCompliant';
+}
+
+/** An entry's name ends in its time by the cluster's clock, in nanoseconds since the Unix epoch. */
+export function nanosOfEventName(eventName = ''): bigint | undefined {
+  const hex = /\.([\da-f]{15,16})$/.exec(eventName)?.[1];
+  return hex === undefined ? undefined : BigInt(`0x${hex}`);
 }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { MARKER_PREFIX } from '../api/ciphertext.js';
 import type { JsonObject } from '../api/json.js';
 import { parseWith } from '../api/object.js';
 import type { Compliance } from '../api/policy.js';
 import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
 import { POLICIES } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
-import { MARKER_PREFIX } from '../encryption/cipher.js';
 import { CLUSTERS, type Stage, until } from './stage.js';
 
 /** These mirror `examples/`. */

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { MARKER_PREFIX } from '../api/ciphertext.js';
 
-export const MARKER_PREFIX = '$ocm_encrypted:';
 export const IV_BYTES = 16;
 const KEY_BYTES = 32;
 const VALID_KEY_BYTES: readonly number[] = [16, 24, 32];

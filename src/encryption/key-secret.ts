@@ -1,5 +1,5 @@
 import { objectAt, stringAt, type JsonObject } from '../api/json.js';
-import { versionOf, without, type ObjectVersion } from '../api/object.js';
+import { versionOf, withoutManagedFields, type ObjectVersion } from '../api/object.js';
 import { formatTime } from '../api/time.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../api/well-known.js';
 
@@ -21,7 +21,7 @@ export function parseKeySecret(object: JsonObject): KeySecret {
     previousKey: stringAt(object, 'data', 'previousKey') ?? '',
     lastRotated: annotation(ANNOTATIONS.lastRotated),
     rotationDisabled: annotation(ANNOTATIONS.disableRotation)?.toLowerCase() === 'true',
-    object: { ...object, metadata: without(objectAt(object, 'metadata') ?? {}, 'managedFields') },
+    object: withoutManagedFields(object),
   };
 }
 

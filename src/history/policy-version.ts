@@ -1,6 +1,7 @@
+import { CIPHERTEXT } from '../api/ciphertext.js';
 import { isJsonArray, isJsonObject, objectAt, stringAt, type Json, type JsonObject } from '../api/json.js';
 import type { ObjectName, StringMap } from '../api/object.js';
-import { CIPHERTEXT, classificationOf } from '../hub/history-ids.js';
+import { classificationOf } from '../hub/history-ids.js';
 import type { ParentPolicy, PolicyVersion } from './event.js';
 
 const PLACEHOLDER = '[redacted]';

@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
+import { CIPHERTEXT } from '../api/ciphertext.js';
 import { canonicalJson, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { without, type StringMap } from '../api/object.js';
 import { definitionsOf, type Policy } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
-
-export const CIPHERTEXT = /\$ocm_encrypted:[A-Za-z\d+/]+={0,2}/g;
 
 /** An id that a replica carries, and a digest of what it stood for there. */
 export interface CarriedId {

@@ -4,7 +4,9 @@ import { stringAt, type JsonObject } from '../api/json.js';
 import { stringMapSchema } from '../api/object.js';
 import { definitionsOf } from '../api/policy.js';
 import {
+  complianceOfMessage,
   detailOf,
+  nanosOfEventName,
   parseReplicaStatus,
   type HistoryEntry,
   type TemplateDetail,
@@ -47,8 +49,10 @@ export function parseReceipt(text: string | undefined): Receipt | undefined {
 
 /** In nanoseconds by the cluster's clock, which is only ever compared with itself. */
 export function timeOfEntry(entry: HistoryEntry | undefined): bigint {
-  const hex = /\.([\da-f]{15,16})$/.exec(entry?.eventName ?? '')?.[1];
-  return hex ? BigInt(`0x${hex}`) : BigInt(parseTime(entry?.lastTimestamp ?? undefined) ?? 0) * 1_000_000n;
+  return (
+    nanosOfEventName(entry?.eventName) ??
+    BigInt(parseTime(entry?.lastTimestamp ?? undefined) ?? 0) * 1_000_000n
+  );
 }
 
 export function owesReport(
@@ -77,7 +81,7 @@ export function judge(receipt: Receipt, replica: JsonObject): JudgedReceipt {
   );
   const isCompliant = !isOwing && templates.every(({ detail }) => detail?.compliant === 'Compliant');
   const lapses = templates.map(({ detail }) =>
-    timeOfEntry(detail?.history?.find(({ message }) => !/^compliant/i.test(message))),
+    timeOfEntry(detail?.history?.find(({ message }) => complianceOfMessage(message) !== 'Compliant')),
   );
   return {
     ...receipt,

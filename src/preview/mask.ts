@@ -1,7 +1,6 @@
+import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
 import { withoutBookkeeping } from '../api/object.js';
-import { MARKER_PREFIX } from '../encryption/cipher.js';
-import { CIPHERTEXT } from '../hub/history-ids.js';
 
 export const MASK = '***';
 

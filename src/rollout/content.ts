@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { CIPHERTEXT } from '../api/ciphertext.js';
 import { effectiveDefinition } from '../api/effective-definition.js';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
@@ -6,42 +7,20 @@ import { without } from '../api/object.js';
 import { parsePolicySpec, type Policy } from '../api/policy.js';
 import { detailOf, type ReplicaStatus, type TemplateDetail } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
-import { decrypt, encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
+import { encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
+import { openMarkers } from '../encryption/open.js';
 import { digestOf, digestOfMetadata, digestOfSpec } from '../hub/cached-policy.js';
-import { CIPHERTEXT, withHistoryIds } from '../hub/history-ids.js';
+import { withHistoryIds } from '../hub/history-ids.js';
 import { owesReport, timeOfEntry, type Receipt } from '../hub/receipt.js';
 
 /** A cluster's key, then its previous one. */
 export type Keys = readonly Uint8Array[];
 
-function openWith(markers: readonly string[], key: Uint8Array, iv: Uint8Array): Map<string, Buffer> {
-  const opened = new Map<string, Buffer>();
-  for (const marker of isValidKey(key) ? markers : []) {
-    try {
-      opened.set(marker, decrypt(marker, key, iv));
-    } catch {
-      // Another key's, or text that only looks like a marker.
-    }
-  }
-  return opened;
-}
-
-/** A wrong key gives valid padding now and then, but hardly ever text, and never more of it than the right one. */
-function plausibility(opened: ReadonlyMap<string, Buffer>): number {
-  const scores = [...opened.values()].map((bytes) =>
-    isUtf8(bytes) ? (/[^\P{Cc}\t\n\r]/u.test(bytes.toString()) ? 2 : 3) : 0,
-  );
-  return scores.reduce((sum: number, score) => sum + score, 0);
-}
-
 /** What the replica's markers stand for, as far as one of the keys opens them to text. */
 function plaintextsOf({ annotations, spec }: Policy, keys: Keys): ReadonlyMap<string, Buffer> {
   const iv = parseIv(annotations?.[ANNOTATIONS.encryptionIv]);
-  const markers = iv ? [...new Set(encodeJson(spec).match(CIPHERTEXT))] : [];
-  const [best = new Map<string, Buffer>()] = (iv ? keys : [])
-    .map((key) => openWith(markers, key, iv ?? new Uint8Array()))
-    .sort((left, right) => plausibility(right) - plausibility(left));
-  return new Map([...best].filter(([, bytes]) => isUtf8(bytes)));
+  const opened = iv && openMarkers(new Set(encodeJson(spec).match(CIPHERTEXT)), keys, iv);
+  return new Map([...(opened?.plaintexts ?? [])].filter(([, bytes]) => isUtf8(bytes)));
 }
 
 /** The replica as it is, but under the cluster's current key. Its inputs are gone, so it cannot be rendered again. */

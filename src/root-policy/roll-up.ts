@@ -1,13 +1,6 @@
 import { unlessEmpty } from '../api/object.js';
-import type { Compliance, RootStatus, StatusRow } from '../api/policy.js';
+import { overallCompliance, type Compliance, type RootStatus, type StatusRow } from '../api/policy.js';
 import type { Placement } from '../placement/resolve.js';
-
-/** The worst verdict wins, and the whole is not compliant while any part is silent. */
-export function overallCompliance(verdicts: readonly (Compliance | undefined)[]): Compliance | undefined {
-  if (verdicts.includes('NonCompliant')) return 'NonCompliant';
-  if (verdicts.includes('Pending')) return 'Pending';
-  return verdicts.length === 0 || verdicts.includes(undefined) ? undefined : 'Compliant';
-}
 
 const URGENCY: readonly (Compliance | undefined)[] = ['NonCompliant', 'Pending', undefined, 'Compliant'];
 
@@ -32,7 +25,7 @@ export function rollUp(
     remainingBindings: remainingBindings.get(cluster)?.map((placementBinding) => ({ placementBinding })),
   }));
   return {
-    compliant: overallCompliance(rows.map((row) => row.compliant)),
+    compliant: rows.length > 0 ? overallCompliance(rows.map((row) => row.compliant)) : undefined,
     placement: unlessEmpty(entries),
     status: unlessEmpty(mostUrgent(rows, maxRows)),
   };

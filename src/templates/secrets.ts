@@ -1,4 +1,4 @@
-import { MARKER_PREFIX } from '../encryption/cipher.js';
+import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
 import type { Encrypt } from './environment.js';
 import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
 import { hex, quote } from './format/quote.js';
@@ -6,7 +6,6 @@ import { LIMITS, type Budget } from './limits.js';
 import { isValidUtf8, toBuffer, toText, type Bytes } from './values/bytes.js';
 import { search } from './values/search.js';
 
-const MARKER = /\$ocm_encrypted:[A-Za-z\d+/]*={0,2}/g;
 const STEPS_PER_ENCRYPTION = 100;
 
 /** Shorter lines of a secret, such as a closing brace, give nothing away. */
@@ -85,7 +84,7 @@ export class Secrets {
   /** The Secret values, encoded or decoded, that stand in clear in the output. */
   exposedIn(output: readonly Bytes[]): string[] {
     if (this.#seen.size === 0) return [];
-    const clear = output.join('\0').replace(MARKER, '\0');
+    const clear = output.join('\0').replace(CIPHERTEXT, '\0');
     const whole = new Set(output);
     const appears = (form: Bytes): boolean => {
       if (whole.has(form)) return true;

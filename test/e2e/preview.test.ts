@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
+import { CIPHERTEXT } from '../../src/api/ciphertext.js';
 import { objectAt, stringAt } from '../../src/api/json.js';
 import { POLICIES, SECRETS, SERVICE_ACCOUNTS } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
-import { CIPHERTEXT } from '../../src/hub/history-ids.js';
 import type { Group } from '../../src/preview/groups.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { projectPath } from '../../src/api/project-path.js';

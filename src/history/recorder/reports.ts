@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
 import type { Compliance } from '../../api/policy.js';
+import { complianceOfMessage, nanosOfEventName } from '../../api/replica-status.js';
 import { isStorableTime, microsOfNanos, parseMicros } from '../micros.js';
 
 /** An agent keeps this many reports of a template. */
@@ -31,10 +32,9 @@ export function detailsOf(status: JsonObject | undefined): Detail[] {
   return status?.details ? detailsSchema.parse(status.details) : [];
 }
 
-/** The event's name ends in its time to the nanosecond. `lastTimestamp` has whole seconds only. */
+/** By the event's name if it can be: `lastTimestamp` has whole seconds only. */
 export function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined {
-  const suffix = /\.([\da-f]{15,16})$/.exec(eventName)?.[1];
-  const nanos = suffix === undefined ? 0n : BigInt(`0x${suffix}`);
+  const nanos = nanosOfEventName(eventName) ?? 0n;
   return nanos >= EARLIEST_NANOS && isStorableTime(nanos / 1000n)
     ? microsOfNanos(nanos)
     : parseMicros(lastTimestamp);
@@ -45,10 +45,6 @@ export function reportOf(entry: HistoryEntry): Report | undefined {
   const time = timeOf(entry);
   if (time === undefined) return undefined;
   const whole = entry.message.replace(/^\s*\(combined from similar events\):/, '').trim();
-  const compliance = /^compliant/i.test(whole)
-    ? 'Compliant'
-    : /^pending/i.test(whole)
-      ? 'Pending'
-      : 'NonCompliant';
+  const compliance = complianceOfMessage(whole);
   return { compliance, message: whole.replace(/^(?:noncompliant|compliant|pending)\b[ ;]*/i, ''), time };
 }

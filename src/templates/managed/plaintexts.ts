@@ -1,38 +1,20 @@
 import { isUtf8 } from 'node:buffer';
+import { CIPHERTEXT } from '../../api/ciphertext.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api/json.js';
-import { decrypt, isValidKey, IV_BYTES } from '../../encryption/cipher.js';
+import { isValidKey, IV_BYTES } from '../../encryption/cipher.js';
+import { openMarkers } from '../../encryption/open.js';
 import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { toText, type Bytes } from '../values/bytes.js';
 import type { Decryption } from './environment.js';
 
-const MARKER = /\$ocm_encrypted:[A-Za-z\d+/=]+/g;
 const QUOTED_MARKER_LENGTH = 200;
 
-function decryptAll(
-  markers: ReadonlySet<string>,
-  key: Uint8Array,
-  iv: Uint8Array,
-): Map<string, Bytes> | TemplateError {
-  if (!isValidKey(key))
-    return new TemplateError('The "policy-encryption-key" Secret contains an invalid AES key');
-  const byMarker = new Map<string, Bytes>();
-  for (const marker of markers) {
-    const failure = (cause: string): TemplateError => {
-      const more = marker.length > QUOTED_MARKER_LENGTH ? '...' : '';
-      return new TemplateError(
-        `decryption of ${marker.slice(0, QUOTED_MARKER_LENGTH)}${more} failed: ${cause}`,
-      );
-    };
-    try {
-      const plaintext = decrypt(marker, key, iv);
-      if (!isUtf8(plaintext)) return failure('the result is not valid UTF-8');
-      byMarker.set(marker, plaintext.toString('latin1'));
-    } catch {
-      return failure('the padding is invalid');
-    }
-  }
-  return byMarker;
+function textOf(marker: string, plaintext: Buffer | undefined): Bytes {
+  if (plaintext && isUtf8(plaintext)) return plaintext.toString('latin1');
+  const quoted = marker.slice(0, QUOTED_MARKER_LENGTH) + (marker.length > QUOTED_MARKER_LENGTH ? '...' : '');
+  const cause = plaintext ? 'the result is not valid UTF-8' : 'the padding is invalid';
+  throw new TemplateError(`decryption of ${quoted} failed: ${cause}`);
 }
 
 /** One key must open every marker, to text: about once in 256 times, a wrong one gives valid padding. */
@@ -42,16 +24,12 @@ function decryptWithOneKey(markers: ReadonlySet<string>, { iv, keys }: Decryptio
       'The "policy.open-cluster-management.io/encryption-iv" annotation value is not a valid initialization vector',
     );
   }
-  let failure: TemplateError | undefined;
-  for (const key of keys) {
-    const outcome = decryptAll(markers, key, iv);
-    if (outcome instanceof Map) return outcome;
-    failure ??= outcome;
-  }
-  throw (
-    failure ??
-    new TemplateError('failed to get the encryption key from Secret policy-encryption-key: not found')
-  );
+  const opened = openMarkers(markers, keys, iv);
+  if (!opened)
+    throw new TemplateError('failed to get the encryption key from Secret policy-encryption-key: not found');
+  if (!isValidKey(opened.key))
+    throw new TemplateError('The "policy-encryption-key" Secret contains an invalid AES key');
+  return new Map([...markers].map((marker) => [marker, textOf(marker, opened.plaintexts.get(marker))]));
 }
 
 /**
@@ -63,7 +41,7 @@ export class Plaintexts {
 
   /** Throws a `TemplateError`. */
   constructor(strings: readonly string[], decryption: Decryption | undefined) {
-    const markers = new Set(strings.flatMap((text) => text.match(MARKER) ?? []));
+    const markers = new Set(strings.flatMap((text) => text.match(CIPHERTEXT) ?? []));
     this.#byMarker = decryption && markers.size > 0 ? decryptWithOneKey(markers, decryption) : new Map();
   }
 
@@ -93,7 +71,7 @@ export class Plaintexts {
   }
 
   #replace(text: string, spell: (plaintext: Bytes) => string): string {
-    return text.replace(MARKER, (run) => {
+    return text.replace(CIPHERTEXT, (run) => {
       const whole = this.#byMarker.get(run);
       if (whole !== undefined) return spell(whole);
       // An action's output may follow a marker directly, and so lengthen the run.

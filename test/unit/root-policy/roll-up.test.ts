@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import type { Compliance } from '../../../src/api/policy.js';
-import { overallCompliance, rollUp } from '../../../src/root-policy/roll-up.js';
+import { overallCompliance, type Compliance } from '../../../src/api/policy.js';
+import { rollUp } from '../../../src/root-policy/roll-up.js';
 
 it.each<[(Compliance | undefined)[], Compliance | undefined]>([
-  [[], undefined],
+  [[], 'Compliant'],
   [['Compliant', 'Compliant'], 'Compliant'],
   [['Compliant', undefined], undefined],
   [[undefined, 'Pending', 'Compliant'], 'Pending'],

@@ -138,6 +138,10 @@ describe('decryption', () => {
     },
   );
 
+  it('keeps the text that follows the padding of a marker', async () => {
+    expect(await render(`${sealed('a')}tail`)).toEqual({ value: 'atail' });
+  });
+
   it('takes the previous key when the current one has valid padding by luck', async () => {
     const value = Array.from({ length: 5000 }, (_, index) => `secret ${index}`).find((text) => {
       try {

@@ -1,7 +1,7 @@
+import { MARKER_PREFIX } from '../../../api/ciphertext.js';
 import { stringAt, type JsonObject } from '../../../api/json.js';
 import { metadataOf, versionOf } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
-import { MARKER_PREFIX } from '../../../encryption/cipher.js';
 import { LabelSelectorError, matchesLabels } from '../../../api/label-selector.js';
 import { selectorFrom } from '../../../api/selector-spec.js';
 import { hasTerms } from './namespaces.js';

@@ -1,10 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { MARKER_PREFIX } from '../../../api/ciphertext.js';
 import { spellsTrue } from '../../../api/boolean.js';
 import { encodeJson } from '../../../api/json-codec.js';
 import { valueAt, type Json, type JsonObject } from '../../../api/json.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../../api/well-known.js';
-import { MARKER_PREFIX } from '../../../encryption/cipher.js';
 import type { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import {
