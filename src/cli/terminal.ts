@@ -1,34 +1,17 @@
-import { stripVTControlCharacters, styleText } from 'node:util';
 import { codeOf, messageOf, UserError } from '../api/errors.js';
 import { printable } from '../api/printable.js';
+import { isTerminal, type Stream } from '../runtime/terminal-text.js';
+
+export { paint, table, type Style } from '../runtime/terminal-text.js';
 
 const LONG_WORK_MS = 700;
 const REDRAW_MS = 100;
 const CLEAR_LINE = '\r\u001b[2K';
 
-export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan' | 'magenta';
-
-export interface Stream {
-  readonly isTTY?: boolean;
-  readonly columns?: number;
-  write(text: string): unknown;
-}
-
 export interface Progress {
   update(text: string): void;
   /** Clears the line. Call it before printing, and in a `finally`. */
   done(): void;
-}
-
-function isTerminal(stream: Stream): boolean {
-  return stream.isTTY === true && process.env.TERM !== 'dumb';
-}
-
-/** Colours text that is bound for `stream`. Pass others' text through `plainText` first. */
-export function paint(style: Style, text: string, stream: Stream = process.stdout): string {
-  return isTerminal(stream) && !process.env.NO_COLOR
-    ? styleText(style, text, { validateStream: false })
-    : text;
 }
 
 /** One line of a user's or a cluster's text, with control and bidirectional characters escaped. */
@@ -66,17 +49,6 @@ export function progress(label: string, stream: Stream = process.stderr): Progre
       due = Infinity;
     },
   };
-}
-
-/** Aligned lines, with no final line break. Cells may be painted, and are not escaped here. */
-export function table(rows: readonly (readonly string[])[]): string {
-  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
-  const widths: number[] = [];
-  for (const row of rows)
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
-  const pad = (cell: string, column: number): string =>
-    cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell));
-  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 
 let readerLeft = false;

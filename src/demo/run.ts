@@ -36,7 +36,7 @@ const STEPS: readonly Step[] = [
 
 /** Resolves, also when it is interrupted, once every process and file of the demo is gone. */
 export async function runDemo(options: DemoOptions): Promise<void> {
-  const print = new Printer(process.stdout);
+  const print = new Printer();
   const teardown = new Teardown();
   try {
     await perform(options, print, teardown);
