@@ -1,49 +1,31 @@
 import { setMaxListeners } from 'node:events';
-import { z } from 'zod';
-import { encodeJson } from '../api/json-codec.js';
 import { stringAt, valueAt, type JsonObject } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
 import { groupOf, MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
-import { KubeClient } from '../kube/client.js';
+import type { KubeClient } from '../kube/client.js';
 import { bearerCredentials, type Endpoint } from '../kube/connection.js';
 import { hasStatus } from '../kube/errors.js';
+import {
+  AUTHORIZATION,
+  clientWithoutCredentials,
+  IMPOSSIBLE_NAMESPACE,
+  postReview,
+  readableNames,
+  type SelfReview,
+} from '../kube/self-review.js';
 import type { Access, Names } from './access.js';
 import { REFUSED } from './refusals.js';
 
-const AUTHORIZATION = 'authorization.k8s.io/v1';
 const REVIEW_TIMEOUT_MS = 10_000;
 /** Each costs a review, for a viewer who may not read policies everywhere. */
 const MOST_NAMESPACES = 200;
 const REVIEWS_AT_ONCE = 10;
-/** No RoleBinding can be in it, so only ClusterRoleBindings count. */
-const IMPOSSIBLE_NAMESPACE = '$ Invalid $';
-
-const list = z.array(z.string()).nullish();
-const rulesSchema = z.object({
-  status: z.object({
-    resourceRules: z
-      .array(z.object({ verbs: list, apiGroups: list, resources: list, resourceNames: list }))
-      .nullish(),
-  }),
-});
 
 /** For many requests at once. Each listens to it, and Node would warn of a leak from the eleventh. */
 export function sharedTimeout(ms: number): AbortSignal {
   const signal = AbortSignal.timeout(ms);
   setMaxListeners(0, signal);
   return signal;
-}
-
-/** The names that a SelfSubjectRulesReview lets its subject `get`. */
-export function readableNames(review: JsonObject, resource: Resource): Names {
-  const covers = (granted: readonly string[] | null | undefined, wanted: string): boolean =>
-    granted?.some((value) => value === wanted || value === '*') ?? false;
-  const rules = (rulesSchema.parse(review).status.resourceRules ?? []).filter(
-    ({ verbs, apiGroups, resources }) =>
-      covers(verbs, 'get') && covers(apiGroups, groupOf(resource)) && covers(resources, resource.plural),
-  );
-  if (rules.some(({ resourceNames }) => !resourceNames?.length)) return 'all';
-  return new Set(rules.flatMap(({ resourceNames }) => resourceNames ?? []));
 }
 
 /**
@@ -54,8 +36,7 @@ export class Reviews {
   readonly #client: KubeClient;
 
   constructor(endpoint: Endpoint) {
-    const credentials = { current: () => ({ headers: {} }), reject: () => false };
-    this.#client = new KubeClient({ endpoint, credentials });
+    this.#client = clientWithoutCredentials(endpoint);
   }
 
   /** The caller closes it. */
@@ -121,19 +102,9 @@ export class Reviews {
     return this.#client.close();
   }
 
-  async #post(
-    token: string,
-    body: JsonObject & { readonly apiVersion: string; readonly kind: string },
-    signal: AbortSignal,
-  ): Promise<JsonObject> {
+  async #post(token: string, body: SelfReview, signal: AbortSignal): Promise<JsonObject> {
     try {
-      return await this.#client.request({
-        method: 'POST',
-        path: `/apis/${body.apiVersion}/${body.kind.toLowerCase()}s`,
-        headers: { authorization: `Bearer ${token}` },
-        body: encodeJson(body),
-        signal,
-      });
+      return await postReview(this.#client, token, body, signal);
     } catch (error) {
       if (hasStatus(error, 401)) throw REFUSED.badToken;
       if (hasStatus(error, 403)) throw REFUSED.noReviews;
