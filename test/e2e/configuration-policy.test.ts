@@ -222,6 +222,40 @@ test('recreation needs its option, and does not make an object ours', async () =
   expect(policy.owned).toEqual([]);
 });
 
+test('Always recreates for any change, and only then, and the object stays ours', async () => {
+  const wanting = (k: string) =>
+    listing(entry('musthave', map('always', { data: { k } }), { recreateOption: 'Always' }));
+  const policy = new Subject({ ...ENFORCE, pruneObjectBehavior: 'DeleteIfCreated', ...wanting('old') });
+  await policy.run();
+  const patch = { data: { extra: 'x' } };
+  const old = await server.client.patch(CONFIG_MAPS, { namespace: 'a', name: 'always' }, patch);
+  await policy.run();
+  await policy.edit(wanting('new')).run({ isCurrent: async () => false });
+  expect(await read('always')).toEqual(old);
+
+  expect((await policy.run())[1]).toBe(ok('configmaps [always] was updated successfully in namespace a'));
+  const made = (await read('always')) ?? {};
+  expect(made.data).toEqual({ k: 'new' });
+  expect(versionOf(made).uid).not.toBe(versionOf(old).uid);
+  expect(policy.owned).toMatchObject([{ uid: versionOf(made).uid }]);
+});
+
+test('a recreation that a finalizer holds up does not make the object ours', async () => {
+  const id = { namespace: 'a', name: 'slow' };
+  await put(map('slow', {}, { ...id, finalizers: ['example.com/hold'] }));
+  await server.client.delete(CONFIG_MAPS, id);
+  const policy = new Subject({
+    ...ENFORCE,
+    pruneObjectBehavior: 'DeleteIfCreated',
+    ...listing(entry('musthave', map('slow', { data: { k: 'v' } }), { recreateOption: 'Always' })),
+  });
+  expect((await policy.run())[0]).toContain('timed out waiting for the object to delete during recreate');
+  await policy.run({ isCurrent: async () => false });
+  await server.client.patch(CONFIG_MAPS, id, { metadata: { finalizers: null } });
+  await policy.run();
+  expect([(await read('slow'))?.data, policy.owned]).toEqual([{ k: 'v' }, []]);
+});
+
 test('pruning waits out errors and a cache that lags, and takes only what was created', async () => {
   await put(map('theirs'));
   const [ours, theirs] = [entry('musthave', map('ours', {}, {})), entry('musthave', map('theirs'))];
@@ -240,7 +274,7 @@ test('pruning waits out errors and a cache that lags, and takes only what was cr
     /^NonCompliant; violation - failed to resolve/,
   );
   expect((await policy.edit({ severity: 'dire' }).run())[0]).toMatch(
-    /^NonCompliant; template-error; Failed to create policy template: /,
+    /^template-error; Failed to create policy template: /,
   );
   policy.edit({ severity: 'low', namespaceSelector: { include: ['a'] }, ...listing(ours) });
   await policy.run({ isCurrent: async () => false });

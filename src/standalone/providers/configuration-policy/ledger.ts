@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../../api/json.js';
-import { versionOf, type ObjectName } from '../../../api/object.js';
+import { isTerminating, versionOf, type ObjectName } from '../../../api/object.js';
 import { groupOf, type Resource } from '../../../api/resources.js';
 import type { OwnedObject } from '../provider.js';
 import { shownName } from './secrecy.js';
@@ -69,7 +69,8 @@ export class Ledger {
   /** For an object that an entry wants by name. If its uid is not the recorded one, it must be a live read. */
   noteSeen(place: Place, object: JsonObject | undefined): void {
     const known = this.find(place);
-    if (!object && known?.recreating) return;
+    if (known?.recreating && (!object || (isTerminating(object) && versionOf(object).uid === known.uid)))
+      return;
     const created = object !== undefined && known?.uid === versionOf(object).uid && known.createdByPolicy;
     if (object && (created || this.#pruning === 'DeleteAll')) this.#put(place, object, created);
     else this.#records.delete(identityOf(place));
