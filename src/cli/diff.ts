@@ -1,12 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { diffHub } from '../preview/diff.js';
 import { ACTIONS, type Action, type Group } from '../preview/groups.js';
 import { readRollouts } from '../preview/rollouts.js';
 import { readView } from '../preview/view.js';
 import { withHub } from './hub-flags.js';
 import type { DiffFlags } from './preview-flags.js';
-import { counted, escapeControls, readFiles, someOf, tell } from './preview-io.js';
+import { escapeControls, readFiles, tell } from './preview-io.js';
 import { templateOptionsOf } from './template-flags.js';
 import { paint, plainText, print, progress, type Style } from './terminal.js';
+import { counted, someOf } from './words.js';
 
 const WORDS: Readonly<
   Record<Action, { readonly heading: string; readonly total: string; readonly style: Style }>
@@ -20,13 +22,14 @@ const WORDS: Readonly<
 };
 const LINE_STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
-function textOf({ policy, action, clusters, notes, diff, rollout }: Group): string {
+function textOf({ policy, action, clusters, notes, diff, rollout }: Group, above: Group | undefined): string {
+  const repeats = diff.length > 0 && above?.policy === policy && isDeepStrictEqual(above.diff, diff);
   const { heading, style } = WORDS[action];
   const wave = rollout?.wave === undefined ? '' : ` in wave ${plainText(rollout.wave)}`;
   const lines = [
     `${paint('bold', plainText(policy))} ${paint(style, heading)} ${counted(clusters.length, 'cluster')}${wave}: ${plainText(someOf(clusters))}`,
     ...notes.map((note) => `  ${plainText(note)}`),
-    ...diff.map((line) => {
+    ...(repeats ? ['  the lines are the same as above'] : diff).map((line) => {
       const lineStyle = LINE_STYLES[line.charAt(0)];
       return lineStyle ? paint(lineStyle, plainText(line)) : plainText(line);
     }),
@@ -45,7 +48,7 @@ async function show(groups: readonly Group[], format: DiffFlags['output']): Prom
       `${escapeControls(JSON.stringify({ totals: Object.fromEntries(totals), groups }, null, 2))}\n`,
     );
   } else if (groups.length > 0) {
-    for (const group of groups) await print(textOf(group));
+    for (const [index, group] of groups.entries()) await print(textOf(group, groups[index - 1]));
     const parts = totals
       .filter(([, count]) => count > 0)
       .map(([action, count]) => `${count} ${WORDS[action].total}`);
@@ -63,9 +66,8 @@ export async function diff(flags: DiffFlags): Promise<number> {
       files && readView({ client }),
     ]);
     const { rollouts, notes: doubts } = await readRollouts(view);
-    const found = await diffHub({ view, base, rollouts, templates: templateOptionsOf(flags) }, (done) =>
-      meter.update(`Compared ${done} policies`),
-    );
+    const request = { view, base, rollouts, templates: templateOptionsOf(flags), showStale: flags.showStale };
+    const found = await diffHub(request, (done) => meter.update(`Compared ${done} policies`));
     return { groups: found, notes: [...view.notes, ...doubts] };
   }).finally(() => meter.done());
 

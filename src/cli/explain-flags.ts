@@ -1,8 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { OBJECT_NAME } from '../manifests/names.js';
 import { addHubFlags, type HubFlags } from './hub-flags.js';
 import { untilInterrupted } from './interrupt.js';
-
-const NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/;
 
 const EXPLAIN_EXAMPLES = `
 Without --cluster, clusters with the same answer are grouped, and no template is rendered.
@@ -36,7 +35,8 @@ export interface PolicyArgument {
 }
 
 export function parseName(text: string): string {
-  if (!NAME.test(text)) throw new InvalidArgumentError('A name has lower-case letters, digits, "-" and ".".');
+  if (!OBJECT_NAME.test(text))
+    throw new InvalidArgumentError('A name has lower-case letters, digits, "-" and ".".');
   return text;
 }
 

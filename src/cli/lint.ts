@@ -4,13 +4,10 @@ import { lint, type Report } from '../lint/lint.js';
 import { sarifOf } from '../lint/sarif.js';
 import type { LintFlags } from './lint-flags.js';
 import { paint, plainText, print, progress } from './terminal.js';
+import { counted } from './words.js';
 
 function countOf({ findings }: Report, severity: Severity): number {
   return findings.filter((finding) => finding.severity === severity).length;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function lineOf({ file, line, column, severity, rule, message, object }: Finding): string {

@@ -16,6 +16,7 @@ export interface RenderFlags extends PreviewFlags {
 
 export interface DiffFlags extends PreviewFlags {
   readonly output: 'text' | 'json';
+  readonly showStale: boolean;
 }
 
 const RENDER_EXAMPLES = `
@@ -59,6 +60,11 @@ export function addPreviewCommands(program: Command): void {
 
   addPreviewFlags(program.command('diff'), ['text', 'json'])
     .description('show which clusters would gain, lose or change which policy')
+    .option(
+      '--show-stale',
+      "show the old lines of out-of-date replicas, which may hold a Secret's value",
+      false,
+    )
     .addHelpText('after', DIFF_EXAMPLES)
     .action(async (flags: DiffFlags) => {
       process.exitCode = await (await import('./diff.js')).diff(flags);

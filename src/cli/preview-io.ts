@@ -1,4 +1,5 @@
 import { UserError } from '../api/errors.js';
+import { checkNames } from '../manifests/names.js';
 import { readManifests, type Manifest } from '../manifests/read.js';
 import type { PreviewFlags } from './preview-flags.js';
 import { paint, plainText } from './terminal.js';
@@ -8,23 +9,13 @@ export async function readFiles({ filename, recursive }: PreviewFlags): Promise<
   if (!filename) return undefined;
   const manifests = await readManifests(filename, { recursive });
   if (manifests.length === 0) throw new UserError('The files hold no objects.');
+  manifests.forEach(checkNames);
   return manifests;
 }
 
 export function tell(level: 'note' | 'error', text: string): void {
   const lead = paint(level === 'note' ? 'yellow' : 'red', `${level}:`, process.stderr);
   process.stderr.write(`${lead} ${plainText(text)}\n`);
-}
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
-}
-
-const NAMES_SHOWN = 8;
-
-export function someOf(names: readonly string[]): string {
-  const rest = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
 /** Escapes what JSON leaves raw and a terminal would act on. */

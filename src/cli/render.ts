@@ -10,9 +10,10 @@ import { renderFiles } from '../preview/render.js';
 import { readView, type ViewOptions } from '../preview/view.js';
 import { withHub } from './hub-flags.js';
 import type { RenderFlags } from './preview-flags.js';
-import { escapeControls, readFiles, someOf, tell } from './preview-io.js';
+import { escapeControls, readFiles, tell } from './preview-io.js';
 import { templateOptionsOf } from './template-flags.js';
 import { plainLines, plainText, print, progress } from './terminal.js';
+import { someOf } from './words.js';
 
 interface Format {
   readonly start?: string;

@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff';
 import { LRUCache } from 'lru-cache';
+import { MARKER_PREFIX } from '../api/ciphertext.js';
 import { encodeJson } from '../api/json-codec.js';
 import { isJsonArray, isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
@@ -18,8 +19,15 @@ export interface Comparison {
   readonly preview: Preview;
   /** What the hub gives without the files, which tells the old replica's secrets from its other values. */
   readonly earlier: Preview | undefined;
-  /** The old replica may hold a Secret's value in clear that no render gives any longer. */
-  readonly suspect: boolean;
+  /** Shows the old replica's lines that no render accounts for, though any may have come from a Secret. */
+  readonly showsStale: boolean;
+}
+
+export interface Difference {
+  /** A masked unified diff. */
+  readonly lines: readonly string[];
+  /** Some line is masked only because no render accounts for it. */
+  readonly hidesStale: boolean;
 }
 
 type Part = Json | undefined;
@@ -56,17 +64,22 @@ function documentOf(replica: Policy): JsonObject {
   return withoutIvs({ metadata, spec: manifestOf(replica).spec });
 }
 
-function oldMask({ preview, earlier, suspect }: Comparison): LineMask {
+/** `onStale` is called for each line that is hidden only for want of a render that has it. */
+function oldMask({ preview, earlier, showsStale }: Comparison, onStale: () => void): LineMask {
   const renders = [preview, ...(earlier ? [earlier] : [])].map(({ replica, mask }) => ({
     mask,
-    lines: linesOf(documentOf(replica)),
+    lines: new Set(Array.from(linesOf(documentOf(replica)), maskCiphertext)),
   }));
   const allow = allowing(renders.flatMap(({ lines }) => [...lines]));
   return (line, inSecret) => {
-    const masks = renders.filter(({ lines }) => lines.has(line)).map(({ mask }) => mask(line, inSecret));
-    if (masks.length > 0) return masks.find((masked) => masked !== line) ?? line;
-    const text = maskCiphertext(suspect ? allow(line) : line);
-    return inSecret && !text.endsWith(MASK) ? MASK : text;
+    const text = maskCiphertext(line);
+    const masks = renders.filter(({ lines }) => lines.has(text)).map(({ mask }) => mask(line, inSecret));
+    if (masks.length > 0) return masks.find((masked) => masked !== text) ?? text;
+    if (text === MARKER_PREFIX + MASK) return text;
+    if (inSecret) return MASK;
+    if (showsStale) return text;
+    onStale();
+    return allow(line);
   };
 }
 
@@ -81,32 +94,51 @@ function shown(document: JsonObject, other: JsonObject, mask: LineMask, side: st
 
 const patches = new LRUCache<string, readonly string[]>({ max: 100 });
 
-function patchOf(before: JsonObject, after: JsonObject): readonly string[] {
-  const key = digestOf([before, after]);
+function patchOf(before: JsonObject | undefined, after: JsonObject): readonly string[] {
+  const key = digestOf([before ?? null, after]);
   const known = patches.get(key);
   if (known) return known;
   const options = { context: 3, maxEditLength: MAX_EDITS };
-  const lines = structuredPatch('', '', yamlOf(before), yamlOf(after), '', '', options)?.hunks.flatMap(
-    (hunk) => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines],
-  ) ?? [`@@ more than ${MAX_EDITS} lines differ @@`];
+  const lines = structuredPatch(
+    '',
+    '',
+    before ? yamlOf(before) : '',
+    yamlOf(after),
+    '',
+    '',
+    options,
+  )?.hunks.flatMap((hunk) => [
+    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    ...hunk.lines,
+  ]) ?? [`@@ more than ${MAX_EDITS} lines differ @@`];
   patches.set(key, lines);
   return lines;
 }
 
-/** A masked unified diff, or `undefined` where the two differ in nothing that can be foreseen. */
-export function compare(comparison: Comparison): readonly string[] | undefined {
+/** Leaves out of a replica what the preview cannot tell in advance. */
+function foreseeable({ replica, variant, keyRefused }: Preview, other = replica): JsonObject {
+  const document = documentOf(other);
+  const steady = variant ? blurObject(document, documentOf(replica), documentOf(variant)) : document;
+  return keyRefused ? mapLines(steady, maskCiphertext) : steady;
+}
+
+/** `undefined` where the two differ in nothing that can be foreseen. */
+export function compare(comparison: Comparison): Difference | undefined {
   const { old, preview } = comparison;
-  const [wanted, variant] = [documentOf(preview.replica), preview.variant && documentOf(preview.variant)];
-  const foreseeable = (document: JsonObject): JsonObject => {
-    const steady = variant ? blurObject(document, wanted, variant) : document;
-    return preview.keyRefused ? mapLines(steady, maskCiphertext) : steady;
-  };
-  const [before, after] = [foreseeable(documentOf(old)), foreseeable(wanted)];
-  if ((variant || preview.keyRefused) && jsonEqual(before, after)) return undefined;
-  const mask = oldMask(comparison);
+  const [before, after] = [foreseeable(preview, old), foreseeable(preview)];
+  if ((preview.variant || preview.keyRefused) && jsonEqual(before, after)) return undefined;
+  let hidesStale = false;
+  const mask = oldMask(comparison, () => (hidesStale = true));
   const unchanged = linesOf(before);
   const newMask: LineMask = (line, inSecret) => (unchanged.has(line) ? mask : preview.mask)(line, inSecret);
-  return patchOf(shown(before, after, mask, 'before'), shown(after, before, newMask, 'after'));
+  const lines = patchOf(shown(before, after, mask, 'before'), shown(after, before, newMask, 'after'));
+  return { lines, hidesStale };
+}
+
+/** The whole of a new replica, as a masked unified diff. */
+export function addition(preview: Preview): readonly string[] {
+  const document = foreseeable(preview);
+  return patchOf(undefined, shown(document, document, preview.mask, 'after'));
 }
 
 /** Whether the policy's text could put a Secret's value in a replica unencrypted. */

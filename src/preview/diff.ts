@@ -1,22 +1,38 @@
 import { valueAt, type JsonObject } from '../api/json.js';
-import { keyOf, versionOf } from '../api/object.js';
+import { keyOf, nameFromKey, versionOf } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
-import { LABELS } from '../api/well-known.js';
+import type { Rollout } from '../api/rollout.js';
+import { isReplica } from '../api/validate.js';
 import { inBatches } from './batches.js';
-import { withHeldRemovals, type Governed } from './gates.js';
+import { gated, withHeldRemovals, type Governed } from './gates.js';
 import { Grouping, type Finding, type Group } from './groups.js';
+import { rolloutIn } from './rollouts.js';
 import { Subject, type DiffRequest } from './subject.js';
 
-function removalOf(policy: JsonObject, hasRoot: boolean): Finding {
-  const { name } = versionOf(policy);
-  const isStray = valueAt(policy, 'metadata', 'labels', LABELS.rootPolicy) === undefined;
-  const root = isStray ? undefined : rootNameOf(name);
-  const notes = isStray
-    ? ["a stray: it is in a cluster's namespace and is not a replica"]
-    : hasRoot
-      ? []
-      : ['its root policy does not exist'];
+function removalOf(policy: JsonObject, subject: Subject | undefined): Finding {
+  const { namespace: cluster, name } = versionOf(policy);
+  const root = isReplica(policy) ? rootNameOf(name) : undefined;
+  const notes = isReplica(policy)
+    ? (subject?.whyWithdrawn(cluster) ?? ['its root policy does not exist'])
+    : ["a stray: it is in a cluster's namespace and is not a replica"];
   return { policy: root ? keyOf(root) : name, action: 'lose', notes, diff: [] };
+}
+
+/** By policy: the roots, and those that are gone and have left replicas. */
+function governedOf(
+  { view, rollouts = [] }: DiffRequest,
+  subjects: ReadonlyMap<string, Subject>,
+  groups: readonly Group[],
+): Map<string, Governed> {
+  const policies = new Set([...subjects.keys(), ...groups.map(({ policy }) => policy)]);
+  return new Map(
+    [...policies].flatMap((policy): [string, Governed][] => {
+      const rollout = rolloutIn(view, rollouts, nameFromKey(policy));
+      return rollout
+        ? [[policy, { rollout, targets: [...(subjects.get(policy)?.targets.keys() ?? [])] }]]
+        : [];
+    }),
+  );
 }
 
 /** The writes to replicas that the operator would make. It holds one page of replicas at a time. */
@@ -37,15 +53,32 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   const onlyConcerned = base !== undefined && !addsClusters;
   if (onlyConcerned && subjects.size === 0) return [];
 
+  /** The rollouts that have a change to stage. Clusters that only join a policy are none. */
+  const revised = new Set<Rollout>();
+  const check = async (
+    subject: Subject,
+    cluster: string,
+    replica?: JsonObject,
+  ): Promise<Finding | undefined> => {
+    const finding = await subject.check(cluster, replica);
+    const { staging } = subject;
+    if (!finding || !staging) return finding;
+    const { rollout } = staging;
+    if (replica && finding.action !== 'unknown') revised.add(rollout);
+    const { revision, completedRevision } = rollout.status;
+    // Without files, a difference under an unfinished revision is that revision's.
+    const supersedes = revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
+    return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), supersedes });
+  };
   const judge = async (policy: JsonObject): Promise<Finding | undefined> => {
     const { namespace: cluster, name } = versionOf(policy);
     const { subject, missing } = subjects.get(name) ?? {};
-    if (missing?.delete(cluster)) return subject?.check(cluster, policy);
+    if (subject && missing?.delete(cluster)) return check(subject, cluster, policy);
     const isWanted = !subject && rootNames.has(name);
     const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
     const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;
     return !isWanted && isConcerned && view.clusters.has(cluster) && !isLeaving
-      ? removalOf(policy, subject !== undefined)
+      ? removalOf(policy, subject)
       : undefined;
   };
   let done = 0;
@@ -61,14 +94,15 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     await gather(
       inBatches(items, async (policy) => [versionOf(policy).namespace, await judge(policy)] as const),
     );
+  for (const { subject, missing } of subjects.values()) {
+    const isFirstDelivery = missing.size > 0 && missing.size === subject.targets.size;
+    if (isFirstDelivery && subject.staging) revised.add(subject.staging.rollout);
+  }
   for (const { subject, missing } of subjects.values())
     await gather(
-      inBatches([...missing], async (cluster) => [cluster, await subject.check(cluster, undefined)] as const),
+      inBatches([...missing], async (cluster) => [cluster, await check(subject, cluster)] as const),
     );
-  const governed = new Map<string, Governed>();
-  for (const { root, subject } of all) {
-    const { staging, targets } = subject;
-    if (staging) governed.set(keyOf(root), { rollout: staging.rollout, targets: [...targets.keys()] });
-  }
-  return withHeldRemovals(grouping.groups(), governed);
+  const groups = grouping.groups();
+  const byPolicy = new Map(all.map(({ root, subject }) => [keyOf(root), subject]));
+  return withHeldRemovals(groups, governedOf(request, byPolicy, groups));
 }

@@ -13,7 +13,7 @@ export interface Gate {
   readonly wave?: string;
   /** The wave's place in the order, from 1. */
   readonly position?: number;
-  readonly holds: readonly ('staged' | 'paused' | 'approval' | 'removals' | 'template-error')[];
+  readonly holds: readonly ('staged' | 'halted' | 'paused' | 'approval' | 'removals' | 'template-error')[];
 }
 
 /** What would happen to one policy on one cluster. It holds no secret. */

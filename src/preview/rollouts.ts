@@ -1,5 +1,5 @@
 import type { JsonObject } from '../api/json.js';
-import { keyOf } from '../api/object.js';
+import { keyOf, type ObjectName } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
@@ -35,10 +35,21 @@ export async function readRollouts({
   return { rollouts, notes };
 }
 
+/** A rollout also speaks for a root that has been deleted. */
+export function rolloutIn(
+  { sets }: HubView,
+  rollouts: readonly Rollout[],
+  root: ObjectName,
+): Rollout | undefined {
+  const isLocal = ({ namespace }: ObjectName): boolean => namespace === root.namespace;
+  return governingRollout(root.name, rollouts.filter(isLocal), (name) =>
+    sets.find((set) => isLocal(set) && set.name === name),
+  );
+}
+
 export function stagingIn(view: HubView, rollouts: readonly Rollout[], root: Policy): Staging | undefined {
-  const local = rollouts.filter(({ namespace }) => namespace === root.namespace);
-  if (local.length === 0) return undefined;
-  const { sets, decisions } = snapshotOf(view, root.namespace);
-  const rollout = governingRollout(root.name, local, (name) => sets.find((set) => set.name === name));
-  return rollout && stagingOf(rollout, decisions, placementNamesOf(placementOf(view, root).entries));
+  const rollout = rolloutIn(view, rollouts, root);
+  if (!rollout) return undefined;
+  const { decisions } = snapshotOf(view, root.namespace);
+  return stagingOf(rollout, decisions, placementNamesOf(placementOf(view, root).entries));
 }

@@ -2,7 +2,6 @@
 import { objectAt, type JsonObject } from '../api/json.js';
 import { stringMapSchema } from '../api/object.js';
 import type { PlacementDecision } from '../api/placement.js';
-import type { WaveStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { LabelledPolicy } from '../hub/cached-policy.js';
 import type { PlacementEntry } from '../placement/resolve.js';
@@ -36,18 +35,22 @@ export function stagingOf(
   };
 }
 
-/** Whether a replica has received a change of the rollout that has yet to complete. */
-export function isReached({ uid, status }: Rollout, receipt: LabelledPolicy['receipt']): boolean {
-  return receipt?.rollout === uid && receipt.revision > status.completedRevision;
+/** What is known of one placed cluster. */
+export interface Candidate {
+  readonly wave: string | undefined;
+  readonly receipt?: LabelledPolicy['receipt'];
+  /** Its replica is known to be missing or out of date. */
+  readonly isBehind: boolean;
 }
 
-/** The status of a placed cluster's wave, if the cluster is one of those that may be waiting in it. */
-export function holdingWave(
-  rollout: Rollout,
-  wave: string | undefined,
-  receipt: LabelledPolicy['receipt'],
-): WaveStatus | undefined {
-  const { revision, completedRevision, waves } = rollout.status;
-  if (revision <= completedRevision || isReached(rollout, receipt)) return undefined;
-  return waves?.find(({ name, waiting }) => name === wave && waiting > 0);
+/** Whether the cluster is one of those that the rollout may be keeping a change from. */
+export function mayWait({ uid, spec, status }: Rollout, { wave, receipt, isBehind }: Candidate): boolean {
+  const { phase, revision, completedRevision, waves } = status;
+  if (isBehind && (spec.paused || phase === 'Invalid')) return true;
+  const own = waves?.find(({ name }) => name === wave);
+  const hasRevision = receipt?.rollout === uid && receipt.revision >= revision;
+  if (!own || revision <= completedRevision || hasRevision) return false;
+  // A cluster that never blocks is in no count.
+  const isClosed = phase === 'Halted' || own.phase === 'Pending' || own.phase === 'AwaitingApproval';
+  return own.waiting > 0 || (isBehind && isClosed);
 }

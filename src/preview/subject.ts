@@ -6,11 +6,11 @@ import { POLICIES, SERVICE_ACCOUNTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, sameDigests } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
-import type { Target } from '../placement/resolve.js';
+import type { Placement, Target } from '../placement/resolve.js';
 import { digestsOf } from '../replicated-policy/writer.js';
+import { templateErrorOf } from '../rollout/content.js';
 import type { TemplateOptions } from '../templates/environment.js';
-import { compare, mayExposeSecrets } from './compare.js';
-import { gated } from './gates.js';
+import { addition, compare, mayExposeSecrets } from './compare.js';
 import type { Action, Finding } from './groups.js';
 import { Renderer, type Preview } from './renderer.js';
 import { stagingIn } from './rollouts.js';
@@ -25,7 +25,12 @@ export interface DiffRequest {
   readonly templates: TemplateOptions;
   /** With the files. */
   readonly rollouts?: readonly Rollout[];
+  /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
+  readonly showStale?: boolean;
 }
+
+const STALE =
+  'the replica is behind its root, so old lines that may have come from a Secret are masked: --show-stale shows them';
 
 function doubtsOf({ variant, keyRefused }: Preview): string[] {
   return [
@@ -39,6 +44,8 @@ export class Subject {
   readonly targets: ReadonlyMap<string, Target>;
   readonly staging: Staging | undefined;
   readonly #policy: string;
+  readonly #overrides: Placement['overrides'];
+  readonly #isDisabled: boolean;
   readonly #view: HubView;
   readonly #renderer: Renderer;
   readonly #earlier:
@@ -46,14 +53,17 @@ export class Subject {
   readonly #isWhollyConcerned: boolean;
   readonly #mayReadFiles: boolean;
   readonly #suspect: boolean;
+  readonly #showStale: boolean;
 
-  constructor(root: Policy, { view, base, templates, rollouts = [] }: DiffRequest) {
+  constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false }: DiffRequest) {
     const options = { templates, realKeys: true };
     const old = base?.roots.find((other) => keyOf(other) === keyOf(root));
     this.#policy = keyOf(root);
     this.#view = view;
     this.staging = stagingIn(view, rollouts, root);
-    this.targets = placementOf(view, root).targets;
+    ({ targets: this.targets, overrides: this.#overrides } = placementOf(view, root));
+    this.#isDisabled = root.spec.disabled;
+    this.#showStale = showStale;
     this.#renderer = new Renderer(view, root, options);
     this.#earlier = base &&
       old && { renderer: new Renderer(base, old, options), targets: placementOf(base, old).targets };
@@ -84,15 +94,20 @@ export class Subject {
     );
   }
 
+  /** Why a cluster that is no target lacks the policy, where the cause is not its placement. */
+  whyWithdrawn(cluster: string): string[] {
+    if (this.#isDisabled) return ['the policy is disabled'];
+    return (this.#overrides?.get(cluster) ?? []).map(({ name }) => `the override ${name} exempts it`);
+  }
+
   /** What the operator would do about a cluster that the policy is placed on. */
   async check(cluster: string, replica: JsonObject | undefined): Promise<Finding | undefined> {
-    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding =>
-      gated(
-        { policy: this.#policy, action, notes, diff },
-        this.staging,
-        cluster,
-        this.#view.clusters.get(cluster),
-      );
+    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding => ({
+      policy: this.#policy,
+      action,
+      notes,
+      diff,
+    });
     if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
     const existing = replica && cachePolicy(replica);
     const isCluster = this.#view.clusters.has(cluster);
@@ -106,35 +121,41 @@ export class Subject {
     const failures = preview.failures.map((failure) => `a template fails: ${failure}`);
     if (!replica || !existing) {
       const enforces = preview.replica.spec.remediationAction?.toLowerCase() === 'enforce';
-      return found('gain', [
+      const notes = [
         ...(enforces ? ['it is enforced'] : []),
         ...(isCluster ? [] : ['no ManagedCluster has this name, so its namespace may be missing']),
         ...failures,
-      ]);
+      ];
+      return found('gain', notes, addition(preview));
     }
 
     const carried = existing.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
     const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carried));
     if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
 
-    if (
-      failures.length > 0 &&
-      existing.kind === 'labelled' &&
-      this.staging?.rollout.spec.onTemplateError === 'KeepLastGood'
-    )
-      return found('keep', failures);
+    const old = parsePolicy(replica);
+    const keepsLastGood = this.staging?.rollout.spec.onTemplateError === 'KeepLastGood';
+    if (keepsLastGood && failures.length > 0 && !templateErrorOf(old)) return found('keep', failures);
 
     const suspect = this.#suspect || preview.exposesSecrets;
-    const earlier = suspect
-      ? await this.#earlier?.renderer.render({ ...this.#earlier.targets.get(cluster), cluster, iv })
-      : undefined;
-    const diff = compare({
-      old: parsePolicy(replica),
+    const earlier = await this.#earlier?.renderer.render({
+      ...this.#earlier.targets.get(cluster),
+      cluster,
+      iv,
+    });
+    const difference = compare({
+      old,
       preview,
       earlier: earlier?.kind === 'preview' ? earlier : undefined,
-      suspect,
+      showsStale: this.#showStale && !suspect,
     });
-    if (!diff) return found('may change', doubtsOf(preview));
-    return found('change', diff.length > 0 ? failures : ['only masked values change', ...failures], diff);
+    if (!difference) return found('may change', doubtsOf(preview));
+    const { lines, hidesStale } = difference;
+    const notes = [
+      ...(lines.length === 0 ? ['only masked values change'] : []),
+      ...(hidesStale && !suspect ? [STALE] : []),
+      ...failures,
+    ];
+    return found('change', notes, lines);
   }
 }

@@ -21,9 +21,9 @@ async function preview(spec: Record<string, string>, password = 'first-password'
   return result;
 }
 
-const changed = (old: Preview, next: Preview, suspect = false) =>
-  compare({ old: old.replica, preview: next, earlier: undefined, suspect })
-    ?.filter((line) => /^[-+]/.test(line))
+const changed = (old: Preview, next: Preview, showsStale = true) =>
+  compare({ old: old.replica, preview: next, earlier: undefined, showsStale })
+    ?.lines.filter((line) => /^[-+]/.test(line))
     .map((line) => line.replace(/ +/, ''));
 
 test('apply removes only what was applied before, and folds stringData in', () => {
@@ -46,7 +46,7 @@ test('apply removes only what was applied before, and folds stringData in', () =
 test('an old clear secret is masked though nothing knows its value any longer', async () => {
   const spec = { x: '{{hub (lookup "v1" "Secret" "" "s").data.k | base64dec hub}}' };
   const old = await preview(spec);
-  expect(changed(old, await preview(spec, 'second-password'), true)).toEqual([
+  expect(changed(old, await preview(spec, 'second-password'), false)).toEqual([
     '-x: "*** (before)"',
     '+x: "*** (after)"',
   ]);

@@ -1,8 +1,9 @@
 import { afterAll, expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { PLACEMENT_RULES, PLACEMENTS, SECRETS } from '../../../src/api/resources.js';
 import { ScratchFolder } from '../../../src/sandbox/scratch-folder.js';
 import * as make from '../../support/objects.js';
-import { command, textOf } from './command.js';
+import { command, objectOf, textOf } from './command.js';
 
 const folder = new ScratchFolder();
 afterAll(() => folder.remove());
@@ -101,6 +102,19 @@ test('blames the file for a malformed object', async () => {
   expect(status).toBe(1);
   expect(err).toMatch(/input\.yaml: Secret default\/s: stringData\.k must be a string/);
   expect((await render(fleet)).err).toContain('no Policy');
+});
+
+test.each([
+  [{ name: 'My_Policy' }, '4:3: metadata.name must be lower-case'],
+  [{ name: 2024 }, '4:3: metadata.name must be a string'],
+  [{ generateName: 'p-' }, 'metadata.name is required'],
+  [{ name: 'q', namespace: 'a.b' }, 'metadata.namespace must be lower-case'],
+])('refuses a policy with the metadata %j, and says where', async (metadata, message) => {
+  const text = `${stringify({ ...objectOf(make.policy('q')), metadata })}---\n${textOf([make.policy('p')])}`;
+  const file = folder.write('named.yaml', text);
+  const refusal = { out: '', err: expect.stringContaining(message) };
+  expect(await command('render', '-f', file, '--cluster=a')).toEqual({ status: 1, ...refusal });
+  expect(await command('diff', '-f', file, '--kubeconfig', file)).toEqual({ status: 2, ...refusal });
 });
 
 test('diff keeps status 1 for differences', async () => {

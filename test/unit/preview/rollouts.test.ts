@@ -3,54 +3,36 @@ import type { JsonObject } from '../../../src/api/json.js';
 import { POLICY_ROLLOUTS } from '../../../src/api/resources.js';
 import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { ApiError } from '../../../src/kube/errors.js';
-import { diffHub } from '../../../src/preview/diff.js';
 import { Files } from '../../../src/preview/files.js';
-import { manifestOf, Renderer } from '../../../src/preview/renderer.js';
 import { readRollouts } from '../../../src/preview/rollouts.js';
-import { readView } from '../../../src/preview/view.js';
 import * as make from '../../support/objects.js';
 import { objectOf } from './command.js';
+import { ALL, diffOf, placed, viewOf } from './hub.js';
 
-const templates = { denylist: [] };
-const ALL = ['a', 'b', 'c'];
 const WAVES = [
   { name: 'first', clusterSelector: { matchLabels: { at: 'c' } } },
   { name: 'second', clusterSelector: { matchLabels: { at: 'b' } }, approval: 'Manual' },
 ];
-const rollout = (spec: JsonObject) =>
-  make.manifest(POLICY_ROLLOUTS, 'r', { spec: { targetRef: { kind: 'Policy', name: 'p' }, ...spec } });
-
-const viewOf = (size: string, placed: string[], ...more: make.Manifest[]) =>
-  readView({
-    files: [
-      ...ALL.map((name) => make.managedCluster(name, { at: name })),
-      make.policy('p', make.templates(make.definition({ size }))),
-      ...make.selecting('some', placed),
-      make.binding('b', 'some', ['p']),
-      ...more,
-    ].map((one) => ({ object: objectOf(one), file: 'f' })),
-  });
+const COMPLETE = { phase: 'Complete', revision: 1, completedRevision: 1 };
+const rollout = (spec: JsonObject, status: JsonObject = COMPLETE, meta?: make.Meta) => ({
+  ...make.manifest(
+    POLICY_ROLLOUTS,
+    'r',
+    { spec: { targetRef: { kind: 'Policy', name: 'p' }, ...spec } },
+    meta,
+  ),
+  status,
+});
+const small = placed({ size: 'small' });
 
 /** Against small replicas on all clusters, each with a receipt. */
-async function diff(spec: JsonObject, size: string, placed = ALL) {
-  const old = await viewOf('small', ALL);
-  const renderer = new Renderer(old, old.roots[0]!, { templates, realKeys: true });
-  const items: JsonObject[] = [];
-  for (const cluster of ALL) {
-    const preview = await renderer.render({ cluster });
-    if (preview.kind === 'none') throw new Error(preview.reason);
-    const annotations = { ...preview.replica.annotations, [ANNOTATIONS.receipt]: '{}' };
-    items.push(JSON.parse(JSON.stringify(manifestOf({ ...preview.replica, annotations }))));
-  }
-  const view = {
-    ...(await viewOf(size, placed, rollout(spec))),
-    async *replicas() {
-      yield { items };
-    },
-  };
-  const { rollouts } = await readRollouts(view);
-  return diffHub({ view, base: undefined, templates, rollouts }, () => {});
-}
+const diff = (spec: JsonObject, size: string, clusters = ALL) =>
+  diffOf({
+    delivered: small,
+    annotations: { [ANNOTATIONS.receipt]: '{}' },
+    wanted: [...placed({ size }, clusters), rollout(spec)],
+    showStale: true,
+  });
 
 test('changes come by wave, in order, and say what holds them', async () => {
   const groups = await diff({ waves: WAVES, paused: true }, 'large');
@@ -78,16 +60,53 @@ test('only losses past maxRemovals are held', async () => {
   ]);
 });
 
+test("a deleted root's removals are held too, also where only the status still names it", async () => {
+  const ofSet = rollout({ maxRemovals: 1, targetRef: { kind: 'PolicySet', name: 's' } }, { policies: ['p'] });
+  for (const one of [rollout({ maxRemovals: '50%' }), ofSet])
+    expect(await diffOf({ delivered: small, wanted: [one] })).toMatchObject([
+      { action: 'lose', clusters: ALL, rollout: { name: 'default/r', holds: ['removals'] } },
+    ]);
+  const [free] = await diffOf({ delivered: small, wanted: [rollout({ maxRemovals: 3 })] });
+  expect(free?.notes).toEqual(['its root policy does not exist']);
+});
+
+test.each([
+  ['alone is served at once', ['a'], 'small', {}, COMPLETE, undefined],
+  ['during a pause is held', ['a'], 'small', { paused: true }, COMPLETE, ['paused']],
+  ['with an edit is staged', ['a'], 'large', {}, COMPLETE, ['staged', 'approval']],
+  ['as the first is staged', [], 'small', {}, COMPLETE, ['staged', 'approval']],
+  ['in mid-rollout is staged', ['a'], 'small', {}, { revision: 2 }, ['staged', 'approval']],
+])('a cluster that joins %s', async (_, before, size, spec, status, holds) => {
+  const groups = await diffOf({
+    delivered: placed({ size: 'small' }, before),
+    wanted: [...placed({ size }, ['a', 'b']), rollout({ waves: WAVES, ...spec }, status)],
+  });
+  const gain = groups.find(({ clusters }) => clusters.includes('b'));
+  expect([gain?.action, gain?.rollout?.holds]).toEqual(['gain', holds]);
+});
+
+test('a halt and an approval bind the present revision, and not the one in the files', async () => {
+  const annotations = { 'approve.policy-propagator.io/second': '2' };
+  const halted = rollout({ waves: WAVES }, { phase: 'Halted', revision: 2 }, { annotations });
+  const holds = async (base?: make.Manifest[]) =>
+    (await diffOf({ delivered: small, base, wanted: [...placed({ size: 'large' }), halted] }))[1]?.rollout
+      ?.holds;
+  expect(await holds()).toEqual(['staged', 'halted']);
+  expect(await holds(small)).toEqual(['staged', 'approval']);
+});
+
 test('KeepLastGood keeps a replica whose template fails', async () => {
   const broken = '{{hub fail "no" hub}}';
   expect(await diff({}, broken)).toMatchObject([{ action: 'change' }]);
   expect(await diff({ onTemplateError: 'KeepLastGood' }, broken)).toMatchObject([
     { action: 'keep', clusters: ALL, diff: [], rollout: { holds: ['template-error'] } },
   ]);
+  const wanted = [...placed({ size: broken, other: 1 }), rollout({ onTemplateError: 'KeepLastGood' })];
+  expect(await diffOf({ delivered: placed({ size: broken }), wanted })).toMatchObject([{ action: 'change' }]);
 });
 
 test('a hub without the CRD has no rollouts, and a refusal is noted', async () => {
-  const { source } = await viewOf('small', ALL);
+  const { source } = await viewOf([]);
   const read = (status: number, ...manifests: make.Manifest[]) =>
     readRollouts({
       source: { ...source, find: () => Promise.reject(new ApiError(status, 'Refused', 'no')) },
