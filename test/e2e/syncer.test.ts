@@ -1,14 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import {
-  clusterScoped,
-  CONFIG_MAPS,
-  CRDS,
-  namespaced,
-  POLICIES,
-  POLICY_GROUP,
-} from '../../src/api/resources.js';
-import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
+import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../src/api/well-known.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { systemClock } from '../../src/runtime/clock.js';
@@ -19,9 +12,14 @@ import { projectPath } from '../../src/api/project-path.js';
 import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { markSilent } from '../../src/standalone/syncer/silence.js';
 import { Syncer } from '../../src/standalone/syncer/syncer.js';
+import {
+  CERTIFICATE_POLICIES,
+  certificatePolicy,
+  serveCertificatePolicies,
+} from '../support/certificate-policy.js';
 import { eventually } from '../support/eventually.js';
 import { definition, manifest, namespace, policy, templates } from '../support/objects.js';
-import { HubProxy } from '../support/proxy.js';
+import { HubProxy, isWrite } from '../support/proxy.js';
 import { Scene } from '../support/scene.js';
 
 // One API server plays both parts, behind a proxy for each.
@@ -123,6 +121,32 @@ test('pruning survives a restart, waits for the hub, and spares an object with a
   expect(await scene.get(CONFIG_MAPS, 'replaced')).toBeDefined();
 });
 
+test('DeleteAll takes what was there before, and a finalizer holds the record until the object has gone', async () => {
+  const { scene, deliver, keeping, lacks, restart, syncer } = await setUp();
+  const names = ['dropped', 'plain', 'held'];
+  await scene.create(names.map((name) => manifest(CONFIG_MAPS, name)));
+  await scene.patch(CONFIG_MAPS, 'held', { metadata: { finalizers: ['example.com/hold'] } });
+  const keepingAll = (kept) => {
+    const entries = kept.flatMap((name) => keeping(name).spec['object-templates']);
+    return templates(keeping('all', { pruneObjectBehavior: 'DeleteAll', 'object-templates': entries }));
+  };
+  await deliver('ns.p', keepingAll(names));
+  await eventually(async () => expect((await scene.statusOf(POLICIES, 'ns.p'))?.compliant).toBe('Compliant'));
+  await scene.patch(POLICIES, 'ns.p', { spec: keepingAll(names.slice(1)) });
+  await lacks('dropped');
+
+  await scene.delete(POLICIES, 'ns.p');
+  await lacks('plain');
+  const records = () =>
+    server.client.list(CONFIG_MAPS, { labelSelector: `${LABELS.inventory}=${scene.namespace}` });
+  await restart(async () => {
+    expect(await scene.get(CONFIG_MAPS, 'held')).toHaveProperty('metadata.deletionTimestamp');
+    expect(await records()).toHaveLength(1);
+    await scene.patch(CONFIG_MAPS, 'held', { metadata: { finalizers: null } });
+  });
+  await eventually(async () => expect([await records(), syncer().footprint]).toEqual([[], 0]));
+});
+
 test('a dependency holds a template back and withdraws it, but a restart or an error does not', async () => {
   const { scene, deliver, keeping, says, lacks, restart, member } = await setUp();
   const dependencies = [
@@ -206,26 +230,16 @@ test('a member that does not answer gives no verdict on an edit, and silence wit
 });
 
 test('another policy kind is applied, relayed and pruned, and any other kind is refused', async () => {
-  const { scene, deliver, says, lacks } = await setUp();
-  const resource = namespaced(`${POLICY_GROUP}/v1`, 'CertificatePolicy', 'certificatepolicies');
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  await server.client.create(CRDS, {
-    metadata: { name: `${resource.plural}.${POLICY_GROUP}` },
-    spec: {
-      ...{
-        group: POLICY_GROUP,
-        scope: 'Namespaced',
-        names: { kind: resource.kind, plural: resource.plural },
-      },
-      versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { status: {} } }],
-    },
-  });
-  await eventually(() => server.client.list(resource));
-  await deliver('ns.plain', templates({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'plain' } }));
-  await deliver(
-    'ns.p',
-    templates({ ...definition({ minimumDuration: '1h' }, 'certs'), kind: resource.kind }),
+  const { scene, deliver, says, lacks, member, syncer } = await setUp();
+  const resource = CERTIFICATE_POLICIES;
+  await serveCertificatePolicies(server.client);
+  // This member is its own hub, so the key that it finds is the original.
+  await scene.create(
+    manifest(SECRETS, KEY_SECRET_NAME, { data: { key: btoa('k'.repeat(32)), previousKey: '' } }),
   );
+  const metadata = { name: 'certs', annotations: { [ANNOTATIONS.encryptionIv]: btoa('i'.repeat(16)) } };
+  await deliver('ns.plain', templates({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'plain' } }));
+  await deliver('ns.p', templates({ ...certificatePolicy({ minimumDuration: '1h' }, 'certs'), metadata }));
   await eventually(async () =>
     expect((await scene.get(resource, 'certs'))?.spec).toEqual({
       minimumDuration: '1h',
@@ -237,10 +251,14 @@ test('another policy kind is applied, relayed and pruned, and any other kind is 
   await says('ns.plain', 'template-error; policy-template kind is not supported: /v1, Kind=ConfigMap');
   await scene.delete(POLICIES, 'ns.p');
   await lacks('certs', resource);
+  await scene.delete(POLICIES, 'ns.plain');
+  await eventually(() => expect(syncer().footprint).toBe(0));
+  expect(member.seen({ plural: 'secrets' }).filter(isWrite)).toEqual([]);
 });
 
 test("the manual's provider follows what it reads", async () => {
-  const example = /```js\n([^]*?)```/.exec(readFileSync(projectPath('docs/syncer.md'), 'utf8'))![1]!;
+  const manual = readFileSync(projectPath('docs/library.md'), 'utf8');
+  const example = /## Providers[^]*?```js\n([^]*?)```/.exec(manual)![1]!;
   const file = `${server.folder.path}/provider.mjs`;
   writeFileSync(file, example.replace("'policy-propagator'", JSON.stringify(projectPath('src/index.ts'))));
   const { scene, deliver, says } = await setUp([(await import(file)).nodeCount]);
