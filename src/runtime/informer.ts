@@ -41,6 +41,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   readonly #leads = new Map<string, Lead>();
   /** The leads from before the running list began, which that list makes needless. */
   #leadsBeforeList: ReadonlySet<Lead> = new Set();
+  /** Who waits for a list that has yet to begin, or to end. */
+  readonly #awaitingList = new Set<() => void>();
   #position = 0n;
   #synced = false;
 
@@ -75,6 +77,12 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   wake(): void {
     this.#reflector.wake();
+  }
+
+  /** For when `keep` would now answer otherwise. Calls back once a list that began after this is in the store. */
+  relist(onListed: () => void): void {
+    this.#awaitingList.add(onListed);
+    this.#reflector.relist();
   }
 
   /**
@@ -134,6 +142,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   async #replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string> {
     this.#leadsBeforeList = new Set(this.#leads.values());
+    const askers = [...this.#awaitingList];
     const listed = new Map<string, T>();
     let resourceVersion = '';
     for await (const page of pages) {
@@ -149,11 +158,12 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       }
     }
     this.#position = ordinalOf(resourceVersion);
-    this.#adopt(listed);
+    this.#adopt(listed, askers.length > 0);
+    for (const onListed of askers) if (this.#awaitingList.delete(onListed)) onListed();
     return resourceVersion;
   }
 
-  #adopt(listed: ReadonlyMap<string, T>): void {
+  #adopt(listed: ReadonlyMap<string, T>, wasAskedFor: boolean): void {
     for (const [key, lead] of this.#leads) {
       const stillAhead =
         lead.kind === 'version' ? lead.version > this.#position : listed.get(key)?.uid === lead.uid;
@@ -166,7 +176,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     );
     for (const [, item] of changed) this.store.set(item, this.#synced ? Priority.change : Priority.replay);
     for (const key of gone) this.store.delete(key);
-    if (this.#synced && !this.#options.poll) {
+    if (this.#synced && !this.#options.poll && !wasAskedFor) {
       this.#runtime.metrics.cacheMisses.inc(
         { resource: qualifiedName(this.#options.resource) },
         gone.length + changed.length,

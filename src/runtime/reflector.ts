@@ -8,7 +8,7 @@ import { readEvents, type WatchEvent } from '../kube/watch-stream.js';
 import { sleep } from './clock.js';
 import { ReconnectBackoff } from './reconnect-backoff.js';
 import type { Runtime } from './runtime.js';
-import { isAborted, withChildAbort } from './signals.js';
+import { withChildAbort } from './signals.js';
 
 const LEAST_WATCH_SECONDS = 300;
 /** How long after the server should have ended a watch we end it ourselves. */
@@ -48,6 +48,7 @@ export class Reflector {
   #resourceVersion: string | undefined;
   #pause: AbortController | undefined;
   #woken = false;
+  #round: AbortController | undefined;
   #lastFailure: string | undefined;
 
   constructor(runtime: Runtime, options: ReflectorOptions, sink: ReflectorSink) {
@@ -62,16 +63,23 @@ export class Reflector {
     while (!signal.aborted) {
       const resuming = this.#resourceVersion !== undefined;
       this.#woken = false;
-      try {
-        await this.#round(signal);
-      } catch (error) {
-        if (isAborted(signal)) return;
-        // A resumed watch would only meet the same refusal, or the same unusable event, again.
-        if (!(error instanceof ConnectionError || hasStatus(error, 429))) this.#resourceVersion = undefined;
-        // Expiry is routine, unless the version came from a list a moment ago.
-        if (!resuming || !hasStatus(error, 410)) await this.#backOff(asError(error), signal);
-      }
+      await withChildAbort(signal, async (round) => {
+        this.#round = round;
+        try {
+          await this.#follow(round.signal);
+        } catch (error) {
+          if (!round.signal.aborted) await this.#recover(error, resuming, round.signal);
+        }
+        if (round.signal.aborted) this.#resourceVersion = undefined;
+        this.#round = undefined;
+      });
     }
+  }
+
+  /** Breaks off whatever is under way, and begins again with a list. */
+  relist(): void {
+    if (this.#round) this.#round.abort();
+    else this.#resourceVersion = undefined;
   }
 
   /** Cuts short the wait for the next attempt. */
@@ -80,7 +88,14 @@ export class Reflector {
     this.#pause?.abort();
   }
 
-  async #round(signal: AbortSignal): Promise<void> {
+  async #recover(error: unknown, wasResuming: boolean, signal: AbortSignal): Promise<void> {
+    // A resumed watch would only meet the same refusal, or the same unusable event, again.
+    if (!(error instanceof ConnectionError || hasStatus(error, 429))) this.#resourceVersion = undefined;
+    // Expiry is routine, unless the version came from a list a moment ago.
+    if (!wasResuming || !hasStatus(error, 410)) await this.#backOff(asError(error), signal);
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
     this.#resourceVersion ??= await this.#list(signal);
     if (this.#resourceVersion !== undefined && !this.#options.poll)
       return this.#watch(this.#resourceVersion, signal);

@@ -107,6 +107,21 @@ describe('listing', () => {
     await saw('+a@1');
   });
 
+  test('a relist breaks off the watch, or a list that began before it, and is no failure', async () => {
+    const { informer, list, next, watch, saw, health, metrics } = await watching();
+    const listed: string[] = [];
+    informer.relist(() => listed.push('first'));
+    await list(page(20, [item('b', 2)], 'x'));
+    expect((await next()).query.continue).toBe('x');
+    informer.relist(() => listed.push('second'));
+    expect(listed).toEqual([]);
+    expect((await list(page(30, [item('a', 1), item('c', 3)]))).query).toEqual({ limit: '500' });
+    await watch(30);
+    await saw('+c@3');
+    expect([listed, health.filter(Boolean)]).toEqual([['first', 'second'], []]);
+    expect(await metrics.text()).not.toContain('cache_misses_total{');
+  });
+
   test('a 410 in the stream leads to a list that is diffed against the store', async () => {
     const { stream, clock, list, saw, informer, metrics } = await watching(
       ['a', 'b', 'c', 'd'].map((name) => item(name, 1)),
