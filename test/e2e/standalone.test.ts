@@ -17,7 +17,13 @@ import {
   SYNC_TARGETS,
   type Resource,
 } from '../../src/api/resources.js';
-import { MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import {
+  ANNOTATIONS,
+  KEY_SECRET_NAME,
+  LABELS,
+  MEMBER_NAMESPACE,
+  USUAL_NAMESPACE,
+} from '../../src/api/well-known.js';
 import { isAllowed, type Permission } from '../../src/kube/access.js';
 import { bearerCredentials } from '../../src/kube/connection.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
@@ -27,11 +33,16 @@ import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import { uncordonCluster } from '../../src/standalone/membership/targets.js';
-import { CLUSTER_SETS, SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
+import { CLUSTER_SETS, SET_BINDINGS, SET_LABEL } from '../../src/standalone/scheduler/resources.js';
 import { requestToken } from '../../src/standalone/sync-target/account-token.js';
 import { TAINTS } from '../../src/standalone/sync-target/managed-cluster.js';
-import { AGENT_ACCOUNT, AGENT_SECRET, CLUSTER_SET_LABEL } from '../../src/standalone/sync-target/names.js';
+import { AGENT_ACCOUNT, AGENT_SECRET } from '../../src/standalone/sync-target/names.js';
 import { parseStoredKubeconfig } from '../../src/standalone/sync-target/stored-kubeconfig.js';
+import {
+  CERTIFICATE_POLICIES,
+  certificatePolicy,
+  serveCertificatePolicies,
+} from '../support/certificate-policy.js';
 import { eventually } from '../support/eventually.js';
 import { binding, definition, manifest, policy, templates, type Manifest } from '../support/objects.js';
 import { rollout } from '../support/rollout.js';
@@ -185,7 +196,7 @@ scenario('joins clusters with accounts of their own, and describes them', async 
 scenario('refuses a taken name, bad cells and a kubeconfig with a plug-in', async () => {
   await expect(join(POLICY_NAMESPACE, east)).rejects.toThrow('no SyncTarget made');
   await expect(createTarget('a.b', { mode: 'Agent' })).rejects.toThrow('valid for a namespace');
-  await expect(createTarget('a', { mode: 'Agent', cells: { [CLUSTER_SET_LABEL]: 'x' } })).rejects.toThrow(
+  await expect(createTarget('a', { mode: 'Agent', cells: { [SET_LABEL]: 'x' } })).rejects.toThrow(
     'cluster-set label',
   );
   await expect(createTarget('a', { mode: 'Agent', cells: { 'a b': 'x' } })).rejects.toThrow(
@@ -232,6 +243,67 @@ scenario('places a policy and enforces it', async () => {
     }),
   );
 });
+
+scenario(
+  'lends the key for as long as a passed-through policy needs it, and deletes only its own copy',
+  async () => {
+    const key = (server: Hub, namespace: string) =>
+      server.client.get(SECRETS, { namespace, name: KEY_SECRET_NAME });
+    const hasKey = (member: Hub, name: string) =>
+      eventually(async () =>
+        expect((await key(member, name))?.data).toEqual((await key(hub, name))?.data ?? 'a key'),
+      );
+    const applied = (name: string) => east.client.get(CERTIFICATE_POLICIES, { namespace: 'east', name });
+    const isForgotten = (member: Hub, name: string) =>
+      eventually(async () =>
+        expect(
+          JSON.stringify(await member.client.list(CONFIG_MAPS, { labelSelector: LABELS.inventory })),
+        ).not.toContain(name),
+      );
+    const root = (name: string) => ({ namespace: POLICY_NAMESPACE, name });
+    await Promise.all([east, west].map(({ client }) => serveCertificatePolicies(client)));
+    await west.client.create(NAMESPACES, { metadata: { name: 'west' } });
+    await west.client.create(SECRETS, { metadata: { namespace: 'west', name: KEY_SECRET_NAME } });
+    const names = ['sealed-a', 'sealed-b'];
+    for (const name of names)
+      await create(policy(name, templates(certificatePolicy({ value: '{{hub "x" | protect hub}}' }, name))));
+    await create(binding('sealed', 'first', names));
+    await Promise.all([hasKey(east, 'east'), hasKey(west, 'west')]);
+    await eventually(async () => expect(await Promise.all(names.map(applied))).not.toContain(undefined));
+
+    const first = await key(east, 'east');
+    const rotate = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: null } } };
+    await hub.client.patch(SECRETS, { namespace: 'east', name: KEY_SECRET_NAME }, rotate);
+    await eventually(async () => expect((await key(east, 'east'))?.data).toHaveProperty('previousKey'));
+
+    // One policy stops needing the key, and the object of the other outlives its policy.
+    const hold = (finalizers: string[]) =>
+      east.client.patch(
+        CERTIFICATE_POLICIES,
+        { namespace: 'east', name: 'sealed-a' },
+        { metadata: { finalizers } },
+      );
+    await hold(['example.com/hold']);
+    await hub.client.delete(POLICIES, root('sealed-a'));
+    await eventually(async () =>
+      expect(await applied('sealed-a')).toHaveProperty('metadata.deletionTimestamp'),
+    );
+    await hub.client.patch(POLICIES, root('sealed-b'), {
+      spec: templates(certificatePolicy({ value: 'x' }, 'sealed-b')),
+    });
+    await eventually(async () => expect(await applied('sealed-b')).toHaveProperty('spec.value', 'x'));
+    await operator.stop();
+    expect(await key(east, 'east')).toHaveProperty('metadata.uid', valueAt(first, 'metadata', 'uid'));
+
+    await hold([]);
+    await startOperator();
+    await isForgotten(east, KEY_SECRET_NAME);
+    expect(await key(east, 'east')).toBeUndefined();
+    await hub.client.delete(POLICIES, root('sealed-b'));
+    await Promise.all([isForgotten(east, 'sealed'), isForgotten(west, 'sealed')]);
+    expect(await key(west, 'west')).toBeDefined();
+  },
+);
 
 scenario('halts a bad change at the canary, and leaves the other member alone', async () => {
   const id = { namespace: POLICY_NAMESPACE, name: 'staged' };
@@ -369,6 +441,10 @@ scenario('lets editors write Placements, and nothing that decides', async () => 
 scenario('keeps the CRDs until the last cluster is removed', async () => {
   const uninstall = () => hub.kubectl(['delete', '-k', projectPath('config/standalone'), '--dry-run=server']);
   await eventually(() => expect(uninstall()).rejects.toThrow('Clusters are still joined'));
+  for (const plural of ['policyrollouts', 'policyoverrides'])
+    await expect(
+      hub.kubectl(['delete', 'crd', `${plural}.policy-propagator.io`, '--dry-run=server']),
+    ).rejects.toThrow('Clusters are still joined');
   await hub.kubectl(['delete', 'synctargets', '--all']);
   await eventually(async () => expect(await hub.client.list(MANAGED_CLUSTERS)).toEqual([]));
   await eventually(uninstall);

@@ -1,5 +1,5 @@
-import { objectAt, valueAt, type JsonObject } from '../../api/json.js';
-import { keyOf, versionOf, without, type ObjectName } from '../../api/object.js';
+import { valueAt, type JsonObject } from '../../api/json.js';
+import { keyOf, versionOf, withoutManagedFields, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import type { CachedObject } from '../../hub/cached-object.js';
@@ -27,8 +27,7 @@ export function isVisible(object: JsonObject): boolean {
 
 /** The items of a list of a built-in kind come without their kind. */
 export function asSeen({ apiVersion, kind }: Resource, object: JsonObject): JsonObject {
-  const metadata = without(objectAt(object, 'metadata') ?? {}, 'managedFields');
-  return { ...object, apiVersion, kind, metadata };
+  return { ...withoutManagedFields(object), apiVersion, kind };
 }
 
 /** The scopes that include this one, widest first. An empty part of a scope is open. */

@@ -8,49 +8,54 @@ import {
   NAMESPACES,
   POLICY_GROUP,
   qualifiedName,
-  SECRETS,
   type Resource,
 } from '../../api/resources.js';
-import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
+import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { hasStatus } from '../../kube/errors.js';
-import type { Evaluation, Provider, Verdict } from './provider.js';
+import { RECHECK_MS, type Evaluation, type Verdict } from './provider.js';
 import { relayed } from './relay.js';
-import { templateError } from './template-error.js';
+import { nameClash, templateError } from './reports.js';
 
 const OWNER_LABEL = `${POLICY_GROUP}/policy`;
 const POLICY_TYPE_LABEL = `${POLICY_GROUP}/policy-type`;
-const RECHECK_MS = 5000;
 const ADVICE: ReadonlyMap<string, string> = new Map([
   [CONSTRAINT_TEMPLATE_GROUP, 'check if Gatekeeper is installed'],
   [CONSTRAINT_GROUP, 'check if the required ConstraintTemplate has been deployed'],
 ]);
 
+export interface Passage extends Evaluation {
+  /** Makes sure that the cluster's namespace on the member has the cluster's key. */
+  readonly copyKey: () => Promise<void>;
+}
+
 const failed = (cause: string): Verdict => ({ reports: [templateError(cause)], againAfterMs: RECHECK_MS });
 
 /** Applies a template of any policy kind that the member serves, and relays what that kind's controller finds. */
-export const passThrough: Provider = {
-  handles: () => true,
-  async evaluate(evaluation) {
-    const { definition, member } = evaluation;
-    const [apiVersion, kind] = [stringAt(definition, 'apiVersion') ?? '', stringAt(definition, 'kind') ?? ''];
-    const group = groupOf({ apiVersion });
-    const gvk = `${group ? '' : '/'}${apiVersion}, Kind=${kind}`;
-    const resource = await member.resourceOf(apiVersion, kind);
-    if (!resource) {
-      const advice = ADVICE.get(group) ?? 'check if you have the CRD deployed';
-      return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}`);
-    }
-    try {
-      if (!(await isPolicyKind(resource, evaluation)))
-        return failed(`policy-template kind is not supported: ${gvk}`);
-      return await apply(resource, evaluation);
-    } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
-      return failed(`Failed to get the object in the policy template: ${messageOf(error)}`);
-    }
-  },
-};
+export async function passThrough(evaluation: Passage): Promise<Verdict> {
+  const { definition, member } = evaluation;
+  const [apiVersion, kind] = [stringAt(definition, 'apiVersion') ?? '', stringAt(definition, 'kind') ?? ''];
+  const group = groupOf({ apiVersion });
+  const gvk = `${group ? '' : '/'}${apiVersion}, Kind=${kind}`;
+  const resource = await member.resourceOf(apiVersion, kind);
+  if (!resource) {
+    const advice = ADVICE.get(group) ?? 'check if you have the CRD deployed';
+    return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}`);
+  }
+  try {
+    if (!(await isPolicyKind(resource, evaluation)))
+      return failed(`policy-template kind is not supported: ${gvk}`);
+    return await apply(resource, evaluation);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return failed(`Failed to get the object in the policy template: ${messageOf(error)}`);
+  }
+}
+
+/** Whether the object, as it was last applied, needs the key. A later version may have been refused. */
+export function appliedUsesKey(state: JsonObject | undefined): boolean {
+  return state?.usesKey === true;
+}
 
 async function isPolicyKind(resource: Resource, { member }: Evaluation): Promise<boolean> {
   const group = groupOf(resource);
@@ -87,23 +92,34 @@ function isApplied(wanted: JsonObject, live: JsonObject, state: JsonObject | und
   return hasAll('labels') && hasAll('annotations') && jsonEqual(state, stateOf(wanted, live));
 }
 
-function stateOf(wanted: JsonObject, live: JsonObject): JsonObject {
-  return { wanted: digestOf(wanted), stored: digestOf(live.spec ?? null) };
+/** The kind's controller looks for the key in the namespace of its objects. */
+function usesKey(wanted: JsonObject): boolean {
+  return (
+    versionOf(wanted).namespace !== '' &&
+    Boolean(stringAt(wanted, 'metadata', 'annotations', ANNOTATIONS.encryptionIv))
+  );
 }
 
-async function apply(resource: Resource, evaluation: Evaluation): Promise<Verdict> {
+function stateOf(wanted: JsonObject, live: JsonObject): JsonObject {
+  return {
+    wanted: digestOf(wanted),
+    stored: digestOf(live.spec ?? null),
+    usesKey: usesKey(wanted) || undefined,
+  };
+}
+
+async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> {
   const { member, replica, state } = evaluation;
   const wanted = wantedOf(resource, evaluation);
   const { namespace, name } = versionOf(wanted);
   let live = await member.watched.get(resource, { namespace, name });
   const owner = stringAt(live, 'metadata', 'labels', OWNER_LABEL);
-  if (live && owner !== replica) {
-    const where = owner ? `in policy ${owner}` : 'outside of a Policy';
-    const clash = `Template name must be unique. Policy template with kind: ${resource.kind} name: ${name} already exists ${where}`;
-    return { ...failed(clash), owned: [] };
-  }
+  if (live && owner !== replica)
+    return { reports: [nameClash(resource.kind, name, owner)], againAfterMs: RECHECK_MS, owned: [] };
   try {
-    await prepareNamespace(resource, evaluation, live === undefined);
+    if (!live && namespace && !(await member.live.get(NAMESPACES, { namespace: '', name: namespace })))
+      await member.create(NAMESPACES, { metadata: { name: namespace } });
+    if (usesKey(wanted)) await evaluation.copyKey();
     if (!live) {
       live = await member.create(resource, wanted);
     } else if (!isApplied(wanted, live, state)) {
@@ -123,21 +139,4 @@ async function apply(resource: Resource, evaluation: Evaluation): Promise<Verdic
     owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid }],
     state: stateOf(wanted, live),
   };
-}
-
-/** The kind's controller looks in the cluster's namespace for its objects, and for the key to decrypt them. */
-async function prepareNamespace(resource: Resource, evaluation: Evaluation, isNew: boolean): Promise<void> {
-  const { member, cluster: namespace, definition, keys } = evaluation;
-  if (!resource.namespaced) return;
-  if (isNew && !(await member.live.get(NAMESPACES, { namespace: '', name: namespace })))
-    await member.create(NAMESPACES, { metadata: { name: namespace } });
-  if (!stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.encryptionIv) || keys.length === 0) return;
-  const [key, previousKey] = keys.map((bytes) => Buffer.from(bytes).toString('base64'));
-  const [metadata, data] = [
-    { namespace, name: KEY_SECRET_NAME },
-    { key, previousKey },
-  ];
-  const secret = await member.watched.get(SECRETS, metadata);
-  if (!secret) await member.create(SECRETS, { metadata, data });
-  else if (!jsonEqual(secret.data, data)) await member.update(SECRETS, { ...secret, data });
 }

@@ -5,6 +5,9 @@ import type { Resource } from '../../api/resources.js';
 import type { ServedResource } from '../../kube/discovery.js';
 import type { Logger } from '../../runtime/logger.js';
 
+/** How often to look again for what no watch tells of, such as a kind that the member lacks. */
+export const RECHECK_MS = 5000;
+
 /** Objects come with `apiVersion` and `kind`, without managed fields. They are shared, and must not be changed. */
 export interface MemberReader {
   get(resource: Resource, name: ObjectName): Promise<JsonObject | undefined>;

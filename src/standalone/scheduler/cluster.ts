@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
 import { metadataOf, parseWith, versionOf, type ObjectVersion, type StringMap } from '../../api/object.js';
+import { parseQuantity } from '../../api/quantity.js';
 import { parseTime } from '../../api/time.js';
-import { parseQuantity } from './quantity.js';
 import { DEFAULT_SET, SET_LABEL } from './resources.js';
 
 const taintSchema = z.object({

@@ -1,5 +1,5 @@
 import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
-import { versionOf, type ObjectVersion } from '../../api/object.js';
+import { isTerminating, versionOf, type ObjectVersion } from '../../api/object.js';
 import { LEASES, NAMESPACES, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
@@ -37,7 +37,7 @@ export function parseOwned(object: JsonObject): Owned {
   return {
     ...versionOf(object),
     owner: stringAt(object, 'metadata', 'labels', OWNER_LABEL),
-    deleting: stringAt(object, 'metadata', 'deletionTimestamp') !== undefined,
+    deleting: isTerminating(object),
   };
 }
 

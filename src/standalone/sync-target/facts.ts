@@ -1,11 +1,11 @@
 import type { Decimal } from 'decimal.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { compareText, parseWith } from '../../api/object.js';
+import { parseQuantity } from '../../api/quantity.js';
 import { CLUSTER_GROUP, clusterScoped, type Resource } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import { hasStatus } from '../../kube/errors.js';
-import { parseQuantity } from '../scheduler/quantity.js';
 import { claimSchema, factsSchema, type Facts } from './observation.js';
 
 const NODES = clusterScoped('v1', 'Node', 'nodes');

@@ -1,8 +1,7 @@
-import { CLUSTER_GROUP, clusterScoped, namespaced, OWN_GROUP } from '../../api/resources.js';
+import { clusterScoped, namespaced, OWN_GROUP } from '../../api/resources.js';
 
 /** On everything that was made for a SyncTarget. The value is its name. */
 export const OWNER_LABEL = `${OWN_GROUP}/sync-target`;
-export const CLUSTER_SET_LABEL = `${CLUSTER_GROUP}/clusterset`;
 export const CLUSTER_NAME_LABEL = 'open-cluster-management.io/cluster-name';
 
 /** On a ManagedCluster: the keys of the labels that came from `cells`, and the uid of its namespace. */

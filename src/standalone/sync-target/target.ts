@@ -11,7 +11,8 @@ import {
 } from '../../api/object.js';
 import { parseTime } from '../../api/time.js';
 import { checkRequirement } from '../../api/label-selector.js';
-import { CLUSTER_SET_LABEL, OWNER_LABEL } from './names.js';
+import { SET_LABEL } from '../scheduler/resources.js';
+import { OWNER_LABEL } from './names.js';
 
 export const DEFAULT_HEARTBEAT_SECONDS = 20;
 const NAMESPACE_NAME = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/;
@@ -59,7 +60,7 @@ export function nameProblem(name: string): string | undefined {
 
 export function cellsProblem(cells: StringMap): string | undefined {
   for (const [key, value] of Object.entries(cells)) {
-    if (key === CLUSTER_SET_LABEL) return `Cells cannot set the label ${key}. Set it on the ManagedCluster.`;
+    if (key === SET_LABEL) return `Cells cannot set the label ${key}. Set it on the ManagedCluster.`;
     if (key === OWNER_LABEL) return `Cells cannot set the label ${key}.`;
     try {
       checkRequirement({ key, operator: 'in', values: [value] });

@@ -96,12 +96,22 @@ export class Inventory {
     return this.#records.get(id);
   }
 
+  all(): TemplateRecord[] {
+    return [...this.#records.values()];
+  }
+
   of(replica: string): TemplateRecord[] {
-    return [...this.#records.values()].filter((record) => record.replica === replica);
+    return this.all().filter((record) => record.replica === replica);
   }
 
   replicas(): Set<string> {
-    return new Set([...this.#records.values()].map(({ replica }) => replica));
+    return new Set(this.all().map(({ replica }) => replica));
+  }
+
+  /** Not in the inventory until `set`. */
+  newRecord(id: string, replica: string, revision: string): TemplateRecord {
+    const membership = this.#membership;
+    return { format: 1, membership, id, replica, revision, generation: 1, reported: 0, owned: [] };
   }
 
   /** In memory, until `save`. */

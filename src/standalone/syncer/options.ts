@@ -21,3 +21,11 @@ export type NeededApi = Readonly<{
   kind: string;
   state: 'Pending' | 'Accepted' | 'Incompatible';
 }>;
+
+/** `undefined` for a kind that is passed through. */
+export function providerFor(
+  { providers }: SyncerOptions,
+  { apiVersion = '', kind = '' }: { readonly apiVersion?: string; readonly kind?: string },
+): Provider | undefined {
+  return providers.find((provider) => provider.handles(apiVersion, kind));
+}

@@ -1,11 +1,10 @@
-import type { Dependency } from '../../api/policy.js';
+import { overallCompliance, type Dependency } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
 import type { Report } from '../providers/provider.js';
-import { isTemplateError } from '../providers/template-error.js';
+import { isTemplateError } from '../providers/reports.js';
 import { MISSING, type Finding } from './dependencies.js';
 import type { Replica } from './replica.js';
-import { worstOf } from './status.js';
 import { templateIdOf, type Template } from './templates.js';
 
 /** Two policies that undo each other's repairs take turns once a second, and no faster. */
@@ -105,7 +104,7 @@ export class Standings {
     if (standings.includes(undefined)) return { kind: 'unknown' };
     return {
       kind: standings.some((standing) => standing?.inconclusive) ? 'faulty' : 'known',
-      compliance: worstOf(standings.map((standing) => standing?.report?.compliance)),
+      compliance: overallCompliance(standings.map((standing) => standing?.report?.compliance)),
     };
   }
 

@@ -1,18 +1,17 @@
 import { unlessEmpty } from '../../api/object.js';
-import type { Compliance } from '../../api/policy.js';
+import { overallCompliance } from '../../api/policy.js';
 import {
   detailOf,
+  nanosOfEventName,
   type HistoryEntry,
   type ReplicaStatus,
   type TemplateDetail,
 } from '../../api/replica-status.js';
 import { formatTime } from '../../api/time.js';
-import { truncateBytes } from '../../runtime/event-recorder.js';
 import type { Report } from '../providers/provider.js';
+import { truncated } from '../providers/reports.js';
 
 const MAX_HISTORY = 10;
-const MAX_MESSAGE_BYTES = 4096;
-const CUT_MARK = '[truncated]';
 const NANOS_PER_MS = 1_000_000n;
 /** Readers take entries that are closer than five microseconds for one report. */
 const LEAST_GAP_NANOS = 10_000n;
@@ -28,9 +27,7 @@ export interface News {
 
 function textOf({ compliance, message }: Report): string {
   const trimmed = message.trim();
-  const text = trimmed.startsWith(`${compliance};`) ? trimmed : `${compliance}; ${trimmed}`;
-  if (Buffer.byteLength(text) <= MAX_MESSAGE_BYTES) return text;
-  return truncateBytes(text, MAX_MESSAGE_BYTES - CUT_MARK.length) + CUT_MARK;
+  return truncated(trimmed.startsWith(`${compliance};`) ? trimmed : `${compliance}; ${trimmed}`);
 }
 
 /** Later than the newest, whatever the clock says, since the name decides the order. */
@@ -40,8 +37,7 @@ function entryAfter(
   message: string,
   now: number,
 ): HistoryEntry {
-  const earliest =
-    BigInt(`0x${/\.([\da-f]{1,16})$/.exec(newest?.eventName ?? '')?.[1] ?? 0}`) + LEAST_GAP_NANOS;
+  const earliest = (nanosOfEventName(newest?.eventName) ?? 0n) + LEAST_GAP_NANOS;
   const current = BigInt(Math.floor(now)) * NANOS_PER_MS;
   const nanos = current > earliest ? current : earliest;
   const lastTimestamp = formatTime(Number(nanos / NANOS_PER_MS));
@@ -66,12 +62,6 @@ function detailAfter(
   };
 }
 
-/** `undefined` while it depends on a template that is silent. */
-export function worstOf(verdicts: readonly (Compliance | undefined)[]): Compliance | undefined {
-  const worst = (['NonCompliant', 'Pending'] as const).find((verdict) => verdicts.includes(verdict));
-  return worst ?? (verdicts.includes(undefined) ? undefined : 'Compliant');
-}
-
 /** A replica's status as Open Cluster Management's agent writes it. `news` has every template, in order. */
 export function statusAfter(
   before: ReplicaStatus,
@@ -81,7 +71,7 @@ export function statusAfter(
 ): ReplicaStatus {
   const details = news.map((item) => detailAfter(detailOf(before, item.template), replica, item, now));
   return {
-    compliant: worstOf(details.map(({ compliant }) => compliant)) ?? before.compliant,
+    compliant: overallCompliance(details.map(({ compliant }) => compliant)) ?? before.compliant,
     details: unlessEmpty(details),
   };
 }

@@ -9,14 +9,16 @@ import { EventRecorder } from '../../runtime/event-recorder.js';
 import { InformerGroup } from '../../runtime/informer-group.js';
 import type { Informer } from '../../runtime/informer.js';
 import { MemberCache } from '../member/member-cache.js';
+import { RECHECK_MS } from '../providers/provider.js';
 import { hubAgrees, readMembership } from './hub-check.js';
 import { Inventory, type TemplateRecord } from './inventory.js';
-import type { NeededApi, SyncerOptions } from './options.js';
+import { KEY_COPY, KeyCopy } from './key-copy.js';
+import { providerFor, type NeededApi, type SyncerOptions } from './options.js';
 import { prune } from './prune.js';
 import { parseReplica, type Replica } from './replica.js';
 import { reportToHub } from './report.js';
 import { readerOf, Standings } from './standings.js';
-import { passTemplate, RECHECK_MS, type Pass } from './template-pass.js';
+import { passTemplate, type Pass } from './template-pass.js';
 
 const CONCURRENCY = 4;
 /** No replica has this name. Its pass reads the inventory, and all others wait for that. */
@@ -33,6 +35,7 @@ export class Syncer {
   readonly #keys: Informer<KeySecret>;
   readonly #cache: MemberCache;
   readonly #inventory: Inventory;
+  readonly #keyCopy: KeyCopy;
   readonly #standings = new Standings();
   readonly #events: EventRecorder;
   readonly #controller: Controller;
@@ -76,6 +79,7 @@ export class Syncer {
       fieldSelector,
       transform: parseKeySecret,
     });
+    this.#keyCopy = new KeyCopy(options, this.#inventory, this.#keys);
 
     this.#replicas.store.subscribe(({ latest, before, after }) => {
       this.#controller.queue.add(latest.name);
@@ -120,9 +124,7 @@ export class Syncer {
     for (const template of templates) {
       if (template.fault !== undefined) continue;
       const record = this.#inventory.get(template.id);
-      const provider = this.#options.providers.find((each) =>
-        each.handles(template.apiVersion, template.kind),
-      );
+      const provider = providerFor(this.#options, template);
       if (record?.replica === name && provider?.prunes?.(template.definition) === false)
         this.#inventory.set({ ...record, owned: [] });
     }
@@ -149,6 +151,24 @@ export class Syncer {
 
   async #reconcile(name: string, signal: AbortSignal): Promise<Outcome> {
     if (!this.#started) return DONE;
+    if (name === KEY_COPY) return this.#reconcileKeyCopy(signal);
+    try {
+      return await this.#reconcileReplica(name, signal);
+    } finally {
+      if (this.#inventory.get(KEY_COPY)) this.#controller.queue.add(KEY_COPY);
+    }
+  }
+
+  async #reconcileKeyCopy(signal: AbortSignal): Promise<Outcome> {
+    const isSettled = await this.#keyCopy.withdrawIfUnused(
+      () => this.#replicas.store.values(),
+      (records) => this.#withdraw(records, KEY_COPY, undefined, signal),
+      signal,
+    );
+    return isSettled ? DONE : requeueAfter(RECHECK_MS);
+  }
+
+  async #reconcileReplica(name: string, signal: AbortSignal): Promise<Outcome> {
     const replica = this.#replicas.store.get(keyOf({ namespace: this.#options.cluster, name }));
     for (const template of this.#standings.keepOnly(name, replica?.templates ?? []))
       this.#cache.release(readerOf(name, template));
@@ -226,6 +246,7 @@ export class Syncer {
       },
       replica,
       keys: [secret?.key, secret?.previousKey].flatMap((key) => (key ? [Buffer.from(key, 'base64')] : [])),
+      keyCopy: this.#keyCopy,
       member,
       signal,
     };

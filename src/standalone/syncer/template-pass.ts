@@ -1,17 +1,15 @@
 import type { MemberCache } from '../member/member-cache.js';
 import { passThrough } from '../providers/pass-through.js';
-import { templateError } from '../providers/template-error.js';
-import type { Member, Verdict } from '../providers/provider.js';
+import { RECHECK_MS, type Evaluation, type Member, type Verdict } from '../providers/provider.js';
+import { nameClash, templateError } from '../providers/reports.js';
 import { findOnMember, MISSING, waitingFor, type Finding, type Waiting } from './dependencies.js';
 import { hubAgrees } from './hub-check.js';
 import type { Inventory, TemplateRecord } from './inventory.js';
-import type { SyncerOptions } from './options.js';
+import type { KeyCopy } from './key-copy.js';
+import { providerFor, type SyncerOptions } from './options.js';
 import type { Replica } from './replica.js';
 import { readerOf, type Standing, type Standings } from './standings.js';
 import type { Template, UsableTemplate } from './templates.js';
-
-/** How often to look for a kind that a dependency names and the member lacks, and the like. */
-export const RECHECK_MS = 5000;
 
 /** One pass over one replica. */
 export interface Pass {
@@ -22,6 +20,7 @@ export interface Pass {
   readonly replicas: readonly Replica[];
   readonly replica: Replica;
   readonly keys: readonly Uint8Array[];
+  readonly keyCopy: KeyCopy;
   /** For what dependencies read. */
   readonly member: Member;
   readonly signal: AbortSignal;
@@ -54,21 +53,13 @@ export async function passTemplate(pass: Pass, template: Template): Promise<bool
   if (template.hubError) {
     // Its terms cannot be read, so none of them calls for a delete. An object that was passed through is the
     // template itself, and would otherwise stay in force after its policy has gone.
-    const isPassedThrough = !options.providers.some((provider) =>
-      provider.handles(template.apiVersion, template.kind),
-    );
-    if (isOurs && !isPassedThrough) inventory.set({ ...record, owned: [] });
+    if (isOurs && providerFor(options, template)) inventory.set({ ...record, owned: [] });
     setAside('faulty', [templateError(template.hubError)]);
   } else if (record && !isOurs) {
-    const clash = `Template name must be unique. Policy template with kind: ${template.kind} name: ${template.name} already exists in policy ${record.replica}`;
-    setAside('faulty', [templateError(clash)]);
+    setAside('faulty', [nameClash(template.kind, template.name, record.replica)]);
   } else {
-    await evaluateIfDue(
-      pass,
-      template,
-      standing,
-      revised(record, template, replica.name, inventory.membership),
-    );
+    const known = record ?? inventory.newRecord(template.id, replica.name, template.revision);
+    await evaluateIfDue(pass, template, standing, revised(known, template));
   }
   return false;
 }
@@ -76,29 +67,20 @@ export async function passTemplate(pass: Pass, template: Template): Promise<bool
 async function checkDependencies(pass: Pass, template: UsableTemplate): Promise<Waiting | undefined> {
   const { options, standings, replicas, member } = pass;
   const findings = template.dependencies.map(async (dependency) => {
-    const isVirtual = options.providers.some((provider) =>
-      provider.handles(dependency.apiVersion ?? '', dependency.kind ?? ''),
-    );
     const finding: Finding =
       standings.find(dependency, replicas) ??
-      (isVirtual ? MISSING : await findOnMember(dependency, options.cluster, member));
+      (providerFor(options, dependency) ? MISSING : await findOnMember(dependency, options.cluster, member));
     return [dependency, finding] as const;
   });
   return waitingFor(await Promise.all(findings), template.ignorePending);
 }
 
-function revised(
-  record: TemplateRecord | undefined,
-  { id, revision }: UsableTemplate,
-  replica: string,
-  membership: string,
-): TemplateRecord {
-  if (!record) return { format: 1, membership, id, replica, revision, generation: 1, reported: 0, owned: [] };
+function revised(record: TemplateRecord, { revision }: UsableTemplate): TemplateRecord {
   return record.revision === revision ? record : { ...record, revision, generation: record.generation + 1 };
 }
 
 async function evaluateIfDue(
-  { options, cache, inventory, replica, keys, signal }: Pass,
+  { options, cache, inventory, replica, keys, keyCopy, signal }: Pass,
   template: UsableTemplate,
   standing: Standing,
   given: TemplateRecord,
@@ -122,12 +104,10 @@ async function evaluateIfDue(
   // Claims the name before anything is awaited. A change during the evaluation makes it due again.
   remember({});
   standing.dueAt = Infinity;
-  const provider = options.providers.find((candidate) =>
-    candidate.handles(template.apiVersion, template.kind),
-  );
+  const provider = providerFor(options, template);
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
   try {
-    const verdict = await (provider ?? passThrough).evaluate({
+    const evaluation: Evaluation = {
       cluster: options.cluster,
       replica: replica.name,
       definition: template.definition,
@@ -140,7 +120,10 @@ async function evaluateIfDue(
       signal,
       isCurrent: () => hubAgrees(options, inventory, replica.name, replica, signal),
       remember,
-    });
+    };
+    const verdict = await (provider
+      ? provider.evaluate(evaluation)
+      : passThrough({ ...evaluation, copyKey: () => keyCopy.keepCurrent(member, signal) }));
     remember(verdict);
     standing.settle(template, 'evaluated', verdict.reports, verdict.inconclusive);
     standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));

@@ -5,13 +5,13 @@ import { unifiedDiff } from '../../../src/standalone/providers/configuration-pol
 import {
   conditionOf,
   policyMessage,
-  truncated,
 } from '../../../src/standalone/providers/configuration-policy/messages.js';
 import { namespaceFilter } from '../../../src/standalone/providers/configuration-policy/namespaces.js';
 import { violation, type Outcome } from '../../../src/standalone/providers/configuration-policy/outcome.js';
 import { refusalText } from '../../../src/standalone/providers/configuration-policy/secrecy.js';
 import { parsePolicy } from '../../../src/standalone/providers/configuration-policy/spec.js';
 import { boundedState } from '../../../src/standalone/providers/configuration-policy/state.js';
+import { truncated } from '../../../src/standalone/providers/reports.js';
 
 function outcome(key: string, result: Outcome['result'], secrets: string[] = []): Outcome {
   const [namespace = '', name = ''] = key.split('/');

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { SET_LABEL } from '../../../src/standalone/scheduler/resources.js';
 import { valueAt, type JsonObject } from '../../../src/api/json.js';
 import { formatTime } from '../../../src/api/time.js';
 import { dueRenewal } from '../../../src/standalone/sync-target/account-token.js';
@@ -6,11 +7,7 @@ import { AgentHeartbeat } from '../../../src/standalone/sync-target/agent-heartb
 import { parseLease } from '../../../src/standalone/sync-target/cache.js';
 import { factsOf } from '../../../src/standalone/sync-target/facts.js';
 import { TAINTS, wantedCluster } from '../../../src/standalone/sync-target/managed-cluster.js';
-import {
-  CLUSTER_SET_LABEL,
-  OWNER_LABEL,
-  REPORT_ANNOTATION,
-} from '../../../src/standalone/sync-target/names.js';
+import { OWNER_LABEL, REPORT_ANNOTATION } from '../../../src/standalone/sync-target/names.js';
 import {
   formatStoredKubeconfig,
   parseStoredKubeconfig,
@@ -65,7 +62,7 @@ describe('the ManagedCluster', () => {
     const first = keep({ metadata: { labels: { theirs: 'x' } } }, { cells: { old: 'x' } });
     const second = keep(first, { cells: { new: 'x' } });
     expect(valueAt(second, 'metadata', 'labels')).toEqual({ theirs: 'x', new: 'x', [OWNER_LABEL]: 'east' });
-    expect(keep(second, { cells: { [CLUSTER_SET_LABEL]: 'other' } })).toEqual(second);
+    expect(keep(second, { cells: { [SET_LABEL]: 'other' } })).toEqual(second);
   });
 
   it("is drained from evictAfter, and keeps others' taints and the times of ours", () => {

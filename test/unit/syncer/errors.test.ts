@@ -3,7 +3,7 @@ import { namespaced, POLICIES, POLICY_GROUP } from '../../../src/api/resources.j
 import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { ApiError } from '../../../src/kube/errors.js';
 import { passThrough } from '../../../src/standalone/providers/pass-through.js';
-import { templateError } from '../../../src/standalone/providers/template-error.js';
+import { templateError } from '../../../src/standalone/providers/reports.js';
 import { findOnMember } from '../../../src/standalone/syncer/dependencies.js';
 import { hubAgrees } from '../../../src/standalone/syncer/hub-check.js';
 import { Inventory } from '../../../src/standalone/syncer/inventory.js';
@@ -49,7 +49,7 @@ test.each([
 test('a read that the member forbids gives a verdict', async () => {
   const forbidden = Object.assign(Object.create(ApiError.prototype), { status: 403, message: 'forbidden' });
   const member = { resourceOf: async () => resource, watched: { get: () => Promise.reject(forbidden) } };
-  const { reports } = await passThrough.evaluate({ definition, member, cluster: 'c', replica: 'ns.p' });
+  const { reports } = await passThrough({ definition, member, cluster: 'c', replica: 'ns.p' });
   expect(reports).toEqual([templateError('Failed to get the object in the policy template: forbidden')]);
   expect(await findOnMember({ apiVersion, kind, name: 'certs' }, 'c', member)).toEqual({ kind: 'faulty' });
 });

@@ -1,6 +1,7 @@
 import { canonicalJson, isJsonArray, isJsonObject, stringAt, valueAt, type Json } from '../../../api/json.js';
+import { isQuantity } from '../../../api/quantity.js';
 import { Pairing, type Fits } from './pairing.js';
-import { isSameQuantity, readsAsQuantity } from './quantity.js';
+import { isSameQuantity } from './quantity.js';
 
 /** The keys that lead to a value. A list's items are under `ITEM`. */
 type Path = readonly string[];
@@ -42,7 +43,7 @@ export function matches(stated: Json | undefined, live: Json | undefined, rules:
     );
   }
   if (typeof live === 'object') return false;
-  if (typeof stated === 'string' && path.at(-1) !== ITEM && readsAsQuantity(stated))
+  if (typeof stated === 'string' && path.at(-1) !== ITEM && isQuantity(stated))
     return typeof live === 'string' && isSameQuantity(stated, live, path);
   return String(stated) === String(live);
 }

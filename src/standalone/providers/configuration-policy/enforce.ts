@@ -1,5 +1,5 @@
-import { stringAt, type JsonObject } from '../../../api/json.js';
-import { versionOf, without } from '../../../api/object.js';
+import type { JsonObject } from '../../../api/json.js';
+import { isTerminating, versionOf, without } from '../../../api/object.js';
 import { hasStatus, isConflict } from '../../../kube/errors.js';
 import { sleep, systemClock } from '../../../runtime/clock.js';
 import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
@@ -75,10 +75,6 @@ async function update(
 /** Only the version that was judged is deleted. */
 function deleteVersion({ evaluation }: Run, target: Target, object: JsonObject): Promise<boolean> {
   return evaluation.member.delete(target.resource, versionOf(object));
-}
-
-export function isTerminating(object: JsonObject): boolean {
-  return stringAt(object, 'metadata', 'deletionTimestamp') !== undefined;
 }
 
 async function remove(run: Run, target: Target, object: JsonObject): Promise<Result> {

@@ -1,6 +1,6 @@
-import { versionOf } from '../../../api/object.js';
+import { isTerminating, versionOf } from '../../../api/object.js';
 import { confirm, reread } from './confirm.js';
-import { enforce, isTerminating } from './enforce.js';
+import { enforce } from './enforce.js';
 import { inspect, outcomeOf, searchMatches } from './inspect.js';
 import { phraseTexts } from './messages.js';
 import { notice, type Condition, type Outcome } from './outcome.js';

@@ -2,18 +2,7 @@ import { compareText } from '../../../api/object.js';
 import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
 import { shownName } from './secrecy.js';
 
-const MAX_MESSAGE_BYTES = 4096;
-const CUT_MARK = '...[truncated]';
-
 type Subject = Pick<Outcome, 'resource' | 'namespace' | 'name' | 'secrets'>;
-
-export function truncated(message: string): string {
-  const bytes = Buffer.from(message);
-  if (bytes.length <= MAX_MESSAGE_BYTES) return message;
-  const kept = bytes.subarray(0, MAX_MESSAGE_BYTES - CUT_MARK.length);
-  // As a stream, a character that the cut goes through is left out.
-  return new TextDecoder().decode(kept, { stream: true }) + CUT_MARK;
-}
 
 function whereText(namespaces: Iterable<string>): string {
   const sorted = [...namespaces].filter(Boolean).sort();

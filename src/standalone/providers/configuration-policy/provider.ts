@@ -4,9 +4,10 @@ import { formatMicroTime, formatTime } from '../../../api/time.js';
 import { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import type { Evaluation, Provider, Report, Verdict } from '../provider.js';
+import { templateError } from '../reports.js';
 import { evaluateEntry, type EntryResult } from './evaluate-entry.js';
 import { Ledger } from './ledger.js';
-import { complianceOf, conditionOf, truncated, withNeverNote } from './messages.js';
+import { complianceOf, conditionOf, withNeverNote } from './messages.js';
 import { selectNamespaces } from './namespaces.js';
 import { notice, type Condition, type Outcome } from './outcome.js';
 import { prune } from './prune.js';
@@ -35,10 +36,8 @@ export function configurationPolicyProvider(templates: TemplateOptions): Provide
 async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: TimeSlicer): Promise<Verdict> {
   const { member, now, generation } = evaluation;
   const policy = await slicer.run(() => parsePolicy(evaluation.definition));
-  if (typeof policy === 'string') {
-    const message = truncated(`NonCompliant; template-error; Failed to create policy template: ${policy}`);
-    return { reports: [{ compliance: 'NonCompliant', message }] };
-  }
+  if (typeof policy === 'string')
+    return { reports: [templateError(`Failed to create policy template: ${policy}`)] };
   const previous = parseState(evaluation.state);
   const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched);
   const selection = digestOf(JSON.stringify(namespaces));

@@ -3,8 +3,9 @@ import { encodeJson } from '../../../api/json-codec.js';
 import { stringAt, valueAt, isJsonArray, type JsonObject } from '../../../api/json.js';
 import { compareNames, compareText, jsonObjectSchema, versionOf } from '../../../api/object.js';
 import { formatTime } from '../../../api/time.js';
+import { truncated } from '../reports.js';
 import { trackedSchema, type Ledger } from './ledger.js';
-import { complianceOf, truncated, typeOf } from './messages.js';
+import { complianceOf, typeOf } from './messages.js';
 import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
 import { shownName } from './secrecy.js';
 

@@ -4,8 +4,8 @@ import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { decodeObject } from '../../../api/json-codec.js';
 import { isJsonArray, isJsonObject, type Json } from '../../../api/json.js';
+import { isQuantity, parseQuantity } from '../../../api/quantity.js';
 import { compareVersions, parseVersion, type Version } from '../../../templates/semver/version.js';
-import { parseQuantity } from '../quantity.js';
 import type { Meter } from './meter.js';
 
 const MAX_PATTERN_LENGTH = 1000;
@@ -105,7 +105,7 @@ export function addLibrary(env: Environment, meter: Meter): void {
   env
     .registerType('Quantity', Quantity)
     .registerFunction('quantity(string): Quantity', quantity)
-    .registerFunction('isQuantity(string): bool', (text: string) => parseQuantity(text) !== undefined)
+    .registerFunction('isQuantity(string): bool', isQuantity)
     .registerFunction('Quantity.isInteger(): bool', ({ amount }: Quantity) => amount.isInteger())
     .registerFunction('Quantity.asInteger(): int', ({ amount }: Quantity) => BigInt(amount.toFixed()))
     .registerFunction('Quantity.asApproximateFloat(): double', ({ amount }: Quantity) => amount.toNumber())
