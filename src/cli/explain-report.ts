@@ -49,7 +49,3 @@ export async function printReport<T>(
 ): Promise<void> {
   await print(formatReport(report, output, asText));
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}

@@ -1,10 +1,9 @@
 import type { FleetExplanation, Group } from '../explain/explain-fleet.js';
 import type { Explanation, Reason, TemplateRead } from '../explain/explanation.js';
-import { counted } from './explain-report.js';
 import { paint, plainText, table, type Style } from './terminal.js';
+import { counted, someOf } from './words.js';
 
 const MAX_GROUPS = 20;
-const MAX_NAMES = 8;
 const MAX_MESSAGES = 3;
 
 const OUTCOMES: Readonly<Record<Explanation['outcome'], readonly [Style, string]>> = {
@@ -75,13 +74,12 @@ export function cellText({
 }
 
 function groupLines({ outcome, summary, reasons, clusters, example }: Group): string[] {
-  const more = clusters.length > MAX_NAMES ? ` and ${clusters.length - MAX_NAMES} more` : '';
   const troubled = example.templates.filter(
     ({ compliance = 'Compliant', error }) => compliance !== 'Compliant' || error !== undefined,
   );
   return [
     '',
-    `${paint(...OUTCOMES[outcome])} on ${counted(clusters.length, 'cluster')}: ${plainText(clusters.slice(0, MAX_NAMES).join(', '))}${more}`,
+    `${paint(...OUTCOMES[outcome])} on ${counted(clusters.length, 'cluster')}: ${plainText(someOf(clusters))}`,
     ...indented([
       plainText(summary),
       ...reasons.map(reasonLine),

@@ -2,10 +2,10 @@ import { UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { ROLLOUT_ANNOTATIONS, type WaveStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
-import { counted } from './explain-report.js';
 import type { ApproveFlags } from './rollout-flags.js';
 import { sampleText } from './rollout-text.js';
 import { plainText } from './terminal.js';
+import { counted } from './words.js';
 
 export interface Action {
   /** Absent where there is nothing to change. */

@@ -1,12 +1,10 @@
-import {
-  ROLLOUT_ANNOTATIONS,
-  type RemovalsStatus,
-  type RolloutStatus,
-  type WaveStatus,
-} from '../api/rollout-status.js';
+import type { RemovalsStatus, RolloutFailure, RolloutStatus, WaveStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
-import { counted } from './explain-report.js';
+import { formatTime, parseTime } from '../api/time.js';
+import { MILLISECOND, parseDuration } from '../templates/time/duration-text.js';
+import { isObserved, type Sighting } from './rollout-sighting.js';
 import { paint, plainText, table, type Style } from './terminal.js';
+import { counted } from './words.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
 
@@ -22,7 +20,7 @@ const STYLES: Readonly<Record<Phase, Style>> = {
   Pending: 'dim',
 };
 const COUNTS = ['clusters', 'waiting', 'progressing', 'succeeded', 'failed'] as const;
-const UNOBSERVED = 'The operator has yet to see the latest change to this rollout.';
+const UNOBSERVED = 'The operator has yet to see the latest change to this rollout or its policies.';
 
 export interface RolloutReport extends RolloutStatus {
   readonly namespace: string;
@@ -30,15 +28,20 @@ export interface RolloutReport extends RolloutStatus {
   readonly target: Rollout['spec']['targetRef'];
   readonly paused: boolean;
   readonly observed: boolean;
+  /** When the wave that is soaking succeeds, unless a cluster relapses. */
+  readonly soakEndsAt?: string;
 }
 
-/** False while the status describes an earlier spec, or has yet to take a retry into account. */
-export function isObserved({ generation, annotations, status }: Rollout): boolean {
-  const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
-  return status.observedGeneration === generation && (!retry || retry === status.retry);
+function soakEndOf({ spec, status }: Rollout): string | undefined {
+  const soaking = status.waves?.find(({ phase }) => phase === 'Soaking');
+  const since = parseTime(soaking?.soakingSince);
+  const nanos = parseDuration(spec.waves.find(({ name }) => name === soaking?.name)?.minSuccessTime ?? '');
+  return since !== undefined && typeof nanos === 'bigint'
+    ? formatTime(since + Number(nanos / MILLISECOND))
+    : undefined;
 }
 
-export function reportOf(rollout: Rollout): RolloutReport {
+export function reportOf(rollout: Sighting): RolloutReport {
   const { namespace, name, spec, status } = rollout;
   return {
     namespace,
@@ -47,6 +50,7 @@ export function reportOf(rollout: Rollout): RolloutReport {
     paused: spec.paused,
     observed: isObserved(rollout),
     ...status,
+    soakEndsAt: soakEndOf(rollout),
   };
 }
 
@@ -72,25 +76,43 @@ function failuresText({ failed, failures = [] }: RolloutReport): string {
   return titled(['failed', 'policy', 'reason', 'message'], rows) + more;
 }
 
-function nextSteps({ namespace, name, revision, waves = [], removals }: RolloutReport): string {
-  const approve = `  policy-propagator rollout approve ${name} -n ${namespace}`;
-  const wave = waves.find(({ phase }) => phase === 'AwaitingApproval')?.name;
+/** What the rollout waits for, and the command that gives it. */
+function nextSteps(report: RolloutReport): string {
+  const { namespace, name, phase, paused, revision, timedOut, soakEndsAt, removals } = report;
+  const { waves = [], failures = [] } = report;
+  const command = (action: string, flags = ''): string =>
+    `  policy-propagator rollout ${action} ${name} -n ${namespace}${flags}`;
+  const wave = waves.find((one) => one.phase === 'AwaitingApproval')?.name;
+  const has = (reason: RolloutFailure['reason']): boolean => failures.some((one) => one.reason === reason);
   return [
-    ...(wave
-      ? [`The wave ${wave} awaits approval:`, `${approve} --wave ${wave} --revision ${revision}`]
-      : []),
-    ...(removals?.held ? [`Removals are held for ${sampleText(removals)}.`, `${approve} --removals`] : []),
+    soakEndsAt && `The soak ends at ${soakEndsAt}, unless a cluster relapses.`,
+    has('TemplateError') &&
+      'Clusters with a template error keep their last good replica until the template renders.',
+    phase === 'Halted' &&
+      has('NonCompliant') &&
+      'Mend the clusters that do not comply, or edit or revert the policy.',
+    timedOut && ['To restart the deadlines:', command('retry')],
+    paused &&
+      phase !== 'Invalid' && ['It is paused, so no change is delivered. To go on:', command('resume')],
+    wave && [`To approve the wave ${wave}:`, command('approve', ` --wave ${wave} --revision ${revision}`)],
+    removals?.held && [
+      `Removals are held for ${sampleText(removals)}. To approve them:`,
+      command('approve', ' --removals'),
+    ],
   ]
+    .flat()
+    .filter((line) => typeof line === 'string')
     .map(plainText)
     .join('\n');
 }
 
 export function rolloutText(report: RolloutReport): string {
-  const { name, phase, revision, progress, message = '', observed, waves = [] } = report;
+  const { name, target, phase, revision, progress, message = '', observed, waves = [], policies } = report;
+  const members = target.kind === 'PolicySet' ? `Policies: ${policies?.join(', ') ?? 'none'}` : '';
   const succeeded = progress ? `, ${plainText(progress)} succeeded` : '';
   const heading = `${plainText(name)} (${targetText(report)}): ${phaseText(phase)}, revision ${revision}${succeeded}`;
   return [
-    [heading, plainText(message), observed ? '' : UNOBSERVED].filter(Boolean).join('\n'),
+    [heading, plainText(members), plainText(message), observed ? '' : UNOBSERVED].filter(Boolean).join('\n'),
     titled(
       ['wave', 'phase', ...COUNTS],
       waves.map((wave) => [
@@ -126,10 +148,10 @@ export function listText(reports: readonly RolloutReport[], namespace: string): 
 /** One line for each step of a watch. */
 export function progressText(report: RolloutReport): string {
   if (!report.observed) return UNOBSERVED;
-  const { revision, phase, progress, failed, removals, message } = report;
+  const { revision, phase, progress, failed, removals, message, soakEndsAt } = report;
   const wave = report.waves?.find(({ name }) => name === report.currentWave);
   const parts = [
-    wave && `wave ${wave.name} ${wave.phase}`,
+    wave && `wave ${wave.name} ${wave.phase}${soakEndsAt ? ` until ${soakEndsAt}` : ''}`,
     progress && `${progress} succeeded`,
     failed > 0 && `${failed} failed`,
     removals?.held && `removals held for ${counted(removals.clusters, 'cluster')}`,

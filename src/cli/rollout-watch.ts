@@ -11,7 +11,7 @@ import { createLogger } from '../runtime/logger.js';
 import { Metrics } from '../runtime/metrics.js';
 import { Reflector } from '../runtime/reflector.js';
 import { withChildAbort } from '../runtime/signals.js';
-import { isObserved } from './rollout-text.js';
+import { isObserved, lagsBehind, type Generations, type Sighting } from './rollout-sighting.js';
 import { plainText } from './terminal.js';
 
 const MAX_BACKOFF_MS = 5000;
@@ -19,32 +19,34 @@ const MAX_BACKOFF_MS = 5000;
 export interface Following {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
+  readonly generations: Generations;
   readonly revision?: number;
   /** In milliseconds. Zero is no limit. */
   readonly timeout?: number;
-  readonly onChange: (rollout: Rollout) => void;
+  readonly onChange: (rollout: Sighting) => void;
 }
 
-export function hasEnded(rollout: Rollout, leastRevision = 0): boolean {
+export function hasEnded(rollout: Sighting, leastRevision = 0): boolean {
   const { phase, revision } = rollout.status;
   if (!isObserved(rollout)) return false;
   return phase === 'Invalid' || (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted'));
 }
 
 /** Resolves to the last state seen, once the rollout has ended, the time is up or the signal has aborted. */
-export function follow(first: Rollout, following: Following): Promise<Rollout> {
-  const { client, signal, revision, timeout, onChange } = following;
+export function follow(first: Rollout, following: Following): Promise<Sighting> {
+  const { client, signal, generations, revision, timeout, onChange } = following;
   const { namespace, name, uid } = first;
   return withChildAbort(signal, async (watch) => {
-    const seen: { last: Rollout; failure?: Error; lost?: boolean } = { last: first };
+    const seen: { last: Sighting; failure?: Error; lost?: boolean } = { last: { ...first, lags: true } };
     const fail = (failure: Error): void => {
       seen.failure = failure;
       watch.abort();
     };
     const show = (rollout: Rollout): void => {
-      seen.last = rollout;
-      onChange(rollout);
-      if (hasEnded(rollout, revision)) watch.abort();
+      // Once it has caught up it stays so, even if a policy is then deleted or made anew.
+      seen.last = { ...rollout, lags: seen.last.lags && lagsBehind(rollout, generations) };
+      onChange(seen.last);
+      if (hasEnded(seen.last, revision)) watch.abort();
     };
     const take = (object: JsonObject | undefined): void => {
       if (watch.signal.aborted) return;

@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../api/errors.js';
 import { jsonEqual, objectAt } from '../api/json.js';
-import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { metadataOf } from '../api/object.js';
+import { POLICIES, POLICY_ROLLOUTS } from '../api/resources.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
-import { isConflict, isNotFound } from '../kube/errors.js';
+import { hasStatus, isConflict, isNotFound } from '../kube/errors.js';
 import { printReport } from './explain-report.js';
 import { withHub, type Hub, type HubFlags } from './hub-flags.js';
 import { approval, pausing, retrying, type Action } from './rollout-actions.js';
 import type { ApproveFlags, RolloutStatusFlags } from './rollout-flags.js';
-import { listText, progressText, reportOf, rolloutText } from './rollout-text.js';
+import { lagsBehind, type Generations, type Sighting } from './rollout-sighting.js';
+import { listText, progressText, reportOf, rolloutText, type RolloutReport } from './rollout-text.js';
 import { plainText, print } from './terminal.js';
 
 const MOST_ATTEMPTS = 10;
@@ -51,16 +53,38 @@ async function read({ client, namespace, signal }: Session, name: string): Promi
   return parseRollout(object);
 }
 
-async function watch(session: Session, name: string, flags: RolloutStatusFlags): Promise<void> {
+/** None where the caller may not list the policies. */
+async function readGenerations({ client, namespace, signal }: Session): Promise<Generations> {
+  try {
+    const policies = await client.list(POLICIES, { namespace, metadataOnly: true, signal });
+    return new Map(policies.map(metadataOf).map(({ name, generation }) => [name, generation]));
+  } catch (error) {
+    if (hasStatus(error, 403, 404)) return new Map();
+    throw error;
+  }
+}
+
+async function watch(
+  session: Session,
+  name: string,
+  generations: Generations,
+  flags: RolloutStatusFlags,
+): Promise<void> {
   const { follow, hasEnded } = await import('./rollout-watch.js');
   const { revision, timeout } = flags;
   let shown = '';
-  const onChange = (rollout: Rollout): void => {
+  const onChange = (rollout: Sighting): void => {
     const line = progressText(reportOf(rollout));
     if (line !== shown) process.stderr.write(`${line}\n`);
     shown = line;
   };
-  const last = await follow(await read(session, name), { ...session, revision, timeout, onChange });
+  const last = await follow(await read(session, name), {
+    ...session,
+    generations,
+    revision,
+    timeout,
+    onChange,
+  });
   session.signal.throwIfAborted();
   await printReport(reportOf(last), flags, rolloutText);
   if (!hasEnded(last, revision)) throw new UserError(`Timed out waiting for ${name} to complete.`);
@@ -76,12 +100,13 @@ export async function showRollouts(
   if (!flags.watch && (flags.timeout ?? flags.revision) !== undefined)
     throw new UserError('--timeout and --revision need --watch.');
   await onHub(flags, signal, async (session) => {
+    const generations = await readGenerations(session);
+    const report = (rollout: Rollout): RolloutReport =>
+      reportOf({ ...rollout, lags: lagsBehind(rollout, generations) });
     if (name === undefined)
-      await printReport((await list(session)).map(reportOf), flags, (all) =>
-        listText(all, session.namespace),
-      );
-    else if (flags.watch) await watch(session, name, flags);
-    else await printReport(reportOf(await read(session, name)), flags, rolloutText);
+      await printReport((await list(session)).map(report), flags, (all) => listText(all, session.namespace));
+    else if (flags.watch) await watch(session, name, generations, flags);
+    else await printReport(report(await read(session, name)), flags, rolloutText);
   });
 }
 

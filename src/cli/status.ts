@@ -1,7 +1,8 @@
 import { fleetStatus, type Counts, type FleetStatus } from '../explain/fleet-status.js';
 import type { StatusFlags } from './explain-flags.js';
-import { askHub, counted, printReport } from './explain-report.js';
+import { askHub, printReport } from './explain-report.js';
 import { paint, plainText, table, type Style } from './terminal.js';
+import { counted } from './words.js';
 
 const COLUMNS: readonly (readonly [heading: string, field: keyof Counts, style: Style])[] = [
   ['COMPLIANT', 'compliant', 'green'],
@@ -29,11 +30,11 @@ function countsTable<T extends Counts>(
 function rolloutsTable(rows: FleetStatus['rollouts']): string {
   if (!rows) return '';
   return table([
-    ['ROLLOUT', 'PHASE', 'REVISION', 'WAVE', 'PROGRESS', 'HELD REMOVALS'].map((title) =>
+    ['ROLLOUT', 'PHASE', 'REVISION', 'WAVE', 'PROGRESS', 'FAILED', 'HELD REMOVALS'].map((title) =>
       paint('bold', title),
     ),
-    ...rows.map(({ rollout, phase, revision, currentWave, progress, heldRemovals }) =>
-      [rollout, phase, revision, currentWave, progress, heldRemovals].map((value) =>
+    ...rows.map(({ rollout, phase, revision, currentWave, progress, failed, heldRemovals }) =>
+      [rollout, phase, revision, currentWave, progress, failed, heldRemovals].map((value) =>
         plainText(String(value ?? '-')),
       ),
     ),

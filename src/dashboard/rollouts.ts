@@ -6,7 +6,7 @@ import type { Rollout } from '../api/rollout.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { UnlabelledPolicy } from '../hub/cached-policy.js';
 import { governingRollout } from '../placement/waves.js';
-import { holdingWave, stagingOf } from '../preview/staging.js';
+import { mayWait, stagingOf } from '../preview/staging.js';
 import type { Store } from '../runtime/store.js';
 import type { RolloutBadge } from './wire.js';
 
@@ -27,9 +27,11 @@ export function rolloutOf({ rollouts, sets }: RolloutSource, root: ObjectName): 
 
 /** It has no counts or names of clusters, which the viewer may have no right to see. */
 export function badgeOf({ status }: Rollout): RolloutBadge | undefined {
-  const { phase, currentWave, removals } = status;
+  const { phase, currentWave, removals, failures } = status;
   const removalsHeld = removals?.held === true;
-  return phase && { phase, wave: phase === 'Complete' ? undefined : currentWave, removalsHeld };
+  const wave = phase === 'Complete' ? undefined : currentWave;
+  const keepsLastGood = failures?.some(({ reason }) => reason === 'TemplateError');
+  return phase && { phase, wave, removalsHeld, ...(keepsLastGood && { keepsLastGood }) };
 }
 
 /** Tells whether the rollout accounts for a placed cluster having no replica. */
@@ -42,5 +44,5 @@ export function withholding(
   const pages = names.flatMap((name) => decisions.store.by('placement', keyOf({ namespace, name })));
   const { waveOf } = stagingOf(rollout, pages, names);
   return (cluster) =>
-    holdingWave(rollout, waveOf(cluster, clusters.store.get(cluster)?.object), undefined) !== undefined;
+    mayWait(rollout, { wave: waveOf(cluster, clusters.store.get(cluster)?.object), isBehind: true });
 }

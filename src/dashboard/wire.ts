@@ -20,6 +20,8 @@ export interface RolloutBadge {
   readonly phase: 'Complete' | 'Progressing' | 'AwaitingApproval' | 'Paused' | 'Halted' | 'Invalid';
   readonly wave?: string;
   readonly removalsHeld: boolean;
+  /** A hub template fails for some cluster, which keeps the replica that it had. */
+  readonly keepsLastGood?: boolean;
 }
 
 export interface PolicyRow {

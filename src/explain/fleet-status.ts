@@ -5,7 +5,7 @@ import { LABELS } from '../api/well-known.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf, readInputs, type Reader } from './gather.js';
-import { readRollouts } from './read-rollouts.js';
+import { listRollouts, readRollouts } from './read-rollouts.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
 import { isUnavailable, verdictOf } from './verdict.js';
@@ -85,7 +85,8 @@ function worstOf(
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
   const fleet = await readFleet(reader);
   const { policies, rollouts } = await readPolicies(reader, fleet, namespace);
-  const rows = unfinished(rollouts);
+  // One that holds the removals of a deleted policy may be in a namespace with no policy left.
+  const rows = unfinished((await listRollouts(reader, namespace)) ?? rollouts);
   const [byPolicy, byCluster] = [new Map<string, Counts>(), new Map<string, Counts>()];
   const sawReplicas = await survey(reader, fleet, policies, [], (facts) => {
     const { outcome } = verdictOf(facts);

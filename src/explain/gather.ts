@@ -2,7 +2,7 @@ import { stringAt, type JsonObject } from '../api/json.js';
 import { versionOf, type ObjectName } from '../api/object.js';
 import { parsePolicy, parseRootStatus } from '../api/policy.js';
 import { MANAGED_CLUSTERS, PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
-import { LABELS } from '../api/well-known.js';
+import { isReplica } from '../api/validate.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, unlessNotFound } from '../kube/errors.js';
 import { clusterLabels, readOverrides, type OverrideInputs } from '../placement/overrides.js';
@@ -27,10 +27,6 @@ export async function unlessForbidden<T>(request: Promise<T>): Promise<T | 'forb
     if (hasStatus(error, 403)) return 'forbidden';
     throw error;
   }
-}
-
-export function isReplica(policy: JsonObject): boolean {
-  return stringAt(policy, 'metadata', 'labels', LABELS.rootPolicy) !== undefined;
 }
 
 /** The clusters are read only where some override needs their labels. */

@@ -16,21 +16,35 @@ export interface Rollouts {
   readonly stagingOf: (policy: PolicyFacts) => PolicyFacts['staging'];
 }
 
-/** One namespace's. A hub without the CRD has none, and with none nothing more is read. */
-export async function readRollouts(
-  { client, signal }: { readonly client: Pick<KubeClient, 'list'>; readonly signal: AbortSignal },
-  namespace: string,
-): Promise<Rollouts> {
-  const list = <T>(resource: Resource, parse: (object: JsonObject) => T): Promise<T[] | undefined> =>
-    unlessForbidden(
-      unlessNotFound(client.list(resource, { namespace, signal })).then((found = []) => found.map(parse)),
-    );
-  const all = await list(POLICY_ROLLOUTS, parseRollout);
+interface Lister {
+  readonly client: Pick<KubeClient, 'list'>;
+  readonly signal: AbortSignal;
+}
+
+function listIn<T>(
+  { client, signal }: Lister,
+  namespace: string | undefined,
+  resource: Resource,
+  parse: (object: JsonObject) => T,
+): Promise<T[] | undefined> {
+  return unlessForbidden(
+    unlessNotFound(client.list(resource, { namespace, signal })).then((found = []) => found.map(parse)),
+  );
+}
+
+/** Of one namespace, or of all. A hub without the CRD has none. `undefined` where the caller may not list them. */
+export function listRollouts(reader: Lister, namespace: string | undefined): Promise<Rollout[] | undefined> {
+  return listIn(reader, namespace, POLICY_ROLLOUTS, parseRollout);
+}
+
+/** One namespace's. With none, nothing more is read. */
+export async function readRollouts(reader: Lister, namespace: string): Promise<Rollouts> {
+  const all = await listRollouts(reader, namespace);
   if (!all) return { all, stagingOf: () => 'forbidden' };
   if (all.length === 0) return { all, stagingOf: () => undefined };
   const [sets, decisions = []] = await Promise.all([
-    list(POLICY_SETS, parsePolicySet),
-    list(PLACEMENT_DECISIONS, parseDecision),
+    listIn(reader, namespace, POLICY_SETS, parsePolicySet),
+    listIn(reader, namespace, PLACEMENT_DECISIONS, parseDecision),
   ]);
   return {
     all,

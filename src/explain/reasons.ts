@@ -3,7 +3,7 @@ import { formatTime } from '../api/time.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts, type Route } from './facts.js';
 import { whyPassedOver } from './passed-over.js';
-import { isRemovalHeld, rolloutReasons } from './rollout.js';
+import { holdOn, rolloutReasons } from './rollout.js';
 
 /** No text names the cluster, so that clusters with the same answer can be grouped, nor any other cluster. */
 type Rule = (facts: CellFacts) => Reason[];
@@ -113,7 +113,7 @@ const fromStatus: Rule = (facts) => {
 };
 
 const leftOver: Rule = (facts) =>
-  !isPlaced(facts) && typeof facts.replica === 'object' && !isRemovalHeld(facts)
+  !isPlaced(facts) && typeof facts.replica === 'object' && !holdOn(facts)
     ? [reason('policy', 'none', 'A replica is still there, and has yet to be removed.')]
     : [];
 

@@ -4,7 +4,7 @@ import type { Rollout } from '../api/rollout.js';
 
 export interface RolloutRow extends Pick<
   RolloutStatus,
-  'phase' | 'revision' | 'currentWave' | 'progress' | 'message'
+  'phase' | 'revision' | 'currentWave' | 'progress' | 'failed' | 'message'
 > {
   /** `namespace/name`. */
   readonly rollout: string;
@@ -12,14 +12,23 @@ export interface RolloutRow extends Pick<
   readonly heldRemovals: number;
 }
 
-/** Those that are not complete, or that hold removals. One that no operator has seen has no phase. */
+/** Those that are not complete, or that keep last good replicas or hold removals. One that no operator has seen has no phase. */
 export function unfinished(rollouts: readonly Rollout[]): RolloutRow[] {
   return rollouts
-    .filter(({ status }) => status.phase !== 'Complete' || status.removals?.held)
+    .filter(({ status }) => status.phase !== 'Complete' || status.failed > 0 || status.removals?.held)
     .sort(compareNames)
     .map((rollout) => {
-      const { phase, revision, currentWave, progress, message, removals } = rollout.status;
+      const { phase, revision, currentWave, progress, failed, message, removals } = rollout.status;
       const heldRemovals = removals?.held ? removals.clusters : 0;
-      return { rollout: keyOf(rollout), phase, revision, currentWave, progress, message, heldRemovals };
+      return {
+        rollout: keyOf(rollout),
+        phase,
+        revision,
+        currentWave,
+        progress,
+        failed,
+        message,
+        heldRemovals,
+      };
     });
 }

@@ -1,18 +1,22 @@
-import { keyOf } from '../api/object.js';
-import type { WaveStatus } from '../api/rollout-status.js';
+import type { RolloutFailure } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, type LabelledPolicy } from '../hub/cached-policy.js';
-import { holdingWave, isReached } from '../preview/staging.js';
+import { mayWait, type Staging } from '../preview/staging.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts } from './facts.js';
+import { isBehind, isCurrent } from './staleness.js';
+
+/** What a rollout is known to keep from a cluster. */
+export type Hold = 'change' | 'template-error' | 'removal';
 
 /** Where a placed cluster stands in the rollout that governs its policy. */
-export interface Standing {
+interface Standing {
   readonly rollout: Rollout;
   /** `undefined` where the rollout has only brakes, or what decides the wave could not be read. */
   readonly wave: string | undefined;
-  /** The wave that the cluster waits in. Where its wave is not known, the first in which any cluster waits. */
-  readonly hold: WaveStatus | undefined;
+  /** A status counts the clusters that wait and does not name them, so only the replica makes it certain. */
+  readonly waiting: 'yes' | 'maybe' | 'no';
+  readonly failure: RolloutFailure | undefined;
 }
 
 function receiptOf({ replica }: CellFacts): LabelledPolicy['receipt'] {
@@ -20,85 +24,94 @@ function receiptOf({ replica }: CellFacts): LabelledPolicy['receipt'] {
   return cached?.kind === 'labelled' ? cached.receipt : undefined;
 }
 
-export function standingOf(facts: CellFacts): Standing | undefined {
-  const { staging, cluster, managedCluster, routing } = facts;
-  if (typeof staging !== 'object') return undefined;
-  const { rollout } = staging;
+function standingOf(facts: CellFacts, { rollout, waveOf }: Staging): Standing {
+  const { root, cluster, managedCluster, routing } = facts;
+  const { waves, failures } = rollout.status;
   const isKnown = managedCluster !== 'forbidden' && routing !== 'forbidden';
-  const object = typeof managedCluster === 'object' ? managedCluster : undefined;
-  const wave = isKnown ? staging.waveOf(cluster, object) : undefined;
-  const candidate = isKnown ? wave : rollout.status.waves?.find(({ waiting }) => waiting > 0)?.name;
-  return { rollout, wave, hold: holdingWave(rollout, candidate, receiptOf(facts)) };
+  const wave = isKnown
+    ? waveOf(cluster, typeof managedCluster === 'object' ? managedCluster : undefined)
+    : undefined;
+  const candidate = {
+    wave: isKnown ? wave : waves?.find(({ waiting }) => waiting > 0)?.name,
+    receipt: receiptOf(facts),
+    isBehind: isBehind(facts),
+  };
+  const isWaiting = mayWait(rollout, candidate) && !isCurrent(facts);
+  return {
+    rollout,
+    wave,
+    waiting: !isWaiting ? 'no' : candidate.isBehind ? 'yes' : 'maybe',
+    failure: failures?.find((item) => item.cluster === cluster && item.policy === root.name),
+  };
 }
 
-function whyWaiting({ spec, status }: Rollout, wave: WaveStatus | undefined): string {
+export function holdOn(facts: CellFacts): Hold | undefined {
+  const { staging, replica } = facts;
+  if (typeof staging !== 'object') return undefined;
+  if (!isPlaced(facts))
+    return staging.rollout.status.removals?.held && typeof replica === 'object' ? 'removal' : undefined;
+  const { waiting, failure } = standingOf(facts, staging);
+  if (failure?.reason === 'TemplateError' && replica !== 'absent') return 'template-error';
+  return waiting === 'yes' ? 'change' : undefined;
+}
+
+function whyWaiting({ rollout: { spec, status }, wave }: Standing): string {
   if (status.phase === 'Invalid') return 'The rollout is invalid, and its status says why.';
   if (spec.paused) return 'The rollout is paused.';
-  if (status.phase === 'Halted') return 'The rollout has halted, until a retry or a new edit.';
-  if (wave?.phase === 'AwaitingApproval') return 'The wave needs approval.';
-  if (!wave) return 'What you may read does not tell its wave.';
-  if (wave.phase !== 'Pending') return 'The wave takes only so many clusters at a time.';
-  return status.currentWave === undefined || status.currentWave === wave.name
+  if (status.phase === 'Halted')
+    return 'The rollout has halted, and its status names the clusters that failed.';
+  const phase = status.waves?.find(({ name }) => name === wave)?.phase;
+  if (!phase) return 'What you may read does not tell its wave.';
+  if (phase === 'AwaitingApproval') return 'The wave needs approval.';
+  if (status.currentWave !== undefined && status.currentWave !== wave)
+    return `Wave ${status.currentWave} comes first.`;
+  return phase === 'Pending'
     ? 'The wave has yet to start.'
-    : `Wave ${status.currentWave} comes first.`;
+    : 'The wave takes only so many clusters at a time.';
 }
-
-const FAILURES = {
-  NonCompliant: 'it does not comply',
-  DeadlineExceeded: 'it did not comply in time',
-  TemplateError: 'a template failed',
-} as const;
 
 function reason(effect: Reason['effect'], text: string): Reason {
   return { topic: 'rollout', effect, text };
 }
 
-function progressOf(facts: CellFacts, { rollout, wave, hold }: Standing): Reason[] {
-  const { name, status } = rollout;
+function progressOf(facts: CellFacts, standing: Standing): Reason {
+  const { rollout, wave, waiting } = standing;
+  const { name, uid, status } = rollout;
   const lead = `PolicyRollout ${name} has the cluster in wave ${wave ?? ''}`;
-  if (hold) {
-    const what = `revision ${status.revision}`;
-    // Without the replica there is no receipt to see.
-    const verb = facts.replica === 'forbidden' || wave === undefined ? 'may wait' : 'waits';
+  if (waiting !== 'no') {
+    const waits = `${waiting === 'yes' && wave !== undefined ? 'waits' : 'may wait'} for revision ${status.revision}`;
     const text =
       wave === undefined
-        ? `PolicyRollout ${name} is under way, and the cluster ${verb} for ${what}.`
-        : `${lead}, where it ${verb} for ${what}.`;
-    return [reason('withholds', `${text} ${whyWaiting(rollout, wave === undefined ? undefined : hold)}`)];
+        ? `PolicyRollout ${name} is under way, and the cluster ${waits}.`
+        : `${lead}, where it ${waits}.`;
+    return reason('withholds', `${text} ${whyWaiting(standing)}`);
   }
-  if (wave === undefined) return [reason('none', `PolicyRollout ${name} governs the policy.`)];
+  if (wave === undefined) return reason('none', `PolicyRollout ${name} governs the policy.`);
   const receipt = receiptOf(facts);
-  return receipt && isReached(rollout, receipt)
-    ? [reason('none', `${lead}, and has given it revision ${receipt.revision}.`)]
-    : [reason('none', `${lead}, and holds nothing back from it.`)];
+  if (receipt?.rollout !== uid || receipt.revision <= status.completedRevision)
+    return reason('none', `${lead}, and holds nothing back from it.`);
+  const silence = receipt.verdict ? '' : ' It has no verdict on that yet: an earlier report does not count.';
+  return reason('none', `${lead}, and has given it revision ${receipt.revision}.${silence}`);
 }
 
-function failureOf({ cluster, root, replica }: CellFacts, { name, spec, status }: Rollout): Reason[] {
-  const failure = status.failures?.find(
-    (item) => item.cluster === cluster && [root.name, keyOf(root)].includes(item.policy),
-  );
-  if (!failure) return [];
-  const text = `PolicyRollout ${name} counts the cluster as failed: ${FAILURES[failure.reason]}.`;
-  return failure.reason === 'TemplateError' && spec.onTemplateError === 'KeepLastGood' && replica !== 'absent'
-    ? [reason('withholds', `${text} The last good replica is kept.`)]
-    : [reason('none', text)];
-}
-
-export function isRemovalHeld(facts: CellFacts): boolean {
-  const { staging, replica } = facts;
-  const isHolding = typeof staging === 'object' && staging.rollout.status.removals?.held === true;
-  return isHolding && typeof replica === 'object' && !isPlaced(facts);
+function placedReasons(facts: CellFacts, standing: Standing): Reason[] {
+  const { rollout, failure } = standing;
+  if (!failure) return [progressOf(facts, standing)];
+  const lead = `PolicyRollout ${rollout.name} counts the cluster as failed`;
+  if (failure.reason === 'TemplateError')
+    return [reason('withholds', `${lead}, and its last good replica is kept: ${failure.message}`)];
+  const cause = failure.reason === 'NonCompliant' ? 'it does not comply' : 'it did not comply in time';
+  return [progressOf(facts, standing), reason('none', `${lead}: ${cause}.`)];
 }
 
 export function rolloutReasons(facts: CellFacts): Reason[] {
-  if (facts.staging === 'forbidden' && receiptOf(facts)) {
+  const { staging } = facts;
+  if (staging === 'forbidden' && receiptOf(facts)) {
     const text = 'You may not read PolicyRollouts, so a change that one holds back looks undelivered.';
     return [reason('none', text)];
   }
-  const standing = standingOf(facts);
-  if (!standing) return [];
-  const { rollout } = standing;
-  if (isPlaced(facts)) return [...progressOf(facts, standing), ...failureOf(facts, rollout)];
-  const text = `PolicyRollout ${rollout.name} keeps the replica until its removal is approved, because more clusters would lose it than maxRemovals allows.`;
-  return isRemovalHeld(facts) ? [reason('places', text)] : [];
+  if (typeof staging !== 'object') return [];
+  if (isPlaced(facts)) return placedReasons(facts, standingOf(facts, staging));
+  const text = `PolicyRollout ${staging.rollout.name} keeps the replica until its removal is approved, because more clusters would lose it than maxRemovals allows.`;
+  return holdOn(facts) ? [reason('places', text)] : [];
 }

@@ -1,18 +1,24 @@
 import { conditionsOf } from '../api/conditions.js';
-import { dependencySetKeys } from '../api/dependencies.js';
-import { jsonEqual, stringAt, type JsonObject } from '../api/json.js';
-import { definitionsOf, parsePolicySpec, type Compliance, type PolicySpec } from '../api/policy.js';
+import { stringAt, type JsonObject } from '../api/json.js';
+import { definitionsOf, type Compliance } from '../api/policy.js';
 import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
-import { templateIdOf, withHistoryIds } from '../hub/history-ids.js';
 import { nameFault } from '../replicated-policy/limits.js';
-import { isTemplateError } from '../standalone/providers/template-error.js';
+import { isTemplateError } from '../standalone/providers/reports.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, rowsOf, type CellFacts, type Seen } from './facts.js';
-import { isRemovalHeld, standingOf } from './rollout.js';
+import { holdOn, type Hold } from './rollout.js';
+import { isBehind } from './staleness.js';
 
 export type Verdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 type Template = Explanation['templates'][number];
+
+const HOLDS: Readonly<Record<Hold, string>> = {
+  change: 'It has an earlier version, because a rollout holds the change back.',
+  'template-error':
+    'It has an earlier version, because a hub template fails and a rollout keeps the last good one.',
+  removal: 'A rollout holds back the removal of its replica.',
+};
 
 /** A cluster that has never reported has no condition, and is not known to be unavailable. */
 export function isUnavailable(managedCluster: Seen<JsonObject>): boolean {
@@ -48,24 +54,6 @@ function templatesOf(replica: JsonObject): Template[] {
   });
 }
 
-/** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
-function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
-  if (!expected) return false;
-  const ids = { parent: undefined, templates: definitionsOf(replica).map(templateIdOf) };
-  const dependsOnSets = dependencySetKeys(root).length > 0;
-  const comparable = (spec: PolicySpec): JsonObject => ({
-    ...spec,
-    dependencies: dependsOnSets ? undefined : spec.dependencies,
-    'policy-templates': spec['policy-templates'].map((template, index) => ({
-      ...template,
-      extraDependencies: dependsOnSets ? undefined : template.extraDependencies,
-      objectDefinition: expected.unknown.has(index) ? undefined : template.objectDefinition,
-    })),
-  });
-  const wanted = withHistoryIds({ ...root, spec: expected.spec }, ids).spec;
-  return !jsonEqual(comparable(wanted), comparable(parsePolicySpec(replica)));
-}
-
 /** Why the cluster's namespace does not hold the current policy, unless a rollout means it not to. */
 function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
   const { root, replica, namespace } = facts;
@@ -80,7 +68,7 @@ function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
       : "There is no replica. If that lasts, see the policy's Events and that the operator runs.";
   if (stringAt(replica, 'metadata', 'deletionTimestamp'))
     return 'The replica is being deleted, and a finalizer holds it.';
-  return !isHeld && isStale(facts, replica)
+  return !isHeld && isBehind(facts)
     ? "The replica is out of date. If that lasts, see the policy's Events and that the operator runs."
     : undefined;
 }
@@ -108,18 +96,15 @@ function complianceOf({ replica, status, cluster }: CellFacts): Compliance | und
 /** A real violation is never hidden behind another template's error, or behind the cluster's silence. */
 export function verdictOf(facts: CellFacts): Verdict {
   const templates = typeof facts.replica === 'object' ? templatesOf(facts.replica) : [];
-  const isHeld = isPlaced(facts) && standingOf(facts)?.hold !== undefined;
-  const isBehind = isHeld && typeof facts.replica === 'object' && isStale(facts, facts.replica);
-  const held = isBehind
-    ? 'It has an earlier version, because a rollout holds the change back.'
-    : isRemovalHeld(facts) && 'A rollout holds back the removal of its replica.';
+  const hold = holdOn(facts);
+  const held = hold && facts.replica !== 'absent' && HOLDS[hold];
   const verdict = (outcome: Verdict['outcome'], ...sentences: (string | undefined)[]): Verdict => ({
     outcome,
     summary: [...sentences, held].filter(Boolean).join(' '),
     templates,
   });
   if (!isPlaced(facts)) return verdict('not-placed', 'The policy is not placed on the cluster.');
-  const missing = undelivered(facts, isHeld);
+  const missing = undelivered(facts, hold !== undefined);
   if (missing) return verdict('delivery-failure', missing);
   if (facts.replica === 'absent')
     return verdict('awaiting', 'The policy is placed, and a rollout holds its replica back.');

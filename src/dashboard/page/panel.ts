@@ -24,7 +24,8 @@ export class Panel {
 
   show(cell: CellName | undefined, fleet: Fleet): void {
     const index = fleet.clusters.findIndex(({ name }) => name === cell?.cluster);
-    const state = fleet.policies.find(({ key }) => key === cell?.policy)?.cells[index];
+    const policy = fleet.policies.find(({ key }) => key === cell?.policy);
+    const state = JSON.stringify([policy?.cells[index], policy?.rollout]);
     const moved = cell?.cluster !== this.#cell?.cluster || cell?.policy !== this.#cell?.policy;
     if (!moved && state === this.#state) return;
     [this.#cell, this.#state] = [cell, state];

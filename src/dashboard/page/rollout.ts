@@ -10,14 +10,20 @@ const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {
   Invalid: { label: 'Invalid rollout', glyph: '!', tone: 'fault' },
 };
 
+const KEPT: Look = { label: 'Last good kept', glyph: '!', tone: 'fault' };
+const HELD: Look = { label: 'Removals held', glyph: '‖', tone: 'warn' };
+
 /** `undefined` where nothing is under way or held. */
 export function lookOfRollout(rollout: RolloutBadge | undefined): Look | undefined {
   if (!rollout) return undefined;
-  const { phase, wave, removalsHeld } = rollout;
-  const look = PHASES[phase];
-  if (!look) return removalsHeld ? { label: 'Removals held', glyph: '‖', tone: 'warn' } : undefined;
-  return {
-    ...look,
-    label: `${look.label}${wave ? `: ${wave}` : ''}${removalsHeld ? ', removals held' : ''}`,
-  };
+  const { phase, wave, removalsHeld, keepsLastGood } = rollout;
+  const moving = PHASES[phase];
+  const [first, ...rest] = [
+    ...(moving ? [{ ...moving, label: wave ? `${moving.label}: ${wave}` : moving.label }] : []),
+    ...(keepsLastGood ? [KEPT] : []),
+    ...(removalsHeld ? [HELD] : []),
+  ];
+  return (
+    first && { ...first, label: [first.label, ...rest.map(({ label }) => label.toLowerCase())].join(', ') }
+  );
 }

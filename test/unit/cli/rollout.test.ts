@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { parseRollout } from '../../../src/api/rollout.js';
 import { approval, pausing, retrying } from '../../../src/cli/rollout-actions.js';
+import { lagsBehind } from '../../../src/cli/rollout-sighting.js';
 import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout-text.js';
 import { hasEnded } from '../../../src/cli/rollout-watch.js';
 import { command } from '../preview/command.js';
@@ -11,7 +12,10 @@ const rollout = (status: JsonObject, annotations: JsonObject = {}) =>
     metadata: { namespace: 'policies', name: 'app', generation: 2, annotations },
     spec: {
       targetRef: { kind: 'Policy', name: 'app' },
-      waves: [{ name: 'canary' }, { name: 'prod', approval: 'Manual' }],
+      waves: [
+        { name: 'canary', minSuccessTime: '1h30m' },
+        { name: 'prod', approval: 'Manual' },
+      ],
     },
     status: { observedGeneration: 2, revision: 4, ...status },
   });
@@ -70,6 +74,26 @@ test('a watch does not end on a stale outcome', () => {
   expect(hasEnded(rollout({ phase: 'Complete', observedGeneration: 1 }))).toBe(false);
   expect(hasEnded(rollout({ phase: 'Halted', retry: 'old' }, retry))).toBe(false);
   expect(hasEnded(rollout({ phase: 'Halted', retry: 'new' }, retry))).toBe(true);
+});
+
+test('a status lags until it describes the edits of its own policies', () => {
+  const status = { phase: 'Complete', policies: ['app'], observedPolicies: [{ name: 'app', generation: 2 }] };
+  const lags = (generations: Record<string, number>, more = {}) =>
+    lagsBehind(rollout({ ...status, ...more }), new Map(Object.entries(generations)));
+  expect([lags({ app: 3 }), lags({ app: 1 }, { observedPolicies: [] })]).toEqual([true, true]);
+  expect([lags({ app: 2, other: 9 }), lags({}), lags({ app: 3 }, { phase: 'Invalid' })]).toEqual([
+    false,
+    false,
+    false,
+  ]);
+  expect(hasEnded({ ...rollout(status), lags: true })).toBe(false);
+});
+
+test('a soak says when it ends', () => {
+  const waves = [{ name: 'canary', phase: 'Soaking', soakingSince: '2025-01-01T00:00:00.000000Z' }];
+  const report = reportOf(rollout({ phase: 'Progressing', currentWave: 'canary', waves }));
+  expect(rolloutText(report)).toContain('The soak ends at 2025-01-01T01:30:00Z');
+  expect(progressText(report)).toContain('Soaking until 2025-01-01T01:30:00Z');
 });
 
 test("text counts what is not listed, and escapes a cluster's words", () => {

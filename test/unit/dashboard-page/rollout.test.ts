@@ -7,5 +7,8 @@ test('a badge names the phase, the wave and held removals, and a finished rollou
     tone: 'bad',
   });
   expect(lookOfRollout({ phase: 'Complete', removalsHeld: true })?.label).toBe('Removals held');
+  expect(lookOfRollout({ phase: 'Complete', removalsHeld: false, keepsLastGood: true })?.label).toBe(
+    'Last good kept',
+  );
   expect(lookOfRollout({ phase: 'Complete', removalsHeld: false })).toBeUndefined();
 });

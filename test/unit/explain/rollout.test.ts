@@ -66,7 +66,7 @@ function ask(rollout: JsonObject, facts: Partial<CellFacts> = {}) {
 test.each([
   [prod('Pending'), {}, 'Wave canary comes first.'],
   [prod('AwaitingApproval'), {}, 'The wave needs approval.'],
-  [prod('Progressing'), {}, 'only so many clusters'],
+  [{ ...prod('Progressing'), currentWave: 'prod' }, {}, 'only so many clusters'],
   [prod('Pending'), { paused: true }, 'is paused'],
   [{ ...prod('Pending'), phase: 'Halted' }, {}, 'has halted'],
 ])('a held cluster keeps its verdict, and is told why it waits: %#', (status, more, why) => {
@@ -91,14 +91,37 @@ test('a hold excuses a missing or stale replica, and nothing else', () => {
     expect(outcome).toBe('delivery-failure');
 });
 
+test.each([
+  ['has had only a superseded revision', rolloutObject(prod('Pending')), replica(2), 'compliant'],
+  ['never blocks, and is in no count', rolloutObject(prod('Pending', 0)), replica(1), 'compliant'],
+  ['joins during a pause', rolloutObject({ completedRevision: 3 }, { paused: true }), 'absent', 'awaiting'],
+] as const)('a cluster that %s is waiting, and no failure', (_, rollout, held, outcome) => {
+  expect(ask(rollout, { replica: held })).toMatchObject({
+    outcome,
+    text: expect.stringContaining('it waits'),
+  });
+});
+
+test('a replica that is current does not wait, and one that was not compared may', () => {
+  const waiting = rolloutObject(prod('Pending'));
+  const current = { ...replica(1), spec: root.spec };
+  expect(ask(waiting, { replica: current }).text).toContain('holds nothing back');
+  const expected = { spec: root.spec, unknown: new Set([0]) };
+  expect(ask(waiting, { replica: current, expected }).text).toContain('may wait');
+});
+
 test('a held removal and a kept replica are explained', () => {
   const removals = { id: 1, held: true, clusters: 5 };
   expect(ask(rolloutObject({ removals }), { routing: routingTo() })).toMatchObject({
     outcome: 'not-placed',
     text: expect.stringContaining('until its removal is approved'),
   });
-  const failures = [{ cluster: 'a', policy: 'p', reason: 'TemplateError', message: '' }];
-  expect(ask(rolloutObject({ failures }, { onTemplateError: 'KeepLastGood' })).text).toContain('is kept');
+  const failures = [{ cluster: 'a', policy: 'p', reason: 'TemplateError', message: 'no such key' }];
+  expect(ask(rolloutObject({ failures }, { onTemplateError: 'KeepLastGood' }))).toMatchObject({
+    outcome: 'compliant',
+    summary: expect.stringContaining('a hub template fails'),
+    text: expect.stringContaining('is kept: no such key'),
+  });
 });
 
 test('status lists what is unfinished or holds removals', () => {
@@ -106,6 +129,7 @@ test('status lists what is unfinished or holds removals', () => {
   const rows = (status: JsonObject) => unfinished([parseRollout(rolloutObject(status))]);
   expect(rows({})).toMatchObject([{ rollout: 'ns/r', phase: 'Progressing', currentWave: 'canary' }]);
   expect(rows({ phase: 'Complete' })).toEqual([]);
+  expect(rows({ phase: 'Complete', failed: 2 })).toMatchObject([{ failed: 2 }]);
   expect(rows({ phase: 'Complete', removals })).toMatchObject([{ heldRemovals: 5 }]);
 });
 
