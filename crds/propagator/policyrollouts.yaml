@@ -266,6 +266,20 @@ spec:
                   type: array
                   items:
                     type: string
+                observedPolicies:
+                  description: The generation of each policy that this status describes.
+                  type: array
+                  items:
+                    type: object
+                    required: [name, generation]
+                    properties:
+                      name:
+                        description: The policy's name.
+                        type: string
+                      generation:
+                        description: Its metadata.generation.
+                        type: integer
+                        format: int64
                 waves:
                   description: The waves, in order.
                   type: array

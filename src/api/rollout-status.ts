@@ -59,6 +59,11 @@ export const rolloutStatusSchema = z.object({
   progress: z.string().optional(),
   /** The names of the policies that it governs. */
   policies: z.array(z.string()).readonly().optional(),
+  /** The generation of each that the rest of the status describes. */
+  observedPolicies: z
+    .array(z.object({ name: z.string(), generation: z.number() }))
+    .readonly()
+    .optional(),
   waves: z.array(waveStatusSchema).readonly().optional(),
   failed: count,
   /** The first 20. */

@@ -67,6 +67,10 @@ export class HistoryLeader {
     return this.#secrets.of(keyOf(replica), replica);
   }
 
+  cede(replicaKey: string): void {
+    this.#secrets.delete(replicaKey);
+  }
+
   forget(replicaKey: string): void {
     this.#ids.forget(replicaKey);
   }

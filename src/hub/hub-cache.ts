@@ -30,6 +30,7 @@ import type { KubeClient } from '../kube/client.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
 import { isValidSharding, MAX_SHARDS, owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
+import { Transfers } from '../sharding/transfers.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
 import { parseOverride, type PolicyOverride } from './cached-override.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
@@ -55,6 +56,7 @@ export class HubCache {
   readonly rollouts: Informer<Rollout, 'namespace'>;
   readonly namespaces: Informer<ObjectVersion>;
   readonly sharding: Sharding;
+  readonly transfers = new Transfers((onListed) => this.policies.relist(onListed));
   readonly #watchesRules: boolean;
 
   constructor(
@@ -151,7 +153,7 @@ export class HubCache {
     return this.sharding.shard === 0;
   }
 
-  /** Whether this shard writes the root's replicas and status, and speaks for it. */
+  /** Whether this shard writes the root's status, and speaks for it. */
   owns(root: ObjectName): boolean {
     return owns(this.sharding, root);
   }
@@ -159,6 +161,11 @@ export class HubCache {
   /** The same for a replica or a stray, by the root that its name points to. */
   ownsPolicy({ name }: ObjectName): boolean {
     return this.sharding.shards === 1 || owns(this.sharding, rootNameOf(name));
+  }
+
+  /** Whether this shard builds the root's replicas, which is the owner's job unless a set's rollout has them. */
+  builds(root: ObjectName): boolean {
+    return this.owns(root) ? !this.transfers.hasCeded(root) : this.transfers.hasAdopted(root);
   }
 
   isClusterNamespace(namespace: string): boolean {
@@ -173,6 +180,8 @@ export class HubCache {
 
   #keeps(policy: JsonObject): boolean {
     const isLabelled = stringAt(policy, 'metadata', 'labels', LABELS.rootPolicy) !== undefined;
-    return !isLabelled || this.ownsPolicy(versionOf(policy));
+    if (!isLabelled) return true;
+    const root = rootNameOf(versionOf(policy).name);
+    return owns(this.sharding, root) || (root !== undefined && this.transfers.hasClaimed(root));
   }
 }

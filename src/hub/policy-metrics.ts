@@ -73,8 +73,7 @@ export class PolicyMetrics {
           const root = isReplica ? rootNameOf(policy.name) : policy;
           const disabled = isReplica ? policy.disabled : policy.spec.disabled;
           if (!root || disabled || isReplica !== this.#cache.isClusterNamespace(policy.namespace)) continue;
-          // Only this shard's replicas are cached, but every root is.
-          if (!isReplica && !this.#cache.owns(root)) continue;
+          if (!this.#cache.owns(root)) continue;
           const labels = {
             cluster_namespace: isReplica ? policy.namespace : '<null>',
             policy: root.name,

@@ -47,6 +47,9 @@ export class OverrideController {
     const { queue } = this.#controller;
     this.#subscriptions = [
       hub.cache.overrides.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
+      hub.cache.transfers.subscribe(() => {
+        for (const key of hub.cache.overrides.store.keys()) queue.add(key);
+      }),
       plans.subscribe((change) => this.#onPlan(change)),
     ];
   }
@@ -84,7 +87,7 @@ export class OverrideController {
     const override = cache.overrides.store.get(key);
     const since = this.#waiting.get(key) ?? runtime.clock.monotonic();
     this.#waiting.delete(key);
-    if (!override || !cache.owns(nameFromKey(override.rootKey))) return DONE;
+    if (!override || !cache.builds(nameFromKey(override.rootKey))) return DONE;
 
     const plan = this.#plans.planOf(override.rootKey);
     const tally = plan && this.#tally(override, plan);

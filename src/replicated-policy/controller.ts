@@ -116,7 +116,7 @@ export class ReplicatedPolicyController {
 
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
-    if (!this.#hub.cache.owns(root)) return;
+    if (!this.#hub.cache.builds(root)) return;
     if (change.before && change.before.content !== change.after?.content)
       this.#pacer.release(change.before.content);
     for (const cluster of affectedClusters(change))
@@ -137,16 +137,19 @@ export class ReplicatedPolicyController {
 
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
     const { namespace: cluster, name } = nameFromKey(key);
-    if (!this.#hub.cache.ownsPolicy({ namespace: cluster, name })) return DONE;
+    const { cache } = this.#hub;
     this.#stalled.delete(key);
     const root = rootNameOf(name);
+    const isOurs = root ? cache.builds(root) : cache.ownsHubWork;
     const plan = root && this.#plans.planOf(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
-    if (!plan || !target) {
+    if (!isOurs || !plan || !target) {
       if (plan) this.#pacer.pass(plan.content, key);
       this.#changedAt.delete(key);
       this.#maintainer.forget(key);
-      return this.#remover.remove(this.#hub.cache.policies.store.get(key), signal);
+      if (isOurs) return this.#remover.remove(cache.policies.store.get(key), signal);
+      this.#maintainer.cede(key);
+      return DONE;
     }
     const turn = this.#pacer.admit(plan.content, key, priority);
     if (!turn) return DONE;

@@ -29,6 +29,8 @@ export interface ReplicaHistory {
   stored(replica: CachedPolicy, exposedSecrets: readonly string[]): void;
   /** The Secret values that may stand in the replica in clear, if that is known. */
   secretsIn?(replica: CachedPolicy): readonly string[] | undefined;
+  /** Another shard writes the replica from now on, so its secrets are no longer known. */
+  cede?(replicaKey: string): void;
   forget(replicaKey: string): void;
 }
 
@@ -186,6 +188,11 @@ export class Maintainer {
     this.#builds.delete(replicaKey);
     this.#resolvers.removeReplicatedPolicy(replicaKey);
     this.#options.history?.forget(replicaKey);
+  }
+
+  /** For a replica that another shard builds. */
+  cede(replicaKey: string): void {
+    this.#options.history?.cede?.(replicaKey);
   }
 
   /** Discards builds, so that each replica's next pass makes a new one. Returns the keys to queue. */

@@ -1,29 +1,34 @@
-import { withConditions } from '../api/conditions.js';
 import { jsonEqual, valueAt } from '../api/json.js';
 import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.js';
-import { replicaKeyOf, replicaNameOf, rootNameOf } from '../api/policy.js';
-import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { rootNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { KeyCache } from '../encryption/key-cache.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
-import { writeStatus } from '../hub/write-status.js';
 import type { Plans } from '../placement/plan.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { decideRollout, type Decision } from './decide.js';
 import { RolloutGate } from './gate.js';
-import { clusterFacts, contentsOf, currentOffers, replicasOf, type Sources } from './gather.js';
+import {
+  anyOfferDiffers,
+  clusterFacts,
+  contentsOf,
+  currentOffers,
+  observedPolicies,
+  replicasOf,
+  type Sources,
+} from './gather.js';
+import { Intake } from './intake.js';
+import { reportMetrics } from './metrics.js';
 import type { Offer } from './offers.js';
 import { decideRemovals, type RemovalMemory } from './removals.js';
-import { conditionsFor, reportMetrics, statusFields } from './report.js';
+import { writeRolloutStatus } from './report.js';
 import { fingerprintKey, fingerprintOf, hasChanged, superseded, type Contents } from './revision.js';
 
 const CONCURRENCY = 4;
 /** A pass looks at every cluster, so a fleet's reports share passes. */
 const PACE = { burst: 20, everyMs: 250 };
-const SPANS_SHARDS =
-  'Its policies belong to several shards, so all that it gates is held. Give each policy its own rollout.';
 
 /** What this process has seen of one rollout. Without it, the status and the receipts are enough to go on. */
 interface Memory {
@@ -42,8 +47,7 @@ export class RolloutController {
   readonly #sources: Sources;
   readonly #controller: Controller;
   readonly #memories = new Map<string, Memory>();
-  /** For each governed root: its rollout, and the version of that rollout's spec. */
-  readonly #governed = new Map<string, string>();
+  readonly #intake: Intake;
   readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, plans: Plans, keys: KeyCache) {
@@ -61,16 +65,13 @@ export class RolloutController {
     const queueAll = (): void => {
       for (const key of cache.rollouts.store.keys()) this.#controller.queue.add(key);
     };
+    this.#intake = new Intake(this.#sources, this.gate, keys, (key) => this.#controller.queue.add(key));
     this.#subscriptions = [
-      cache.rollouts.store.subscribe(({ key, latest }) => this.#regovern(latest.namespace, key), {
-        replay: true,
-      }),
-      cache.sets.store.subscribe(({ latest }) => this.#regovern(latest.namespace)),
       plans.subscribe(({ rootKey }) => this.#queueFor(nameFromKey(rootKey))),
       cache.policies.store.subscribe(({ key, latest, after }) => {
         if (!after) this.gate.book.removals.delete(key);
         const root =
-          latest.kind === 'labelled' && this.#governed.size > 0 ? rootNameOf(latest.name) : undefined;
+          latest.kind === 'labelled' && this.#intake.footprint > 0 ? rootNameOf(latest.name) : undefined;
         if (root) this.#queueFor(root);
       }),
       cache.decisions.store.subscribe(queueAll),
@@ -83,22 +84,21 @@ export class RolloutController {
         )
           queueAll();
       }),
-      // What is being held follows its cluster's key, whether or not the new content encrypts.
-      keys.informer.store.subscribe(({ latest: { namespace: cluster } }) => {
-        for (const rootKey of this.#governed.keys())
-          this.gate.listener?.retry(replicaKeyOf(nameFromKey(rootKey), cluster));
-      }),
     ];
   }
 
   get footprint(): number {
     return (
-      this.#controller.queue.footprint + this.#memories.size + this.#governed.size + this.gate.book.footprint
+      this.#controller.queue.footprint +
+      this.#memories.size +
+      this.#intake.footprint +
+      this.gate.book.footprint
     );
   }
 
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
+    this.#intake.stop();
     await this.#controller.stop();
   }
 
@@ -107,39 +107,11 @@ export class RolloutController {
     if (rollout) this.#controller.queue.add(keyOf(rollout));
   }
 
-  /** Has every replica come to the gate again whose root has another rollout, another spec of it, or none. */
-  #regovern(namespace: string, rolloutKey?: string): void {
-    const { cache, plans } = this.#sources;
-    const rollouts = cache.rollouts.store.by('namespace', namespace);
-    for (const key of [...rollouts.map(keyOf), ...(rolloutKey ? [rolloutKey] : [])])
-      this.#controller.queue.add(key);
-    const roots = [
-      ...rollouts.flatMap((rollout) => this.gate.governance.rootsOf(rollout)),
-      ...[...this.#governed.keys()].map(nameFromKey).filter((root) => root.namespace === namespace),
-    ];
-    for (const root of roots) {
-      const [rootKey, rollout] = [keyOf(root), this.gate.governance.of(root)];
-      const version = rollout && `${rollout.uid} ${rollout.generation}`;
-      if (this.#governed.get(rootKey) === version) continue;
-      if (version) this.#governed.set(rootKey, version);
-      else this.#governed.delete(rootKey);
-      if (!cache.owns(root)) continue;
-      const wanted = [...(plans.planOf(rootKey)?.placement.targets.keys() ?? [])].map((cluster) =>
-        replicaKeyOf(root, cluster),
-      );
-      for (const key of new Set([...wanted, ...cache.policies.store.keysBy('name', replicaNameOf(root))])) {
-        if (!version) this.gate.forget(key);
-        if (this.gate.book.offers.get(key)?.state !== 'delivered') this.gate.listener?.resubmit(key);
-      }
-    }
-  }
-
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
     const { cache, client, runtime } = this.#hub;
     const seen = cache.rollouts.store.get(key);
-    const owned = seen ? this.gate.governance.rootsOf(seen).map((root) => cache.owns(root)) : [];
-    const isSpread = new Set(owned).size > 1;
-    if (!seen || !(isSpread || owned.length === 0 ? cache.ownsHubWork : owned[0])) {
+    const { governance } = this.gate;
+    if (!seen || !governance.runs(seen)) {
       this.#memories.delete(key);
       return DONE;
     }
@@ -150,11 +122,12 @@ export class RolloutController {
       this.#memories.set(key, { uid: seen.uid, allowance, key: secret, removals: { recent: new Map() } });
       return requeueAfter(0);
     }
-    const fault = seen.fault ?? (isSpread ? SPANS_SHARDS : undefined);
-    if (fault) {
-      await this.#write(seen, { ...seen.status, phase: 'Invalid', message: fault }, signal);
+    if (seen.fault) {
+      const status = { ...seen.status, phase: 'Invalid', message: seen.fault } as const;
+      await writeRolloutStatus(this.#hub, seen, { status, isWhole: true }, signal);
       return DONE;
     }
+    if (!governance.rootsOf(seen).every((root) => cache.builds(root))) return DONE;
     const now = runtime.clock.monotonic();
     if (!memory.allowance.tryTake(now)) return requeueAfter(memory.allowance.waitMs(now));
     return this.#advance(seen, memory, signal);
@@ -177,12 +150,14 @@ export class RolloutController {
     const offers = currentOffers(this.#sources, roots);
     const digests = offers && contentsOf(offers, memory.contents?.digests);
     const decision = offers && digests && this.#decide(rollout, memory, offers, digests);
-    const status = {
-      ...(decision?.status ?? rollout.status),
+    const status: RolloutStatus = {
+      ...(decision
+        ? { ...decision.status, observedPolicies: observedPolicies(this.#sources, roots) }
+        : this.#interimStatus(rollout, roots, memory)),
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    await this.#write(rollout, status, signal, decision !== undefined);
+    await writeRolloutStatus(this.#hub, rollout, { status, isWhole: decision !== undefined }, signal);
 
     memory.removals = removal.memory;
     for (const { key, isWanted } of replicas) {
@@ -196,6 +171,15 @@ export class RolloutController {
     memory.contents = { fingerprint: status.fingerprint ?? '', digests };
     this.#grant(rollout, offers, decision);
     return decision.validUntil === Infinity ? DONE : requeueAfter(decision.validUntil - clock.now());
+  }
+
+  /** A fleet takes a while to render, and nobody should take the last revision's end for the next one's. */
+  #interimStatus({ status }: Rollout, roots: readonly ObjectName[], { contents }: Memory): RolloutStatus {
+    const isOutdated =
+      status.phase === 'Complete' &&
+      (!jsonEqual(observedPolicies(this.#sources, roots), status.observedPolicies) ||
+        anyOfferDiffers(this.#sources, roots, contents?.digests));
+    return isOutdated ? { ...status, phase: 'Progressing' } : status;
   }
 
   #decide(
@@ -232,36 +216,6 @@ export class RolloutController {
         listener?.retry(key);
         this.#controller.queue.add(keyOf(rollout));
       }
-    }
-  }
-
-  /** A status that is not `isWhole` says nothing of the spec's present generation. */
-  async #write(rollout: Rollout, status: RolloutStatus, signal: AbortSignal, isWhole = true): Promise<void> {
-    const { cache, client, events, runtime } = this.#hub;
-    const generation = isWhole ? rollout.generation : (rollout.status.observedGeneration ?? 0);
-    const conditions = withConditions(
-      rollout.conditions,
-      conditionsFor(status, generation),
-      runtime.clock.now(),
-    );
-    const fields = statusFields(status, generation);
-    if (jsonEqual({ ...fields, conditions }, { ...rollout.status, conditions: rollout.conditions })) return;
-    const informer = cache.rollouts;
-    await writeStatus({ client, resource: POLICY_ROLLOUTS, informer, signal }, rollout, {
-      ...fields,
-      conditions,
-    });
-    for (const { type, status: holds, message } of conditions) {
-      if (holds !== 'True' || rollout.conditions.some((old) => old.type === type && old.status === 'True'))
-        continue;
-      events.record({
-        resource: POLICY_ROLLOUTS,
-        regarding: rollout,
-        controller: 'policy-rollout',
-        type: type === 'Complete' ? 'Normal' : 'Warning',
-        reason: type,
-        note: message,
-      });
     }
   }
 }

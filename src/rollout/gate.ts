@@ -67,9 +67,11 @@ export class RolloutGate implements ReplicaGate {
     const { key, cluster, content, replica, existing, differs } = proposal;
     const { root } = content;
     const rollout = differs ? await this.governance.confirmedOf(root, signal) : this.governance.of(root);
-    if (!rollout) {
+    // The rollout that has just come to light may be another shard's to run.
+    const isOurs = this.#hub.cache.builds(root);
+    if (!rollout || !isOurs) {
       this.forget(key);
-      return proposal;
+      return isOurs ? proposal : undefined;
     }
     const keys = this.#keysOf(cluster);
     const digest = contentDigestOf(replica, keys);
@@ -118,6 +120,7 @@ export class RolloutGate implements ReplicaGate {
   async mayRemove(replica: CachedPolicy, signal: AbortSignal): Promise<boolean> {
     const root = replica.kind === 'labelled' ? rootNameOf(replica.name) : undefined;
     const rollout = root && (await this.governance.confirmedOf(root, signal));
+    if (root && !this.#hub.cache.builds(root)) return false;
     if (!root || rollout?.spec.maxRemovals === undefined || this.book.removals.has(keyOf(replica)))
       return true;
     this.#onNews(root);

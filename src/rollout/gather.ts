@@ -1,6 +1,7 @@
 import { matchesLabels } from '../api/label-selector.js';
-import { compareText, keyOf, metadataOf, type ObjectName } from '../api/object.js';
+import { compareText, keyOf, metadataOf, unlessEmpty, type ObjectName } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
+import type { RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { Plans } from '../placement/plan.js';
@@ -34,6 +35,31 @@ export function currentOffers({ plans, book }: Sources, roots: readonly ObjectNa
     }
   }
   return offers;
+}
+
+/** Whether what has been built so far already shows a change. */
+export function anyOfferDiffers(
+  { book }: Sources,
+  roots: readonly ObjectName[],
+  known: Contents | undefined,
+): boolean {
+  return roots.some(({ name }) =>
+    [...(known?.get(name) ?? [])].some(
+      ([key, digest]) => (book.offers.get(key)?.digest ?? digest) !== digest,
+    ),
+  );
+}
+
+export function observedPolicies(
+  { cache }: Sources,
+  roots: readonly ObjectName[],
+): RolloutStatus['observedPolicies'] {
+  return unlessEmpty(
+    roots.flatMap((root) => {
+      const generation = cache.root(keyOf(root))?.generation;
+      return generation === undefined ? [] : [{ name: root.name, generation }];
+    }),
+  );
 }
 
 /** A replica that cannot be built for now is taken to be as it was. */

@@ -37,6 +37,26 @@ export class Governance {
     return this.of(root);
   }
 
+  /** Whether this shard runs the rollout. A set may span shards, so shard 0 runs those of sets. */
+  runs({ namespace, spec: { targetRef } }: Rollout): boolean {
+    const { cache } = this.#hub;
+    return targetRef.kind === 'PolicySet'
+      ? cache.ownsHubWork
+      : cache.owns({ namespace, name: targetRef.name });
+  }
+
+  /** Tells the cache which roots are built elsewhere than by their owner. */
+  transferRoots(): void {
+    const { cache } = this.#hub;
+    if (cache.sharding.shards === 1) return;
+    const roots = [...cache.rollouts.store.values()].flatMap((rollout) =>
+      this.rootsOf(rollout).filter((root) => cache.owns(root) !== this.runs(rollout)),
+    );
+    const keys = new Set(roots.map(keyOf));
+    if (cache.ownsHubWork) cache.transfers.claim(keys);
+    else cache.transfers.cede(keys);
+  }
+
   rootsOf(rollout: Rollout): ObjectName[] {
     const { namespace, uid } = rollout;
     return policiesOf(rollout, this.#setsIn(namespace))

@@ -1,7 +1,10 @@
-import type { Condition } from '../api/conditions.js';
+import { withConditions, type Condition } from '../api/conditions.js';
+import { jsonEqual, type JsonObject } from '../api/json.js';
+import { POLICY_ROLLOUTS } from '../api/resources.js';
 import { rolloutStatusSchema, type RolloutStatus } from '../api/rollout-status.js';
-import type { JsonObject } from '../api/json.js';
+import type { Rollout } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
+import { writeStatus } from '../hub/write-status.js';
 
 function describe({
   phase,
@@ -21,7 +24,9 @@ function describe({
     case 'AwaitingApproval':
       return `Wave ${currentWave} awaits approval of revision ${revision}.`;
     case 'Progressing':
-      return `Revision ${revision} is in wave ${currentWave}.`;
+      return currentWave
+        ? `Revision ${revision} is in wave ${currentWave}.`
+        : 'A change is being rendered for every cluster.';
     case 'Complete':
       return `Revision ${revision} is complete.${failed > 0 ? ` ${failing}` : ''}`;
     default:
@@ -30,7 +35,7 @@ function describe({
 }
 
 /** Every field is present, so that a merge patch removes those that have gone. */
-export function statusFields(status: RolloutStatus, observedGeneration: number): JsonObject {
+function statusFields(status: RolloutStatus, observedGeneration: number): JsonObject {
   const absent = Object.fromEntries(
     Object.keys(rolloutStatusSchema.shape).map((field) => [field, undefined]),
   );
@@ -38,7 +43,7 @@ export function statusFields(status: RolloutStatus, observedGeneration: number):
   return { ...absent, ...status, removals, message: describe(status), observedGeneration };
 }
 
-export function conditionsFor(status: RolloutStatus, observedGeneration: number): Condition[] {
+function conditionsFor(status: RolloutStatus, observedGeneration: number): Condition[] {
   const { phase = 'Progressing', removals } = status;
   const condition = (type: string, holds: boolean, reason: string, message: string): Condition => ({
     type,
@@ -61,41 +66,32 @@ export function conditionsFor(status: RolloutStatus, observedGeneration: number)
   ];
 }
 
-export function reportMetrics(
-  { cache, runtime: { metrics } }: HubContext,
-  owns: (key: string) => boolean,
-): void {
-  const rollouts = (): { labels: { namespace: string; name: string }; status: RolloutStatus }[] =>
-    [...cache.rollouts.store.values()]
-      .filter(({ namespace, name }) => owns(`${namespace}/${name}`))
-      .map(({ namespace, name, status }) => ({ labels: { namespace, name }, status }));
-  metrics.gauge(
-    'policy_propagator_rollout_phase',
-    "One for each rollout's phase.",
-    ['namespace', 'name', 'phase'],
-    (gauge) => {
-      for (const { labels, status } of rollouts())
-        if (status.phase) gauge.set({ ...labels, phase: status.phase }, 1);
-    },
+/** A status that is not `isWhole` says nothing of the spec's present generation. */
+export async function writeRolloutStatus(
+  { cache, client, events, runtime }: HubContext,
+  rollout: Rollout,
+  { status, isWhole }: Readonly<{ status: RolloutStatus; isWhole: boolean }>,
+  signal: AbortSignal,
+): Promise<void> {
+  const generation = isWhole ? rollout.generation : (rollout.status.observedGeneration ?? 0);
+  const conditions = withConditions(
+    rollout.conditions,
+    conditionsFor(status, generation),
+    runtime.clock.now(),
   );
-  metrics.gauge(
-    'policy_propagator_rollout_clusters',
-    "The clusters that a rollout's revision changes, by wave and state.",
-    ['namespace', 'name', 'wave', 'state'],
-    (gauge) => {
-      for (const { labels, status } of rollouts())
-        for (const wave of status.waves ?? [])
-          for (const state of ['waiting', 'progressing', 'succeeded', 'failed'] as const)
-            gauge.set({ ...labels, wave: wave.name, state }, wave[state]);
-    },
-  );
-  metrics.gauge(
-    'policy_propagator_rollout_held_removals',
-    'Clusters whose removal awaits approval.',
-    ['namespace', 'name'],
-    (gauge) => {
-      for (const { labels, status } of rollouts())
-        gauge.set(labels, status.removals?.held ? status.removals.clusters : 0);
-    },
-  );
+  const fields = { ...statusFields(status, generation), conditions };
+  if (jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions })) return;
+  await writeStatus({ client, resource: POLICY_ROLLOUTS, informer: cache.rollouts, signal }, rollout, fields);
+  for (const { type, status: holds, message } of conditions) {
+    if (holds !== 'True' || rollout.conditions.some((old) => old.type === type && old.status === 'True'))
+      continue;
+    events.record({
+      resource: POLICY_ROLLOUTS,
+      regarding: rollout,
+      controller: 'policy-rollout',
+      type: type === 'Complete' ? 'Normal' : 'Warning',
+      reason: type,
+      note: message,
+    });
+  }
 }

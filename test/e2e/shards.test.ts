@@ -2,7 +2,14 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ANSIBLE_JOBS, JOB_NAME_LABEL, POLICY_AUTOMATIONS } from '../../src/api/automation.js';
 import { decodeObject } from '../../src/api/json-codec.js';
 import { stringAt, type JsonObject } from '../../src/api/json.js';
-import { LEASES, POLICIES, POLICY_SETS, SECRETS } from '../../src/api/resources.js';
+import {
+  LEASES,
+  POLICIES,
+  POLICY_OVERRIDES,
+  POLICY_ROLLOUTS,
+  POLICY_SETS,
+  SECRETS,
+} from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { startOperator, type Operator } from '../../src/operator/operator.js';
@@ -15,9 +22,10 @@ import { shardOf } from '../../src/sharding/shard.js';
 import { Agent } from '../support/agent.js';
 import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
 import { historyIs, REMOVED } from '../support/history.js';
-import { binding, policy, policySet, selecting, setSubject } from '../support/objects.js';
+import { binding, policy, policySet, secret, selecting, setSubject } from '../support/objects.js';
 import { usePostgres, withRealPostgres } from '../support/postgres.js';
-import { valued } from '../support/rendered.js';
+import { rendersAs, valued } from '../support/rendered.js';
+import { labelByName, override, rollout, RolloutDriver, wave } from '../support/rollout.js';
 import { eventually, World, type Scene } from '../support/world.js';
 
 const TIMINGS: LeaseTimings = { durationMs: 6000, renewDeadlineMs: 5000, retryMs: 200 };
@@ -173,6 +181,67 @@ test('shards split the roots, and a change of their number loses and rewrites no
 
 withRealPostgres.describe('with history', () => {
   const postgres = usePostgres();
+
+  test("shard 0 stages a set whose policies are other shards', and hands them back", async () => {
+    const scene = await world.scene(2);
+    const { namespace, a, b } = scene;
+    const candidates = Array.from({ length: 60 }, (_, index) => `p${index}`);
+    const roots = [1, 2].map(
+      (shard) => candidates.find((name) => shardOf({ namespace, name }, 3) === shard) ?? '',
+    );
+    const [one = '', other = ''] = roots;
+    const all = new RolloutDriver(scene, 'all');
+    const setPassword = (password: string): Promise<unknown> =>
+      scene.patch(SECRETS, 'db', { stringData: { password } });
+    const reach = async (value: string, cluster: string): Promise<void> => {
+      for (const root of roots) await rendersAs(scene, root, value, cluster);
+    };
+    await labelByName(scene);
+    await scene.create(
+      secret('db', { password: 'hunter-one' }),
+      roots.map((name) => policy(name, valued('(lookup "v1" "Secret" "" "db").data.password | base64dec'))),
+      selecting('all', scene.clusters),
+      policySet('all', roots),
+      binding('all', 'all', [setSubject('all')]),
+    );
+    const shards = await Promise.all([0, 1, 2].map((shard) => startShard(scene, shard, 3, postgres.url)));
+    for (const cluster of scene.clusters) await reach('hunter-one', cluster);
+
+    const targetRef = { kind: 'PolicySet', name: 'all' };
+    await scene.create(rollout('all', { targetRef, waves: [wave('canary', [a])], maxRemovals: 0 }));
+    await setPassword('hunter-two');
+    await reach('hunter-two', a);
+    await all.report(a, 'Compliant; first', one);
+    await all.shows({ currentWave: 'canary', progress: '0/2', policies: roots.toSorted() });
+    await historyIs(postgres.url, scene, ['Compliant: first']);
+    await reach('hunter-one', b);
+    await all.report(a, 'Compliant; second', other);
+    await reach('hunter-two', b);
+    for (const root of roots) await all.report(b, undefined, root);
+    await all.shows({ phase: 'Complete' });
+
+    // The owners still speak for their roots, and no stored spec has the secret that only shard 0 rendered.
+    await eventually(async () =>
+      expect(await scene.statusOf(POLICIES, one)).toMatchObject({ compliant: 'Compliant' }),
+    );
+    const series = await Promise.all(shards.map((shard) => reported(shard, scene, 'propagated')));
+    expect(series).toEqual([[], [one, one], [other, other]]);
+    await historyIs(postgres.url, scene, ['Compliant: first', 'Compliant: second']);
+    expect(JSON.stringify(await postgres.query('SELECT spec FROM specs'))).not.toContain('hunter-');
+
+    await scene.create(override('o', [a], { policyName: one, exempt: true }));
+    await all.shows({ removals: { held: true, sample: [a] } });
+    await eventually(async () =>
+      expect(await scene.statusOf(POLICY_OVERRIDES, 'o')).toMatchObject({ matched: 1 }),
+    );
+    await scene.placedOn(one, [a, b]);
+
+    await shards[0]?.stop();
+    await scene.delete(POLICY_ROLLOUTS, 'all');
+    await scene.placedOn(one, [b]);
+    await setPassword('hunter-three');
+    await reach('hunter-three', b);
+  }, 90_000);
 
   test('each event is recorded once and each automation fires once, through a change of number', async () => {
     const scene = await world.scene(1);

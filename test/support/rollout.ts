@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { isJsonArray, valueAt, type Json, type JsonObject } from '../../src/api/json.js';
 import { versionOf, type StringMap } from '../../src/api/object.js';
-import { MANAGED_CLUSTERS, POLICIES, POLICY_ROLLOUTS } from '../../src/api/resources.js';
+import { MANAGED_CLUSTERS, POLICIES, POLICY_OVERRIDES, POLICY_ROLLOUTS } from '../../src/api/resources.js';
 import {
   ROLLOUT_ANNOTATIONS,
   rolloutStatusSchema,
@@ -17,6 +17,17 @@ import type { Scene } from './scene.js';
 /** Governs the Policy of the same name, unless `spec` says otherwise. */
 export const rollout = (name: string, spec: JsonObject = {}): Manifest =>
   manifest(POLICY_ROLLOUTS, name, { spec: { targetRef: { kind: 'Policy', name }, ...spec } });
+
+/** Applies to the policy `p` on the clusters that `labelByName` has labelled. */
+export const override = (name: string, clusters: readonly string[], spec: JsonObject): Manifest =>
+  manifest(POLICY_OVERRIDES, name, {
+    spec: { policyName: 'p', reason: 'a trial', clusterSelector: named(...clusters), ...spec },
+  });
+
+/** The part of an override's spec that changes what `holding` gave. */
+export const replacing = (value: string): JsonObject => ({
+  patches: [{ template: 'settings', patch: [{ op: 'replace', path: '/spec/value', value }] }],
+});
 
 /** Selects clusters that `labelByName` has labelled. */
 export const named = (...clusters: readonly string[]): JsonObject => ({

@@ -47,6 +47,10 @@ export class SpecSecrets {
     if (this.#replicas.get(key)?.uid === uid) this.#replicas.delete(key);
   }
 
+  delete(key: string): void {
+    this.#replicas.delete(key);
+  }
+
   keepOnly(exists: (key: string) => boolean): void {
     for (const key of this.#replicas.keys()) if (!exists(key)) this.#replicas.delete(key);
   }
