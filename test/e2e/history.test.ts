@@ -8,6 +8,7 @@ import { historyIs, idsAreIn, idsOn, REMOVED } from '../support/history.js';
 import { definition, policy, secret, templates } from '../support/objects.js';
 import { usePostgres } from '../support/postgres.js';
 import { valueOf } from '../support/rendered.js';
+import { holding, rollout, RolloutDriver } from '../support/rollout.js';
 import { eventually, useWorld } from '../support/world.js';
 
 const postgres = usePostgres();
@@ -210,6 +211,26 @@ test('without its database a replica keeps the ids of what has not changed, and 
   await eventually(async () => expect((await idsOn(scene, 'p')).templates[1]).toMatch(/^\d+$/));
   await scene.patch(POLICIES, 'p', { spec: definitions(1) });
   await eventually(async () => expect(await idsOn(scene, 'p')).toEqual({ parent, templates: ids }));
+});
+
+test('a replica that a rollout holds gets its ids, and not the change', async () => {
+  const scene = await world.scene(1);
+  const p = new RolloutDriver(scene);
+  await world.client.delete(SECRETS, DATABASE_SECRET);
+  await eventually(async () =>
+    expect(await world.metric('policy_propagator_history_database_configured')).toBe(0),
+  );
+  await scene.place(policy('p', holding('v1')));
+  await p.reaches('v1', scene.a);
+  await scene.create(rollout('p', { paused: true }));
+  await p.edit('v2');
+  const { revision } = await p.shows({ phase: 'Paused', observedPolicies: [{ generation: 2 }] });
+  expect(await idsOn(scene, 'p')).toEqual({ templates: [undefined] });
+
+  await switchOn();
+  expect((await idsAreIn(postgres.url, scene, 'p')).spec).toEqual({ value: 'v1' });
+  expect(valueOf(await scene.replica('p', scene.a))).toBe('v1');
+  await p.shows({ phase: 'Paused', revision });
 });
 
 test('a replica whose ids are known is written once', async () => {

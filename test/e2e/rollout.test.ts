@@ -5,12 +5,15 @@ import {
   CONFIG_MAPS,
   PLACEMENT_BINDINGS,
   POLICIES,
+  POLICY_OVERRIDES,
   POLICY_ROLLOUTS,
   SECRETS,
 } from '../../src/api/resources.js';
 import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
+import { formatTime } from '../../src/api/time.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
 import { decrypt } from '../../src/encryption/cipher.js';
+import { startOperatorProcess, type OperatorProcess } from '../../src/sandbox/operator-process.js';
 import { GROUP_NAME_LABEL } from '../../src/standalone/scheduler/resources.js';
 import {
   binding,
@@ -24,7 +27,17 @@ import {
   setSubject,
 } from '../support/objects.js';
 import { definitionOf, rendersAs, valued, valueOf } from '../support/rendered.js';
-import { holding, labelByName, MANUAL, named, rollout, RolloutDriver, wave } from '../support/rollout.js';
+import {
+  holding,
+  labelByName,
+  MANUAL,
+  named,
+  override,
+  replacing,
+  rollout,
+  RolloutDriver,
+  wave,
+} from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
 const world = useWorld();
@@ -241,6 +254,40 @@ describe.concurrent('waves', () => {
     await p.reaches('v2', b);
   });
 
+  it('give a new cluster the change with its wave, and repair drift only where the change has been', async () => {
+    const { scene, p, a, b, c } = await stage(3);
+    await scene.place(policy('p', holding('v1')), [a, b]);
+    await p.succeeds('v1', a, b);
+    await scene.create(rollout('p', canary(scene)));
+    await p.shows({ phase: 'Complete' });
+    await p.edit('v2');
+    const { revision } = await p.shows({ currentWave: 'canary', progress: '0/2' });
+    await p.reaches('v2', a);
+    await scene.decide('p', [a, b, c]);
+    for (const cluster of [b, a])
+      await scene.patch(POLICIES, scene.replicaName('p'), { spec: holding('drifted') }, cluster);
+    await p.reaches('v2', a);
+    await p.shows({ revision, progress: '0/3' });
+    expect(Object.values(await scene.replicas('p')).map(valueOf)).toEqual(['v2', 'drifted']);
+    await p.succeeds('v2', a, b, c);
+    await p.shows({ phase: 'Complete', completedRevision: revision });
+  });
+
+  it('stage an override, and its expiry', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, canary(scene));
+    await scene.create(override('o', [a, b], replacing('patched')));
+    await p.reaches('patched', a);
+    await p.shows({ currentWave: 'canary', progress: '0/2' });
+    expect(valueOf(await scene.replica('p', b))).toBe('v1');
+    await p.succeeds('patched', a, b);
+    await p.shows({ phase: 'Complete' });
+    await scene.patch(POLICY_OVERRIDES, 'o', { spec: { expiresAt: formatTime(Date.now() + 2000) } });
+    await p.reaches('v1', a);
+    await p.shows({ currentWave: 'canary', progress: '0/2' });
+    expect(valueOf(await scene.replica('p', b))).toBe('patched');
+  });
+
   it('move the policies of a set together', async () => {
     const { scene, p, a, b } = await stage();
     await scene.create(
@@ -318,6 +365,20 @@ describe.concurrent('brakes', () => {
     await decryptsTo(scene, a, 'old');
   });
 
+  it('hold a deleted policy and a wide exemption as withdrawals', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, { maxRemovals: 1 });
+    const before = await p.versions(a, b);
+    await scene.create(override('o', [a, b], { exempt: true }));
+    await p.shows({ removals: { held: true, clusters: 2 } });
+    await scene.delete(POLICY_OVERRIDES, 'o');
+    await p.shows({ removals: { held: false } });
+    await scene.delete(POLICIES, 'p');
+    await p.shows({ removals: { held: true, clusters: 2 } });
+    await world.settle();
+    expect(await p.versions(a, b)).toEqual(before);
+  });
+
   it('let a small withdrawal pass, and hold a mass one until it is approved', async () => {
     const { scene, p, a, b } = await stage(3);
     await govern(p, { maxRemovals: 1 });
@@ -352,7 +413,28 @@ it('gates an edit made before the watch has shown its rollout', async () => {
   expect(await p.versions(b)).toEqual(before);
 });
 
-it('comes through a key rotation and a restart in mid-rollout', async () => {
+it('is not Complete while an edit is still being rendered', async () => {
+  const { scene, p, a } = await stage();
+  await scene.create(configMap('input', { value: 'v2' }));
+  await govern(p, canary(scene));
+  const { revision } = await p.shows({ observedPolicies: [{ name: 'p', generation: 1 }] });
+  const lift = world.proxy.holdRequests({ plural: CONFIG_MAPS.plural });
+  onTestFinished(lift);
+  await scene.patch(POLICIES, 'p', { spec: FROM_CONFIG_MAP });
+  await p.shows({ phase: 'Progressing', revision, observedPolicies: [{ generation: 1 }] });
+  lift();
+  await p.reaches('v2', a);
+  await p.shows({ revision: revision + 1, currentWave: 'canary', observedPolicies: [{ generation: 2 }] });
+});
+
+it('comes through a key rotation and a killed operator in mid-rollout', async () => {
+  const start = async (): Promise<OperatorProcess> => {
+    const operator = await startOperatorProcess({ kubeconfigPath: world.hub.kubeconfigPath });
+    onTestFinished(async () => void (await operator.stop()));
+    return operator;
+  };
+  await world.stopOperator();
+  const first = await start();
   const { scene, p, a, b, c } = await stage(3);
   await scene.create(secret('db', { password: 'old' }));
   await govern(p, { waves: [wave('early', [a, b], { ...MANUAL, maxConcurrency: 1 })] }, FROM_SECRET);
@@ -365,15 +447,26 @@ it('comes through a key rotation and a restart in mid-rollout', async () => {
   await decryptsTo(scene, c, 'old');
   await p.shows({ phase: 'Progressing', revision, progress: '0/3' });
 
-  await world.stopOperator();
+  await first.stop('SIGKILL');
   const before = await p.versions(c);
   await p.report(a);
-  await world.restart();
+  const second = await start();
   await decryptsTo(scene, b, 'new');
   await p.shows({ phase: 'Progressing', revision, progress: '1/3' });
   expect(await p.versions(c)).toEqual(before);
+
+  // An edit that no operator saw is a new revision, which the old approval does not cover.
+  await second.stop('SIGKILL');
+  await scene.patch(SECRETS, 'db', { stringData: { password: 'newer' } });
   await p.report(b);
-  await decryptsTo(scene, c, 'new');
-  await p.report(c);
-  await p.shows({ phase: 'Complete', completedRevision: revision });
-});
+  await world.restart();
+  await p.shows({ phase: 'AwaitingApproval', revision: revision + 1 });
+  await decryptsTo(scene, a, 'new');
+  expect(await p.versions(c)).toEqual(before);
+  await p.approve('early');
+  for (const cluster of [a, b, c]) {
+    await decryptsTo(scene, cluster, 'newer');
+    await p.report(cluster);
+  }
+  await p.shows({ phase: 'Complete', completedRevision: revision + 1 });
+}, 90_000);

@@ -69,6 +69,24 @@ test('a change that leaves a failed canary as it is still stops there', () => {
   });
 });
 
+test.each([
+  [0, 'Halted', []],
+  [1, 'Halted', []],
+  [2, 'Progressing', ['z']],
+  ['49%', 'Halted', []],
+  ['50%', 'Progressing', ['z']],
+])('two failures of four clusters, with maxFailures %s, leave it %s', (maxFailures, phase, granted) => {
+  const clusters = [
+    ...['a', 'b'].map((name) => cluster(name, 'canary', 'delivered', receipt('NonCompliant'))),
+    cluster('c', 'canary', 'delivered', receipt('Compliant')),
+    cluster('z', 'remaining', 'waiting'),
+  ];
+  expect(decide(rolloutOf({ waves, maxFailures }), clusters)).toMatchObject({
+    granted,
+    status: { phase, failed: 2 },
+  });
+});
+
 test('a wave that has lost its clusters releases nothing until a retry', () => {
   const status = { waves: [{ name: 'canary', phase: 'Progressing' }] };
   const granted = (annotations) =>
