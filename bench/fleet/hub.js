@@ -8,7 +8,7 @@ import { Waiter } from './waiter.js';
 import { PLACEMENT, REGISTRY, ROOT_NAMESPACE, SITES } from './workload.js';
 import { writeEach } from './writes.js';
 
-const REGIONS = 7;
+export const REGIONS = 7;
 
 /** Runs `measure` on a fresh hub that holds all of the workload but its binding, then removes the hub. */
 export async function withFleet(workload, measure) {
