@@ -10,6 +10,8 @@ import {
   PLACEMENT_RULES,
   PLACEMENTS,
   POLICIES,
+  POLICY_OVERRIDES,
+  POLICY_ROLLOUTS,
   POLICY_SETS,
   SERVICE_ACCOUNTS,
 } from '../api/resources.js';
@@ -25,6 +27,8 @@ const ACCOUNT = { namespace: ROOT.namespace, name: 'dashboard-viewer' } as const
 const READABLE = [
   POLICIES,
   POLICY_SETS,
+  POLICY_ROLLOUTS,
+  POLICY_OVERRIDES,
   PLACEMENT_BINDINGS,
   PLACEMENTS,
   PLACEMENT_DECISIONS,
