@@ -10,6 +10,7 @@ import { keyOf, ordinalOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
 import type { UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
+import { unlessNotFound } from '../kube/errors.js';
 import type { Automations } from './cache.js';
 import { decideEveryEvent, firedAt, isOwnedBy, violatingClusters, type EventChanges } from './decide.js';
 import { RERUN_REMOVED, runRecorded, wasFollowedUp, type FollowUp } from './follow-up.js';
@@ -129,7 +130,8 @@ export class Evaluation {
     const automation = this.#automation;
     const request = { kind, automation, root, clusters };
     const job = buildJob(request, await gatherFacts(hub.client, request, signal));
-    await hub.client.create(ANSIBLE_JOBS, job, { signal });
+    const created = await unlessNotFound(hub.client.create(ANSIBLE_JOBS, job, { signal }));
+    if (!created) throw new Error('the hub has no AnsibleJob CRD: install the Ansible resource operator');
     const name = jobNameOf(automation, kind);
     const { generation, resourceVersion } = automation;
     const version = ordinalOf(resourceVersion);

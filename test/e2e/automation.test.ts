@@ -82,6 +82,7 @@ it('keeps the trigger until the AnsibleJob CRD arrives', async () => {
   );
   await report(scene, scene.b, 'NonCompliant');
   expect(await field(scene, 'spec', 'mode')).toBe('once');
+  expect(JSON.stringify(world.logs)).toContain('the hub has no AnsibleJob CRD');
 
   await scene.create(ANSIBLE_JOB_CRD);
   await disarmed(scene);
