@@ -13,7 +13,7 @@ const MAX_WRITES_PER_MINUTE = 10;
 const MINUTE_MS = 60_000;
 
 /** `present` also where there is no configuration, since then nobody calls. */
-export type Publication = 'present' | 'written' | 'failed';
+type Publication = 'present' | 'written' | 'failed';
 
 /**
  * The configuration with these authorities added to both entries, or `undefined` if none is missing.

@@ -13,7 +13,7 @@ import { withChildAbort } from '../runtime/signals.js';
 import type { SecretSetting } from './certificate-secret.js';
 import { SelfMadeCertificate } from './self-made.js';
 
-export interface CertificateSource {
+interface CertificateSource {
   readonly initial: SecureContextOptions;
   /** Hands `use` each later pair until the signal aborts. Once it has resolved, nothing more is written. */
   follow(use: (pair: SecureContextOptions) => void, signal: AbortSignal): Promise<void>;

@@ -14,7 +14,7 @@ export interface Credential {
   readonly authorities: readonly X509Certificate[];
 }
 
-export interface CredentialRequest {
+interface CredentialRequest {
   readonly hosts: readonly string[];
   readonly now: number;
   readonly validForMs: number;

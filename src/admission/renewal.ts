@@ -11,7 +11,7 @@ export interface Wanted {
   readonly lifetimeMs: number;
 }
 
-export type Renewal =
+type Renewal =
   | { readonly kind: 'keep'; readonly credential: Credential; readonly until: number }
   | {
       readonly kind: 'issue';

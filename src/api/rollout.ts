@@ -29,7 +29,7 @@ const specSchema = z.object({
 });
 
 /** A number of clusters, or a percentage such as `20%`. */
-export type Amount = z.infer<typeof amountSchema>;
+type Amount = z.infer<typeof amountSchema>;
 export type Wave = Readonly<z.infer<typeof waveSchema>>;
 export type RolloutSpec = Readonly<z.infer<typeof specSchema>> & {
   readonly targetRef: { readonly kind: string; readonly name: string };

@@ -16,7 +16,7 @@ export const selectorSpecSchema = z.object({
     .nullish(),
 });
 
-export type SelectorSpec = Readonly<z.infer<typeof selectorSpecSchema>>;
+type SelectorSpec = Readonly<z.infer<typeof selectorSpecSchema>>;
 
 const OPERATORS: ReadonlyMap<string, SelectorOperator> = new Map([
   ['In', 'in'],

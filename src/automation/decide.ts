@@ -6,7 +6,7 @@ import { formatTime, parseTime } from '../api/time.js';
 /** Entries of `status.clustersWithEvent` to set, or with `null` to remove. */
 export type EventChanges = ReadonlyMap<string, ClusterEvent | null>;
 
-export interface EveryEventDecision {
+interface EveryEventDecision {
   /** The clusters of the one job to create, sorted. */
   readonly fire: readonly string[];
   readonly changes: EventChanges;

@@ -28,7 +28,7 @@ export interface Memory {
   readonly unfinished: Map<JobKind, PastJob>;
 }
 
-export interface EvaluationInput {
+interface EvaluationInput {
   readonly hub: HubContext;
   readonly automations: Automations;
   readonly automation: PolicyAutomation;

@@ -8,7 +8,7 @@ import {
   settingsFromUrl,
   type DatabaseSettings,
 } from '../history/database/settings.js';
-import { printable } from '../runtime/logger.js';
+import { printable } from '../api/printable.js';
 import type { HistoryFlags } from './history-flags.js';
 import { withHub } from './hub-flags.js';
 

@@ -1,7 +1,7 @@
 import { encodeJson } from '../api/json-codec.js';
 import { csvReport } from '../history/query/csv.js';
 import { eventObject, type StoredEvent } from '../history/query/stored-event.js';
-import { printable } from '../runtime/logger.js';
+import { printable } from '../api/printable.js';
 import type { HistoryFlags } from './history-flags.js';
 import { plainLines } from './terminal.js';
 

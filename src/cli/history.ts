@@ -2,7 +2,7 @@ import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import { codeOf, messageOf, UserError } from '../api/errors.js';
 import { DatabaseUnavailableError } from '../history/ports.js';
-import { printable } from '../runtime/logger.js';
+import { printable } from '../api/printable.js';
 import { findDatabase } from './history-database.js';
 import { readEvents, type Reading } from './history-events.js';
 import type { HistoryFlags } from './history-flags.js';

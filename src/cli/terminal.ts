@@ -8,7 +8,7 @@ const LONG_WORK_MS = 700;
 const REDRAW_MS = 100;
 const CLEAR_LINE = '\r\u001b[2K';
 
-export interface Progress {
+interface Progress {
   update(text: string): void;
   /** Clears the line. Call it before printing, and in a `finally`. */
   done(): void;

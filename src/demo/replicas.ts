@@ -13,7 +13,7 @@ export const ROOT = { namespace: 'policies', name: 'storefront' } as const;
 export const REPLICA_NAME = `${ROOT.namespace}.${ROOT.name}`;
 
 /** One cluster's copy of the example policy, on the hub. */
-export interface Replica {
+interface Replica {
   readonly cluster: string;
   readonly generation: number;
   readonly encryptedPassword: string;

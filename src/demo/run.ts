@@ -18,7 +18,7 @@ import { recordHistory } from './steps/record-history.js';
 import { repairDrift } from './steps/repair-drift.js';
 import { rotateKey } from './steps/rotate-key.js';
 
-export interface DemoOptions {
+interface DemoOptions {
   /** Stay up after the last step, until `signal` aborts. */
   readonly keep: boolean;
   readonly signal: AbortSignal;

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { decrypt, isValidKey } from './cipher.js';
 
-export interface Opened {
+interface Opened {
   readonly key: Uint8Array;
   /** By marker. It lacks those whose padding is invalid, and the rest need not be text. */
   readonly plaintexts: ReadonlyMap<string, Buffer>;

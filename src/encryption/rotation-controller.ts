@@ -12,7 +12,7 @@ import type { KeyCache } from './key-cache.js';
 import { withNewKey, withPreviousKey, type KeySecret } from './key-secret.js';
 import { decideRotation } from './rotation.js';
 
-export interface RotationOptions {
+interface RotationOptions {
   readonly periodMs: number;
   readonly concurrency: number;
 }

@@ -10,7 +10,7 @@ import { ReplicaIds, type Rebuild } from './replica-ids.js';
 import { pruneForever } from './store/retention.js';
 
 /** What the history needs of the controller that builds replicas. */
-export interface Builder {
+interface Builder {
   readonly isBuilding: () => boolean;
   readonly rebuild: Rebuild;
 }

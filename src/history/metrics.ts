@@ -8,7 +8,7 @@ const LOSSES = {
   unstorable: 'Reports cannot be stored, and are lost',
 } as const;
 
-export type Loss = keyof typeof LOSSES;
+type Loss = keyof typeof LOSSES;
 
 export class HistoryMetrics {
   readonly stored: Counter<'source'>;

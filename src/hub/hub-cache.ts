@@ -35,7 +35,7 @@ import { cacheObject, type CachedObject } from './cached-object.js';
 import { parseOverride, type PolicyOverride } from './cached-override.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 
-export interface HubCacheOptions {
+interface HubCacheOptions {
   /** Otherwise they are read whenever a root that one places is planned, and from time to time. */
   readonly watchPlacementRules: boolean;
   /** With it, the replicas of other shards' roots are not cached. */

@@ -16,7 +16,7 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface WriteOptions extends CallOptions {
+interface WriteOptions extends CallOptions {
   /** An unknown field is refused, and not dropped. */
   readonly strict?: boolean;
   readonly dryRun?: boolean;
@@ -29,7 +29,7 @@ export interface ListOptions extends Selection, CallOptions {
   readonly headers?: Request['headers'];
 }
 
-export interface WatchOptions extends ListOptions {
+interface WatchOptions extends ListOptions {
   readonly resourceVersion: string;
   readonly timeoutSeconds: number;
 }

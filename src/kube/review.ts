@@ -9,7 +9,7 @@ export const ACCESS_REVIEWS = clusterScoped(
   'subjectaccessreviews',
 );
 
-export type Verdict = 'allowed' | 'unauthenticated' | 'forbidden';
+type Verdict = 'allowed' | 'unauthenticated' | 'forbidden';
 
 /** Asks the API server whose token this is, and whether they may `get` the path. */
 export async function reviewPathAccess(client: KubeClient, token: string, path: string): Promise<Verdict> {

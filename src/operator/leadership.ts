@@ -19,7 +19,7 @@ export interface LeaderElectionOptions {
   readonly timings?: LeaseTimings;
 }
 
-export interface Candidacy {
+interface Candidacy {
   /** Starts the controllers on a hub that refuses their writes unless this process leads. */
   readonly lead: (hub: ConnectedHub) => void;
   /** Resolves when whatever `lead` started has stopped. */

@@ -22,7 +22,7 @@ const SELF_SIGNED_FOR_MS = 10 * 365 * 86_400_000;
 const UNAUTHORIZED: Answer = { status: 401, body: 'Unauthorized\n' };
 const FORBIDDEN: Answer = { status: 403, body: 'Forbidden\n' };
 
-export interface SecureMetrics {
+interface SecureMetrics {
   readonly certDir: string;
   readonly tls: SecureContextOptions;
 }

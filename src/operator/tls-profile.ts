@@ -24,7 +24,7 @@ const INTERMEDIATE_SUITES = ['ECDSA', 'RSA'].flatMap((key) =>
 );
 
 /** OpenShift's profiles. One that is absent is `Intermediate`, and a custom one has OpenSSL's names already. */
-export function tlsPolicyOf(apiServer: JsonObject): TlsPolicy {
+function tlsPolicyOf(apiServer: JsonObject): TlsPolicy {
   const { type, custom } =
     parseWith(profileSchema, valueAt(apiServer, 'spec', 'tlsSecurityProfile'), 'the TLS profile') ?? {};
   if (type === 'Old') return { minVersion: 'TLSv1', suites: [] };
@@ -33,7 +33,7 @@ export function tlsPolicyOf(apiServer: JsonObject): TlsPolicy {
   return { minVersion: TLS_VERSIONS.get(custom.minTLSVersion) ?? 'TLSv1.2', suites: custom.ciphers };
 }
 
-export interface TlsProfile {
+interface TlsProfile {
   /** Valid once the informers have synced. */
   current(): TlsPolicy;
   subscribe(listener: () => void): () => void;

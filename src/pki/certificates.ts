@@ -9,7 +9,7 @@ export interface Identity {
   readonly key: string;
 }
 
-export interface AuthorityRequest {
+interface AuthorityRequest {
   readonly commonName: string;
   /** Kubernetes reads these as the groups of a client. */
   readonly organizations?: readonly string[];

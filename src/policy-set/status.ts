@@ -10,14 +10,14 @@ export interface Member {
   readonly rows: readonly StatusRow[];
 }
 
-export interface SetInputs {
+interface SetInputs {
   readonly memberNamed: (name: string) => Member | undefined;
   readonly selectionOf: (ref: PlacementRef) => ReadonlySet<string> | undefined;
 }
 
 type SetPlacement = Pick<PlacementEntry, 'placementBinding' | 'placement' | 'placementRule'>;
 
-export type SetStatus = Readonly<{
+type SetStatus = Readonly<{
   compliant: Compliance | undefined;
   statusMessage: string | undefined;
   placement: readonly SetPlacement[] | undefined;

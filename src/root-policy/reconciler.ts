@@ -2,7 +2,7 @@ import type { HubContext } from '../hub/hub-context.js';
 import { Planner, type PlannerOptions } from './planner.js';
 import { RootStatusController } from './status-controller.js';
 
-export interface RootPolicyOptions extends PlannerOptions {
+interface RootPolicyOptions extends PlannerOptions {
   readonly statusConcurrency: number;
 }
 

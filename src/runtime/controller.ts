@@ -30,7 +30,7 @@ export interface ReconcileContext {
 /** Gets a key and never the event, so lost and repeated events are harmless. A throw means retry. */
 export type Reconcile = (key: string, context: ReconcileContext) => Outcome | Promise<Outcome>;
 
-export interface ControllerOptions {
+interface ControllerOptions {
   readonly name: string;
   readonly reconcile: Reconcile;
   readonly concurrency: number;

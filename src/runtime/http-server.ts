@@ -21,7 +21,7 @@ export interface Answer {
   readonly contentType?: string;
 }
 
-export type Routes = Readonly<Record<string, (request: IncomingMessage) => Answer | Promise<Answer>>>;
+type Routes = Readonly<Record<string, (request: IncomingMessage) => Answer | Promise<Answer>>>;
 
 export interface Listener {
   readonly port: number;

@@ -18,7 +18,7 @@ export interface InformerOptions<T, I extends string> extends ReflectorOptions {
 }
 
 /** Sees whole objects, in the server's order, before the cache trims them. It must not throw. */
-export interface Tap {
+interface Tap {
   readonly onEvent: (event: WatchEvent) => void;
   /** The store has been filled from a list, so events may have been missed. */
   readonly onList: () => void;

@@ -26,7 +26,7 @@ export const DEFAULT_LEASE_TIMINGS: LeaseTimings = {
 };
 
 /** Adds to the Lease that is about to be written over the one that was found. */
-export type Amend = (claim: JsonObject, found: JsonObject | undefined) => JsonObject;
+type Amend = (claim: JsonObject, found: JsonObject | undefined) => JsonObject;
 
 const recordSchema = z.object({
   holderIdentity: z.string().default(''),

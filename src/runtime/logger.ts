@@ -4,11 +4,10 @@ import { stringAt } from '../api/json.js';
 import { without } from '../api/object.js';
 import { printable } from '../api/printable.js';
 
-export { printable };
 export type { Logger };
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 
-export interface LoggerOptions {
+interface LoggerOptions {
   readonly level: LogLevel;
   readonly encoder: 'console' | 'json';
   readonly destination?: DestinationStream;

@@ -2,7 +2,7 @@ import type { Counter, Histogram } from 'prom-client';
 import type { Metrics } from './metrics.js';
 
 /** What a controller shows of itself at a scrape. */
-export interface QueueReading {
+interface QueueReading {
   readonly depth: number;
   readonly adds: number;
   readonly retries: number;

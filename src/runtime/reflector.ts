@@ -32,7 +32,7 @@ export interface ReflectorOptions extends Selection {
   readonly onHealth?: (failure: Error | undefined) => void;
 }
 
-export interface ReflectorSink {
+interface ReflectorSink {
   /** Takes a whole snapshot and resolves to its version. If the pages break off, it must keep what it had. */
   replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string>;
   apply(event: WatchEvent): void;

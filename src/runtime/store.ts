@@ -12,7 +12,7 @@ export interface Change<T> {
   readonly priority: number;
 }
 
-export type Subscriber<T> = (change: Change<T>) => void;
+type Subscriber<T> = (change: Change<T>) => void;
 export type Indexers<T, I extends string> = Readonly<Record<I, (item: T) => readonly string[]>>;
 
 /** Cached objects by key and index. They are shared, and must not be changed. */

@@ -7,7 +7,7 @@ import { answersOk, freePort, LOOPBACK } from './loopback.js';
 import type { ScratchFolder } from './scratch-folder.js';
 import { type Attempt, startServer } from './start-server.js';
 
-export interface ApiServerOptions {
+interface ApiServerOptions {
   /** Names its files and its etcd prefix. Servers with different names can share a folder and an etcd. */
   readonly name: string;
   readonly binary: string;
@@ -20,7 +20,7 @@ export interface ApiServerOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface ApiServer {
+interface ApiServer {
   readonly url: string;
   /** The bearer token of `admin`, a member of `system:masters`. */
   readonly token: string;

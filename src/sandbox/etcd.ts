@@ -7,7 +7,7 @@ import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
 import type { ScratchFolder } from './scratch-folder.js';
 import { startServer } from './start-server.js';
 
-export interface EtcdOptions {
+interface EtcdOptions {
   readonly binary: string;
   readonly folder: ScratchFolder;
   readonly authority: Authority;

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { JsonObject } from '../api/json.js';
 
-export interface KubeconfigParts {
+interface KubeconfigParts {
   readonly server: string;
   readonly ca: string;
   /** Names the user and the context. */

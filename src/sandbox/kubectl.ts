@@ -5,7 +5,7 @@ import { onExit } from './exit-hooks.js';
 /** Resolves to the standard output. Rejects on a non-zero exit, with the standard error in the message. */
 export type Kubectl = (args: readonly string[], input?: string) => Promise<string>;
 
-export interface KubectlOptions {
+interface KubectlOptions {
   readonly binary: string;
   readonly kubeconfigPath: string;
   /** Stands in for the user's home, so that their kubeconfig, preferences and cache are never touched. */

@@ -19,7 +19,7 @@ export interface Launched {
   readonly stop: (signal?: NodeJS.Signals) => Promise<Exit>;
 }
 
-export type LaunchOptions = Pick<SpawnOptions, 'uid' | 'gid' | 'cwd'>;
+type LaunchOptions = Pick<SpawnOptions, 'uid' | 'gid' | 'cwd'>;
 
 const KEPT_LOG_LENGTH = 4 * 2 ** 20;
 /** Longer than the operator allows its own shutdown. */

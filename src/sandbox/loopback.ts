@@ -4,7 +4,7 @@ import { Agent } from 'undici';
 
 export const LOOPBACK = '127.0.0.1';
 
-export interface LoopbackRequest {
+interface LoopbackRequest {
   /** The authority to trust, and a client certificate to present. */
   readonly tls?: { readonly ca: string; readonly cert?: string; readonly key?: string };
   /** Sent as JSON, with POST. */

@@ -3,7 +3,7 @@ import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
 import { projectPath } from '../api/project-path.js';
 import { startServer } from './start-server.js';
 
-export interface OperatorProcessOptions {
+interface OperatorProcessOptions {
   readonly kubeconfigPath: string;
   /** Added after the sandbox's own flags, so they win. Leave the listen addresses alone. */
   readonly args?: readonly string[];

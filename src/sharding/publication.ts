@@ -4,7 +4,7 @@ import { MAX_SHARDS } from './shard.js';
 const SHARDS_ANNOTATION = 'policy.open-cluster-management.io/shards';
 
 /** What shard 0 says on its Lease. */
-export interface Publication {
+interface Publication {
   readonly shards: number;
   /** The Leases of this many shards may still be held under another count. Nobody may start until it is 0. */
   readonly draining: number;

@@ -3,7 +3,7 @@ import { LIMITS } from './limits.js';
 import { LimitError, TemplateError } from './template-error.js';
 import type { Bytes } from './values/bytes.js';
 
-export interface Offloaded {
+interface Offloaded {
   /** Names the function and all its arguments. */
   readonly key: string;
   /** About how many milliseconds it takes. It is a constant of the arguments, and never measured. */

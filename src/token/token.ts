@@ -19,7 +19,7 @@ export interface RenewingToken {
   readonly stopped: Promise<void>;
 }
 
-export interface TokenOptions {
+interface TokenOptions {
   readonly signal: AbortSignal;
   readonly clock?: Clock;
 }

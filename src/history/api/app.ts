@@ -12,7 +12,7 @@ import { EVENTS_PATH, OPENAPI_PATH, REPORT_PATH } from './paths.js';
 import { methodNotAllowed, Refusal, REFUSALS } from './refusal.js';
 import { Routes, type Answer } from './routes.js';
 
-export interface AppOptions {
+interface AppOptions {
   readonly backend: HistoryBackend;
   readonly callers: Callers;
   readonly requests: Counter<'route' | 'code'>;

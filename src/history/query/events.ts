@@ -16,7 +16,7 @@ import {
 } from './selection.js';
 import { eventObject, storedEventColumns, storedEventRow, type StoredEvent } from './stored-event.js';
 
-export type { StoredEvent, VisibleClusters };
+export type { StoredEvent };
 
 /** One snapshot, so that a total agrees with its page. Compiling these statements costs more than it saves. */
 const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off';

@@ -10,7 +10,7 @@ const AFTER_MICROS = 1000n;
 
 export type RowIds = Pick<EventRow, 'clusterId' | 'policyId' | 'parentId'>;
 
-export interface Decision {
+interface Decision {
   readonly rows: readonly EventRow[];
   /** For each template whose reports may have rolled off unseen, its replica. */
   readonly gaps: readonly ReplicaName[];

@@ -11,7 +11,7 @@ import { detailsOf, HISTORY_LENGTH, reportOf, type Detail, type HistoryEntry } f
 
 const WITHHELD_SPEC = { withheld: 'the operator could not tell which of its values are secret' };
 
-export interface Sighting {
+interface Sighting {
   readonly replica: JsonObject;
   readonly root: ObjectName;
   readonly cluster: ClusterIdentity;
@@ -25,7 +25,7 @@ export interface Sighting {
   readonly cutoff?: bigint;
 }
 
-export interface Findings {
+interface Findings {
   /** Absent if nothing is new. */
   readonly observation: Observation | undefined;
   /** Of each report and verdict that the replica shows. */

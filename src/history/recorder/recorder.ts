@@ -21,7 +21,7 @@ const SWEEP = 'all';
 const MAX_REPLAY_WAIT_MS = 60_000;
 const FLUSH_MS = 5000;
 
-export interface RecorderOptions {
+interface RecorderOptions {
   readonly database: Database;
   readonly catalog: Catalog;
   readonly metrics: HistoryMetrics;

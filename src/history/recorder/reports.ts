@@ -33,7 +33,7 @@ export function detailsOf(status: JsonObject | undefined): Detail[] {
 }
 
 /** By the event's name if it can be: `lastTimestamp` has whole seconds only. */
-export function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined {
+function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined {
   const nanos = nanosOfEventName(eventName) ?? 0n;
   return nanos >= EARLIEST_NANOS && isStorableTime(nanos / 1000n)
     ? microsOfNanos(nanos)

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { UserError } from '../../api/errors.js';
 
-export interface Account {
+interface Account {
   readonly uid: number;
   readonly gid: number;
 }

@@ -17,7 +17,7 @@ export interface DataOptions {
   readonly settings?: Readonly<Record<string, string | number>>;
 }
 
-export interface DataFolder {
+interface DataFolder {
   /** Of the superuser, `postgres`. */
   readonly password: string;
   readonly ca: string | undefined;

@@ -1,7 +1,7 @@
 import { lastLines, launch } from '../launch.js';
 import { findExecutable, pathFolders } from './executables.js';
 
-export interface CondaInstallation {
+interface CondaInstallation {
   /** One of `findCondaClients`. */
   readonly client: string;
   /** Match specifications, such as `kubernetes-server=1.34`. */

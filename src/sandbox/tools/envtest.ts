@@ -10,7 +10,7 @@ import { download, type DownloadOptions } from './download.js';
 export const ENVTEST_INDEX_URL =
   'https://raw.githubusercontent.com/kubernetes-sigs/controller-tools/HEAD/envtest-releases.yaml';
 
-export interface EnvtestInstallation extends DownloadOptions {
+interface EnvtestInstallation extends DownloadOptions {
   readonly indexUrl: string;
   /** Such as `1.34`. Its newest patch release is taken. */
   readonly minorVersion: string;

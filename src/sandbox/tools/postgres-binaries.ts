@@ -6,7 +6,7 @@ import { findCondaClients, installFromCondaForge } from './conda.js';
 import { findExecutable, pathFolders } from './executables.js';
 import { type Progress, withProgress } from './progress.js';
 
-export interface PostgresSearch {
+interface PostgresSearch {
   readonly env?: NodeJS.ProcessEnv;
   /** Stands in for the folders where distributions install PostgreSQL. */
   readonly systemFolders?: readonly string[];

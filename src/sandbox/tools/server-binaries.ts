@@ -13,7 +13,7 @@ export interface ServerBinaries {
   readonly kubectl: string;
 }
 
-export interface FindOptions {
+interface FindOptions {
   readonly env?: NodeJS.ProcessEnv;
   readonly envtestIndexUrl?: string;
   /** By default, lines go to standard error. */

@@ -8,7 +8,7 @@ import type { NeededApi } from '../syncer/options.js';
 import { asSeen, isVisible, type MemberCacheOptions } from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
 
-export interface TrackedMember extends Member {
+interface TrackedMember extends Member {
   /** Lets go of what the reader's previous evaluation read and this one did not. Call it on every path. */
   commit(): void;
 }

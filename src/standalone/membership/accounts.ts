@@ -18,7 +18,7 @@ import type { OwnedObjects, Placed } from './objects.js';
 /** An empty Secret that a token is bound to. */
 const ANCHOR_TYPE = `${OWN_GROUP}/token-anchor`;
 
-export interface IssuedToken {
+interface IssuedToken {
   readonly token: string;
   /** Revokes the tokens of earlier joins. Call it once this one is stored. */
   readonly revokeEarlier: () => Promise<void>;

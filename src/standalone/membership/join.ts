@@ -13,7 +13,7 @@ import { grantAgent, grantHub, revokeHub } from './accounts.js';
 import { ensureNamespace, explained, OwnedObjects, type Placed } from './objects.js';
 import { kubeconfigSecretOf, listClusters } from './targets.js';
 
-export interface JoinOptions {
+interface JoinOptions {
   readonly name: string;
   /** Both as an administrator. Neither credential is stored. */
   readonly hub: KubeClient;

@@ -24,7 +24,7 @@ const ADVICE: ReadonlyMap<string, string> = new Map([
   [CONSTRAINT_GROUP, 'check if the required ConstraintTemplate has been deployed'],
 ]);
 
-export interface Passage extends Evaluation {
+interface Passage extends Evaluation {
   /** Makes sure that the cluster's namespace on the member has the cluster's key. */
   readonly copyKey: () => Promise<void>;
 }

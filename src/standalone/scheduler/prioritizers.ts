@@ -4,7 +4,7 @@ import { Misconfiguration } from './misconfiguration.js';
 import type { PlacementSpec, ScoreCoordinate } from './placement.js';
 import type { ScoreLookup } from './predicates.js';
 
-export interface Ranking {
+interface Ranking {
   readonly clusters: readonly Cluster[];
   readonly chosen: ReadonlySet<string>;
   /** A cluster's name, once for each other Placement that has chosen it. */

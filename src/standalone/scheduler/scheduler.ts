@@ -10,7 +10,7 @@ import type { Pass } from './pass.js';
 import { reconcilePlacement } from './reconcile-placement.js';
 import { defaultCluster, keepBinding, keepSet, needsDefaults } from './upkeep.js';
 
-export { watchScheduling, type SchedulingCache } from './cache.js';
+export { watchScheduling } from './cache.js';
 
 /** Changes to clusters and scores within this time are decided together. */
 const COALESCE_MS = 100;

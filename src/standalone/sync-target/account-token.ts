@@ -17,7 +17,7 @@ const claimsSchema = z.object({
   }),
 });
 
-export interface TokenSubject {
+interface TokenSubject {
   readonly account: ObjectName;
   /** A Secret beside the account. Deleting it revokes the token. */
   readonly anchor?: { readonly name: string; readonly uid: string };

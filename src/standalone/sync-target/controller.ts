@@ -14,7 +14,7 @@ import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings 
 import { mergePatch, targetStatus } from './status.js';
 import { nameProblem, type SyncTarget } from './target.js';
 
-export { watchSyncTargets, type SyncTargetCache } from './cache.js';
+export { watchSyncTargets } from './cache.js';
 
 /** A pass talks only to the hub. Members are probed apart, each in its own loop. */
 const CONCURRENCY = 16;

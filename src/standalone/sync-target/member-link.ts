@@ -14,7 +14,7 @@ const FACTS_TIMEOUT_MS = 15_000;
 /** Listing the nodes costs far more than a probe. */
 const PROBES_PER_FACTS = 3;
 
-export interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis'> {
+interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis'> {
   readonly periodMs: () => number;
   /** Told when `observation` may have changed. */
   readonly onChange: () => void;

@@ -11,7 +11,7 @@ import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
 import { connectionOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
 import type { SyncTarget } from './target.js';
 
-export interface PushSessionOptions {
+interface PushSessionOptions {
   readonly target: SyncTarget;
   readonly secret: KubeconfigSecret;
   readonly kubeconfig: StoredKubeconfig;

@@ -17,7 +17,7 @@ const NANOS_PER_MS = 1_000_000n;
 const LEAST_GAP_NANOS = 10_000n;
 
 /** What the hub should know of one template. */
-export interface News {
+interface News {
   readonly template: string;
   /** Oldest first. */
   readonly reports: readonly Report[];

@@ -44,7 +44,7 @@ async function generateDsaKey(): Promise<Bytes> {
   return encodePem('DSA PRIVATE KEY', key);
 }
 
-export interface KeyGenerator {
+interface KeyGenerator {
   readonly cost: number;
   readonly generate: () => Promise<Bytes>;
 }

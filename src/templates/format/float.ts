@@ -1,4 +1,4 @@
-export type FloatStyle = 'e' | 'f' | 'g';
+type FloatStyle = 'e' | 'f' | 'g';
 
 /** The number 0.`digits` × 10^`point`. Zero has no digits, and there are no trailing zeros. */
 interface Decimal {

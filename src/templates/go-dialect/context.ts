@@ -5,7 +5,7 @@ import type { Bytes } from '../values/bytes.js';
 import type { Dict } from '../values/dict.js';
 import { Struct, type Value } from '../values/value.js';
 
-export interface ContextShape {
+interface ContextShape {
   /** Go's name for it. */
   readonly type: string;
   /** In the order in which they print. */

@@ -56,7 +56,7 @@ export function sourceOf(definition: JsonObject): Source {
   return { text, scalars };
 }
 
-export interface ParsedDocument extends Pick<ParsedTemplate, 'calledFunctions'> {
+interface ParsedDocument extends Pick<ParsedTemplate, 'calledFunctions'> {
   run(data: Value, context: CallContext): ReadDraft;
 }
 

@@ -4,7 +4,7 @@ import type { Budget } from '../limits.js';
 import { isValidUtf8, toBytes, toText, type Bytes } from '../values/bytes.js';
 
 /** A program, or the reason why the pattern has none. */
-export type Compiled = RE2JS | Bytes;
+type Compiled = RE2JS | Bytes;
 
 const STEPS_PER_PATTERN = 500;
 const STEPS_PER_BYTE = 10;

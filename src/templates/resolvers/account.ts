@@ -23,7 +23,7 @@ export interface Unusable {
   readonly message: string;
 }
 
-export type AccountState = { readonly kind: 'ready'; readonly lookups: LookupCache } | Unusable;
+type AccountState = { readonly kind: 'ready'; readonly lookups: LookupCache } | Unusable;
 
 export interface AccountOptions extends Omit<LookupCacheOptions, 'managedClusters'> {
   readonly tokens: TokenRefreshConfig;

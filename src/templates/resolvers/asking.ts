@@ -4,7 +4,7 @@ import { RenderSuspended, type LookupError, type LookupQuery, type LookupSource 
 import { queryKeyOf } from './lookup.js';
 
 /** Something that answers a template's questions, in its own time. */
-export interface Respondent<R extends Resource> {
+interface Respondent<R extends Resource> {
   /** Rejects for a kind that is not served. */
   readonly resourceOf: (apiVersion: string, kind: string) => Promise<R>;
   readonly find: (resource: R, query: LookupQuery) => Promise<readonly JsonObject[]>;

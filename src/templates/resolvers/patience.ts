@@ -2,7 +2,7 @@ import type { Clock } from '../../runtime/clock.js';
 import { deferred } from '../../runtime/deferred.js';
 
 /** How long a render may hold a worker for a first answer. After that it fails for now, and the wait goes on. */
-export const PATIENCE_MS = 5000;
+const PATIENCE_MS = 5000;
 
 /** A wait that many renders share. It ends with `end`, or when patience runs out. */
 export class Patience {

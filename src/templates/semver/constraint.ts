@@ -17,7 +17,7 @@ interface Comparison {
 }
 
 /** Holds if all the comparisons of any one alternative do. */
-export type Constraint = readonly (readonly Comparison[])[];
+type Constraint = readonly (readonly Comparison[])[];
 
 const NUMBERS = ['major', 'minor', 'patch'] as const;
 const PATTERN = String.raw`v?[\dxX*]+(?:\.[\dxX*]+){0,2}(?:-${IDENTIFIERS})?(?:\+${IDENTIFIERS})?`;

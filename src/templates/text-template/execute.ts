@@ -19,7 +19,7 @@ export interface Sink {
   output(text: Bytes): void;
 }
 
-export interface Program {
+interface Program {
   readonly name: string;
   readonly source: Bytes;
   readonly templates: ReadonlyMap<Bytes, Body>;

@@ -6,7 +6,7 @@ import { integerOf, List, SizedInteger, type ValueContext } from '../values/valu
 import type { Result } from './variables.js';
 
 /** What a `range` visits. */
-export interface Rounds {
+interface Rounds {
   readonly count: number;
   /** See `Binding`. */
   readonly boxed: boolean;

@@ -10,7 +10,7 @@ const RESERVED = {
   fragment: /[^\w.~$&+,/:;=?@!()*-]/g,
 } as const;
 
-export type UrlPart = keyof typeof RESERVED;
+type UrlPart = keyof typeof RESERVED;
 
 export function escapePart(text: Bytes, part: UrlPart): Bytes {
   return text.replace(RESERVED[part], (byte) => `%${hex(byte.charCodeAt(0), 2).toUpperCase()}`);

@@ -6,7 +6,7 @@ import type { Value } from './value.js';
 export type DictElement = 'interface {}' | 'string';
 
 /** Members that are converted only when they are asked for. */
-export interface DictSource {
+interface DictSource {
   keys(): readonly Bytes[];
   get(key: Bytes): Value | undefined;
 }

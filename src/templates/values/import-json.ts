@@ -4,7 +4,7 @@ import { isValidUtf8, toBytes, toText, type Bytes } from './bytes.js';
 import { Dict, type DictElement } from './dict.js';
 import { int64, List, type Value } from './value.js';
 
-export interface ImportOptions {
+interface ImportOptions {
   readonly budget: Budget;
   /** As in Go's own JSON decoder. Otherwise whole numbers are `int64`, as in a Kubernetes object. */
   readonly floatsOnly?: boolean;

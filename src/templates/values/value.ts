@@ -19,7 +19,7 @@ export class SizedInteger {
   ) {}
 }
 
-export type ListElement = 'interface {}' | 'string' | 'int' | '[]interface {}';
+type ListElement = 'interface {}' | 'string' | 'int' | '[]interface {}';
 
 export class List {
   constructor(

@@ -31,7 +31,7 @@ function fold(breaks: Bytes): Bytes {
   return breaks.startsWith('\n') ? breaks.slice(1) : breaks;
 }
 
-export interface PlainScalar {
+interface PlainScalar {
   readonly text: Bytes;
   /** The cursor has gone on to the start of a later line. */
   readonly endsLine: boolean;

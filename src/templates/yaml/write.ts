@@ -13,8 +13,7 @@ import { List, SizedInteger, Struct, type Value } from '../values/value.js';
 import { inKeyOrder } from './key-order.js';
 import { LINE_BREAK, styleOf, writeString, type ScalarStyle } from './write-string.js';
 
-export type { ScalarStyle };
-export type ScalarListener = (start: number, end: number, style: ScalarStyle) => void;
+type ScalarListener = (start: number, end: number, style: ScalarStyle) => void;
 
 const STEPS_PER_DOCUMENT = 20;
 const STEPS_PER_NODE = 8;

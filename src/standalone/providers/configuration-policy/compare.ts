@@ -7,7 +7,7 @@ import { isSameQuantity } from './quantity.js';
 type Path = readonly string[];
 const ITEM = '[]';
 
-export interface Rules {
+interface Rules {
   /** Whether the live value may hold nothing more than is stated. */
   readonly exact: boolean;
   /** Whether `false`, `0`, `null`, `[]` and `{}` match an absent field, for where no dry run can decide. */

@@ -16,7 +16,7 @@ export type Remedy =
   /** The update was refused as invalid, and the entry does not allow recreation. */
   | { readonly action: 'impossible' };
 
-export interface Finding {
+interface Finding {
   /** What to report if nothing is done. */
   readonly outcome: Outcome;
   readonly remedy?: Remedy;

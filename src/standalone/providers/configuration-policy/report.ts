@@ -12,7 +12,7 @@ import type { Run } from './run.js';
 import { detailsOf, inStatusOrder, parseState, relatedObjectOf } from './state.js';
 import { isCoreKind } from './wanted-object.js';
 
-export interface Findings {
+interface Findings {
   readonly conditions: readonly Condition[];
   readonly outcomes: readonly Outcome[];
   /** Whether a custom message sees whole objects. */

@@ -1,7 +1,7 @@
 import type { Loose } from './run.js';
 import type { Spec } from './spec.js';
 
-export type Interval = number | 'watch';
+type Interval = number | 'watch';
 
 const RETRY_MS: Readonly<Record<Loose, number>> = { unconfirmed: 1000, waiting: 5000, failed: 10_000 };
 /** No interval, however short, makes a busy loop. */
@@ -11,7 +11,7 @@ export function intervalOf({ evaluationInterval }: Spec, compliance: string | un
   return evaluationInterval?.[compliance === 'Compliant' ? 'compliant' : 'noncompliant'] ?? 'watch';
 }
 
-export interface Ending {
+interface Ending {
   readonly interval: Interval;
   readonly watched: boolean;
   readonly looseEnds: ReadonlySet<Loose>;

@@ -17,7 +17,7 @@ export interface Target extends Source, ObjectName {
   readonly objects: readonly JsonObject[];
 }
 
-export type Resolution = { readonly targets: readonly Target[] } | { readonly condition: Condition };
+type Resolution = { readonly targets: readonly Target[] } | { readonly condition: Condition };
 
 /** Reads, and writes nothing. An answer that leaves the entry's objects unknown is noted as a loose end. */
 export async function resolveEntry(run: Run, view: View, source: Source, only?: Slot): Promise<Resolution> {

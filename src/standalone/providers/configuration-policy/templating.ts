@@ -31,7 +31,7 @@ const BASE64 = /^(?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 export type Rendered<T> = Exclude<ManagedResult<T>, { kind: 'transient' }>;
 export type Render<T> = (target?: TargetObject) => Promise<Rendered<T>>;
 
-export interface Entries {
+interface Entries {
   readonly entries: readonly Entry[];
   /** What the raw form read from Secrets or decrypted, which counts for every entry. */
   readonly secrets: readonly string[];

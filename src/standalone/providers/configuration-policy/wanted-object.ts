@@ -14,7 +14,7 @@ import type { Entry } from './spec.js';
 const METADATA_MAPS = ['labels', 'annotations'] as const;
 const NOT_CONTENT = ['apiVersion', 'kind', 'metadata', 'status'];
 
-export interface Comparison {
+interface Comparison {
   /** The live object with the wanted values put in, except for the status. */
   readonly wanted: JsonObject;
   /** Whether anything but the status may differ. The API server has the last word. */
