@@ -84,7 +84,9 @@ function nextSteps(report: RolloutReport): string {
     `  policy-propagator rollout ${action} ${name} -n ${namespace}${flags}`;
   const wave = waves.find((one) => one.phase === 'AwaitingApproval')?.name;
   const has = (reason: RolloutFailure['reason']): boolean => failures.some((one) => one.reason === reason);
+  const isIdle = report.observed && phase !== 'Invalid' && !report.observedPolicies;
   return [
+    isIdle && 'It governs no policy: its target does not exist or is empty, or another rollout comes first.',
     soakEndsAt && `The soak ends at ${soakEndsAt}, unless a cluster relapses.`,
     has('TemplateError') &&
       'Clusters with a template error keep their last good replica until the template renders.',
@@ -157,5 +159,6 @@ export function progressText(report: RolloutReport): string {
     removals?.held && `removals held for ${counted(removals.clusters, 'cluster')}`,
   ].filter((part) => typeof part === 'string');
   const summary = [`Revision ${revision}: ${phaseText(phase)}`, ...parts.map(plainText)].join(', ');
-  return message ? `${summary}. ${plainText(message)}` : summary;
+  // Any other message repeats the summary.
+  return phase === 'Invalid' && message ? `${summary}. ${plainText(message)}` : summary;
 }

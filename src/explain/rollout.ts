@@ -106,7 +106,7 @@ function placedReasons(facts: CellFacts, standing: Standing): Reason[] {
 
 export function rolloutReasons(facts: CellFacts): Reason[] {
   const { staging } = facts;
-  if (staging === 'forbidden' && receiptOf(facts)) {
+  if (staging === 'forbidden' && isPlaced(facts) && (receiptOf(facts) !== undefined || isBehind(facts))) {
     const text = 'You may not read PolicyRollouts, so a change that one holds back looks undelivered.';
     return [reason('none', text)];
   }

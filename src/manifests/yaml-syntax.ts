@@ -15,6 +15,11 @@ const REASONS: Partial<Record<ErrorCode, string>> = {
   UNEXPECTED_TOKEN: 'this text is not expected here: check the quotes, brackets and indentation',
 };
 
+/** Text copied from a web page may have one in the indentation or after a key, where nobody can see it. */
+function hasPastedSpace({ text }: Source, offset: number): boolean {
+  return /^[ -]*(?:[\w./-]+:)?\u00a0/.test(text.slice(text.lastIndexOf('\n', offset - 1) + 1));
+}
+
 /** Stops at the nesting limit, before anything recurses. */
 function* tokensOf(source: Source, start: number, end: number): Generator<CST.Token> {
   const parser = new Parser();
@@ -33,8 +38,11 @@ export function* parseNodes(source: Source, start = 0, end = source.text.length)
   for (const { errors, contents } of composer.compose(tokensOf(source, start, end))) {
     const [error] = errors;
     if (error) {
-      const reason = REASONS[error.code] ?? error.code.toLowerCase().replaceAll('_', ' ');
-      throw source.errorAt(error.pos[0], `invalid YAML: ${reason}`);
+      const [at] = error.pos;
+      const reason = hasPastedSpace(source, at)
+        ? 'this line has a no-break space where a plain one belongs'
+        : (REASONS[error.code] ?? error.code.toLowerCase().replaceAll('_', ' '));
+      throw source.errorAt(at, `invalid YAML: ${reason}`);
     }
     if (contents) yield contents;
   }

@@ -53,23 +53,30 @@ function blurObject(value: JsonObject, one: JsonObject, other: JsonObject): Json
   );
 }
 
-/** Without what only says which cluster it is for. */
+/** Without bookkeeping, and what only says which cluster it is for. */
 function documentOf(replica: Policy): JsonObject {
   const { namespace, labels = {}, annotations = {} } = replica;
   const own = [LABELS.clusterName, LABELS.clusterNamespace].filter((key) => labels[key] === namespace);
   const metadata = {
     labels: without(labels, ...own),
-    annotations: without(annotations, ANNOTATIONS.lastApplied, ANNOTATIONS.receipt),
+    annotations: without(
+      annotations,
+      ANNOTATIONS.lastApplied,
+      ANNOTATIONS.receipt,
+      ANNOTATIONS.parentHistoryId,
+    ),
   };
   return withoutIvs({ metadata, spec: manifestOf(replica).spec });
 }
 
 /** `onStale` is called for each line that is hidden only for want of a render that has it. */
-function oldMask({ preview, earlier, showsStale }: Comparison, onStale: () => void): LineMask {
+function oldMask({ old, preview, earlier, showsStale }: Comparison, onStale: () => void): LineMask {
   const renders = [preview, ...(earlier ? [earlier] : [])].map(({ replica, mask }) => ({
     mask,
     lines: new Set(Array.from(linesOf(documentOf(replica)), maskCiphertext)),
   }));
+  // Templates reach nothing outside the definitions.
+  const untemplated = linesOf(documentOf({ ...old, spec: { ...old.spec, 'policy-templates': [] } }));
   const allow = allowing(renders.flatMap(({ lines }) => [...lines]));
   return (line, inSecret) => {
     const text = maskCiphertext(line);
@@ -77,7 +84,7 @@ function oldMask({ preview, earlier, showsStale }: Comparison, onStale: () => vo
     if (masks.length > 0) return masks.find((masked) => masked !== text) ?? text;
     if (text === MARKER_PREFIX + MASK) return text;
     if (inSecret) return MASK;
-    if (showsStale) return text;
+    if (showsStale || untemplated.has(line)) return text;
     onStale();
     return allow(line);
   };

@@ -24,10 +24,16 @@ export async function readRollouts({
     const unserved = `the hub does not serve ${plural}, so those in the files would hold nothing back`;
     return { rollouts: [], notes: files.has(POLICY_ROLLOUTS) ? [unserved] : [] };
   }
+  const parse = (object: JsonObject): Rollout => {
+    const rollout = parseRollout(object);
+    // The hub would refuse it.
+    if (rollout.fault !== undefined && files.has(POLICY_ROLLOUTS, rollout)) throw new Error(rollout.fault);
+    return rollout;
+  };
   // The oldest rollout governs, and one that is only in the files would be the newest.
   const now = new Date().toISOString();
   const rollouts = found
-    .map((object) => files.parse(POLICY_ROLLOUTS, object, parseRollout))
+    .map((object) => files.parse(POLICY_ROLLOUTS, object, parse))
     .map((rollout) => ({ ...rollout, createdAt: rollout.createdAt || now }));
   const notes = rollouts.flatMap(({ fault, ...name }) =>
     fault === undefined ? [] : `the rollout ${keyOf(name)} is invalid, so it holds everything: ${fault}`,

@@ -109,6 +109,7 @@ describe("through a rollout's life", () => {
 
   test('the first delivery is at the canary, and the others await theirs', async () => {
     await scene.create(rollout('p', waves('1h')));
+    await eventually(async () => expect(await out('rollout status p')).toContain('It governs no policy'));
     await scene.place(make.policy('p', holding('v1')));
     await p.reaches('v1', a);
     await p.shows({ progress: '0/3', waves: [{ progressing: 1 }, {}, {}] });
@@ -264,6 +265,7 @@ describe('with brakes on a set', () => {
 
     await scene.delete(POLICIES, 'p');
     expect(await diff()).toEqual(lost);
+    expect(await run('explain p')).toMatchObject(failing('holds back the removal of its replicas'));
     expect(await out('status')).toMatch(/has no policies.*\/p +Complete .* 3\n/s);
     expect(await out('rollout approve p --removals')).toContain(`from 3 clusters: ${a}, ${b}, ${c}.`);
     await scene.placedOn('p', []);

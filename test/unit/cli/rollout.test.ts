@@ -103,7 +103,7 @@ test("text counts what is not listed, and escapes a cluster's words", () => {
   const text = rolloutText(report);
   expect(text).toContain('\nand 2 more');
   expect(text).toContain('Removals are held for 25 clusters: a, b and 23 more.');
-  for (const shown of [text, progressText(report)]) {
+  for (const shown of [text, progressText({ ...report, phase: 'Invalid' })]) {
     expect(shown).not.toContain('\u001b');
     expect(shown).not.toContain('\nline');
   }

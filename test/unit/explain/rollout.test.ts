@@ -82,6 +82,7 @@ test('a hold excuses a missing or stale replica, and nothing else', () => {
   expect(ask(waiting, { replica: 'absent' }).outcome).toBe('awaiting');
   expect(ask(waiting, { replica: replica(3, 'other') }).outcome).toBe('compliant');
   expect(ask(waiting, { managedCluster: 'forbidden' }).text).toContain('may wait');
+  expect(ask(waiting, { staging: 'forbidden', replica: 'absent' }).text).toContain('You may not read');
   for (const { outcome } of [
     ask(waiting, { replica: 'absent', namespace: 'absent' }),
     ask(waiting, { replica: replica(3) }),

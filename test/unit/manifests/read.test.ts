@@ -63,6 +63,7 @@ test.each([
   ['STDIN:3:4: this alias', `${HEAD}d: *hunter2`],
   ['invalid YAML', `${HEAD}d: |hunter2`],
   ['invalid YAML', `${HEAD}d: "hunter2`],
+  ['no-break space', `${HEAD}d:\u00a0hunter2\ne: f`],
   ['not valid UTF-8', Buffer.from(`${HEAD}d: hunter2é`, 'latin1')],
 ])('refuses with "%s", and quotes no value', async (reason, input) => {
   const message = await read(input).then(() => '', String);

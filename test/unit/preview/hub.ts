@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../src/api/json.js';
 import type { StringMap } from '../../../src/api/object.js';
 import { diffHub } from '../../../src/preview/diff.js';
 import type { Group } from '../../../src/preview/groups.js';
-import { manifestOf, Renderer } from '../../../src/preview/renderer.js';
+import { Renderer } from '../../../src/preview/renderer.js';
 import { readRollouts } from '../../../src/preview/rollouts.js';
 import { placementOf, readView, type HubView } from '../../../src/preview/view.js';
 import * as make from '../../support/objects.js';
@@ -53,8 +53,8 @@ export async function diffOf({
       const preview = await renderer.render({ cluster });
       if (preview.kind === 'none') throw new Error(preview.reason);
       const { replica } = preview;
-      const manifest = manifestOf({ ...replica, annotations: { ...replica.annotations, ...annotations } });
-      items.push(JSON.parse(JSON.stringify(manifest)));
+      const { spec, ...metadata } = { ...replica, annotations: { ...replica.annotations, ...annotations } };
+      items.push(JSON.parse(JSON.stringify({ metadata, spec })));
     }
   }
   const view = {

@@ -39,6 +39,15 @@ test('old lines show if the hub accounts for them, or if asked for and no Secret
   }
 });
 
+test('what no template can reach is never masked', async () => {
+  const enforced = make.policy('p', {
+    remediationAction: 'enforce',
+    ...make.templates(make.definition({ x: 'plain' })),
+  });
+  const groups = await diffOf({ delivered: [...plain, enforced], wanted: plain });
+  expect(groups.map(changedLines)).toEqual([['-remediationAction: enforce', '+remediationAction: inform']]);
+});
+
 test('a gain shows the content, masked', async () => {
   const spec = { clear: `{{hub ${PASSWORD} hub}}`, host: '{{hub .ManagedClusterName hub}}.example' };
   const sealed = '{{hub fromSecret "" "s" "k" hub}}';

@@ -7,7 +7,7 @@ import { Files } from '../../../src/preview/files.js';
 import { readRollouts } from '../../../src/preview/rollouts.js';
 import * as make from '../../support/objects.js';
 import { objectOf } from './command.js';
-import { ALL, diffOf, placed, viewOf } from './hub.js';
+import { ALL, changedLines, diffOf, placed, viewOf } from './hub.js';
 
 const WAVES = [
   { name: 'first', clusterSelector: { matchLabels: { at: 'c' } } },
@@ -25,11 +25,11 @@ const rollout = (spec: JsonObject, status: JsonObject = COMPLETE, meta?: make.Me
 });
 const small = placed({ size: 'small' });
 
-/** Against small replicas on all clusters, each with a receipt. */
+/** Against small replicas on all clusters, each with a receipt and a history id. */
 const diff = (spec: JsonObject, size: string, clusters = ALL) =>
   diffOf({
     delivered: small,
-    annotations: { [ANNOTATIONS.receipt]: '{}' },
+    annotations: { [ANNOTATIONS.receipt]: '{}', [ANNOTATIONS.parentHistoryId]: '7' },
     wanted: [...placed({ size }, clusters), rollout(spec)],
     showStale: true,
   });
@@ -46,11 +46,11 @@ test('changes come by wave, in order, and say what holds them', async () => {
   ]);
 });
 
-test('a receipt is no difference, and brakes alone stage nothing', async () => {
+test('bookkeeping is no difference, and brakes alone stage nothing', async () => {
   expect(await diff({ waves: WAVES }, 'small')).toEqual([]);
   const groups = await diff({ maxRemovals: 1 }, 'large');
   expect(groups).toMatchObject([{ action: 'change', clusters: ALL, notes: [] }]);
-  expect(groups[0]?.diff.join()).not.toContain(ANNOTATIONS.receipt);
+  expect(groups.map(changedLines)).toEqual([['-size: small', '+size: large']]);
 });
 
 test('only losses past maxRemovals are held', async () => {
@@ -103,6 +103,12 @@ test('KeepLastGood keeps a replica whose template fails', async () => {
   ]);
   const wanted = [...placed({ size: broken, other: 1 }), rollout({ onTemplateError: 'KeepLastGood' })];
   expect(await diffOf({ delivered: placed({ size: broken }), wanted })).toMatchObject([{ action: 'change' }]);
+});
+
+test('a malformed rollout in the files is an error', async () => {
+  await expect(diff({ maxRemovals: '0' }, 'large')).rejects.toThrow(
+    /^f: PolicyRollout default\/r: .*maxRemovals/,
+  );
 });
 
 test('a hub without the CRD has no rollouts, and a refusal is noted', async () => {
