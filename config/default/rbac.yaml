@@ -20,6 +20,7 @@ rules:
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policies/status, policysets/status]
     verbs: [patch]
+  # A rollout lets nothing through until its status is stored. The Go propagator's role lacks this rule.
   - apiGroups: [policy-propagator.io]
     resources: [policyrollouts/status, policyoverrides/status]
     verbs: [patch]
@@ -37,7 +38,7 @@ rules:
   - apiGroups: [tower.ansible.com]
     resources: [ansiblejobs]
     verbs: [create]
-  # Each cluster's key. RBAC cannot restrict a create by name.
+  # Each cluster's key, and the key of a namespace's rollouts. RBAC cannot restrict a create by name.
   - apiGroups: ['']
     resources: [secrets]
     verbs: [create]

@@ -1,4 +1,4 @@
-# Deleting one of these CRDs withdraws every policy, and the members would prune what those had made.
+# Deleting a CRD withdraws policies, or releases what rollouts and overrides hold back, and the members would prune.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -15,6 +15,7 @@ spec:
         resources: [customresourcedefinitions]
         operations: [DELETE]
         resourceNames:
+          - addonplacementscores.cluster.open-cluster-management.io
           - managedclusters.cluster.open-cluster-management.io
           - managedclustersetbindings.cluster.open-cluster-management.io
           - managedclustersets.cluster.open-cluster-management.io
@@ -23,6 +24,9 @@ spec:
           - placementrules.apps.open-cluster-management.io
           - placements.cluster.open-cluster-management.io
           - policies.policy.open-cluster-management.io
+          - policyautomations.policy.open-cluster-management.io
+          - policyoverrides.policy-propagator.io
+          - policyrollouts.policy-propagator.io
           - policysets.policy.open-cluster-management.io
           - synctargets.policy-propagator.io
   validations:

@@ -7,6 +7,7 @@ import {
   namespaced,
   POLICIES,
   POLICY_GROUP,
+  POLICY_OVERRIDES,
   POLICY_SETS,
   SECRETS,
 } from '../../src/api/resources.js';
@@ -24,6 +25,7 @@ import {
   binding,
   configMap,
   grant,
+  manifest,
   namespace,
   policy,
   policySet,
@@ -34,6 +36,7 @@ import {
 } from '../support/objects.js';
 import { usePostgres } from '../support/postgres.js';
 import { rendersAs, valued, valueOf } from '../support/rendered.js';
+import { holding, labelByName, MANUAL, rollout, RolloutDriver, wave } from '../support/rollout.js';
 import { Scene } from '../support/scene.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -260,11 +263,31 @@ async function recordsHistory(scene: Scene): Promise<void> {
   await home.delete(SECRETS, DATABASE_SECRET);
 }
 
-async function doesEveryJob(name: string): Promise<void> {
+/** The stock roles may not write these kinds' status. */
+async function stagesAnOverride(scene: Scene): Promise<void> {
+  const staged = new RolloutDriver(scene, 'staged');
+  await labelByName(scene);
+  await scene.place(policy('staged', holding('first')));
+  await staged.report(scene.a);
+  await scene.create(rollout('staged', { waves: [wave('only', [scene.a], MANUAL)] }));
+  await staged.shows({ phase: 'Complete' });
+  const patch = [{ op: 'replace', path: '/spec/value', value: 'patched' }];
+  const patches = [{ template: 'settings', patch }];
+  const spec = { policyName: 'staged', reason: 'a trial', clusterSelector: {}, patches };
+  await scene.create(manifest(POLICY_OVERRIDES, 'patch', { spec }));
+  await staged.approve('only');
+  await staged.succeeds('patched', scene.a);
+  await staged.shows({ phase: 'Complete' });
+  await eventually(async () =>
+    expect(await scene.statusOf(POLICY_OVERRIDES, 'patch')).toMatchObject({ matched: 1 }),
+  );
+}
+
+async function doesEveryJob(name: string, ...more: ((scene: Scene) => Promise<void>)[]): Promise<void> {
   const scene = new Scene(hub.client, name, 1);
   await scene.create(namespace(name));
   await scene.addCluster(scene.a);
-  await Promise.all([propagates, rendersTemplates, rotatesKeys, automates].map((job) => job(scene)));
+  await Promise.all([propagates, rendersTemplates, rotatesKeys, automates, ...more].map((job) => job(scene)));
   await recordsHistory(scene);
   const lease = await home.get(LEASES, 'policy-propagator.open-cluster-management.io');
   expect(stringAt(lease, 'spec', 'holderIdentity')).toMatch(/./);
@@ -272,7 +295,7 @@ async function doesEveryJob(name: string): Promise<void> {
 
 it('does every job with the arguments and the account of config/default', async () => {
   const operator = await deploy();
-  await doesEveryJob('shipped');
+  await doesEveryJob('shipped', stagesAnOverride);
   await eventually(async () => expect(await caBundle()).toMatch(/./));
   await stopsUnrefused(operator, await requestText(`http://${operator.metrics}/metrics`));
 });

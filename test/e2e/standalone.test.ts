@@ -441,10 +441,12 @@ scenario('lets editors write Placements, and nothing that decides', async () => 
 scenario('keeps the CRDs until the last cluster is removed', async () => {
   const uninstall = () => hub.kubectl(['delete', '-k', projectPath('config/standalone'), '--dry-run=server']);
   await eventually(() => expect(uninstall()).rejects.toThrow('Clusters are still joined'));
-  for (const plural of ['policyrollouts', 'policyoverrides'])
-    await expect(
-      hub.kubectl(['delete', 'crd', `${plural}.policy-propagator.io`, '--dry-run=server']),
-    ).rejects.toThrow('Clusters are still joined');
+  const crds = (await hub.kubectl(['get', '-k', projectPath('crds'), '--output=name'])).trim().split('\n');
+  expect(crds).toContain('customresourcedefinition.apiextensions.k8s.io/policyrollouts.policy-propagator.io');
+  for (const crd of crds)
+    await expect(hub.kubectl(['delete', crd, '--dry-run=server'])).rejects.toThrow(
+      'Clusters are still joined',
+    );
   await hub.kubectl(['delete', 'synctargets', '--all']);
   await eventually(async () => expect(await hub.client.list(MANAGED_CLUSTERS)).toEqual([]));
   await eventually(uninstall);

@@ -1,4 +1,4 @@
-# Every component. The hub needs cert-manager and the Prometheus operator.
+# Every component but dashboard and shards. The hub needs cert-manager and the Prometheus operator.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
