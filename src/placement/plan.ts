@@ -30,6 +30,7 @@ export interface Plans {
   all(): Iterable<Plan>;
   /** Monotonic time at which a root last went away. */
   readonly lastRemovalAt: number;
+  /** The subscriber first hears of each plan that has been made, so it does not matter when it comes. */
   subscribe(subscriber: (change: PlanChange) => void): () => void;
 }
 

@@ -30,6 +30,14 @@ export function reportMetrics(
     },
   );
   metrics.gauge(
+    'policy_propagator_rollout_failed_clusters',
+    'Clusters that have failed, or that keep their last good replica.',
+    ['namespace', 'name'],
+    (gauge) => {
+      for (const { labels, status } of rollouts()) gauge.set(labels, status.failed);
+    },
+  );
+  metrics.gauge(
     'policy_propagator_rollout_held_removals',
     'Clusters whose removal awaits approval.',
     ['namespace', 'name'],

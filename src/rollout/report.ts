@@ -5,6 +5,11 @@ import { rolloutStatusSchema, type RolloutStatus } from '../api/rollout-status.j
 import type { Rollout } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { writeStatus } from '../hub/write-status.js';
+import { hasStatus } from '../kube/errors.js';
+
+/** The stock role of Open Cluster Management's propagator lacks that right. */
+const STATUS_FORBIDDEN =
+  'All that this rollout gates is held, because the operator may not patch policyrollouts/status.';
 
 function describe({
   phase,
@@ -81,17 +86,27 @@ export async function writeRolloutStatus(
   );
   const fields = { ...statusFields(status, generation), conditions };
   if (jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions })) return;
-  await writeStatus({ client, resource: POLICY_ROLLOUTS, informer: cache.rollouts, signal }, rollout, fields);
-  for (const { type, status: holds, message } of conditions) {
-    if (holds !== 'True' || rollout.conditions.some((old) => old.type === type && old.status === 'True'))
-      continue;
+  const record = (type: 'Normal' | 'Warning', reason: string, note: string): void =>
     events.record({
       resource: POLICY_ROLLOUTS,
       regarding: rollout,
       controller: 'policy-rollout',
-      type: type === 'Complete' ? 'Normal' : 'Warning',
-      reason: type,
-      note: message,
+      type,
+      reason,
+      note,
     });
+  try {
+    await writeStatus(
+      { client, resource: POLICY_ROLLOUTS, informer: cache.rollouts, signal },
+      rollout,
+      fields,
+    );
+  } catch (error) {
+    if (hasStatus(error, 403)) record('Warning', 'StatusForbidden', STATUS_FORBIDDEN);
+    throw error;
+  }
+  for (const { type, status: holds, message } of conditions) {
+    const held = rollout.conditions.some((old) => old.type === type && old.status === 'True');
+    if (holds === 'True' && !held) record(type === 'Complete' ? 'Normal' : 'Warning', type, message);
   }
 }

@@ -45,7 +45,6 @@ export class Planner implements Plans {
   readonly #subscribers = new Set<(change: PlanChange) => void>();
   readonly #subscriptions: readonly (() => void)[];
 
-  /** The first plans are made in a later turn of the event loop: subscribe before that. */
   constructor(hub: HubContext, options: PlannerOptions) {
     const { cache, runtime } = hub;
     this.#hub = hub;
@@ -105,6 +104,8 @@ export class Planner implements Plans {
 
   subscribe(subscriber: (change: PlanChange) => void): () => void {
     this.#subscribers.add(subscriber);
+    for (const [rootKey, after] of [...this.#plans])
+      subscriber({ rootKey, before: undefined, after, priority: Priority.replay });
     return () => this.#subscribers.delete(subscriber);
   }
 

@@ -8,7 +8,6 @@ interface RootPolicyOptions extends PlannerOptions {
 
 /** All that is done for roots: their plans, which other controllers act on, and their status. */
 export class RootPolicyReconciler {
-  /** The first plans are made in a later turn of the event loop. Hand them to their users before that. */
   readonly plans: Planner;
   readonly #status: RootStatusController;
 

@@ -1,3 +1,6 @@
+import { POLICY_ROLLOUTS } from '../../src/api/resources.js';
+import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
+import { waitFor } from '../../src/sandbox/wait-for.js';
 import { POLICY_NAMES, type ModelRollout } from './model.js';
 import type { Inputs } from './inputs.js';
 import type { Random } from './random.js';
@@ -15,6 +18,24 @@ export function createRollout(inputs: Inputs, random: Random): Promise<string> |
     gated,
     paused: random.chance(0.3),
   });
+}
+
+/**
+ * Waits until each rollout has decided anew, which shows that none is stuck. A retry is echoed only by a decision,
+ * and unlike an edit of the spec it does not have the replicas built again, which would hide the flaw.
+ */
+export async function awaitDecisions(
+  { scene, model }: Inputs,
+  retry: string,
+  timeoutMs: number,
+): Promise<void> {
+  for (const name of model.rollouts.keys()) {
+    await scene.patch(POLICY_ROLLOUTS, name, {
+      metadata: { annotations: { [ROLLOUT_ANNOTATIONS.retry]: retry } },
+    });
+    const hasDecided = async () => (await scene.statusOf(POLICY_ROLLOUTS, name))?.retry === retry;
+    await waitFor(`the rollout ${name} to decide`, hasDecided, { timeoutMs });
+  }
 }
 
 /** Leaves each rollout gone, or without waves, or with one wave that `approveAll` lets through. */

@@ -19,7 +19,7 @@ import { Model } from './model.js';
 import { observe, observePolicies, type Policies } from './observe.js';
 import { SupervisedOperator, type OperatorSite } from './operator.js';
 import { Random } from './random.js';
-import { approveAll, createRollout, releaseRollouts } from './rollouts.js';
+import { approveAll, awaitDecisions, createRollout, releaseRollouts } from './rollouts.js';
 
 const CLUSTERS = 3;
 const STEPS_PER_ROUND = 12;
@@ -114,6 +114,7 @@ class SeedRun {
       this.#age(Infinity);
       for (let look = 0; look < HELD_LOOKS && this.#inputs.ledger.holds.size > 0; look++)
         await this.#pause(POLL_MS);
+      await awaitDecisions(this.#inputs, `round ${round}`, this.#patienceMs);
       for (const line of await releaseRollouts(this.#inputs, random.fork())) this.#log(line);
       await this.#converge(2);
     }
@@ -133,6 +134,10 @@ class SeedRun {
         client.delete(MANAGED_CLUSTERS, { name }),
       ]),
     ]);
+  }
+
+  get #patienceMs(): number {
+    return CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
   }
 
   async #change(): Promise<void> {
@@ -183,7 +188,7 @@ class SeedRun {
   /** Waits for so many clean looks in a row, so that a state that the hub only passes through does not count. */
   async #converge(looks: number): Promise<void> {
     const { model, ledger } = this.#inputs;
-    const deadline = performance.now() + CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
+    const deadline = performance.now() + this.#patienceMs;
     for (let clean = 0; clean < looks;) {
       await approveAll(this.#inputs);
       await delay(POLL_MS);

@@ -26,7 +26,7 @@ import {
   selecting,
   setSubject,
 } from '../support/objects.js';
-import { definitionOf, rendersAs, valued, valueOf } from '../support/rendered.js';
+import { definitionOf, rendersAs, valued, valueOf, warningsOn } from '../support/rendered.js';
 import {
   holding,
   labelByName,
@@ -350,6 +350,8 @@ describe.concurrent('brakes', () => {
       failures: [{ cluster: a, reason: 'TemplateError', message: expect.stringContaining('not found') }],
     });
     expect(await p.versions(a)).toEqual(before);
+    const series = `policy_propagator_rollout_failed_clusters{namespace="${scene.namespace}",name="p"}`;
+    await eventually(async () => expect(await world.metric(series)).toBe(1));
     await scene.create(configMap('input', { value: 'v2' }));
     await p.reaches('v2', a);
     await p.shows({ failed: 0 });
@@ -411,6 +413,33 @@ it('gates an edit made before the watch has shown its rollout', async () => {
   await p.reaches('v2', a);
   await p.shows({ phase: 'Progressing', progress: '0/2' });
   expect(await p.versions(b)).toEqual(before);
+});
+
+it('takes up a rollout whose replicas do not exist when the operator starts', async () => {
+  const { scene, p, a, b } = await stage();
+  await world.stopOperator();
+  await scene.create(rollout('p', canary(scene)));
+  await scene.place(policy('p', holding('v1')));
+  await world.restart();
+  await p.reaches('v1', a);
+  const { revision } = await p.shows({ currentWave: 'canary', progress: '0/2' });
+  await world.restart();
+  await p.succeeds('v1', a, b);
+  await p.shows({ phase: 'Complete', completedRevision: revision });
+});
+
+it('holds a change, and says why, while it may not write its status', async () => {
+  const { scene, p, a } = await stage();
+  await govern(p, canary(scene));
+  const lift = world.proxy.fail({ verb: 'patch', plural: POLICY_ROLLOUTS.plural }, 403);
+  onTestFinished(lift);
+  await p.edit('v2');
+  await eventually(async () =>
+    expect(await warningsOn(scene, 'p')).toContain('may not patch policyrollouts/status'),
+  );
+  expect(valueOf(await scene.replica('p', a))).toBe('v1');
+  lift();
+  await p.reaches('v2', a);
 });
 
 it('is not Complete while an edit is still being rendered', async () => {
