@@ -159,20 +159,22 @@ describe('after kubectl apply -k crds', () => {
     expect(table.split('\n')[0]?.split(/ {2,}/)).toEqual(columns);
   });
 
-  it('the examples in docs/resources.md apply with no unknown field', async () => {
-    const page = readFileSync(new URL('../../docs/resources.md', import.meta.url), 'utf8');
+  it.each([
+    ['resources', POLICY, ['Policy', 'PlacementBinding', 'PolicySet']],
+    ['rollouts', 'policy-propagator.io', ['PolicyRollout']],
+    ['overrides', 'policy-propagator.io', ['PolicyOverride']],
+  ])('the examples in docs/%s.md apply with no unknown field', async (name, group, kinds) => {
+    const page = readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), 'utf8');
     const examples = [...page.matchAll(/^```yaml\n(.*?)^```$/gms)].map((match) => match[1] ?? '');
     const objects = examples.map((example) => parse(example));
-    expect(objects.map(({ kind }) => kind)).toEqual(
-      expect.arrayContaining(['Policy', 'PlacementBinding', 'PolicySet']),
-    );
+    expect(objects.map(({ kind }) => kind)).toEqual(expect.arrayContaining(kinds));
 
     const applied = await hub.kubectl(
       ['apply', '--validate=strict', '-o', 'name', '-f', '-'],
       examples.join('---\n'),
     );
     expect(applied.trim().split('\n')).toEqual(
-      objects.map(({ kind, metadata }) => `${kind.toLowerCase()}.${POLICY}/${metadata.name}`),
+      objects.map(({ kind, metadata }) => `${kind.toLowerCase()}.${group}/${metadata.name}`),
     );
   });
 
