@@ -1,5 +1,4 @@
 import { encodeJson } from '../api/json-codec.js';
-import type { JsonObject } from '../api/json.js';
 import { definitionsOf, disablesTemplates } from '../api/policy.js';
 import type { TimeSlicer } from '../runtime/time-slicer.js';
 import { compileDefinition } from '../templates/compile.js';
