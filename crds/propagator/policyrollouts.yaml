@@ -337,12 +337,12 @@ spec:
                       reason:
                         description: Why the cluster counts as failed.
                         type: string
-                        enum: [NonCompliant, DeadlineExceeded, TemplateError]
+                        enum: [NonCompliant, DeadlineExceeded, TemplateError, Unreachable]
                       message:
                         description: What went wrong.
                         type: string
                 timedOut:
-                  description: Deadlines have halted this revision, until a retry.
+                  description: Missed deadlines or unreachable clusters have halted this revision, until a retry.
                   type: boolean
                 retry:
                   description: The last value of the annotation policy-propagator.io/retry that was acted on.

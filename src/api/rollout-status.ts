@@ -33,7 +33,7 @@ const waveStatusSchema = z.object({
 const failureSchema = z.object({
   cluster: z.string(),
   policy: z.string(),
-  reason: z.enum(['NonCompliant', 'DeadlineExceeded', 'TemplateError']),
+  reason: z.enum(['NonCompliant', 'DeadlineExceeded', 'TemplateError', 'Unreachable']),
   message: z.string(),
 });
 
@@ -68,7 +68,7 @@ export const rolloutStatusSchema = z.object({
   failed: count,
   /** The first 20. */
   failures: z.array(failureSchema).readonly().optional(),
-  /** Deadlines have halted this revision, until a retry. */
+  /** Silent clusters have halted this revision, until a retry. */
   timedOut: z.boolean().optional(),
   retry: z.string().optional(),
   retriedAt: z.string().optional(),

@@ -2,6 +2,12 @@ import { CLUSTER_GROUP, OWN_GROUP, POLICY_GROUP } from './resources.js';
 
 export const POLICY_KEY_PREFIX = `${POLICY_GROUP}/`;
 
+/** On a ManagedCluster that has stopped answering, or says that it is unwell. */
+export const STOCK_TAINTS = {
+  unreachable: `${CLUSTER_GROUP}/unreachable`,
+  unavailable: `${CLUSTER_GROUP}/unavailable`,
+} as const;
+
 export const LABELS = {
   rootPolicy: `${POLICY_GROUP}/root-policy`,
   clusterName: `${POLICY_GROUP}/cluster-name`,

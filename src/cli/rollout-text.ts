@@ -93,7 +93,7 @@ function nextSteps(report: RolloutReport): string {
     phase === 'Halted' &&
       has('NonCompliant') &&
       'Mend the clusters that do not comply, or edit or revert the policy.',
-    timedOut && ['To restart the deadlines:', command('retry')],
+    timedOut && ['To restart the deadlines, and go on without lost clusters:', command('retry')],
     paused &&
       phase !== 'Invalid' && ['It is paused, so no change is delivered. To go on:', command('resume')],
     wave && [`To approve the wave ${wave}:`, command('approve', ` --wave ${wave} --revision ${revision}`)],

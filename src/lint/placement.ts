@@ -1,13 +1,12 @@
-import { CLUSTER_GROUP } from '../api/resources.js';
 import { LabelSelectorError } from '../api/label-selector.js';
 import { selectorFrom } from '../api/selector-spec.js';
+import { STOCK_TAINTS } from '../api/well-known.js';
 import type { FieldPath } from '../manifests/manifest.js';
 import { Misconfiguration } from '../standalone/scheduler/misconfiguration.js';
 import { parsePlacement, type Toleration } from '../standalone/scheduler/placement.js';
 import { checkTolerations, toleratedUntil } from '../standalone/scheduler/taints.js';
 import { error, warning, type Problem, type Subject } from './finding.js';
 
-const STOCK_TAINTS: readonly string[] = [`${CLUSTER_GROUP}/unreachable`, `${CLUSTER_GROUP}/unavailable`];
 const TOLERATIONS: FieldPath = ['spec', 'tolerations'];
 
 function refusalOf(path: FieldPath, check: () => unknown): Problem[] {
@@ -21,7 +20,7 @@ function refusalOf(path: FieldPath, check: () => unknown): Problem[] {
 }
 
 function checkStockTaints(tolerations: readonly Toleration[]): Problem[] {
-  const dropping = STOCK_TAINTS.filter((key) => {
+  const dropping = Object.values(STOCK_TAINTS).filter((key) => {
     const taints = [{ key, value: '', effect: 'NoSelect', timeAdded: 0 }] as const;
     return toleratedUntil({ taints }, tolerations, { alreadyChosen: true, now: 0 }) <= 0;
   });

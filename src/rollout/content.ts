@@ -5,7 +5,7 @@ import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
 import { parsePolicySpec, type Policy } from '../api/policy.js';
-import { detailOf, type ReplicaStatus, type TemplateDetail } from '../api/replica-status.js';
+import { detailOf, type ReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
 import { openMarkers } from '../encryption/open.js';
@@ -77,15 +77,23 @@ function reportedParts(replica: Policy, keys: Keys): ReadonlyMap<string, string>
   );
 }
 
-/** An agent does not repeat that it ignores a pending template, however that template changes. */
-function staysWithheld({ spec }: Policy, name: string, detail: TemplateDetail | undefined): boolean {
+/** What an agent waits for before it applies the template, if it is to ignore that it is pending. */
+function ignoredWaitOf({ spec }: Policy, name: string): string | undefined {
   const template = spec['policy-templates'].find(
     ({ objectDefinition }) => stringAt(objectDefinition, 'metadata', 'name') === name,
   );
+  return template?.ignorePending === true
+    ? canonicalJson([spec.dependencies ?? [], template.extraDependencies ?? []])
+    : undefined;
+}
+
+/** An agent does not repeat that it ignores a pending template, for as long as that waits for the same things. */
+function staysWithheld(next: Policy, before: Delivered, name: string): boolean {
+  const wait = ignoredWaitOf(next, name);
   return (
-    template?.ignorePending === true &&
-    (spec.dependencies ?? template.extraDependencies) !== undefined &&
-    detail?.history?.[0]?.message.endsWith('but ignorePending is true') === true
+    wait !== undefined &&
+    wait === ignoredWaitOf(before.replica, name) &&
+    detailOf(before.status, name)?.history?.[0]?.message.endsWith('but ignorePending is true') === true
   );
 }
 
@@ -100,10 +108,9 @@ export function marksFor(next: Policy, before: Delivered | undefined, keys: Keys
   const old = before && reportedParts(before.replica, keys);
   const marks = [...reportedParts(next, keys)].flatMap(([name, part]): [string, string][] => {
     const detail = before && detailOf(before.status, name);
-    const owes = old?.get(name) !== part || (before?.receipt && owesReport(before.receipt, name, detail));
-    return owes && !staysWithheld(next, name, detail)
-      ? [[name, timeOfEntry(detail?.history?.[0]).toString()]]
-      : [];
+    const isChanged = old?.get(name) !== part && !(before && staysWithheld(next, before, name));
+    const owes = isChanged || (before?.receipt && owesReport(before.receipt, name, detail));
+    return owes ? [[name, timeOfEntry(detail?.history?.[0]).toString()]] : [];
   });
   return Object.fromEntries(marks);
 }

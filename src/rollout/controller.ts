@@ -2,41 +2,30 @@ import { jsonEqual, valueAt } from '../api/json.js';
 import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.js';
 import { rootNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
-import { isStaged, type Rollout } from '../api/rollout.js';
+import type { Rollout } from '../api/rollout.js';
 import type { KeyCache } from '../encryption/key-cache.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
-import { decideRollout, type Decision } from './decide.js';
+import { Assessor, type Assessment } from './assessor.js';
 import { RolloutGate } from './gate.js';
-import {
-  anyOfferDiffers,
-  clusterFacts,
-  contentsOf,
-  currentOffers,
-  observedPolicies,
-  replicasOf,
-  type Sources,
-} from './gather.js';
+import { replicasOf, type Sources } from './gather.js';
 import { Intake } from './intake.js';
 import { reportMetrics } from './metrics.js';
-import type { Offer } from './offers.js';
 import { decideRemovals, type RemovalMemory } from './removals.js';
 import { writeRolloutStatus } from './report.js';
-import { fingerprintKey, fingerprintOf, hasChanged, superseded, type Contents } from './revision.js';
+import { fingerprintKey } from './revision.js';
 
 const CONCURRENCY = 4;
 /** A pass looks at every cluster, so a fleet's reports share passes. */
 const PACE = { burst: 20, everyMs: 250 };
 
-/** What this process has seen of one rollout. Without it, the status and the receipts are enough to go on. */
+/** What this process has seen of one rollout. */
 interface Memory {
   readonly uid: string;
   readonly allowance: TokenBucket;
-  readonly key: string;
-  /** What the stored fingerprint stands for. */
-  contents?: { readonly fingerprint: string; readonly digests: Contents };
+  readonly assessor: Assessor;
   removals: RemovalMemory;
 }
 
@@ -74,7 +63,10 @@ export class RolloutController {
           latest.kind === 'labelled' && this.#intake.footprint > 0 ? rootNameOf(latest.name) : undefined;
         if (root) this.#queueFor(root);
       }),
-      cache.decisions.store.subscribe(queueAll),
+      cache.decisions.store.subscribe(({ latest }) => {
+        for (const key of cache.rollouts.store.keysBy('namespace', latest.namespace))
+          this.#controller.queue.add(key);
+      }),
       cache.clusters.store.subscribe(({ before, after }) => {
         if (
           !jsonEqual(
@@ -117,9 +109,9 @@ export class RolloutController {
     }
     const memory = this.#memories.get(key);
     if (memory?.uid !== seen.uid) {
-      const secret = await fingerprintKey(client, seen.namespace, signal);
+      const assessor = new Assessor(this.#sources, await fingerprintKey(client, seen.namespace, signal));
       const allowance = new TokenBucket(PACE.burst, PACE.everyMs);
-      this.#memories.set(key, { uid: seen.uid, allowance, key: secret, removals: { recent: new Map() } });
+      this.#memories.set(key, { uid: seen.uid, allowance, assessor, removals: { recent: new Map() } });
       return requeueAfter(0);
     }
     if (seen.fault) {
@@ -147,17 +139,13 @@ export class RolloutController {
       .map(({ name }) => name)
       .filter((name) => governance.names(rollout, name) || unwanted.some(({ policy }) => policy === name));
 
-    const offers = currentOffers(this.#sources, roots);
-    const digests = offers && contentsOf(offers, memory.contents?.digests);
-    const decision = offers && digests && this.#decide(rollout, memory, offers, digests);
+    const assessment = memory.assessor.assess(rollout, roots, clock.now());
     const status: RolloutStatus = {
-      ...(decision
-        ? { ...decision.status, observedPolicies: observedPolicies(this.#sources, roots) }
-        : this.#interimStatus(rollout, roots, memory)),
+      ...(assessment?.status ?? memory.assessor.interimStatus(rollout, roots)),
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    await writeRolloutStatus(this.#hub, rollout, { status, isWhole: decision !== undefined }, signal);
+    await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;
     for (const { key, isWanted } of replicas) {
@@ -167,45 +155,13 @@ export class RolloutController {
         this.gate.listener?.retry(key);
       }
     }
-    if (!offers || !digests || !decision) return DONE;
-    memory.contents = { fingerprint: status.fingerprint ?? '', digests };
-    this.#grant(rollout, offers, decision);
-    return decision.validUntil === Infinity ? DONE : requeueAfter(decision.validUntil - clock.now());
+    if (!assessment) return DONE;
+    assessment.commit();
+    this.#grant(rollout, assessment);
+    return assessment.validUntil === Infinity ? DONE : requeueAfter(assessment.validUntil - clock.now());
   }
 
-  /** A fleet takes a while to render, and nobody should take the last revision's end for the next one's. */
-  #interimStatus({ status }: Rollout, roots: readonly ObjectName[], { contents }: Memory): RolloutStatus {
-    const isOutdated =
-      status.phase === 'Complete' &&
-      (!jsonEqual(observedPolicies(this.#sources, roots), status.observedPolicies) ||
-        anyOfferDiffers(this.#sources, roots, contents?.digests));
-    return isOutdated ? { ...status, phase: 'Progressing' } : status;
-  }
-
-  #decide(
-    rollout: Rollout,
-    { key, contents }: Memory,
-    offers: readonly Offer[],
-    digests: Contents,
-  ): Decision {
-    const fingerprint = fingerprintOf(digests, key);
-    const stored = rollout.status;
-    const isKnown = contents !== undefined && contents.fingerprint === stored.fingerprint;
-    const isNew = isKnown ? hasChanged(contents.digests, digests) : fingerprint !== stored.fingerprint;
-    const status = { ...(isNew ? superseded(stored) : stored), fingerprint };
-    if (isNew) for (const offer of offers) this.gate.book.grants.delete(offer.key);
-    const before = isStaged(rollout)
-      ? status
-      : { ...status, completedRevision: status.revision, waves: undefined };
-    return decideRollout(
-      rollout,
-      before,
-      clusterFacts(this.#sources, rollout, offers),
-      this.#hub.runtime.clock.now(),
-    );
-  }
-
-  #grant(rollout: Rollout, offers: readonly Offer[], { granted, status: { revision } }: Decision): void {
+  #grant(rollout: Rollout, { offers, granted, status: { revision } }: Assessment): void {
     const { book, listener } = this.gate;
     const keys = new Set(granted);
     for (const { key, digest } of offers) {

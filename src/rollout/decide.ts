@@ -1,105 +1,56 @@
 import { unlessEmpty } from '../api/object.js';
-import {
-  REMAINING_WAVE,
-  ROLLOUT_ANNOTATIONS,
-  type RolloutStatus,
-  type WaveStatus,
-} from '../api/rollout-status.js';
-import { countOf, type Rollout, type Wave } from '../api/rollout.js';
+import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
+import { countOf, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
-import { digestOf } from '../hub/cached-policy.js';
-import { MILLISECOND, parseDuration } from '../templates/time/duration-text.js';
-import { standingOf, type ReplicaFacts, type Standing } from './standing.js';
+import { standingOf, standingOfLost, type ClusterFacts } from './standing.js';
+import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave.js';
 
 export const MAX_LISTED = 20;
-
-export interface ClusterFacts {
-  readonly name: string;
-  readonly wave: string;
-  readonly blocks: boolean;
-  readonly replicas: readonly ReplicaFacts[];
-}
 
 export interface Decision {
   readonly status: RolloutStatus;
   /** The replica keys that may be written. */
   readonly granted: readonly string[];
+  /** The blocking clusters that have the revision and have not succeeded. */
+  readonly unproven: readonly ClusterFacts[];
   /** When time alone changes the decision. */
   readonly validUntil: number;
 }
 
-type Cluster = ClusterFacts & Standing;
+const keysOf = (clusters: readonly Cluster[]): string[] => clusters.flatMap(({ pending }) => pending);
 
-/** One that cannot be read never ends, which holds a change and fails nobody. */
-function millisOf(duration: string | undefined, absent: number): number {
-  if (duration === undefined) return absent;
-  const nanos = parseDuration(duration);
-  return typeof nanos === 'bigint' ? Number(nanos / MILLISECOND) : Infinity;
-}
-
-const inState = (clusters: readonly Cluster[], ...states: readonly Standing['state'][]): Cluster[] =>
-  clusters.filter(({ state }) => states.includes(state));
-
-interface WaveOutcome {
-  readonly status: WaveStatus;
-  readonly admitted: readonly Cluster[];
-  readonly soakEnds: number;
-}
-
-/** `isOpen` says that every earlier wave has succeeded, and `isStopped` that the rollout is halted or paused. */
-function decideWave(
-  wave: Wave,
-  members: readonly Cluster[],
-  before: WaveStatus | undefined,
-  {
-    isOpen,
-    isStopped,
-    isApproved,
-    now,
-  }: Readonly<{ isOpen: boolean; isStopped: boolean; isApproved: boolean; now: number }>,
-): WaveOutcome {
-  const blocking = members.filter(({ blocks }) => blocks);
-  const [waiting, inFlight] = [inState(blocking, 'waiting'), inState(blocking, 'granted', 'progressing')];
-  const [succeeded, failed] = [inState(blocking, 'succeeded'), inState(blocking, 'failed')];
-  const outcome = (
-    phase: WaveStatus['phase'],
-    admitted: readonly Cluster[] = [],
-    soak = {},
-    soakEnds = Infinity,
-  ): WaveOutcome => ({
+/** A revision that has completed is proven: a new cluster or a drifted replica gets it at once. */
+function decideProven({ spec }: Rollout, before: RolloutStatus, clusters: readonly Cluster[]): Decision {
+  const pending = keysOf(clusters);
+  const isUnbuilt = clusters.some(({ replicas }) => replicas.some(({ state }) => state === 'unbuilt'));
+  const kept = clusters.flatMap(({ failure }) => (failure?.reason === 'TemplateError' ? [failure] : []));
+  return {
     status: {
-      name: wave.name,
-      phase,
-      clusters: members.length,
-      waiting: waiting.length,
-      progressing: inFlight.length,
-      succeeded: succeeded.length,
-      failed: failed.length,
-      ...soak,
+      ...before,
+      phase: spec.paused && pending.length > 0 ? 'Paused' : isUnbuilt ? 'Progressing' : 'Complete',
+      currentWave: undefined,
+      failed: kept.length,
+      failures: unlessEmpty(kept.slice(0, MAX_LISTED)),
     },
-    admitted: isStopped ? [] : admitted,
-    soakEnds,
-  });
-  const hasPassed = before?.phase === 'Succeeded';
-  if (!isOpen) return outcome(hasPassed ? 'Succeeded' : 'Pending');
-  if (wave.approval === 'Manual' && !isApproved && inState(members, 'waiting').length > 0)
-    return outcome('AwaitingApproval');
+    granted: spec.paused ? [] : pending,
+    unproven: [],
+    validUntil: Infinity,
+  };
+}
 
-  const limit = Math.max(countOf(wave.maxConcurrency ?? members.length, members.length), 1);
-  const bystanders = inState(members, 'waiting').filter(({ blocks }) => !blocks);
-  const admitted = [...waiting.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
-  if (hasPassed) return outcome('Succeeded', admitted);
-  // A change may be the very reason that a wave's clusters have dropped out of their Placement.
-  if (blocking.length === 0 && (before?.phase === 'Progressing' || before?.phase === 'Soaking'))
-    return outcome('Progressing', admitted);
-  if (waiting.length + inFlight.length > 0 || (isStopped && failed.length > 0))
-    return outcome('Progressing', admitted);
+/** Those that an earlier revision broke. They get this one before any other cluster does, unless it has failed too. */
+function brokenEarlier(clusters: readonly Cluster[]): Cluster[] {
+  return inState(clusters, 'waiting', 'granted').filter(
+    ({ replicas, failure }) =>
+      failure?.reason === 'DeadlineExceeded' ||
+      replicas.some(({ receipt }) => receipt?.verdict === 'NonCompliant'),
+  );
+}
 
-  const soakMark = digestOf(succeeded.map(({ name, lapses }) => [name, lapses])).slice(0, 12);
-  const since = (before?.soakMark === soakMark ? parseTime(before.soakingSince) : undefined) ?? now;
-  const soakEnds = succeeded.length > 0 ? since + millisOf(wave.minSuccessTime, 0) : now;
-  if (soakEnds <= now) return outcome('Succeeded', admitted);
-  return outcome('Soaking', admitted, { soakingSince: formatMicroTime(since), soakMark }, soakEnds);
+function hasFailedOn(clusters: readonly Cluster[], revision: number): boolean {
+  return inState(clusters, 'failed').some(({ replicas }) =>
+    replicas.some(({ receipt }) => receipt?.revision === revision),
+  );
 }
 
 /** Which clusters get the revision now. `before` is the status, at that revision. */
@@ -115,40 +66,28 @@ export function decideRollout(
   const retriedAt = isRetried ? formatMicroTime(now) : before.retriedAt;
   const deadlineMs = millisOf(spec.progressDeadline, Infinity);
   const timing = { revision: before.revision, now, deadlineMs, retriedAt: parseTime(retriedAt) ?? 0 };
-  const clusters = facts.map((cluster): Cluster => ({ ...cluster, ...standingOf(cluster.replicas, timing) }));
-  const keysOf = (some: readonly Cluster[]): string[] => some.flatMap(({ pending }) => pending);
-
-  // A revision that has completed is proven: a new cluster or a drifted replica gets it at once.
-  if (before.completedRevision >= before.revision) {
-    const isHeld = spec.paused && clusters.some(({ pending }) => pending.length > 0);
-    const kept = clusters.flatMap(({ failure }) => (failure?.reason === 'TemplateError' ? [failure] : []));
-    const status = {
-      ...before,
-      retry,
-      failed: kept.length,
-      failures: unlessEmpty(kept.slice(0, MAX_LISTED)),
-    };
-    return {
-      status: { ...status, phase: isHeld ? 'Paused' : 'Complete', currentWave: undefined },
-      granted: spec.paused ? [] : keysOf(clusters),
-      validUntil: Infinity,
-    };
-  }
+  const clusters = facts
+    .filter(({ isLost }) => !(isLost && isRetried))
+    .map((cluster): Cluster => ({
+      ...cluster,
+      ...(cluster.isLost ? standingOfLost(cluster.replicas) : standingOf(cluster.replicas, timing)),
+    }));
+  if (before.completedRevision >= before.revision)
+    return decideProven(rollout, { ...before, retry }, clusters);
 
   const blocking = clusters.filter(({ blocks }) => blocks);
   const failures = inState(blocking, 'failed').flatMap(({ failure }) => failure ?? []);
   const isFailing = failures.length > countOf(spec.maxFailures, blocking.length);
   const wasTimedOut = before.timedOut === true && !isRetried;
-  const timedOut = wasTimedOut || (isFailing && failures.some(({ reason }) => reason === 'DeadlineExceeded'));
+  const isAnySilent = failures.some(
+    ({ reason }) => reason === 'DeadlineExceeded' || reason === 'Unreachable',
+  );
+  const timedOut = wasTimedOut || (isFailing && isAnySilent);
   const isHalted = isFailing || timedOut;
   const isStopped = isHalted || spec.paused;
 
-  // Those that an earlier revision broke get this one before any other cluster does.
-  const broken = inState(clusters, 'waiting', 'granted').filter(
-    ({ replicas, failure }) =>
-      failure?.reason === 'DeadlineExceeded' ||
-      replicas.some(({ receipt }) => receipt?.verdict === 'NonCompliant'),
-  );
+  const hasFailed = isHalted && (failures.length === 0 || hasFailedOn(blocking, before.revision));
+  const broken = hasFailed ? [] : brokenEarlier(clusters);
   const granted = spec.paused ? [] : keysOf([...broken, ...clusters.filter(({ drifted }) => drifted)]);
   if (!isStopped) granted.push(...keysOf(inState(clusters, 'granted', 'failed')));
   const isMending = broken.some(
@@ -157,11 +96,13 @@ export function decideRollout(
 
   const outcomes: WaveOutcome[] = [];
   for (const wave of [...spec.waves, { name: REMAINING_WAVE }]) {
+    const members = clusters.filter((cluster) => cluster.wave === wave.name);
+    const isGivenUp = isRetried && !members.some(({ blocks }) => blocks);
     outcomes.push(
       decideWave(
         wave,
-        clusters.filter((cluster) => cluster.wave === wave.name),
-        before.waves?.find(({ name, clusters: count }) => name === wave.name && !(isRetried && count === 0)),
+        members,
+        isGivenUp ? undefined : before.waves?.find(({ name }) => name === wave.name),
         {
           isOpen: outcomes.every(({ status }) => status.phase === 'Succeeded'),
           isStopped: isStopped || isMending,
@@ -197,6 +138,7 @@ export function decideRollout(
       retriedAt,
     },
     granted,
+    unproven: inState(blocking, 'progressing', 'failed'),
     validUntil: times.reduce((soonest, time) => (time > now ? Math.min(soonest, time) : soonest), Infinity),
   };
 }

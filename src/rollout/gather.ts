@@ -1,18 +1,22 @@
+import { isJsonArray, stringAt, valueAt } from '../api/json.js';
 import { matchesLabels } from '../api/label-selector.js';
 import { compareText, keyOf, metadataOf, unlessEmpty, type ObjectName } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
+import { STOCK_TAINTS } from '../api/well-known.js';
 import type { HubCache } from '../hub/hub-cache.js';
+import type { JudgedReceipt } from '../hub/receipt.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
 import { MultiMap } from '../runtime/multi-map.js';
-import { redactText } from '../templates/redact.js';
-import type { ClusterFacts } from './decide.js';
 import type { Offer, Offers } from './offers.js';
 import type { Contents } from './revision.js';
-import type { ReplicaFacts } from './standing.js';
+import type { ClusterFacts, ReplicaFacts } from './standing.js';
+
+/** A report may quote a secret in part or transformed, which no redaction would find. */
+const WITHHELD = 'The replica holds Secret data in clear, so its report is shown only in its own status.';
 
 export interface Sources {
   readonly cache: HubCache;
@@ -79,14 +83,22 @@ export function clusterFacts(
   offers: readonly Offer[],
 ): ClusterFacts[] {
   const { namespace, uid, spec, status } = rollout;
-  const byCluster = new MultiMap<ReplicaFacts>();
-  for (const { key, cluster, content, state, digest, error, exposedSecrets = [] } of offers) {
-    const [replica, grant] = [cache.policies.store.get(key), book.grants.get(key)];
+  // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
+  const isTakingOver = status.completedRevision === 0 && offers.some(({ state }) => state === 'waiting');
+  const receiptOf = ({ key, state, exposedSecrets = [] }: Offer): JudgedReceipt | undefined => {
+    const replica = cache.policies.store.get(key);
     const found = replica?.kind === 'labelled' ? replica.receipt : undefined;
-    const receipt = found && { ...found, message: redactText(found.message, exposedSecrets) };
+    const receipt = found && exposedSecrets.length > 0 ? { ...found, message: WITHHELD } : found;
+    if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
+    return receipt && isTakingOver && state === 'delivered' ? { ...receipt, revision: 0 } : undefined;
+  };
+  const byCluster = new MultiMap<ReplicaFacts>();
+  for (const offer of offers) {
+    const { key, cluster, content, state, digest, error } = offer;
+    const grant = book.grants.get(key);
     byCluster.add(cluster, {
       ...{ key, cluster, state, error, policy: content.root.name },
-      receipt: receipt?.rollout === uid && receipt.revision > status.completedRevision ? receipt : undefined,
+      receipt: receiptOf(offer),
       grantedAt: grant && grant.digest === digest && state !== 'delivered' ? grant.at : undefined,
     });
   }
@@ -107,6 +119,23 @@ export function clusterFacts(
       const wave = waveOf(rollout, { labels, groups: groups.get(name) });
       return { name, wave, blocks: !exempt || !matchesLabels(exempt, labels), replicas: [...replicas] };
     });
+}
+
+/** Those that had yet to succeed, and have dropped out of the placement by becoming unreachable. */
+export function lostClusters(
+  { cache }: Sources,
+  unproven: readonly ClusterFacts[],
+  present: readonly ClusterFacts[],
+): ClusterFacts[] {
+  const names = new Set(present.map(({ name }) => name));
+  const isUnreachable = (name: string): boolean => {
+    const taints = valueAt(cache.clusters.store.get(name)?.object, 'spec', 'taints');
+    const keys = isJsonArray(taints) ? taints.map((taint) => stringAt(taint, 'key')) : [];
+    return Object.values(STOCK_TAINTS).some((key) => keys.includes(key));
+  };
+  return unproven
+    .filter(({ name, isLost }) => !names.has(name) && (isLost === true || isUnreachable(name)))
+    .map((cluster) => ({ ...cluster, isLost: true }));
 }
 
 /** The replicas of these roots that exist, and whether a plan wants each. */

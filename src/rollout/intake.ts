@@ -1,8 +1,15 @@
+import { jsonEqual } from '../api/json.js';
 import { keyOf, nameFromKey, type ObjectName } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
+import type { Rollout } from '../api/rollout.js';
 import type { KeyCache } from '../encryption/key-cache.js';
 import type { RolloutGate } from './gate.js';
 import type { Sources } from './gather.js';
+
+/** All of a rollout that decides which roots it governs, and how. Most changes are to the rest of its status. */
+function claimOf(rollout: Rollout | undefined): string {
+  return JSON.stringify([rollout?.uid, rollout?.generation, rollout?.status.policies]);
+}
 
 /** Has replicas come to the gate again when what governs them changes, though they themselves have not. */
 export class Intake {
@@ -25,13 +32,15 @@ export class Intake {
         for (const namespace of new Set(namespaces)) this.#regovern(namespace);
       }),
       rollouts.store.subscribe(
-        ({ key, latest }) => {
+        ({ key, before, after, latest }) => {
           onRollout(key);
-          this.#regovern(latest.namespace);
+          if (claimOf(before) !== claimOf(after)) this.#regovern(latest.namespace);
         },
         { replay: true },
       ),
-      sets.store.subscribe(({ latest }) => this.#regovern(latest.namespace)),
+      sets.store.subscribe(({ before, after, latest }) => {
+        if (!jsonEqual(before?.members, after?.members)) this.#regovern(latest.namespace);
+      }),
       // What is being held follows its cluster's key, whether or not the new content encrypts.
       keys.informer.store.subscribe(({ latest: { namespace: cluster } }) => {
         for (const rootKey of this.#governed.keys())

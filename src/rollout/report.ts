@@ -31,7 +31,7 @@ function describe({
     case 'Progressing':
       return currentWave
         ? `Revision ${revision} is in wave ${currentWave}.`
-        : 'A change is being rendered for every cluster.';
+        : "Some replicas have yet to be rendered. If that lasts, see the policy's Events.";
     case 'Complete':
       return `Revision ${revision} is complete.${failed > 0 ? ` ${failing}` : ''}`;
     default:

@@ -12,6 +12,15 @@ export interface ReplicaFacts extends Pick<Offer, 'key' | 'cluster' | 'state' | 
   readonly grantedAt?: number;
 }
 
+export interface ClusterFacts {
+  readonly name: string;
+  readonly wave: string;
+  readonly blocks: boolean;
+  readonly replicas: readonly ReplicaFacts[];
+  /** It is no target any more, and its replicas are as they last were. */
+  readonly isLost?: boolean;
+}
+
 /** Where one cluster stands, over all the policies of a rollout. */
 export interface Standing {
   /** `granted` is about to be written, and `progressing` has been. */
@@ -51,6 +60,14 @@ function failureOf(facts: ReplicaFacts, timing: Timing): RolloutFailure | undefi
       ? 'No Compliant verdict came in time.'
       : 'The replica could not be written in time.';
   return { cluster, policy, reason: 'DeadlineExceeded', message };
+}
+
+/** The change may be the very thing that cut the cluster off. */
+export function standingOfLost([first]: readonly ReplicaFacts[]): Standing {
+  const message = 'It became unreachable, and left the placement, before it had succeeded.';
+  const failure =
+    first && ({ cluster: first.cluster, policy: first.policy, reason: 'Unreachable', message } as const);
+  return { state: 'failed', failure, pending: [], drifted: false, lapses: '', deadline: Infinity };
 }
 
 export function standingOf(replicas: readonly ReplicaFacts[], timing: Timing): Standing {

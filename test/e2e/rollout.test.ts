@@ -3,6 +3,7 @@ import { conditionsOf } from '../../src/api/conditions.js';
 import { stringAt, type JsonObject } from '../../src/api/json.js';
 import {
   CONFIG_MAPS,
+  MANAGED_CLUSTERS,
   PLACEMENT_BINDINGS,
   POLICIES,
   POLICY_OVERRIDES,
@@ -11,7 +12,7 @@ import {
 } from '../../src/api/resources.js';
 import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { formatTime } from '../../src/api/time.js';
-import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
+import { ANNOTATIONS, KEY_SECRET_NAME, STOCK_TAINTS } from '../../src/api/well-known.js';
 import { decrypt } from '../../src/encryption/cipher.js';
 import { startOperatorProcess, type OperatorProcess } from '../../src/sandbox/operator-process.js';
 import { GROUP_NAME_LABEL } from '../../src/standalone/scheduler/resources.js';
@@ -288,6 +289,55 @@ describe.concurrent('waves', () => {
     expect(valueOf(await scene.replica('p', b))).toBe('patched');
   });
 
+  it('count a canary that became unreachable as failed, and not one that was taken out', async () => {
+    const { scene, p, a, b, c } = await stage(4);
+    const [last = ''] = scene.clusters.slice(3);
+    await govern(p, { waves: [wave('canary', [a, b, c])] });
+    await p.edit('v2');
+    await p.reaches('v2', a, b, c);
+    await scene.decide('p', [a, b, last]);
+    await p.shows({ phase: 'Progressing', progress: '0/3', failed: 0 });
+    const taint = { key: STOCK_TAINTS.unreachable, effect: 'NoSelect', timeAdded: formatTime(Date.now()) };
+    await scene.patch(MANAGED_CLUSTERS, b, { spec: { taints: [taint] } }, '');
+    await world.settle();
+    await scene.decide('p', [a, last]);
+    await p.report(a);
+    await p.shows({ phase: 'Halted', progress: '1/3', failures: [{ cluster: b, reason: 'Unreachable' }] });
+    expect(valueOf(await scene.replica('p', last))).toBe('v1');
+    await p.annotate({ [ROLLOUT_ANNOTATIONS.retry]: 'once' });
+    await p.reaches('v2', last);
+  });
+
+  it('stay halted when another rollout takes the policy over', async () => {
+    const { scene, p, a, b } = await stage();
+    await scene.create(policySet('set', ['p']));
+    await govern(p, { ...canary(scene), targetRef: { kind: 'PolicySet', name: 'set' } });
+    await p.edit('bad');
+    await p.reaches('bad', a);
+    await p.report(a, VIOLATION);
+    await p.shows({ phase: 'Halted' });
+    await scene.create(rollout('own', { ...canary(scene), targetRef: { kind: 'Policy', name: 'p' } }));
+    await new RolloutDriver(scene, 'own').shows({ phase: 'Halted', failures: [{ cluster: a }] });
+    expect(valueOf(await scene.replica('p', b))).toBe('v1');
+    await p.report(a);
+    await p.reaches('bad', b);
+  });
+
+  it('quote no report on a replica that holds a secret in clear', async () => {
+    const { scene, p, a } = await stage(1);
+    const token = 'hunter2-'.repeat(80);
+    await scene.create(secret('db', { token }));
+    await govern(p, canary(scene));
+    await scene.patch(POLICIES, 'p', {
+      spec: valued('(lookup "v1" "Secret" "" "db").data.token | base64dec'),
+    });
+    await p.reaches(token, a);
+    await p.report(a, `NonCompliant; violation - invalid value ${token}`);
+    expect(JSON.stringify(await p.shows({ phase: 'Halted', failures: [{ cluster: a }] }))).not.toContain(
+      'hunter2',
+    );
+  });
+
   it('move the policies of a set together', async () => {
     const { scene, p, a, b } = await stage();
     await scene.create(
@@ -379,6 +429,21 @@ describe.concurrent('brakes', () => {
     await p.shows({ removals: { held: true, clusters: 2 } });
     await world.settle();
     expect(await p.versions(a, b)).toEqual(before);
+  });
+
+  it('keep the wave of a cluster that missed a revision while its removal was held', async () => {
+    const { scene, p, a, b } = await stage();
+    await govern(p, { waves: [wave('canary', [a]), wave('prod', [b], MANUAL)], maxRemovals: 0 });
+    await scene.decide('p', [a]);
+    await p.shows({ removals: { held: true } });
+    await p.edit('v2');
+    await p.succeeds('v2', a);
+    await p.shows({ phase: 'Complete', observedPolicies: [{ generation: 2 }] });
+    await scene.decide('p', [a, b]);
+    await p.shows({ phase: 'AwaitingApproval' });
+    expect(valueOf(await scene.replica('p', b))).toBe('v1');
+    await p.approve('prod');
+    await p.reaches('v2', b);
   });
 
   it('let a small withdrawal pass, and hold a mass one until it is approved', async () => {

@@ -1,16 +1,16 @@
 import { conditionsOf, withConditions, type Condition } from '../../api/conditions.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../../api/json.js';
 import { compareText, unlessEmpty, without } from '../../api/object.js';
-import { CLUSTER_GROUP, OWN_GROUP } from '../../api/resources.js';
+import { OWN_GROUP } from '../../api/resources.js';
 import { formatTime } from '../../api/time.js';
+import { STOCK_TAINTS } from '../../api/well-known.js';
 import { CELLS_ANNOTATION, NAMESPACE_ANNOTATION, OWNER_LABEL } from './names.js';
 import type { Observation } from './observation.js';
 import { cellsProblem, type SyncTarget } from './target.js';
 
 const AVAILABLE = 'ManagedClusterConditionAvailable';
 export const TAINTS = {
-  unreachable: `${CLUSTER_GROUP}/unreachable`,
-  unavailable: `${CLUSTER_GROUP}/unavailable`,
+  ...STOCK_TAINTS,
   cordoned: `${OWN_GROUP}/cordoned`,
   drained: `${OWN_GROUP}/drained`,
 } as const;

@@ -87,6 +87,44 @@ test.each([
   });
 });
 
+test('a revision that has halted does not go to the clusters that an earlier one broke', () => {
+  const granted = (canary) =>
+    decide(rolloutOf({ waves }, { revision: 3 }), [
+      cluster('a', 'canary', 'delivered', canary),
+      cluster('z', 'remaining', 'waiting', receipt('NonCompliant')),
+    ]).granted;
+  expect(granted(receipt('NonCompliant', 3))).toEqual([]);
+  expect(granted(receipt(undefined, 3))).toEqual(['z']);
+  expect(granted(receipt('NonCompliant', 2))).toEqual(['z']);
+});
+
+test('a replica that cannot be rendered keeps a rollout from being Complete', () => {
+  const phase = (state) =>
+    decide(rolloutOf({ waves }, { completedRevision: 2 }), [cluster('a', 'canary', state)]).status.phase;
+  expect([phase('unbuilt'), phase('delivered')]).toEqual(['Progressing', 'Complete']);
+});
+
+test('one retry gives up a lost canary', () => {
+  const clusters = [
+    { ...cluster('a', 'canary', 'delivered', receipt(undefined)), isLost: true },
+    cluster('z', 'remaining', 'waiting'),
+  ];
+  const halted = decide(rolloutOf({ waves }), clusters);
+  expect(halted).toMatchObject({
+    granted: [],
+    status: { phase: 'Halted', failures: [{ reason: 'Unreachable' }] },
+  });
+  const retried = decide(
+    rolloutOf({ waves }, halted.status, { 'policy-propagator.io/retry': '1' }),
+    clusters,
+  );
+  expect(retried).toMatchObject({
+    granted: ['z'],
+    unproven: [],
+    status: { phase: 'Progressing', failed: 0 },
+  });
+});
+
 test('a wave that has lost its clusters releases nothing until a retry', () => {
   const status = { waves: [{ name: 'canary', phase: 'Progressing' }] };
   const granted = (annotations) =>
@@ -196,4 +234,17 @@ test('only a changed template owes a report, and a refiled old one is not it', (
     (nanos) => judge({ ...receipt(undefined), after }, { spec: spec(2), status: status(nanos) }).verdict,
   );
   expect([Object.keys(after), verdicts]).toEqual([['edited'], [undefined, undefined, 'Compliant']]);
+});
+
+test('a template whose pending state is ignored owes a report once it waits for something else', () => {
+  const replica = (value, waitsFor) => {
+    const extraDependencies = [{ kind: 'Policy', name: waitsFor, compliance: 'Compliant' }];
+    const template = { objectDefinition: definition({ value }), ignorePending: true, extraDependencies };
+    return parsePolicy({ metadata: { name: 'p' }, spec: { 'policy-templates': [template] } });
+  };
+  const history = [{ message: 'Compliant; 1 is still pending (Policy tpyo) but ignorePending is true' }];
+  const status = { details: [{ templateMeta: { name: 'settings' }, history }] };
+  const owing = (next) =>
+    Object.keys(marksFor(next, { replica: replica(1, 'tpyo'), status, receipt: undefined }, []));
+  expect([owing(replica(2, 'tpyo')), owing(replica(2, 'typo'))]).toEqual([[], ['settings']]);
 });
