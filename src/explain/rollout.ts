@@ -100,7 +100,11 @@ function placedReasons(facts: CellFacts, standing: Standing): Reason[] {
   const lead = `PolicyRollout ${rollout.name} counts the cluster as failed`;
   if (failure.reason === 'TemplateError')
     return [reason('withholds', `${lead}, and its last good replica is kept: ${failure.message}`)];
-  const cause = failure.reason === 'NonCompliant' ? 'it does not comply' : 'it did not comply in time';
+  const cause = {
+    NonCompliant: 'it does not comply',
+    DeadlineExceeded: 'it did not comply in time',
+    Unreachable: 'it became unreachable before it had succeeded',
+  }[failure.reason];
   return [progressOf(facts, standing), reason('none', `${lead}: ${cause}.`)];
 }
 

@@ -54,10 +54,12 @@ export class Assessor {
       : fingerprint !== stored.fingerprint;
     if (isNew) for (const { key } of offers) sources.book.grants.delete(key);
 
+    const observed = observedPolicies(sources, roots);
+    const mayBeNoEdit = !known && jsonEqual(observed, stored.observedPolicies);
     const status = {
-      ...(isNew ? superseded(stored) : stored),
+      ...(isNew ? superseded(stored, mayBeNoEdit) : stored),
       fingerprint,
-      observedPolicies: observedPolicies(sources, roots),
+      observedPolicies: observed,
     };
     const before = isStaged(rollout)
       ? status

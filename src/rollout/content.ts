@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { CIPHERTEXT } from '../api/ciphertext.js';
 import { effectiveDefinition } from '../api/effective-definition.js';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
-import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
+import { canonicalJson, jsonEqual, stringAt, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
-import { parsePolicySpec, type Policy } from '../api/policy.js';
+import { parsePolicySpec, type Dependency, type Policy, type PolicyTemplate } from '../api/policy.js';
 import { detailOf, type ReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
@@ -77,24 +77,30 @@ function reportedParts(replica: Policy, keys: Keys): ReadonlyMap<string, string>
   );
 }
 
-/** What an agent waits for before it applies the template, if it is to ignore that it is pending. */
-function ignoredWaitOf({ spec }: Policy, name: string): string | undefined {
-  const template = spec['policy-templates'].find(
+function templateNamed({ spec }: Policy, name: string): PolicyTemplate | undefined {
+  return spec['policy-templates'].find(
     ({ objectDefinition }) => stringAt(objectDefinition, 'metadata', 'name') === name,
   );
-  return template?.ignorePending === true
-    ? canonicalJson([spec.dependencies ?? [], template.extraDependencies ?? []])
-    : undefined;
 }
 
-/** An agent does not repeat that it ignores a pending template, for as long as that waits for the same things. */
-function staysWithheld(next: Policy, before: Delivered, name: string): boolean {
-  const wait = ignoredWaitOf(next, name);
-  return (
-    wait !== undefined &&
-    wait === ignoredWaitOf(before.replica, name) &&
-    detailOf(before.status, name)?.history?.[0]?.message.endsWith('but ignorePending is true') === true
-  );
+function dependenciesOf(replica: Policy, name: string): Dependency[] {
+  return [...(replica.spec.dependencies ?? []), ...(templateNamed(replica, name)?.extraDependencies ?? [])];
+}
+
+/**
+ * For a template that is Compliant only because its pending state is ignored: whether it goes on being withheld.
+ * If so, an agent has nothing new to report, however it changes. If not, it is about to run for the first time.
+ */
+function staysWithheld(next: Policy, before: Delivered, name: string): boolean | undefined {
+  const message = detailOf(before.status, name)?.history?.[0]?.message ?? '';
+  const unmet = /\((.*)\) but ignorePending is true$/.exec(message)?.[1]?.split(', ');
+  if (!unmet) return undefined;
+  const labelOf = (dependency: Dependency): string => `${dependency.kind ?? ''} ${dependency.name}`;
+  const old = dependenciesOf(before.replica, name);
+  const isStillUnmet = (dependency: Dependency): boolean =>
+    unmet.includes(labelOf(dependency)) &&
+    old.every((earlier) => labelOf(earlier) !== labelOf(dependency) || jsonEqual(earlier, dependency));
+  return templateNamed(next, name)?.ignorePending === true && dependenciesOf(next, name).some(isStillUnmet);
 }
 
 export interface Delivered {
@@ -108,8 +114,9 @@ export function marksFor(next: Policy, before: Delivered | undefined, keys: Keys
   const old = before && reportedParts(before.replica, keys);
   const marks = [...reportedParts(next, keys)].flatMap(([name, part]): [string, string][] => {
     const detail = before && detailOf(before.status, name);
-    const isChanged = old?.get(name) !== part && !(before && staysWithheld(next, before, name));
-    const owes = isChanged || (before?.receipt && owesReport(before.receipt, name, detail));
+    const isWithheld = before && staysWithheld(next, before, name);
+    const isBehind = old?.get(name) !== part || (before?.receipt && owesReport(before.receipt, name, detail));
+    const owes = isWithheld === undefined ? isBehind : !isWithheld;
     return owes ? [[name, timeOfEntry(detail?.history?.[0]).toString()]] : [];
   });
   return Object.fromEntries(marks);

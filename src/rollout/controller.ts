@@ -18,8 +18,8 @@ import { writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
 
 const CONCURRENCY = 4;
-/** A pass looks at every cluster, so a fleet's reports share passes. */
-const PACE = { burst: 20, everyMs: 250 };
+/** A pass looks at every cluster, so a fleet's reports share passes, and each is followed by a rest. */
+const PACE = { burst: 20, everyMs: 250, restPerCost: 9, longestRestMs: 2000 };
 
 /** What this process has seen of one rollout. */
 interface Memory {
@@ -27,6 +27,8 @@ interface Memory {
   readonly allowance: TokenBucket;
   readonly assessor: Assessor;
   removals: RemovalMemory;
+  /** Monotonic. */
+  restsUntil: number;
 }
 
 /** Keeps each PolicyRollout's status, and tells its gate which replicas may change or go. */
@@ -111,7 +113,13 @@ export class RolloutController {
     if (memory?.uid !== seen.uid) {
       const assessor = new Assessor(this.#sources, await fingerprintKey(client, seen.namespace, signal));
       const allowance = new TokenBucket(PACE.burst, PACE.everyMs);
-      this.#memories.set(key, { uid: seen.uid, allowance, assessor, removals: { recent: new Map() } });
+      this.#memories.set(key, {
+        uid: seen.uid,
+        allowance,
+        assessor,
+        removals: { recent: new Map() },
+        restsUntil: 0,
+      });
       return requeueAfter(0);
     }
     if (seen.fault) {
@@ -121,6 +129,7 @@ export class RolloutController {
     }
     if (!governance.rootsOf(seen).every((root) => cache.builds(root))) return DONE;
     const now = runtime.clock.monotonic();
+    if (now < memory.restsUntil) return requeueAfter(memory.restsUntil - now);
     if (!memory.allowance.tryTake(now)) return requeueAfter(memory.allowance.waitMs(now));
     return this.#advance(seen, memory, signal);
   }
@@ -129,6 +138,7 @@ export class RolloutController {
   async #advance(rollout: Rollout, memory: Memory, signal: AbortSignal): Promise<Outcome> {
     const { clock } = this.#hub.runtime;
     const { governance, book } = this.gate;
+    const beganAt = clock.monotonic();
     const roots = governance.rootsOf(rollout);
     const replicas = replicasOf(this.#sources, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
@@ -145,6 +155,8 @@ export class RolloutController {
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
+    memory.restsUntil =
+      clock.monotonic() + Math.min((clock.monotonic() - beganAt) * PACE.restPerCost, PACE.longestRestMs);
     await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;

@@ -1,12 +1,14 @@
 import { isJsonArray, stringAt, valueAt } from '../api/json.js';
 import { matchesLabels } from '../api/label-selector.js';
-import { compareText, keyOf, metadataOf, unlessEmpty, type ObjectName } from '../api/object.js';
+import { compareText, keyOf, unlessEmpty, type ObjectName, type StringMap } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { STOCK_TAINTS } from '../api/well-known.js';
+import type { CachedObject } from '../hub/cached-object.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
+import { clusterLabels } from '../placement/overrides.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
@@ -77,6 +79,14 @@ export function contentsOf(offers: readonly Offer[], earlier: Contents | undefin
   return contents;
 }
 
+/** A pass looks at every cluster, and parsing them all again would be much of its cost. */
+const parsedLabels = new WeakMap<CachedObject, StringMap | undefined>();
+
+function labelsOf(cluster: CachedObject | undefined): StringMap | undefined {
+  if (cluster && !parsedLabels.has(cluster)) parsedLabels.set(cluster, clusterLabels(cluster.object));
+  return cluster && parsedLabels.get(cluster);
+}
+
 export function clusterFacts(
   { cache, plans, book }: Sources,
   rollout: Rollout,
@@ -84,20 +94,27 @@ export function clusterFacts(
 ): ClusterFacts[] {
   const { namespace, uid, spec, status } = rollout;
   // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
-  const isTakingOver = status.completedRevision === 0 && offers.some(({ state }) => state === 'waiting');
-  const receiptOf = ({ key, state, exposedSecrets = [] }: Offer): JudgedReceipt | undefined => {
+  const waiting = status.completedRevision === 0 ? offers.filter(({ state }) => state === 'waiting') : [];
+  const takenOver = new Set(waiting.map(({ content }) => content));
+  const receiptOf = ({ key, state, content, exposedSecrets = [] }: Offer): JudgedReceipt | undefined => {
     const replica = cache.policies.store.get(key);
     const found = replica?.kind === 'labelled' ? replica.receipt : undefined;
     const receipt = found && exposedSecrets.length > 0 ? { ...found, message: WITHHELD } : found;
     if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
-    return receipt && isTakingOver && state === 'delivered' ? { ...receipt, revision: 0 } : undefined;
+    return receipt && takenOver.has(content) && state === 'delivered'
+      ? { ...receipt, revision: 0 }
+      : undefined;
   };
   const byCluster = new MultiMap<ReplicaFacts>();
   for (const offer of offers) {
     const { key, cluster, content, state, digest, error } = offer;
     const grant = book.grants.get(key);
     byCluster.add(cluster, {
-      ...{ key, cluster, state, error, policy: content.root.name },
+      key,
+      cluster,
+      state,
+      error,
+      policy: content.root.name,
       receipt: receiptOf(offer),
       grantedAt: grant && grant.digest === digest && state !== 'delivered' ? grant.at : undefined,
     });
@@ -114,8 +131,7 @@ export function clusterFacts(
   return [...byCluster.entries()]
     .sort(([left], [right]) => compareText(left, right))
     .map(([name, replicas]) => {
-      const cluster = cache.clusters.store.get(name);
-      const labels = cluster && metadataOf(cluster.object).labels;
+      const labels = labelsOf(cache.clusters.store.get(name));
       const wave = waveOf(rollout, { labels, groups: groups.get(name) });
       return { name, wave, blocks: !exempt || !matchesLabels(exempt, labels), replicas: [...replicas] };
     });

@@ -48,14 +48,12 @@ export function hasChanged(before: Contents, after: Contents): boolean {
   });
 }
 
-/** Soaks, approvals and halts belong to one revision. */
-export function superseded(status: RolloutStatus): RolloutStatus {
-  return {
-    ...status,
-    revision: status.revision + 1,
-    waves: undefined,
-    timedOut: undefined,
-    failed: 0,
-    failures: undefined,
-  };
+/**
+ * Soaks, approvals and halts belong to one revision. After a restart, though, a new one may only mean that clusters
+ * came or went, and then a halt for lost clusters must stand: they have no receipt to show it again.
+ */
+export function superseded(status: RolloutStatus, mayBeNoEdit: boolean): RolloutStatus {
+  const next = { ...status, revision: status.revision + 1, waves: undefined };
+  const keepsHalt = mayBeNoEdit && status.failures?.some(({ reason }) => reason === 'Unreachable') === true;
+  return keepsHalt ? next : { ...next, timedOut: undefined, failed: 0, failures: undefined };
 }

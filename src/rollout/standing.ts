@@ -45,6 +45,7 @@ export interface Timing {
 const isPending = ({ state }: ReplicaFacts): boolean => state === 'waiting' || state === 'unbuilt';
 
 function deadlineOf({ receipt, grantedAt }: ReplicaFacts, { deadlineMs, retriedAt }: Timing): number {
+  if (deadlineMs === Infinity) return Infinity;
   const since = grantedAt ?? (receipt?.verdict === 'Compliant' ? undefined : parseTime(receipt?.at));
   return since === undefined ? Infinity : Math.max(since, retriedAt) + deadlineMs;
 }

@@ -67,7 +67,10 @@ export function decideWave(
   const admitted = [...waiting.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
   if (hasPassed) return outcome('Succeeded', admitted);
   // A change may be the very reason that a wave's clusters have dropped out of their Placement.
-  if (blocking.length === 0 && (before?.phase === 'Progressing' || before?.phase === 'Soaking'))
+  if (
+    blocking.every(({ isLost }) => isLost) &&
+    (before?.phase === 'Progressing' || before?.phase === 'Soaking')
+  )
     return outcome('Progressing', admitted);
   if (waiting.length + inFlight.length > 0 || (isStopped && failed.length > 0))
     return outcome('Progressing', admitted);

@@ -8,7 +8,7 @@ import { judge } from '../../../src/hub/receipt.js';
 import { contentDigestOf, marksFor, rekeyed } from '../../../src/rollout/content.js';
 import { decideRollout } from '../../../src/rollout/decide.js';
 import { decideRemovals } from '../../../src/rollout/removals.js';
-import { hasChanged } from '../../../src/rollout/revision.js';
+import { hasChanged, superseded } from '../../../src/rollout/revision.js';
 import { definition, templates } from '../../support/objects.js';
 
 const NOW = Date.UTC(2030, 0, 1);
@@ -125,6 +125,24 @@ test('one retry gives up a lost canary', () => {
   });
 });
 
+test('a wave whose clusters are all lost does not pass, even within maxFailures', () => {
+  const clusters = [
+    { ...cluster('a', 'canary', 'delivered', receipt(undefined)), isLost: true },
+    cluster('z', 'remaining', 'waiting'),
+  ];
+  const status = { waves: [{ name: 'canary', phase: 'Progressing' }] };
+  expect(decide(rolloutOf({ waves, maxFailures: 1 }, status), clusters).granted).toEqual([]);
+});
+
+test('a halt for lost clusters outlasts a restart that may have met no edit', () => {
+  const failures = [{ cluster: 'a', policy: 'p', reason: 'Unreachable', message: '' }];
+  const { status } = rolloutOf({}, { timedOut: true, failed: 1, failures });
+  const granted = (mayBeNoEdit) =>
+    decide(rolloutOf({ waves }, superseded(status, mayBeNoEdit)), [cluster('z', 'remaining', 'waiting')])
+      .granted;
+  expect([granted(true), granted(false)]).toEqual([[], ['z']]);
+});
+
 test('a wave that has lost its clusters releases nothing until a retry', () => {
   const status = { waves: [{ name: 'canary', phase: 'Progressing' }] };
   const granted = (annotations) =>
@@ -236,15 +254,20 @@ test('only a changed template owes a report, and a refiled old one is not it', (
   expect([Object.keys(after), verdicts]).toEqual([['edited'], [undefined, undefined, 'Compliant']]);
 });
 
-test('a template whose pending state is ignored owes a report once it waits for something else', () => {
+test.each([
+  ['its spec changes', 2, ['unmet', 'met'], false],
+  ['it gains a dependency', 2, ['unmet', 'met', 'other'], false],
+  ['it loses one that was met', 1, ['unmet'], false],
+  ['the unmet one is replaced', 2, ['other', 'met'], true],
+  ['only the unmet one is removed', 1, ['met'], true],
+])('an ignored pending template owes a report only if it may now run: %s', (_, value, names, owes) => {
   const replica = (value, waitsFor) => {
-    const extraDependencies = [{ kind: 'Policy', name: waitsFor, compliance: 'Compliant' }];
+    const extraDependencies = waitsFor.map((name) => ({ kind: 'Policy', name, compliance: 'Compliant' }));
     const template = { objectDefinition: definition({ value }), ignorePending: true, extraDependencies };
     return parsePolicy({ metadata: { name: 'p' }, spec: { 'policy-templates': [template] } });
   };
-  const history = [{ message: 'Compliant; 1 is still pending (Policy tpyo) but ignorePending is true' }];
+  const history = [{ message: 'Compliant; 1 is still pending (Policy unmet) but ignorePending is true' }];
   const status = { details: [{ templateMeta: { name: 'settings' }, history }] };
-  const owing = (next) =>
-    Object.keys(marksFor(next, { replica: replica(1, 'tpyo'), status, receipt: undefined }, []));
-  expect([owing(replica(2, 'tpyo')), owing(replica(2, 'typo'))]).toEqual([[], ['settings']]);
+  const before = { replica: replica(1, ['unmet', 'met']), status, receipt: undefined };
+  expect('settings' in marksFor(replica(value, names), before, [])).toBe(owes);
 });
