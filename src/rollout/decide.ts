@@ -2,7 +2,7 @@ import { unlessEmpty } from '../api/object.js';
 import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
 import { countOf, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
-import { standingOf, standingOfLost, type ClusterFacts } from './standing.js';
+import { standingOf, standingOfLost, type ClusterFacts, type Timing } from './standing.js';
 import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave.js';
 
 export const MAX_LISTED = 20;
@@ -18,6 +18,12 @@ export interface Decision {
 }
 
 const keysOf = (clusters: readonly Cluster[]): string[] => clusters.flatMap(({ pending }) => pending);
+
+/** Not by spreading both: on Node 20 that took most of a fleet's pass. */
+function withStanding({ name, wave, blocks, replicas, isLost }: ClusterFacts, timing: Timing): Cluster {
+  const standing = isLost ? standingOfLost(replicas) : standingOf(replicas, timing);
+  return Object.assign(standing, { name, wave, blocks, replicas, isLost });
+}
 
 /** A revision that has completed is proven: a new cluster or a drifted replica gets it at once. */
 function decideProven({ spec }: Rollout, before: RolloutStatus, clusters: readonly Cluster[]): Decision {
@@ -68,10 +74,7 @@ export function decideRollout(
   const timing = { revision: before.revision, now, deadlineMs, retriedAt: parseTime(retriedAt) ?? 0 };
   const clusters = facts
     .filter(({ isLost }) => !(isLost && isRetried))
-    .map((cluster): Cluster => ({
-      ...cluster,
-      ...(cluster.isLost ? standingOfLost(cluster.replicas) : standingOf(cluster.replicas, timing)),
-    }));
+    .map((one) => withStanding(one, timing));
   if (before.completedRevision >= before.revision)
     return decideProven(rollout, { ...before, retry }, clusters);
 
