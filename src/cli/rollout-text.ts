@@ -1,7 +1,7 @@
 import type { RemovalsStatus, RolloutFailure, RolloutStatus, WaveStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { formatTime, parseTime } from '../api/time.js';
-import { MILLISECOND, parseDuration } from '../templates/time/duration-text.js';
+import { millisOf } from '../rollout/wave.js';
 import { isObserved, type Sighting } from './rollout-sighting.js';
 import { paint, plainText, table, type Style } from './terminal.js';
 import { counted } from './words.js';
@@ -35,10 +35,8 @@ export interface RolloutReport extends RolloutStatus {
 function soakEndOf({ spec, status }: Rollout): string | undefined {
   const soaking = status.waves?.find(({ phase }) => phase === 'Soaking');
   const since = parseTime(soaking?.soakingSince);
-  const nanos = parseDuration(spec.waves.find(({ name }) => name === soaking?.name)?.minSuccessTime ?? '');
-  return since !== undefined && typeof nanos === 'bigint'
-    ? formatTime(since + Number(nanos / MILLISECOND))
-    : undefined;
+  const soakMs = millisOf(spec.waves.find(({ name }) => name === soaking?.name)?.minSuccessTime, Infinity);
+  return since === undefined || soakMs === Infinity ? undefined : formatTime(since + soakMs);
 }
 
 export function reportOf(rollout: Sighting): RolloutReport {
