@@ -166,6 +166,13 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.matches('[1-9]')
                       message: must be longer than zero
+                failureDelay:
+                  description: >-
+                    How long a violation of an enforced template must last before the cluster counts as
+                    failed, such as 5m. Without it, 30s.
+                  type: string
+                  maxLength: 32
+                  pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                 maxFailures:
                   description: >-
                     How many clusters may fail before the rollout halts, as a number from 0 or a percentage
@@ -311,6 +318,12 @@ spec:
                       failed:
                         description: The clusters that failed.
                         type: integer
+                      approval:
+                        description: >-
+                          Only on a manual wave. Due says that a cluster has waited for the approval of this
+                          revision, and Owed that any cluster which turns up will have to.
+                        type: string
+                        enum: [NotNeeded, Owed, Due, Given]
                       soakingSince:
                         description: When minSuccessTime began to run.
                         type: string
@@ -371,6 +384,9 @@ spec:
                       type: array
                       items:
                         type: string
+                    fingerprint:
+                      description: A digest of the replicas that the id stands for.
+                      type: string
                 conditions:
                   description: The conditions Complete, Halted and RemovalsHeld.
                   type: array

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { JsonObject } from './json.js';
-import { jsonObjectSchema, parseWith, versionOf, type ObjectVersion } from './object.js';
+import { jsonObjectSchema, parseWith, stringMapSchema, versionOf, type ObjectVersion } from './object.js';
+import { requiresRollout, type MayRequireRollout } from './rollout-requirement.js';
 
 const policySetSchema = z.object({
+  metadata: z.object({ annotations: stringMapSchema.nullish() }).optional(),
   spec: z
     .object({
       policies: z.array(z.string()).default([]),
@@ -19,15 +21,17 @@ export interface Exclusion {
   readonly clusterNames: readonly string[];
 }
 
-export interface PolicySet extends ObjectVersion {
+export interface PolicySet extends ObjectVersion, MayRequireRollout {
   readonly members: readonly string[];
   readonly exclusions: readonly Exclusion[];
   readonly status?: JsonObject;
 }
 
 export function parsePolicySet(object: JsonObject): PolicySet {
-  const { spec, status } = parseWith(policySetSchema, object, 'the PolicySet');
-  return { ...versionOf(object), members: spec.policies, exclusions: spec.exclusions, status };
+  const { metadata, spec, status } = parseWith(policySetSchema, object, 'the PolicySet');
+  const set = { ...versionOf(object), members: spec.policies, exclusions: spec.exclusions, status };
+  const required = requiresRollout(metadata?.annotations ?? undefined);
+  return required === undefined ? set : { ...set, requiresRollout: required };
 }
 
 /** The clusters that the set keeps one member from, over all entries that name it. */

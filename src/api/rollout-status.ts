@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isJsonArray, isJsonObject, type Json } from './json.js';
 import { OWN_GROUP } from './resources.js';
 
 /** What people say to a rollout. */
@@ -25,6 +26,11 @@ const waveStatusSchema = z.object({
   progressing: count,
   succeeded: count,
   failed: count,
+  /**
+   * Only on a manual wave. `Due` says that a cluster has waited for the approval of this revision, and `Owed` that
+   * any cluster which turns up will have to.
+   */
+  approval: z.enum(['NotNeeded', 'Owed', 'Due', 'Given']).optional(),
   soakingSince: z.string().optional(),
   /** Changes when a cluster of the wave relapses, however briefly. */
   soakMark: z.string().optional(),
@@ -43,6 +49,8 @@ const removalsSchema = z.object({
   clusters: z.number(),
   /** The first 20. */
   sample: z.array(z.string()).readonly().optional(),
+  /** A digest of the replicas that the id stands for. */
+  fingerprint: z.string().optional(),
 });
 
 export const rolloutStatusSchema = z.object({
@@ -81,3 +89,22 @@ export type RemovalsStatus = Readonly<z.infer<typeof removalsSchema>>;
 
 /** Beside these it has the conditions `Complete`, `Halted` and `RemovalsHeld`. */
 export type RolloutStatus = Readonly<z.infer<typeof rolloutStatusSchema>>;
+
+/** Keeps each field and each list item that can be read, and names the fields of which something could not. */
+export function readRolloutStatus(written: Json | undefined): {
+  readonly status: RolloutStatus;
+  readonly unreadable: readonly string[];
+} {
+  const whole = rolloutStatusSchema.safeParse(written ?? {});
+  if (whole.success) return { status: whole.data, unreadable: [] };
+  const fields = new Map(Object.entries(isJsonObject(written) ? written : {}));
+  const paths = whole.error.issues.map(({ path }) => path);
+  const unreadable = [...new Set(paths.map(([field = 'status']) => String(field)))];
+  for (const field of unreadable) {
+    const value = fields.get(field);
+    const items = new Set(paths.flatMap(([name, item]) => (name === field ? [item] : [])));
+    const isList = isJsonArray(value) && [...items].every((item) => typeof item === 'number');
+    fields.set(field, isList ? value.filter((_, index) => !items.has(index)) : undefined);
+  }
+  return { status: rolloutStatusSchema.parse(Object.fromEntries(fields)), unreadable };
+}

@@ -4,7 +4,12 @@ import { conditionsOf, type Condition } from './conditions.js';
 import { messageOf } from './errors.js';
 import { stringAt, type JsonObject } from './json.js';
 import { metadataOf, parseWith, versionOf, type ObjectVersion, type StringMap } from './object.js';
-import { rolloutStatusSchema, type RolloutStatus } from './rollout-status.js';
+import {
+  readRolloutStatus,
+  ROLLOUT_ANNOTATIONS,
+  type RolloutStatus,
+  type WaveStatus,
+} from './rollout-status.js';
 
 const amountSchema = z.union([z.number().nonnegative(), z.string().regex(/^\d+%$/)]);
 const selectorSchema = selectorSpecSchema.transform(selectorFrom).optional();
@@ -21,6 +26,7 @@ const waveSchema = z.object({
 const specSchema = z.object({
   waves: z.array(waveSchema).readonly().default([]),
   progressDeadline: z.string().optional(),
+  failureDelay: z.string().optional(),
   maxFailures: amountSchema.default(0),
   paused: z.boolean().default(false),
   nonBlockingClusterSelector: selectorSchema,
@@ -42,6 +48,8 @@ export interface Rollout extends ObjectVersion {
   readonly spec: RolloutSpec;
   /** Why the spec cannot be used. Such a rollout holds every change and every removal. */
   readonly fault: string | undefined;
+  /** Why the status cannot be relied on. That holds everything too, until a retry or a new revision. */
+  readonly statusFault: string | undefined;
   readonly status: RolloutStatus;
   readonly conditions: readonly Condition[];
 }
@@ -52,6 +60,13 @@ function readSpec({ spec }: JsonObject): { settings: z.infer<typeof specSchema>;
   } catch (error) {
     return { settings: specSchema.parse({ paused: true, maxRemovals: 0 }), fault: messageOf(error) };
   }
+}
+
+function readStatus(object: JsonObject): Pick<Rollout, 'status' | 'statusFault'> {
+  const { status, unreadable } = readRolloutStatus(object.status);
+  if (unreadable.length === 0) return { status, statusFault: undefined };
+  const message = `This version cannot read a value in the status (${unreadable.join(', ')}), so everything is held until a retry or a new revision.`;
+  return { status: { ...status, phase: 'Invalid', message }, statusFault: message };
 }
 
 /** It does not throw for a bad spec: a rollout that was ignored would let everything through. */
@@ -66,7 +81,7 @@ export function parseRollout(object: JsonObject): Rollout {
     annotations,
     spec: { ...settings, targetRef: { kind: target('kind'), name: target('name') } },
     fault,
-    status: rolloutStatusSchema.safeParse(object.status).data ?? rolloutStatusSchema.parse({}),
+    ...readStatus(object),
     conditions: conditionsOf(object),
   };
 }
@@ -74,6 +89,20 @@ export function parseRollout(object: JsonObject): Rollout {
 /** Otherwise it has only brakes, and changes pass at once. */
 export function isStaged({ spec }: Rollout): boolean {
   return spec.waves.length > 0 || spec.paused;
+}
+
+/** Whether the wave's annotation approves the revision in the rollout's status. */
+export function isApproved(
+  { annotations, status }: Pick<Rollout, 'annotations' | 'status'>,
+  wave: string,
+): boolean {
+  return annotations[ROLLOUT_ANNOTATIONS.approveWave(wave)] === String(status.revision);
+}
+
+/** For a manual wave. A status that does not say, such as one of an earlier release, is judged by its counts. */
+export function owesApproval(wave: WaveStatus | undefined): boolean {
+  if (wave?.approval) return wave.approval === 'Owed' || wave.approval === 'Due';
+  return !wave || wave.clusters === 0 || wave.phase === 'AwaitingApproval';
 }
 
 /** A percentage is rounded down. */

@@ -33,9 +33,22 @@ export const ANNOTATIONS = {
   policyHistoryId: `${POLICY_GROUP}/policy-compliance-db-id`,
   /** On a replica: which revision of a rollout it has received. */
   receipt: `${OWN_GROUP}/receipt`,
+  /** On a Policy, a PolicySet or a Namespace: nothing is delivered or withdrawn without a rollout. */
+  requireRollout: `${OWN_GROUP}/require-rollout`,
+  /** On a replica: which objects have that annotation, so that it outlives them. */
+  rolloutRequiredBy: `${OWN_GROUP}/rollout-required-by`,
+  /** On a replica whose templates draw random values or read the clock: the inputs that it was rendered from. */
+  renderedFrom: `${OWN_GROUP}/rendered-from`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   argoCompareOptions: 'argocd.argoproj.io/compare-options',
 } as const;
+
+/** What the operator notes on a replica for itself. None of it is content, and none is copied from a root. */
+export const BOOKKEEPING_ANNOTATIONS: readonly string[] = [
+  ANNOTATIONS.receipt,
+  ANNOTATIONS.rolloutRequiredBy,
+  ANNOTATIONS.renderedFrom,
+];
 
 export const KEY_SECRET_NAME = 'policy-encryption-key';
 

@@ -1,10 +1,11 @@
 import type { PolicyAutomation } from '../api/automation.js';
 import { jsonEqual } from '../api/json.js';
-import { nameFromKey } from '../api/object.js';
+import { keyOf, nameFromKey } from '../api/object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
+import { Priority } from '../runtime/work-queue.js';
 import { policyKeyOf, type Automations } from './cache.js';
 import { isOwnedBy, violatingClusters } from './decide.js';
 import { Evaluation, type Memory } from './evaluation.js';
@@ -31,6 +32,10 @@ export class AutomationController {
     this.#subscriptions = [
       automations.store.subscribe((change) => this.#onAutomation(change), { replay: true }),
       hub.cache.policies.store.subscribe((change) => this.#onPolicy(change)),
+      hub.cache.ownership.subscribe((root) => {
+        for (const key of automations.store.keysBy('policy', keyOf(root)))
+          this.#trigger(key, Priority.change);
+      }),
     ];
   }
 

@@ -1,7 +1,7 @@
 import { UserError } from '../api/errors.js';
 import { explainCell } from '../explain/explain-cell.js';
 import { explainFleet } from '../explain/explain-fleet.js';
-import { listRollouts } from '../explain/read-rollouts.js';
+import { whyReplicasStay } from '../explain/deleted-policy.js';
 import type { ExplainFlags, PolicyArgument } from './explain-flags.js';
 import { askHub, printReport } from './explain-report.js';
 import { cellText, fleetText } from './explain-text.js';
@@ -21,12 +21,7 @@ export async function showExplanation(
       ? explainFleet(reader, root)
       : explainCell({ ...reader, root, cluster, templates: { denylist: [] } }));
     if (found) return found;
-    const holder = (await listRollouts(reader, root.namespace))?.find(
-      ({ status }) => status.removals?.held && status.policies?.includes(root.name),
-    );
-    const hint = holder
-      ? `The rollout ${holder.name} holds back the removal of its replicas.`
-      : 'List them with "policy-propagator status -A".';
+    const hint = (await whyReplicasStay(reader, root)) ?? 'List them with "policy-propagator status -A".';
     throw new UserError(
       plainText(`The namespace ${root.namespace} has no root policy ${root.name}. ${hint}`),
     );

@@ -1,7 +1,7 @@
 import { UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { ROLLOUT_ANNOTATIONS, type WaveStatus } from '../api/rollout-status.js';
-import type { Rollout } from '../api/rollout.js';
+import { owesApproval, type Rollout } from '../api/rollout.js';
 import type { ApproveFlags } from './rollout-flags.js';
 import { sampleText } from './rollout-text.js';
 import { plainText } from './terminal.js';
@@ -36,7 +36,7 @@ function waveToApprove({ name, spec, status }: Rollout, named: string | undefine
     );
   if (spec.waves.find((one) => one.name === named)?.approval !== 'Manual')
     throw refusal(`The wave ${named} needs no approval.`);
-  if (wave.phase !== 'AwaitingApproval' && wave.phase !== 'Pending')
+  if (wave.phase !== 'AwaitingApproval' && wave.phase !== 'Pending' && !(wave.approval && owesApproval(wave)))
     throw refusal(`The wave ${named} awaits no approval: it is ${wave.phase}.`);
   return wave;
 }

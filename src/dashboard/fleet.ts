@@ -1,13 +1,13 @@
 import { jsonEqual, objectAt } from '../api/json.js';
 import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '../api/object.js';
 import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
-import type { Rollout } from '../api/rollout.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { Gates } from '../placement/hold.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
-import { badgeOf, rolloutOf, withholding, type RolloutSource } from './rollouts.js';
+import { badgeOf, withholding, type RolloutSource } from './rollouts.js';
 import type { CellState, ClusterRow, PolicyRow } from './wire.js';
 
 /** However many ask, the matrix is brought up to date no more often than this. */
@@ -31,7 +31,7 @@ export class Fleet {
   /** Every policy without the replica label, with its row unless that is out of date. */
   readonly #rows = new Map<string, PolicyRow | undefined>();
   /** What each governed row was drawn with. */
-  readonly #rollouts = new Map<string, Rollout>();
+  readonly #gates = new Map<string, Gates>();
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
@@ -45,6 +45,7 @@ export class Fleet {
       source.clusters.store.subscribe((change) => this.#onCluster(change)),
       source.rollouts.store.subscribe(() => (this.#stale = true)),
       source.sets.store.subscribe(() => (this.#stale = true)),
+      source.namespaces.store.subscribe(() => (this.#stale = true)),
       source.decisions.store.subscribe(() => this.#onWavesMoved()),
     ];
   }
@@ -59,12 +60,15 @@ export class Fleet {
     const columns = new Map(clusters.map(({ name }, column) => [name, column]));
     const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
     const policies = roots.map((root) => {
-      const [key, rollout] = [keyOf(root), rolloutOf(this.#source, root)];
-      const kept = this.#rollouts.get(key) === rollout ? this.#rows.get(key) : undefined;
-      const row = kept ?? this.#rowOf(root, rollout, columns);
+      const key = keyOf(root);
+      const gates = { rollout: this.#source.rolloutOf(root), requirement: this.#source.requirementOf(root) };
+      const drawn = this.#gates.get(key);
+      const isSame =
+        drawn?.rollout === gates.rollout && drawn?.requirement?.state === gates.requirement?.state;
+      const row = (isSame ? this.#rows.get(key) : undefined) ?? this.#rowOf(root, gates, columns);
       this.#rows.set(key, row);
-      if (rollout) this.#rollouts.set(key, rollout);
-      else this.#rollouts.delete(key);
+      if (gates.rollout ?? gates.requirement) this.#gates.set(key, gates);
+      else this.#gates.delete(key);
       return row;
     });
     this.#stale = false;
@@ -87,7 +91,7 @@ export class Fleet {
     if (after?.kind === 'unlabelled') this.#rows.set(key, undefined);
     else if (before?.kind === 'unlabelled') {
       this.#rows.delete(key);
-      this.#rollouts.delete(key);
+      this.#gates.delete(key);
     }
     const root = rootNameOf(latest.name);
     if (root && this.#rows.has(keyOf(root))) this.#rows.set(keyOf(root), undefined);
@@ -104,15 +108,11 @@ export class Fleet {
   }
 
   #onWavesMoved(): void {
-    for (const key of this.#rollouts.keys()) this.#rows.set(key, undefined);
-    this.#stale ||= this.#rollouts.size > 0;
+    for (const key of this.#gates.keys()) this.#rows.set(key, undefined);
+    this.#stale ||= this.#gates.size > 0;
   }
 
-  #rowOf(
-    root: UnlabelledPolicy,
-    rollout: Rollout | undefined,
-    columns: ReadonlyMap<string, number>,
-  ): PolicyRow {
+  #rowOf(root: UnlabelledPolicy, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
     const cells = new Array<CellState>(columns.size).fill('.');
     const put = (cluster: string, state: CellState): void => {
       const column = columns.get(cluster);
@@ -127,8 +127,9 @@ export class Fleet {
       if (replica.kind === 'labelled' && replica.rootLabel === name && !replica.terminating)
         put(replica.namespace, replica.templateError ? 'e' : letterOf(replica.compliant));
     }
-    if (rollout && owned) {
-      const isWithheld = withholding(this.#source, root, rollout);
+    const { rollout, requirement } = gates;
+    if ((rollout ?? requirement) && owned) {
+      const isWithheld = withholding(this.#source, root, gates);
       for (const { clustername = '' } of root.status?.status ?? []) {
         const exists = this.#source.policies.store.has(keyOf({ namespace: clustername, name }));
         if (!exists && isWithheld(clustername)) put(clustername, 'w');

@@ -2,11 +2,13 @@ import { stringAt } from '../api/json.js';
 import { keyOf, type ObjectName } from '../api/object.js';
 import type { PlacementDecision } from '../api/placement.js';
 import type { PolicySet } from '../api/policy-set.js';
+import type { RolloutRequirement } from '../api/rollout-requirement.js';
 import type { Rollout } from '../api/rollout.js';
+import type { CachedNamespace } from '../hub/cached-namespace.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { UnlabelledPolicy } from '../hub/cached-policy.js';
-import { governingRollout } from '../placement/waves.js';
-import { mayWait, stagingOf } from '../preview/staging.js';
+import { holdReasons, type Gates } from '../placement/hold.js';
+import { stagingOf } from '../preview/staging.js';
 import type { Store } from '../runtime/store.js';
 import type { RolloutBadge } from './wire.js';
 
@@ -16,13 +18,9 @@ export interface RolloutSource {
   readonly sets: { readonly store: Store<PolicySet, 'member'> };
   readonly decisions: { readonly store: Store<PlacementDecision, 'placement'> };
   readonly clusters: { readonly store: Store<CachedObject> };
-}
-
-export function rolloutOf({ rollouts, sets }: RolloutSource, root: ObjectName): Rollout | undefined {
-  const { namespace } = root;
-  return governingRollout(root.name, rollouts.store.by('namespace', namespace), (name) =>
-    sets.store.get(keyOf({ namespace, name })),
-  );
+  readonly namespaces: { readonly store: Store<CachedNamespace> };
+  rolloutOf(root: ObjectName): Rollout | undefined;
+  requirementOf(root: ObjectName): RolloutRequirement | undefined;
 }
 
 /** It has no counts or names of clusters, which the viewer may have no right to see. */
@@ -34,15 +32,17 @@ export function badgeOf({ status }: Rollout): RolloutBadge | undefined {
   return phase && { phase, wave, removalsHeld, ...(keepsLastGood && { keepsLastGood }) };
 }
 
-/** Tells whether the rollout accounts for a placed cluster having no replica. */
+/** Tells whether a gate accounts for a placed cluster having no replica. */
 export function withholding(
   { decisions, clusters }: RolloutSource,
   { namespace, status }: UnlabelledPolicy,
-  rollout: Rollout,
+  gates: Gates,
 ): (cluster: string) => boolean {
   const names = [...new Set(status?.placement?.flatMap((entry) => stringAt(entry, 'placement') ?? []))];
   const pages = names.flatMap((name) => decisions.store.by('placement', keyOf({ namespace, name })));
-  const { waveOf } = stagingOf(rollout, pages, names);
-  return (cluster) =>
-    mayWait(rollout, { wave: waveOf(cluster, clusters.store.get(cluster)?.object), isBehind: true });
+  const staging = gates.rollout && stagingOf(gates.rollout, pages, names);
+  return (cluster) => {
+    const wave = staging?.waveOf(cluster, clusters.store.get(cluster)?.object);
+    return holdReasons({ ...gates, change: { kind: 'write', wave } }).length > 0;
+  };
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../api/errors.js';
+import type { ObjectName } from '../api/object.js';
 import { SECRETS } from '../api/resources.js';
 import { KEY_SECRET_NAME } from '../api/well-known.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -48,8 +49,24 @@ export class ClusterKeys {
     return this.#creating.size + this.#graces.size;
   }
 
+  stop(): void {
+    this.#unsubscribe();
+    for (const cluster of this.#graces.keys()) this.#endGrace(cluster);
+  }
+
+  /** The cluster's key in base64, for a replica of `root`. Throws while there is none to encrypt with. */
+  async obtain(cluster: string, root: ObjectName, signal: AbortSignal): Promise<string> {
+    try {
+      await this.#ensure(cluster, signal);
+    } catch (error) {
+      if (error instanceof KeyUnavailableError && !signal.aborted) this.#hub.metrics.countFailure(root);
+      throw error;
+    }
+    return this.#current(cluster);
+  }
+
   /** Creates the Secret if it is missing. Concurrent callers, here or elsewhere, settle on one key. */
-  async ensure(cluster: string, signal: AbortSignal): Promise<void> {
+  async #ensure(cluster: string, signal: AbortSignal): Promise<void> {
     if (this.#cache.of(cluster) || this.#graces.has(cluster)) return;
     let creating = this.#creating.get(cluster);
     if (!creating) {
@@ -60,7 +77,7 @@ export class ClusterKeys {
   }
 
   /** The key in base64. It is an invalid one only where no rotation is going to mend it. */
-  current(cluster: string): string {
+  #current(cluster: string): string {
     const secret = this.#cache.of(cluster);
     if (!secret)
       throw new KeyUnavailableError(`the Secret ${cluster}/${KEY_SECRET_NAME} was deleted a moment ago`);
@@ -71,16 +88,6 @@ export class ClusterKeys {
       );
     }
     return secret.key;
-  }
-
-  /** Whether this is still the cluster's key. */
-  isCurrent(cluster: string, key: string): boolean {
-    return this.#cache.of(cluster)?.key === key;
-  }
-
-  stop(): void {
-    this.#unsubscribe();
-    for (const cluster of this.#graces.keys()) this.#endGrace(cluster);
   }
 
   async #create(cluster: string, signal: AbortSignal): Promise<void> {

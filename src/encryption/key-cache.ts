@@ -25,6 +25,12 @@ export class KeyCache {
     return this.informer.store.get(keyOf({ namespace: cluster, name: KEY_SECRET_NAME }));
   }
 
+  /** The cluster's key and then its previous one, which are those that its agent can decrypt with. */
+  keysOf(cluster: string): Uint8Array[] {
+    const secret = this.of(cluster);
+    return secret ? [secret.key, secret.previousKey].map((key) => Buffer.from(key, 'base64')) : [];
+  }
+
   refresh(cluster: string, signal: AbortSignal): Promise<void> {
     return this.informer.refresh({ namespace: cluster, name: KEY_SECRET_NAME }, signal);
   }

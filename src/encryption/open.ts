@@ -35,5 +35,8 @@ export function openMarkers(
 ): Opened | undefined {
   return keys
     .map((key) => openWith(markers, key, iv))
-    .sort((left, right) => plausibility(right) - plausibility(left))[0];
+    .sort(
+      (left, right) =>
+        plausibility(right) - plausibility(left) || right.plaintexts.size - left.plaintexts.size,
+    )[0];
 }

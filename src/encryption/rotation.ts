@@ -47,9 +47,14 @@ export function announcementOf(cluster: string, lastRotated = ''): string {
   return `${ANNOUNCEMENT_PREFIX}${cluster}-${lastRotated}`;
 }
 
+/** Whether a trigger-update value has the form of an announcement, for the present key or any other. */
+export function announcesKey(triggerUpdate: string): boolean {
+  return triggerUpdate.startsWith(ANNOUNCEMENT_PREFIX);
+}
+
 /** The clusters that a trigger-update value may name. Both a name and a hand-written time can hold dashes. */
 export function announcedClusters(triggerUpdate: string): string[] {
-  if (!triggerUpdate.startsWith(ANNOUNCEMENT_PREFIX)) return [];
+  if (!announcesKey(triggerUpdate)) return [];
   const start = ANNOUNCEMENT_PREFIX.length;
   const head = triggerUpdate.slice(start, start + MAX_NAMESPACE_LENGTH + 1);
   return [...head.matchAll(/-/g)].map(({ index }) => head.slice(0, index));

@@ -2,6 +2,7 @@ import type { JsonObject } from '../api/json.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import type { Policy, PolicySpec, RootStatus, StatusRow } from '../api/policy.js';
 import { resolvePlacement, type Placement, type PlacementInputs } from '../placement/resolve.js';
+import type { RequirementSources } from '../preview/requirements.js';
 import type { Staging } from '../preview/staging.js';
 import type { ClusterSet, SetBinding } from '../standalone/scheduler/cluster-set.js';
 import type { Placement as PlacementObject } from '../standalone/scheduler/placement.js';
@@ -41,6 +42,7 @@ export interface PolicyFacts {
   readonly scheduling?: Scheduling;
   /** Absent where no rollout governs the policy. */
   readonly staging?: Staging | 'forbidden';
+  readonly requirementSources?: RequirementSources;
 }
 
 /** What the replica should be. It holds looked-up values, so it is only ever compared. */

@@ -5,6 +5,7 @@ import { LABELS } from '../api/well-known.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf, readInputs, type Reader } from './gather.js';
+import { readRequirementSources } from './read-requirements.js';
 import { listRollouts, readRollouts } from './read-rollouts.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
@@ -56,14 +57,15 @@ async function readPolicies(
   const rollouts: Rollout[] = [];
   for (const home of new Set(roots.map((root) => versionOf(root).namespace))) {
     if (clusters !== 'forbidden' && clusters.has(home)) continue;
-    const [inputs, { all = [], stagingOf }] = await Promise.all([
+    const [inputs, { all = [], stagingOf }, requirementSources] = await Promise.all([
       readInputs(reader, home),
       readRollouts(reader, home),
+      readRequirementSources(reader, home),
     ]);
     rollouts.push(...all);
     for (const root of roots.filter((one) => versionOf(one).namespace === home)) {
       const facts = policyFactsOf(root, inputs);
-      policies.push({ ...facts, staging: stagingOf(facts) });
+      policies.push({ ...facts, staging: stagingOf(facts), requirementSources });
     }
   }
   return { policies: policies.sort((left, right) => compareNames(left.root, right.root)), rollouts };

@@ -13,6 +13,7 @@ import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluste
 import { parsePlacement } from '../standalone/scheduler/placement.js';
 import { CLUSTER_SETS, SET_BINDINGS } from '../standalone/scheduler/resources.js';
 import { routingOf, type PolicyFacts, type Scheduling } from './facts.js';
+import { readRequirementSources } from './read-requirements.js';
 import { readRollouts } from './read-rollouts.js';
 
 export interface Reader {
@@ -73,13 +74,14 @@ export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'for
 export async function readPolicyFacts(reader: Reader, root: ObjectName): Promise<PolicyFacts | undefined> {
   const object = await reader.client.get(POLICIES, root, { signal: reader.signal });
   if (!object || isReplica(object)) return undefined;
-  const [inputs, scheduling, rollouts] = await Promise.all([
+  const [inputs, scheduling, rollouts, requirementSources] = await Promise.all([
     readInputs(reader, root.namespace),
     readScheduling(reader, root.namespace),
     readRollouts(reader, root.namespace),
+    readRequirementSources(reader, root.namespace),
   ]);
   const facts = policyFactsOf(object, inputs);
-  return { ...facts, scheduling, staging: rollouts.stagingOf(facts) };
+  return { ...facts, scheduling, staging: rollouts.stagingOf(facts), requirementSources };
 }
 
 /** `undefined` for a cluster that is not a target. Without the bindings, the replica tells the override. */

@@ -1,3 +1,4 @@
+import { governingRollout } from '../api/governing-rollout.js';
 import type { JsonObject } from '../api/json.js';
 import { parseDecision } from '../api/placement.js';
 import { parsePolicySet } from '../api/policy-set.js';
@@ -5,7 +6,6 @@ import { PLACEMENT_DECISIONS, POLICY_ROLLOUTS, POLICY_SETS, type Resource } from
 import { parseRollout, type Rollout } from '../api/rollout.js';
 import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
-import { governingRollout } from '../placement/waves.js';
 import { unlessForbidden } from '../preview/hub-access.js';
 import { placementNamesOf, stagingOf } from '../preview/staging.js';
 import type { PolicyFacts } from './facts.js';

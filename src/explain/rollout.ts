@@ -1,13 +1,16 @@
+import { describeRequirement, type RolloutRequirement } from '../api/rollout-requirement.js';
 import type { RolloutFailure } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, type LabelledPolicy } from '../hub/cached-policy.js';
-import { mayWait, type Staging } from '../preview/staging.js';
+import { holdReasons, type HoldReason } from '../placement/hold.js';
+import { requirementIn } from '../preview/requirements.js';
+import type { Staging } from '../preview/staging.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts } from './facts.js';
 import { isBehind, isCurrent } from './staleness.js';
 
 /** What a rollout is known to keep from a cluster. */
-export type Hold = 'change' | 'template-error' | 'removal';
+export type Hold = 'change' | 'template-error' | 'removal' | 'no-rollout';
 
 /** Where a placed cluster stands in the rollout that governs its policy. */
 interface Standing {
@@ -16,6 +19,8 @@ interface Standing {
   readonly wave: string | undefined;
   /** A status counts the clusters that wait and does not name them, so only the replica makes it certain. */
   readonly waiting: 'yes' | 'maybe' | 'no';
+  /** The most pressing reason that would hold a change of its replica. */
+  readonly hold: HoldReason | undefined;
   readonly failure: RolloutFailure | undefined;
 }
 
@@ -31,41 +36,52 @@ function standingOf(facts: CellFacts, { rollout, waveOf }: Staging): Standing {
   const wave = isKnown
     ? waveOf(cluster, typeof managedCluster === 'object' ? managedCluster : undefined)
     : undefined;
-  const candidate = {
-    wave: isKnown ? wave : waves?.find(({ waiting }) => waiting > 0)?.name,
-    receipt: receiptOf(facts),
-    isBehind: isBehind(facts),
-  };
-  const isWaiting = mayWait(rollout, candidate) && !isCurrent(facts);
+  const own = waves?.find(({ name, waiting }) => (isKnown ? name === wave : waiting > 0));
+  const change = { kind: 'write', wave: isKnown ? wave : own?.name, receipt: receiptOf(facts) } as const;
+  const [hold] = holdReasons({ rollout, change });
+  const mayWait = (own?.waiting ?? 0) > 0 && !isCurrent(facts);
   return {
     rollout,
     wave,
-    waiting: !isWaiting ? 'no' : candidate.isBehind ? 'yes' : 'maybe',
+    waiting: !hold ? 'no' : isBehind(facts) ? 'yes' : mayWait ? 'maybe' : 'no',
+    hold,
     failure: failures?.find((item) => item.cluster === cluster && item.policy === root.name),
   };
 }
 
+/** For a policy that no rollout governs: the requirement that would hold the cluster's next change or removal. */
+function unmetRequirement(facts: CellFacts): RolloutRequirement | undefined {
+  const { root, replica, staging, requirementSources } = facts;
+  if (staging !== undefined || !requirementSources) return undefined;
+  const replicas = typeof replica === 'object' ? [replica] : [];
+  if (!isPlaced(facts) && replicas.length === 0) return undefined;
+  const requirement = requirementIn(requirementSources, root.name, root, replicas);
+  const [hold] = holdReasons({ requirement, change: { kind: isPlaced(facts) ? 'write' : 'removal' } });
+  return hold && requirement;
+}
+
 export function holdOn(facts: CellFacts): Hold | undefined {
   const { staging, replica } = facts;
+  if (unmetRequirement(facts)) return !isPlaced(facts) || isBehind(facts) ? 'no-rollout' : undefined;
   if (typeof staging !== 'object') return undefined;
-  if (!isPlaced(facts))
-    return staging.rollout.status.removals?.held && typeof replica === 'object' ? 'removal' : undefined;
+  if (!isPlaced(facts)) {
+    const isHeld = holdReasons({ rollout: staging.rollout, change: { kind: 'removal' } }).length > 0;
+    return isHeld && typeof replica === 'object' ? 'removal' : undefined;
+  }
   const { waiting, failure } = standingOf(facts, staging);
   if (failure?.reason === 'TemplateError' && replica !== 'absent') return 'template-error';
   return waiting === 'yes' ? 'change' : undefined;
 }
 
-function whyWaiting({ rollout: { spec, status }, wave }: Standing): string {
-  if (status.phase === 'Invalid') return 'The rollout is invalid, and its status says why.';
-  if (spec.paused) return 'The rollout is paused.';
-  if (status.phase === 'Halted')
+function whyWaiting({ rollout: { status }, wave, hold }: Standing): string {
+  if (hold?.kind === 'Invalid') return 'The rollout is invalid, and its status says why.';
+  if (hold?.kind === 'Paused') return 'The rollout is paused.';
+  if (hold?.kind === 'Halted')
     return 'The rollout has halted, and its status names the clusters that failed.';
-  const phase = status.waves?.find(({ name }) => name === wave)?.phase;
-  if (!phase) return 'What you may read does not tell its wave.';
-  if (phase === 'AwaitingApproval') return 'The wave needs approval.';
-  if (status.currentWave !== undefined && status.currentWave !== wave)
-    return `Wave ${status.currentWave} comes first.`;
-  return phase === 'Pending'
+  if (wave === undefined) return 'What you may read does not tell its wave.';
+  if (hold?.kind !== 'AwaitingTurn') return 'The wave needs approval.';
+  if (hold.after !== undefined) return `Wave ${hold.after} comes first.`;
+  return status.waves?.find(({ name }) => name === wave)?.phase === 'Pending'
     ? 'The wave has yet to start.'
     : 'The wave takes only so many clusters at a time.';
 }
@@ -114,8 +130,18 @@ export function rolloutReasons(facts: CellFacts): Reason[] {
     const text = 'You may not read PolicyRollouts, so a change that one holds back looks undelivered.';
     return [reason('none', text)];
   }
+  const requirement = unmetRequirement(facts);
+  if (requirement) {
+    const effect = !holdOn(facts) ? 'none' : isPlaced(facts) ? 'withholds' : 'places';
+    const lead = isPlaced(facts) ? 'No change is delivered' : 'The replica is not withdrawn';
+    return [reason(effect, `${lead}, because ${describeRequirement(requirement, facts.root.name)}.`)];
+  }
   if (typeof staging !== 'object') return [];
   if (isPlaced(facts)) return placedReasons(facts, standingOf(facts, staging));
-  const text = `PolicyRollout ${staging.rollout.name} keeps the replica until its removal is approved, because more clusters would lose it than maxRemovals allows.`;
+  const why =
+    staging.rollout.status.phase === 'Invalid'
+      ? 'while it is invalid, and its status says why'
+      : 'until its removal is approved, because more clusters would lose it than maxRemovals allows';
+  const text = `PolicyRollout ${staging.rollout.name} keeps the replica ${why}.`;
   return holdOn(facts) ? [reason('places', text)] : [];
 }

@@ -17,6 +17,7 @@ const HOLDS: Readonly<Record<Hold, string>> = {
   change: 'It has an earlier version, because a rollout holds the change back.',
   'template-error':
     'It has an earlier version, because a hub template fails and a rollout keeps the last good one.',
+  'no-rollout': 'It keeps the replica that it has, because the policy requires a rollout and has none.',
   removal: 'A rollout holds back the removal of its replica.',
 };
 
@@ -107,7 +108,12 @@ export function verdictOf(facts: CellFacts): Verdict {
   const missing = undelivered(facts, hold !== undefined);
   if (missing) return verdict('delivery-failure', missing);
   if (facts.replica === 'absent')
-    return verdict('awaiting', 'The policy is placed, and a rollout holds its replica back.');
+    return verdict(
+      'awaiting',
+      hold === 'no-rollout'
+        ? 'The policy is placed, and waits for the rollout that it requires.'
+        : 'The policy is placed, and a rollout holds its replica back.',
+    );
 
   const compliance = complianceOf(facts);
   const fault = templateFault(facts, templates);

@@ -19,7 +19,7 @@ import {
   type RootStatus,
 } from '../api/policy.js';
 import { isTemplateErrorMessage } from '../api/replica-status.js';
-import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
 import { judge, parseReceipt, type JudgedReceipt } from './receipt.js';
 
@@ -43,6 +43,8 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'labelled';
   readonly rootLabel: string;
   readonly receipt?: JudgedReceipt;
+  readonly rolloutRequiredBy?: string;
+  readonly renderedFrom?: string;
   readonly disabled: boolean;
   /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
   readonly templateError: boolean;
@@ -70,10 +72,11 @@ export function digestOfSpec(spec: Json | undefined): string {
   return digest;
 }
 
+const IGNORED_ANNOTATIONS = [ANNOTATIONS.lastApplied, ...BOOKKEEPING_ANNOTATIONS];
+
 export function digestOfMetadata(labels: StringMap = {}, annotations: StringMap = {}): string {
-  const { lastApplied, receipt } = ANNOTATIONS;
-  const hasBookkeeping = lastApplied in annotations || receipt in annotations;
-  return digestOf([labels, hasBookkeeping ? without(annotations, lastApplied, receipt) : annotations]);
+  const hasIgnored = IGNORED_ANNOTATIONS.some((key) => key in annotations);
+  return digestOf([labels, hasIgnored ? without(annotations, ...IGNORED_ANNOTATIONS) : annotations]);
 }
 
 export function sameDigests(left: Digests | undefined, right: CachedPolicy | undefined): boolean {
@@ -135,10 +138,14 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     };
   }
   const receipt = parseReceipt(annotations?.[ANNOTATIONS.receipt]);
+  const rolloutRequiredBy = annotations?.[ANNOTATIONS.rolloutRequiredBy];
+  const renderedFrom = annotations?.[ANNOTATIONS.renderedFrom];
   return {
     kind: 'labelled',
     ...base,
     ...(receipt && { receipt: judge(receipt, object) }),
+    ...(rolloutRequiredBy && { rolloutRequiredBy }),
+    ...(renderedFrom && { renderedFrom }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateError: failsByTemplateError(object, compliant),

@@ -1,4 +1,5 @@
 import { dependencySetKeys } from '../api/dependencies.js';
+import { governedPolicies, governingRollout } from '../api/governing-rollout.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
 import {
@@ -24,16 +25,19 @@ import {
   POLICY_OVERRIDES,
   POLICY_SETS,
 } from '../api/resources.js';
+import { requirementOf, requiresRollout, type RolloutRequirement } from '../api/rollout-requirement.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
-import { isValidSharding, MAX_SHARDS, owns, UNSHARDED, type Sharding } from '../sharding/shard.js';
-import { Transfers } from '../sharding/transfers.js';
+import { Ownership } from '../sharding/ownership.js';
+import { isValidSharding, MAX_SHARDS, UNSHARDED, type Sharding } from '../sharding/shard.js';
+import { cacheNamespace, type CachedNamespace } from './cached-namespace.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
 import { parseOverride, type PolicyOverride } from './cached-override.js';
 import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
+import { RecordedRequirements } from './recorded-requirements.js';
 
 interface HubCacheOptions {
   /** Otherwise they are read whenever a root that one places is planned, and from time to time. */
@@ -54,9 +58,10 @@ export class HubCache {
   readonly clusters: Informer<CachedObject>;
   /** Empty for as long as the hub lacks the CRD. */
   readonly rollouts: Informer<Rollout, 'namespace'>;
-  readonly namespaces: Informer<ObjectVersion>;
+  readonly namespaces: Informer<CachedNamespace>;
+  readonly recordedRequirements: RecordedRequirements;
   readonly sharding: Sharding;
-  readonly transfers = new Transfers((onListed) => this.policies.relist(onListed));
+  readonly ownership: Ownership;
   readonly #watchesRules: boolean;
 
   constructor(
@@ -67,6 +72,7 @@ export class HubCache {
     if (!isValidSharding(sharding))
       throw new RangeError(`sharding needs whole numbers with 0 <= shard < shards <= ${MAX_SHARDS}`);
     this.sharding = sharding;
+    this.ownership = new Ownership(sharding, (onListed) => this.policies.relist(onListed));
     this.#watchesRules = watchPlacementRules;
     this.policies = informers.add<CachedPolicy, 'namespace' | 'name' | 'dependencySet'>({
       client,
@@ -79,6 +85,7 @@ export class HubCache {
         dependencySet: (policy) => (policy.kind === 'unlabelled' ? dependencySetKeys(policy) : []),
       },
     });
+    this.recordedRequirements = new RecordedRequirements(this.policies.store);
     this.bindings = informers.add({
       client,
       resource: PLACEMENT_BINDINGS,
@@ -139,8 +146,12 @@ export class HubCache {
       client,
       resource: NAMESPACES,
       metadataOnly: true,
-      transform: versionOf,
+      transform: cacheNamespace,
     });
+    if (sharding.shards > 1) {
+      this.rollouts.store.subscribe(({ latest }) => this.#pinSets(latest.namespace));
+      this.sets.store.subscribe(({ latest }) => this.#pinSets(latest.namespace));
+    }
   }
 
   /** Has the rules listed again unless a watch follows this one. A missing rule may be under a new CRD. */
@@ -153,19 +164,32 @@ export class HubCache {
     return this.sharding.shard === 0;
   }
 
-  /** Whether this shard writes the root's status, and speaks for it. */
-  owns(root: ObjectName): boolean {
-    return owns(this.sharding, root);
+  /** Whether this shard builds, records and reports the root. What has no root belongs to shard 0. */
+  owns(root: ObjectName | undefined): boolean {
+    return this.ownership.owns(root);
   }
 
-  /** The same for a replica or a stray, by the root that its name points to. */
-  ownsPolicy({ name }: ObjectName): boolean {
-    return this.sharding.shards === 1 || owns(this.sharding, rootNameOf(name));
+  /** The rollout that governs the root, which need not exist any more. */
+  rolloutOf({ namespace, name }: ObjectName): Rollout | undefined {
+    const rollouts = this.rollouts.store.by('namespace', namespace);
+    return rollouts.length > 0 ? governingRollout(name, rollouts, this.#setsIn(namespace)) : undefined;
   }
 
-  /** Whether this shard builds the root's replicas, which is the owner's job unless a set's rollout has them. */
-  builds(root: ObjectName): boolean {
-    return this.owns(root) ? !this.transfers.hasCeded(root) : this.transfers.hasAdopted(root);
+  requirementOf(root: ObjectName): RolloutRequirement | undefined {
+    const policy = this.root(keyOf(root));
+    return requirementOf({
+      policy: policy && { requiresRollout: requiresRollout(policy.annotations) },
+      namespace: this.namespaces.store.get(root.namespace),
+      sets: this.sets.store.by('member', keyOf(root)),
+      setNamed: this.#setsIn(root.namespace),
+      recorded: this.recordedRequirements.of(root),
+    });
+  }
+
+  rootsOf(rollout: Rollout): ObjectName[] {
+    const { namespace } = rollout;
+    const rollouts = this.rollouts.store.by('namespace', namespace);
+    return governedPolicies(rollout, rollouts, this.#setsIn(namespace)).map((name) => ({ namespace, name }));
   }
 
   isClusterNamespace(namespace: string): boolean {
@@ -180,8 +204,18 @@ export class HubCache {
 
   #keeps(policy: JsonObject): boolean {
     const isLabelled = stringAt(policy, 'metadata', 'labels', LABELS.rootPolicy) !== undefined;
-    if (!isLabelled) return true;
-    const root = rootNameOf(versionOf(policy).name);
-    return owns(this.sharding, root) || (root !== undefined && this.transfers.hasClaimed(root));
+    return !isLabelled || this.ownership.caches(rootNameOf(versionOf(policy).name));
+  }
+
+  #setsIn(namespace: string): (name: string) => PolicySet | undefined {
+    return (name) => this.sets.store.get(keyOf({ namespace, name }));
+  }
+
+  #pinSets(namespace: string): void {
+    const roots = this.rollouts.store
+      .by('namespace', namespace)
+      .filter(({ spec }) => spec.targetRef.kind === 'PolicySet')
+      .flatMap((rollout) => this.rootsOf(rollout));
+    this.ownership.pin(namespace, new Set(roots.map(({ name }) => name)));
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { effectiveDefinition } from '../api/effective-definition.js';
 import { decodeObject } from '../api/json-codec.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { stringMapSchema } from '../api/object.js';
@@ -6,12 +7,14 @@ import { definitionsOf } from '../api/policy.js';
 import {
   complianceOfMessage,
   detailOf,
+  isTemplateErrorMessage,
   nanosOfEventName,
   parseReplicaStatus,
   type HistoryEntry,
   type TemplateDetail,
 } from '../api/replica-status.js';
 import { parseTime } from '../api/time.js';
+import { ANNOTATIONS } from '../api/well-known.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
 
 const MAX_MESSAGE_BYTES = 400;
@@ -35,6 +38,8 @@ export interface JudgedReceipt extends Receipt {
   /** Absent while any template is silent, pending, or has yet to report on this change. */
   readonly verdict: 'Compliant' | 'NonCompliant' | undefined;
   readonly message: string;
+  /** What a `NonCompliant` verdict rests on. Only an `enforced` violation is expected to end by itself. */
+  readonly cause?: 'template-error' | 'inform' | 'enforced';
   /** When each template was last anything but compliant. */
   readonly lapses: string;
 }
@@ -66,27 +71,49 @@ export function owesReport(
   return !newest || (mark > 0n && timeOfEntry(newest) <= mark + SAME_REPORT_NANOS);
 }
 
-/** A replica's status has no generation, so a verdict counts only if it came after the receipt's marks. */
+function isEnforced(definition: JsonObject, action: string | undefined): boolean {
+  const effective = stringAt(effectiveDefinition(definition, action), 'spec', 'remediationAction') ?? action;
+  return effective?.toLowerCase() === 'enforce';
+}
+
+type Violation = Required<Pick<JudgedReceipt, 'cause' | 'message'>>;
+
+function violationOf(definition: JsonObject, action: string | undefined, detail?: TemplateDetail): Violation {
+  const message = detail?.history?.[0]?.message ?? '';
+  if (isTemplateErrorMessage(message)) return { cause: 'template-error', message };
+  return { cause: isEnforced(definition, action) ? 'enforced' : 'inform', message };
+}
+
+/**
+ * A replica's status has no generation, so a verdict counts only if it came after the receipt's marks. A hub
+ * template's error needs no report, and an agent does not repeat one that it has made before.
+ */
 export function judge(receipt: Receipt, replica: JsonObject): JudgedReceipt {
-  const status = parseReplicaStatus(replica);
-  const templates = definitionsOf(replica).map((definition) => {
+  const [status, action] = [parseReplicaStatus(replica), stringAt(replica, 'spec', 'remediationAction')];
+  const templates = definitionsOf(replica).map((definition = {}) => {
     const name = stringAt(definition, 'metadata', 'name') ?? '';
     const detail = detailOf(status, name);
-    return { detail, owes: owesReport(receipt, name, detail), isChanged: Object.hasOwn(receipt.after, name) };
+    const isChanged = Object.hasOwn(receipt.after, name);
+    return { definition, detail, owes: owesReport(receipt, name, detail), isChanged };
   });
   const isOwing = templates.some(({ owes }) => owes);
-  // A standing violation may be the very thing that the change is about to mend.
-  const failing = templates.find(
-    ({ detail, owes, isChanged }) => detail?.compliant === 'NonCompliant' && (isChanged ? !owes : !isOwing),
-  );
+  const violations = templates.flatMap(({ definition, detail, owes, isChanged }): Violation[] => {
+    const error = stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+    if (error) return [{ cause: 'template-error', message: `NonCompliant; template-error; ${error}` }];
+    // A standing violation may be the very thing that the change is about to fix.
+    const counts = detail?.compliant === 'NonCompliant' && (isChanged ? !owes : !isOwing);
+    return counts ? [violationOf(definition, action, detail)] : [];
+  });
+  const violation = violations.find(({ cause }) => cause !== 'enforced') ?? violations[0];
   const isCompliant = !isOwing && templates.every(({ detail }) => detail?.compliant === 'Compliant');
   const lapses = templates.map(({ detail }) =>
     timeOfEntry(detail?.history?.find(({ message }) => complianceOfMessage(message) !== 'Compliant')),
   );
   return {
     ...receipt,
-    verdict: failing ? 'NonCompliant' : isCompliant ? 'Compliant' : undefined,
-    message: truncateBytes(failing?.detail?.history?.[0]?.message ?? '', MAX_MESSAGE_BYTES),
+    verdict: violation ? 'NonCompliant' : isCompliant ? 'Compliant' : undefined,
+    cause: violation?.cause,
+    message: truncateBytes(violation?.message ?? '', MAX_MESSAGE_BYTES),
     lapses: lapses.join(),
   };
 }

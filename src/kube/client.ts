@@ -74,9 +74,11 @@ export class KubeClient {
   async get(
     resource: Resource,
     target: Target,
-    { signal }: CallOptions = {},
+    options: Pick<ListOptions, 'signal' | 'metadataOnly'> = {},
   ): Promise<JsonObject | undefined> {
-    return unlessNotFound(this.request({ method: 'GET', path: objectPath(resource, target), signal }));
+    const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadata') : undefined;
+    const path = objectPath(resource, target);
+    return unlessNotFound(this.request({ method: 'GET', path, accept, signal: options.signal }));
   }
 
   /** One consistent snapshot, a page at a time. It rejects with 410 if the snapshot expires on the way. */

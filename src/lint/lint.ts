@@ -5,6 +5,7 @@ import { readManifests, type ReadOptions } from '../manifests/read.js';
 import { checkDependencies } from './dependencies.js';
 import { error, findingOf, warning, type Finding, type Problem, type Subject } from './finding.js';
 import { checkInventory, Inventory } from './references.js';
+import { checkRollouts } from './rollouts.js';
 import { checkSchema } from './schema/check.js';
 import { CrdCatalog, type Crd } from './schema/crds.js';
 import { checkTemplateNames } from './template-names.js';
@@ -105,6 +106,7 @@ export async function lint(paths: readonly string[], options: LintOptions = {}):
     checkInventory(inventory),
     checkTemplateNames(inventory.current('Policy')),
     checkDependencies(inventory),
+    checkRollouts(inventory),
   );
   return { objects: subjects.length, findings: inOrder(findings.flat()) };
 }

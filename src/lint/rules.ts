@@ -16,7 +16,8 @@ export const RULES = {
   'template-name-clash': 'Two policy templates share a name',
   'dependency-cycle': 'Policies or templates wait for each other',
   'dependency-conflict': 'A template waits for two states of one object',
-  'dangling-reference': 'A binding or a set names an object that is not in the files',
+  'dangling-reference': 'A binding, a set or a rollout names an object that is not in the files',
+  'rollout-not-required': "A rollout's target could be delivered without it",
   'invalid-placement': 'The scheduler would refuse a Placement',
   'placement-drops-unreachable': 'A Placement drops a cluster the moment that it is unreachable',
 } as const;

@@ -8,7 +8,7 @@ import { OverrideController } from '../override/controller.js';
 import type { Plans } from '../placement/plan.js';
 import { PolicySetController } from '../policy-set/controller.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
-import type { ReplicaHistory } from '../replicated-policy/maintainer.js';
+import type { ReplicaHistory } from '../replicated-policy/history.js';
 import { RolloutController } from '../rollout/controller.js';
 import { RootPolicyReconciler } from '../root-policy/reconciler.js';
 import type { ConnectedHub } from './hub-connection.js';
@@ -42,10 +42,8 @@ export function startReplicatedPolicyReconciler(
   history?: ReplicaHistory,
   overrides?: OverrideController,
 ): ReplicatedPolicyController {
-  const rollouts = new RolloutController(hub, plans, hub.keys);
   return new ReplicatedPolicyController(hub, plans, {
-    gate: rollouts.gate,
-    gatekeeper: rollouts,
+    rollouts: new RolloutController(hub, plans),
     concurrency: concurrency.replicatedPolicy,
     keys: hub.keys,
     onPatched: (report) => overrides?.report(report),

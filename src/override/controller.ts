@@ -47,8 +47,8 @@ export class OverrideController {
     const { queue } = this.#controller;
     this.#subscriptions = [
       hub.cache.overrides.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
-      hub.cache.transfers.subscribe(() => {
-        for (const key of hub.cache.overrides.store.keys()) queue.add(key);
+      hub.cache.ownership.subscribe((root) => {
+        for (const key of hub.cache.overrides.store.keysBy('root', keyOf(root))) queue.add(key);
       }),
       plans.subscribe((change) => this.#onPlan(change)),
     ];
@@ -60,7 +60,7 @@ export class OverrideController {
 
   report(report: PatchReport): void {
     const rootKey = keyOf(report.content.root);
-    if (!sameTarget(this.#plans.planOf(rootKey)?.placement.targets.get(report.cluster), report.target))
+    if (!sameTarget(this.#plans.replanIfStale(rootKey)?.placement.targets.get(report.cluster), report.target))
       return;
     const reports = this.#reports.get(rootKey) ?? new Map<string, PatchReport>();
     this.#reports.set(rootKey, reports.set(report.cluster, report));
@@ -87,9 +87,9 @@ export class OverrideController {
     const override = cache.overrides.store.get(key);
     const since = this.#waiting.get(key) ?? runtime.clock.monotonic();
     this.#waiting.delete(key);
-    if (!override || !cache.builds(nameFromKey(override.rootKey))) return DONE;
+    if (!override || !cache.owns(nameFromKey(override.rootKey))) return DONE;
 
-    const plan = this.#plans.planOf(override.rootKey);
+    const plan = this.#plans.replanIfStale(override.rootKey);
     const tally = plan && this.#tally(override, plan);
     const patience = since + PATIENCE_MS - runtime.clock.monotonic();
     if (tally?.pending && patience > 0) {

@@ -1,5 +1,7 @@
 import type { SetMembers } from '../api/dependencies.js';
-import type { Policy } from '../api/policy.js';
+import { keyOf, type ObjectName } from '../api/object.js';
+import { replicaKeyOf, replicaNameOf, type Policy } from '../api/policy.js';
+import type { HubCache } from '../hub/hub-cache.js';
 import { sameTarget, type Placement } from './resolve.js';
 
 /** All that goes into every replica of a root. It keeps its identity for as long as none of that changes. */
@@ -24,9 +26,12 @@ export interface PlanChange {
   readonly priority: number;
 }
 
-/** The plans of all roots, as current as the cache. */
+/** The plans of all roots. */
 export interface Plans {
+  /** The latest plan that was made. It may lag the cache by one turn of the planner's queue. */
   planOf(rootKey: string): Plan | undefined;
+  /** Makes the plan anew if the cache has changed since. That tells subscribers, and may record an Event. */
+  replanIfStale(rootKey: string): Plan | undefined;
   all(): Iterable<Plan>;
   /** Monotonic time at which a root last went away. */
   readonly lastRemovalAt: number;
@@ -45,4 +50,13 @@ export function affectedClusters({ before, after }: Pick<PlanChange, 'before' | 
   }
   for (const cluster of old?.keys() ?? []) if (!current?.has(cluster)) affected.push(cluster);
   return affected;
+}
+
+/** The keys of a root's replicas: those that are wanted, and those that exist. */
+export function replicaKeysOf(root: ObjectName, plans: Plans, { policies }: HubCache): ReadonlySet<string> {
+  const clusters = [...(plans.planOf(keyOf(root))?.placement.targets.keys() ?? [])];
+  return new Set([
+    ...clusters.map((cluster) => replicaKeyOf(root, cluster)),
+    ...policies.store.keysBy('name', replicaNameOf(root)),
+  ]);
 }

@@ -1,36 +1,8 @@
 import { matchesLabels } from '../api/label-selector.js';
-import { compareText, type StringMap } from '../api/object.js';
+import type { StringMap } from '../api/object.js';
 import type { PlacementDecision } from '../api/placement.js';
-import type { PolicySet } from '../api/policy-set.js';
 import { REMAINING_WAVE } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
-
-type SetNamed = (name: string) => PolicySet | undefined;
-
-/**
- * The policies that a rollout speaks for. One that has left its set, or whose set is gone, stays in the status
- * until its replicas have been dealt with.
- */
-export function policiesOf({ spec: { targetRef }, status }: Rollout, setNamed: SetNamed): readonly string[] {
-  if (targetRef.kind !== 'PolicySet') return [targetRef.name];
-  return [...new Set([...(setNamed(targetRef.name)?.members ?? []), ...(status.policies ?? [])])].sort();
-}
-
-/** Of one namespace's rollouts: one that names the policy comes before one that names its set, and then the oldest. */
-export function governingRollout(
-  policy: string,
-  rollouts: readonly Rollout[],
-  setNamed: SetNamed,
-): Rollout | undefined {
-  return rollouts
-    .filter((rollout) => policiesOf(rollout, setNamed).includes(policy))
-    .sort(
-      (left, right) =>
-        compareText(left.spec.targetRef.kind, right.spec.targetRef.kind) ||
-        compareText(left.createdAt, right.createdAt) ||
-        compareText(left.name, right.name),
-    )[0];
-}
 
 /** The name of the first wave that has the cluster. */
 export function waveOf(

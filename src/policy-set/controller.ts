@@ -87,7 +87,7 @@ export class PolicySetController {
   }
 
   #member(rootKey: string): Member | undefined {
-    const [plan, root] = [this.#plans.planOf(rootKey), this.#hub.cache.root(rootKey)];
+    const [plan, root] = [this.#plans.replanIfStale(rootKey), this.#hub.cache.root(rootKey)];
     return (
       plan &&
       root && {

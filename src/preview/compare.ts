@@ -5,7 +5,7 @@ import { encodeJson } from '../api/json-codec.js';
 import { isJsonArray, isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
-import { ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { digestOf } from '../hub/cached-policy.js';
 import { withoutIvs, yamlOf } from './document.js';
 import { allowing, linesOf, mapLines, MASK, maskCiphertext, type LineMask } from './mask.js';
@@ -62,7 +62,7 @@ function documentOf(replica: Policy): JsonObject {
     annotations: without(
       annotations,
       ANNOTATIONS.lastApplied,
-      ANNOTATIONS.receipt,
+      ...BOOKKEEPING_ANNOTATIONS,
       ANNOTATIONS.parentHistoryId,
     ),
   };

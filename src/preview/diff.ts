@@ -1,11 +1,14 @@
 import { valueAt, type JsonObject } from '../api/json.js';
 import { keyOf, nameFromKey, versionOf } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
+import { NAMESPACES } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { isReplica } from '../api/validate.js';
 import { inBatches } from './batches.js';
-import { gated, withHeldRemovals, type Governed } from './gates.js';
+import { gated, required, withHeldRemovals, type Governed } from './gates.js';
 import { Grouping, type Finding, type Group } from './groups.js';
+import { unlessForbidden } from './hub-access.js';
+import { requirementIn } from './requirements.js';
 import { rolloutIn } from './rollouts.js';
 import { Subject, type DiffRequest } from './subject.js';
 
@@ -35,6 +38,28 @@ function governedOf(
   );
 }
 
+/** Marks what is held for want of a rollout. Each policy namespace is read once, when it first has a finding. */
+function requirementCheck({
+  view,
+  rollouts,
+}: DiffRequest): (finding: Finding, replica: JsonObject | undefined) => Promise<Finding> {
+  const roots = new Map(view.roots.map((root) => [keyOf(root), root]));
+  const reads = new Map<string, Promise<readonly JsonObject[] | undefined>>();
+  return async (finding, replica) => {
+    const { namespace, name } = nameFromKey(finding.policy);
+    if (!namespace || !rollouts || rolloutIn(view, rollouts, { namespace, name })) return finding;
+    const read = reads.get(namespace) ?? unlessForbidden(view.source.find(NAMESPACES, { name: namespace }));
+    reads.set(namespace, read);
+    const found = await read;
+    const sets = view.sets.filter((set) => set.namespace === namespace);
+    const sources = { sets, namespace: found && (found[0] ?? ('absent' as const)) };
+    return required(
+      finding,
+      requirementIn(sources, name, roots.get(finding.policy), replica ? [replica] : []),
+    );
+  };
+}
+
 /** The writes to replicas that the operator would make. It holds one page of replicas at a time. */
 export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
   const { view, base } = request;
@@ -55,6 +80,7 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
 
   /** The rollouts that have a change to stage. Clusters that only join a policy are none. */
   const revised = new Set<Rollout>();
+  const checkRequirement = requirementCheck(request);
   const check = async (
     subject: Subject,
     cluster: string,
@@ -62,13 +88,14 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   ): Promise<Finding | undefined> => {
     const finding = await subject.check(cluster, replica);
     const { staging } = subject;
-    if (!finding || !staging) return finding;
+    if (!finding || !staging) return finding && checkRequirement(finding, replica);
     const { rollout } = staging;
     if (replica && finding.action !== 'unknown') revised.add(rollout);
     const { revision, completedRevision } = rollout.status;
     // Without files, a difference under an unfinished revision is that revision's.
-    const supersedes = revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
-    return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), supersedes });
+    const isNewRevision =
+      revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
+    return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), isNewRevision });
   };
   const judge = async (policy: JsonObject): Promise<Finding | undefined> => {
     const { namespace: cluster, name } = versionOf(policy);
@@ -78,7 +105,7 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
     const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;
     return !isWanted && isConcerned && view.clusters.has(cluster) && !isLeaving
-      ? removalOf(policy, subject)
+      ? checkRequirement(removalOf(policy, subject), policy)
       : undefined;
   };
   let done = 0;

@@ -1,7 +1,8 @@
 import type { JsonObject } from '../api/json.js';
-import { keyOf } from '../api/object.js';
-import { ROLLOUT_ANNOTATIONS } from '../api/rollout-status.js';
+import { keyOf, nameFromKey } from '../api/object.js';
+import { describeRequirement, type RolloutRequirement } from '../api/rollout-requirement.js';
 import { countOf, type Rollout } from '../api/rollout.js';
+import { holdReasons, type HoldFacts, type HoldReason } from '../placement/hold.js';
 import type { Finding, Gate, Group } from './groups.js';
 import type { Staging } from './staging.js';
 
@@ -13,43 +14,53 @@ export interface Write {
   readonly cluster: string;
   readonly managedCluster: JsonObject | undefined;
   /** It belongs to a new revision, which the present one's approvals and halt do not bind. */
-  readonly supersedes: boolean;
+  readonly isNewRevision: boolean;
 }
 
 /** Adds what the policy's rollout would do about a write to one cluster. */
 export function gated(finding: Finding, { rollout, waveOf }: Staging, write: Write): Finding {
   if (finding.action === 'unknown') return finding;
-  const { spec, status, annotations } = rollout;
-  const name = keyOf(rollout);
-  if (finding.action === 'keep')
+  const [name, wave] = [keyOf(rollout), waveOf(write.cluster, write.managedCluster)];
+  const { isNewRevision } = write;
+  const change = { kind: 'write', wave, isNewRevision, breaksTemplate: finding.action === 'keep' } as const;
+  const reasons = holdReasons({ rollout, change });
+  const has = (kind: HoldReason['kind']): boolean => reasons.some((reason) => reason.kind === kind);
+  if (has('TemplateError'))
     return holding(
       finding,
       { name, holds: ['template-error'] },
       `the rollout ${name} keeps the last good replica`,
     );
 
-  const wave = waveOf(write.cluster, write.managedCluster);
-  if (wave === undefined) return finding;
-  const isUnderWay = !write.supersedes && status.revision > status.completedRevision;
-  // A revision that has completed goes to a new cluster at once.
-  if (!write.supersedes && !isUnderWay)
-    return spec.paused
-      ? holding(finding, { name, holds: ['paused'] }, `the rollout ${name} is paused`)
-      : finding;
-
-  const index = spec.waves.findIndex((one) => one.name === wave);
-  const isApproved =
-    isUnderWay && annotations[ROLLOUT_ANNOTATIONS.approveWave(wave)] === String(status.revision);
-  const needsApproval = spec.waves[index]?.approval === 'Manual' && !isApproved;
   const stops = [
-    ...(isUnderWay && status.phase === 'Halted' ? (['halted'] as const) : []),
-    ...(spec.paused ? (['paused'] as const) : []),
+    ...(has('Halted') ? (['halted'] as const) : []),
+    ...(has('Paused') ? (['paused'] as const) : []),
   ];
-  const holds: Gate['holds'] = ['staged', ...stops, ...(needsApproval ? (['approval'] as const) : [])];
-  const position = (index < 0 ? spec.waves.length : index) + 1;
+  if (!has('Halted') && !has('AwaitingTurn') && !has('AwaitingApproval')) {
+    if (has('Paused')) return holding(finding, { name, holds: ['paused'] }, `the rollout ${name} is paused`);
+    return has('Invalid')
+      ? holding(finding, { name, holds: ['invalid'] }, `the rollout ${name} is invalid`)
+      : finding;
+  }
+  const holds: Gate['holds'] = [
+    'staged',
+    ...stops,
+    ...(has('AwaitingApproval') ? (['approval'] as const) : []),
+  ];
+  const index = rollout.spec.waves.findIndex((one) => one.name === wave);
+  const position = (index < 0 ? rollout.spec.waves.length : index) + 1;
   const state = stops.length > 0 ? `, which is ${stops.join(' and ')}` : '';
-  const note = `it is staged by the rollout ${name}${state}${needsApproval ? '; the wave needs approval' : ''}`;
+  const note = `it is staged by the rollout ${name}${state}${has('AwaitingApproval') ? '; the wave needs approval' : ''}`;
   return holding(finding, { name, wave, position, holds }, note);
+}
+
+/** Adds what a requirement would do about a change to a policy that has no rollout. */
+export function required(finding: Finding, requirement: RolloutRequirement | undefined): Finding {
+  const change: HoldFacts['change'] = { kind: finding.action === 'lose' ? 'removal' : 'write' };
+  const [reason] = finding.action === 'unknown' ? [] : holdReasons({ requirement, change });
+  if (reason?.kind !== 'RolloutRequired') return finding;
+  const note = `it is held, because ${describeRequirement(reason.requirement, nameFromKey(finding.policy).name)}`;
+  return holding(finding, { holds: ['rollout-required'] }, note);
 }
 
 /** A policy's rollout, and the clusters that the policy would be placed on. */
@@ -64,16 +75,19 @@ export function withHeldRemovals(groups: readonly Group[], byPolicy: ReadonlyMap
     group.action === 'lose' ? byPolicy.get(group.policy)?.rollout : undefined;
   const holds = (rollout: Rollout): boolean => {
     const { maxRemovals } = rollout.spec;
-    if (maxRemovals === undefined) return false;
     const losing = new Set(groups.flatMap((group) => (lossOf(group) === rollout ? group.clusters : [])));
     const placed = [...byPolicy.values()].flatMap((one) => (one.rollout === rollout ? one.targets : []));
-    const limit = countOf(maxRemovals, new Set([...placed, ...losing]).size);
-    return rollout.status.removals?.held === true || losing.size > limit;
+    const limit = countOf(maxRemovals ?? Infinity, new Set([...placed, ...losing]).size);
+    // The status cannot know of a withdrawal that has yet to be applied.
+    const isPermitted = losing.size > limit ? false : undefined;
+    return holdReasons({ rollout, change: { kind: 'removal' }, isPermitted }).length > 0;
   };
   return groups.map((group) => {
     const rollout = lossOf(group);
     if (!rollout || !holds(rollout)) return group;
     const name = keyOf(rollout);
+    if (rollout.status.phase === 'Invalid')
+      return holding(group, { name, holds: ['invalid'] }, `the rollout ${name} is invalid`);
     const verb = rollout.status.removals?.held ? 'holds' : 'would hold';
     const note = `the rollout ${name} ${verb} the removals until they are approved: they are past its maxRemovals`;
     return holding(group, { name, holds: ['removals'] }, note);

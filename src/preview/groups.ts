@@ -8,12 +8,21 @@ const PLACEHOLDER = '<cluster>';
 
 /** What a PolicyRollout would do about a finding. */
 export interface Gate {
-  /** `namespace/name`. */
-  readonly name: string;
+  /** `namespace/name`. Absent where a rollout is required and there is none. */
+  readonly name?: string;
   readonly wave?: string;
   /** The wave's place in the order, from 1. */
   readonly position?: number;
-  readonly holds: readonly ('staged' | 'halted' | 'paused' | 'approval' | 'removals' | 'template-error')[];
+  readonly holds: readonly (
+    | 'staged'
+    | 'halted'
+    | 'paused'
+    | 'approval'
+    | 'removals'
+    | 'template-error'
+    | 'invalid'
+    | 'rollout-required'
+  )[];
 }
 
 /** What would happen to one policy on one cluster. It holds no secret. */

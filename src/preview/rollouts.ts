@@ -1,25 +1,25 @@
+import { governingRollout } from '../api/governing-rollout.js';
 import type { JsonObject } from '../api/json.js';
 import { keyOf, type ObjectName } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
 import { hasStatus } from '../kube/errors.js';
-import { governingRollout } from '../placement/waves.js';
 import { placementNamesOf, stagingOf, type Staging } from './staging.js';
 import { placementOf, snapshotOf, type HubView } from './view.js';
 
-/** Those of all namespaces, with the files. A hub without the CRD has none. */
+/** Those of all namespaces, with the files. A hub without the CRD has none. `undefined` where RBAC refuses. */
 export async function readRollouts({
   source,
   files,
-}: Pick<HubView, 'source' | 'files'>): Promise<{ rollouts: Rollout[]; notes: string[] }> {
+}: Pick<HubView, 'source' | 'files'>): Promise<{ rollouts: Rollout[] | undefined; notes: string[] }> {
   const { plural } = POLICY_ROLLOUTS;
   let found: readonly JsonObject[];
   try {
     found = await source.find(POLICY_ROLLOUTS, {});
   } catch (error) {
     if (hasStatus(error, 403))
-      return { rollouts: [], notes: [`you may not list ${plural}, so waves and holds are not shown`] };
+      return { rollouts: undefined, notes: [`you may not list ${plural}, so waves and holds are not shown`] };
     if (!hasStatus(error, 404)) throw error;
     const unserved = `the hub does not serve ${plural}, so those in the files would hold nothing back`;
     return { rollouts: [], notes: files.has(POLICY_ROLLOUTS) ? [unserved] : [] };

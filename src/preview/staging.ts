@@ -3,7 +3,6 @@ import { objectAt, type JsonObject } from '../api/json.js';
 import { stringMapSchema } from '../api/object.js';
 import type { PlacementDecision } from '../api/placement.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
-import type { LabelledPolicy } from '../hub/cached-policy.js';
 import type { PlacementEntry } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
 
@@ -33,24 +32,4 @@ export function stagingOf(
       return waveOf(rollout, { labels, groups: groups.get(cluster) });
     },
   };
-}
-
-/** What is known of one placed cluster. */
-export interface Candidate {
-  readonly wave: string | undefined;
-  readonly receipt?: LabelledPolicy['receipt'];
-  /** Its replica is known to be missing or out of date. */
-  readonly isBehind: boolean;
-}
-
-/** Whether the cluster is one of those that the rollout may be keeping a change from. */
-export function mayWait({ uid, spec, status }: Rollout, { wave, receipt, isBehind }: Candidate): boolean {
-  const { phase, revision, completedRevision, waves } = status;
-  if (isBehind && (spec.paused || phase === 'Invalid')) return true;
-  const own = waves?.find(({ name }) => name === wave);
-  const hasRevision = receipt?.rollout === uid && receipt.revision >= revision;
-  if (!own || revision <= completedRevision || hasRevision) return false;
-  // A cluster that never blocks is in no count.
-  const isClosed = phase === 'Halted' || own.phase === 'Pending' || own.phase === 'AwaitingApproval';
-  return own.waiting > 0 || (isBehind && isClosed);
 }

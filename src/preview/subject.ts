@@ -6,9 +6,9 @@ import { POLICIES, SERVICE_ACCOUNTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, sameDigests } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
+import { holdReasons } from '../placement/hold.js';
 import type { Placement, Target } from '../placement/resolve.js';
-import { digestsOf } from '../replicated-policy/writer.js';
-import { templateErrorOf } from '../rollout/content.js';
+import { digestsOf, templateErrorsOf } from '../replicated-policy/content.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { addition, compare, mayExposeSecrets } from './compare.js';
 import type { Action, Finding } from './groups.js';
@@ -23,7 +23,7 @@ export interface DiffRequest {
   /** Without the files. Absent if there are none. */
   readonly base: HubView | undefined;
   readonly templates: TemplateOptions;
-  /** With the files. */
+  /** With the files. Absent where the caller may not list them. */
   readonly rollouts?: readonly Rollout[];
   /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
   readonly showStale?: boolean;
@@ -134,8 +134,12 @@ export class Subject {
     if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
 
     const old = parsePolicy(replica);
-    const keepsLastGood = this.staging?.rollout.spec.onTemplateError === 'KeepLastGood';
-    if (keepsLastGood && failures.length > 0 && !templateErrorOf(old)) return found('keep', failures);
+    const breaksTemplate = failures.length > 0 && !templateErrorsOf(old).some(Boolean);
+    const [reason] = holdReasons({
+      rollout: this.staging?.rollout,
+      change: { kind: 'write', breaksTemplate },
+    });
+    if (reason?.kind === 'TemplateError') return found('keep', failures);
 
     const suspect = this.#suspect || preview.exposesSecrets;
     const earlier = await this.#earlier?.renderer.render({

@@ -2,7 +2,7 @@ import { spellsTrue } from '../api/boolean.js';
 import { rewriteDependency, type SetMembers } from '../api/dependencies.js';
 import { without, type ObjectName, type StringMap } from '../api/object.js';
 import type { Dependency, Policy, PolicySpec } from '../api/policy.js';
-import { ANNOTATIONS, POLICY_KEY_PREFIX } from '../api/well-known.js';
+import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, POLICY_KEY_PREFIX } from '../api/well-known.js';
 import { compileDefinitions } from '../templates/compile.js';
 import type { CompiledDefinition, PolicyMetadata, TemplateOptions } from '../templates/environment.js';
 
@@ -21,7 +21,7 @@ export interface Blueprint {
 
 export function draftBlueprint(root: Policy, setMembers: SetMembers, options: TemplateOptions): Blueprint {
   const { namespace, name, spec, labels = {} } = root;
-  const annotations = without(root.annotations ?? {}, ANNOTATIONS.lastApplied);
+  const annotations = without(root.annotations ?? {}, ANNOTATIONS.lastApplied, ANNOTATIONS.requireRollout);
   const copied = (map: StringMap): StringMap =>
     spec.copyPolicyMetadata === false
       ? Object.fromEntries(Object.entries(map).filter(([key]) => key.startsWith(POLICY_KEY_PREFIX)))
@@ -32,7 +32,7 @@ export function draftBlueprint(root: Policy, setMembers: SetMembers, options: Te
     root: { namespace, name, labels: unlessBare(labels), annotations: unlessBare(annotations) },
     labels: copied(labels),
     annotations: {
-      ...copied(without(annotations, ANNOTATIONS.triggerUpdate, ANNOTATIONS.receipt)),
+      ...copied(without(annotations, ANNOTATIONS.triggerUpdate, ...BOOKKEEPING_ANNOTATIONS)),
       [ANNOTATIONS.argoCompareOptions]: 'IgnoreExtraneous',
     },
     spec: replicaSpecOf(root, setMembers),

@@ -1,31 +1,47 @@
-import { keyOf, nameFromKey } from '../api/object.js';
+import { keyOf, nameFromKey, type ObjectName } from '../api/object.js';
 import { replicaKeyOf, rootNameOf } from '../api/policy.js';
-import { sameDigests, type CachedPolicy } from '../hub/cached-policy.js';
+import { ClusterKeys } from '../encryption/cluster-keys.js';
+import type { CachedPolicy } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
-import { affectedClusters, type Plan, type PlanChange, type Plans } from '../placement/plan.js';
+import {
+  affectedClusters,
+  replicaKeysOf,
+  type Plan,
+  type PlanChange,
+  type Plans,
+} from '../placement/plan.js';
 import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
+import { ReplicaDeleter } from './deleter.js';
+import { FreshInputs } from './fresh-inputs.js';
+import type { ReplicaGate } from './gate.js';
+import type { ReplicaHistory } from './history.js';
 import { LimitExceededError } from './limits.js';
-import { Maintainer, type MaintainerOptions } from './maintainer.js';
 import { Pacer } from './pacer.js';
-import { Remover } from './remover.js';
+import { RenderCache } from './render-cache.js';
+import { Renderer, type RendererOptions } from './renderer.js';
+import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
+import { ReplicaWriter } from './writer.js';
 
-export interface ReplicaOptions extends MaintainerOptions {
+export interface ReplicaOptions extends RendererOptions {
   readonly concurrency: number;
-  /** What works the gate. It is stopped with this controller. */
-  readonly gatekeeper?: { readonly footprint: number; stop(): Promise<void> };
+  readonly history?: ReplicaHistory;
+  /** The controller of rollouts. It is stopped with this one. */
+  readonly rollouts: { readonly gate: ReplicaGate; readonly footprint: number; stop(): Promise<void> };
 }
 
-/** Brings each `cluster/replica` key into line with its root's plan: maintained if wanted, else removed. */
+/** Brings each `cluster/replica` key into line with its root's plan: synced if wanted, else deleted. */
 export class ReplicatedPolicyController {
   readonly #hub: HubContext;
-  readonly #plans: Plans;
+  readonly #path: ReplicaPath;
   readonly #controller: Controller;
-  readonly #maintainer: Maintainer;
-  readonly #remover: Remover;
+  readonly #keys: ClusterKeys;
+  readonly #renderer: Renderer;
+  readonly #syncer: ReplicaSyncer;
+  readonly #deleter: ReplicaDeleter;
   readonly #pacer: Pacer;
-  readonly #gatekeeper: ReplicaOptions['gatekeeper'];
+  readonly #rollouts: ReplicaOptions['rollouts'];
   /** When each key's oldest change that has yet to reach its replica was seen. */
   readonly #changedAt = new Map<string, number>();
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
@@ -34,10 +50,10 @@ export class ReplicatedPolicyController {
   readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, plans: Plans, options: ReplicaOptions) {
-    const { policies, clusters, namespaces } = hub.cache;
+    const { policies, clusters, namespaces, ownership } = hub.cache;
+    const { keys, history, rollouts } = options;
     this.#hub = hub;
-    this.#plans = plans;
-    this.#gatekeeper = options.gatekeeper;
+    this.#rollouts = rollouts;
     this.#controller = new Controller(hub.runtime, {
       name: 'replicated-policy',
       concurrency: options.concurrency,
@@ -47,25 +63,28 @@ export class ReplicatedPolicyController {
     });
     const { queue } = this.#controller;
     hub.events.givesWay = () => queue.depth > options.concurrency;
-    this.#maintainer = new Maintainer(hub, plans, options, (key) => this.#onChange(key));
-    this.#remover = new Remover(hub, plans, options.gate);
-    options.gate?.listen({
-      retry: (key) => queue.add(key),
-      resubmit: (key) => {
-        this.#maintainer.resubmit(key);
-        queue.add(key);
-      },
-    });
+    this.#keys = new ClusterKeys(hub, keys, (cluster) => this.#onKeyChange(cluster));
+    this.#renderer = new Renderer(hub, options, this.#keys, (key) => this.#onLookupChange(key));
+    this.#path = {
+      plans,
+      renders: new RenderCache(this.#renderer, keys),
+      inputs: new FreshInputs(hub, plans),
+      gate: rollouts.gate,
+      writer: new ReplicaWriter(hub, keys, this.#keys, history),
+      keys,
+      history,
+    };
+    this.#syncer = new ReplicaSyncer(hub, this.#path);
+    this.#deleter = new ReplicaDeleter(hub, this.#path);
     this.#pacer = new Pacer({
       clock: hub.runtime.clock,
       requeue: (key, priority) => queue.add(key, priority),
       isContended: () => queue.depth > 0,
     });
     this.#subscriptions = [
-      plans.subscribe((change) => {
-        options.gate?.noteChange();
-        this.#fanOut(change);
-      }),
+      plans.subscribe((change) => this.#fanOut(change)),
+      rollouts.gate.subscribe((key) => this.#recheck(key, Priority.change)),
+      ownership.subscribe((root) => this.#onOwnership(root)),
       policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
       clusters.store.subscribe(({ key: cluster, before }) => {
         if (!before) for (const key of policies.store.keysBy('namespace', cluster)) queue.add(key);
@@ -82,10 +101,14 @@ export class ReplicatedPolicyController {
   get footprint(): number {
     return (
       this.#controller.queue.footprint +
-      this.#maintainer.footprint +
-      this.#remover.footprint +
+      this.#keys.footprint +
+      this.#renderer.footprint +
+      this.#path.renders.footprint +
+      this.#path.inputs.footprint +
+      this.#syncer.footprint +
+      this.#deleter.footprint +
       this.#pacer.footprint +
-      (this.#gatekeeper?.footprint ?? 0) +
+      this.#rollouts.footprint +
       this.#changedAt.size +
       this.#stalled.size
     );
@@ -95,17 +118,49 @@ export class ReplicatedPolicyController {
     return this.#controller.queue.busy || this.#pacer.footprint > 0;
   }
 
-  /** For a change that is no edit, and so goes behind any that is. */
+  /** Brings history ids up to date, and renders nothing. That is no edit, and so goes behind any that is. */
   rebuild(replicaKeys: readonly string[] | 'all'): void {
-    for (const key of this.#maintainer.discard(replicaKeys)) this.#controller.queue.add(key, Priority.replay);
+    for (const key of replicaKeys === 'all' ? this.#path.renders.keys() : replicaKeys)
+      this.#recheck(key, Priority.replay);
   }
 
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
-    // Stopping the resolvers releases the renders that are waiting on them.
-    await Promise.all([this.#controller.stop(), this.#maintainer.stop(), this.#gatekeeper?.stop()]);
-    this.#remover.stop();
+    this.#keys.stop();
+    await Promise.all([this.#controller.stop(), this.#renderer.stop(), this.#rollouts.stop()]);
+    this.#path.inputs.stop();
+    this.#deleter.stop();
     this.#pacer.stop();
+  }
+
+  #recheck(key: string, priority: number): void {
+    this.#syncer.recheck(key);
+    this.#controller.queue.add(key, priority);
+  }
+
+  #onLookupChange(key: string): void {
+    const { renders, inputs, gate } = this.#path;
+    renders.invalidate(key);
+    inputs.expire();
+    gate.retract(key);
+    this.#onChange(key);
+  }
+
+  /** Replicas that are held, or whose removal is, follow their cluster's key like those that were delivered. */
+  #onKeyChange(cluster: string): void {
+    const { cache } = this.#hub;
+    const wanted = [...this.#path.plans.all()]
+      .map(({ content }) => replicaKeyOf(content.root, cluster))
+      .filter((key) => this.#path.renders.knows(key));
+    const encrypted = cache.policies.store.by('namespace', cluster).filter(({ iv }) => iv !== undefined);
+    for (const key of new Set([...wanted, ...encrypted.map(keyOf)]))
+      if (!this.#syncer.isSettled(key, cluster)) this.#onChange(key);
+  }
+
+  #onOwnership(root: ObjectName): void {
+    const { plans, inputs } = this.#path;
+    inputs.expire();
+    for (const key of replicaKeysOf(root, plans, this.#hub.cache)) this.#recheck(key, Priority.change);
   }
 
   #onChange(key: string, priority: number = Priority.change): void {
@@ -116,7 +171,7 @@ export class ReplicatedPolicyController {
 
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
-    if (!this.#hub.cache.builds(root)) return;
+    if (!this.#hub.cache.owns(root)) return;
     if (change.before && change.before.content !== change.after?.content)
       this.#pacer.release(change.before.content);
     for (const cluster of affectedClusters(change))
@@ -126,12 +181,12 @@ export class ReplicatedPolicyController {
   /** Neither a change to the status alone nor the echo of our own write is a reason to build again. */
   #onPolicy({ key, before, after, latest, priority }: Change<CachedPolicy>): void {
     if (this.#stalled.has(key)) this.#controller.queue.add(key, priority);
-    if (before?.kind === 'labelled' && sameDigests(before, after)) return;
-    if (this.#maintainer.isAsBuilt(key, after)) return;
+    if (before?.kind === 'labelled' && isSameReplica(before, after)) return;
+    if (this.#syncer.isAsWritten(key, after)) return;
     const concernsUs =
       latest.kind === 'labelled' ||
       this.#hub.cache.isClusterNamespace(latest.namespace) ||
-      this.#maintainer.knows(key);
+      this.#path.renders.knows(key);
     if (concernsUs) this.#onChange(key, priority);
   }
 
@@ -140,21 +195,24 @@ export class ReplicatedPolicyController {
     const { cache } = this.#hub;
     this.#stalled.delete(key);
     const root = rootNameOf(name);
-    const isOurs = root ? cache.builds(root) : cache.ownsHubWork;
-    const plan = root && this.#plans.planOf(keyOf(root));
+    const isOurs = cache.owns(root);
+    const plan = root && this.#path.plans.replanIfStale(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
     if (!isOurs || !plan || !target) {
       if (plan) this.#pacer.pass(plan.content, key);
       this.#changedAt.delete(key);
-      this.#maintainer.forget(key);
-      if (isOurs) return this.#remover.remove(cache.policies.store.get(key), signal);
-      this.#maintainer.cede(key);
+      this.#syncer.forget(key);
+      if (isOurs) return this.#deleter.remove(cache.policies.store.get(key), signal);
+      this.#path.history?.cede?.(key);
       return DONE;
     }
     const turn = this.#pacer.admit(plan.content, key, priority);
     if (!turn) return DONE;
     try {
-      const wrote = await this.#maintainer.maintain(plan.content, cluster, target, { signal, turn });
+      const wrote = await this.#syncer.sync(
+        { key, cluster, content: plan.content, target },
+        { signal, turn },
+      );
       const changedAt = this.#changedAt.get(key);
       this.#changedAt.delete(key);
       if (wrote && changedAt !== undefined)

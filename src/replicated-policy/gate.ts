@@ -1,5 +1,5 @@
-import type { Policy } from '../api/policy.js';
-import type { CachedPolicy } from '../hub/cached-policy.js';
+import type { ObjectName } from '../api/object.js';
+import type { Gates, HoldReason } from '../placement/hold.js';
 import type { RootContent } from '../placement/plan.js';
 import type { Target } from '../placement/resolve.js';
 
@@ -9,44 +9,41 @@ export interface Wanted {
   readonly cluster: string;
   readonly content: RootContent;
   readonly target: Target;
-  /** Secret values that stand in it in clear, as far as it was built. */
-  readonly exposedSecrets?: readonly string[];
 }
 
-export interface Proposal extends Wanted {
-  readonly replica: Policy;
-  readonly existing: CachedPolicy | undefined;
-  /** Whether writing it would alter anything, be it only ciphertext or history ids. */
-  readonly differs: boolean;
-  /** Gives a replica that is being held the history ids that it should have. */
-  readonly withIds: (held: Policy, existing: CachedPolicy) => Promise<Policy>;
+/** What the latest render of a governed replica came to, as its rollout needs to know it. */
+export interface PendingChange extends Wanted {
+  /** `kept` has a template error and leaves the last good replica. `unbuilt` could not be rendered for now. */
+  readonly state: 'delivered' | 'waiting' | 'kept' | 'unbuilt';
+  /** Of its content. Absent if it is unbuilt. */
+  readonly digest?: string;
+  /** Its first template error. */
+  readonly error?: string;
+  /** Whether a cluster could quote a secret in its report on this content. */
+  readonly holdsSecrets?: boolean;
 }
 
-export interface Passage {
-  readonly replica: Policy;
-  /** The version to replace, which may be newer than the one that was proposed against. */
-  readonly existing: CachedPolicy | undefined;
-  readonly onWritten?: () => void;
+/** A rollout's permission to write one content to one replica. */
+export interface WritePermit {
+  readonly digest: string | undefined;
+  /** Absent where the cluster has had this content all along, and may only have it repaired. */
+  readonly revision: number | undefined;
 }
 
-export interface GateListener {
-  /** The gate may now answer otherwise for this key. */
-  readonly retry: (replicaKey: string) => void;
-  /** The gate needs a proposal for this key, even if its replica is as it should be. */
-  readonly resubmit: (replicaKey: string) => void;
+export interface GateFacts extends Gates {
+  readonly permit: WritePermit | undefined;
+  readonly isRemovalPermitted: boolean;
 }
 
-/** What stands between a built replica and the hub. */
+/** How the replica path and the rollouts inform each other. Neither side calls on the other to write. */
 export interface ReplicaGate {
-  listen(listener: GateListener): void;
-  /** A policy, its placement or something that a template read has changed. */
-  noteChange(): void;
-  /** The key's last proposal is out of date, and another is coming. */
+  factsOf(root: ObjectName, replicaKey: string): GateFacts;
+  /** The subscriber hears of each key whose facts may have changed. Returns the way to unsubscribe. */
+  subscribe(subscriber: (replicaKey: string) => void): () => void;
+  report(change: PendingChange): void;
+  /** The key's last report is out of date, and another is coming. */
   retract(replicaKey: string): void;
-  /** The key is no longer wanted. */
+  /** The key is no longer wanted, or is another shard's. */
   forget(replicaKey: string): void;
-  noteFailedBuild(wanted: Wanted): void;
-  /** `undefined` holds the proposal back. */
-  pass(proposal: Proposal, signal: AbortSignal): Promise<Passage | undefined>;
-  mayRemove(replica: CachedPolicy, signal: AbortSignal): Promise<boolean>;
+  noteHold(root: ObjectName, change: 'write' | 'removal', reason: HoldReason): void;
 }

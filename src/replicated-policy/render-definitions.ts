@@ -12,7 +12,10 @@ import type { Blueprint } from './blueprint.js';
 import { withLookupLimit } from './limits.js';
 
 /** All that building a replica takes from outside. Each is asked for only if a definition needs it. */
-export interface RenderInputs extends Pick<RenderEnvironment, 'now' | 'randomBytes' | 'schedule' | 'onCost'> {
+export interface RenderInputs extends Pick<
+  RenderEnvironment,
+  'now' | 'randomBytes' | 'schedule' | 'onCost' | 'onUnrepeatable'
+> {
   readonly resolver: () => Promise<{ readonly kind: 'ready'; readonly lookups: LookupSource } | Unusable>;
   readonly key: () => Promise<Uint8Array>;
 }
@@ -76,6 +79,7 @@ export async function renderDefinitions(
     randomBytes: inputs.randomBytes,
     schedule: inputs.schedule,
     onCost: inputs.onCost,
+    onUnrepeatable: inputs.onUnrepeatable,
   };
 
   const definitions: (JsonObject | undefined)[] = [];

@@ -1,120 +1,146 @@
-import { messageOf } from '../api/errors.js';
 import { encodeJson } from '../api/json-codec.js';
-import { jsonEqual, type JsonObject } from '../api/json.js';
-import { keyOf } from '../api/object.js';
-import type { Policy, PolicySpec } from '../api/policy.js';
-import { POLICIES } from '../api/resources.js';
-import {
-  cachePolicy,
-  digestOfMetadata,
-  digestOfSpec,
-  type CachedPolicy,
-  type Digests,
-} from '../hub/cached-policy.js';
+import { jsonEqual } from '../api/json.js';
+import { keyOf, without } from '../api/object.js';
+import type { Policy } from '../api/policy.js';
+import type { RolloutRequirement } from '../api/rollout-requirement.js';
+import { ANNOTATIONS } from '../api/well-known.js';
+import { parseIv } from '../encryption/cipher.js';
+import type { ClusterKeys } from '../encryption/cluster-keys.js';
+import type { KeyCache } from '../encryption/key-cache.js';
+import { sameDigests, type CachedPolicy } from '../hub/cached-policy.js';
+import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
-import { recordLimit, recordOnRoot } from '../hub/root-events.js';
-import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
-import type { RootContent } from '../placement/plan.js';
-import { redactText } from '../templates/redact.js';
-import { LimitExceededError, nameFault, sizeFault, statusFault } from './limits.js';
+import type { Receipt } from '../hub/receipt.js';
+import { recordOnRoot } from '../hub/root-events.js';
+import { digestsOf, ivOf, reencrypted, withIv } from './content.js';
+import type { Wanted } from './gate.js';
+import type { ReplicaHistory } from './history.js';
+import type { LiveReplica } from './live-replica.js';
+import { recordedOriginOf, renderedFromOf } from './origin.js';
+import type { Render } from './renderer.js';
+import { sendReplica, type RootRef } from './send.js';
 
-/** etcd's default. An update with a smaller spec may have been refused for that one replica's status. */
-const USUAL_OBJECT_BYTES = 1.5 * 1024 * 1024;
+const NO_IDS = { parentId: undefined, templateIds: undefined };
 
-/** The smallest spec of each root version that is too large on any cluster. No larger one is sent. */
-const refusedBytes = new WeakMap<RootContent['root'], number>();
+/** A render under its cluster's present key and IV, and with its history ids. */
+export type Draft = Render;
 
-/** A limit is reported once for each root version, so that a fleet does not use up the root's Events. */
-const reported = new WeakSet<RootContent['root']>();
-
-export function digestsOf({ labels, annotations, spec }: Policy): Digests {
-  return { specDigest: digestOfSpec(spec), metadataDigest: digestOfMetadata(labels, annotations) };
+/** Sets the annotations that are given, and removes those that are `undefined`. */
+function annotated(replica: Policy, notes: Readonly<Record<string, string | undefined>>): Policy {
+  const entries = Object.entries(notes);
+  if (entries.every(([key, value]) => replica.annotations?.[key] === value)) return replica;
+  const annotations = without(replica.annotations ?? {}, ...Object.keys(notes));
+  for (const [key, value] of entries) if (value !== undefined) annotations[key] = value;
+  return { ...replica, annotations };
 }
 
-export interface ReplicaWrite {
-  readonly root: RootContent['root'];
-  readonly replica: Policy;
-  readonly existing: CachedPolicy | undefined;
-  /** Secret values that stand in the replica in clear, and that a refusal might quote. */
-  readonly exposedSecrets: readonly string[];
+/** The value of `rollout-required-by` for a replica that is wanted. */
+function recordOf(requirement: RolloutRequirement | undefined): string | undefined {
+  return requirement?.state === 'dropped' ? undefined : requirement?.sources.join(',');
 }
 
-/**
- * Creates the replica in its final form, or replaces the version that was seen, which keeps its status.
- * Resolves to what the server stored: an admission webhook may have changed it.
- */
-export async function writeReplica(
-  hub: HubContext,
-  write: ReplicaWrite,
-  signal: AbortSignal,
-): Promise<CachedPolicy> {
-  const { cache, client, events } = hub;
-  const { root, replica, existing, exposedSecrets } = write;
-  const { spec, ...metadata } = replica;
-  refusePastLimits(hub, root, spec);
-  let answer: JsonObject;
-  try {
-    if (existing) {
-      const { uid, resourceVersion, attachments } = existing;
-      answer = await client.update(
-        POLICIES,
-        { metadata: { ...metadata, ...attachments, uid, resourceVersion }, spec },
-        { signal },
-      );
-    } else {
-      answer = await client.create(POLICIES, { metadata, spec }, { signal });
-    }
-  } catch (error) {
-    if (isTooLarge(error)) {
-      const bytes = bytesOf(spec);
-      if (existing && bytes < USUAL_OBJECT_BYTES) refuse(hub, root, statusFault(replica.namespace, bytes));
-      refusedBytes.set(root, Math.min(bytes, refusedBytes.get(root) ?? Infinity));
-      refusePastLimits(hub, root, spec);
-    }
-    const failure =
-      error instanceof ApiError
-        ? new ApiError(error.status, error.reason, redactText(error.message, exposedSecrets))
-        : error;
-    if (isConflict(error) || (existing && isNotFound(error))) await cache.policies.refresh(replica, signal);
-    else if (!signal.aborted) reportWriteFailure(hub, root, replica.namespace, messageOf(failure));
-    throw failure;
-  }
-  const what = existing ? 'updated for' : 'propagated to';
-  recordOnRoot(events, root, 'Normal', `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`);
-  // Comparing is cheaper than hashing, and the spec that was sent may have its digest already.
-  const stored = jsonEqual(answer.spec, spec) ? { ...answer, spec } : answer;
-  return cache.policies.record(stored) ?? cachePolicy(stored);
-}
-
-function bytesOf(spec: PolicySpec): number {
-  return Buffer.byteLength(encodeJson(spec));
-}
-
-function refusePastLimits(hub: HubContext, root: RootContent['root'], spec: PolicySpec): void {
-  const refused = refusedBytes.get(root);
-  const fault = nameFault(root) ?? (refused !== undefined && bytesOf(spec) >= refused && sizeFault(refused));
-  if (fault) refuse(hub, root, fault);
-}
-
-function refuse({ events, metrics }: HubContext, root: RootContent['root'], fault: string): never {
-  metrics.countFailure(root);
-  if (!reported.has(root)) recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${fault}`);
-  reported.add(root);
-  throw new LimitExceededError(fault);
-}
-
-export function reportWriteFailure(
-  { events, metrics }: HubContext,
-  root: RootContent['root'],
-  cluster: string,
-  cause: string,
-): void {
-  metrics.countFailure(root);
-  recordOnRoot(
-    events,
-    root,
-    'Warning',
-    `Policy ${keyOf(root)} could not be written for cluster ${cluster}: ${cause}`,
-    'PolicyPropagationFailed',
+/** Whether a write of the draft would alter nothing. */
+export function isStoredAs(
+  { replica, origin }: Draft,
+  requirement: RolloutRequirement | undefined,
+  existing: CachedPolicy | undefined,
+): boolean {
+  if (existing?.kind !== 'labelled') return false;
+  return (
+    sameDigests(digestsOf(replica), existing) &&
+    existing.rolloutRequiredBy === recordOf(requirement) &&
+    existing.renderedFrom === (origin && renderedFromOf(origin, replica))
   );
+}
+
+export interface Delivery {
+  readonly root: RootRef;
+  readonly draft: Draft;
+  /** The version to replace. */
+  readonly existing: CachedPolicy | undefined;
+  readonly receipt: Receipt | undefined;
+  readonly requirement: RolloutRequirement | undefined;
+}
+
+export interface Upkeep {
+  readonly root: RootRef;
+  readonly content: Policy;
+  readonly live: LiveReplica;
+  readonly requirement: RolloutRequirement | undefined;
+}
+
+/** The only writer of replicas. It gives any content its cluster's key, its history ids and its bookkeeping. */
+export class ReplicaWriter {
+  readonly #hub: HubContext;
+  readonly #keyCache: KeyCache;
+  readonly #keys: ClusterKeys;
+  readonly #history: ReplicaHistory | undefined;
+
+  constructor(hub: HubContext, keyCache: KeyCache, keys: ClusterKeys, history: ReplicaHistory | undefined) {
+    this.#hub = hub;
+    this.#keyCache = keyCache;
+    this.#keys = keys;
+    this.#history = history;
+  }
+
+  /** Throws while the render needs a key and the cluster has none. */
+  async draft(
+    { cluster, content }: Wanted,
+    render: Render,
+    existing: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<Draft> {
+    let { replica, key } = render;
+    if (key === undefined) {
+      replica = withIv(replica, existing?.iv);
+    } else {
+      const [oldKey, iv] = [key, parseIv(existing?.iv) ? existing?.iv : ivOf(replica)];
+      key = await this.#keys.obtain(cluster, content.root, signal);
+      if (key !== oldKey || iv !== ivOf(replica))
+        replica = reencrypted(replica, [Buffer.from(oldKey, 'base64')], Buffer.from(key, 'base64'), iv);
+    }
+    // Without the database, a replica keeps the ids that still stand for the same thing.
+    const ids =
+      (await this.#history?.idsFor(replica, render.exposedSecrets)) ??
+      idsToKeep(replica, existing?.kind === 'labelled' ? existing : NO_IDS);
+    return { ...render, replica: withHistoryIds(replica, ids), key };
+  }
+
+  /** Resolves to what the server stored. */
+  async deliver(
+    { root, draft, existing, receipt, requirement }: Delivery,
+    signal: AbortSignal,
+  ): Promise<CachedPolicy> {
+    const { exposedSecrets, origin } = draft;
+    const replica = annotated(draft.replica, {
+      [ANNOTATIONS.receipt]: receipt && encodeJson(receipt),
+      [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
+      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, draft.replica),
+    });
+    const stored = await sendReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal);
+    const what = existing ? 'updated for' : 'propagated to';
+    recordOnRoot(
+      this.#hub.events,
+      root,
+      'Normal',
+      `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`,
+    );
+    return stored;
+  }
+
+  /** Keeps a held replica usable. Its inputs are gone, so it is re-encrypted as it stands. */
+  async keep({ root, content, live, requirement }: Upkeep, signal: AbortSignal): Promise<void> {
+    const { cached: existing } = live;
+    const current = reencrypted(content, this.#keyCache.keysOf(existing.namespace));
+    // A spec from before this process may hold secrets that it does not know of, and so keeps the ids that it has.
+    const exposedSecrets = this.#history?.secretsIn?.(existing);
+    const ids = exposedSecrets && (await this.#history?.idsFor(current, exposedSecrets));
+    const [identified, origin] = [ids ? withHistoryIds(current, ids) : current, recordedOriginOf(existing)];
+    const replica = annotated(identified, {
+      [ANNOTATIONS.rolloutRequiredBy]: requirement?.sources.join(','),
+      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, identified),
+    });
+    if (!jsonEqual({ ...replica }, { ...live.replica }))
+      await sendReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal);
+  }
 }

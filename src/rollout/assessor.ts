@@ -2,22 +2,27 @@ import { jsonEqual } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
+import type { PendingChange } from '../replicated-policy/gate.js';
+import { highestApprovedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
 import { decideRollout, type Decision } from './decide.js';
 import {
-  anyOfferDiffers,
+  anyChangeDiffers,
   clusterFacts,
   contentsOf,
-  currentOffers,
+  currentChanges,
+  highestReceivedRevision,
   lostClusters,
   observedPolicies,
   type Sources,
 } from './gather.js';
-import type { Offer } from './offers.js';
-import { fingerprintOf, hasChanged, superseded, type Contents } from './revision.js';
-import type { ClusterFacts } from './standing.js';
+import { departedOf, fingerprintOf, hasChanged, superseded, type Contents } from './revision.js';
+import { awaitsContent, type ClusterFacts } from './standing.js';
+import { timeViolations, type Violations } from './violations.js';
 
 export interface Assessment extends Decision {
-  readonly offers: readonly Offer[];
+  readonly isNewRevision: boolean;
+  /** The clusters that are placed, as the decision saw them. */
+  readonly clusters: readonly ClusterFacts[];
   /** To be called once the status is stored. */
   readonly commit: () => void;
 }
@@ -26,7 +31,10 @@ export interface Assessment extends Decision {
 interface Known {
   readonly fingerprint: string;
   readonly digests: Contents;
+  /** By replica key: the content of those that have left the placement during this revision. */
+  readonly departed: ReadonlyMap<string, string>;
   readonly unproven: readonly ClusterFacts[];
+  readonly violations: Violations;
 }
 
 /** Works out one rollout's revision, and how far it has come. */
@@ -40,38 +48,43 @@ export class Assessor {
     this.#fingerprintKey = fingerprintKey;
   }
 
-  /** `undefined` while any replica of these roots is being built. */
+  /** `undefined` while any replica of these roots is being rendered. */
   assess(rollout: Rollout, roots: readonly ObjectName[], now: number): Assessment | undefined {
     const sources = this.#sources;
-    const offers = currentOffers(sources, roots);
-    if (!offers) return undefined;
+    const changes = currentChanges(sources, roots);
+    if (!changes) return undefined;
     const stored = rollout.status;
-    const digests = contentsOf(offers, this.#known?.digests);
+    const digests = contentsOf(changes, this.#known?.digests);
     const fingerprint = fingerprintOf(digests, this.#fingerprintKey);
     const known = this.#known?.fingerprint === stored.fingerprint ? this.#known : undefined;
-    const isNew = known
-      ? hasChanged(known.digests, digests) || this.#anyReturnsBehind(stored, offers, known)
-      : fingerprint !== stored.fingerprint;
-    if (isNew) for (const { key } of offers) sources.book.grants.delete(key);
-
     const observed = observedPolicies(sources, roots);
-    const mayBeNoEdit = !known && jsonEqual(observed, stored.observedPolicies);
-    const status = {
-      ...(isNew ? superseded(stored, mayBeNoEdit) : stored),
-      fingerprint,
-      observedPolicies: observed,
-    };
-    const before = isStaged(rollout)
-      ? status
-      : { ...status, completedRevision: status.revision, waves: undefined };
-    const present = clusterFacts(sources, rollout, offers);
-    const lost = lostClusters(sources, isNew ? [] : (this.#known?.unproven ?? []), present);
-    const decision = decideRollout(rollout, before, [...present, ...lost], now);
-    return {
-      ...decision,
-      offers,
-      commit: () => (this.#known = { fingerprint, digests, unproven: decision.unproven }),
-    };
+    const isPolicyEdit =
+      stored.revision > 0 &&
+      observed?.some((policy) => !stored.observedPolicies?.some((old) => jsonEqual(old, policy))) === true;
+
+    let clusters = clusterFacts(sources, rollout, changes);
+    const isNewRevision =
+      (known ? this.#hasNewContent(known, stored, changes, digests) : fingerprint !== stored.fingerprint) ||
+      needsApproval(rollout, clusters, isPolicyEdit);
+    let status: RolloutStatus = { ...stored, fingerprint, observedPolicies: observed };
+    if (isNewRevision) {
+      for (const { key } of changes)
+        if (sources.state.permitOf(key)?.revision !== undefined) sources.state.revoke(key);
+      clusters = clusterFacts(sources, rollout, changes);
+      status = superseded(status, {
+        usedUpTo: Math.max(highestApprovedRevision(rollout), highestReceivedRevision(sources, changes)),
+        waves: inheritedDebts(rollout, isPolicyEdit),
+        mayBeNoEdit: !known && jsonEqual(observed, stored.observedPolicies),
+      });
+    }
+    if (!isStaged(rollout)) status = { ...status, completedRevision: status.revision, waves: undefined };
+
+    const lost = lostClusters(sources, isNewRevision ? [] : (this.#known?.unproven ?? []), clusters);
+    const violations = timeViolations(clusters, this.#known?.violations, stored, now);
+    const decision = decideRollout(rollout, status, [...clusters, ...lost], now, violations);
+    const departed = known && !isNewRevision ? departedOf(known, digests) : new Map<string, string>();
+    const next = { fingerprint, digests, departed, unproven: decision.unproven, violations };
+    return { ...decision, isNewRevision, clusters, commit: () => (this.#known = next) };
   }
 
   /** A fleet takes a while to render, and nobody should take the last revision's end for the next one's. */
@@ -79,23 +92,36 @@ export class Assessor {
     const isOutdated =
       status.phase === 'Complete' &&
       (!jsonEqual(observedPolicies(this.#sources, roots), status.observedPolicies) ||
-        anyOfferDiffers(this.#sources, roots, this.#known?.digests));
+        anyChangeDiffers(this.#sources, roots, this.#known?.digests));
     return isOutdated ? { ...status, phase: 'Progressing' } : status;
   }
 
-  /** A cluster whose removal was held has missed the revisions since, and is owed its wave when it is wanted again. */
-  #anyReturnsBehind(
-    { revision, completedRevision }: RolloutStatus,
-    offers: readonly Offer[],
+  #hasNewContent(
     known: Known,
+    status: RolloutStatus,
+    changes: readonly PendingChange[],
+    digests: Contents,
   ): boolean {
     const { store } = this.#sources.cache.policies;
+    const isComplete = status.completedRevision >= status.revision;
+    const returnsChanged = ({ key, digest }: PendingChange): boolean =>
+      digest !== undefined && (known.departed.get(key) ?? digest) !== digest;
+    // A cluster whose removal was held has missed the revisions since, and is owed its wave when it is wanted again.
+    const returnsBehind = ({ key, state, content }: PendingChange): boolean =>
+      isComplete && state === 'waiting' && !known.digests.get(content.root.name)?.has(key) && store.has(key);
     return (
-      completedRevision >= revision &&
-      offers.some(
-        ({ key, state, content }) =>
-          state === 'waiting' && !known.digests.get(content.root.name)?.has(key) && store.has(key),
-      )
+      hasChanged(known.digests, digests) || changes.some((one) => returnsChanged(one) || returnsBehind(one))
     );
   }
+}
+
+/**
+ * An approval is given for a revision, so these begin one: a cluster that turns up in a wave which passed without
+ * its approval, and an edit that changes only clusters which are not there now.
+ */
+function needsApproval(rollout: Rollout, clusters: readonly ClusterFacts[], isPolicyEdit: boolean): boolean {
+  const { status } = rollout;
+  if (isPolicyEdit) return manualWavesOf(rollout).length > 0;
+  const owing = status.completedRevision >= status.revision ? wavesOwingApproval(rollout, status) : [];
+  return clusters.some(({ wave, replicas }) => owing.includes(wave) && replicas.some(awaitsContent));
 }

@@ -1,21 +1,22 @@
 import { jsonEqual, valueAt } from '../api/json.js';
 import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.js';
 import { rootNameOf } from '../api/policy.js';
-import type { RolloutStatus } from '../api/rollout-status.js';
+import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
-import type { KeyCache } from '../encryption/key-cache.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
-import { Assessor, type Assessment } from './assessor.js';
+import { Assessor } from './assessor.js';
 import { RolloutGate } from './gate.js';
 import { replicasOf, type Sources } from './gather.js';
-import { Intake } from './intake.js';
 import { reportMetrics } from './metrics.js';
+import { issuePermits } from './permits.js';
 import { decideRemovals, type RemovalMemory } from './removals.js';
-import { writeRolloutStatus } from './report.js';
+import { reportUnreadableStatus, writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
+import { ScopeTracker } from './scope-tracker.js';
+import { RolloutState } from './state.js';
 
 const CONCURRENCY = 4;
 /** A pass looks at every cluster, so a fleet's reports share passes, and each is followed by a rest. */
@@ -38,14 +39,15 @@ export class RolloutController {
   readonly #sources: Sources;
   readonly #controller: Controller;
   readonly #memories = new Map<string, Memory>();
-  readonly #intake: Intake;
+  readonly #scopes: ScopeTracker;
   readonly #subscriptions: readonly (() => void)[];
 
-  constructor(hub: HubContext, plans: Plans, keys: KeyCache) {
+  constructor(hub: HubContext, plans: Plans) {
     const { cache } = hub;
     this.#hub = hub;
-    this.gate = new RolloutGate(hub, keys, (root) => this.#queueFor(root));
-    this.#sources = { cache, plans, book: this.gate.book };
+    const state = new RolloutState();
+    this.gate = new RolloutGate(hub, state, (root) => this.#queueFor(root));
+    this.#sources = { cache, plans, state };
     this.#controller = new Controller(hub.runtime, {
       name: 'policy-rollout',
       concurrency: CONCURRENCY,
@@ -56,13 +58,13 @@ export class RolloutController {
     const queueAll = (): void => {
       for (const key of cache.rollouts.store.keys()) this.#controller.queue.add(key);
     };
-    this.#intake = new Intake(this.#sources, this.gate, keys, (key) => this.#controller.queue.add(key));
+    this.#scopes = new ScopeTracker(this.#sources, this.gate, (key) => this.#controller.queue.add(key));
     this.#subscriptions = [
       plans.subscribe(({ rootKey }) => this.#queueFor(nameFromKey(rootKey))),
       cache.policies.store.subscribe(({ key, latest, after }) => {
-        if (!after) this.gate.book.removals.delete(key);
+        if (!after) state.revokeRemoval(key);
         const root =
-          latest.kind === 'labelled' && this.#intake.footprint > 0 ? rootNameOf(latest.name) : undefined;
+          latest.kind === 'labelled' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
         if (root) this.#queueFor(root);
       }),
       cache.decisions.store.subscribe(({ latest }) => {
@@ -85,27 +87,27 @@ export class RolloutController {
     return (
       this.#controller.queue.footprint +
       this.#memories.size +
-      this.#intake.footprint +
-      this.gate.book.footprint
+      this.#scopes.footprint +
+      this.gate.footprint +
+      this.#sources.state.footprint
     );
   }
 
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
-    this.#intake.stop();
+    this.#scopes.stop();
     await this.#controller.stop();
   }
 
   #queueFor(root: ObjectName): void {
-    const rollout = this.gate.governance.of(root);
+    const rollout = this.#hub.cache.rolloutOf(root);
     if (rollout) this.#controller.queue.add(keyOf(rollout));
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
     const { cache, client, runtime } = this.#hub;
     const seen = cache.rollouts.store.get(key);
-    const { governance } = this.gate;
-    if (!seen || !governance.runs(seen)) {
+    if (!seen || !this.#runs(seen)) {
       this.#memories.delete(key);
       return DONE;
     }
@@ -127,29 +129,41 @@ export class RolloutController {
       await writeRolloutStatus(this.#hub, seen, { status, isWhole: true }, signal);
       return DONE;
     }
-    if (!governance.rootsOf(seen).every((root) => cache.builds(root))) return DONE;
+    if (!cache.rootsOf(seen).every((root) => cache.owns(root))) return DONE;
     const now = runtime.clock.monotonic();
     if (now < memory.restsUntil) return requeueAfter(memory.restsUntil - now);
     if (!memory.allowance.tryTake(now)) return requeueAfter(memory.allowance.waitMs(now));
     return this.#advance(seen, memory, signal);
   }
 
-  /** The status is stored before anything is let through, so a new leader never knows less than was done. */
+  /** A set may span shards, so shard 0 runs the rollouts of sets. */
+  #runs({ namespace, spec: { targetRef } }: Rollout): boolean {
+    const { cache } = this.#hub;
+    return cache.owns(targetRef.kind === 'PolicySet' ? undefined : { namespace, name: targetRef.name });
+  }
+
+  /** The status is stored before anything is permitted, so a restart never knows less than the clusters have got. */
   async #advance(rollout: Rollout, memory: Memory, signal: AbortSignal): Promise<Outcome> {
-    const { clock } = this.#hub.runtime;
-    const { governance, book } = this.gate;
+    const { cache, runtime } = this.#hub;
+    const { clock } = runtime;
     const beganAt = clock.monotonic();
-    const roots = governance.rootsOf(rollout);
+    const roots = cache.rootsOf(rollout);
+    const assessment = memory.assessor.assess(rollout, roots, clock.now());
+    const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
+    const isRetried = retry !== undefined && retry !== rollout.status.retry;
+    if (rollout.statusFault && !(assessment && (assessment.isNewRevision || isRetried))) {
+      await reportUnreadableStatus(this.#hub, rollout, signal);
+      return DONE;
+    }
+
     const replicas = replicasOf(this.#sources, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
-    const leaving = [...new Set(unwanted.map(({ cluster }) => cluster))].sort();
     const total = new Set(replicas.map(({ cluster }) => cluster)).size;
-    const removal = decideRemovals(rollout, { leaving, total }, memory.removals, clock.monotonic());
+    const withdrawal = { unwanted: unwanted.map(({ key }) => key), total };
+    const removal = decideRemovals(rollout, withdrawal, memory.removals, clock.monotonic());
     const policies = roots
       .map(({ name }) => name)
-      .filter((name) => governance.names(rollout, name) || unwanted.some(({ policy }) => policy === name));
-
-    const assessment = memory.assessor.assess(rollout, roots, clock.now());
+      .filter((name) => this.#names(rollout, name) || unwanted.some(({ policy }) => policy === name));
     const status: RolloutStatus = {
       ...(assessment?.status ?? memory.assessor.interimStatus(rollout, roots)),
       policies: unlessEmpty(policies),
@@ -160,30 +174,30 @@ export class RolloutController {
     await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;
-    for (const { key, isWanted } of replicas) {
-      if (isWanted || !removal.mayRemove) book.removals.delete(key);
-      else if (!book.removals.has(key)) {
-        book.removals.add(key);
-        this.gate.listener?.retry(key);
-      }
-    }
+    for (const { key, isWanted } of replicas)
+      this.#permitRemoval(key, rollout, !isWanted && removal.mayRemove);
     if (!assessment) return DONE;
     assessment.commit();
-    this.#grant(rollout, assessment);
+    const permitted = issuePermits(this.#sources.state, rollout, assessment, clock.now());
+    for (const key of permitted) this.gate.notify(key);
+    if (permitted.length > 0) this.#controller.queue.add(keyOf(rollout));
     return assessment.validUntil === Infinity ? DONE : requeueAfter(assessment.validUntil - clock.now());
   }
 
-  #grant(rollout: Rollout, { offers, granted, status: { revision } }: Assessment): void {
-    const { book, listener } = this.gate;
-    const keys = new Set(granted);
-    for (const { key, digest } of offers) {
-      if (!keys.has(key) || book.offers.get(key)?.state === 'delivered') {
-        book.grants.delete(key);
-      } else if (!book.grants.has(key) || book.grants.get(key)?.digest !== digest) {
-        book.grants.set(key, { digest, rollout: rollout.uid, revision, at: this.#hub.runtime.clock.now() });
-        listener?.retry(key);
-        this.#controller.queue.add(keyOf(rollout));
-      }
+  /** Whether the rollout's target has the policy now, and not only had it. */
+  #names({ namespace, spec: { targetRef } }: Rollout, policy: string): boolean {
+    if (targetRef.kind !== 'PolicySet') return true;
+    const set = this.#hub.cache.sets.store.get(keyOf({ namespace, name: targetRef.name }));
+    return set?.members.includes(policy) ?? false;
+  }
+
+  #permitRemoval(key: string, rollout: Rollout, mayRemove: boolean): void {
+    const { state, cache } = this.#sources;
+    if (!mayRemove || !cache.policies.store.has(key)) {
+      state.revokeRemoval(key);
+    } else if (!state.mayRemove(key, rollout)) {
+      state.permitRemoval(key, rollout);
+      this.gate.notify(key);
     }
   }
 }

@@ -1,11 +1,13 @@
 import { unlessEmpty } from '../api/object.js';
 import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
-import { countOf, type Rollout } from '../api/rollout.js';
+import { countOf, isApproved, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
+import { withLateApprovals } from './approval.js';
 import { standingOf, standingOfLost, type ClusterFacts, type Timing } from './standing.js';
 import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave.js';
 
 export const MAX_LISTED = 20;
+const DEFAULT_FAILURE_DELAY_MS = 30_000;
 
 export interface Decision {
   readonly status: RolloutStatus;
@@ -26,7 +28,8 @@ function withStanding({ name, wave, blocks, replicas, isLost }: ClusterFacts, ti
 }
 
 /** A revision that has completed is proven: a new cluster or a drifted replica gets it at once. */
-function decideProven({ spec }: Rollout, before: RolloutStatus, clusters: readonly Cluster[]): Decision {
+function decideProven(rollout: Rollout, before: RolloutStatus, clusters: readonly Cluster[]): Decision {
+  const { spec } = rollout;
   const pending = keysOf(clusters);
   const isUnbuilt = clusters.some(({ replicas }) => replicas.some(({ state }) => state === 'unbuilt'));
   const kept = clusters.flatMap(({ failure }) => (failure?.reason === 'TemplateError' ? [failure] : []));
@@ -35,6 +38,7 @@ function decideProven({ spec }: Rollout, before: RolloutStatus, clusters: readon
       ...before,
       phase: spec.paused && pending.length > 0 ? 'Paused' : isUnbuilt ? 'Progressing' : 'Complete',
       currentWave: undefined,
+      waves: withLateApprovals(rollout, before),
       failed: kept.length,
       failures: unlessEmpty(kept.slice(0, MAX_LISTED)),
     },
@@ -46,11 +50,7 @@ function decideProven({ spec }: Rollout, before: RolloutStatus, clusters: readon
 
 /** Those that an earlier revision broke. They get this one before any other cluster does, unless it has failed too. */
 function brokenEarlier(clusters: readonly Cluster[]): Cluster[] {
-  return inState(clusters, 'waiting', 'granted').filter(
-    ({ replicas, failure }) =>
-      failure?.reason === 'DeadlineExceeded' ||
-      replicas.some(({ receipt }) => receipt?.verdict === 'NonCompliant'),
-  );
+  return inState(clusters, 'waiting', 'granted').filter(({ isBroken }) => isBroken);
 }
 
 function hasFailedOn(clusters: readonly Cluster[], revision: number): boolean {
@@ -65,13 +65,20 @@ export function decideRollout(
   before: RolloutStatus,
   facts: readonly ClusterFacts[],
   now: number,
+  violations: Timing['violations'] = new Map(),
 ): Decision {
   const { spec, annotations } = rollout;
   const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
   const isRetried = retry !== undefined && retry !== before.retry;
   const retriedAt = isRetried ? formatMicroTime(now) : before.retriedAt;
-  const deadlineMs = millisOf(spec.progressDeadline, Infinity);
-  const timing = { revision: before.revision, now, deadlineMs, retriedAt: parseTime(retriedAt) ?? 0 };
+  const timing = {
+    revision: before.revision,
+    now,
+    deadlineMs: millisOf(spec.progressDeadline, Infinity),
+    retriedAt: parseTime(retriedAt) ?? 0,
+    failureDelayMs: millisOf(spec.failureDelay, DEFAULT_FAILURE_DELAY_MS),
+    violations,
+  };
   const clusters = facts
     .filter(({ isLost }) => !(isLost && isRetried))
     .map((one) => withStanding(one, timing));
@@ -79,8 +86,11 @@ export function decideRollout(
     return decideProven(rollout, { ...before, retry }, clusters);
 
   const blocking = clusters.filter(({ blocks }) => blocks);
-  const failures = inState(blocking, 'failed').flatMap(({ failure }) => failure ?? []);
-  const isFailing = failures.length > countOf(spec.maxFailures, blocking.length);
+  const failures = blocking.flatMap(
+    ({ state, keepsError, failure }) => (state === 'failed' || keepsError ? failure : undefined) ?? [],
+  );
+  const maxFailures = countOf(spec.maxFailures, blocking.length);
+  const isFailing = failures.length > maxFailures;
   const wasTimedOut = before.timedOut === true && !isRetried;
   const isAnySilent = failures.some(
     ({ reason }) => reason === 'DeadlineExceeded' || reason === 'Unreachable',
@@ -98,22 +108,25 @@ export function decideRollout(
   );
 
   const outcomes: WaveOutcome[] = [];
+  let [violating, waitingLater] = [0, inState(clusters, 'waiting').length];
   for (const wave of [...spec.waves, { name: REMAINING_WAVE }]) {
     const members = clusters.filter((cluster) => cluster.wave === wave.name);
+    const earlier = before.waves?.find(({ name }) => name === wave.name);
     const isGivenUp = isRetried && !members.some(({ blocks }) => blocks);
+    waitingLater -= inState(members, 'waiting').length;
     outcomes.push(
-      decideWave(
-        wave,
-        members,
-        isGivenUp ? undefined : before.waves?.find(({ name }) => name === wave.name),
-        {
-          isOpen: outcomes.every(({ status }) => status.phase === 'Succeeded'),
-          isStopped: isStopped || isMending,
-          isApproved: annotations[ROLLOUT_ANNOTATIONS.approveWave(wave.name)] === String(before.revision),
-          now,
-        },
-      ),
+      decideWave(wave, members, earlier && isGivenUp ? { ...earlier, phase: 'Pending' } : earlier, {
+        isOpen: outcomes.every(({ status }) => status.phase === 'Succeeded'),
+        // A relapse in an earlier wave halts nothing yet, but the change spreads no further until it is over.
+        isStopped: isStopped || isMending || failures.length + violating > maxFailures,
+        isApproved: isApproved({ annotations, status: before }, wave.name),
+        isAheadOfOthers: waitingLater > 0,
+        now,
+      }),
     );
+    violating += inState(members, 'progressing').filter(
+      ({ blocks, isViolating }) => blocks && isViolating,
+    ).length;
   }
   granted.push(...outcomes.flatMap(({ admitted }) => keysOf(admitted)));
 

@@ -12,10 +12,11 @@ import { clusterLabels } from '../placement/overrides.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
+import type { PendingChange } from '../replicated-policy/gate.js';
 import { MultiMap } from '../runtime/multi-map.js';
-import type { Offer, Offers } from './offers.js';
 import type { Contents } from './revision.js';
 import type { ClusterFacts, ReplicaFacts } from './standing.js';
+import type { RolloutState } from './state.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
 const WITHHELD = 'The replica holds Secret data in clear, so its report is shown only in its own status.';
@@ -23,36 +24,37 @@ const WITHHELD = 'The replica holds Secret data in clear, so its report is shown
 export interface Sources {
   readonly cache: HubCache;
   readonly plans: Plans;
-  readonly book: Offers;
+  readonly state: RolloutState;
 }
 
 /**
- * The offer for every target of these roots, or `undefined` while any is being built. Deciding on some would take
+ * The pending change for every target of these roots, or `undefined` while any is being rendered. Deciding on some would take
  * a canary that has yet to be rendered for one that the change does not touch.
  */
-export function currentOffers({ plans, book }: Sources, roots: readonly ObjectName[]): Offer[] | undefined {
-  const offers: Offer[] = [];
+export function currentChanges(
+  { plans, state }: Sources,
+  roots: readonly ObjectName[],
+): PendingChange[] | undefined {
+  const changes: PendingChange[] = [];
   for (const root of roots) {
-    const plan = plans.planOf(keyOf(root));
+    const plan = plans.replanIfStale(keyOf(root));
     for (const [cluster, target] of plan?.placement.targets ?? []) {
-      const offer = book.offers.get(replicaKeyOf(root, cluster));
-      if (!offer || offer.content !== plan?.content || !sameTarget(offer.target, target)) return undefined;
-      offers.push(offer);
+      const change = state.changeOf(replicaKeyOf(root, cluster));
+      if (!change || change.content !== plan?.content || !sameTarget(change.target, target)) return undefined;
+      changes.push(change);
     }
   }
-  return offers;
+  return changes;
 }
 
-/** Whether what has been built so far already shows a change. */
-export function anyOfferDiffers(
-  { book }: Sources,
+/** Whether what has been rendered so far already shows a change. */
+export function anyChangeDiffers(
+  { state }: Sources,
   roots: readonly ObjectName[],
   known: Contents | undefined,
 ): boolean {
   return roots.some(({ name }) =>
-    [...(known?.get(name) ?? [])].some(
-      ([key, digest]) => (book.offers.get(key)?.digest ?? digest) !== digest,
-    ),
+    [...(known?.get(name) ?? [])].some(([key, digest]) => (state.changeOf(key)?.digest ?? digest) !== digest),
   );
 }
 
@@ -69,9 +71,9 @@ export function observedPolicies(
 }
 
 /** A replica that cannot be built for now is taken to be as it was. */
-export function contentsOf(offers: readonly Offer[], earlier: Contents | undefined): Contents {
+export function contentsOf(changes: readonly PendingChange[], earlier: Contents | undefined): Contents {
   const contents = new Map<string, Map<string, string>>();
-  for (const { key, content, digest: built } of offers) {
+  for (const { key, content, digest: built } of changes) {
     const { name } = content.root;
     const digest = built ?? earlier?.get(name)?.get(key);
     if (digest) contents.set(name, (contents.get(name) ?? new Map<string, string>()).set(key, digest));
@@ -82,46 +84,64 @@ export function contentsOf(offers: readonly Offer[], earlier: Contents | undefin
 /** A pass looks at every cluster, and parsing them all again would be much of its cost. */
 const parsedLabels = new WeakMap<CachedObject, StringMap | undefined>();
 
-function labelsOf(cluster: CachedObject | undefined): StringMap | undefined {
+export function labelsOf(cache: HubCache, name: string): StringMap | undefined {
+  const cluster = cache.clusters.store.get(name);
   if (cluster && !parsedLabels.has(cluster)) parsedLabels.set(cluster, clusterLabels(cluster.object));
   return cluster && parsedLabels.get(cluster);
 }
 
+function receiptOn({ cache }: Sources, key: string): JudgedReceipt | undefined {
+  const replica = cache.policies.store.get(key);
+  return replica?.kind === 'labelled' ? replica.receipt : undefined;
+}
+
+/** Of any rollout, since one that was recreated has lost its own count. */
+export function highestReceivedRevision(sources: Sources, changes: readonly PendingChange[]): number {
+  return changes.reduce((highest, { key }) => Math.max(highest, receiptOn(sources, key)?.revision ?? 0), 0);
+}
+
 export function clusterFacts(
-  { cache, plans, book }: Sources,
+  sources: Sources,
   rollout: Rollout,
-  offers: readonly Offer[],
+  changes: readonly PendingChange[],
 ): ClusterFacts[] {
+  const { cache, plans, state } = sources;
   const { namespace, uid, spec, status } = rollout;
   // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
-  const waiting = status.completedRevision === 0 ? offers.filter(({ state }) => state === 'waiting') : [];
+  const waiting =
+    status.completedRevision === 0 ? changes.filter((change) => change.state === 'waiting') : [];
   const takenOver = new Set(waiting.map(({ content }) => content));
-  const receiptOf = ({ key, state, content, exposedSecrets = [] }: Offer): JudgedReceipt | undefined => {
-    const replica = cache.policies.store.get(key);
-    const found = replica?.kind === 'labelled' ? replica.receipt : undefined;
-    const receipt = found && exposedSecrets.length > 0 ? { ...found, message: WITHHELD } : found;
+  const receiptOf = (change: PendingChange): JudgedReceipt | undefined => {
+    const found = receiptOn(sources, change.key);
+    const receipt = found && change.holdsSecrets ? { ...found, message: WITHHELD } : found;
     if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
-    return receipt && takenOver.has(content) && state === 'delivered'
+    return receipt && takenOver.has(change.content) && change.state === 'delivered'
       ? { ...receipt, revision: 0 }
       : undefined;
   };
   const byCluster = new MultiMap<ReplicaFacts>();
-  for (const offer of offers) {
-    const { key, cluster, content, state, digest, error } = offer;
-    const grant = book.grants.get(key);
+  for (const change of changes) {
+    const { key, cluster, content, digest, error } = change;
+    const issued = state.permitOf(key);
+    const permit = issued?.digest === digest ? issued : undefined;
+    const isRepairable = permit !== undefined && permit.revision === undefined;
+    // A deleted replica takes its receipt along, and must not pass for one that the revision leaves as it is.
+    const isGone = change.state === 'delivered' && !isRepairable && !cache.policies.store.has(key);
+    const isRepair = change.state === 'waiting' && isRepairable && !spec.paused;
     byCluster.add(cluster, {
       key,
       cluster,
-      state,
+      state: isGone ? 'waiting' : isRepair ? 'delivered' : change.state,
+      digest,
       error,
       policy: content.root.name,
-      receipt: receiptOf(offer),
-      grantedAt: grant && grant.digest === digest && state !== 'delivered' ? grant.at : undefined,
+      receipt: receiptOf(change),
+      grantedAt: permit && !isRepairable && change.state !== 'delivered' ? permit.at : undefined,
     });
   }
-  const placements = [...new Set(offers.map(({ content }) => content))].flatMap(
+  const placements = [...new Set(changes.map(({ content }) => content))].flatMap(
     ({ root }) =>
-      plans.planOf(keyOf(root))?.placement.entries.flatMap(({ placement }) => placement ?? []) ?? [],
+      plans.replanIfStale(keyOf(root))?.placement.entries.flatMap(({ placement }) => placement ?? []) ?? [],
   );
   const pages = [...new Set(placements)].flatMap((name) =>
     cache.decisions.store.by('placement', keyOf({ namespace, name })),
@@ -131,9 +151,15 @@ export function clusterFacts(
   return [...byCluster.entries()]
     .sort(([left], [right]) => compareText(left, right))
     .map(([name, replicas]) => {
-      const labels = labelsOf(cache.clusters.store.get(name));
+      const labels = labelsOf(cache, name);
       const wave = waveOf(rollout, { labels, groups: groups.get(name) });
-      return { name, wave, blocks: !exempt || !matchesLabels(exempt, labels), replicas: [...replicas] };
+      return {
+        name,
+        labels,
+        wave,
+        blocks: !exempt || !matchesLabels(exempt, labels),
+        replicas: [...replicas],
+      };
     });
 }
 
@@ -160,7 +186,7 @@ export function replicasOf(
   roots: readonly ObjectName[],
 ): { readonly key: string; readonly cluster: string; readonly policy: string; readonly isWanted: boolean }[] {
   return roots.flatMap((root) => {
-    const targets = plans.planOf(keyOf(root))?.placement.targets;
+    const targets = plans.replanIfStale(keyOf(root))?.placement.targets;
     return cache.policies.store
       .by('name', replicaNameOf(root))
       .filter(

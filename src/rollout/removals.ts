@@ -1,6 +1,8 @@
-import { unlessEmpty } from '../api/object.js';
+import { nameFromKey, unlessEmpty } from '../api/object.js';
 import { ROLLOUT_ANNOTATIONS, type RemovalsStatus } from '../api/rollout-status.js';
 import { countOf, type Rollout } from '../api/rollout.js';
+import { digestOf } from '../hub/cached-policy.js';
+import { highestNumberOf } from './approval.js';
 import { MAX_LISTED } from './decide.js';
 
 /** Removals this close together count as one withdrawal, as a Placement is emptied a page at a time. */
@@ -10,8 +12,8 @@ const WINDOW_MS = 60_000;
 export interface RemovalMemory {
   /** When each cluster was let go without an approval. */
   readonly recent: ReadonlyMap<string, number>;
-  /** The clusters that the status's id stands for. Absent after a restart. */
-  readonly listed?: ReadonlySet<string>;
+  /** The replicas that an id stands for. Absent after a restart. */
+  readonly listed?: { readonly id: number; readonly keys: ReadonlySet<string> };
 }
 
 export interface RemovalDecision {
@@ -20,13 +22,14 @@ export interface RemovalDecision {
   readonly memory: RemovalMemory;
 }
 
-/** `leaving` are the clusters that would lose a replica, and `total` counts all that have one. */
+/** `unwanted` are the keys of the replicas that would go, and `total` counts the clusters that have any replica. */
 export function decideRemovals(
   { spec, annotations, status: { removals: before } }: Rollout,
-  { leaving, total }: { readonly leaving: readonly string[]; readonly total: number },
+  { unwanted, total }: { readonly unwanted: readonly string[]; readonly total: number },
   memory: RemovalMemory,
   now: number,
 ): RemovalDecision {
+  const leaving = [...new Set(unwanted.map((key) => nameFromKey(key).namespace))].sort();
   const recent = new Map([...memory.recent].filter(([, at]) => now - at < WINDOW_MS));
   const lost = new Set([...recent.keys(), ...leaving]).size;
   const isListed = before !== undefined && before.clusters > 0;
@@ -41,21 +44,28 @@ export function decideRemovals(
       memory: { recent },
     };
   }
-  // An approval covers the clusters that were listed, and no further ones.
-  const hasGrown =
-    !isListed ||
-    leaving.length > before.clusters ||
-    leaving.some((name) => memory.listed?.has(name) === false);
-  const id = (before?.id ?? 0) + Number(hasGrown);
-  const isApproved = annotations[ROLLOUT_ANNOTATIONS.approveRemovals] === String(id);
+  // An approval covers the replicas that were listed, and no further ones.
+  const [fingerprint, { listed }] = [digestOf(unwanted.toSorted()).slice(0, 16), memory];
+  const isCovered =
+    isListed &&
+    (listed?.id === before.id
+      ? unwanted.every((key) => listed.keys.has(key))
+      : fingerprint === before.fingerprint);
+  // A rollout that was recreated has lost its count, and may still have the annotation.
+  const approved = annotations[ROLLOUT_ANNOTATIONS.approveRemovals];
+  const id = isCovered
+    ? before.id
+    : Math.max(before?.id ?? 0, listed?.id ?? 0, highestNumberOf([approved])) + 1;
+  const isApproved = approved === String(id);
   return {
     status: {
       id,
       held: !isApproved,
       clusters: leaving.length,
       sample: unlessEmpty(leaving.slice(0, MAX_LISTED)),
+      fingerprint,
     },
     mayRemove: isApproved,
-    memory: { recent: isApproved ? new Map() : recent, listed: new Set(leaving) },
+    memory: { recent: isApproved ? new Map() : recent, listed: { id, keys: new Set(unwanted) } },
   };
 }

@@ -44,7 +44,11 @@ function statusFields(status: RolloutStatus, observedGeneration: number): JsonOb
   const absent = Object.fromEntries(
     Object.keys(rolloutStatusSchema.shape).map((field) => [field, undefined]),
   );
-  const removals = status.removals && { ...status.removals, sample: status.removals.sample ?? [] };
+  const removals = status.removals && {
+    ...status.removals,
+    sample: status.removals.sample ?? [],
+    fingerprint: status.removals.fingerprint ?? '',
+  };
   return { ...absent, ...status, removals, message: describe(status), observedGeneration };
 }
 
@@ -73,7 +77,7 @@ function conditionsFor(status: RolloutStatus, observedGeneration: number): Condi
 
 /** A status that is not `isWhole` says nothing of the spec's present generation. */
 export async function writeRolloutStatus(
-  { cache, client, events, runtime }: HubContext,
+  hub: HubContext,
   rollout: Rollout,
   { status, isWhole }: Readonly<{ status: RolloutStatus; isWhole: boolean }>,
   signal: AbortSignal,
@@ -82,19 +86,47 @@ export async function writeRolloutStatus(
   const conditions = withConditions(
     rollout.conditions,
     conditionsFor(status, generation),
-    runtime.clock.now(),
+    hub.runtime.clock.now(),
   );
   const fields = { ...statusFields(status, generation), conditions };
-  if (jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions })) return;
-  const record = (type: 'Normal' | 'Warning', reason: string, note: string): void =>
-    events.record({
-      resource: POLICY_ROLLOUTS,
-      regarding: rollout,
-      controller: 'policy-rollout',
-      type,
-      reason,
-      note,
-    });
+  if (!jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions }))
+    await store(hub, rollout, fields, signal);
+}
+
+/** Says why everything is held, and leaves what could not be read for a version that can. */
+export async function reportUnreadableStatus(
+  hub: HubContext,
+  rollout: Rollout,
+  signal: AbortSignal,
+): Promise<void> {
+  const { status, generation, statusFault: message = '' } = rollout;
+  const conditions = withConditions(
+    rollout.conditions,
+    conditionsFor(status, generation),
+    hub.runtime.clock.now(),
+  );
+  if (jsonEqual(conditions, rollout.conditions)) return;
+  recordOnRollout(hub, rollout, 'Warning', 'StatusUnreadable', message);
+  await store(hub, rollout, { message, conditions }, signal);
+}
+
+function recordOnRollout(
+  { events }: HubContext,
+  regarding: Rollout,
+  type: 'Normal' | 'Warning',
+  reason: string,
+  note: string,
+): void {
+  events.record({ resource: POLICY_ROLLOUTS, regarding, controller: 'policy-rollout', type, reason, note });
+}
+
+async function store(
+  hub: HubContext,
+  rollout: Rollout,
+  fields: JsonObject & { readonly conditions: readonly Condition[] },
+  signal: AbortSignal,
+): Promise<void> {
+  const { cache, client } = hub;
   try {
     await writeStatus(
       { client, resource: POLICY_ROLLOUTS, informer: cache.rollouts, signal },
@@ -102,11 +134,12 @@ export async function writeRolloutStatus(
       fields,
     );
   } catch (error) {
-    if (hasStatus(error, 403)) record('Warning', 'StatusForbidden', STATUS_FORBIDDEN);
+    if (hasStatus(error, 403)) recordOnRollout(hub, rollout, 'Warning', 'StatusForbidden', STATUS_FORBIDDEN);
     throw error;
   }
-  for (const { type, status: holds, message } of conditions) {
+  for (const { type, status: holds, message } of fields.conditions) {
     const held = rollout.conditions.some((old) => old.type === type && old.status === 'True');
-    if (holds === 'True' && !held) record(type === 'Complete' ? 'Normal' : 'Warning', type, message);
+    if (holds === 'True' && !held)
+      recordOnRollout(hub, rollout, type === 'Complete' ? 'Normal' : 'Warning', type, message);
   }
 }

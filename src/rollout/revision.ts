@@ -48,12 +48,40 @@ export function hasChanged(before: Contents, after: Contents): boolean {
   });
 }
 
+/** By replica key: the content that each replica had when it left, for as long as it stays away. */
+export function departedOf(
+  known: { readonly digests: Contents; readonly departed: ReadonlyMap<string, string> },
+  present: Contents,
+): ReadonlyMap<string, string> {
+  const departed = new Map(known.departed);
+  for (const [policy, digests] of known.digests)
+    for (const [key, digest] of digests) if (!present.get(policy)?.has(key)) departed.set(key, digest);
+  for (const digests of departed.size > 0 ? present.values() : [])
+    for (const key of digests.keys()) departed.delete(key);
+  return departed;
+}
+
+interface Succession {
+  /** The highest revision that an approval or a receipt names. A recreated rollout must not count up to it again. */
+  readonly usedUpTo?: number;
+  /** The waves that begin in debt. */
+  readonly waves?: RolloutStatus['waves'];
+  readonly mayBeNoEdit: boolean;
+}
+
 /**
  * Soaks, approvals and halts belong to one revision. After a restart, though, a new one may only mean that clusters
  * came or went, and then a halt for lost clusters must stand: they have no receipt to show it again.
  */
-export function superseded(status: RolloutStatus, mayBeNoEdit: boolean): RolloutStatus {
-  const next = { ...status, revision: status.revision + 1, waves: undefined };
+export function superseded(
+  status: RolloutStatus,
+  { usedUpTo = 0, waves, mayBeNoEdit }: Succession,
+): RolloutStatus {
+  const next = {
+    ...status,
+    revision: Math.max(status.revision, status.completedRevision, usedUpTo) + 1,
+    waves,
+  };
   const keepsHalt = mayBeNoEdit && status.failures?.some(({ reason }) => reason === 'Unreachable') === true;
   return keepsHalt ? next : { ...next, timedOut: undefined, failed: 0, failures: undefined };
 }

@@ -1,19 +1,21 @@
+import type { StringMap } from '../api/object.js';
 import { parseTime } from '../api/time.js';
 import type { RolloutFailure } from '../api/rollout-status.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
-import type { Offer } from './offers.js';
+import type { PendingChange } from '../replicated-policy/gate.js';
 
 /** One governed replica. */
-export interface ReplicaFacts extends Pick<Offer, 'key' | 'cluster' | 'state' | 'error'> {
+export interface ReplicaFacts extends Pick<PendingChange, 'key' | 'cluster' | 'state' | 'digest' | 'error'> {
   readonly policy: string;
   /** This rollout's, from a revision that has not completed. */
   readonly receipt?: JudgedReceipt;
-  /** When it was given leave for its present content, if it has yet to be written. */
+  /** When its present content was permitted, if it has yet to be written. */
   readonly grantedAt?: number;
 }
 
 export interface ClusterFacts {
   readonly name: string;
+  readonly labels?: StringMap;
   readonly wave: string;
   readonly blocks: boolean;
   readonly replicas: readonly ReplicaFacts[];
@@ -31,7 +33,14 @@ export interface Standing {
   readonly pending: readonly string[];
   /** It has had this revision, and has drifted from it. */
   readonly drifted: boolean;
+  /** What it last got has failed on it. */
+  readonly isBroken: boolean;
+  /** It reports a violation that has yet to last for `failureDelay`. */
+  readonly isViolating: boolean;
+  /** It has a template error, and so has the content that it waits for. */
+  readonly keepsError: boolean;
   readonly lapses: string;
+  /** When it fails, unless something changes. */
   readonly deadline: number;
 }
 
@@ -40,9 +49,28 @@ export interface Timing {
   readonly now: number;
   readonly deadlineMs: number;
   readonly retriedAt: number;
+  readonly failureDelayMs: number;
+  /** By replica key. */
+  readonly violations: ReadonlyMap<string, { readonly since: number }>;
 }
 
 const isPending = ({ state }: ReplicaFacts): boolean => state === 'waiting' || state === 'unbuilt';
+
+/** Whether the replica is rendered, and would be written if its rollout let it. */
+export const awaitsContent = ({ state }: ReplicaFacts): boolean => state === 'waiting';
+
+/** When a violation counts as a failure. An enforcing template reports one just before it repairs it. */
+function violationCountsAt(
+  { key, receipt }: ReplicaFacts,
+  { violations, failureDelayMs, now }: Timing,
+): number {
+  if (receipt?.verdict !== 'NonCompliant') return Infinity;
+  const since = violations.get(key)?.since ?? now;
+  return receipt.cause === 'enforced' && since > -Infinity ? since + failureDelayMs : -Infinity;
+}
+
+const keepsError = (facts: ReplicaFacts): boolean =>
+  awaitsContent(facts) && facts.error !== undefined && facts.receipt?.cause === 'template-error';
 
 function deadlineOf({ receipt, grantedAt }: ReplicaFacts, { deadlineMs, retriedAt }: Timing): number {
   if (deadlineMs === Infinity) return Infinity;
@@ -53,8 +81,8 @@ function deadlineOf({ receipt, grantedAt }: ReplicaFacts, { deadlineMs, retriedA
 function failureOf(facts: ReplicaFacts, timing: Timing): RolloutFailure | undefined {
   const { cluster, policy, state, error = '', receipt, grantedAt } = facts;
   if (state === 'kept') return { cluster, policy, reason: 'TemplateError', message: error.slice(0, 400) };
-  if (grantedAt === undefined && receipt?.verdict === 'NonCompliant')
-    return { cluster, policy, reason: 'NonCompliant', message: receipt.message };
+  if ((grantedAt === undefined || keepsError(facts)) && violationCountsAt(facts, timing) <= timing.now)
+    return { cluster, policy, reason: 'NonCompliant', message: receipt?.message ?? '' };
   if (deadlineOf(facts, timing) > timing.now) return undefined;
   const message =
     grantedAt === undefined
@@ -68,15 +96,27 @@ export function standingOfLost([first]: readonly ReplicaFacts[]): Standing {
   const message = 'It became unreachable, and left the placement, before it had succeeded.';
   const failure =
     first && ({ cluster: first.cluster, policy: first.policy, reason: 'Unreachable', message } as const);
-  return { state: 'failed', failure, pending: [], drifted: false, lapses: '', deadline: Infinity };
+  return {
+    state: 'failed',
+    failure,
+    pending: [],
+    drifted: false,
+    isBroken: false,
+    isViolating: false,
+    keepsError: false,
+    lapses: '',
+    deadline: Infinity,
+  };
 }
 
 export function standingOf(replicas: readonly ReplicaFacts[], timing: Timing): Standing {
   const [pending, received] = [replicas.filter(isPending), replicas.flatMap(({ receipt }) => receipt ?? [])];
   const failure = replicas.map((facts) => failureOf(facts, timing)).find(Boolean);
+  const countsAt = Math.min(...replicas.map((facts) => violationCountsAt(facts, timing)));
   const stateOf = (): Standing['state'] => {
     if (pending.some(({ grantedAt }) => grantedAt === undefined)) return 'waiting';
-    if (pending.length > 0) return pending.some((facts) => failureOf(facts, timing)) ? 'failed' : 'granted';
+    if (pending.length > 0)
+      return pending.some((facts) => deadlineOf(facts, timing) <= timing.now) ? 'failed' : 'granted';
     if (failure) return 'failed';
     if (received.length === 0) return 'unchanged';
     return received.every(({ verdict }) => verdict === 'Compliant') ? 'succeeded' : 'progressing';
@@ -86,7 +126,13 @@ export function standingOf(replicas: readonly ReplicaFacts[], timing: Timing): S
     failure,
     pending: pending.map(({ key }) => key),
     drifted: pending.length > 0 && pending.every(({ receipt }) => receipt?.revision === timing.revision),
+    isBroken: countsAt <= timing.now || failure?.reason === 'DeadlineExceeded',
+    isViolating: countsAt > timing.now && received.some(({ verdict }) => verdict === 'NonCompliant'),
+    keepsError: replicas.some(keepsError),
     lapses: received.map(({ lapses }) => lapses).join(),
-    deadline: Math.min(...replicas.map((facts) => deadlineOf(facts, timing))),
+    deadline: Math.min(
+      countsAt > timing.now ? countsAt : Infinity,
+      ...replicas.map((facts) => deadlineOf(facts, timing)),
+    ),
   };
 }

@@ -3,6 +3,7 @@ import { countOf, type Wave } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
 import { digestOf } from '../hub/cached-policy.js';
 import { MILLISECOND, parseDuration } from '../templates/time/duration-text.js';
+import { decideApproval } from './approval.js';
 import type { ClusterFacts, Standing } from './standing.js';
 
 export type Cluster = ClusterFacts & Standing;
@@ -23,18 +24,29 @@ export interface WaveOutcome {
   readonly soakEnds: number;
 }
 
-/** `isOpen` says that every earlier wave has succeeded, and `isStopped` that the rollout is halted or paused. */
+/** Where one wave stands among the others. */
+export interface WaveContext {
+  /** Every earlier wave has succeeded. */
+  readonly isOpen: boolean;
+  /** No further cluster may be admitted for now. */
+  readonly isStopped: boolean;
+  readonly isApproved: boolean;
+  /** A cluster of a later wave waits for the revision. */
+  readonly isAheadOfOthers: boolean;
+  readonly now: number;
+}
+
 export function decideWave(
   wave: Wave,
   members: readonly Cluster[],
   before: WaveStatus | undefined,
-  {
-    isOpen,
-    isStopped,
-    isApproved,
-    now,
-  }: Readonly<{ isOpen: boolean; isStopped: boolean; isApproved: boolean; now: number }>,
+  { isOpen, isStopped, isApproved, isAheadOfOthers, now }: WaveContext,
 ): WaveOutcome {
+  const isAwaited = inState(members, 'waiting').some(({ drifted }) => !drifted);
+  const approval =
+    wave.approval === 'Manual'
+      ? decideApproval(before, { isApproved, isAwaited, isEmpty: members.length === 0 })
+      : undefined;
   const blocking = members.filter(({ blocks }) => blocks);
   const [waiting, inFlight] = [inState(blocking, 'waiting'), inState(blocking, 'granted', 'progressing')];
   const [succeeded, failed] = [inState(blocking, 'succeeded'), inState(blocking, 'failed')];
@@ -52,6 +64,7 @@ export function decideWave(
       progressing: inFlight.length,
       succeeded: succeeded.length,
       failed: failed.length,
+      approval,
       ...soak,
     },
     admitted: isStopped ? [] : admitted,
@@ -59,8 +72,8 @@ export function decideWave(
   });
   const hasPassed = before?.phase === 'Succeeded';
   if (!isOpen) return outcome(hasPassed ? 'Succeeded' : 'Pending');
-  if (wave.approval === 'Manual' && !isApproved && inState(members, 'waiting').length > 0)
-    return outcome('AwaitingApproval');
+  // The approval guards the later waves too, so it is still needed if those who waited for it have left.
+  if (approval === 'Due' && (isAwaited || isAheadOfOthers)) return outcome('AwaitingApproval');
 
   const limit = Math.max(countOf(wave.maxConcurrency ?? members.length, members.length), 1);
   const bystanders = inState(members, 'waiting').filter(({ blocks }) => !blocks);

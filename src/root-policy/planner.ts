@@ -31,7 +31,7 @@ interface Staleness {
 
 /**
  * Works out each root's plan once per change, from indexes, and tells subscribers of the difference.
- * A stale plan is made anew as soon as anyone asks for it, so all controllers act on the same one.
+ * A controller that is about to act has a stale plan made anew first, so all act on the same one.
  */
 export class Planner implements Plans {
   lastRemovalAt = -Infinity;
@@ -53,7 +53,7 @@ export class Planner implements Plans {
       name: 'root-policy-spec',
       concurrency: options.concurrency,
       reconcile: (key) => {
-        this.planOf(key);
+        this.replanIfStale(key);
         return DONE;
       },
     });
@@ -86,6 +86,10 @@ export class Planner implements Plans {
   }
 
   planOf(rootKey: string): Plan | undefined {
+    return this.#plans.get(rootKey);
+  }
+
+  replanIfStale(rootKey: string): Plan | undefined {
     const staleness = this.#stale.get(rootKey);
     if (staleness) {
       this.#stale.delete(rootKey);
@@ -131,7 +135,8 @@ export class Planner implements Plans {
     const trigger = after.annotations?.[ANNOTATIONS.triggerUpdate];
     const ignored =
       trigger !== undefined && this.#options.isAnnouncement(trigger) ? [ANNOTATIONS.triggerUpdate] : [];
-    const relevant = (annotations: StringMap = {}): StringMap => without(annotations, ...ignored);
+    const relevant = (annotations: StringMap = {}): StringMap =>
+      without(annotations, ANNOTATIONS.requireRollout, ...ignored);
     return (
       before.spec !== after.spec ||
       !jsonEqual(before.labels, after.labels) ||

@@ -54,6 +54,7 @@ export class RootStatusController {
     this.#subscriptions = [
       plans.subscribe(({ rootKey, priority }) => this.#controller.queue.add(rootKey, priority)),
       hub.cache.policies.store.subscribe((change) => this.#onPolicy(change)),
+      hub.cache.ownership.subscribe((root) => this.#controller.queue.add(keyOf(root))),
     ];
   }
 
@@ -87,7 +88,7 @@ export class RootStatusController {
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
     const { cache, runtime } = this.#hub;
-    const [placement, root] = [this.#plans.planOf(key)?.placement, cache.root(key)];
+    const [placement, root] = [this.#plans.replanIfStale(key)?.placement, cache.root(key)];
     if (!placement || !root || !cache.owns(root)) {
       this.#reporting.delete(key);
       this.#flood.leave(key, runtime.clock.monotonic());

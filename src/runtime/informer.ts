@@ -3,6 +3,7 @@ import type { JsonObject } from '../api/json.js';
 import { keyOf, ordinalOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
 import { qualifiedName } from '../api/resources.js';
 import type { Page } from '../kube/client.js';
+import { unlessNotFound } from '../kube/errors.js';
 import type { WatchEvent } from '../kube/watch-stream.js';
 import { Reflector, type ReflectorOptions } from './reflector.js';
 import type { Runtime } from './runtime.js';
@@ -117,6 +118,20 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const object = await client.get(resource, { namespace: name.namespace, name: name.name }, { signal });
     if (object) this.record(object);
     else if (cached) this.recordDeletion(cached);
+  }
+
+  /** Reads one namespace's objects afresh. An optional resource that is not served has none to add. */
+  async refreshNamespace(namespace: string, signal: AbortSignal): Promise<void> {
+    const { client, resource, optional } = this.#options;
+    const cached = [...this.store.values()].filter((item) => item.namespace === namespace);
+    const listing = client.list(resource, { namespace, signal });
+    const objects = await (optional ? unlessNotFound(listing) : listing);
+    if (!objects) return;
+    for (const object of objects) this.record(object);
+    const listed = new Set(objects.map((object) => versionOf(object).uid));
+    for (const item of cached) if (!listed.has(item.uid)) this.recordDeletion(item);
+    // The resource's CRD may be newer than the reflector's last look.
+    if (optional && objects.length > 0) this.wake();
   }
 
   #apply({ type, object }: WatchEvent): void {

@@ -76,6 +76,8 @@ export interface RenderEnvironment {
   readonly schedule?: <T>(run: () => T) => Promise<T>;
   /** Told what the render took, in about milliseconds, as counted from its steps and costly calls. */
   readonly onCost?: (costMs: number) => void;
+  /** Told when the render uses the clock, randomness, DNS or costly work, so that it must not be run again idly. */
+  readonly onUnrepeatable?: () => void;
 }
 
 export type RenderResult =

@@ -42,10 +42,12 @@ export class Replay {
 
   /** Milliseconds since the Unix epoch. */
   now(): number {
+    this.#environment.onUnrepeatable?.();
     return (this.#now ??= this.#environment.now());
   }
 
   randomBytes(length: number): Uint8Array {
+    this.#environment.onUnrepeatable?.();
     let draw = this.#draws[this.#drawn];
     if (draw?.length !== length) this.#draws[this.#drawn] = draw = this.#environment.randomBytes(length);
     this.#drawn++;
@@ -54,6 +56,7 @@ export class Replay {
 
   /** The first run to get here stops until the work is done. Two calls in one run are two pieces of work. */
   offload({ key, cost, work }: Offloaded): Bytes {
+    this.#environment.onUnrepeatable?.();
     const call = `${this.#calls++}:${key}`;
     const outcome = this.#outcomes.get(call);
     if (outcome && 'value' in outcome) return outcome.value;

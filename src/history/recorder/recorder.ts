@@ -138,7 +138,8 @@ export class Recorder {
     const version = versionOf(replica);
     const key = keyOf(version);
     try {
-      if (database.configured && this.#hub.cache.ownsPolicy(version)) this.#record(key, replica, removed);
+      if (database.configured && this.#hub.cache.owns(rootNameOf(version.name)))
+        this.#record(key, replica, removed);
     } catch (error) {
       this.#options.metrics.countLoss('unstorable', 1, key, messageOf(error));
     }
@@ -224,7 +225,7 @@ export class Recorder {
       }
     }
     for (const [key, replica] of absent) {
-      if (!cache.ownsPolicy(nameFromKey(key))) continue;
+      if (!cache.owns(rootNameOf(nameFromKey(key).name))) continue;
       if (!(await this.#awaitRoom(signal))) return DONE;
       if (!cache.policies.store.has(key))
         this.#writer.push({

@@ -14,7 +14,7 @@ export function queryKeyOf({ apiVersion, kind, namespace, name, selector }: Look
   return JSON.stringify([apiVersion, kind, namespace, name, selector]);
 }
 
-function valueOfPart(object: JsonObject, partKey: string): Json | undefined {
+export function valueOfPart(object: JsonObject, partKey: string): Json | undefined {
   if (partKey === 'labels') return valueAt(object, 'metadata', 'labels');
   return partKey.startsWith(DATA_PREFIX)
     ? valueAt(object, 'data', partKey.slice(DATA_PREFIX.length))

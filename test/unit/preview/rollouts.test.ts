@@ -13,7 +13,8 @@ const WAVES = [
   { name: 'first', clusterSelector: { matchLabels: { at: 'c' } } },
   { name: 'second', clusterSelector: { matchLabels: { at: 'b' } }, approval: 'Manual' },
 ];
-const COMPLETE = { phase: 'Complete', revision: 1, completedRevision: 1 };
+const second = (approval: string) => [{ name: 'second', phase: 'Succeeded', approval }];
+const COMPLETE = { phase: 'Complete', revision: 1, completedRevision: 1, waves: second('Given') };
 const rollout = (spec: JsonObject, status: JsonObject = COMPLETE, meta?: make.Meta) => ({
   ...make.manifest(
     POLICY_ROLLOUTS,
@@ -72,6 +73,14 @@ test("a deleted root's removals are held too, also where only the status still n
 
 test.each([
   ['alone is served at once', ['a'], 'small', {}, COMPLETE, undefined],
+  [
+    'a wave that passed empty waits',
+    ['a'],
+    'small',
+    {},
+    { ...COMPLETE, waves: second('Owed') },
+    ['staged', 'approval'],
+  ],
   ['during a pause is held', ['a'], 'small', { paused: true }, COMPLETE, ['paused']],
   ['with an edit is staged', ['a'], 'large', {}, COMPLETE, ['staged', 'approval']],
   ['as the first is staged', [], 'small', {}, COMPLETE, ['staged', 'approval']],

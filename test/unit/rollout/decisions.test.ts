@@ -5,7 +5,8 @@ import { parseRollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
 import { judge } from '../../../src/hub/receipt.js';
-import { contentDigestOf, marksFor, rekeyed } from '../../../src/rollout/content.js';
+import { contentDigestOf, reencrypted } from '../../../src/replicated-policy/content.js';
+import { marksFor } from '../../../src/replicated-policy/report-marks.js';
 import { decideRollout } from '../../../src/rollout/decide.js';
 import { decideRemovals } from '../../../src/rollout/removals.js';
 import { hasChanged, superseded } from '../../../src/rollout/revision.js';
@@ -138,7 +139,7 @@ test('a halt for lost clusters outlasts a restart that may have met no edit', ()
   const failures = [{ cluster: 'a', policy: 'p', reason: 'Unreachable', message: '' }];
   const { status } = rolloutOf({}, { timedOut: true, failed: 1, failures });
   const granted = (mayBeNoEdit) =>
-    decide(rolloutOf({ waves }, superseded(status, mayBeNoEdit)), [cluster('z', 'remaining', 'waiting')])
+    decide(rolloutOf({ waves }, superseded(status, { mayBeNoEdit })), [cluster('z', 'remaining', 'waiting')])
       .granted;
   expect([granted(true), granted(false)]).toEqual([[], ['z']]);
 });
@@ -173,13 +174,13 @@ test('a spec that cannot be read holds everything', () => {
 test('removals in small steps add up, and an approval covers no further cluster', () => {
   const first = decideRemovals(
     rolloutOf({ maxRemovals: 2 }),
-    { leaving: ['a', 'b'], total: 9 },
+    { unwanted: ['a/p', 'b/p'], total: 9 },
     { recent: new Map() },
     0,
   );
   const second = decideRemovals(
     rolloutOf({ maxRemovals: 2 }),
-    { leaving: ['c'], total: 7 },
+    { unwanted: ['c/p'], total: 7 },
     first.memory,
     1000,
   );
@@ -188,8 +189,13 @@ test('removals in small steps add up, and an approval covers no further cluster'
     { removals: second.status },
     { 'policy-propagator.io/approve-removals': '1' },
   );
-  const given = (leaving) => decideRemovals(approved, { leaving, total: 7 }, second.memory, 2000).mayRemove;
-  expect([first.mayRemove, second.mayRemove, given(['c']), given(['d'])]).toEqual([true, false, true, false]);
+  const given = (unwanted) => decideRemovals(approved, { unwanted, total: 7 }, second.memory, 2000).mayRemove;
+  expect([first.mayRemove, second.mayRemove, given(['c/p']), given(['d/p'])]).toEqual([
+    true,
+    false,
+    true,
+    false,
+  ]);
 });
 
 test('a cluster that joins is no new revision, and a first delivery is', () => {
@@ -223,7 +229,7 @@ test('a key, an IV and a new key are no part of the content, and a secret is', (
       bytes(16),
       (secret, old, key, iv, otherIv) => {
         const [held, keys] = [sealed(secret, old, iv), [key, old]];
-        expect(rekeyed(held, keys)).toEqual(sealed(secret, key, iv));
+        expect(reencrypted(held, keys)).toEqual(sealed(secret, key, iv));
         expect(contentDigestOf(held, keys)).toBe(contentDigestOf(sealed(secret, key, otherIv), keys));
         expect(contentDigestOf(held, keys)).not.toBe(contentDigestOf(sealed(`${secret}!`, key, iv), keys));
       },

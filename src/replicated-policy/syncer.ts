@@ -1,0 +1,229 @@
+import { keyOf } from '../api/object.js';
+import { LABELS } from '../api/well-known.js';
+import type { KeyCache } from '../encryption/key-cache.js';
+import { sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import type { Plans } from '../placement/plan.js';
+import { sameTarget } from '../placement/resolve.js';
+import { changeDigestOf, decideReplica, type Progress } from './decide.js';
+import type { FreshInputs } from './fresh-inputs.js';
+import type { GateFacts, ReplicaGate, Wanted } from './gate.js';
+import type { ReplicaHistory } from './history.js';
+import { readLiveReplica, type LiveReplica } from './live-replica.js';
+import type { Turn } from './pacer.js';
+import type { RenderCache } from './render-cache.js';
+import { reportWriteFailure } from './send.js';
+import { isStoredAs, type Draft, type ReplicaWriter } from './writer.js';
+
+/** The stages of the replica path, and what they consult. */
+export interface ReplicaPath {
+  readonly plans: Plans;
+  readonly renders: RenderCache;
+  readonly inputs: FreshInputs;
+  readonly gate: ReplicaGate;
+  readonly writer: ReplicaWriter;
+  readonly keys: KeyCache;
+  readonly history: ReplicaHistory | undefined;
+}
+
+interface Pass {
+  readonly signal: AbortSignal;
+  readonly turn: Turn;
+}
+
+/** All that the operator owns in a stored replica. */
+type Stored = Pick<LabelledPolicy, 'specDigest' | 'metadataDigest' | 'rolloutRequiredBy' | 'renderedFrom'>;
+
+/** What the server held when a pass had nothing left to do, and the key that it was encrypted with. */
+type Settled = Stored & Pick<Draft, 'key'>;
+
+/** What a decision to write rests on. */
+interface Confirmed {
+  readonly gate: GateFacts;
+  readonly live: LiveReplica | undefined;
+  readonly existing: CachedPolicy | undefined;
+}
+
+export function isSameReplica(left: Stored | undefined, right: CachedPolicy | undefined): boolean {
+  return (
+    right?.kind === 'labelled' &&
+    sameDigests(left, right) &&
+    left?.rolloutRequiredBy === right.rolloutRequiredBy &&
+    left?.renderedFrom === right.renderedFrom
+  );
+}
+
+const isGated = ({ rollout, requirement }: GateFacts): boolean => (rollout ?? requirement) !== undefined;
+
+/** Takes each wanted replica along one line: render, decide, write. */
+export class ReplicaSyncer {
+  readonly #hub: HubContext;
+  readonly #path: ReplicaPath;
+  readonly #settled = new Map<string, Settled>();
+  readonly #rechecks = new Set<string>();
+
+  constructor(hub: HubContext, path: ReplicaPath) {
+    this.#hub = hub;
+    this.#path = path;
+  }
+
+  get footprint(): number {
+    return this.#settled.size + this.#rechecks.size;
+  }
+
+  /** Whether this is the replica as the last pass left it. */
+  isAsWritten(replicaKey: string, replica: CachedPolicy | undefined): boolean {
+    return isSameReplica(this.#settled.get(replicaKey), replica);
+  }
+
+  /** Whether the replica is stored as it should be, and is encrypted with no other key than the cluster's. */
+  isSettled(replicaKey: string, cluster: string): boolean {
+    const settled = this.#settled.get(replicaKey);
+    return settled !== undefined && this.#hasCurrentKey(settled, cluster);
+  }
+
+  /** Has the key's next pass decide again, for a reason that is no input of its render. */
+  recheck(replicaKey: string): void {
+    this.#rechecks.add(replicaKey);
+  }
+
+  /** For a replica that is no longer wanted, or is another shard's. */
+  forget(replicaKey: string): void {
+    const { renders, gate, history } = this.#path;
+    this.#settled.delete(replicaKey);
+    this.#rechecks.delete(replicaKey);
+    renders.forget(replicaKey);
+    gate.forget(replicaKey);
+    history?.forget(replicaKey);
+  }
+
+  /** Resolves to whether it delivered anything. */
+  async sync(wanted: Wanted, pass: Pass): Promise<boolean> {
+    const { renders, gate, keys } = this.#path;
+    const { key, cluster, content } = wanted;
+    const seen = this.#hub.cache.policies.store.get(key);
+    const isDue = this.#rechecks.delete(key) || !renders.isCurrent(wanted);
+    if (!isDue && this.isAsWritten(key, seen) && this.isSettled(key, cluster)) return false;
+    this.#settled.delete(key);
+
+    const draft = await this.#draft(wanted, seen, pass);
+    const { rollout, requirement } = gate.factsOf(content.root, key);
+    if (seen && isStoredAs(draft, requirement, seen)) {
+      const digest = rollout && changeDigestOf(draft.replica, draft.origin, keys.keysOf(cluster));
+      if (this.#isStillWanted(wanted, draft))
+        this.#settle(wanted, draft, seen, { state: 'delivered', digest });
+      return false;
+    }
+    const confirmed = await this.#confirm(wanted, seen, pass.signal);
+    // Whatever has moved on during those waits has queued the key again.
+    if (!confirmed || !this.#isStillWanted(wanted, draft)) return false;
+    return this.#apply(wanted, draft, confirmed, pass.signal);
+  }
+
+  async #draft(wanted: Wanted, existing: CachedPolicy | undefined, { signal, turn }: Pass): Promise<Draft> {
+    const { renders, writer, gate } = this.#path;
+    try {
+      this.#refuseToOverwriteRoot(wanted, existing);
+      const render = await renders.get({ wanted, existing, signal, turn });
+      return await writer.draft(wanted, render, existing, signal);
+    } catch (error) {
+      gate.report({ ...wanted, state: 'unbuilt' });
+      throw error;
+    }
+  }
+
+  /** `undefined` if a gate has appeared for which nothing was read. */
+  async #confirm(
+    { key, cluster, content: { root } }: Wanted,
+    seen: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<Confirmed | undefined> {
+    const { inputs, gate } = this.#path;
+    await inputs.confirm(root, signal);
+    const before = gate.factsOf(root, key);
+    const [live] = await Promise.all([
+      seen && isGated(before) ? readLiveReplica(this.#hub, seen, signal) : undefined,
+      inputs.confirmLabels(root, cluster, before.permit?.revision !== undefined, signal),
+    ]);
+    const after = gate.factsOf(root, key);
+    if (!isGated(before)) return isGated(after) ? undefined : { gate: after, live, existing: seen };
+    // A permit that came during the reads rests on labels that they did not confirm.
+    const permit = after.permit === before.permit ? after.permit : undefined;
+    return { gate: { ...after, permit }, live, existing: live?.cached };
+  }
+
+  async #apply(wanted: Wanted, draft: Draft, confirmed: Confirmed, signal: AbortSignal): Promise<boolean> {
+    const { writer, gate, keys } = this.#path;
+    const { live, existing } = confirmed;
+    const [{ root }, { requirement }] = [wanted.content, confirmed.gate];
+    const decision = decideReplica({
+      wanted: draft.replica,
+      origin: draft.origin,
+      live,
+      keys: keys.keysOf(wanted.cluster),
+      gate: confirmed.gate,
+      now: this.#hub.runtime.clock.now(),
+    });
+    this.#report(wanted, draft, decision.progress);
+    if (decision.action === 'hold') {
+      gate.noteHold(root, 'write', decision.reason);
+      if (live && decision.keep)
+        await writer.keep({ root, content: decision.keep, live, requirement }, signal);
+      return false;
+    }
+    const stored = await writer.deliver(
+      { root, draft, existing, receipt: decision.receipt, requirement },
+      signal,
+    );
+    this.#settle(wanted, draft, stored, { ...decision.progress, state: 'delivered' });
+    return true;
+  }
+
+  #settle(wanted: Wanted, draft: Draft, stored: CachedPolicy, progress: Progress): void {
+    const { renders, history } = this.#path;
+    this.#report(wanted, draft, progress);
+    if (stored.kind === 'labelled') {
+      const { specDigest, metadataDigest, rolloutRequiredBy, renderedFrom } = stored;
+      this.#settled.set(wanted.key, {
+        specDigest,
+        metadataDigest,
+        rolloutRequiredBy,
+        renderedFrom,
+        key: draft.key,
+      });
+    }
+    renders.release(wanted.key);
+    history?.stored(stored, draft.exposedSecrets);
+  }
+
+  /** A rollout is not told of a render that is out of date already, or for which no digest was needed. */
+  #report(wanted: Wanted, draft: Draft, progress: Progress): void {
+    const { renders, gate } = this.#path;
+    if (progress.digest !== undefined && renders.isCurrent(wanted))
+      gate.report({ ...wanted, ...progress, holdsSecrets: draft.exposedSecrets.length > 0 });
+  }
+
+  #isStillWanted({ cluster, content, target }: Wanted, draft: Draft): boolean {
+    const plan = this.#path.plans.replanIfStale(keyOf(content.root));
+    return (
+      this.#hub.cache.owns(content.root) &&
+      plan?.content === content &&
+      sameTarget(plan.placement.targets.get(cluster), target) &&
+      this.#hasCurrentKey(draft, cluster)
+    );
+  }
+
+  /** The cluster may be unable to decrypt what a replaced or deleted key has encrypted. */
+  #hasCurrentKey({ key }: Pick<Draft, 'key'>, cluster: string): boolean {
+    return key === undefined || key === this.#path.keys.of(cluster)?.key;
+  }
+
+  /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */
+  #refuseToOverwriteRoot({ content }: Wanted, existing: CachedPolicy | undefined): void {
+    const other = existing && this.#hub.cache.root(keyOf(existing));
+    if (!other || other.labels?.[LABELS.clusterName] === other.namespace) return;
+    const cause = `the root policy ${keyOf(other)} has the replica's name`;
+    reportWriteFailure(this.#hub, content.root, other.namespace, cause);
+    throw new Error(cause);
+  }
+}

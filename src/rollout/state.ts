@@ -1,0 +1,73 @@
+import type { StringMap } from '../api/object.js';
+import type { Rollout } from '../api/rollout.js';
+import type { PendingChange, WritePermit } from '../replicated-policy/gate.js';
+
+/** A permit ends with the version of the rollout's spec that it was decided on. */
+export function issuerOf({ uid, generation }: Rollout): string {
+  return `${uid} ${generation}`;
+}
+
+export interface IssuedPermit extends WritePermit {
+  readonly issuer: string;
+  /** The cluster's labels when its wave was worked out. Other labels may put it in another wave. */
+  readonly labels: StringMap | undefined;
+  /** When this content was first permitted. */
+  readonly at: number;
+}
+
+/** What the replica path and the rollouts know of each other, by replica key. A restart works it all out again. */
+export class RolloutState {
+  readonly #changes = new Map<string, PendingChange>();
+  readonly #permits = new Map<string, IssuedPermit>();
+  /** The unwanted replicas that may go, each with its issuer. */
+  readonly #removals = new Map<string, string>();
+
+  get footprint(): number {
+    return this.#changes.size + this.#permits.size + this.#removals.size;
+  }
+
+  changeOf(key: string): PendingChange | undefined {
+    return this.#changes.get(key);
+  }
+
+  permitOf(key: string): IssuedPermit | undefined {
+    return this.#permits.get(key);
+  }
+
+  mayRemove(key: string, rollout: Rollout): boolean {
+    return this.#removals.get(key) === issuerOf(rollout);
+  }
+
+  /** A permit for a revision serves once. A replica that is wanted again may no longer be removed. */
+  report(change: PendingChange): void {
+    const { key, state } = change;
+    this.#changes.set(key, change);
+    this.#removals.delete(key);
+    if (state === 'delivered' && this.#permits.get(key)?.revision !== undefined) this.#permits.delete(key);
+  }
+
+  retract(key: string): void {
+    this.#changes.delete(key);
+  }
+
+  forget(key: string): void {
+    this.#changes.delete(key);
+    this.#permits.delete(key);
+  }
+
+  permit(key: string, permit: IssuedPermit): void {
+    this.#permits.set(key, permit);
+  }
+
+  revoke(key: string): void {
+    this.#permits.delete(key);
+  }
+
+  permitRemoval(key: string, rollout: Rollout): void {
+    this.#removals.set(key, issuerOf(rollout));
+  }
+
+  revokeRemoval(key: string): void {
+    this.#removals.delete(key);
+  }
+}
