@@ -1,4 +1,5 @@
 import type { ObjectName } from '../api/object.js';
+import type { Digests } from '../hub/cached-policy.js';
 import type { Gates, HoldReason } from '../placement/hold.js';
 import type { RootContent } from '../placement/plan.js';
 import type { Target } from '../placement/resolve.js';
@@ -17,6 +18,8 @@ export interface PendingChange extends Wanted {
   readonly state: 'delivered' | 'waiting' | 'kept' | 'unbuilt';
   /** Of its content. Absent if it is unbuilt. */
   readonly digest?: string;
+  /** What the hub holds, once it is written. */
+  readonly stored?: Digests;
   /** Its first template error. */
   readonly error?: string;
   /** Whether a cluster could quote a secret in its report on this content. */

@@ -181,7 +181,6 @@ export class ReplicaSyncer {
 
   #settle(wanted: Wanted, draft: Draft, stored: CachedPolicy, progress: Progress): void {
     const { renders, history } = this.#path;
-    this.#report(wanted, draft, progress);
     if (stored.kind === 'labelled') {
       const { specDigest, metadataDigest, rolloutRequiredBy, renderedFrom } = stored;
       this.#settled.set(wanted.key, {
@@ -192,6 +191,7 @@ export class ReplicaSyncer {
         key: draft.key,
       });
     }
+    this.#report(wanted, draft, progress);
     renders.release(wanted.key);
     history?.stored(stored, draft.exposedSecrets);
   }
@@ -199,8 +199,9 @@ export class ReplicaSyncer {
   /** A rollout is not told of a render that is out of date already, or for which no digest was needed. */
   #report(wanted: Wanted, draft: Draft, progress: Progress): void {
     const { renders, gate } = this.#path;
-    if (progress.digest !== undefined && renders.isCurrent(wanted))
-      gate.report({ ...wanted, ...progress, holdsSecrets: draft.exposedSecrets.length > 0 });
+    if (progress.digest === undefined || !renders.isCurrent(wanted)) return;
+    const [stored, holdsSecrets] = [this.#settled.get(wanted.key), draft.exposedSecrets.length > 0];
+    gate.report({ ...wanted, ...progress, stored, holdsSecrets });
   }
 
   #isStillWanted({ cluster, content, target }: Wanted, draft: Draft): boolean {

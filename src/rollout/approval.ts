@@ -22,7 +22,8 @@ export function highestApprovedRevision({ annotations }: Rollout): number {
 
 export interface ApprovalFacts {
   readonly isApproved: boolean;
-  readonly isEmpty: boolean;
+  /** The wave is empty, or its clusters get the revision without waiting for it. */
+  readonly isUnasked: boolean;
   /** A cluster of the wave waits for content that it has not had. */
   readonly isAwaited: boolean;
 }
@@ -32,8 +33,8 @@ export function decideApproval(before: WaveStatus | undefined, facts: ApprovalFa
   if (facts.isApproved) return 'Given';
   if (facts.isAwaited || before?.approval === 'Due' || before?.phase === 'AwaitingApproval') return 'Due';
   if (before?.approval === 'Given') return 'Given';
-  const passesEmpty = facts.isEmpty && before?.phase !== 'Succeeded';
-  return passesEmpty || (before && owesApproval(before)) ? 'Owed' : 'NotNeeded';
+  const passesUnasked = facts.isUnasked && before?.phase !== 'Succeeded';
+  return passesUnasked || (before && owesApproval(before)) ? 'Owed' : 'NotNeeded';
 }
 
 /** The manual waves that have not approved the revision of `status`. One that was added or renamed since counts too. */

@@ -6,6 +6,7 @@ import type { RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { STOCK_TAINTS } from '../api/well-known.js';
 import type { CachedObject } from '../hub/cached-object.js';
+import { sameDigests } from '../hub/cached-policy.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
 import { clusterLabels } from '../placement/overrides.js';
@@ -16,7 +17,7 @@ import type { PendingChange } from '../replicated-policy/gate.js';
 import { MultiMap } from '../runtime/multi-map.js';
 import type { Contents } from './revision.js';
 import type { ClusterFacts, ReplicaFacts } from './standing.js';
-import type { RolloutState } from './state.js';
+import { issuerOf, type RolloutState } from './state.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
 const WITHHELD = 'The replica holds Secret data in clear, so its report is shown only in its own status.';
@@ -100,65 +101,86 @@ export function highestReceivedRevision(sources: Sources, changes: readonly Pend
   return changes.reduce((highest, { key }) => Math.max(highest, receiptOn(sources, key)?.revision ?? 0), 0);
 }
 
+type ReceiptReader = (change: PendingChange) => JudgedReceipt | undefined;
+
+/** Gives only the receipts that count: this rollout's from a revision that has not completed, or a predecessor's. */
+function receiptReader(
+  sources: Sources,
+  { uid, status }: Rollout,
+  changes: readonly PendingChange[],
+): ReceiptReader {
+  // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
+  const waiting = status.completedRevision === 0 ? changes.filter(({ state }) => state === 'waiting') : [];
+  const takenOver = new Set(waiting.map(({ content }) => content));
+  return ({ key, state, content, holdsSecrets }) => {
+    const found = receiptOn(sources, key);
+    const receipt = found && holdsSecrets ? { ...found, message: WITHHELD } : found;
+    if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
+    return receipt && takenOver.has(content) && state === 'delivered'
+      ? { ...receipt, revision: 0 }
+      : undefined;
+  };
+}
+
+/** A replica that has drifted may have lost its receipt, and must not pass for one that the revision leaves alone. */
+function stateOf({ cache }: Sources, { key, state, stored }: PendingChange): PendingChange['state'] {
+  return stored && !sameDigests(stored, cache.policies.store.get(key)) ? 'waiting' : state;
+}
+
+function groupsOf(
+  { cache, plans }: Sources,
+  { namespace }: Rollout,
+  changes: readonly PendingChange[],
+): ReadonlyMap<string, ReadonlySet<string>> {
+  const placements = [...new Set(changes.map(({ content }) => content))].flatMap(
+    ({ root }) =>
+      plans.planOf(keyOf(root))?.placement.entries.flatMap(({ placement }) => placement ?? []) ?? [],
+  );
+  const pages = [...new Set(placements)].flatMap((name) =>
+    cache.decisions.store.by('placement', keyOf({ namespace, name })),
+  );
+  return groupsByCluster(pages, placements);
+}
+
 export function clusterFacts(
   sources: Sources,
   rollout: Rollout,
   changes: readonly PendingChange[],
 ): ClusterFacts[] {
-  const { cache, plans, state } = sources;
-  const { namespace, uid, spec, status } = rollout;
-  // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
-  const waiting =
-    status.completedRevision === 0 ? changes.filter((change) => change.state === 'waiting') : [];
-  const takenOver = new Set(waiting.map(({ content }) => content));
-  const receiptOf = (change: PendingChange): JudgedReceipt | undefined => {
-    const found = receiptOn(sources, change.key);
-    const receipt = found && change.holdsSecrets ? { ...found, message: WITHHELD } : found;
-    if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
-    return receipt && takenOver.has(change.content) && change.state === 'delivered'
-      ? { ...receipt, revision: 0 }
-      : undefined;
-  };
-  const byCluster = new MultiMap<ReplicaFacts>();
-  for (const change of changes) {
+  const { paused, nonBlockingClusterSelector: exempt } = rollout.spec;
+  const [issuer, receiptOf] = [issuerOf(rollout), receiptReader(sources, rollout, changes)];
+  const replicaFacts = (change: PendingChange, wave: string): ReplicaFacts => {
     const { key, cluster, content, digest, error } = change;
-    const issued = state.permitOf(key);
-    const permit = issued?.digest === digest ? issued : undefined;
-    const isRepairable = permit !== undefined && permit.revision === undefined;
-    // A deleted replica takes its receipt along, and must not pass for one that the revision leaves as it is.
-    const isGone = change.state === 'delivered' && !isRepairable && !cache.policies.store.has(key);
-    const isRepair = change.state === 'waiting' && isRepairable && !spec.paused;
-    byCluster.add(cluster, {
+    const [state, issued] = [stateOf(sources, change), sources.state.permitOf(key)];
+    const permit = state !== 'delivered' && issued?.digest === digest ? issued : undefined;
+    const isRepair = state === 'waiting' && permit !== undefined && permit.revision === undefined && !paused;
+    // A cluster that has moved to another wave, or whose wave has been edited, must be admitted anew.
+    const isGranted = permit?.revision !== undefined && permit.issuer === issuer && permit.wave === wave;
+    return {
       key,
       cluster,
-      state: isGone ? 'waiting' : isRepair ? 'delivered' : change.state,
+      state: isRepair ? 'delivered' : state,
       digest,
       error,
       policy: content.root.name,
       receipt: receiptOf(change),
-      grantedAt: permit && !isRepairable && change.state !== 'delivered' ? permit.at : undefined,
-    });
-  }
-  const placements = [...new Set(changes.map(({ content }) => content))].flatMap(
-    ({ root }) =>
-      plans.replanIfStale(keyOf(root))?.placement.entries.flatMap(({ placement }) => placement ?? []) ?? [],
-  );
-  const pages = [...new Set(placements)].flatMap((name) =>
-    cache.decisions.store.by('placement', keyOf({ namespace, name })),
-  );
-  const groups = groupsByCluster(pages, placements);
-  const exempt = spec.nonBlockingClusterSelector;
+      grantedAt: isGranted ? permit.at : undefined,
+    };
+  };
+  const [groups, byCluster] = [groupsOf(sources, rollout, changes), new MultiMap<PendingChange>()];
+  for (const change of changes) byCluster.add(change.cluster, change);
   return [...byCluster.entries()]
     .sort(([left], [right]) => compareText(left, right))
-    .map(([name, replicas]) => {
-      const labels = labelsOf(cache, name);
+    .map(([name, own]) => {
+      const labels = labelsOf(sources.cache, name);
       const wave = waveOf(rollout, { labels, groups: groups.get(name) });
+      const blocks = !exempt || !matchesLabels(exempt, labels);
       return {
         name,
         labels,
         wave,
-        blocks: !exempt || !matchesLabels(exempt, labels),
-        replicas: [...replicas],
+        blocks,
+        replicas: Array.from(own, (change) => replicaFacts(change, wave)),
       };
     });
 }

@@ -1,7 +1,7 @@
 import { jsonEqual } from '../api/json.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { Assessment } from './assessor.js';
-import { issuerOf, type IssuedPermit, type RolloutState } from './state.js';
+import { issuerOf, type RolloutState } from './state.js';
 
 /**
  * Makes the permits of a rollout's replicas what the assessment says, and returns the keys that may now be written.
@@ -15,21 +15,20 @@ export function issuePermits(
 ): string[] {
   const [issuer, granted] = [issuerOf(rollout), new Set(assessment.granted)];
   const issued: string[] = [];
-  for (const { labels, replicas } of assessment.clusters) {
+  for (const { wave, labels, replicas } of assessment.clusters) {
     for (const { key, digest, state: seen, receipt } of replicas) {
-      const change = state.changeOf(key);
-      const [isUnchanged, isDelivered] = [seen === 'delivered' && !receipt, change?.state === 'delivered'];
-      // The status took a while to store, and the replica path may have moved on meanwhile.
-      const isCurrent = change !== undefined && change.digest === digest;
-      if (!isCurrent || (isUnchanged ? !isStaged(rollout) : isDelivered || !granted.has(key))) {
+      const isUnchanged = seen === 'delivered' && !receipt;
+      // The status took a while to store, and the replica may have been written meanwhile.
+      const isDelivered = state.changeOf(key)?.state === 'delivered';
+      if (isUnchanged ? !isStaged(rollout) : isDelivered || !granted.has(key)) {
         state.revoke(key);
         continue;
       }
       const [old, revision] = [state.permitOf(key), isUnchanged ? undefined : assessment.status.revision];
       const isSameChange = old !== undefined && old.digest === digest && old.revision === revision;
-      if (isSameChange && old.issuer === issuer && (isUnchanged || jsonEqual(old.labels, labels))) continue;
-      const permit: IssuedPermit = { digest, revision, issuer, labels, at: isSameChange ? old.at : now };
-      state.permit(key, permit);
+      const isSamePlace = isUnchanged || (old?.wave === wave && jsonEqual(old.labels, labels));
+      if (isSameChange && old.issuer === issuer && isSamePlace) continue;
+      state.permit(key, { digest, revision, issuer, wave, labels, at: isSameChange ? old.at : now });
       if (!isDelivered) issued.push(key);
     }
   }

@@ -9,6 +9,7 @@ export function issuerOf({ uid, generation }: Rollout): string {
 
 export interface IssuedPermit extends WritePermit {
   readonly issuer: string;
+  readonly wave: string;
   /** The cluster's labels when its wave was worked out. Other labels may put it in another wave. */
   readonly labels: StringMap | undefined;
   /** When this content was first permitted. */
@@ -55,8 +56,9 @@ export class RolloutState {
     this.#permits.delete(key);
   }
 
+  /** A replica that has left the placement since the decision gets none, and so has none when it returns. */
   permit(key: string, permit: IssuedPermit): void {
-    this.#permits.set(key, permit);
+    if (this.#changes.has(key)) this.#permits.set(key, permit);
   }
 
   revoke(key: string): void {

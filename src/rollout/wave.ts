@@ -42,11 +42,12 @@ export function decideWave(
   before: WaveStatus | undefined,
   { isOpen, isStopped, isApproved, isAheadOfOthers, now }: WaveContext,
 ): WaveOutcome {
-  const isAwaited = inState(members, 'waiting').some(({ drifted }) => !drifted);
+  // A cluster that an earlier revision broke gets this one ahead of its wave, and so waits for no approval.
+  const unserved = inState(members, 'waiting').filter(({ drifted }) => !drifted);
+  const isAwaited = unserved.some(({ isBroken }) => !isBroken);
+  const isUnasked = members.length === 0 || unserved.length > 0;
   const approval =
-    wave.approval === 'Manual'
-      ? decideApproval(before, { isApproved, isAwaited, isEmpty: members.length === 0 })
-      : undefined;
+    wave.approval === 'Manual' ? decideApproval(before, { isApproved, isAwaited, isUnasked }) : undefined;
   const blocking = members.filter(({ blocks }) => blocks);
   const [waiting, inFlight] = [inState(blocking, 'waiting'), inState(blocking, 'granted', 'progressing')];
   const [succeeded, failed] = [inState(blocking, 'succeeded'), inState(blocking, 'failed')];
