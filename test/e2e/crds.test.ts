@@ -160,10 +160,10 @@ describe('after kubectl apply -k crds', () => {
   });
 
   it.each([
-    ['resources', POLICY, ['Policy', 'PlacementBinding', 'PolicySet']],
-    ['rollouts', 'policy-propagator.io', ['PolicyRollout']],
-    ['overrides', 'policy-propagator.io', ['PolicyOverride']],
-  ])('the examples in docs/%s.md apply with no unknown field', async (name, group, kinds) => {
+    ['resources', ['Policy', 'PlacementBinding', 'PolicySet']],
+    ['rollouts', ['PolicyRollout', 'Policy']],
+    ['overrides', ['PolicyOverride']],
+  ])('the examples in docs/%s.md apply with no unknown field', async (name, kinds) => {
     const page = readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), 'utf8');
     const examples = [...page.matchAll(/^```yaml\n(.*?)^```$/gms)].map((match) => match[1] ?? '');
     const objects = examples.map((example) => parse(example));
@@ -174,7 +174,10 @@ describe('after kubectl apply -k crds', () => {
       examples.join('---\n'),
     );
     expect(applied.trim().split('\n')).toEqual(
-      objects.map(({ kind, metadata }) => `${kind.toLowerCase()}.${group}/${metadata.name}`),
+      objects.map(
+        ({ apiVersion, kind, metadata }) =>
+          `${kind.toLowerCase()}.${apiVersion.split('/')[0]}/${metadata.name}`,
+      ),
     );
   });
 

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { conditionsOf } from '../../src/api/conditions.js';
-import { stringAt, type JsonObject } from '../../src/api/json.js';
+import type { JsonObject } from '../../src/api/json.js';
 import {
   CONFIG_MAPS,
   MANAGED_CLUSTERS,
@@ -12,10 +12,10 @@ import {
 } from '../../src/api/resources.js';
 import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { formatTime } from '../../src/api/time.js';
-import { ANNOTATIONS, KEY_SECRET_NAME, STOCK_TAINTS } from '../../src/api/well-known.js';
-import { decrypt } from '../../src/encryption/cipher.js';
+import { STOCK_TAINTS } from '../../src/api/well-known.js';
 import { startOperatorProcess, type OperatorProcess } from '../../src/sandbox/operator-process.js';
 import { GROUP_NAME_LABEL } from '../../src/standalone/scheduler/resources.js';
+import { decryptsTo, rotateKey } from '../support/keys.js';
 import {
   binding,
   configMap,
@@ -27,16 +27,17 @@ import {
   selecting,
   setSubject,
 } from '../support/objects.js';
-import { definitionOf, rendersAs, valued, valueOf, warningsOn } from '../support/rendered.js';
+import { rendersAs, valued, valueOf, warningsOn } from '../support/rendered.js';
 import {
+  govern,
   holding,
-  labelByName,
   MANUAL,
   named,
   override,
   replacing,
   rollout,
   RolloutDriver,
+  stageIn,
   wave,
 } from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
@@ -46,45 +47,9 @@ const VIOLATION = 'NonCompliant; violation - configmaps [app] not found';
 const FROM_SECRET = valued('fromSecret "" "db" "password"');
 const FROM_CONFIG_MAP = valued('fromConfigMap "" "input" "value"');
 
-async function stage(
-  clusterCount = 2,
-): Promise<Pick<Scene, 'a' | 'b' | 'c'> & { scene: Scene; p: RolloutDriver }> {
-  const scene = await world.scene(clusterCount);
-  await labelByName(scene);
-  return { scene, p: new RolloutDriver(scene), a: scene.a, b: scene.b, c: scene.c };
-}
-
-/** Puts a policy that every cluster already complies with under a rollout. */
-async function govern(p: RolloutDriver, spec: JsonObject, content = holding('v1')): Promise<void> {
-  await p.scene.place(policy(p.name, content));
-  await Promise.all(p.scene.clusters.map((cluster) => p.report(cluster)));
-  await p.scene.create(rollout(p.name, spec));
-  await p.shows({ phase: spec.paused ? expect.stringMatching(/Complete|Paused/) : 'Complete' });
-}
+const stage = (clusters?: number) => stageIn(world, clusters);
 
 const canary = ({ a }: Scene, fields?: JsonObject): JsonObject => ({ waves: [wave('canary', [a], fields)] });
-
-const keyOf = async (scene: Scene, cluster: string): Promise<string> =>
-  stringAt(await scene.get(SECRETS, KEY_SECRET_NAME, cluster), 'data', 'key') ?? '';
-
-async function rotateKey(scene: Scene, cluster: string): Promise<void> {
-  const key = await keyOf(scene, cluster);
-  const overdue = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: '2020-01-01T00:00:00Z' } } };
-  await scene.patch(SECRETS, KEY_SECRET_NAME, overdue, cluster);
-  await eventually(async () => expect(await keyOf(scene, cluster)).not.toBe(key));
-}
-
-/** Waits until an agent, with the cluster's present key, would read this value of a Secret. */
-const decryptsTo = (scene: Scene, cluster: string, text: string): Promise<void> =>
-  eventually(async () => {
-    const found = definitionOf(await scene.replica('p', cluster));
-    const iv = Buffer.from(
-      stringAt(found, 'metadata', 'annotations', ANNOTATIONS.encryptionIv) ?? '',
-      'base64',
-    );
-    const key = Buffer.from(await keyOf(scene, cluster), 'base64');
-    expect(decrypt(stringAt(found, 'spec', 'value') ?? '', key, iv).toString()).toBe(btoa(text));
-  });
 
 describe.concurrent('waves', () => {
   it('halt a bad change at the canary, and take a revert there', async () => {
@@ -414,7 +379,7 @@ describe.concurrent('brakes', () => {
     await scene.decide('p', []);
     await p.shows({ removals: { held: true } });
     await rotateKey(scene, a);
-    await decryptsTo(scene, a, 'old');
+    await decryptsTo(scene, a, btoa('old'));
   });
 
   it('hold a deleted policy and a wide exemption as withdrawals', async () => {
@@ -534,18 +499,18 @@ it('comes through a key rotation and a killed operator in mid-rollout', async ()
   await govern(p, { waves: [wave('early', [a, b], { ...MANUAL, maxConcurrency: 1 })] }, FROM_SECRET);
   await scene.patch(SECRETS, 'db', { stringData: { password: 'new' } });
   const revision = await p.approve('early');
-  await decryptsTo(scene, a, 'new');
+  await decryptsTo(scene, a, btoa('new'));
 
   await Promise.all([rotateKey(scene, a), rotateKey(scene, c)]);
-  await decryptsTo(scene, a, 'new');
-  await decryptsTo(scene, c, 'old');
+  await decryptsTo(scene, a, btoa('new'));
+  await decryptsTo(scene, c, btoa('old'));
   await p.shows({ phase: 'Progressing', revision, progress: '0/3' });
 
   await first.stop('SIGKILL');
   const before = await p.versions(c);
   await p.report(a);
   const second = await start();
-  await decryptsTo(scene, b, 'new');
+  await decryptsTo(scene, b, btoa('new'));
   await p.shows({ phase: 'Progressing', revision, progress: '1/3' });
   expect(await p.versions(c)).toEqual(before);
 
@@ -555,11 +520,11 @@ it('comes through a key rotation and a killed operator in mid-rollout', async ()
   await p.report(b);
   await world.restart();
   await p.shows({ phase: 'AwaitingApproval', revision: revision + 1 });
-  await decryptsTo(scene, a, 'new');
+  await decryptsTo(scene, a, btoa('new'));
   expect(await p.versions(c)).toEqual(before);
   await p.approve('early');
   for (const cluster of [a, b, c]) {
-    await decryptsTo(scene, cluster, 'newer');
+    await decryptsTo(scene, cluster, btoa('newer'));
     await p.report(cluster);
   }
   await p.shows({ phase: 'Complete', completedRevision: revision + 1 });

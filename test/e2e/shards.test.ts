@@ -220,12 +220,12 @@ withRealPostgres.describe('with history', () => {
     for (const root of roots) await all.report(b, undefined, root);
     await all.shows({ phase: 'Complete' });
 
-    // The owners still speak for their roots, and no stored spec has the secret that only shard 0 rendered.
+    // Shard 0 now also reports and records these roots.
     await eventually(async () =>
       expect(await scene.statusOf(POLICIES, one)).toMatchObject({ compliant: 'Compliant' }),
     );
     const series = await Promise.all(shards.map((shard) => reported(shard, scene, 'propagated')));
-    expect(series).toEqual([[], [one, one], [other, other]]);
+    expect(series).toEqual([[one, one, other, other].sort(), [], []]);
     await historyIs(postgres.url, scene, ['Compliant: first', 'Compliant: second']);
     expect(JSON.stringify(await postgres.query('SELECT spec FROM specs'))).not.toContain('hunter-');
 
@@ -242,6 +242,33 @@ withRealPostgres.describe('with history', () => {
     await setPassword('hunter-three');
     await reach('hunter-three', b);
   }, 90_000);
+
+  test('random values survive a hand-off to shard 0 and back', async () => {
+    const scene = await world.scene(1);
+    const name =
+      [...'abcdefghijklmnop'].find((one) => shardOf({ namespace: scene.namespace, name: one }, 2) === 1) ??
+      '';
+    await scene.create(policySet('all', [name]));
+    await scene.place(policy(name, valued('randAlpha 16')));
+    const shards = await Promise.all([0, 1].map((shard) => startShard(scene, shard, 2)));
+    await scene.report(name, scene.a, 'Compliant');
+    const before = await scene.replica(name, scene.a);
+    const isReportedBy = async (owner: number, compliant: 'Compliant' | 'NonCompliant'): Promise<void> => {
+      await eventually(async () =>
+        expect(await Promise.all(shards.map((shard) => reported(shard, scene, 'root')))).toEqual(
+          shards.map((_, shard) => (shard === owner ? [name] : [])),
+        ),
+      );
+      await scene.report(name, scene.a, compliant);
+      await eventually(async () => expect(await scene.statusOf(POLICIES, name)).toMatchObject({ compliant }));
+    };
+    await scene.create(rollout('all', { targetRef: { kind: 'PolicySet', name: 'all' }, maxRemovals: 0 }));
+    await new RolloutDriver(scene, 'all').shows({ phase: 'Complete' });
+    await isReportedBy(0, 'NonCompliant');
+    await scene.delete(POLICY_ROLLOUTS, 'all');
+    await isReportedBy(1, 'Compliant');
+    expect((await scene.replica(name, scene.a)).spec).toEqual(before.spec);
+  });
 
   test('each event is recorded once and each automation fires once, through a change of number', async () => {
     const scene = await world.scene(1);

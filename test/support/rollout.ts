@@ -10,9 +10,10 @@ import {
 import { formatTime } from '../../src/api/time.js';
 import { nextNanos } from './agent.js';
 import { eventually } from './eventually.js';
-import { definition, manifest, templates, type Manifest } from './objects.js';
+import { definition, manifest, policy, templates, type Manifest } from './objects.js';
 import { rendersAs } from './rendered.js';
 import type { Scene } from './scene.js';
+import type { World } from './world.js';
 
 /** Governs the Policy of the same name, unless `spec` says otherwise. */
 export const rollout = (name: string, spec: JsonObject = {}): Manifest =>
@@ -128,3 +129,26 @@ export class RolloutDriver {
     );
   }
 }
+
+/** A new scene whose clusters are labelled by name, and a driver for its policy `p`. */
+export async function stageIn(
+  world: World,
+  clusterCount = 2,
+): Promise<Pick<Scene, 'a' | 'b' | 'c'> & { scene: Scene; p: RolloutDriver }> {
+  const scene = await world.scene(clusterCount);
+  await labelByName(scene);
+  return { scene, p: new RolloutDriver(scene), a: scene.a, b: scene.b, c: scene.c };
+}
+
+/** Puts a policy that every cluster already complies with under a rollout. */
+export async function govern(p: RolloutDriver, spec: JsonObject, content = holding('v1')): Promise<void> {
+  await p.scene.place(policy(p.name, content));
+  await Promise.all(p.scene.clusters.map((cluster) => p.report(cluster)));
+  await p.scene.create(rollout(p.name, spec));
+  await p.shows({ phase: spec.paused ? expect.stringMatching(/Complete|Paused/) : 'Complete' });
+}
+
+/** The first cluster is the canary, and the second is a wave `prod` that needs approval. */
+export const canaryThenProd = ({ a, b }: Scene): JsonObject => ({
+  waves: [wave('canary', [a]), wave('prod', [b], MANUAL)],
+});
