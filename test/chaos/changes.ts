@@ -1,22 +1,23 @@
-import { isJsonArray, objectAt, valueAt, type Json, type JsonObject } from '../../src/api/json.js';
-import { versionOf } from '../../src/api/object.js';
-import { POLICIES, SECRETS } from '../../src/api/resources.js';
-import { formatTime } from '../../src/api/time.js';
-import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../src/api/well-known.js';
-import { definition, templates } from '../support/objects.js';
+import { setTimeout as delay } from 'node:timers/promises';
+import { approveRemovals, approveWave } from './approvals.js';
 import type { Inputs } from './inputs.js';
+import { deleteKey, makeKeyOverdue } from './key-changes.js';
 import {
   BINDING_NAMES,
+  isSet,
+  OVERRIDE_NAMES,
   PAGE_NAMES,
   PLACEMENT_NAMES,
   placementOf,
   POLICY_NAMES,
   SET_NAMES,
   type ModelBinding,
+  type ModelOverride,
   type ModelPolicy,
   type ModelSet,
 } from './model.js';
 import type { Random } from './random.js';
+import { deleteReplica, DRIFTS, editReplica, report } from './replica-changes.js';
 import { createRollout } from './rollouts.js';
 
 export interface Change {
@@ -26,15 +27,15 @@ export interface Change {
   readonly apply: (inputs: Inputs, random: Random) => Promise<string | undefined> | undefined;
 }
 
-export const OVERDUE = '2020-01-01T00:00:00Z';
-/** An agent keeps no more reports than this. Those that roll off unseen cannot be recorded. */
-const KEPT_REPORTS = 10;
+/** Part of the input: the operator may miss a short absence, and has time to act on a long one. */
+const ABSENCES_MS = [0, 40, 200];
 const SOURCES = ['configMap', 'secret'] as const;
 
-const anyPolicy = (random: Random): ModelPolicy => ({
+export const anyPolicy = (random: Random): ModelPolicy => ({
   reads: random.pick(['nothing', 'configMap', 'secret', 'secret'] as const),
   dialect: random.pick(['go', 'handlebars'] as const),
-  revision: random.below(1000),
+  revision: random.below(1e9),
+  random: random.pick([undefined, undefined, 'clear', 'protected'] as const),
   action: random.chance(0.2) ? 'enforce' : 'inform',
   disabled: false,
 });
@@ -53,7 +54,14 @@ const anySet = (random: Random, clusters: readonly string[]): ModelSet => ({
   ),
 });
 
-const anyValue = (random: Random): string => `value-${random.below(1e6)}`;
+export const anyValue = (random: Random): string => `value-${random.below(1e9)}`;
+
+/** Changes only the revision, and creates the policy if it is missing. */
+export const editPolicy = (inputs: Inputs, random: Random, name: string): Promise<string> =>
+  inputs.policy(name, {
+    ...(inputs.model.policies.get(name) ?? anyPolicy(random)),
+    revision: random.below(1e9),
+  });
 
 /** Fills an empty namespace, so that the first changes have something to act on. */
 export async function populate(inputs: Inputs, random: Random): Promise<string[]> {
@@ -77,64 +85,50 @@ function onOne<K, T>(
   return table.size > 0 ? act(...random.pick([...table])) : undefined;
 }
 
-/** Acts on one wanted replica, if the operator has made it by now. */
-async function onReplica(
+/** Acts on one wanted replica. */
+function onReplica(
   inputs: Inputs,
   random: Random,
-  act: (current: JsonObject, replica: string) => Promise<string | undefined>,
-): Promise<string | undefined> {
+  act: (replica: string) => Promise<string | undefined>,
+): Promise<string | undefined> | undefined {
   const wanted = inputs.model.wanted();
-  if (wanted.length === 0) return undefined;
-  const replica = random.pick(wanted);
-  const [cluster = '', root = ''] = replica.split('/');
-  return inputs.modify(POLICIES, inputs.scene.replicaName(root), cluster, (current) => act(current, replica));
+  return wanted.length > 0 ? act(random.pick(wanted)) : undefined;
 }
 
-function onKey(
-  inputs: Inputs,
-  random: Random,
-  act: (cluster: string) => Promise<unknown>,
-): Promise<string | undefined> {
+/** Prefers a policy that a rollout names, or whose set has one. */
+function anyGoverned({ model }: Inputs, random: Random): string {
+  const governed = [...model.rollouts.keys()].flatMap((name) =>
+    isSet(name) ? (model.sets.get(name)?.members ?? []) : [name],
+  );
+  return random.pick(governed.length > 0 ? governed : POLICY_NAMES);
+}
+
+function anyOverride(inputs: Inputs, random: Random): ModelOverride {
+  const { clusters } = inputs.model;
+  return {
+    policy: random.chance(0.6) ? anyGoverned(inputs, random) : random.pick(POLICY_NAMES),
+    clusters: [...new Set([random.pick(clusters), ...random.some(clusters, 0.3)])],
+    patch: random.chance(0.6) ? anyValue(random) : undefined,
+  };
+}
+
+/** A cluster leaves all of a placement's pages, and returns. A policy may be edited meanwhile. */
+async function flap(inputs: Inputs, random: Random, placement: string): Promise<string> {
   const cluster = random.pick(inputs.model.clusters);
-  return inputs.modify(SECRETS, KEY_SECRET_NAME, cluster, () => act(cluster).then(() => cluster));
-}
-
-function report(inputs: Inputs, random: Random): Promise<string | undefined> {
-  const compliance = random.pick(['Compliant', 'NonCompliant', 'Pending']);
-  return onReplica(inputs, random, async (current, replica) => {
-    const { namespace, name, uid, resourceVersion } = versionOf(current);
-    const details = valueAt(current, 'status', 'details');
-    const earlier = isJsonArray(details) ? valueAt(details[0], 'history') : undefined;
-    const history: readonly Json[] = isJsonArray(earlier) ? earlier : [];
-    if (history.length >= KEPT_REPORTS) return undefined;
-
-    const [message, now] = [`r${inputs.ledger.reports.length}`, Date.now()];
-    const entry = {
-      eventName: `${name}.${(BigInt(now) * 1_000_000n).toString(16)}`,
-      lastTimestamp: formatTime(now),
-      message: `${compliance}; ${message}`,
-    };
-    const detail = {
-      templateMeta: { name: 'settings' },
-      compliant: compliance,
-      history: [entry, ...history],
-    };
-    await inputs.client.patch(
-      POLICIES,
-      { namespace, name, subresource: 'status' },
-      { metadata: { resourceVersion }, status: { compliant: compliance, details: [detail] } },
+  const pages = [...inputs.model.pages].filter(([page]) => placementOf(page) === placement);
+  const done: string[] = [];
+  for (const [page, on] of pages)
+    done.push(
+      await inputs.page(
+        page,
+        on.filter((one) => one !== cluster),
+      ),
     );
-    inputs.ledger.reports.push({ replica, uid, compliance, message });
-    return `${replica} ${entry.message}`;
-  });
+  if (random.chance(0.6)) done.push(await editPolicy(inputs, random, anyGoverned(inputs, random)));
+  await delay(random.pick(ABSENCES_MS));
+  for (const [page, on] of pages) done.push(await inputs.page(page, on));
+  return done.join(', ');
 }
-
-const DRIFTS: readonly JsonObject[] = [
-  { spec: { remediationAction: 'Enforce' } },
-  { spec: templates(definition({ value: 'drifted' })) },
-  { metadata: { labels: { added: 'by-hand' } } },
-  { metadata: { labels: { [LABELS.clusterName]: null } } },
-];
 
 const change = (name: string, weight: number, apply: Change['apply']): Change => ({ name, weight, apply });
 
@@ -172,7 +166,8 @@ export const CHANGES: readonly Change[] = [
       const set = random.pick(SET_NAMES);
       const members = old.subjects.flatMap((subject) => inputs.model.sets.get(subject)?.members ?? [subject]);
       const filled = await inputs.set(set, {
-        members: POLICY_NAMES.filter((policy) => members.includes(policy)),
+        members: [...new Set(members)].filter((name) => !isSet(name)).sort(),
+        requires: inputs.model.sets.get(set)?.requires,
         exclusions: {},
       });
       return `${filled}, ${await inputs.binding(name, { ...old, subjects: [set] })}`;
@@ -184,6 +179,9 @@ export const CHANGES: readonly Change[] = [
   change('delete a decision page', 1, (inputs, random) =>
     onOne(inputs.model.pages, random, (name) => inputs.page(name, undefined)),
   ),
+  change('flap a decision', 3, (inputs, random) =>
+    onOne(inputs.model.pages, random, (page) => flap(inputs, random, placementOf(page))),
+  ),
   change('delete or create a placement', 1, (inputs, random) => {
     const missing = PLACEMENT_NAMES.find((name) => !inputs.model.placements.has(name));
     return inputs.placement(missing ?? random.pick(PLACEMENT_NAMES), missing !== undefined);
@@ -194,35 +192,39 @@ export const CHANGES: readonly Change[] = [
   change('delete a set', 1, (inputs, random) =>
     onOne(inputs.model.sets, random, (name) => inputs.set(name, undefined)),
   ),
+  change('write an override', 5, (inputs, random) =>
+    inputs.override(random.pick(OVERRIDE_NAMES), anyOverride(inputs, random)),
+  ),
+  change('delete an override', 2, (inputs, random) =>
+    onOne(inputs.model.overrides, random, (name) => inputs.override(name, undefined)),
+  ),
+  change('require a rollout of a policy, or stop', 2, (inputs, random) =>
+    onOne(inputs.model.policies, random, (name, old) =>
+      inputs.policy(name, { ...old, requires: old.requires ? undefined : true }),
+    ),
+  ),
+  change('require a rollout of a set, or stop', 1, (inputs, random) =>
+    onOne(inputs.model.sets, random, (name, old) =>
+      inputs.set(name, { ...old, requires: old.requires ? undefined : true }),
+    ),
+  ),
+  change('require a rollout of the namespace, or stop', 1, (inputs) =>
+    inputs.requireInNamespace(!inputs.model.namespaceRequires),
+  ),
   change('write the ConfigMap', 2, (inputs, random) => inputs.source('configMap', anyValue(random))),
   change('write the Secret', 3, (inputs, random) => inputs.source('secret', anyValue(random))),
   change('delete a source', 1, (inputs, random) =>
     onOne(inputs.model.sources, random, (source) => inputs.source(source, undefined)),
   ),
   change('make a key overdue', 3, (inputs, random) =>
-    onKey(inputs, random, (cluster) => {
-      const patch = { metadata: { annotations: { [ANNOTATIONS.lastRotated]: OVERDUE } } };
-      return inputs.scene.patch(SECRETS, KEY_SECRET_NAME, patch, cluster);
-    }),
+    makeKeyOverdue(inputs, random.pick(inputs.model.clusters)),
   ),
-  change('delete a key', 1, (inputs, random) =>
-    onKey(inputs, random, (cluster) => inputs.scene.delete(SECRETS, KEY_SECRET_NAME, cluster)),
+  change('delete a key', 1, (inputs, random) => deleteKey(inputs, random.pick(inputs.model.clusters))),
+  change('edit a replica by hand', 3, (inputs, random) =>
+    onReplica(inputs, random, (replica) => editReplica(inputs, replica, random.pick(DRIFTS))),
   ),
-  change('edit a replica by hand', 3, (inputs, random) => {
-    const drift = random.pick(DRIFTS);
-    return onReplica(inputs, random, async (current, replica) => {
-      const { namespace, name, resourceVersion } = versionOf(current);
-      const metadata = { ...objectAt(drift, 'metadata'), resourceVersion };
-      await inputs.client.patch(POLICIES, { namespace, name }, { ...drift, metadata });
-      return `${replica} ${JSON.stringify(drift)}`;
-    });
-  }),
   change('delete a replica by hand', 2, (inputs, random) =>
-    onReplica(inputs, random, async (current, replica) => {
-      await inputs.client.delete(POLICIES, versionOf(current));
-      inputs.ledger.deleteByHand(replica, versionOf(current).uid);
-      return replica;
-    }),
+    onReplica(inputs, random, (replica) => deleteReplica(inputs, replica)),
   ),
   change('create a rollout', 3, createRollout),
   change('pause or resume a rollout', 2, (inputs, random) =>
@@ -230,19 +232,24 @@ export const CHANGES: readonly Change[] = [
       inputs.rollout(name, { ...old, paused: !old.paused }),
     ),
   ),
-  change('approve a wave', 2, (inputs, random) =>
-    onOne(inputs.model.rollouts, random, (name) => inputs.approve(name)),
+  change('approve a wave', 3, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) => approveWave(inputs, name)),
+  ),
+  change('approve removals', 2, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) => approveRemovals(inputs, name)),
+  ),
+  change('recreate a rollout', 2, (inputs, random) =>
+    onOne(inputs.model.rollouts, random, (name) => inputs.recreateRollout(name)),
   ),
   change('delete a rollout', 1, (inputs, random) =>
     onOne(inputs.model.rollouts, random, (name) => inputs.rollout(name, undefined)),
   ),
-  change('edit a policy under a rollout', 5, (inputs, random) =>
-    onOne(inputs.model.rollouts, random, (name) =>
-      inputs.policy(name, {
-        ...(inputs.model.policies.get(name) ?? anyPolicy(random)),
-        revision: random.below(1000),
-      }),
+  change('edit a policy under a rollout', 6, (inputs, random) =>
+    editPolicy(inputs, random, anyGoverned(inputs, random)),
+  ),
+  change('report compliance', 14, (inputs, random) =>
+    onReplica(inputs, random, (replica) =>
+      report(inputs, replica, random.pick(['Compliant', 'NonCompliant', 'Pending'])),
     ),
   ),
-  change('report compliance', 12, report),
 ];

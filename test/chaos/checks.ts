@@ -1,4 +1,3 @@
-import { createDecipheriv } from 'node:crypto';
 import {
   canonicalJson,
   isJsonArray,
@@ -9,8 +8,8 @@ import {
   type JsonObject,
 } from '../../src/api/json.js';
 import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
-import { OVERDUE } from './changes.js';
-import { revisionMark } from './holds.js';
+import { decrypt, patchesIn } from './content.js';
+import { OVERDUE } from './key-changes.js';
 import type { Ledger } from './ledger.js';
 import type { Model } from './model.js';
 import type { Observation } from './observe.js';
@@ -28,7 +27,7 @@ export interface Check {
   readonly problems: (evidence: Evidence) => Iterable<string>;
 }
 
-const CIPHERTEXT = '$ocm_encrypted:';
+const DRAWN = /^[A-Za-z]{12}$/;
 
 const uidOf = (object: JsonObject | undefined) => stringAt(object, 'metadata', 'uid');
 const annotationOf = (object: JsonObject | undefined, name: string) =>
@@ -67,12 +66,15 @@ function* content(evidence: Evidence): Iterable<string> {
   const { model } = evidence;
   for (const { key, root, cluster, policy, replica, definition, value } of placed(evidence)) {
     const inClear = policy.reads !== 'secret' && value !== undefined;
+    const isDrawnInClear = policy.random === 'clear' && value !== undefined;
     const found = {
       labels: valueAt(replica, 'metadata', 'labels'),
       action: valueAt(replica, 'spec', 'remediationAction'),
       definitions: definitionsOf(replica).length,
       revision: valueAt(definition, 'spec', 'revision'),
       value: inClear ? valueAt(definition, 'spec', 'value') : undefined,
+      patches: patchesIn(definition),
+      random: isDrawnInClear && DRAWN.test(stringAt(definition, 'spec', 'random') ?? ''),
       error: annotationOf(definition, ANNOTATIONS.templateError) !== undefined,
     };
     yield* differences(key, found, {
@@ -85,6 +87,8 @@ function* content(evidence: Evidence): Iterable<string> {
       definitions: 1,
       revision: policy.revision,
       value: inClear ? value : undefined,
+      patches: model.patches(root, cluster),
+      random: isDrawnInClear,
       error: value === undefined,
     });
   }
@@ -116,54 +120,22 @@ function* noWrongDelete({ ledger, seen }: Evidence): Iterable<string> {
       yield `${key} was never withdrawn, and was sent a delete`;
 }
 
-function decrypt(text = '', key = '', iv = ''): string {
-  if (!text.startsWith(CIPHERTEXT)) return `(not encrypted: ${text})`;
-  try {
-    const cipher = createDecipheriv('aes-256-cbc', Buffer.from(key, 'base64'), Buffer.from(iv, 'base64'));
-    return Buffer.concat([cipher.update(text.slice(CIPHERTEXT.length), 'base64'), cipher.final()]).toString();
-  } catch {
-    return '(does not decrypt)';
-  }
-}
-
 function* ciphertexts(evidence: Evidence): Iterable<string> {
   const { keys } = evidence.seen;
   for (const { key, cluster, policy, replica, definition, value } of placed(evidence)) {
-    if (policy.reads !== 'secret' || value === undefined) continue;
-    const [text, secret] = [
-      stringAt(definition, 'spec', 'value'),
-      stringAt(keys.get(cluster), 'data', 'key'),
-    ];
-    // `fromSecret` gives the value as the Secret stores it, in base64.
-    for (const holder of [replica, definition])
-      yield* differences(
-        key,
-        decrypt(text, secret, annotationOf(holder, ANNOTATIONS.encryptionIv)),
-        btoa(value),
-      );
+    if (value === undefined) continue;
+    const secret = stringAt(keys.get(cluster), 'data', 'key');
+    for (const holder of [replica, definition]) {
+      const open = (field: string) =>
+        decrypt(stringAt(definition, 'spec', field), secret, annotationOf(holder, ANNOTATIONS.encryptionIv));
+      // `fromSecret` gives the value as the Secret stores it, in base64.
+      if (policy.reads === 'secret') yield* differences(`${key} decrypted`, open('value'), btoa(value));
+      if (policy.random === 'protected' && !DRAWN.test(open('random') ?? ''))
+        yield `${key} has no random value that its key decrypts`;
+    }
   }
   for (const [cluster, secret] of keys)
     if (annotationOf(secret, ANNOTATIONS.lastRotated) === OVERDUE) yield `the key of ${cluster} is overdue`;
-}
-
-function* heldContent({ model, ledger, seen }: Evidence): Iterable<string> {
-  for (const [uid, key] of ledger.owed) {
-    const [cluster = '', root = ''] = key.split('/');
-    const replica = seen.replicas.get(key);
-    if (!replica || uidOf(replica) !== uid) continue;
-    // A failed cluster gets a new edit without approval.
-    const mayHaveFailed =
-      ledger.broken.has(root) ||
-      ledger.reports.some((one) => one.uid === uid && one.compliance === 'NonCompliant');
-    if (mayHaveFailed && !model.rollouts.get(root)?.paused) continue;
-    const [definition] = definitionsOf(replica);
-    const value = stringAt(definition, 'spec', 'value') ?? '';
-    const secret = stringAt(seen.keys.get(cluster), 'data', 'key');
-    const decrypted = decrypt(value, secret, annotationOf(replica, ANNOTATIONS.encryptionIv));
-    const revision = revisionMark(root, valueAt(definition, 'spec', 'revision'));
-    for (const mark of [revision, value, Buffer.from(decrypted, 'base64').toString()])
-      if (ledger.holds.bars(uid, mark)) yield `${key} was held, and got ${mark}`;
-  }
 }
 
 function* history({ ledger, seen }: Evidence): Iterable<string> {
@@ -193,15 +165,12 @@ function* history({ ledger, seen }: Evidence): Iterable<string> {
   }
 }
 
-export const HELD_CONTENT: Check = { name: 'held content', problems: heldContent, final: true };
-
 export const CHECKS: readonly Check[] = [
   { name: 'replica set', problems: replicaSet },
   { name: 'content', problems: content },
   { name: 'root status', problems: rootStatus },
   { name: 'set status', problems: setStatus },
   { name: 'no wrong delete', problems: noWrongDelete, final: true },
-  HELD_CONTENT,
   { name: 'ciphertexts', problems: ciphertexts },
   { name: 'history', problems: history },
 ];

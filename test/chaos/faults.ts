@@ -1,9 +1,11 @@
 import {
   CONFIG_MAPS,
+  NAMESPACES,
   PLACEMENT_BINDINGS,
   PLACEMENT_DECISIONS,
   PLACEMENTS,
   POLICIES,
+  POLICY_OVERRIDES,
   POLICY_ROLLOUTS,
   POLICY_SETS,
   SECRETS,
@@ -13,6 +15,7 @@ import { isWrite, type ApiRequest, type Lift, type Match } from '../support/prox
 import type { Ledger } from './ledger.js';
 import type { OperatorSite, SupervisedOperator } from './operator.js';
 import type { Random } from './random.js';
+import type { Recorder } from './recorder.js';
 
 export const INPUT_RESOURCES = [
   POLICIES,
@@ -21,13 +24,16 @@ export const INPUT_RESOURCES = [
   PLACEMENTS,
   POLICY_SETS,
   POLICY_ROLLOUTS,
+  POLICY_OVERRIDES,
   CONFIG_MAPS,
   SECRETS,
 ];
+const WATCHED_RESOURCES = [...INPUT_RESOURCES, NAMESPACES];
 
 export interface FaultSite extends OperatorSite {
   readonly operator: SupervisedOperator;
   readonly ledger: Ledger;
+  readonly recorder: Recorder;
   readonly random: Random;
   /** Call each time that the fault really strikes. */
   readonly struck: (detail?: string) => void;
@@ -64,8 +70,9 @@ export const KILL: Fault = {
   async begin({ operator, ledger, struck }) {
     if (!operator.isAlive) return undefined;
     ledger.blinded = true;
+    const step = ledger.timeline.act({ kind: 'restart' });
     await operator.stop();
-    struck();
+    struck(`#${step}`);
     return () => operator.start();
   },
 };
@@ -74,12 +81,18 @@ export const KILL: Fault = {
 export const RESTART: Fault = {
   name: 'restart the API server',
   weight: 0,
-  async begin({ hub, ledger, random, struck }) {
+  async begin({ hub, proxy, ledger, recorder, random, struck }) {
     ledger.blinded = true;
+    // No watch resumes across a restart, so the operator's writes wait until the recorder watches again.
+    const release = proxy.holdRequests(isWrite);
+    await recorder.catchUp();
+    await recorder.stop();
     await hub.stopApiServer();
     if (random.chance(0.5)) await hub.compact();
     await hub.startApiServer();
     for (const resource of INPUT_RESOURCES) await eventually(() => hub.client.list(resource));
+    await recorder.start();
+    release();
     struck();
     return undefined;
   },
@@ -100,7 +113,7 @@ export const FAULTS: readonly Fault[] = [
     name: 'stall watches',
     weight: 5,
     begin({ proxy, random, struck }) {
-      const resource = random.pick(INPUT_RESOURCES);
+      const resource = random.pick(WATCHED_RESOURCES);
       if (proxy.openWatches({ plural: resource.plural }).length > 0) struck(resource.plural);
       return proxy.holdWatches(resource);
     },
@@ -109,7 +122,7 @@ export const FAULTS: readonly Fault[] = [
     name: 'cut watches',
     weight: 2,
     begin({ proxy, random, struck }) {
-      const plurals = random.some(INPUT_RESOURCES).map(({ plural }) => plural);
+      const plurals = random.some(WATCHED_RESOURCES).map(({ plural }) => plural);
       const match: Match = ({ plural }) => plurals.includes(plural);
       if (proxy.openWatches(match).length > 0) struck(plurals.join());
       proxy.dropWatches(match);

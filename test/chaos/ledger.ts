@@ -1,4 +1,4 @@
-import { Holds } from './holds.js';
+import { Timeline } from './timeline.js';
 
 export interface Report {
   /** "cluster/root". */
@@ -16,9 +16,9 @@ export class Ledger {
   /** Replicas that were wanted and then were not. */
   readonly withdrawn = new Set<string>();
   readonly deletedByHand: string[] = [];
-  readonly holds = new Holds();
-  /** Policies that have lacked a source, and so may have failed on any cluster. */
-  readonly broken = new Set<string>();
+  readonly timeline = new Timeline();
+  /** The step at which a replica was edited by hand, by the version that this made, or deleted, by its uid. */
+  readonly byHand = new Map<string, number>();
   /** The operator may have missed events for good, because it died or had to list again. */
   blinded = false;
   readonly #seen = new Set<string>();
@@ -51,5 +51,6 @@ export class Ledger {
     this.#seen.add(uid);
     this.owed.delete(uid);
     this.deletedByHand.push(replica);
+    this.byHand.set(uid, this.timeline.now);
   }
 }

@@ -3,6 +3,7 @@ import type { JsonObject } from '../../src/api/json.js';
 export const POLICY_NAMES = ['p0', 'p1', 'p2', 'p3'];
 export const SET_NAMES = ['s0', 's1'];
 export const BINDING_NAMES = ['b0', 'b1', 'b2', 'b3'];
+export const OVERRIDE_NAMES = ['o0', 'o1', 'o2'];
 export const PLACEMENT_NAMES = ['x0', 'x1'];
 export const PAGE_NAMES = PLACEMENT_NAMES.flatMap((name) => [0, 1, 2].map((page) => `${name}-${page}`));
 
@@ -11,9 +12,14 @@ export type Source = 'configMap' | 'secret';
 export interface ModelPolicy {
   readonly reads: Source | 'nothing';
   readonly dialect: 'go' | 'handlebars';
+  /** No two edits have the same, so it shows which one a replica came from. */
   readonly revision: number;
+  /** Whether it has a template that draws a random value, and whether that goes through `protect`. */
+  readonly random?: 'clear' | 'protected';
   readonly action: 'inform' | 'enforce';
   readonly disabled: boolean;
+  /** The value of `require-rollout`, if it has that annotation. */
+  readonly requires?: boolean;
 }
 
 export interface ModelBinding {
@@ -27,16 +33,27 @@ export interface ModelBinding {
 export interface ModelSet {
   readonly members: readonly string[];
   readonly exclusions: Readonly<Record<string, readonly string[]>>;
+  readonly requires?: boolean;
 }
 
-/** Governs the policy of its name. */
+export interface ModelOverride {
+  readonly policy: string;
+  readonly clusters: readonly string[];
+  /** The value that it adds to the definition's spec, under its own name. Without one, it is an exemption. */
+  readonly patch?: string;
+}
+
+/** Governs the policy or the set of its name. */
 export interface ModelRollout {
   /** The clusters of a first wave, which needs no approval. */
   readonly canaries: readonly string[];
   /** The clusters of a second wave, which does. */
   readonly gated: readonly string[];
   readonly paused: boolean;
+  readonly maxRemovals?: number;
 }
+
+export const isSet = (name: string): boolean => /^s\d/.test(name);
 
 export const placementOf = (page: string): string => page.split('-')[0]!;
 
@@ -46,18 +63,39 @@ export class Model {
   readonly bindings = new Map<string, ModelBinding>();
   readonly sets = new Map<string, ModelSet>();
   readonly rollouts = new Map<string, ModelRollout>();
+  readonly overrides = new Map<string, ModelOverride>();
   readonly placements = new Set<string>();
   readonly pages = new Map<string, readonly string[]>();
   readonly sources = new Map<Source, string>();
+  namespaceRequires = false;
 
   constructor(
     readonly namespace: string,
     readonly clusters: readonly string[],
   ) {}
 
+  copy(): Model {
+    return Object.assign(new Model(this.namespace, this.clusters), structuredClone({ ...this }));
+  }
+
   targets(root: string): string[] {
     if (this.policies.get(root)?.disabled !== false) return [];
-    return this.clusters.filter((cluster) => this.#placing(root, cluster).length > 0);
+    return this.clusters.filter(
+      (cluster) => this.#placing(root, cluster).length > 0 && !this.isExempt(root, cluster),
+    );
+  }
+
+  overridesOf(root: string, cluster: string): [string, ModelOverride][] {
+    return [...this.overrides].filter(([, one]) => one.policy === root && one.clusters.includes(cluster));
+  }
+
+  isExempt(root: string, cluster: string): boolean {
+    return this.overridesOf(root, cluster).some(([, { patch }]) => patch === undefined);
+  }
+
+  /** By the name of the override. */
+  patches(root: string, cluster: string): Record<string, string | undefined> {
+    return Object.fromEntries(this.overridesOf(root, cluster).map(([name, { patch }]) => [name, patch]));
   }
 
   /** Each replica that should exist, as "cluster/root". */

@@ -26,7 +26,7 @@ export interface Observation extends Policies {
   readonly deletes: string[];
 }
 
-const replicaKey = ({ namespace, name }: { namespace: string; name: string }): string =>
+export const replicaKey = ({ namespace, name }: { namespace: string; name: string }): string =>
   `${namespace}/${name.slice(name.indexOf('.') + 1)}`;
 
 export async function observePolicies(

@@ -11,7 +11,7 @@ import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
 import type { HubProxy } from '../support/proxy.js';
 
-const SPEED = 10;
+export const SPEED = 10;
 const RESTART_DELAY_MS = 100;
 
 /** Holds, graces and back-offs pass ten times as fast. The time of day stays true, as the hub shares it. */
@@ -27,6 +27,8 @@ export interface OperatorSite {
   readonly databaseUrl: string;
   /** The built command on the real clock, in place of an operator in this process. */
   readonly asProcess: boolean;
+  /** All shards start and stop together. */
+  readonly shards: number;
 }
 
 type Kill = () => Promise<unknown>;
@@ -35,7 +37,7 @@ type Kill = () => Promise<unknown>;
 export class SupervisedOperator {
   readonly logs: string[] = [];
   readonly #site: OperatorSite;
-  #life: { readonly abort: AbortController; readonly started: Promise<Kill | undefined> } | undefined;
+  #life: { readonly abort: AbortController; readonly started: Promise<Kill | undefined>[] } | undefined;
 
   constructor(site: OperatorSite) {
     this.#site = site;
@@ -48,7 +50,10 @@ export class SupervisedOperator {
   /** Does not wait for it to be ready, which faults may put off. */
   start(): void {
     const abort = sharedAbortController();
-    this.#life ??= { abort, started: this.#keepTrying(abort.signal) };
+    this.#life ??= {
+      abort,
+      started: Array.from({ length: this.#site.shards }, (_, shard) => this.#keepTrying(shard, abort.signal)),
+    };
   }
 
   /** The hub hears nothing more of it, not even the rest of a request. */
@@ -58,15 +63,16 @@ export class SupervisedOperator {
     this.#life = undefined;
     const reconnect = this.#site.proxy.sever();
     life.abort.abort();
-    const kill = await life.started;
-    await kill?.();
+    await Promise.all(life.started.map(async (started) => (await started)?.()));
     reconnect();
   }
 
-  async #keepTrying(signal: AbortSignal): Promise<Kill | undefined> {
+  async #keepTrying(shard: number, signal: AbortSignal): Promise<Kill | undefined> {
     while (!signal.aborted) {
       try {
-        return await (this.#site.asProcess ? this.#startProcess(signal) : this.#startHere(signal));
+        return await (this.#site.asProcess
+          ? this.#startProcess(shard, signal)
+          : this.#startHere(shard, signal));
       } catch (error) {
         this.logs.push(`Did not start: ${messageOf(error)}`);
         await delay(RESTART_DELAY_MS);
@@ -75,8 +81,8 @@ export class SupervisedOperator {
     return undefined;
   }
 
-  async #startHere(signal: AbortSignal): Promise<Kill> {
-    const { hub, proxy, databaseUrl } = this.#site;
+  async #startHere(shard: number, signal: AbortSignal): Promise<Kill> {
+    const { hub, proxy, databaseUrl, shards } = this.#site;
     const destination = { write: (line: string) => void this.logs.push(line.trimEnd()) };
     const operator = await startOperator(
       {
@@ -85,13 +91,17 @@ export class SupervisedOperator {
         clock: fastClock,
         signal,
       },
-      { ...DEFAULT_OPTIONS, history: { secretNamespace: 'unused', databaseUrl } },
+      {
+        ...DEFAULT_OPTIONS,
+        sharding: { shards, shard },
+        history: { secretNamespace: 'unused', databaseUrl },
+      },
     );
     return () => operator.stop();
   }
 
-  async #startProcess(signal: AbortSignal): Promise<Kill> {
-    const { hub, proxy, databaseUrl } = this.#site;
+  async #startProcess(shard: number, signal: AbortSignal): Promise<Kill> {
+    const { hub, proxy, databaseUrl, shards } = this.#site;
     const kubeconfig = formatKubeconfig({
       server: proxy.url,
       ca: hub.ca,
@@ -100,7 +110,7 @@ export class SupervisedOperator {
     });
     const operator = await startOperatorProcess({
       kubeconfigPath: hub.folder.write('chaos.kubeconfig', kubeconfig),
-      args: [`--database-url=${databaseUrl}`],
+      args: [`--database-url=${databaseUrl}`, `--shards=${shards}`, `--shard=${shard}`],
       signal,
     });
     return async () => {

@@ -10,8 +10,9 @@ import { namespace } from '../support/objects.js';
 import { HubProxy, type Lift } from '../support/proxy.js';
 import { labelByName } from '../support/rollout.js';
 import { Scene } from '../support/scene.js';
+import { approveAll } from './approvals.js';
 import { CHANGES, populate } from './changes.js';
-import { CHECKS, HELD_CONTENT, problemsIn } from './checks.js';
+import { CHECKS, problemsIn } from './checks.js';
 import { FAULTS, INPUT_RESOURCES, KILL, RESTART, type Fault } from './faults.js';
 import { Inputs } from './inputs.js';
 import { Ledger } from './ledger.js';
@@ -19,19 +20,26 @@ import { Model } from './model.js';
 import { observe, observePolicies, type Policies } from './observe.js';
 import { SupervisedOperator, type OperatorSite } from './operator.js';
 import { Random } from './random.js';
-import { approveAll, awaitDecisions, createRollout, releaseRollouts } from './rollouts.js';
+import { Recorder } from './recorder.js';
+import { awaitDecisions, createRollout, releaseRequirements, releaseRollouts } from './rollouts.js';
+import { Scenario } from './scenario.js';
+import { SCENARIOS } from './scenarios.js';
+import { problemsInVersions } from './version-checks.js';
 
 const CLUSTERS = 3;
 const STEPS_PER_ROUND = 12;
+const SCENARIOS_PER_ROUND = 2;
 const FAULT_CHANCE = 0.5;
 const LONGEST_FAULT_STEPS = 8;
 /** Part of the input: changes come in bursts, and also with time for the operator to act in between. */
 const GAPS_MS = [0, 0, 0, 10, 40, 120];
 /** Of every so many seeds, one restarts the API server and one kills a real process. */
 const COSTLY_EVERY = 20;
+/** Of every so many seeds, one runs two shards. */
+const SHARDED_EVERY = 3;
 const POLL_MS = 300;
-/** How many looks the operator gets, with every fault lifted, to let held content slip. */
-const HELD_LOOKS = 4;
+/** Part of the input: how long the gates stay as the changes left them, with every fault lifted. */
+const HELD_MS = 600;
 /** Beyond the longest back-off of a watch on the real clock. */
 const CONVERGENCE_MS = { here: 30_000, asProcess: 90_000 };
 
@@ -56,10 +64,15 @@ export async function runSeed(
 ): Promise<SeedResult> {
   const teardown = new Teardown();
   const proxy = teardown.own(await HubProxy.start(lane.hub));
-  const run = teardown.own(
-    new SeedRun(seed, { ...lane, proxy, asProcess: seed % COSTLY_EVERY === 2 }, count),
+  const [asProcess, shards] = [seed % COSTLY_EVERY === 2, seed % SHARDED_EVERY === 0 ? 2 : 1];
+  const run = teardown.own(new SeedRun(seed, { ...lane, proxy, asProcess, shards }, count));
+  const problems = await run.play(rounds).then(
+    (): string[] => [],
+    (error: unknown) => [messageOf(error)],
   );
-  const failure = await run.play(rounds).then(() => undefined, messageOf);
+  // An earlier version of a replica often shows why a seed did not converge, so these checks always run.
+  problems.push(...(await run.checkVersions().catch((error: unknown) => [messageOf(error)])));
+  const failure = problems.length > 0 ? problems.join('\n') : undefined;
   await teardown.run();
   return { steps: run.steps, logs: run.operator.logs, failure };
 }
@@ -69,6 +82,7 @@ class SeedRun {
   readonly operator: SupervisedOperator;
   readonly #random: Random;
   readonly #inputs: Inputs;
+  readonly #recorder: Recorder;
   #lasting: { readonly name: string; readonly lift: Lift; stepsLeft: number }[] = [];
 
   constructor(
@@ -83,6 +97,7 @@ class SeedRun {
       new Model(scene.namespace, scene.clusters),
       new Ledger(),
     );
+    this.#recorder = new Recorder(site.hub.client, this.#inputs.model, this.#inputs.ledger.timeline);
     this.#random = new Random(String(seed));
     this.operator = new SupervisedOperator(site);
   }
@@ -96,13 +111,18 @@ class SeedRun {
       ...scene.clusters.map((name) => scene.addCluster(name)),
     ]);
     await labelByName(scene);
-    for (const line of await populate(this.#inputs, random.fork())) this.#log(line);
+    for (const line of await populate(this.#inputs, random.fork())) this.#log(line.replace(/^#\d+ /, ''));
+    this.#inputs.ledger.timeline.startOver();
+    await this.#recorder.start();
+    this.#log(`#0 start ${this.site.shards} shard(s)`);
     this.operator.start();
     await this.#converge(1);
 
     const costly = this.site.asProcess ? KILL : this.seed % COSTLY_EVERY === 1 ? RESTART : undefined;
     const costlyStep = random.below(STEPS_PER_ROUND);
     for (let round = 0; round < rounds; round++) {
+      for (let index = 0; index < SCENARIOS_PER_ROUND; index++)
+        await this.#playScenario(round * SCENARIOS_PER_ROUND + index);
       this.#log(`create a rollout: ${(await createRollout(this.#inputs, random.fork())) ?? 'none is free'}`);
       for (let step = 0; step < STEPS_PER_ROUND; step++) {
         if (costly && round === 0 && step === costlyStep) await this.#begin(costly);
@@ -112,18 +132,24 @@ class SeedRun {
         this.#age(1);
       }
       this.#age(Infinity);
-      for (let look = 0; look < HELD_LOOKS && this.#inputs.ledger.holds.size > 0; look++)
-        await this.#pause(POLL_MS);
+      await this.#pause(HELD_MS);
       await awaitDecisions(this.#inputs, `round ${round}`, this.#patienceMs);
       for (const line of await releaseRollouts(this.#inputs, random.fork())) this.#log(line);
+      for (const line of await releaseRequirements(this.#inputs, random.fork())) this.#log(line);
       await this.#converge(2);
     }
+  }
+
+  async checkVersions(): Promise<string[]> {
+    const { timeline, byHand } = this.#inputs.ledger;
+    const versions = await this.#recorder.catchUp();
+    return problemsInVersions({ ...versions, timeline, byHand, isSharded: this.site.shards > 1 }, this.count);
   }
 
   /** Leaves only the empty namespaces, which a hub without controllers cannot remove. */
   async stop(): Promise<void> {
     const { client, scene } = this.#inputs;
-    await this.operator.stop();
+    await Promise.all([this.operator.stop(), this.#recorder.stop()]);
     const empty = (resource: Resource, where: string) =>
       client.request({ method: 'DELETE', path: collectionPath(resource, where) });
     await Promise.all([
@@ -138,6 +164,22 @@ class SeedRun {
 
   get #patienceMs(): number {
     return CONVERGENCE_MS[this.site.asProcess ? 'asProcess' : 'here'];
+  }
+
+  async #playScenario(index: number): Promise<void> {
+    const { name, play } = this.#random.pick(SCENARIOS);
+    this.#log(`SCENARIO ${name}`);
+    await play(
+      new Scenario(index, {
+        inputs: this.#inputs,
+        random: this.#random.fork(),
+        proxy: this.site.proxy,
+        timeoutMs: this.#patienceMs,
+        log: (line) => this.#log(`  ${line}`),
+        restart: () => this.#begin(KILL).then(() => this.#age(Infinity)),
+      }),
+    );
+    this.count(`scenario: ${name}`);
   }
 
   async #change(): Promise<void> {
@@ -155,8 +197,15 @@ class SeedRun {
       this.count(`fault: ${name}`);
     };
     this.#log(`BEGIN ${name}`);
-    const { ledger } = this.#inputs;
-    const lift = await fault.begin({ ...this.site, operator: this.operator, ledger, random, struck });
+    const [{ ledger }, recorder] = [this.#inputs, this.#recorder];
+    const lift = await fault.begin({
+      ...this.site,
+      operator: this.operator,
+      ledger,
+      recorder,
+      random,
+      struck,
+    });
     if (lift) this.#lasting.push({ name, lift, stepsLeft });
   }
 
@@ -164,16 +213,6 @@ class SeedRun {
     if (gapMs === 0) return;
     await delay(gapMs);
     this.#sight(await observePolicies(this.site.hub.client, this.#inputs.model, { metadataOnly: true }));
-    await this.#checkHolds();
-  }
-
-  async #checkHolds(): Promise<void> {
-    const { model, ledger } = this.#inputs;
-    if (ledger.holds.size === 0) return;
-    const seen = await observe(this.site, this.site.database, model);
-    const problems = problemsIn({ model, ledger, seen }, [HELD_CONTENT]);
-    if (problems.length > 0) throw new Error(problems.join('\n'));
-    this.count('check: held content');
   }
 
   #age(steps: number): void {
@@ -190,7 +229,7 @@ class SeedRun {
     const { model, ledger } = this.#inputs;
     const deadline = performance.now() + this.#patienceMs;
     for (let clean = 0; clean < looks;) {
-      await approveAll(this.#inputs);
+      for (const line of await approveAll(this.#inputs)) this.#log(`approve: ${line}`);
       await delay(POLL_MS);
       const evidence = { model, ledger, seen: await observe(this.site, this.site.database, model) };
       this.#sight(evidence.seen);
