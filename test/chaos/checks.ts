@@ -87,7 +87,7 @@ function* content(evidence: Evidence): Iterable<string> {
       definitions: 1,
       revision: policy.revision,
       value: inClear ? value : undefined,
-      patches: model.patches(root, cluster),
+      patches: value === undefined ? {} : model.patches(root, cluster),
       random: isDrawnInClear,
       error: value === undefined,
     });

@@ -79,10 +79,7 @@ export class Model {
   }
 
   targets(root: string): string[] {
-    if (this.policies.get(root)?.disabled !== false) return [];
-    return this.clusters.filter(
-      (cluster) => this.#placing(root, cluster).length > 0 && !this.isExempt(root, cluster),
-    );
+    return this.#placed(root).filter((cluster) => !this.isExempt(root, cluster));
   }
 
   overridesOf(root: string, cluster: string): [string, ModelOverride][] {
@@ -151,10 +148,16 @@ export class Model {
     };
   }
 
+  /** Exempt clusters included. */
+  #placed(root: string): string[] {
+    if (this.policies.get(root)?.disabled !== false) return [];
+    return this.clusters.filter((cluster) => this.#placing(root, cluster).length > 0);
+  }
+
   #placementEntries(root: string) {
-    const targets = this.targets(root);
+    const placed = this.#placed(root);
     return this.#sortedBindings()
-      .filter(([, one]) => !one.restricted || targets.some((cluster) => this.#selects(one, cluster)))
+      .filter(([, one]) => !one.restricted || placed.some((cluster) => this.#selects(one, cluster)))
       .flatMap(([placementBinding, binding]) =>
         this.#routes(binding, root).map(({ policySet, excluded }) => ({
           placementBinding,

@@ -78,6 +78,7 @@ const inputsShownBy = ({ revision, value, patches, action }: Content): JsonObjec
 class ReplicaTracer {
   readonly #placement: PlacementSteps;
   readonly #timeline: Timeline;
+  readonly #overrides: readonly string[];
   /** For each input whose value shows in the replica, the earliest step that the operator can be at. */
   readonly #reached = new Map<string, number>();
   /** How many steps of each list in `#placement` have accounted for a change. */
@@ -97,6 +98,7 @@ class ReplicaTracer {
     readonly cluster: string,
   ) {
     this.#timeline = recording.timeline;
+    this.#overrides = [...new Set(this.#timeline.models().flatMap(({ overrides }) => [...overrides.keys()]))];
     this.#placement = placementSteps(recording.timeline, root, cluster);
   }
 
@@ -141,8 +143,8 @@ class ReplicaTracer {
     const editedAt = this.#reach('the revision', content.revision, (one) => one.policies.get(root)?.revision);
     const policy = this.#timeline.model(editedAt).policies.get(root);
     const sharedSince = Math.max(editedAt, policy ? this.#reachSource(policy, content) : 0);
-    const overrides = new Set(this.#timeline.models().flatMap(({ overrides }) => [...overrides.keys()]));
-    const causes = [...overrides].map((name) =>
+    // A definition that has a template error is not patched.
+    const causes = (content.hasError ? [] : this.#overrides).map((name) =>
       this.#reach(`the patch ${name}`, content.patches[name], (one) => one.patches(root, cluster)[name]),
     );
     if (policy?.action === 'inform') causes.push(this.#traceEnforcement(content.action === 'enforce'));
@@ -188,12 +190,11 @@ class ReplicaTracer {
       this.#timeline
         .changes((before, after) => JSON.stringify(valueIn(before)) !== JSON.stringify(valueIn(after)))
         .filter((step) => this.#mayHaveChangedShard || step > (this.#reached.get(input) ?? 0));
-    const overrides = new Set(this.#timeline.models().flatMap(({ overrides }) => [...overrides.keys()]));
     const { placed, enforced } = this.#placement;
     const causes = [
       ...edits('the revision', ({ policies }) => ({ ...policies.get(root), requires: undefined })),
       ...(reads === 'nothing' ? [] : edits(`the ${reads} value`, ({ sources }) => sources.get(reads))),
-      ...[...overrides].flatMap((name) =>
+      ...this.#overrides.flatMap((name) =>
         edits(`the patch ${name}`, (model) => new Map(model.overridesOf(root, cluster)).get(name)),
       ),
       ...[placed.off, enforced.on, enforced.off].flatMap((steps) => this.#unused(steps)),
