@@ -11,21 +11,21 @@ export class RemovalCounter {
 
   constructor(readonly recording: Recording) {}
 
-  /** Says why none of these rollouts can have let the replica go, or gives `undefined` if one may have. */
-  whyNotRemoved(write: Write, rollouts: readonly Governor[]): string | undefined {
+  /** For each rollout, says why it cannot have let the replica go, or gives `undefined` if it may have. */
+  whyNotRemoved(write: Write, rollouts: readonly Governor[]): (string | undefined)[] {
     const isFree = (rollout: Governor): boolean =>
       rollout.maxRemovals === undefined ||
       this.#approvals(rollout, write.step).some(({ clusters }) => clusters.includes(write.cluster));
-    const [rollout] = rollouts;
-    if (!rollout || rollouts.some(isFree)) return undefined;
-    const isWithinLimit = rollouts.some(
-      (one) => this.#clustersLost(write, one).size <= (one.maxRemovals ?? 0),
-    );
-    if (rollouts.every(({ createdAt }) => createdAt === rollout.createdAt))
-      this.#counted.push({ write, rollout });
-    if (isWithinLimit) return undefined;
-    const lost = [...this.#clustersLost(write, rollout)].join(' and ');
-    return `${rollout.name} had maxRemovals ${rollout.maxRemovals}, and no approval to withdraw from ${lost}`;
+    const reasons = rollouts.map((rollout) => {
+      const { name, maxRemovals = Infinity } = rollout;
+      const lost = [...this.#clustersLost(write, rollout)];
+      if (isFree(rollout) || lost.length <= maxRemovals) return undefined;
+      return `${name} had maxRemovals ${maxRemovals}, and no approval to withdraw from ${lost.join(' and ')}`;
+    });
+    const [first] = rollouts;
+    if (first && rollouts.every((one) => one.createdAt === first.createdAt && !isFree(one)))
+      this.#counted.push({ write, rollout: first });
+    return reasons;
   }
 
   #approvals({ name, createdAt }: Governor, to: number) {

@@ -3,7 +3,6 @@ import { approveRemovals, approveWave } from './approvals.js';
 import { anyValue } from './changes.js';
 import { makeKeyOverdue } from './key-changes.js';
 import { deleteReplica, DRIFTS, editReplica, report } from './replica-changes.js';
-import { OVERRIDE_NAMES } from './model.js';
 import type { Scenario } from './scenario.js';
 
 /*
@@ -22,6 +21,15 @@ function split({ site, clusters }: Scenario): [string, string[]] {
 async function comply(scenario: Scenario, clusters: readonly string[]): Promise<void> {
   for (const cluster of clusters)
     await scenario.do(report(scenario.site.inputs, `${cluster}/${scenario.policy}`, 'Compliant'));
+}
+
+async function bringBack(scenario: Scenario, cluster: string): Promise<void> {
+  await scenario.select(scenario.clusters);
+  await scenario.until(`${cluster} to be held or served`, async () => {
+    const status = await scenario.untilStatus('show the policy');
+    return awaitsApproval(status) || cluster in (await scenario.site.inputs.scene.replicas(scenario.policy));
+  });
+  await scenario.gap();
 }
 
 async function recreateAfterWaveApproval(scenario: Scenario): Promise<void> {
@@ -61,7 +69,7 @@ async function recreateAfterRemovalApproval(scenario: Scenario): Promise<void> {
 }
 
 async function editWhileWaveIsEmpty(scenario: Scenario): Promise<void> {
-  const { inputs, random, restart } = scenario.site;
+  const { random, restart } = scenario.site;
   const [gated, others] = split(scenario);
   await scenario.place();
   await scenario.createRollout({ gated: [gated], canaries: random.chance(0.5) ? others : [] });
@@ -72,12 +80,29 @@ async function editWhileWaveIsEmpty(scenario: Scenario): Promise<void> {
   await comply(scenario, others);
   await scenario.untilStatus('complete', ({ phase }) => phase === 'Complete');
   if (random.chance(0.3)) await restart();
-  await scenario.select(scenario.clusters);
-  await scenario.until(`${gated} to be held or served`, async () => {
-    const { phase } = await scenario.untilStatus('show the policy');
-    return phase !== 'Complete' || gated in (await inputs.scene.replicas(scenario.policy));
-  });
+  await bringBack(scenario, gated);
+}
+
+async function changeWhileClusterIsAway(scenario: Scenario): Promise<void> {
+  const { inputs, random } = scenario.site;
+  const [gated, others] = split(scenario);
+  await scenario.place();
+  await scenario.createRollout({ gated: [gated] });
+  if (random.chance(0.5)) {
+    await scenario.edit();
+    await scenario.untilStatus('await approval', awaitsApproval);
+    await scenario.do(approveWave(inputs, scenario.target));
+    await scenario.untilDelivered([gated]);
+    await comply(scenario, [gated]);
+  }
+  // No cluster that is present changes, so only the one that returns can show that there is something to approve.
+  const isPatch = random.chance(0.6);
+  await scenario.select(isPatch ? others : []);
+  await scenario.untilWithdrawn(isPatch ? [gated] : scenario.clusters);
+  const patch = { policy: scenario.policy, clusters: [gated], patch: anyValue(random) };
+  await (isPatch ? scenario.do(inputs.override(`o0-${scenario.policy}`, patch)) : scenario.edit());
   await scenario.gap();
+  await bringBack(scenario, gated);
 }
 
 async function emptyWaveThatWaits(scenario: Scenario): Promise<void> {
@@ -123,7 +148,7 @@ async function exemptWhileWatchLags(scenario: Scenario): Promise<void> {
   const isPlaced = random.chance(0.5);
   await (isPlaced ? scenario.place() : scenario.bind());
   const lift = proxy.holdWatches(POLICY_OVERRIDES);
-  const [first = '', second = ''] = OVERRIDE_NAMES.map((name) => `${name}-${scenario.policy}`);
+  const [first, second] = [`o0-${scenario.policy}`, `o1-${scenario.policy}`];
   await scenario.do(inputs.override(first, { policy: scenario.policy, clusters: [exempt] }));
   if (random.chance(0.5))
     await scenario.do(
@@ -178,6 +203,7 @@ export const SCENARIOS: readonly { name: string; play: (scenario: Scenario) => P
   { name: 'recreate a rollout after a wave was approved', play: recreateAfterWaveApproval },
   { name: 'recreate a rollout after removals were approved', play: recreateAfterRemovalApproval },
   { name: 'edit a policy while its manual wave is empty', play: editWhileWaveIsEmpty },
+  { name: 'change what an absent cluster would get', play: changeWhileClusterIsAway },
   { name: 'empty a manual wave that awaits approval', play: emptyWaveThatWaits },
   { name: 'disturb a policy that has random values', play: disturbRandomValues },
   { name: 'exempt a cluster while the watch lags', play: exemptWhileWatchLags },

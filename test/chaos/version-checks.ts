@@ -40,16 +40,19 @@ function* ungranted({ recording, versions, writes }: Traced): Iterable<Problem> 
     const { kind, root, cluster, since, step } = write;
     if (kind !== 'delete' && timeline.models(since, step).every((model) => model.isExempt(root, cluster)))
       return 'the cluster was exempt';
-    const asker = certainAsker(timeline, write);
-    if (!asker && mayBeUngoverned(timeline, write)) return undefined;
+    const [asker, mayLackRollout] = [certainAsker(timeline, write), mayBeUngoverned(timeline, write)];
+    if (mayLackRollout && !asker) return undefined;
     const rollouts = governorsOf(timeline, write);
-    if (rollouts.length === 0) return `${asker} required a rollout, and there was none`;
-    if (kind === 'delete') return removals.whyNotRemoved(write, rollouts);
+    const required = mayLackRollout ? [`${asker} required a rollout, and there was none`] : [];
     const before = versions.slice(
       0,
       versions.findIndex(({ object }) => object === write.object),
     );
-    const reasons = rollouts.map((rollout) => whyNotDelivered({ recording, before, write, rollout }));
+    const held =
+      kind === 'delete'
+        ? removals.whyNotRemoved(write, rollouts)
+        : rollouts.map((rollout) => whyNotDelivered({ recording, before, write, rollout }));
+    const reasons = [...held, ...required];
     return reasons.includes(undefined) ? undefined : [...new Set(reasons)].join(', or ');
   };
 
