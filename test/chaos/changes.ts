@@ -130,6 +130,15 @@ async function flap(inputs: Inputs, random: Random, placement: string): Promise<
   return done.join(', ');
 }
 
+/** Few rollouts hold removals at any moment, so this looks for one. */
+async function approveFirstRemovals(inputs: Inputs): Promise<string | undefined> {
+  for (const name of inputs.model.rollouts.keys()) {
+    const done = await approveRemovals(inputs, name);
+    if (done) return done;
+  }
+  return undefined;
+}
+
 const change = (name: string, weight: number, apply: Change['apply']): Change => ({ name, weight, apply });
 
 export const CHANGES: readonly Change[] = [
@@ -235,9 +244,7 @@ export const CHANGES: readonly Change[] = [
   change('approve a wave', 3, (inputs, random) =>
     onOne(inputs.model.rollouts, random, (name) => approveWave(inputs, name)),
   ),
-  change('approve removals', 2, (inputs, random) =>
-    onOne(inputs.model.rollouts, random, (name) => approveRemovals(inputs, name)),
-  ),
+  change('approve removals', 3, approveFirstRemovals),
   change('recreate a rollout', 2, (inputs, random) =>
     onOne(inputs.model.rollouts, random, (name) => inputs.recreateRollout(name)),
   ),

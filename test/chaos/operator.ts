@@ -56,6 +56,11 @@ export class SupervisedOperator {
     };
   }
 
+  /** Resolves once every shard is ready. A fault may put that off for as long as it lasts. */
+  async ready(): Promise<void> {
+    await Promise.all(this.#life?.started ?? []);
+  }
+
   /** The hub hears nothing more of it, not even the rest of a request. */
   async stop(): Promise<void> {
     const life = this.#life;

@@ -79,7 +79,10 @@ async function editWhileWaveIsEmpty(scenario: Scenario): Promise<void> {
   await scenario.untilDelivered(others);
   await comply(scenario, others);
   await scenario.untilStatus('complete', ({ phase }) => phase === 'Complete');
-  if (random.chance(0.3)) await restart();
+  if (random.chance(0.3)) {
+    await restart();
+    await scenario.gap();
+  }
   await bringBack(scenario, gated);
 }
 

@@ -176,7 +176,11 @@ class SeedRun {
         proxy: this.site.proxy,
         timeoutMs: this.#patienceMs,
         log: (line) => this.#log(`  ${line}`),
-        restart: () => this.#begin(KILL).then(() => this.#age(Infinity)),
+        restart: async () => {
+          await this.#begin(KILL);
+          this.#age(Infinity);
+          await this.operator.ready();
+        },
       }),
     );
     this.count(`scenario: ${name}`);

@@ -97,7 +97,13 @@ function knowsWhatItLeftWith({ recording, before, write, rollout }: Delivery): b
   const mayHaveForgotten =
     timeline.acts('restart', rollout.createdAt, step).length > 0 ||
     (isSharded && mayChangeShard(timeline, root, step));
-  return wasThere && wasAssessed && !mayHaveForgotten;
+  const staysGoverned = timeline
+    .models(rollout.createdAt, step)
+    .every(
+      ({ sets, rollouts: present }) =>
+        rollout.name === root || (sets.get(rollout.name)?.members.includes(root) && !present.has(root)),
+    );
+  return wasThere && wasAssessed && staysGoverned && !mayHaveForgotten;
 }
 
 /** A cluster that returns with other content than it ever had begins a revision. */

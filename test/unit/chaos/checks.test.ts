@@ -206,6 +206,31 @@ const VERSION_FLAWS: [check: string, flaw: string, reason: string, play: (seed: 
   ],
   [
     GRANTED,
+    'a patch that a cluster got by returning',
+    'no approval',
+    (seed) =>
+      seed
+        .rollout({ gated: ['c'] })
+        .status(1)
+        .select('d')
+        .remove('c')
+        .override('c', 'x')
+        .select('c', 'd')
+        .write('c'),
+  ],
+  [
+    GRANTED,
+    'a wave that began before a verdict',
+    'no verdict',
+    (seed) =>
+      seed
+        .rollout({ canaries: ['c'] })
+        .edit()
+        .write('c', { receipt: 2 })
+        .write('d', { receipt: 2 }),
+  ],
+  [
+    GRANTED,
     'a wave before its turn',
     'earlier wave',
     (seed) =>
@@ -378,6 +403,15 @@ it.each<[what: string, play: (seed: MockSeed) => unknown]>([
         .write('c', { compliant: 'NonCompliant' })
         .edit()
         .write('c'),
+  ],
+  [
+    'a wave after a verdict',
+    (seed) =>
+      seed
+        .rollout({ canaries: ['c'] })
+        .edit()
+        .write('c', { receipt: 2, compliant: 'Compliant' })
+        .write('d', { receipt: 2 }),
   ],
   [
     'a repair without approval',

@@ -112,7 +112,12 @@ export class MockSeed {
 
   /** The operator shows a revision, for which so many clusters of the manual wave wait. */
   status(revision: number, waiting = 0): this {
-    const status = { revision, waves: [{ name: GATED_WAVE, phase: 'AwaitingApproval', waiting }] };
+    const status = {
+      revision,
+      fingerprint: 'f',
+      observedPolicies: [{ name: 'p', generation: 1 }],
+      waves: [{ name: GATED_WAVE, phase: 'AwaitingApproval', waiting }],
+    };
     this.#add('rollouts', { metadata: { name: 'p', uid: ROLLOUT_UID }, status });
     return this;
   }
