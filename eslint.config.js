@@ -27,7 +27,7 @@ const LAYERS = [
   ['hub'],
   ['sharding'],
   ['runtime'],
-  ['kube', 'pki'],
+  ['kube', 'pki', 'redaction'],
   ['api'],
 ];
 

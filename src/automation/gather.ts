@@ -49,7 +49,7 @@ async function readViolations(
     if (!object || stringAt(object, 'metadata', 'labels', LABELS.rootPolicy) === undefined) return;
     replicas++;
     const { namespace } = versionOf(object);
-    if (wanted.has(namespace)) found.set(namespace, violationOf(object));
+    if (wanted.has(namespace)) found.set(namespace, violationOf(object, root.spec));
   };
 
   if (clusters.length <= MAX_SINGLE_READS) {

@@ -9,7 +9,7 @@ import {
 } from '../api/automation.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import type { ObjectName, ObjectVersion } from '../api/object.js';
-import type { RootStatus } from '../api/policy.js';
+import type { PolicySpec, RootStatus } from '../api/policy.js';
 import type { Resource } from '../api/resources.js';
 
 const MAX_NAME_LENGTH = 253;
@@ -22,7 +22,7 @@ export type JobKind = 'once' | 'everyevent' | 'manual';
 export interface JobRequest {
   readonly kind: JobKind;
   readonly automation: PolicyAutomation;
-  readonly root: ObjectName & { readonly status: RootStatus | undefined };
+  readonly root: ObjectName & { readonly status: RootStatus | undefined; readonly spec: PolicySpec };
   /** Sorted. */
   readonly clusters: readonly string[];
 }

@@ -1,17 +1,29 @@
 import { z } from 'zod';
 import type { JsonObject } from '../api/json.js';
 import { unlessEmpty } from '../api/object.js';
+import type { PolicySpec } from '../api/policy.js';
+import { reportRedactorOf } from '../redaction/replica-reports.js';
 
 const textSchema = z.string().catch('');
 const historySchema = z.object({ lastTimestamp: z.string().nullable().catch(null), message: textSchema });
-const detailSchema = z.object({ compliant: textSchema, history: z.array(historySchema).catch([]) });
+const detailSchema = z.object({
+  templateMeta: z.object({ name: textSchema }).catch({ name: '' }),
+  compliant: textSchema,
+  history: z.array(historySchema).catch([]),
+});
 const statusSchema = z
   .object({ compliant: textSchema, details: z.array(detailSchema).catch([]) })
   .catch({ compliant: '', details: [] });
 
+const NO_TEMPLATES: PolicySpec = { disabled: false, 'policy-templates': [] };
+
 /** What a job is told of one replica. Playbooks expect `null` for an empty list. */
-export function violationOf(replica: JsonObject): JsonObject {
-  const { compliant, details } = statusSchema.parse(replica.status);
+export function violationOf(replica: JsonObject, root: PolicySpec = NO_TEMPLATES): JsonObject {
+  const { compliant, details: reported } = statusSchema.parse(replica.status);
+  const details = reported.map(({ templateMeta, history, ...detail }) => {
+    const redact = reportRedactorOf(replica, root, templateMeta.name);
+    return { ...detail, history: history.map((entry) => ({ ...entry, message: redact(entry.message) })) };
+  });
   const cause = details.find((detail) => detail.compliant === 'NonCompliant') ?? details[0];
   return {
     compliant,

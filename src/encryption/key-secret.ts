@@ -53,3 +53,8 @@ export function withNewKey({ object }: KeySecret, key: Buffer, previousKey: stri
     data: { ...objectAt(object, 'data'), key: key.toString('base64'), previousKey },
   };
 }
+
+/** The keys that may open a cluster's ciphertext: the current one, and then the previous one. */
+export function keysOf(secret: KeySecret | undefined): Buffer[] {
+  return [secret?.key, secret?.previousKey].flatMap((key) => (key ? [Buffer.from(key, 'base64')] : []));
+}

@@ -1,5 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { decrypt, isValidKey } from './cipher.js';
+import { CIPHERTEXT } from '../api/ciphertext.js';
+import { encodeJson } from '../api/json-codec.js';
+import { stringAt, type JsonObject } from '../api/json.js';
+import { ANNOTATIONS } from '../api/well-known.js';
+import { decrypt, isValidKey, parseIv } from './cipher.js';
 
 interface Opened {
   readonly key: Uint8Array;
@@ -36,4 +40,15 @@ export function openMarkers(
   return keys
     .map((key) => openWith(markers, key, iv))
     .sort((left, right) => plausibility(right) - plausibility(left))[0];
+}
+
+/** What a cluster makes of a definition's ciphertext, for redaction. `undefined` unless all of it opens to text. */
+export function decryptedValuesOf(definition: JsonObject, keys: readonly Uint8Array[]): string[] | undefined {
+  const markers = new Set(encodeJson(definition).match(CIPHERTEXT));
+  if (markers.size === 0) return [];
+  const iv = parseIv(stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.encryptionIv));
+  const texts = [...((iv && openMarkers(markers, keys, iv))?.plaintexts.values() ?? [])].filter((bytes) =>
+    isUtf8(bytes),
+  );
+  return texts.length === markers.size ? texts.map(String) : undefined;
 }

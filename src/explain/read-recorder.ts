@@ -1,27 +1,24 @@
-import { objectAt, valueAt, type JsonObject } from '../api/json.js';
+import { valueAt, type JsonObject } from '../api/json.js';
 import { hasStatus } from '../kube/errors.js';
+import { ComputedNames } from '../redaction/computed-names.js';
 import { LookupError, type LookupQuery, type LookupSource, type ReadPart } from '../templates/environment.js';
 import { partKeyOf, queryKeyOf } from '../templates/resolvers/lookup.js';
 import type { TemplateRead } from './explanation.js';
 import type { Obstacle } from './facts.js';
-
-const HIDDEN = '[computed]';
 
 /** Notes what one template looks up, and none of what it gets. */
 export class ReadRecorder implements LookupSource {
   obstacle: Obstacle | undefined;
   readonly #source: LookupSource;
   readonly #template: string;
-  readonly #known: readonly string[];
+  readonly #names: ComputedNames;
   readonly #reads = new Map<string, TemplateRead>();
-  readonly #values = new Set<unknown>();
-  #readSecret = false;
 
   /** `known` is text that the reader has anyway, such as the template's source. */
   constructor(source: LookupSource, template: string, known: readonly string[]) {
     this.#source = source;
     this.#template = template;
-    this.#known = known;
+    this.#names = new ComputedNames(known);
   }
 
   get reads(): TemplateRead[] {
@@ -40,22 +37,14 @@ export class ReadRecorder implements LookupSource {
     this.#reads.set(id, {
       template: this.#template,
       kind: query.kind,
-      namespace: this.#shown(query.namespace),
-      name: this.#shown(query.name),
-      selector: this.#shown(query.selector) || undefined,
-      key: key && this.#shown(key),
+      namespace: this.#names.shown(query.namespace),
+      name: this.#names.shown(query.name),
+      selector: this.#names.shown(query.selector) || undefined,
+      key: key && this.#names.shown(key),
       found: objects.some((object) => key === undefined || valueAt(object, 'data', key) !== undefined),
     });
-    this.#readSecret ||= query.kind === 'Secret';
-    for (const object of objects)
-      for (const value of Object.values(objectAt(object, 'data') ?? {})) this.#values.add(value);
+    this.#names.noteRead(query.kind, objects);
     return objects;
-  }
-
-  /** A template can make one lookup's argument of another's answer, and can disguise a Secret's on the way. */
-  #shown(text: string): string {
-    const suspect = this.#readSecret || this.#values.has(text);
-    return suspect && !this.#known.some((known) => known.includes(text)) ? HIDDEN : text;
   }
 
   #watching<T>(kind: string, ask: () => T): T {
@@ -64,7 +53,7 @@ export class ReadRecorder implements LookupSource {
     } catch (error) {
       if (error instanceof LookupError && error.code !== 'unsupported') {
         const cause = error.code === 'refused' || hasStatus(error.cause, 403) ? 'forbidden' : 'unanswered';
-        this.obstacle = { template: this.#template, kind: this.#shown(kind), cause };
+        this.obstacle = { template: this.#template, kind: this.#names.shown(kind), cause };
       }
       throw error;
     }

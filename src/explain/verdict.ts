@@ -1,8 +1,10 @@
 import { conditionsOf } from '../api/conditions.js';
 import { stringAt, type JsonObject } from '../api/json.js';
-import { definitionsOf, type Compliance } from '../api/policy.js';
+import { definitionsOf, type Compliance, type PolicySpec } from '../api/policy.js';
 import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
+import { redactText, typedSecretsOf } from '../redaction/redact.js';
+import { reportRedactorOf } from '../redaction/replica-reports.js';
 import { nameFault } from '../replicated-policy/limits.js';
 import { isTemplateError } from '../standalone/providers/reports.js';
 import type { Explanation } from './explanation.js';
@@ -38,18 +40,28 @@ function hubErrorOf(definition: JsonObject | undefined): string | undefined {
   return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
 }
 
-function templatesOf(replica: JsonObject): Template[] {
+function templatesOf(replica: JsonObject, root: PolicySpec): Template[] {
   const status = parseReplicaStatus(replica);
   return definitionsOf(replica).map((definition, index) => {
     const name = templateNameOf(definition, index);
     const { compliant: compliance, history = [] } = detailOf(status, name) ?? {};
     const message = history[0]?.message ?? '';
     const refused = isTemplateError({ compliance: 'NonCompliant', message });
+    const redact = reportRedactorOf(replica, root, name);
+    const hubError = hubErrorOf(definition);
     return {
       name,
       compliance,
-      error: hubErrorOf(definition) ?? (refused ? message : undefined),
-      messages: history.map((entry) => ({ time: entry.lastTimestamp ?? undefined, text: entry.message })),
+      error:
+        hubError === undefined
+          ? refused
+            ? redact(message)
+            : undefined
+          : redactText(hubError, typedSecretsOf(definition ?? null)),
+      messages: history.map((entry) => ({
+        time: entry.lastTimestamp ?? undefined,
+        text: redact(entry.message),
+      })),
     };
   });
 }
@@ -95,7 +107,7 @@ function complianceOf({ replica, status, cluster }: CellFacts): Compliance | und
 
 /** A real violation is never hidden behind another template's error, or behind the cluster's silence. */
 export function verdictOf(facts: CellFacts): Verdict {
-  const templates = typeof facts.replica === 'object' ? templatesOf(facts.replica) : [];
+  const templates = typeof facts.replica === 'object' ? templatesOf(facts.replica, facts.root.spec) : [];
   const hold = holdOn(facts);
   const held = hold && facts.replica !== 'absent' && HOLDS[hold];
   const verdict = (outcome: Verdict['outcome'], ...sentences: (string | undefined)[]): Verdict => ({

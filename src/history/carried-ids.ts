@@ -1,5 +1,6 @@
 import { POLICIES } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
+import type { CachedPolicy } from '../hub/cached-policy.js';
 import { carriedTemplateIds, type CarriedIds } from '../hub/history-ids.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -8,14 +9,18 @@ function includes(ids: CarriedIds['templateIds'], policyId: number): boolean {
   return ids?.some((carried) => carried?.id === String(policyId)) ?? false;
 }
 
-/** Whether a cached replica of this cluster carries the id. */
-export function carriesPolicyId({ policies }: HubCache, cluster: string, policyId: number): boolean {
+/** The cached replica of this cluster that carries the id. */
+export function replicaCarrying(
+  { policies }: HubCache,
+  cluster: string,
+  policyId: number,
+): CachedPolicy | undefined {
   return policies.store
     .by('namespace', cluster)
-    .some((policy) => policy.kind === 'labelled' && includes(policy.templateIds, policyId));
+    .find((policy) => policy.kind === 'labelled' && includes(policy.templateIds, policyId));
 }
 
-/** The same for the replicas that this shard does not cache, which only the server can tell. */
+/** Whether a replica that this shard does not cache carries the id, which only the server can tell. */
 export async function otherShardsCarryPolicyId(
   { cache, client }: Pick<HubContext, 'cache' | 'client'>,
   cluster: string,

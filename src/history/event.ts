@@ -49,6 +49,9 @@ export type RecordOutcome =
       readonly id: bigint;
       readonly policyId: number;
       readonly parentId: number | null;
+      /** As they were stored, without secrets. */
+      readonly message: string;
+      readonly metadata: JsonObject | null;
     }
   | { readonly kind: 'duplicate' }
   /** The event cites rows that do not exist. */

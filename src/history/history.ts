@@ -5,12 +5,13 @@ import type { BindAddress } from '../runtime/http-server.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Tasks } from '../runtime/tasks.js';
-import { carriesPolicyId, otherShardsCarryPolicyId } from './carried-ids.js';
+import { otherShardsCarryPolicyId, replicaCarrying } from './carried-ids.js';
 import { Database } from './database/database.js';
 import { followSecret, recordSchemaEvent } from './database/secret-source.js';
 import { settingsFromUrl, type DatabaseSettings } from './database/settings.js';
 import { HistoryMetrics } from './metrics.js';
 import type { HistoryBackend } from './ports.js';
+import { citedSecretsFrom } from './secrets/cited-secrets.js';
 import { Catalog } from './store/catalog.js';
 import { hasEventOfPolicy } from './store/events.js';
 import { PostedEvents } from './store/posted-events.js';
@@ -63,7 +64,7 @@ export class History {
     this.database = database;
     this.catalog = new Catalog(database);
     this.metrics = new HistoryMetrics(runtime, database);
-    const posted = new PostedEvents(database, this.catalog, (count) =>
+    const posted = new PostedEvents(database, this.catalog, citedSecretsFrom({ cache, client }), (count) =>
       this.metrics.stored.inc({ source: 'api' }, count),
     );
     this.backend = {
@@ -72,7 +73,7 @@ export class History {
       },
       read: (work) => database.read(work),
       hasPolicy: async (cluster, policyId) =>
-        carriesPolicyId(cache, cluster, policyId) ||
+        replicaCarrying(cache, cluster, policyId) !== undefined ||
         (await database.read((reader) => hasEventOfPolicy(reader, cluster, policyId))) ||
         otherShardsCarryPolicyId({ cache, client }, cluster, policyId),
       record: (event) => posted.record(event),

@@ -1,5 +1,7 @@
 import { keyOf } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
+import type { KeyCache } from '../encryption/key-cache.js';
+import { keysOf } from '../encryption/key-secret.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -24,7 +26,7 @@ export class HistoryLeader {
   readonly #pruning: Promise<void> | undefined;
 
   constructor(
-    hub: HubContext,
+    hub: HubContext & { readonly keys: KeyCache },
     { database, catalog, metrics, options }: History,
     { isBuilding, rebuild }: Builder,
   ) {
@@ -35,6 +37,7 @@ export class HistoryLeader {
       catalog,
       metrics,
       secrets: this.#secrets,
+      keysOf: (cluster) => keysOf(hub.keys.of(cluster)),
       isBuilding,
       retentionMs,
       bufferBytes,

@@ -1,5 +1,6 @@
 import { isJsonArray, valueAt, type Json } from '../api/json.js';
 import type { FieldPath, Manifest, Position } from '../manifests/manifest.js';
+import { redactText, typedSecretsOf } from '../redaction/redact.js';
 import type { RuleId } from './rules.js';
 
 /** An error cannot work as written. A warning is a risk, or depends on what the hub holds. */
@@ -75,6 +76,15 @@ export function placeOf(subject: Subject, path: FieldPath): string {
   return `${subject.file}:${subject.locate(path).line}`;
 }
 
+const typedSecrets = new WeakMap<Subject, readonly string[]>();
+
+/** One object can have thousands of findings, so its Secrets are found once. */
+function secretsOf(subject: Subject): readonly string[] {
+  const secrets = typedSecrets.get(subject) ?? typedSecretsOf(subject.object);
+  typedSecrets.set(subject, secrets);
+  return secrets;
+}
+
 export function findingOf(subject: Subject, { rule, severity, message, path, index }: Problem): Finding {
   const { file, locate } = subject;
   return {
@@ -82,7 +92,7 @@ export function findingOf(subject: Subject, { rule, severity, message, path, ind
     ...locate(path, index),
     severity,
     rule,
-    message,
+    message: redactText(message, secretsOf(subject)),
     object: titleOf(subject),
     field: spellPath(path),
   };

@@ -8,7 +8,7 @@ import type { Policy } from '../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { digestOf } from '../hub/cached-policy.js';
 import { withoutIvs, yamlOf } from './document.js';
-import { allowing, linesOf, mapLines, MASK, maskCiphertext, type LineMask } from './mask.js';
+import { allowing, linesOf, mapLines, MASK, maskCiphertext, type LineMask } from '../redaction/mask.js';
 import { manifestOf, type Preview } from './renderer.js';
 
 const VARIES = '(varies)';

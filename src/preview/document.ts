@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
 import { ANNOTATIONS } from '../api/well-known.js';
-import { MASK } from './mask.js';
+import { MASK } from '../redaction/mask.js';
 
 /** As kubectl writes and reads it: sorted keys, and YAML 1.1, in which `no` needs quotes. */
 export function yamlOf(document: JsonObject): string {

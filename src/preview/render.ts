@@ -2,11 +2,11 @@ import type { JsonObject } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
+import { mapLines } from '../redaction/mask.js';
 import type { Destination } from '../replicated-policy/build.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
-import { mapLines } from './mask.js';
 import { manifestOf, Renderer } from './renderer.js';
 import { assumedTarget, placementOf, type HubView } from './view.js';
 

@@ -7,13 +7,14 @@ import { ANNOTATIONS, KEY_SECRET_NAME } from '../api/well-known.js';
 import { generateEncryptionKey, isValidKey, IV_BYTES, parseIv } from '../encryption/cipher.js';
 import { parseKeySecret } from '../encryption/key-secret.js';
 import { withHistoryIds } from '../hub/history-ids.js';
+import { decoyOf, maskCiphertext, secretMask, type LineMask } from '../redaction/mask.js';
+import { typedSecretsOf } from '../redaction/redact.js';
 import { draftBlueprint, type Blueprint } from '../replicated-policy/blueprint.js';
 import { buildReplica, type Built, type Destination } from '../replicated-policy/build.js';
 import { nameFault } from '../replicated-policy/limits.js';
 import type { Deferred } from '../replicated-policy/render-definitions.js';
 import type { LookupSource, TemplateOptions } from '../templates/environment.js';
 import { unlessForbidden } from './hub-access.js';
-import { decoyOf, maskCiphertext, secretMask, type LineMask } from './mask.js';
 import { setMembersOf, type HubView } from './view.js';
 
 const SECRET_DEPENDENT_FAILURE = "a template failed on a Secret's value, so its message is not shown";
@@ -135,6 +136,7 @@ export class Renderer {
       mask: secretMask(
         built.exposedSecrets,
         decoy && manifestOf(decoy.kind === 'built' ? decoy.replica : unrendered),
+        typedSecretsOf(built.replica.spec),
       ),
       failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountFaults(),
       variant: variant?.kind === 'built' ? variant.replica : undefined,

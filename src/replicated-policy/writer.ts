@@ -15,7 +15,7 @@ import type { HubContext } from '../hub/hub-context.js';
 import { recordLimit, recordOnRoot } from '../hub/root-events.js';
 import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
 import type { RootContent } from '../placement/plan.js';
-import { redactText } from '../templates/redact.js';
+import { redactText } from '../redaction/redact.js';
 import { LimitExceededError, nameFault, sizeFault, statusFault } from './limits.js';
 
 /** etcd's default. An update with a smaller spec may have been refused for that one replica's status. */

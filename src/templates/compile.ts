@@ -1,10 +1,11 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
+import { redactText, typedSecretsOf } from '../redaction/redact.js';
+import { describeError } from './describe-error.js';
 import type { CompiledDefinition, TemplateOptions } from './environment.js';
 import { compileGoTemplate } from './go-dialect/document.js';
 import { OPENER as GO_OPENER } from './go-dialect/source.js';
 import { compileHandlebars } from './handlebars/document.js';
 import { isTemplate } from './handlebars/scan.js';
-import { describeError } from './redact.js';
 import { rendererOf } from './render.js';
 import { CLUSTER_LABELS } from './root-context.js';
 import { TemplateError } from './template-error.js';
@@ -45,6 +46,8 @@ export function compileDefinition(
     !isHandlebars && options.legacySecretDetection
       ? strings.some((text) => LEGACY_ENCRYPTION.test(text))
       : undefined;
+  // An error quotes the template's source, which may be part of a typed Secret.
+  const redacted = (message: string): string => redactText(message, typedSecretsOf(definition));
   try {
     const template = (isHandlebars ? compileHandlebars : compileGoTemplate)(
       definition,
@@ -56,13 +59,17 @@ export function compileDefinition(
     return {
       usesEncryption: legacy ?? template.usesEncryption,
       readsClusterLabels,
-      render: (environment) => render(inClear ? { ...environment, encrypt: undefined } : environment),
+      async render(environment) {
+        const result = await render(inClear ? { ...environment, encrypt: undefined } : environment);
+        return result.kind === 'rendered' ? result : { ...result, message: redacted(result.message) };
+      },
     };
   } catch (error) {
-    const message =
+    const message = redacted(
       error instanceof TemplateError
         ? describeError(error)
-        : `failed to parse the template: ${String(error)}`;
+        : `failed to parse the template: ${String(error)}`,
+    );
     return {
       usesEncryption: legacy ?? false,
       readsClusterLabels,

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../api/json.js';
+import { describeError } from './describe-error.js';
 import {
   LookupError,
   RenderSuspended,
@@ -10,7 +11,6 @@ import {
 import type { CallContext } from './functions/signature.js';
 import { lookupFailure } from './hub-reader.js';
 import { Budget, LIMITS } from './limits.js';
-import { describeError } from './redact.js';
 import { Replay } from './replay.js';
 import { Secrets } from './secrets.js';
 import { TemplateError } from './template-error.js';
@@ -71,7 +71,7 @@ export async function runToEnd<T>(
       if (!(error instanceof TemplateError)) throw error;
       return {
         kind: error.transient ? 'transient' : 'failed',
-        message: describeError(error, secrets.spellings()),
+        message: describeError(error, secrets.values()),
       };
     }
     spent += budget.steps + STEPS_PER_RESTART;

@@ -1,40 +1,19 @@
 import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
 import type { Encrypt } from './environment.js';
 import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
-import { hex, quote } from './format/quote.js';
-import { LIMITS, type Budget } from './limits.js';
+import { quote } from './format/quote.js';
+import type { Budget } from './limits.js';
 import { isValidUtf8, toBuffer, toText, type Bytes } from './values/bytes.js';
 import { search } from './values/search.js';
 
 const STEPS_PER_ENCRYPTION = 100;
 
-/** Shorter lines of a secret, such as a closing brace, give nothing away. */
-const MIN_TELLING_LINE = 8;
-
-/** Only the start of a long secret can show in a message, so only that is spelt out. */
-function spellingsOf(secret: Bytes): Set<Bytes> {
-  const start = secret.slice(0, LIMITS.messageBytes + 8);
-  const json = JSON.stringify(start).slice(1, -1);
-  const htmlSafe = json.replace(/[<>&]/g, (mark) => `\\u${hex(mark.charCodeAt(0), 4)}`);
-  const lines = start.split('\n').filter((line) => line.length >= MIN_TELLING_LINE);
-  return new Set([
-    start,
-    start.trim(),
-    encodeBase64(start),
-    quote(start).slice(1, -1),
-    json,
-    htmlSafe,
-    ...lines,
-  ]);
-}
-
-/** Every spelling in which a message might quote one of the secrets, encoded or decoded. */
-export function* spellingsOfAll(secrets: Iterable<Bytes>): Generator<Bytes> {
-  for (const secret of secrets) {
-    yield* spellingsOf(secret);
-    const decoded = Buffer.from(secret, 'base64').toString('latin1');
-    if (encodeBase64(decoded) === secret) yield* spellingsOf(decoded);
-  }
+/** The value and what it decodes to. Bytes that are not text are given as base64 and as Go quotes them. */
+function textsOf(secret: Bytes): string[] {
+  const decoded = Buffer.from(secret, 'base64').toString('latin1');
+  return (encodeBase64(decoded) === secret ? [secret, decoded] : [secret])
+    .flatMap((bytes) => (isValidUtf8(bytes) ? [bytes] : [encodeBase64(bytes), quote(bytes).slice(1, -1)]))
+    .map(toText);
 }
 
 /** What one run of a template has learnt and encrypted, so that none of it leaks unnoticed. */
@@ -95,7 +74,9 @@ export class Secrets {
     return [...forms].filter((form) => form !== '' && isValidUtf8(form) && appears(form)).map(toText);
   }
 
-  spellings(): Iterable<Bytes> {
-    return spellingsOfAll(new Set([...this.#seen, ...this.#plaintextByMarker.values()]));
+  /** Every secret that the run could see, for redaction. */
+  values(): string[] {
+    const secrets = new Set([...this.#seen, ...this.#plaintextByMarker.values()]);
+    return [...secrets].flatMap(textsOf).filter((text) => text !== '');
   }
 }

@@ -3,6 +3,7 @@ import { decodeObject } from '../../api/json-codec.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api/json.js';
 import type { EventCompliance, NewEvent, PolicyVersion, RecordOutcome } from '../event.js';
 import { formatMicros, parseMicros } from '../micros.js';
+import { servedMetadata } from '../secrets/stored-text.js';
 import { Refusal, REFUSALS } from './refusal.js';
 
 export const COMPLIANCE_STATES = [
@@ -122,12 +123,13 @@ export function newEventOf(posted: PostedEvent): NewEvent | undefined {
   };
 }
 
-/** The body of a 201: the request without its spec, with the ids that it was given. */
+/** The body of a 201: the request without its spec and its secrets, with the ids that it was given. */
 export function echoOf(
   { parent_policy: parent, policy }: PostedEvent,
-  { cluster, compliance, message, time, metadata, reportedBy }: NewEvent,
+  { cluster, compliance, time, reportedBy }: NewEvent,
   stored: Extract<RecordOutcome, { kind: 'stored' }>,
 ): JsonObject {
+  const [message, metadata] = [stored.message, servedMetadata(stored.metadata)];
   return {
     id: stored.id,
     cluster: { name: cluster.name, cluster_id: cluster.clusterId },

@@ -1,12 +1,28 @@
 import { hash } from 'node:crypto';
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import { encodeJson } from '../../api/json-codec.js';
+import { decodeObject, encodeJson } from '../../api/json-codec.js';
 import type { Json } from '../../api/json.js';
 import { parseWith } from '../../api/object.js';
 
 /** `pg` gives a `bigint` column as text. */
 export const bigintColumn = z.string().transform(BigInt);
+
+/** JSON is read as text, because the driver's own parser would round 64-bit integers. */
+export const jsonColumn = z
+  .string()
+  .nullable()
+  .transform((text): Json => (text === null ? null : (decodeObject(`{"value":${text}}`).value ?? null)));
+
+/** Adds a parameter to a statement, and gives its placeholder. */
+export type Bind = (value: unknown) => string;
+/** A piece of SQL. Whatever comes from a client goes through `bind`. */
+export type Sql = (bind: Bind) => string;
+
+export function statement(sql: Sql): [text: string, values: unknown[]] {
+  const values: unknown[] = [];
+  return [sql((value) => `$${values.push(value)}`), values];
+}
 
 export async function selectRows<T>(
   client: ClientBase,

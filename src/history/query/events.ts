@@ -2,43 +2,47 @@ import type { ClientBase } from 'pg';
 import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
 import { parseWith } from '../../api/object.js';
-import { bigintColumn, selectRows, storableText } from '../database/rows.js';
+import { bigintColumn, selectRows, statement, storableText, type Sql } from '../database/rows.js';
+import { BEGIN_SNAPSHOT, endSnapshot, inSnapshot } from '../database/snapshot.js';
+import { readSpecFacts, readSpecFactsOf } from '../secrets/spec-facts.js';
 import { readInBatches } from './cursor.js';
 import type { EventQuery } from './query.js';
+import { JOINS, orderOf, selectionOf, type Selection, type VisibleClusters } from './selection.js';
 import {
-  JOINS,
-  orderOf,
-  selectionOf,
-  statement,
-  type Selection,
-  type Sql,
-  type VisibleClusters,
-} from './selection.js';
-import { eventObject, storedEventColumns, storedEventRow, type StoredEvent } from './stored-event.js';
+  eventObject,
+  servedEvent,
+  storedEventColumns,
+  storedEventRow,
+  type StoredEvent,
+} from './stored-event.js';
 
 export type { StoredEvent };
-
-/** One snapshot, so that a total agrees with its page. Compiling these statements costs more than it saves. */
-const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off';
-
-/** If it fails the connection is gone, and the transaction with it. */
-async function endSnapshot(client: ClientBase): Promise<void> {
-  await client.query('ROLLBACK').catch(() => undefined);
-}
 
 function offsetOf({ page, perPage = 0 }: EventQuery): bigint {
   return BigInt(page - 1) * BigInt(perPage);
 }
 
-function eventsSql(query: EventQuery, where: Sql): Sql {
-  const order = orderOf(query);
-  const select = `SELECT ${storedEventColumns(query.includeSpec)}`;
-  const matching: Sql = (bind) => `FROM compliance_events e ${JOINS} WHERE ${where(bind)} ORDER BY ${order}`;
-  if (query.perPage === undefined) return (bind) => `${select} ${matching(bind)}`;
-  // The page is chosen first, so that the events before it are neither joined nor formatted.
-  return (bind) => `${select}
-    FROM (SELECT e.* ${matching(bind)} LIMIT ${bind(query.perPage)} OFFSET ${bind(offsetOf(query))}) e ${JOINS}
-    ORDER BY ${order}`;
+/** The events of the page, or all that match, in no order. */
+function pageSql(query: EventQuery, { where, message }: Selection): Sql {
+  const { perPage } = query;
+  if (perPage === undefined) return (bind) => `SELECT e.* FROM compliance_events e WHERE ${where(bind)}`;
+  return (bind) => `SELECT e.* FROM compliance_events e ${JOINS} WHERE ${where(bind)}
+    ORDER BY ${orderOf(query, message)(bind)} LIMIT ${bind(perPage)} OFFSET ${bind(offsetOf(query))}`;
+}
+
+/** The page is chosen first, so that the events before it are neither joined nor formatted. */
+function eventsSql(query: EventQuery, selection: Selection): Sql {
+  return (bind) => `SELECT ${storedEventColumns(query.includeSpec)}
+    FROM (${pageSql(query, selection)(bind)}) e ${JOINS} ORDER BY ${orderOf(query, selection.message)(bind)}`;
+}
+
+async function readServed(client: ClientBase, sql: Sql): Promise<StoredEvent[]> {
+  const events = await selectRows(client, storedEventRow, ...statement(sql));
+  const facts = await readSpecFactsOf(
+    client,
+    events.map(({ policyId }) => policyId),
+  );
+  return events.map((event) => servedEvent(event, facts));
 }
 
 /**
@@ -61,40 +65,33 @@ async function survey(
 }
 
 /** The whole body of a list. The client must not be in a transaction. */
-export async function listEvents(
+export function listEvents(
   client: ClientBase,
   query: EventQuery,
   visibleClusters: VisibleClusters,
 ): Promise<JsonObject> {
-  await client.query(BEGIN);
-  try {
-    const { total, where } = await survey(client, await selectionOf(client, query, visibleClusters));
+  return inSnapshot(client, async () => {
+    const selection = await selectionOf(client, query, visibleClusters);
+    const { total, where } = await survey(client, selection);
     const events =
-      offsetOf(query) < total
-        ? await selectRows(client, storedEventRow, ...statement(eventsSql(query, where)))
-        : [];
+      offsetOf(query) < total ? await readServed(client, eventsSql(query, { ...selection, where })) : [];
     const { page, perPage = Math.max(total, 1) } = query;
     return {
       data: events.map(eventObject),
       metadata: { page, pages: Math.ceil(total / perPage), per_page: perPage, total },
     };
-  } finally {
-    await endSnapshot(client);
-  }
+  });
 }
 
-/** Always with its spec. */
+/** Always with its spec. The client must not be in a transaction. */
 export async function getEvent(
   client: ClientBase,
   id: bigint,
 ): Promise<{ cluster: string; event: JsonObject } | undefined> {
   if (BigInt.asIntN(64, id) !== id) return undefined;
-  const [event] = await selectRows(
-    client,
-    storedEventRow,
-    `SELECT ${storedEventColumns(true)} FROM compliance_events e ${JOINS} WHERE e.id = $1::bigint`,
-    [id],
-  );
+  const sql: Sql = (bind) =>
+    `SELECT ${storedEventColumns(true)} FROM compliance_events e ${JOINS} WHERE e.id = ${bind(id)}::bigint`;
+  const [event] = await inSnapshot(client, () => readServed(client, sql));
   return event && { cluster: event.cluster, event: eventObject(event) };
 }
 
@@ -125,13 +122,20 @@ export async function* streamEvents(
   query: EventQuery,
   visibleClusters: VisibleClusters,
 ): AsyncIterable<readonly StoredEvent[]> {
-  await client.query(BEGIN);
+  await client.query(BEGIN_SNAPSHOT);
   try {
-    const { where } = await selectionOf(client, query, visibleClusters);
+    const selection = await selectionOf(client, query, visibleClusters);
     // To the server a cursor is one statement, however long its reader takes.
     await client.query('SET LOCAL statement_timeout = 0');
-    for await (const rows of readInBatches(client, ...statement(eventsSql(query, where))))
-      yield rows.map((row) => parseWith(storedEventRow, row, 'a row of the history database'));
+    // No other statement can run while the cursor is open.
+    const facts = await readSpecFacts(
+      client,
+      (bind) => `p.id IN (SELECT policy_id FROM (${pageSql(query, selection)(bind)}) e)`,
+    );
+    for await (const rows of readInBatches(client, ...statement(eventsSql(query, selection))))
+      yield rows.map((row) =>
+        servedEvent(parseWith(storedEventRow, row, 'a row of the history database'), facts),
+      );
   } finally {
     await endSnapshot(client);
   }

@@ -1,8 +1,9 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import { selectRows, storableText } from '../database/rows.js';
+import { selectRows, statement, storableText, type Sql } from '../database/rows.js';
 import { formatMicros } from '../micros.js';
-import { COLUMNS, type Column, type TableAlias } from './fields.js';
+import { servedMessageSql, STORED_MESSAGE } from '../secrets/served-message.js';
+import { COLUMNS, type Column, type Field, type TableAlias } from './fields.js';
 import type { EventQuery } from './query.js';
 
 /** A filter that matches more rows than this is left to PostgreSQL to join. */
@@ -16,21 +17,13 @@ const CATALOGS = [
 
 export type VisibleClusters = readonly string[] | 'all';
 
-/** Adds a parameter to a statement, and gives its placeholder. */
-export type Bind = (value: unknown) => string;
-/** A piece of SQL. Whatever comes from a client goes through `bind`. */
-export type Sql = (bind: Bind) => string;
-
 export interface Selection {
   /** On `compliance_events e` alone. */
   readonly where: Sql;
   /** It names clusters or policies, whose indexes also hold the time of each event. */
   readonly indexedByTime: boolean;
-}
-
-export function statement(sql: Sql): [text: string, values: unknown[]] {
-  const values: unknown[] = [];
-  return [sql((value) => `$${values.push(value)}`), values];
+  /** What stands for an event's message in a sort. */
+  readonly message: Sql;
 }
 
 function allOf(conditions: readonly Sql[]): Sql {
@@ -46,21 +39,36 @@ function matches({ table, name, type }: Column, values: readonly string[] | null
   return (bind) => `${column} = ANY (${bind(stored)}::${type}[])`;
 }
 
+/** Without a filter on the message, which `messageConditions` has. */
 function filtersOn(query: EventQuery, alias: TableAlias): [Column, readonly string[] | null][] {
   return [...query.filters].flatMap(([field, values]) =>
-    COLUMNS[field].table === alias ? [[COLUMNS[field], values]] : [],
+    COLUMNS[field].table === alias && field !== 'event.message' ? [[COLUMNS[field], values]] : [],
   );
 }
 
-function ownConditions(query: EventQuery): Sql[] {
-  const { messageIncludes, messageLike, after, before, ids } = query;
-  const conditions = filtersOn(query, 'e').map(([column, values]) => matches(column, values));
-  if (messageIncludes !== undefined)
-    conditions.push(
-      (bind) => `e.message LIKE ${bind(`%${storableText(messageIncludes).replace(/[\\%_]/g, '\\$&')}%`)}`,
+function messageConditions({ filters, messageIncludes, messageLike }: EventQuery): ((message: Sql) => Sql)[] {
+  const values = filters.get('event.message');
+  const substring =
+    messageIncludes === undefined ? undefined : `%${messageIncludes.replace(/[\\%_]/g, '\\$&')}%`;
+  const conditions = [substring, messageLike]
+    .filter((pattern) => pattern !== undefined)
+    .map(
+      (pattern) =>
+        (message: Sql): Sql =>
+        (bind) =>
+          `${message(bind)} LIKE ${bind(storableText(pattern))}`,
     );
-  if (messageLike !== undefined)
-    conditions.push((bind) => `e.message LIKE ${bind(storableText(messageLike))}`);
+  if (values === null) conditions.push(() => () => 'e.message IS NULL');
+  if (values)
+    conditions.push(
+      (message) => (bind) => `${message(bind)} = ANY (${bind(values.map(storableText))}::text[])`,
+    );
+  return conditions;
+}
+
+function ownConditions(query: EventQuery): Sql[] {
+  const { after, before, ids } = query;
+  const conditions = filtersOn(query, 'e').map(([column, values]) => matches(column, values));
   if (after !== undefined) conditions.push((bind) => `e.timestamp > ${bind(formatMicros(after))}::timestamp`);
   if (before !== undefined)
     conditions.push((bind) => `e.timestamp < ${bind(formatMicros(before))}::timestamp`);
@@ -103,13 +111,22 @@ export async function selectionOf(
     const takesOrphans = alias === 'r' && filters.every(([, values]) => values === null);
     conditions.push(takesOrphans ? (bind) => `${hasKey(bind)} OR ${key} IS NULL` : hasKey);
   }
-  return { where: allOf([...conditions, ...ownConditions(query)]), indexedByTime: conditions.length > 0 };
+  const others = allOf([...conditions, ...ownConditions(query)]);
+  const onMessage = messageConditions(query);
+  const usesMessage = onMessage.length > 0 || query.sort.includes('event.message');
+  const message = usesMessage ? await servedMessageSql(client, others) : STORED_MESSAGE;
+  return {
+    where: allOf([others, ...onMessage.map((condition) => condition(message))]),
+    indexedByTime: conditions.length > 0,
+    message,
+  };
 }
 
 /** Ties go by ascending id in either direction, so that pages neither skip nor repeat an event. */
-export function orderOf({ sort, direction }: EventQuery): string {
-  const keys = sort.map((field) => `${COLUMNS[field].table}.${COLUMNS[field].name} ${direction}`);
-  return [...keys, 'e.id'].join(', ');
+export function orderOf({ sort, direction }: EventQuery, message: Sql): Sql {
+  const keyOf = (field: Field): Sql =>
+    field === 'event.message' ? message : () => `${COLUMNS[field].table}.${COLUMNS[field].name}`;
+  return (bind) => [...sort.map((field) => `${keyOf(field)(bind)} ${direction}`), 'e.id'].join(', ');
 }
 
 /** Outer joins, because PostgreSQL leaves out those that a statement does not use. */

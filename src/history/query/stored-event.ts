@@ -1,13 +1,9 @@
 import { z } from 'zod';
-import { decodeObject } from '../../api/json-codec.js';
-import { isJsonObject, type Json, type JsonObject } from '../../api/json.js';
-import { bigintColumn } from '../database/rows.js';
+import { isJsonObject, type JsonObject } from '../../api/json.js';
+import { bigintColumn, jsonColumn } from '../database/rows.js';
+import type { FactsByPolicy } from '../secrets/spec-facts.js';
+import { servedSpec, servedText } from '../secrets/stored-text.js';
 
-/** JSON is read as text, because the driver's own parser would round 64-bit integers. */
-const jsonColumn = z
-  .string()
-  .nullable()
-  .transform((text): Json => (text === null ? null : (decodeObject(`{"value":${text}}`).value ?? null)));
 const optionalText = z.string().nullable();
 const optionalList = z.array(optionalText).nullable();
 
@@ -38,6 +34,11 @@ export const storedEventRow = z.object({
 });
 
 export type StoredEvent = Readonly<z.infer<typeof storedEventRow>>;
+
+/** Every event passes through here on its way to a reader, since its row may be from before redaction. */
+export function servedEvent(event: StoredEvent, facts: FactsByPolicy): StoredEvent {
+  return { ...event, ...servedText(event, facts.get(event.policyId)), spec: servedSpec(event.spec) };
+}
 
 /** The select list that `storedEventRow` parses. */
 export function storedEventColumns(includeSpec: boolean): string {

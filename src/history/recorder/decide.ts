@@ -47,8 +47,11 @@ export function decideEvents(
   for (const observation of observations) {
     const { replica, at, news, present } = observation;
     const state = statesOf(replica);
-    const add = (event: Omit<EventRow, keyof ReplicaName | 'metadata' | 'reportedBy'>): void => {
-      const row = { ...event, ...replica, metadata: null, reportedBy: HUB_REPORTER };
+    const add = (
+      event: Omit<EventRow, keyof ReplicaName | 'metadata' | 'reportedBy'>,
+      metadata: EventRow['metadata'] = null,
+    ): void => {
+      const row = { ...event, ...replica, metadata, reportedBy: HUB_REPORTER };
       rows.push(row);
       if (row.time >= (state.get(row.template)?.time ?? row.time)) state.set(row.template, row);
     };
@@ -61,7 +64,7 @@ export function decideEvents(
       const [ids, latest] = [idsOf(observation, template), state.get(name)];
       if (!ids) continue;
       if (fullSince !== undefined && latest && latest.time + AFTER_MICROS < fullSince) gaps.push(replica);
-      for (const report of reports) add({ ...ids, ...report, template: name });
+      for (const report of reports) add({ ...ids, ...report, template: name }, report.metadata);
       if (verdict && verdict !== latest?.compliance) {
         add({
           ...ids,

@@ -13,6 +13,7 @@ import {
   bytesOf,
   describeReplica,
   eventCountOf,
+  withheldWhere,
   type Observation,
   type TemplateNews,
 } from './observation.js';
@@ -140,8 +141,8 @@ export class ObservationWriter {
   }
 
   async #write(batch: Batch): Promise<void> {
-    const { observations } = batch;
     const { epoch } = this.#database;
+    const observations = await this.#withoutUnseenSecrets(batch.observations);
     const rowIds = await this.#resolveIds(observations, epoch);
     const outcome = await this.#database.write('recorder', epoch, async (client, serial) => {
       // Deciding again on top of its own result could add a removal after a later report.
@@ -166,6 +167,12 @@ export class ObservationWriter {
         describeReplica(replica),
       );
     }
+  }
+
+  async #withoutUnseenSecrets(observations: readonly Observation[]): Promise<Observation[]> {
+    const templates = observations.flatMap(({ news }) => news?.templates ?? []);
+    const facts = await this.#catalog.secretsOf(templates.flatMap(({ unseenIds = [] }) => unseenIds));
+    return observations.map((observation) => withheldWhere(observation, (id) => facts.has(id)));
   }
 
   /** A template is absent from the result if the server refuses one of its rows. */

@@ -1,4 +1,5 @@
 import type { Compliance } from '../../api/policy.js';
+import { withholdReport } from '../../redaction/reports.js';
 import type { Entry } from '../store/catalog.js';
 import type { ReplicaName } from '../store/events.js';
 import type { Report } from './reports.js';
@@ -9,6 +10,8 @@ export interface TemplateNews {
   readonly policy: Entry;
   /** Where the spec is withheld: the id that the replica carries, which serves if it names this template. */
   readonly claimedId?: number;
+  /** Versions that the reports may quote, whose values we never saw. If one had secrets, the reports are withheld. */
+  readonly unseenIds?: readonly number[];
   /** Oldest first. */
   readonly reports: readonly Report[];
   /** From a status without details. It has no time, so it is an event only if it differs from what is stored. */
@@ -29,6 +32,26 @@ export interface Observation {
   };
   /** The templates that it now has. Any other that is stored as in force has been taken away. */
   readonly present?: readonly string[] | 'removed';
+}
+
+/** Withholds the reports of each template that may quote an unseen version which had secrets. */
+export function withheldWhere(
+  observation: Observation,
+  hadSecrets: (policyId: number) => boolean,
+): Observation {
+  const { news } = observation;
+  if (!news) return observation;
+  const templates = news.templates.map((template) => {
+    if (!template.unseenIds?.some(hadSecrets)) return template;
+    const publicText = observation.replica.cluster + template.policy.json;
+    const reports = template.reports.map(({ compliance, message, time }) => ({
+      compliance,
+      time,
+      message: withholdReport(message, { compliance, publicText }),
+    }));
+    return { ...template, reports };
+  });
+  return { ...observation, news: { ...news, templates } };
 }
 
 export function eventCountOf({ news, present }: Observation): number {

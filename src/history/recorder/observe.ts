@@ -3,13 +3,20 @@ import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { metadataOf, type ObjectName } from '../../api/object.js';
 import { complianceSchema, definitionsOf } from '../../api/policy.js';
 import { templateIdOf } from '../../hub/history-ids.js';
+import { firstSeenAt, redactReport, type ReportSecrets } from '../../redaction/reports.js';
 import type { ClusterIdentity } from '../event.js';
-import { parentOf, policyVersionOf } from '../policy-version.js';
+import { parentOf, policyVersionOf, WITHHELD_SPEC } from '../policy-version.js';
+import { factsOfSpec, markedAsChecked } from '../secrets/stored-text.js';
 import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';
 import type { Observation, TemplateNews } from './observation.js';
-import { detailsOf, HISTORY_LENGTH, reportOf, type Detail, type HistoryEntry } from './reports.js';
-
-const WITHHELD_SPEC = { withheld: 'the operator could not tell which of its values are secret' };
+import {
+  detailsOf,
+  HISTORY_LENGTH,
+  reportOf,
+  type Detail,
+  type HistoryEntry,
+  type Report,
+} from './reports.js';
 
 interface Sighting {
   readonly replica: JsonObject;
@@ -19,6 +26,10 @@ interface Sighting {
   readonly at: bigint;
   /** The Secret values that may stand in its spec in clear, or `undefined` if that is not known. */
   readonly secrets: readonly string[] | undefined;
+  /** The typed and encrypted values that reports may quote, by template. */
+  readonly templateSecrets?: ReadonlyMap<string, ReportSecrets>;
+  /** Only at the first look, when the status may be of earlier specs: the policy ids that it carried at our start. */
+  readonly earlierIds?: readonly number[];
   /** Fingerprints of what has been handed on before. */
   readonly known: readonly number[];
   /** Reports before this time would be pruned again, unless they are a template's latest. */
@@ -115,21 +126,47 @@ export function observe(sighting: Sighting): Findings {
   };
 }
 
+function secretsOfTemplate(
+  name: string,
+  claimedId: number | undefined,
+  { replica, secrets, templateSecrets, earlierIds }: Sighting,
+): ReportSecrets {
+  const own = templateSecrets?.get(name);
+  const known = {
+    values: [...(own?.values ?? []), ...(secrets ?? [])],
+    // Without a build, only the stored spec of the id that the replica carries can tell that it has no secret.
+    complete: own?.complete !== false && (secrets !== undefined || claimedId !== undefined),
+  };
+  return earlierIds ? firstSeenAt(metadataOf(replica).generation, known) : known;
+}
+
 function newsOf(
   found: readonly Found[],
   definitions: ReadonlyMap<string, JsonObject | undefined>,
-  { replica, root, cluster, secrets }: Sighting,
+  sighting: Sighting,
 ): Observation['news'] {
+  const { replica, root, cluster, secrets, earlierIds = [] } = sighting;
   const templates = found.map(({ name, reports, verdict, fullSince }): TemplateNews => {
     const definition = definitions.get(name);
     const version = policyVersionOf(definition, name, secrets ?? []);
     const claimed = secrets ? undefined : templateIdOf(definition);
     const policy = policyEntry(secrets ? version : { ...version, spec: WITHHELD_SPEC });
+    const claimedId = claimed === undefined ? undefined : Number(claimed);
+    const quotable = secretsOfTemplate(name, claimedId, sighting);
+    const needsMark = secrets !== undefined && factsOfSpec(version.spec) !== undefined;
+    const redacted = reports.map(({ compliance, time, ...report }): Report => {
+      const message = redactReport(report.message, quotable, {
+        compliance,
+        publicText: cluster.name + policy.json,
+      });
+      return { compliance, time, message, metadata: needsMark ? markedAsChecked(message, null) : null };
+    });
     return {
       name,
       policy,
-      claimedId: claimed === undefined ? undefined : Number(claimed),
-      reports,
+      claimedId,
+      unseenIds: claimedId === undefined ? earlierIds : [claimedId, ...earlierIds],
+      reports: redacted,
       verdict,
       fullSince,
     };

@@ -16,6 +16,7 @@ import { ObservationWriter } from './observation-writer.js';
 import { describeReplica } from './observation.js';
 import { observe } from './observe.js';
 import type { SpecSecrets } from './spec-secrets.js';
+import { templateSecretsAfter, type TemplateSecrets } from './template-secrets.js';
 
 const SWEEP = 'all';
 const MAX_REPLAY_WAIT_MS = 60_000;
@@ -26,6 +27,8 @@ interface RecorderOptions {
   readonly catalog: Catalog;
   readonly metrics: HistoryMetrics;
   readonly secrets: SpecSecrets;
+  /** A cluster's key, and then its previous one. */
+  readonly keysOf: (cluster: string) => readonly Uint8Array[];
   /** Whether replicas are still being built. Until the first time that they are not, specs are not known. */
   readonly isBuilding: () => boolean;
   readonly retentionMs?: number;
@@ -38,6 +41,12 @@ interface Seen {
   readonly handedOn: readonly number[];
   /** There was no room for these. They are lost if they leave the status before a sweep comes by. */
   readonly dropped: readonly number[];
+  readonly secrets: TemplateSecrets;
+}
+
+interface IdsAtStart {
+  readonly generation: number;
+  readonly ids: readonly number[];
 }
 
 function clusterIdOf(cluster: JsonObject | undefined): string {
@@ -58,6 +67,8 @@ export class Recorder {
   readonly #writer: ObservationWriter;
   readonly #sweeps: Controller;
   readonly #seen = new Map<string, Seen>();
+  /** By replica, until its first look: the policy ids that it carried before this process could rewrite it. */
+  readonly #idsAtStart = new Map<string, IdsAtStart>();
   readonly #abort = sharedAbortController();
   readonly #replayed: Promise<void>;
   readonly #subscriptions: readonly (() => void)[];
@@ -68,6 +79,12 @@ export class Recorder {
     const { database, catalog, metrics, bufferBytes } = options;
     this.#hub = hub;
     this.#options = options;
+    for (const policy of hub.cache.policies.store.values()) {
+      const ids =
+        policy.kind === 'labelled' &&
+        policy.templateIds?.flatMap((carried) => (carried ? [Number(carried.id)] : []));
+      if (ids) this.#idsAtStart.set(keyOf(policy), { generation: policy.generation, ids });
+    }
     this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes);
     this.#sweeps = new Controller(hub.runtime, {
       name: 'history-sweep',
@@ -90,6 +107,7 @@ export class Recorder {
   get footprint(): number {
     return (
       this.#seen.size +
+      this.#idsAtStart.size +
       this.#options.secrets.size +
       this.#writer.bufferedEvents +
       this.#sweeps.queue.footprint
@@ -125,6 +143,7 @@ export class Recorder {
   #onList(): void {
     const { store } = this.#hub.cache.policies;
     this.#options.secrets.keepOnly((key) => store.has(key));
+    for (const key of this.#idsAtStart.keys()) if (!store.has(key)) this.#idsAtStart.delete(key);
     for (const [key, { dropped }] of this.#seen) {
       if (store.has(key)) continue;
       this.#seen.delete(key);
@@ -142,7 +161,9 @@ export class Recorder {
     } catch (error) {
       this.#options.metrics.countLoss('unstorable', 1, key, messageOf(error));
     }
-    if (removed) secrets.forget(key, version.uid);
+    if (!removed) return;
+    secrets.forget(key, version.uid);
+    this.#idsAtStart.delete(key);
   }
 
   #record(key: string, replica: JsonObject, removed: boolean): void {
@@ -161,7 +182,11 @@ export class Recorder {
     if (!root || !isOurs || (this.#replaying && !secrets && !removed)) return;
 
     const now = BigInt(Math.floor(runtime.clock.now())) * 1000n;
-    const known = earlier?.uid === uid ? earlier.handedOn : [];
+    const same = earlier?.uid === uid ? earlier : undefined;
+    const known = same?.handedOn ?? [];
+    const templateSecrets = templateSecretsAfter(same?.secrets, replica, this.#options.keysOf(cluster));
+    const atStart = this.#idsAtStart.get(key);
+    const earlierIds = atStart && atStart.generation !== metadata.generation ? atStart.ids : [];
     const { observation, fingerprints, presence, undated } = observe({
       replica,
       root,
@@ -169,6 +194,8 @@ export class Recorder {
       removed,
       at: now,
       secrets,
+      templateSecrets: templateSecrets.byTemplate,
+      earlierIds: same && same.dropped.length === 0 ? undefined : earlierIds,
       known,
       cutoff: retentionMs === undefined ? undefined : now - BigInt(retentionMs) * 1000n,
     });
@@ -176,6 +203,7 @@ export class Recorder {
     const dropped = taken ? [] : fingerprints.filter((print) => !known.includes(print));
     const rolledOff = earlier?.dropped.filter((print) => !fingerprints.includes(print)) ?? [];
     metrics.countLoss('overflow', rolledOff.length + (removed ? dropped.length : 0), key);
+    if (taken) this.#idsAtStart.delete(key);
     if (taken) metrics.countLoss('unstorable', undated, key, 'no usable time');
     else this.#sweeps.queue.add(SWEEP);
 
@@ -186,6 +214,7 @@ export class Recorder {
         uid,
         handedOn: taken ? shown : shown.filter((print) => known.includes(print)),
         dropped,
+        secrets: templateSecrets,
       });
   }
 

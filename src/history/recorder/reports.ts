@@ -26,6 +26,7 @@ export interface Report {
   readonly compliance: Compliance;
   readonly message: string;
   readonly time: bigint;
+  readonly metadata?: JsonObject | null;
 }
 
 export function detailsOf(status: JsonObject | undefined): Detail[] {

@@ -6,6 +6,7 @@ import type { Database } from '../database/database.js';
 import { lock } from '../database/locks.js';
 import { selectRows, storableJsonText } from '../database/rows.js';
 import type { ClusterIdentity, ParentPolicy, PolicyVersion } from '../event.js';
+import { readSpecFactsOf, type FactsByPolicy } from '../secrets/spec-facts.js';
 import { findOrInsert, type CatalogTable } from './catalog-sql.js';
 import { isolateRefusals } from './isolate.js';
 
@@ -88,6 +89,14 @@ export class Catalog {
       ]),
     );
     return new Map(rows.map((row) => [row.id, row]));
+  }
+
+  /** What the stored specs of these policies tell of their secrets. */
+  async secretsOf(policyIds: readonly number[]): Promise<FactsByPolicy> {
+    if (policyIds.length === 0) return new Map();
+    return this.#database.write('catalog', this.#database.epoch, (client) =>
+      readSpecFactsOf(client, policyIds),
+    );
   }
 
   #store(entries: readonly Entry[], epoch: number): Promise<[Entry, Resolution][]> {

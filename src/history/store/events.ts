@@ -1,6 +1,8 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
+import { REDACTED } from '../../redaction/redact.js';
+import { WITHHELD } from '../../redaction/reports.js';
 import { bigintColumn, messageHash, selectRows, storableJson, storableText } from '../database/rows.js';
 import { HUB_REPORTER, type EventCompliance } from '../event.js';
 import { formatMicros } from '../micros.js';
@@ -24,6 +26,13 @@ export interface EventRow extends ReplicaName {
   readonly reportedBy: string | null;
 }
 
+const hidesSomething = (message: string): string =>
+  `(strpos(${message}, '${REDACTED}') > 0 OR strpos(${message}, '${WITHHELD}') > 0)`;
+
+/** How much of a report is hidden depends on what its writer knew, so the texts of one report can differ. */
+const IS_REDACTED_OTHERWISE = `$2 IN (e.reported_by, i."reportedBy")
+  AND (${hidesSomething('e.message')} OR ${hidesSomething('i.message')})`;
+
 /**
  * An event is known by its names, never by its policy id, which changes with the spec while old reports stay
  * in the status. An agent may not know the parent, and dates a removal by its own clock, so its events also
@@ -36,7 +45,7 @@ SELECT FROM (
     AND timestamp BETWEEN i.time - i.slack AND i.time + i.slack
   OFFSET 0
 ) e
-WHERE e.message_hash = i.hash AND e.compliance = i.compliance
+WHERE (e.message_hash = i.hash OR (${IS_REDACTED_OTHERWISE})) AND e.compliance = i.compliance
   AND (e.reported_by = $2 OR e.timestamp BETWEEN i.time - $3::interval AND i.time + $3::interval)
   AND (SELECT name FROM policies WHERE id = e.policy_id) = i.template
   AND CASE

@@ -2,7 +2,7 @@ import { asError } from '../../api/errors.js';
 import type { Database } from '../database/database.js';
 import { lock } from '../database/locks.js';
 import type { NewEvent, RecordOutcome } from '../event.js';
-import { redactSpec } from '../policy-version.js';
+import { redactPosted, type CitedSecrets } from '../secrets/posted-text.js';
 import {
   clusterEntry,
   parentEntry,
@@ -55,7 +55,7 @@ function describe(
       },
       cluster: clusterEntry(cluster),
       parent: parent && ('id' in parent ? parent.id : parentEntry(parent)),
-      policy: 'id' in policy ? policy.id : policyEntry({ ...policy, spec: redactSpec(policy.spec) }),
+      policy: 'id' in policy ? policy.id : policyEntry(policy),
     },
   ];
 }
@@ -64,13 +64,20 @@ function describe(
 export class PostedEvents {
   readonly #database: Database;
   readonly #catalog: Catalog;
+  readonly #citedSecrets: CitedSecrets;
   readonly #onStored: (count: number) => void;
   readonly #waiting: Posted[] = [];
   #draining = false;
 
-  constructor(database: Database, catalog: Catalog, onStored: (count: number) => void) {
+  constructor(
+    database: Database,
+    catalog: Catalog,
+    citedSecrets: CitedSecrets,
+    onStored: (count: number) => void,
+  ) {
     this.#database = database;
     this.#catalog = catalog;
+    this.#citedSecrets = citedSecrets;
     this.#onStored = onStored;
   }
 
@@ -99,7 +106,14 @@ export class PostedEvents {
       batch.flatMap(({ event: { [part]: row } }) => (row && 'id' in row ? [row.id] : []));
     const parents = await this.#catalog.describe('parent_policies', cited('parent'));
     const policies = await this.#catalog.describe('policies', cited('policy'));
-    const described = batch.flatMap((posted) => describe(posted, parents, policies));
+    const facts = await this.#catalog.secretsOf([...policies.keys()]);
+    const redacted = await Promise.all(
+      batch.map(async (posted) => ({
+        ...posted,
+        event: await redactPosted(posted.event, facts, this.#citedSecrets),
+      })),
+    );
+    const described = redacted.flatMap((posted) => describe(posted, parents, policies));
     const entries = described
       .flatMap(({ cluster, parent, policy }) => [cluster, parent, policy])
       .filter((row) => typeof row === 'object' && row !== null);
@@ -147,9 +161,13 @@ export class PostedEvents {
       );
     });
     this.#onStored(ids.filter((id) => id !== undefined).length);
-    batch.forEach(({ posted, row: { policyId, parentId } }, index) => {
+    batch.forEach(({ posted, row: { policyId, parentId, message, metadata } }, index) => {
       const id = ids[index];
-      posted.resolve(id === undefined ? { kind: 'duplicate' } : { kind: 'stored', id, policyId, parentId });
+      posted.resolve(
+        id === undefined
+          ? { kind: 'duplicate' }
+          : { kind: 'stored', id, policyId, parentId, message, metadata },
+      );
     });
   }
 }

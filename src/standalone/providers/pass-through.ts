@@ -11,9 +11,11 @@ import {
   type Resource,
 } from '../../api/resources.js';
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
+import { decryptedValuesOf } from '../../encryption/open.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { hasStatus } from '../../kube/errors.js';
-import { RECHECK_MS, type Evaluation, type Verdict } from './provider.js';
+import { redactReport, reportSecretsOf } from '../../redaction/reports.js';
+import { RECHECK_MS, type Evaluation, type Report, type Verdict } from './provider.js';
 import { relayed } from './relay.js';
 import { nameClash, templateError } from './reports.js';
 
@@ -108,6 +110,15 @@ function stateOf(wanted: JsonObject, live: JsonObject): JsonObject {
   };
 }
 
+/** The kind's controller decrypts the object and runs its templates, so its report may quote the results. */
+function redacted({ compliance, message }: Report, { definition, keys }: Evaluation): Report {
+  const secrets = reportSecretsOf(definition, {
+    lookedUp: [],
+    decrypted: decryptedValuesOf(definition, keys),
+  });
+  return { compliance, message: redactReport(message, secrets, { compliance }) };
+}
+
 async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> {
   const { member, replica, state } = evaluation;
   const wanted = wantedOf(resource, evaluation);
@@ -135,7 +146,7 @@ async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> 
   }
   const { apiVersion, kind } = resource;
   return {
-    reports: relayed(resource, live),
+    reports: relayed(resource, live).map((report) => redacted(report, evaluation)),
     owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid }],
     state: stateOf(wanted, live),
   };

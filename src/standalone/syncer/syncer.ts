@@ -1,7 +1,7 @@
 import { keyOf, nameFromKey } from '../../api/object.js';
 import { POLICIES, SECRETS } from '../../api/resources.js';
 import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
-import { parseKeySecret, type KeySecret } from '../../encryption/key-secret.js';
+import { keysOf, parseKeySecret, type KeySecret } from '../../encryption/key-secret.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { byName } from '../../kube/paths.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
@@ -245,7 +245,7 @@ export class Syncer {
         return [...store.values()];
       },
       replica,
-      keys: [secret?.key, secret?.previousKey].flatMap((key) => (key ? [Buffer.from(key, 'base64')] : [])),
+      keys: keysOf(secret),
       keyCopy: this.#keyCopy,
       member,
       signal,

@@ -1,3 +1,4 @@
+import { redactText, typedSecretsOf } from '../../redaction/redact.js';
 import type { MemberCache } from '../member/member-cache.js';
 import { passThrough } from '../providers/pass-through.js';
 import { RECHECK_MS, type Evaluation, type Member, type Verdict } from '../providers/provider.js';
@@ -105,6 +106,8 @@ async function evaluateIfDue(
   remember({});
   standing.dueAt = Infinity;
   const provider = providerFor(options, template);
+  // A provider redacts what it decrypts or looks up. What is typed into the definition is hidden here for all.
+  const typed = typedSecretsOf(template.definition);
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
   try {
     const evaluation: Evaluation = {
@@ -125,8 +128,19 @@ async function evaluateIfDue(
       ? provider.evaluate(evaluation)
       : passThrough({ ...evaluation, copyKey: () => keyCopy.keepCurrent(member, signal) }));
     remember(verdict);
-    standing.settle(template, 'evaluated', verdict.reports, verdict.inconclusive);
+    const reports = verdict.reports.map((report) => ({
+      ...report,
+      message: redactText(report.message, typed),
+    }));
+    standing.settle(template, 'evaluated', reports, verdict.inconclusive);
     standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
+  } catch (error) {
+    // The error goes on to the log, and its class decides how it is retried.
+    if (error instanceof Error && redactText(error.message, typed) !== error.message) {
+      error.stack &&= redactText(error.stack, typed);
+      error.message = redactText(error.message, typed);
+    }
+    throw error;
   } finally {
     member.commit();
   }

@@ -1,9 +1,9 @@
+import { describeError } from '../describe-error.js';
 import type { RenderEnvironment } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
-import { describeError } from '../redact.js';
 import { runToEnd } from '../render.js';
 import { TemplateError } from '../template-error.js';
-import { isValidUtf8, toText, type Bytes } from '../values/bytes.js';
+import type { Bytes } from '../values/bytes.js';
 import { ObjectSkipped } from './dialect.js';
 import type { ManagedEnvironment, ManagedResult } from './environment.js';
 
@@ -27,11 +27,7 @@ export function runOnMember<T>(
       for (const plaintext of plaintexts) context.secrets.noteSeen(plaintext);
       try {
         const value = work(context);
-        const spellings = new Set([...plaintexts, ...context.secrets.spellings()]);
-        const secrets = [...spellings]
-          .filter((spelling) => spelling !== '' && isValidUtf8(spelling))
-          .map(toText);
-        return { kind: 'rendered', value, secrets };
+        return { kind: 'rendered', value, secrets: context.secrets.values() };
       } catch (error) {
         if (error instanceof ObjectSkipped) return { kind: 'skipped' };
         throw error;

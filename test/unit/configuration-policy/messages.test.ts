@@ -8,7 +8,7 @@ import {
 } from '../../../src/standalone/providers/configuration-policy/messages.js';
 import { namespaceFilter } from '../../../src/standalone/providers/configuration-policy/namespaces.js';
 import { violation, type Outcome } from '../../../src/standalone/providers/configuration-policy/outcome.js';
-import { refusalText } from '../../../src/standalone/providers/configuration-policy/secrecy.js';
+import { refusalText } from '../../../src/standalone/providers/configuration-policy/refusals.js';
 import { parsePolicy } from '../../../src/standalone/providers/configuration-policy/spec.js';
 import { boundedState } from '../../../src/standalone/providers/configuration-policy/state.js';
 import { truncated } from '../../../src/standalone/providers/reports.js';

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import type { Database } from '../../../src/history/database/database.js';
 import { formatMicros, parseMicros } from '../../../src/history/micros.js';
-import { redactSpec } from '../../../src/history/policy-version.js';
 import { reportOf } from '../../../src/history/recorder/reports.js';
 import { ReplicaIds } from '../../../src/history/replica-ids.js';
 import type { Catalog, Entry } from '../../../src/history/store/catalog.js';
+import { redactJson } from '../../../src/redaction/redact.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 test.each([
@@ -41,7 +41,7 @@ test('a name that does not end in a time gives way to lastTimestamp', () => {
 });
 
 test('redaction reaches keys and lists, and leaves its own placeholder alone', () => {
-  expect(redactSpec({ 'k-red': ['$ocm_encrypted:QUJD= red', 1] }, ['red'])).toEqual({
+  expect(redactJson({ 'k-red': ['$ocm_encrypted:QUJD= red', 1] }, ['red'])).toEqual({
     'k-[redacted]': ['[redacted] [redacted]', 1],
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { describeError } from '../../../src/templates/redact.js';
+import { describeError } from '../../../src/templates/describe-error.js';
 import { TemplateError } from '../../../src/templates/template-error.js';
 import { run } from './text-template-harness.js';
 

@@ -10,8 +10,8 @@ import {
 } from '../../../api/json.js';
 import { keyOf, without, withoutBookkeeping } from '../../../api/object.js';
 import { groupOf } from '../../../api/resources.js';
+import { redactName, redactText } from '../../../redaction/redact.js';
 import type { Logger } from '../../../runtime/logger.js';
-import { shownName } from './secrecy.js';
 import type { Target } from './targets.js';
 
 const CONTEXT_LINES = 5;
@@ -83,6 +83,7 @@ export function recordDiff(
   live: JsonObject,
   wanted: JsonObject,
   log: Logger,
+  typedSecrets: readonly string[] = [],
 ): string | undefined {
   const { entry, resource, secrets } = target;
   const secret = holdsSecrets(target);
@@ -90,13 +91,13 @@ export function recordDiff(
   if (!entry.recordDiff && (secret || (resource.apiVersion === 'v1' && resource.kind === 'ConfigMap')))
     return REDACTED;
   const label = keyOf({
-    namespace: shownName(target.namespace, secrets),
-    name: shownName(target.name, secrets),
+    namespace: redactName(target.namespace, secrets),
+    name: redactName(target.name, secrets),
   });
   const [existing, updated] = [comparable(live), comparable(wanted)];
   const diff = secret
     ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
-    : unifiedDiff(label, existing, updated);
+    : redactText(unifiedDiff(label, existing, updated), typedSecrets);
   if (entry.recordDiff !== 'Log') return diff;
   log.info({ kind: resource.kind, object: label, diff }, 'an object differs from its definition');
   return undefined;

@@ -1,11 +1,12 @@
 import type { JsonObject } from '../../../api/json.js';
 import { versionOf } from '../../../api/object.js';
 import { hasStatus } from '../../../kube/errors.js';
+import { redactName, typedSecretsOf } from '../../../redaction/redact.js';
 import { unorderedText } from './compare.js';
 import { comparable, recordDiff } from './diff.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
-import { refusalText, secretValuesOf, shownName } from './secrecy.js';
+import { refusalText } from './refusals.js';
 import type { Target } from './targets.js';
 import { compareObject, comparisonFault, matchesContent } from './wanted-object.js';
 
@@ -33,12 +34,12 @@ export function updateError(message: string): Condition {
 
 /** The words of a refused write, which may quote anything that was sent. */
 export function refusalOf(target: Target, error: unknown): string {
-  return refusalText(error, [...target.secrets, ...secretValuesOf(target.definition, ...target.objects)]);
+  return refusalText(error, [...target.secrets, ...typedSecretsOf([target.definition, ...target.objects])]);
 }
 
 export function validationError(target: Target, error: unknown): Condition | undefined {
   if (!hasStatus(error, 400) || !/strict decoding error|unknown field/.test(error.message)) return undefined;
-  const name = shownName(target.name, target.secrets);
+  const name = redactName(target.name, target.secrets);
   return updateError(`Error validating the object ${name}, the error is \`${refusalOf(target, error)}\``);
 }
 
@@ -78,7 +79,7 @@ async function compare(run: Run, target: Target, object: JsonObject): Promise<Fi
   const statusDiffers = wantedStatus !== undefined;
   const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<Finding> => {
     const shown = statusDiffers ? { ...updated, status: wantedStatus } : updated;
-    const diff = await run.slicer.run(() => recordDiff(target, object, shown, log));
+    const diff = await run.slicer.run(() => recordDiff(target, object, shown, log, run.typedSecrets));
     return { outcome: outcomeOf(target, 'found but not as specified', { diff }), remedy };
   };
   if (!differs)
@@ -94,7 +95,7 @@ async function compare(run: Run, target: Target, object: JsonObject): Promise<Fi
         wanted,
         entry.recreateOption === 'None' ? { action: 'impossible' } : { action: 'recreate', object },
       );
-    const name = shownName(target.name, target.secrets);
+    const name = redactName(target.name, target.secrets);
     const refused = `Error issuing a dry run update request for the object \`${name}\`, the error is \`${refusalOf(target, error)}\``;
     return { outcome: outcomeOf(target, validationError(target, error) ?? updateError(refused)) };
   }

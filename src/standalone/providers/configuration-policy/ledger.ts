@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { JsonObject } from '../../../api/json.js';
 import { isTerminating, versionOf, type ObjectName } from '../../../api/object.js';
 import { groupOf, type Resource } from '../../../api/resources.js';
+import { redactName } from '../../../redaction/redact.js';
 import type { OwnedObject } from '../provider.js';
-import { shownName } from './secrecy.js';
 import type { Spec } from './spec.js';
 
 export const trackedSchema = z.object({
@@ -93,7 +93,7 @@ export class Ledger {
 
   #put(place: Place, object: JsonObject, createdByPolicy: boolean, recreating?: true): void {
     const { resource, namespace, name, secrets = [] } = place;
-    const unmentionable = [namespace, name].some((text) => shownName(text, secrets) !== text) || undefined;
+    const unmentionable = [namespace, name].some((text) => redactName(text, secrets) !== text) || undefined;
     const { apiVersion, kind } = resource;
     const record = { apiVersion, kind, namespace, name, uid: versionOf(object).uid, createdByPolicy };
     this.#records.set(identityOf(place), { ...record, recreating, unmentionable });

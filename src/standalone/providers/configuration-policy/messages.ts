@@ -1,6 +1,6 @@
 import { compareText } from '../../../api/object.js';
+import { redactName } from '../../../redaction/redact.js';
 import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
-import { shownName } from './secrecy.js';
 
 type Subject = Pick<Outcome, 'resource' | 'namespace' | 'name' | 'secrets'>;
 
@@ -11,17 +11,17 @@ function whereText(namespaces: Iterable<string>): string {
 }
 
 export function objectText({ resource, namespace, name, secrets }: Subject): string {
-  return `${resource.plural} [${shownName(name, secrets)}]${whereText([shownName(namespace, secrets)])}`;
+  return `${resource.plural} [${redactName(name, secrets)}]${whereText([redactName(namespace, secrets)])}`;
 }
 
 /** One text for each set of names that are in the same namespaces. All subjects are of one resource. */
 export function phraseTexts(phrase: string, subjects: readonly Subject[]): string[] {
   const namespacesByName = new Map<string, Set<string>>();
   for (const { name, namespace, secrets } of subjects) {
-    const shown = shownName(name, secrets);
+    const shown = redactName(name, secrets);
     namespacesByName.set(
       shown,
-      (namespacesByName.get(shown) ?? new Set<string>()).add(shownName(namespace, secrets)),
+      (namespacesByName.get(shown) ?? new Set<string>()).add(redactName(namespace, secrets)),
     );
   }
   const namesByWhere = new Map<string, Set<string>>();

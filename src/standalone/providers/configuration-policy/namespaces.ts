@@ -6,7 +6,7 @@ import { LabelSelectorError, matchesLabels } from '../../../api/label-selector.j
 import { selectorFrom } from '../../../api/selector-spec.js';
 import type { MemberReader } from '../provider.js';
 import { violation, type Condition } from './outcome.js';
-import { refusalText } from './secrecy.js';
+import { refusalText } from './refusals.js';
 import type { NamespaceSelector } from './spec.js';
 
 const GLOB_PART = /\[\^?(?:\\.|[^\\\]])+\]|\\.|./gsu;

@@ -1,6 +1,7 @@
 import { jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
+import { redactText, typedSecretsOf } from '../../../redaction/redact.js';
 import { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import type { Evaluation, Provider, Report, Verdict } from '../provider.js';
@@ -52,7 +53,8 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     evaluation.remember({ state, owned: changed.owned });
   });
   const templating = new Templating(policy, evaluation, compiler, slicer);
-  const run: Run = { evaluation, policy, templating, ledger, slicer, looseEnds: new Set() };
+  const typedSecrets = await slicer.run(() => typedSecretsOf(evaluation.definition));
+  const run: Run = { evaluation, policy, templating, typedSecrets, ledger, slicer, looseEnds: new Set() };
   const view = {
     reader: watched ? member.watched : member.live,
     namespaces: () => Promise.resolve(namespaces),
@@ -63,7 +65,7 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   const pruneFailure = await prune(run, outcomes);
   if (pruneFailure) results.push({ outcomes: [], condition: pruneFailure });
 
-  const found = conditionsOf(results);
+  const found = conditionsOf(run, results);
   const compliant = complianceOf(found);
   const interval = intervalOf(policy.spec, compliant);
   const repaired = outcomes.some(({ before, result }) => before ?? result === 'was deleted successfully');
@@ -80,7 +82,11 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   const reports = [await reportOf(run, { conditions, outcomes, watched }, compiler.options)];
   if (outcomes.some(({ before }) => before)) {
     const earlier = results.map((result) => ({ ...result, outcomes: result.outcomes.map(beforeRepair) }));
-    const findings = { conditions: conditionsOf(earlier), outcomes: outcomes.map(beforeRepair), watched };
+    const findings = {
+      conditions: conditionsOf(run, earlier),
+      outcomes: outcomes.map(beforeRepair),
+      watched,
+    };
     const report = await reportOf(run, findings, compiler.options);
     if (report.message !== reports[0]?.message) reports.unshift(report);
   }
@@ -135,8 +141,10 @@ async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
   return [{ outcomes: [], condition: notice(message, 'No object templates') }];
 }
 
-function conditionsOf(results: readonly EntryResult[]): Condition[] {
-  return results.map(({ condition, outcomes }) => condition ?? conditionOf(outcomes));
+function conditionsOf({ typedSecrets }: Run, results: readonly EntryResult[]): Condition[] {
+  return results
+    .map(({ condition, outcomes }) => condition ?? conditionOf(outcomes))
+    .map((condition) => ({ ...condition, message: redactText(condition.message, typedSecrets) }));
 }
 
 function beforeRepair(outcome: Outcome): Outcome {

@@ -5,7 +5,7 @@ import { searchMatches } from './inspect.js';
 import { identityOf, identityOfTracked, type Tracked } from './ledger.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
-import { refusalText } from './secrecy.js';
+import { refusalText } from './refusals.js';
 import { resolveEntry } from './targets.js';
 
 /** Deletes what the policy owns and is no longer about, and forgets the rest of what has dropped out. */

@@ -1,5 +1,6 @@
 import { isJsonArray, isJsonObject, objectAt, type Json, type JsonObject } from '../../../api/json.js';
 import { without, withoutBookkeeping } from '../../../api/object.js';
+import { redactText } from '../../../redaction/redact.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import { renderMessage } from '../../../templates/managed/compile.js';
 import type { Report } from '../provider.js';
@@ -63,8 +64,13 @@ export async function reportOf(run: Run, findings: Findings, options: TemplateOp
   if (result.kind === 'transient') throw new Error(result.message);
   if (result.kind === 'rendered') {
     const prefix = result.value.startsWith(`${compliance}; `) ? '' : `${compliance}; `;
-    return { compliance, message: truncated(prefix + result.value) };
+    return { compliance, message: truncated(prefix + redactText(result.value, run.typedSecrets)) };
   }
   const cause = result.kind === 'failed' ? result.message : 'skipObject is not available here';
-  return { compliance, message: truncated(`${standard} (failure processing the custom message: ${cause})`) };
+  return {
+    compliance,
+    message: truncated(
+      `${standard} (failure processing the custom message: ${redactText(cause, run.typedSecrets)})`,
+    ),
+  };
 }

@@ -7,7 +7,7 @@ import { selectorFrom } from '../../../api/selector-spec.js';
 import { hasTerms } from './namespaces.js';
 import { violation, type Condition } from './outcome.js';
 import type { Run, View } from './run.js';
-import { refusalText } from './secrecy.js';
+import { refusalText } from './refusals.js';
 import type { Entry } from './spec.js';
 import { templateError } from './templating.js';
 

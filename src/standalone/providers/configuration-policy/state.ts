@@ -3,11 +3,11 @@ import { encodeJson } from '../../../api/json-codec.js';
 import { stringAt, valueAt, isJsonArray, type JsonObject } from '../../../api/json.js';
 import { compareNames, compareText, jsonObjectSchema, versionOf } from '../../../api/object.js';
 import { formatTime } from '../../../api/time.js';
+import { redactName } from '../../../redaction/redact.js';
 import { truncated } from '../reports.js';
 import { trackedSchema, type Ledger } from './ledger.js';
 import { complianceOf, typeOf } from './messages.js';
 import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
-import { shownName } from './secrecy.js';
 
 const MAX_STATE_BYTES = 200_000;
 
@@ -64,8 +64,8 @@ export function relatedObjectOf(outcome: Outcome, ledger: Ledger): JsonObject {
       apiVersion: resource.apiVersion,
       kind: resource.kind,
       metadata: {
-        name: shownName(name, secrets) || '-',
-        namespace: shownName(namespace, secrets) || undefined,
+        name: redactName(name, secrets) || '-',
+        namespace: redactName(namespace, secrets) || undefined,
       },
     },
     compliant: isCompliant(outcome) ? 'Compliant' : 'NonCompliant',

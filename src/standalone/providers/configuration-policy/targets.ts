@@ -1,9 +1,10 @@
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../../api/json.js';
 import type { ObjectName } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
+import { redactName } from '../../../redaction/redact.js';
 import { notice, violation, type Condition } from './outcome.js';
 import type { Run, View } from './run.js';
-import { refusalText, shownName } from './secrecy.js';
+import { refusalText } from './refusals.js';
 import { EntryFailure, noNamespace, slotsOf, statedText, type Slot, type Source } from './slots.js';
 import { templateError, type Render } from './templating.js';
 
@@ -119,7 +120,7 @@ async function targetAt(
       "The object definition's name must match the result from the object selector after template resolution",
     );
   if (resource.namespaced && !namespace)
-    throw fail(noNamespace(resource.kind, shownName(name, secrets), 'after template resolution'));
+    throw fail(noNamespace(resource.kind, redactName(name, secrets), 'after template resolution'));
   // Only now can `.Object` be read.
   if (slot.name && !known)
     return targetAt(view, { ...source, secrets }, resource, { ...slot, namespace }, render);

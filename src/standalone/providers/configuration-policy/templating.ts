@@ -5,6 +5,7 @@ import { spellsTrue } from '../../../api/boolean.js';
 import { encodeJson } from '../../../api/json-codec.js';
 import { valueAt, type Json, type JsonObject } from '../../../api/json.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../../api/well-known.js';
+import { redactText } from '../../../redaction/redact.js';
 import type { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import {
@@ -18,7 +19,6 @@ import type {
   ManagedTemplate,
   TargetObject,
 } from '../../../templates/managed/environment.js';
-import { redactText } from '../../../templates/redact.js';
 import { lookupsThrough } from '../../member/lookups.js';
 import type { Evaluation, MemberReader } from '../provider.js';
 import { violation, type Condition } from './outcome.js';

@@ -1,6 +1,10 @@
+// Masks a replica line by line, for a preview that must still show which lines change.
 import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
 import { withoutBookkeeping } from '../api/object.js';
+import { hideSpans } from './hide.js';
+import { documentSearchOf } from './redact.js';
+import { isSecretData, typedPartsOf } from './typed-secrets.js';
 
 export const MASK = '***';
 
@@ -8,19 +12,17 @@ export const MASK = '***';
 const MIN_TELLING_LENGTH = 4;
 const FIELD_PREFIX = /^[\s-]*[\w./-]+: /;
 
-/** `inSecret` is true for the values under a Secret's `data` and `stringData`. */
+/** `inSecret` is true for a line that has part of a value under a Secret's `data` and `stringData`. */
 export type LineMask = (line: string, inSecret: boolean) => string;
 
-/** A text such as `object-templates-raw` can hold a Secret as YAML, whose data is told by its indentation. */
-function mapText(text: string, mask: LineMask, inSecret: boolean): string {
-  const embedsSecret = /\bkind["']?:\s*["']?Secret\b/.test(text);
-  let dataIndent = Infinity;
+function mapText(text: string, mask: LineMask, inData: boolean): string {
+  const secret = new Uint8Array(text.length);
+  for (const { start, end } of typedPartsOf(text, inData)?.spans ?? []) secret.fill(1, start, end);
+  let next = 0;
   const lines = text.split('\n').map((line) => {
-    const indent = line.search(/\S/);
-    if (indent >= 0 && indent <= dataIndent && !line.startsWith('{{', indent)) dataIndent = Infinity;
-    const opensData = embedsSecret && /\b(data|stringData)["']?:/.test(line);
-    if (opensData) dataIndent = Math.min(dataIndent, indent);
-    return line && mask(line, inSecret || indent > dataIndent || (opensData && !/:\s*$/.test(line)));
+    const start = next;
+    next += line.length + 1;
+    return line && mask(line, secret.subarray(start, start + line.length).includes(1));
   });
   return lines.join('\n');
 }
@@ -39,10 +41,9 @@ export function mapLines(object: JsonObject, mask: LineMask, inSecret = false): 
   for (const [key, value] of Object.entries(object)) {
     if (value === undefined) continue;
     const shown = mapText(key, mask, false);
-    const holdsSecrets = object.kind === 'Secret' && (key === 'data' || key === 'stringData');
     result.set(
       result.has(shown) ? `${shown} ${result.size}` : shown,
-      mapValue(value, mask, inSecret || holdsSecrets),
+      mapValue(value, mask, inSecret || isSecretData(object, key)),
     );
   }
   return Object.fromEntries(result);
@@ -73,20 +74,24 @@ export function allowing(safe: Iterable<string>): (line: string) => string {
 }
 
 /**
- * Hides ciphertext, a Secret's data and the `exposed` values. `decoy` is the same replica rendered from other
- * Secret values: a line that it lacks came from a Secret, however the template transformed it.
+ * Hides ciphertext, a Secret's data, the `exposed` values and copies of the `typed` ones. `decoy` is the same
+ * replica rendered from other Secret values: a line that it lacks came from a Secret, however it was transformed.
  */
-export function secretMask(exposed: readonly string[], decoy?: JsonObject): LineMask {
+export function secretMask(
+  exposed: readonly string[],
+  decoy?: JsonObject,
+  typed: readonly string[] = [],
+): LineMask {
   const allow = decoy && allowing(linesOf(decoy));
-  const parts = new Set(exposed.flatMap((secret) => secret.split('\n').map((line) => line.trim())));
-  const telling = [...parts]
-    .filter((part) => part.length >= MIN_TELLING_LENGTH)
-    .sort((left, right) => right.length - left.length);
+  const parts = exposed.flatMap((secret) => secret.split('\n').map((line) => line.trim()));
+  const search = documentSearchOf(
+    parts.filter((part) => part.length >= MIN_TELLING_LENGTH),
+    typed,
+  );
   return (line, inSecret) => {
+    if (inSecret || exposed.includes(line)) return MASK;
     const text = maskCiphertext(allow ? allow(line) : line);
-    const isClear = text !== MARKER_PREFIX + MASK && !/^\s*\{\{.*\}\}\s*$/.test(text);
-    if ((inSecret && isClear) || exposed.includes(line)) return MASK;
-    return telling.reduce((masked, part) => masked.replaceAll(part, MASK), text);
+    return hideSpans(text, search.find(text), MASK);
   };
 }
 
