@@ -1,6 +1,8 @@
+import pg from 'pg';
 import { messageOf, UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { SECRETS } from '../api/resources.js';
+import { connect } from '../history/database/connect.js';
 import { DATABASE_SECRET_NAME, decodedData } from '../history/database/secret-source.js';
 import {
   SettingsError,
@@ -8,10 +10,13 @@ import {
   settingsFromUrl,
   type DatabaseSettings,
 } from '../history/database/settings.js';
+import { DatabaseUnavailableError } from '../history/ports.js';
 import { printable } from '../api/printable.js';
-import type { HistoryFlags } from './history-flags.js';
+import type { DatabaseFlags } from './history-flags.js';
 import { withHub } from './hub-flags.js';
 
+const GOODBYE_MS = 1000;
+const UNDEFINED_TABLE = '42P01';
 const INSTEAD = 'To name the database yourself, use --database-url or DATABASE_URL.';
 
 function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSettings {
@@ -24,14 +29,14 @@ function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSet
   }
 }
 
-function readSecret(flags: HistoryFlags, signal: AbortSignal): Promise<JsonObject | undefined> {
+function readSecret(flags: DatabaseFlags, signal: AbortSignal): Promise<JsonObject | undefined> {
   return withHub(flags, ({ client, namespace }) =>
     client.get(SECRETS, { namespace, name: DATABASE_SECRET_NAME }, { signal }),
   );
 }
 
 export async function findDatabase(
-  flags: HistoryFlags,
+  flags: DatabaseFlags,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
 ): Promise<DatabaseSettings> {
@@ -47,4 +52,30 @@ export async function findDatabase(
   });
   if (!secret) throw new UserError(`The hub has no Secret ${name}. ${INSTEAD}`);
   return settingsFrom(`The Secret ${name}`, () => settingsFromSecret(decodedData(secret)));
+}
+
+/** The signal cuts the connection, which ends whatever waits for it. */
+export async function* withConnection<T>(
+  { settings, signal }: { readonly settings: DatabaseSettings; readonly signal: AbortSignal },
+  read: (client: pg.Client) => AsyncIterable<T>,
+): AsyncIterable<T> {
+  const { client } = await connect(settings);
+  const cut = (): void => void client.connection.stream.destroy();
+  signal.addEventListener('abort', cut);
+  try {
+    signal.throwIfAborted();
+    yield* read(client);
+  } finally {
+    signal.removeEventListener('abort', cut);
+    setTimeout(cut, GOODBYE_MS).unref();
+    await client.end();
+  }
+}
+
+export function explainFailure(error: unknown, verb: 'read' | 'scrub'): string {
+  if (error instanceof DatabaseUnavailableError)
+    return `Cannot connect to the history database: ${error.message}`;
+  if (error instanceof pg.DatabaseError && error.code === UNDEFINED_TABLE)
+    return "This database lacks the history's tables. The operator creates them when it first connects.";
+  return `Cannot ${verb} the history: ${messageOf(error)}`;
 }

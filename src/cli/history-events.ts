@@ -2,18 +2,17 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type pg from 'pg';
 import { z } from 'zod';
 import { messageOf } from '../api/errors.js';
-import { connect } from '../history/database/connect.js';
 import { bigintColumn, selectRows } from '../history/database/rows.js';
 import type { DatabaseSettings } from '../history/database/settings.js';
 import { isStorableTime } from '../history/micros.js';
 import { streamEvents, type StoredEvent } from '../history/query/events.js';
 import type { Field } from '../history/query/fields.js';
 import type { EventQuery } from '../history/query/query.js';
+import { withConnection } from './history-database.js';
 import { limitOf, type HistoryFlags } from './history-flags.js';
 import type { Batches } from './history-formats.js';
 
 const POLL_MS = 500;
-const GOODBYE_MS = 1000;
 
 export interface Reading {
   readonly settings: DatabaseSettings;
@@ -49,21 +48,6 @@ function queryOf({
     page: 1,
     includeSpec,
   };
-}
-
-/** The signal cuts the connection, which ends whatever waits for it. */
-async function* withConnection({ settings, signal }: Reading, read: (client: pg.Client) => Batches): Batches {
-  const { client } = await connect(settings);
-  const cut = (): void => void client.connection.stream.destroy();
-  signal.addEventListener('abort', cut);
-  try {
-    signal.throwIfAborted();
-    yield* read(client);
-  } finally {
-    signal.removeEventListener('abort', cut);
-    setTimeout(cut, GOODBYE_MS).unref();
-    await client.end();
-  }
 }
 
 async function newestId(client: pg.Client): Promise<bigint> {

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { UserError } from '../api/errors.js';
 import type { EventCompliance } from '../history/event.js';
 import { isStorableTime, parseMicros } from '../history/micros.js';
 import { listFlag, parsePositiveInteger, secondsOf } from './flag-values.js';
@@ -16,7 +17,25 @@ Examples:
   policy-propagator history --follow -o json
   policy-propagator history --since 2025-01-01T00:00:00Z --until 2025-04-01T00:00:00Z -o csv > q1.csv`;
 
-export interface HistoryFlags {
+const SCRUB_HELP = `
+Run it once no older operator writes to the database. It deletes no event and changes no id, and it is safe to
+repeat and to run beside the operator. What it hides cannot be brought back.
+
+It finds the database as history does, and takes its --database-url, --kubeconfig, --context and --namespace.`;
+const DATABASE_OPTIONS: readonly string[] = ['database-url', 'kubeconfig', 'context', 'namespace'];
+
+export interface DatabaseFlags {
+  readonly databaseUrl?: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace: string;
+}
+
+export interface ScrubFlags extends DatabaseFlags {
+  readonly dryRun: boolean;
+}
+
+export interface HistoryFlags extends DatabaseFlags {
   readonly cluster: readonly string[];
   readonly policy?: Readonly<{ namespace?: string; name: string }>;
   readonly template: readonly string[];
@@ -28,10 +47,6 @@ export interface HistoryFlags {
   readonly follow: boolean;
   readonly output: 'table' | 'json' | 'csv';
   readonly includeSpec: boolean;
-  readonly databaseUrl?: string;
-  readonly kubeconfig?: string;
-  readonly context?: string;
-  readonly namespace: string;
 }
 
 /** A time, or a duration such as `1h30m` that is counted back from now. */
@@ -78,7 +93,7 @@ export function limitOf({ limit, since, output }: HistoryFlags): number | undefi
 
 export function addHistoryCommand(program: Command): void {
   const moment = (text: string): bigint => parseMoment(text, Date.now());
-  program
+  const history = program
     .command('history')
     .description('list compliance events from the history database')
     .addOption(namesFlag('cluster', 'only these clusters, separated by commas'))
@@ -107,4 +122,24 @@ export function addHistoryCommand(program: Command): void {
     .action((flags: HistoryFlags) =>
       untilInterrupted(async (signal) => (await import('./history.js')).showHistory(flags, signal)),
     );
+
+  // The flags that name the database are the parent's, which takes them on either side of the word `scrub`.
+  history
+    .command('scrub')
+    .description('remove the secrets that earlier versions stored in specs, messages and metadata')
+    .option('--dry-run', 'only count the rows that would change', false)
+    .addHelpText('after', SCRUB_HELP)
+    .action((_: unknown, command: Command) => {
+      const ignored = history.options.find(
+        (option) =>
+          !DATABASE_OPTIONS.includes(option.name()) &&
+          history.getOptionValueSource(option.attributeName()) === 'cli',
+      );
+      if (ignored)
+        throw new UserError(`scrub covers the whole database, so it takes no --${ignored.name()}.`);
+      const flags = command.optsWithGlobals<ScrubFlags>();
+      return untilInterrupted(async (signal) =>
+        (await import('./history-scrub.js')).scrubHistory(flags, signal),
+      );
+    });
 }

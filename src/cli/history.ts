@@ -1,28 +1,16 @@
 import { pipeline } from 'node:stream/promises';
-import pg from 'pg';
 import { codeOf, messageOf, UserError } from '../api/errors.js';
-import { DatabaseUnavailableError } from '../history/ports.js';
 import { printable } from '../api/printable.js';
-import { findDatabase } from './history-database.js';
+import { explainFailure, findDatabase } from './history-database.js';
 import { readEvents, type Reading } from './history-events.js';
 import type { HistoryFlags } from './history-flags.js';
 import { formatEvents, type Batches } from './history-formats.js';
-
-const UNDEFINED_TABLE = '42P01';
-
-function explain(error: unknown): string {
-  if (error instanceof DatabaseUnavailableError)
-    return `Cannot connect to the history database: ${error.message}`;
-  if (error instanceof pg.DatabaseError && error.code === UNDEFINED_TABLE)
-    return "This database lacks the history's tables. The operator creates them when it first connects.";
-  return `Cannot read the history: ${messageOf(error)}`;
-}
 
 async function* explainedEvents(reading: Reading): Batches {
   try {
     yield* readEvents(reading);
   } catch (error) {
-    throw new UserError(printable(explain(error)));
+    throw new UserError(printable(explainFailure(error, 'read')));
   }
 }
 
