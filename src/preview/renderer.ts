@@ -8,7 +8,6 @@ import { generateEncryptionKey, isValidKey, IV_BYTES, parseIv } from '../encrypt
 import { parseKeySecret } from '../encryption/key-secret.js';
 import { withHistoryIds } from '../hub/history-ids.js';
 import { decoyOf, maskCiphertext, secretMask, type LineMask } from '../redaction/mask.js';
-import { typedSecretsOf } from '../redaction/redact.js';
 import { draftBlueprint, type Blueprint } from '../replicated-policy/blueprint.js';
 import { buildReplica, type Built, type Destination } from '../replicated-policy/build.js';
 import { nameFault } from '../replicated-policy/limits.js';
@@ -136,7 +135,6 @@ export class Renderer {
       mask: secretMask(
         built.exposedSecrets,
         decoy && manifestOf(decoy.kind === 'built' ? decoy.replica : unrendered),
-        typedSecretsOf(built.replica.spec),
       ),
       failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountFaults(),
       variant: variant?.kind === 'built' ? variant.replica : undefined,

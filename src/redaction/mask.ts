@@ -4,20 +4,28 @@ import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/js
 import { withoutBookkeeping } from '../api/object.js';
 import { hideSpans } from './hide.js';
 import { documentSearchOf } from './redact.js';
-import { isSecretData, typedPartsOf } from './typed-secrets.js';
+import type { SpellingSearch } from './search.js';
+import { isSecretData, typedPartsOf, typedSecretsOf } from './typed-secrets.js';
 
 export const MASK = '***';
 
 /** A shorter secret is looked for only as a whole line, or it would blot out ordinary text. */
 const MIN_TELLING_LENGTH = 4;
+const NO_COPIES = documentSearchOf([], []);
 const FIELD_PREFIX = /^[\s-]*[\w./-]+: /;
 
-/** `inSecret` is true for a line that has part of a value under a Secret's `data` and `stringData`. */
+/** `inSecret` is true for a line that has part of a value under a Secret's `data` and `stringData`, or a copy. */
 export type LineMask = (line: string, inSecret: boolean) => string;
 
-function mapText(text: string, mask: LineMask, inData: boolean): string {
+interface Masking {
+  readonly mask: LineMask;
+  readonly copies: SpellingSearch;
+}
+
+function mapText(text: string, { mask, copies }: Masking, inData: boolean): string {
   const secret = new Uint8Array(text.length);
-  for (const { start, end } of typedPartsOf(text, inData)?.spans ?? []) secret.fill(1, start, end);
+  for (const spans of [typedPartsOf(text, inData)?.spans ?? [], copies.find(text)])
+    for (const { start, end } of spans) secret.fill(1, start, end);
   let next = 0;
   const lines = text.split('\n').map((line) => {
     const start = next;
@@ -27,26 +35,30 @@ function mapText(text: string, mask: LineMask, inData: boolean): string {
   return lines.join('\n');
 }
 
-function mapValue(value: Json, mask: LineMask, inSecret: boolean): Json {
+function mapValue(value: Json, masking: Masking, inData: boolean): Json {
   if (value === null) return value;
-  if (isJsonArray(value)) return value.map((item) => mapValue(item, mask, inSecret));
-  if (isJsonObject(value)) return mapLines(value, mask, inSecret);
-  const text = mapText(String(value), mask, inSecret);
+  if (isJsonArray(value)) return value.map((item) => mapValue(item, masking, inData));
+  if (isJsonObject(value)) return mapObject(value, masking, inData);
+  const text = mapText(String(value), masking, inData);
   return text === String(value) ? value : text;
 }
 
-/** Passes each line of each key and value through `mask`. */
-export function mapLines(object: JsonObject, mask: LineMask, inSecret = false): JsonObject {
+function mapObject(object: JsonObject, masking: Masking, inData: boolean): JsonObject {
   const result = new Map<string, Json>();
   for (const [key, value] of Object.entries(object)) {
     if (value === undefined) continue;
-    const shown = mapText(key, mask, false);
+    const shown = mapText(key, { ...masking, copies: NO_COPIES }, false);
     result.set(
       result.has(shown) ? `${shown} ${result.size}` : shown,
-      mapValue(value, mask, inSecret || isSecretData(object, key)),
+      mapValue(value, masking, inData || isSecretData(object, key)),
     );
   }
   return Object.fromEntries(result);
+}
+
+/** Passes each line of each key and value through `mask`. */
+export function mapLines(object: JsonObject, mask: LineMask): JsonObject {
+  return mapObject(object, { mask, copies: documentSearchOf([], typedSecretsOf(object)) }, false);
 }
 
 export function linesOf(object: JsonObject): Set<string> {
@@ -74,19 +86,15 @@ export function allowing(safe: Iterable<string>): (line: string) => string {
 }
 
 /**
- * Hides ciphertext, a Secret's data, the `exposed` values and copies of the `typed` ones. `decoy` is the same
+ * Hides ciphertext, a Secret's data and the `exposed` values. `decoy` is the same
  * replica rendered from other Secret values: a line that it lacks came from a Secret, however it was transformed.
  */
-export function secretMask(
-  exposed: readonly string[],
-  decoy?: JsonObject,
-  typed: readonly string[] = [],
-): LineMask {
+export function secretMask(exposed: readonly string[], decoy?: JsonObject): LineMask {
   const allow = decoy && allowing(linesOf(decoy));
   const parts = exposed.flatMap((secret) => secret.split('\n').map((line) => line.trim()));
   const search = documentSearchOf(
     parts.filter((part) => part.length >= MIN_TELLING_LENGTH),
-    typed,
+    [],
   );
   return (line, inSecret) => {
     if (inSecret || exposed.includes(line)) return MASK;

@@ -116,7 +116,10 @@ class RawScan {
     if (this.#taken.has(node)) return;
     this.#taken.add(node);
     if (isNode(node) && node.anchor) this.#anchors.set(node.anchor, node);
-    if (isAlias(node)) this.#take(this.#anchors.get(node.source));
+    if (isAlias(node) && this.#anchors.has(node.source)) this.#take(this.#anchors.get(node.source));
+    else if (isAlias(node)) this.#takeMisread(node.range?.[0]);
+    else if (isPair(node) && !textOf(node.value) && isScalar(node.key) && isScalar(node.value))
+      this.#takeMisread(node.key.range?.[1]);
     else if (isPair(node)) this.#take(node.value);
     else if (isCollection(node)) node.items.forEach((item) => this.#take(item));
     else if (isScalar(node)) {
@@ -126,6 +129,18 @@ class RawScan {
       const isLiteral = spans.length > 0 && tokensIn(source).length === 0;
       this.#add({ spans, values: isLiteral ? secretPartsOf(String(node.value)).values : values });
     }
+  }
+
+  /** A password without quotes that starts with one of YAML's marks reads as an alias, anchor, tag or comment. */
+  #takeMisread(from = 0): void {
+    const misread = /[: ]*([*&!#](\S+))/y;
+    misread.lastIndex = from;
+    const [, word, name] = misread.exec(this.#text) ?? [];
+    if (word === undefined || name === undefined) return;
+    this.#add({
+      spans: [{ start: misread.lastIndex - word.length, end: misread.lastIndex }],
+      values: [word, name],
+    });
   }
 
   #visitNestedText(node: Scalar): void {

@@ -52,20 +52,22 @@ export function documentSearchOf(lookedUp: readonly string[], typed: readonly st
 }
 
 /**
- * Hides ciphertext, the data of each Secret in the document, copies of that data, and the given secrets, in
- * keys as in values. Redacting the result again changes nothing.
+ * Hides ciphertext, the data of each Secret in the document, copies of that data, and the given secrets.
+ * Redacting the result again changes nothing.
  */
 export function redactJson(document: JsonObject, secrets: readonly string[] = []): JsonObject {
   const search = documentSearchOf(secrets, typedSecretsOf(document));
-  const redactString = (text: string, inData: boolean): string => {
+  // A key is never hidden as a copy: a placeholder password is often just the word `password`.
+  const keySearch = documentSearchOf(secrets, []);
+  const redactString = (text: string, inData: boolean, spellings = search): string => {
     const withoutTyped = hideSpans(text, typedPartsOf(text, inData)?.spans ?? []);
     const clear = withoutTyped.replace(CIPHERTEXT, REDACTED);
-    return hideSpans(clear, search.find(clear));
+    return hideSpans(clear, spellings.find(clear));
   };
   const redactObject = (object: JsonObject, inData: boolean): JsonObject =>
     Object.fromEntries(
       Object.entries(object).map(([key, member]) => [
-        redactString(key, false),
+        redactString(key, false, keySearch),
         member === undefined ? member : redact(member, inData || isSecretData(object, key)),
       ]),
     );
