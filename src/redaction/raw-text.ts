@@ -1,6 +1,16 @@
 // Finds Secrets that are written as YAML or JSON inside a string, such as `object-templates-raw`.
 import { LRUCache } from 'lru-cache';
-import { isAlias, isCollection, isMap, isNode, isPair, isScalar, parseAllDocuments, type Scalar } from 'yaml';
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  parseAllDocuments,
+  type Scalar,
+} from 'yaml';
 import type { Span } from './search.js';
 import {
   DATA_FIELDS,
@@ -24,11 +34,11 @@ export interface RawSecrets extends Found {
   readonly names: string[];
 }
 
-/** The text as YAML can read it: a line of actions alone becomes blank, and any other token a word. */
-function parsable(text: string, tokens: ReturnType<typeof tokensIn>): string {
+/** The text as YAML can read it: a line of tokens alone becomes blank, and any other token a word. */
+function parsable(text: string, tokens: readonly Span[]): string {
   let [filled, from] = ['', 0];
-  for (const { start, end, isAction } of tokens) {
-    filled += text.slice(from, start) + (isAction ? FILLER : 'x').repeat(end - start);
+  for (const { start, end } of tokens) {
+    filled += text.slice(from, start) + FILLER.repeat(end - start);
     from = end;
   }
   return (filled + text.slice(from))
@@ -59,8 +69,8 @@ class RawScan {
   visit(node: unknown): void {
     if (isNode(node) && node.anchor) this.#anchors.set(node.anchor, node);
     if (isScalar(node)) this.#visitNestedText(node);
-    if (!isCollection(node)) return;
-    if (!isMap(node)) return node.items.forEach((item) => this.visit(item));
+    if (isSeq(node)) for (const item of node.items) this.visit(item);
+    if (!isMap(node)) return;
 
     const fields = node.items.map(({ key, value }) => ({
       name: textOf(key)?.replaceAll(FILLER, '') ?? '',

@@ -29,7 +29,7 @@ export function tokensIn(text: string): (Span & { readonly isAction: boolean })[
   }));
 }
 
-/** The string literals of an action, but for those that say which object to look up. */
+/** The string literals of an action, but for separators and those that say which object to look up. */
 export function freeLiteralsOf(action: string): string[] {
   const literals: string[] = [];
   const isLookup = [false];
@@ -41,7 +41,7 @@ export function freeLiteralsOf(action: string): string[] {
     else if (/^\w/.test(part)) isLookup.splice(-1, 1, isLookup.at(-1) === true || LOOKUP.test(part));
     else if (!isLookup.at(-1)) literals.push(part.replace(/^\\?["`]|\\?["`]$/g, ''));
   }
-  return literals.filter(Boolean);
+  return literals.filter((literal) => /[\p{L}\p{N}]/u.test(literal.replace(/%[sdvq]/g, '')));
 }
 
 /** Whether the action only says where a value comes from. Any other may be, or may hold, a password. */

@@ -22,7 +22,8 @@ function goEscaped(text: string): string {
   });
 }
 
-function escapedForms(text: string): string[] {
+/** The text itself, and as JSON, Go and YAML write it between quotes. */
+export function escapedForms(text: string): string[] {
   const json = jsonEscaped(text);
   const htmlSafe = json.replace(/[<>&\u2028\u2029]/g, (mark) => `\\u${hex(mark, 4)}`);
   return [text, json, htmlSafe, jsonEscaped(json), goEscaped(text), text.replaceAll("'", "''")];
@@ -43,11 +44,13 @@ export function spellingsOf(secret: string): string[] {
   return [encoded, encoded.replace(/==?$/, ''), ...[...texts].flatMap(escapedForms)];
 }
 
+/** The lines of a text that has several, without their indentation, as far as they are long enough to tell. */
+export function longLinesOf(text: string): string[] {
+  const lines = text.includes('\n') ? text.split('\n') : [];
+  return lines.map((line) => line.trim()).filter((line) => line.length >= MIN_LINE_LENGTH);
+}
+
 /** A message may quote one line of a secret that has several. */
 export function lineSpellingsOf(secret: string): string[] {
-  return [secret, decodedText(secret) ?? '']
-    .flatMap((text) => (text.includes('\n') ? text.split('\n') : []))
-    .map((line) => line.trim())
-    .filter((line) => line.length >= MIN_LINE_LENGTH)
-    .flatMap(escapedForms);
+  return [secret, decodedText(secret) ?? ''].flatMap(longLinesOf).flatMap(escapedForms);
 }

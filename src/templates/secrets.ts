@@ -1,9 +1,10 @@
 import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
+import { escapedForms, longLinesOf } from '../redaction/spellings.js';
 import type { Encrypt } from './environment.js';
 import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
 import { quote } from './format/quote.js';
 import type { Budget } from './limits.js';
-import { isValidUtf8, toBuffer, toText, type Bytes } from './values/bytes.js';
+import { isValidUtf8, toBuffer, toBytes, toText, type Bytes } from './values/bytes.js';
 import { search } from './values/search.js';
 
 const STEPS_PER_ENCRYPTION = 100;
@@ -60,7 +61,7 @@ export class Secrets {
     return this.#plaintextByMarker.size > 0 && output.some((text) => text.includes(MARKER_PREFIX));
   }
 
-  /** The Secret values, encoded or decoded, that stand in clear in the output. */
+  /** The Secret values, encoded, decoded or escaped, that stand in clear in the output. An indented one also gives its lines. */
   exposedIn(output: readonly Bytes[]): string[] {
     if (this.#seen.size === 0) return [];
     const clear = output.join('\0').replace(CIPHERTEXT, '\0');
@@ -71,7 +72,18 @@ export class Secrets {
       return search(clear, form, this.#budget) >= 0;
     };
     const forms = new Set([...this.#seen].flatMap((encoded) => [encoded, decodeBase64(encoded)]));
-    return [...forms].filter((form) => form !== '' && isValidUtf8(form) && appears(form)).map(toText);
+    let outputLines: ReadonlySet<string> | undefined;
+    return [...forms]
+      .filter((form) => form !== '' && isValidUtf8(form))
+      .map(toText)
+      .flatMap((value) => {
+        if ([...new Set(escapedForms(value))].map(toBytes).some(appears)) return [value];
+        // Indenting a value of several lines changes each line's start. The first may follow a key.
+        const lines = longLinesOf(value);
+        if (lines.length < 2) return [];
+        const known = (outputLines ??= new Set(output.flatMap((text) => longLinesOf(toText(text)))));
+        return lines.slice(1).every((line) => known.has(line)) ? [value, ...lines] : [];
+      });
   }
 
   /** Every secret that the run could see, for redaction. */

@@ -120,6 +120,30 @@ export const SECRET_CASES: readonly SecretCase[] = [
       listing(objectOf(name, { kind: 'ConfigMap', data: { k: `<<hub ${lookup(name)} | base64dec hub>>` } })),
     { isUnmarked: true },
   ),
+  one(
+    'looked-up',
+    'lookup-indented',
+    (_, name) =>
+      raw(
+        block(name, `data:\n  k: |-\n    {{hub ${lookup(name)} | base64dec | autoindent hub}}`).replace(
+          'kind: Secret',
+          'kind: ConfigMap',
+        ),
+      ),
+    { value: `${WORD}-first-line\n${WORD}-second-line`, isUnmarked: true },
+  ),
+  one(
+    'looked-up',
+    'lookup-quoted',
+    (_, name) =>
+      raw(
+        block(name, `data:\n  k: {{hub ${lookup(name)} | base64dec | toJson hub}}`).replace(
+          'kind: Secret',
+          'kind: ConfigMap',
+        ),
+      ),
+    { value: `a"<b>${WORD}`, isUnmarked: true },
+  ),
   one('encrypted', 'from-secret', (_, name) =>
     listing(objectOf(name, { data: { k: `{{hub fromSecret "" "${name}" "k" hub}}` } })),
   ),

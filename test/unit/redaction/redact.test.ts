@@ -114,6 +114,7 @@ describe('a document', () => {
       'unquoted marks',
       'kind: Secret\ndata:\n  a: «*b»\n  c: «!d»\n  e: «&f»\n  g: «#h»\n  i: ""\n  j:\nk: l',
     ],
+    ['a variable', '«{{ $a := "abc" }}»\nkind: Secret\ndata:\n  {{ $k }}: {{ printf "%s/%s" $a $b }}'],
     ['a computed kind', 'kind: {{ $kind }}\nstringData:\n  a: «abc»'],
     ['branches', 'kind: Secret\ndata:\n{{ if eq .X "y" }}\n  a: «b»\n{{ else }}\n  a: «c»\n{{ end }}'],
     ['an inline branch', 'kind: Secret\ndata:\n  {{ if .X }}a: «b»{{ end }}\n  c: «d»'],
