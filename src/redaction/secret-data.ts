@@ -11,7 +11,7 @@ const TOKEN = new RegExp(`${ACTION.source}|${CIPHERTEXT.source}|${REDACTED.repla
 /** In JSON or a double-quoted scalar, the quotes of a literal are themselves escaped. */
 const LITERAL = /\\"[^"]*\\"|"(?:[^"\\]|\\.)*"|`[^`]*`/g;
 const LOOKUP = /\b(?:from(?:Secret|ConfigMap|ClusterClaim)|copy(?:Secret|ConfigMap)Data|lookup|index)\b/;
-const CONDITION = /^(?:\{\{(?:hub)?|<<hub)[-~\s]*(?:[#/]\w+|if|else|end|range)\b/;
+const CONDITION = /^(?:\{\{(?:hub)?|<<hub)[-~\s]*(?:[#/](?:if|unless|each)|\/with|if|else|end|range)\b/;
 const REFERENCE = /[\s({](?:\$|\.[A-Za-z\s}]|rand[A-Z]|ManagedCluster)/;
 
 /** The secret parts of a text, and what they stand for once the text is parsed. */

@@ -95,6 +95,7 @@ describe('a document', () => {
     ['{{ fromSecret "a" "db" "k" | default "abc" }}', '[redacted]'],
     ['user:abc@{{ .ObjectName }}', '[redacted]{{ .ObjectName }}'],
     ['ab{{cd}}ef', '[redacted]'],
+    ['ab{{#cd}}ef', '[redacted]'],
   ])('keeps of the value %s only what refers to something', (value, expected) => {
     expect(redactJson(secretWith({ k: value }))).toEqual(secretWith({ k: expected }));
   });
