@@ -8,7 +8,7 @@ import { cachePolicy, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordLimit, recordOnRoot } from '../hub/root-events.js';
 import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
-import { redactText } from '../templates/redact.js';
+import { redactText } from '../redaction/redact.js';
 import { LimitExceededError, nameFault, sizeFault, statusFault } from './limits.js';
 
 /** Its identity stands for one version of the root. The uid is empty for a root that is gone. */

@@ -1,40 +1,20 @@
 import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
+import { escapedForms, longLinesOf } from '../redaction/spellings.js';
 import type { Encrypt } from './environment.js';
 import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
-import { hex, quote } from './format/quote.js';
-import { LIMITS, type Budget } from './limits.js';
-import { isValidUtf8, toBuffer, toText, type Bytes } from './values/bytes.js';
+import { quote } from './format/quote.js';
+import type { Budget } from './limits.js';
+import { isValidUtf8, toBuffer, toBytes, toText, type Bytes } from './values/bytes.js';
 import { search } from './values/search.js';
 
 const STEPS_PER_ENCRYPTION = 100;
 
-/** Shorter lines of a secret, such as a closing brace, give nothing away. */
-const MIN_TELLING_LINE = 8;
-
-/** Only the start of a long secret can show in a message, so only that is spelt out. */
-function spellingsOf(secret: Bytes): Set<Bytes> {
-  const start = secret.slice(0, LIMITS.messageBytes + 8);
-  const json = JSON.stringify(start).slice(1, -1);
-  const htmlSafe = json.replace(/[<>&]/g, (mark) => `\\u${hex(mark.charCodeAt(0), 4)}`);
-  const lines = start.split('\n').filter((line) => line.length >= MIN_TELLING_LINE);
-  return new Set([
-    start,
-    start.trim(),
-    encodeBase64(start),
-    quote(start).slice(1, -1),
-    json,
-    htmlSafe,
-    ...lines,
-  ]);
-}
-
-/** Every spelling in which a message might quote one of the secrets, encoded or decoded. */
-export function* spellingsOfAll(secrets: Iterable<Bytes>): Generator<Bytes> {
-  for (const secret of secrets) {
-    yield* spellingsOf(secret);
-    const decoded = Buffer.from(secret, 'base64').toString('latin1');
-    if (encodeBase64(decoded) === secret) yield* spellingsOf(decoded);
-  }
+/** The value and what it decodes to. Bytes that are not text are given as base64 and as Go quotes them. */
+function textsOf(secret: Bytes): string[] {
+  const decoded = Buffer.from(secret, 'base64').toString('latin1');
+  return (encodeBase64(decoded) === secret ? [secret, decoded] : [secret])
+    .flatMap((bytes) => (isValidUtf8(bytes) ? [bytes] : [encodeBase64(bytes), quote(bytes).slice(1, -1)]))
+    .map(toText);
 }
 
 /** What one run of a template has learnt and encrypted, so that none of it leaks unnoticed. */
@@ -81,7 +61,7 @@ export class Secrets {
     return this.#plaintextByMarker.size > 0 && output.some((text) => text.includes(MARKER_PREFIX));
   }
 
-  /** The Secret values, encoded or decoded, that stand in clear in the output. */
+  /** The Secret values, encoded, decoded or escaped, that stand in clear in the output. An indented one also gives its lines. */
   exposedIn(output: readonly Bytes[]): string[] {
     if (this.#seen.size === 0) return [];
     const clear = output.join('\0').replace(CIPHERTEXT, '\0');
@@ -92,10 +72,23 @@ export class Secrets {
       return search(clear, form, this.#budget) >= 0;
     };
     const forms = new Set([...this.#seen].flatMap((encoded) => [encoded, decodeBase64(encoded)]));
-    return [...forms].filter((form) => form !== '' && isValidUtf8(form) && appears(form)).map(toText);
+    let outputLines: ReadonlySet<string> | undefined;
+    return [...forms]
+      .filter((form) => form !== '' && isValidUtf8(form))
+      .map(toText)
+      .flatMap((value) => {
+        if ([...new Set(escapedForms(value))].map(toBytes).some(appears)) return [value];
+        // Indenting a value of several lines changes each line's start. The first may follow a key.
+        const lines = longLinesOf(value);
+        if (lines.length < 2) return [];
+        const known = (outputLines ??= new Set(output.flatMap((text) => longLinesOf(toText(text)))));
+        return lines.slice(1).every((line) => known.has(line)) ? [value, ...lines] : [];
+      });
   }
 
-  spellings(): Iterable<Bytes> {
-    return spellingsOfAll(new Set([...this.#seen, ...this.#plaintextByMarker.values()]));
+  /** Every secret that the run could see, for redaction. */
+  values(): string[] {
+    const secrets = new Set([...this.#seen, ...this.#plaintextByMarker.values()]);
+    return [...secrets].flatMap(textsOf).filter((text) => text !== '');
   }
 }
