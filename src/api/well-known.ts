@@ -39,6 +39,8 @@ export const ANNOTATIONS = {
   rolloutRequiredBy: `${OWN_GROUP}/rollout-required-by`,
   /** On a replica whose templates draw random values or read the clock: the inputs that it was rendered from. */
   renderedFrom: `${OWN_GROUP}/rendered-from`,
+  /** On a replica in standalone mode: where its spec has Secret values that a lookup left in clear. */
+  secretPositions: `${OWN_GROUP}/secret-positions`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   argoCompareOptions: 'argocd.argoproj.io/compare-options',
 } as const;
@@ -48,6 +50,7 @@ export const BOOKKEEPING_ANNOTATIONS: readonly string[] = [
   ANNOTATIONS.receipt,
   ANNOTATIONS.rolloutRequiredBy,
   ANNOTATIONS.renderedFrom,
+  ANNOTATIONS.secretPositions,
 ];
 
 export const KEY_SECRET_NAME = 'policy-encryption-key';

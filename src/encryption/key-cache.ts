@@ -5,7 +5,7 @@ import type { KubeClient } from '../kube/client.js';
 import { byName } from '../kube/paths.js';
 import type { InformerGroup } from '../runtime/informer-group.js';
 import type { Informer } from '../runtime/informer.js';
-import { parseKeySecret, type KeySecret } from './key-secret.js';
+import { keysOf, parseKeySecret, type KeySecret } from './key-secret.js';
 import { announcedClusters, announcementOf } from './rotation.js';
 
 /** The key Secrets of all clusters, and no other Secret. */
@@ -27,8 +27,7 @@ export class KeyCache {
 
   /** The cluster's key and then its previous one, which are those that its agent can decrypt with. */
   keysOf(cluster: string): Uint8Array[] {
-    const secret = this.of(cluster);
-    return secret ? [secret.key, secret.previousKey].map((key) => Buffer.from(key, 'base64')) : [];
+    return keysOf(this.of(cluster));
   }
 
   refresh(cluster: string, signal: AbortSignal): Promise<void> {

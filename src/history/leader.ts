@@ -1,7 +1,6 @@
 import { keyOf } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
 import type { KeyCache } from '../encryption/key-cache.js';
-import { keysOf } from '../encryption/key-secret.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -37,7 +36,7 @@ export class HistoryLeader {
       catalog,
       metrics,
       secrets: this.#secrets,
-      keysOf: (cluster) => keysOf(hub.keys.of(cluster)),
+      keysOf: (cluster) => hub.keys.keysOf(cluster),
       isBuilding,
       retentionMs,
       bufferBytes,

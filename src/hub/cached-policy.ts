@@ -45,6 +45,7 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly receipt?: JudgedReceipt;
   readonly rolloutRequiredBy?: string;
   readonly renderedFrom?: string;
+  readonly secretPositions?: string;
   readonly disabled: boolean;
   /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
   readonly templateError: boolean;
@@ -140,12 +141,14 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const receipt = parseReceipt(annotations?.[ANNOTATIONS.receipt]);
   const rolloutRequiredBy = annotations?.[ANNOTATIONS.rolloutRequiredBy];
   const renderedFrom = annotations?.[ANNOTATIONS.renderedFrom];
+  const secretPositions = annotations?.[ANNOTATIONS.secretPositions];
   return {
     kind: 'labelled',
     ...base,
     ...(receipt && { receipt: judge(receipt, object) }),
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
+    ...(secretPositions && { secretPositions }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateError: failsByTemplateError(object, compliant),

@@ -38,7 +38,7 @@ export function startRootPolicyReconciler(
 export function startReplicatedPolicyReconciler(
   hub: ConnectedHub,
   plans: Plans,
-  { concurrency, templates, tokens }: OperatorOptions = DEFAULT_OPTIONS,
+  { concurrency, templates, tokens, standalone }: OperatorOptions = DEFAULT_OPTIONS,
   history?: ReplicaHistory,
   overrides?: OverrideController,
 ): ReplicatedPolicyController {
@@ -48,6 +48,7 @@ export function startReplicatedPolicyReconciler(
     keys: hub.keys,
     onPatched: (report) => overrides?.report(report),
     history,
+    marksSecrets: standalone !== undefined,
     templates,
     tokens,
   });

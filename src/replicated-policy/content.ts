@@ -3,12 +3,13 @@ import { CIPHERTEXT } from '../api/ciphertext.js';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
 import { without } from '../api/object.js';
-import { parsePolicySpec, type Policy } from '../api/policy.js';
+import { parsePolicySpec, type Policy, type PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
 import { openMarkers } from '../encryption/open.js';
 import { digestOf, digestOfMetadata, digestOfSpec, type Digests } from '../hub/cached-policy.js';
 import { withHistoryIds } from '../hub/history-ids.js';
+import { reportSecretsOf } from '../redaction/reports.js';
 
 /** The keys that a replica may be encrypted with, the likelier one first. */
 export type Keys = readonly Uint8Array[];
@@ -85,4 +86,20 @@ export function templateErrorsOf({ spec }: Policy): (string | undefined)[] {
   return spec['policy-templates'].map(({ objectDefinition }) =>
     stringAt(objectDefinition, 'metadata', 'annotations', ANNOTATIONS.templateError),
   );
+}
+
+/** Replicas without templates or overrides share one spec, which is then searched once. */
+const specsWithSecrets = new WeakMap<PolicySpec, boolean>();
+
+/** Whether a cluster gets any secret value from the replica: typed, looked up, encrypted, or read on the cluster. */
+export function holdsSecrets(render: {
+  readonly replica: Policy;
+  readonly exposedSecrets: readonly string[];
+}): boolean {
+  const { spec } = render.replica;
+  if (!specsWithSecrets.has(spec)) {
+    const { values, complete } = reportSecretsOf(spec, { lookedUp: [] });
+    specsWithSecrets.set(spec, values.length > 0 || !complete);
+  }
+  return render.exposedSecrets.length > 0 || specsWithSecrets.get(spec) === true;
 }

@@ -16,17 +16,15 @@ import { Priority } from '../runtime/work-queue.js';
 import { ReplicaDeleter } from './deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate.js';
-import type { ReplicaHistory } from './history.js';
 import { LimitExceededError } from './limits.js';
 import { Pacer } from './pacer.js';
 import { RenderCache } from './render-cache.js';
 import { Renderer, type RendererOptions } from './renderer.js';
 import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
-import { ReplicaWriter } from './writer.js';
+import { ReplicaWriter, type WriterOptions } from './writer.js';
 
-export interface ReplicaOptions extends RendererOptions {
+export interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly concurrency: number;
-  readonly history?: ReplicaHistory;
   /** The controller of rollouts. It is stopped with this one. */
   readonly rollouts: { readonly gate: ReplicaGate; readonly footprint: number; stop(): Promise<void> };
 }
@@ -70,7 +68,7 @@ export class ReplicatedPolicyController {
       renders: new RenderCache(this.#renderer, keys),
       inputs: new FreshInputs(hub, plans),
       gate: rollouts.gate,
-      writer: new ReplicaWriter(hub, keys, this.#keys, history),
+      writer: new ReplicaWriter(hub, options, this.#keys),
       keys,
       history,
     };

@@ -8,11 +8,14 @@ import { cachePolicy, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordLimit, recordOnRoot } from '../hub/root-events.js';
 import { ApiError, isConflict, isNotFound, isTooLarge } from '../kube/errors.js';
-import { redactText } from '../redaction/redact.js';
+import { redactStart, typedSecretsOf } from '../redaction/redact.js';
+import { WITHHELD } from '../redaction/reports.js';
 import { LimitExceededError, nameFault, sizeFault, statusFault } from './limits.js';
 
 /** Its identity stands for one version of the root. The uid is empty for a root that is gone. */
 export type RootRef = ObjectName & { readonly uid: string };
+
+const MAX_REFUSAL_LENGTH = 1000;
 
 /** etcd's default. An update with a smaller spec may have been refused for that one replica's status. */
 const USUAL_OBJECT_BYTES = 1.5 * 1024 * 1024;
@@ -75,10 +78,9 @@ export async function sendReplica(
 }
 
 /** An admission webhook can quote any part of the replica. */
-function refusalOf({ message, status }: ApiError, { exposedSecrets }: ReplicaRequest): string {
-  return exposedSecrets
-    ? redactText(message, exposedSecrets)
-    : `the hub answered ${status}. Its reason is withheld, because it could quote a secret in the replica`;
+function refusalOf({ message, status }: ApiError, { replica, exposedSecrets }: ReplicaRequest): string {
+  if (!exposedSecrets) return `the hub answered ${status}: ${WITHHELD}`;
+  return redactStart(message, [...exposedSecrets, ...typedSecretsOf(replica.spec)], MAX_REFUSAL_LENGTH);
 }
 
 function bytesOf(spec: PolicySpec): number {

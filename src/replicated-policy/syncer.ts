@@ -5,6 +5,7 @@ import { sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cach
 import type { HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
+import { holdsSecrets } from './content.js';
 import { changeDigestOf, decideReplica, type Progress } from './decide.js';
 import type { FreshInputs } from './fresh-inputs.js';
 import type { GateFacts, ReplicaGate, Wanted } from './gate.js';
@@ -32,7 +33,10 @@ interface Pass {
 }
 
 /** All that the operator owns in a stored replica. */
-type Stored = Pick<LabelledPolicy, 'specDigest' | 'metadataDigest' | 'rolloutRequiredBy' | 'renderedFrom'>;
+type Stored = Pick<
+  LabelledPolicy,
+  'specDigest' | 'metadataDigest' | 'rolloutRequiredBy' | 'renderedFrom' | 'secretPositions'
+>;
 
 /** What the server held when a pass had nothing left to do, and the key that it was encrypted with. */
 type Settled = Stored & Pick<Draft, 'key'>;
@@ -49,7 +53,8 @@ export function isSameReplica(left: Stored | undefined, right: CachedPolicy | un
     right?.kind === 'labelled' &&
     sameDigests(left, right) &&
     left?.rolloutRequiredBy === right.rolloutRequiredBy &&
-    left?.renderedFrom === right.renderedFrom
+    left?.renderedFrom === right.renderedFrom &&
+    left?.secretPositions === right.secretPositions
   );
 }
 
@@ -182,12 +187,13 @@ export class ReplicaSyncer {
   #settle(wanted: Wanted, draft: Draft, stored: CachedPolicy, progress: Progress): void {
     const { renders, history } = this.#path;
     if (stored.kind === 'labelled') {
-      const { specDigest, metadataDigest, rolloutRequiredBy, renderedFrom } = stored;
+      const { specDigest, metadataDigest, rolloutRequiredBy, renderedFrom, secretPositions } = stored;
       this.#settled.set(wanted.key, {
         specDigest,
         metadataDigest,
         rolloutRequiredBy,
         renderedFrom,
+        secretPositions,
         key: draft.key,
       });
     }
@@ -200,8 +206,8 @@ export class ReplicaSyncer {
   #report(wanted: Wanted, draft: Draft, progress: Progress): void {
     const { renders, gate } = this.#path;
     if (progress.digest === undefined || !renders.isCurrent(wanted)) return;
-    const [stored, holdsSecrets] = [this.#settled.get(wanted.key), draft.exposedSecrets.length > 0];
-    gate.report({ ...wanted, ...progress, stored, holdsSecrets });
+    const stored = this.#settled.get(wanted.key);
+    gate.report({ ...wanted, ...progress, stored, holdsSecrets: holdsSecrets(draft) });
   }
 
   #isStillWanted({ cluster, content, target }: Wanted, draft: Draft): boolean {

@@ -12,6 +12,7 @@ import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { Receipt } from '../hub/receipt.js';
 import { recordOnRoot } from '../hub/root-events.js';
+import { secretPositionsOf } from '../redaction/secret-positions.js';
 import { digestsOf, ivOf, reencrypted, withIv } from './content.js';
 import type { Wanted } from './gate.js';
 import type { ReplicaHistory } from './history.js';
@@ -23,7 +24,9 @@ import { sendReplica, type RootRef } from './send.js';
 const NO_IDS = { parentId: undefined, templateIds: undefined };
 
 /** A render under its cluster's present key and IV, and with its history ids. */
-export type Draft = Render;
+export interface Draft extends Render {
+  readonly secretPositions: string | undefined;
+}
 
 /** Sets the annotations that are given, and removes those that are `undefined`. */
 function annotated(replica: Policy, notes: Readonly<Record<string, string | undefined>>): Policy {
@@ -41,13 +44,14 @@ function recordOf(requirement: RolloutRequirement | undefined): string | undefin
 
 /** Whether a write of the draft would alter nothing. */
 export function isStoredAs(
-  { replica, origin }: Draft,
+  { replica, origin, secretPositions }: Draft,
   requirement: RolloutRequirement | undefined,
   existing: CachedPolicy | undefined,
 ): boolean {
   if (existing?.kind !== 'labelled') return false;
   return (
     sameDigests(digestsOf(replica), existing) &&
+    existing.secretPositions === secretPositions &&
     existing.rolloutRequiredBy === recordOf(requirement) &&
     existing.renderedFrom === (origin && renderedFromOf(origin, replica))
   );
@@ -69,18 +73,27 @@ export interface Upkeep {
   readonly requirement: RolloutRequirement | undefined;
 }
 
+export interface WriterOptions {
+  readonly keys: KeyCache;
+  readonly history?: ReplicaHistory;
+  /** Only this project's syncer reads the marks, and a drop-in's replicas must stay as the Go propagator's are. */
+  readonly marksSecrets: boolean;
+}
+
 /** The only writer of replicas. It gives any content its cluster's key, its history ids and its bookkeeping. */
 export class ReplicaWriter {
   readonly #hub: HubContext;
   readonly #keyCache: KeyCache;
   readonly #keys: ClusterKeys;
   readonly #history: ReplicaHistory | undefined;
+  readonly #marksSecrets: boolean;
 
-  constructor(hub: HubContext, keyCache: KeyCache, keys: ClusterKeys, history: ReplicaHistory | undefined) {
+  constructor(hub: HubContext, options: WriterOptions, keys: ClusterKeys) {
     this.#hub = hub;
-    this.#keyCache = keyCache;
+    this.#keyCache = options.keys;
     this.#keys = keys;
-    this.#history = history;
+    this.#history = options.history;
+    this.#marksSecrets = options.marksSecrets;
   }
 
   /** Throws while the render needs a key and the cluster has none. */
@@ -103,7 +116,10 @@ export class ReplicaWriter {
     const ids =
       (await this.#history?.idsFor(replica, render.exposedSecrets)) ??
       idsToKeep(replica, existing?.kind === 'labelled' ? existing : NO_IDS);
-    return { ...render, replica: withHistoryIds(replica, ids), key };
+    const secretPositions = this.#marksSecrets
+      ? secretPositionsOf(replica.spec, render.exposedSecrets)
+      : undefined;
+    return { ...render, replica: withHistoryIds(replica, ids), key, secretPositions };
   }
 
   /** Resolves to what the server stored. */
@@ -114,6 +130,7 @@ export class ReplicaWriter {
     const { exposedSecrets, origin } = draft;
     const replica = annotated(draft.replica, {
       [ANNOTATIONS.receipt]: receipt && encodeJson(receipt),
+      [ANNOTATIONS.secretPositions]: draft.secretPositions,
       [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
       [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, draft.replica),
     });

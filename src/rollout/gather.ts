@@ -20,7 +20,7 @@ import type { ClusterFacts, ReplicaFacts } from './standing.js';
 import { issuerOf, type RolloutState } from './state.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
-const WITHHELD = 'The replica holds Secret data in clear, so its report is shown only in its own status.';
+const WITHHELD = 'The replica holds Secret data, so its report is shown only in its own status.';
 
 export interface Sources {
   readonly cache: HubCache;

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ANSIBLE_JOBS } from '../../src/api/automation.js';
 import type { JsonObject } from '../../src/api/json.js';
 import { projectPath } from '../../src/api/project-path.js';
@@ -8,17 +8,28 @@ import { clusterScoped, CONFIG_MAPS, EVENTS, POLICIES, SECRETS } from '../../src
 import { MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { messageHash } from '../../src/history/database/rows.js';
 import { formatMicros } from '../../src/history/micros.js';
+import { connectionFromToken } from '../../src/kube/connection.js';
+import {
+  startReplicatedPolicyReconciler,
+  startRootPolicyReconciler,
+} from '../../src/operator/controllers.js';
+import { connectHub } from '../../src/operator/hub-connection.js';
+import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import { WITHHELD } from '../../src/redaction/reports.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics.js';
+import { Teardown } from '../../src/runtime/teardown.js';
 import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { Syncer } from '../../src/standalone/syncer/syncer.js';
 import { Agent, nextNanos } from '../support/agent.js';
 import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
 import { historyIs, idsAreIn, idsOn, REMOVED } from '../support/history.js';
+import { rotateKey } from '../support/keys.js';
 import { definition, manifest, namespace, templates } from '../support/objects.js';
 import { usePostgres } from '../support/postgres.js';
+import { warningsOn } from '../support/rendered.js';
+import { labelByName, rollout, RolloutDriver, wave } from '../support/rollout.js';
 import {
   CASE_NAMESPACE,
   expectNoSecret,
@@ -268,12 +279,65 @@ test.each<[string, (scene: Scene, name: string) => Promise<unknown>, string[]]>(
   expectNoSecret(await allRows());
 });
 
+describe('under a rollout', () => {
+  let scene: Scene;
+  const failedWrites = (name: string) =>
+    world.logs.filter(({ key }) => key === `${scene.b}/${scene.replicaName(name)}`);
+
+  beforeAll(async () => {
+    scene = await world.scene(2);
+    await labelByName(scene);
+  });
+
+  test.each(SECRET_CASES)(
+    "$name reaches no rollout's status, and no Event or log when the hub refuses a replica",
+    async (one) => {
+      const { name, source } = one;
+      const p = new RolloutDriver(scene, name);
+      await scene.create(rollout(name, { waves: [wave('all', scene.clusters)] }));
+      // What is encrypted, or read on the cluster, never passes the hub's admission in clear.
+      const refusal = source === 'typed' || source === 'looked-up' ? refusalQuoting(one) : 'denied';
+      onTestFinished(
+        world.proxy.fail({ verb: 'create', plural: 'policies', namespace: scene.b }, 403, refusal),
+      );
+      await place(scene, one);
+      await eventually(async () => expect(await warningsOn(scene, name)).toContain('could not be written'));
+      await scene.replica(name, scene.a);
+      const history = [{ message: `NonCompliant; ${refusalQuoting(one)}` }];
+      const details = [{ templateMeta: { name }, compliant: 'NonCompliant', history }];
+      await scene.patchStatus(POLICIES, scene.replicaName(name), { details }, scene.a);
+      const status = await p.shows({ phase: 'Halted' });
+      expect(failedWrites(name)).not.toEqual([]);
+      const printed = await onHub('rollout', 'status', name, '-n', scene.namespace);
+      expectNoSecret([status, printed, await scene.events(name), failedWrites(name)]);
+    },
+  );
+
+  test('a refusal to re-encrypt a held replica is redacted, and withheld after a restart', async () => {
+    const [one, own] = [caseNamed('lookup-plain'), await world.scene(1)];
+    const spec = { ...one.spec, sealed: '<<hub protect "x" hub>>' };
+    await place(own, { ...one, spec });
+    await own.replica(one.name, own.a);
+    await own.create(rollout(one.name, { paused: true }));
+    await own.patch(POLICIES, one.name, { spec: templates(definition({}, one.name)) });
+    await new RolloutDriver(own, one.name).shows({ phase: 'Paused' });
+    onTestFinished(
+      world.proxy.fail({ verb: 'update', plural: 'policies', namespace: own.a }, 403, refusalQuoting(one)),
+    );
+    await rotateKey(own, own.a);
+    await eventually(async () => expect(await warningsOn(own, one.name)).toContain('[redacted]'));
+    await start();
+    await eventually(async () => expect(await warningsOn(own, one.name)).toContain(WITHHELD));
+    expectNoSecret([await own.events(one.name), world.logs]);
+  });
+});
+
 describe("the standalone syncer, on a member whose admission policy quotes each object's data", () => {
-  // A List and a wrapped Policy have no data of their own to quote, and the syncer cannot know an unmarked value.
-  const refused = SECRET_CASES.filter(({ name, isUnmarked }) => !isUnmarked && !name.startsWith('in-'));
+  // A List and a wrapped Policy have no data of their own to quote.
+  const refused = SECRET_CASES.filter(({ name }) => !name.startsWith('in-'));
   const logs: string[] = [];
   let scene: Scene;
-  let syncer: Syncer;
+  const running = new Teardown();
 
   beforeAll(async () => {
     scene = await world.scene(1);
@@ -297,18 +361,29 @@ describe("the standalone syncer, on a member whose admission policy quotes each 
     const probe = { metadata: { namespace: CASE_NAMESPACE, generateName: 'probe-' }, data: { k: 'a value' } };
     await eventually(() => expect(world.client.create(CONFIG_MAPS, probe)).rejects.toThrow('it has a value'));
 
+    // The hub marks looked-up values only in standalone mode, whose scheduler would overrule these decisions.
+    await world.stopOperator();
+    const connection = connectionFromToken({ server: world.proxy.url, token: world.hub.token });
+    const hub = running.own(
+      await connectHub({ connection, log: createLogger({ level: 'error', encoder: 'json' }) }),
+    );
+    const { plans } = running.own(startRootPolicyReconciler(hub));
+    running.own(
+      startReplicatedPolicyReconciler(hub, plans, { ...DEFAULT_OPTIONS, standalone: { namespace: '' } }),
+    );
     for (const one of refused) await place(scene, one, { remediationAction: 'enforce' });
     const destination = { write: (line: string) => void logs.push(line) };
     const log = createLogger({ level: 'debug', encoder: 'json', destination });
-    syncer = new Syncer({
+    const syncer = new Syncer({
       runtime: { clock: systemClock, log, metrics: new Metrics() },
       cluster: scene.a,
       hub: world.client,
       member: world.client,
       providers: builtInProviders({ denylist: [] }),
     });
+    running.own(syncer);
   });
-  afterAll(() => syncer.stop());
+  afterAll(() => running.run().then(() => start()));
 
   test.each(refused)("keeps $name out of the replica's status", async ({ name }) => {
     await eventually(async () =>

@@ -14,8 +14,6 @@ export interface SecretCase {
   readonly value: string;
   /** Of the ConfigurationPolicy. */
   readonly spec: JsonObject;
-  /** The value is in no Secret's data, so nothing in the replica tells that it is secret. */
-  readonly isUnmarked: boolean;
 }
 
 /** Where the cases' objects go on a cluster, and where an `on-cluster` case reads its Secret. */
@@ -58,9 +56,9 @@ function one(
   source: SecretCase['source'],
   name: string,
   specOf: (value: string, name: string) => JsonObject,
-  { value = `${WORD}-${name}`, isUnmarked = false } = {},
+  { value = `${WORD}-${name}` } = {},
 ): SecretCase {
-  return { name, source, value, spec: specOf(value, name), isUnmarked };
+  return { name, source, value, spec: specOf(value, name) };
 }
 
 const lookup = (name: string): string => `(lookup "v1" "Secret" "" "${name}").data.k`;
@@ -113,12 +111,8 @@ export const SECRET_CASES: readonly SecretCase[] = [
   one('looked-up', 'lookup', (_, name) =>
     listing(objectOf(name, { data: { k: `{{hub ${lookup(name)} hub}}` } })),
   ),
-  one(
-    'looked-up',
-    'lookup-plain',
-    (_, name) =>
-      listing(objectOf(name, { kind: 'ConfigMap', data: { k: `<<hub ${lookup(name)} | base64dec hub>>` } })),
-    { isUnmarked: true },
+  one('looked-up', 'lookup-plain', (_, name) =>
+    listing(objectOf(name, { kind: 'ConfigMap', data: { k: `<<hub ${lookup(name)} | base64dec hub>>` } })),
   ),
   one(
     'looked-up',
@@ -130,7 +124,7 @@ export const SECRET_CASES: readonly SecretCase[] = [
           'kind: ConfigMap',
         ),
       ),
-    { value: `${WORD}-first-line\n${WORD}-second-line`, isUnmarked: true },
+    { value: `${WORD}-first-line\n${WORD}-second-line` },
   ),
   one(
     'looked-up',
@@ -142,7 +136,7 @@ export const SECRET_CASES: readonly SecretCase[] = [
           'kind: ConfigMap',
         ),
       ),
-    { value: `a"<b>${WORD}`, isUnmarked: true },
+    { value: `a"<b>${WORD}` },
   ),
   one('encrypted', 'from-secret', (_, name) =>
     listing(objectOf(name, { data: { k: `{{hub fromSecret "" "${name}" "k" hub}}` } })),

@@ -65,6 +65,8 @@ export interface Evaluation {
   readonly member: Member;
   /** The cluster's key and then its previous one, as far as they exist. A change evaluates again. */
   readonly keys: readonly Uint8Array[];
+  /** The Secret values that stand in the definition in clear. They must not reach the provider's state. */
+  readonly secrets?: readonly string[];
   readonly now: number;
   readonly log: Logger;
   readonly signal: AbortSignal;

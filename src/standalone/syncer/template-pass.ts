@@ -106,8 +106,8 @@ async function evaluateIfDue(
   remember({});
   standing.dueAt = Infinity;
   const provider = providerFor(options, template);
-  // A provider redacts what it decrypts or looks up. What is typed into the definition is hidden here for all.
-  const typed = typedSecretsOf(template.definition);
+  // A provider redacts what it decrypts or looks up. What stands in the definition in clear is hidden here for all.
+  const secrets = [...typedSecretsOf(template.definition), ...replica.lookedUp];
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
   try {
     const evaluation: Evaluation = {
@@ -118,6 +118,7 @@ async function evaluateIfDue(
       state: record.state,
       member,
       keys,
+      secrets,
       now: clock.now(),
       log: log.child({ cluster: options.cluster, policy: replica.name, template: template.name }),
       signal,
@@ -130,15 +131,15 @@ async function evaluateIfDue(
     remember(verdict);
     const reports = verdict.reports.map((report) => ({
       ...report,
-      message: redactText(report.message, typed),
+      message: redactText(report.message, secrets),
     }));
     standing.settle(template, 'evaluated', reports, verdict.inconclusive);
     standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
   } catch (error) {
     // The error goes on to the log, and its class decides how it is retried.
-    if (error instanceof Error && redactText(error.message, typed) !== error.message) {
-      error.stack &&= redactText(error.stack, typed);
-      error.message = redactText(error.message, typed);
+    if (error instanceof Error && redactText(error.message, secrets) !== error.message) {
+      error.stack &&= redactText(error.stack, secrets);
+      error.message = redactText(error.message, secrets);
     }
     throw error;
   } finally {

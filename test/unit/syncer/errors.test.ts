@@ -18,6 +18,7 @@ const { apiVersion, kind } = resource;
 const definition = { apiVersion, kind, metadata: { name: 'certs' } };
 const replicaOf = (objectDefinition) => ({
   name: 'ns.p',
+  lookedUp: [],
   templates: templatesOf({ 'policy-templates': [{ objectDefinition }] }),
 });
 

@@ -83,7 +83,7 @@ export function recordDiff(
   live: JsonObject,
   wanted: JsonObject,
   log: Logger,
-  typedSecrets: readonly string[] = [],
+  clearSecrets: readonly string[] = [],
 ): string | undefined {
   const { entry, resource, secrets } = target;
   const secret = holdsSecrets(target);
@@ -97,7 +97,7 @@ export function recordDiff(
   const [existing, updated] = [comparable(live), comparable(wanted)];
   const diff = secret
     ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
-    : redactText(unifiedDiff(label, existing, updated), typedSecrets);
+    : redactText(unifiedDiff(label, existing, updated), clearSecrets);
   if (entry.recordDiff !== 'Log') return diff;
   log.info({ kind: resource.kind, object: label, diff }, 'an object differs from its definition');
   return undefined;

@@ -79,7 +79,7 @@ async function compare(run: Run, target: Target, object: JsonObject): Promise<Fi
   const statusDiffers = wantedStatus !== undefined;
   const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<Finding> => {
     const shown = statusDiffers ? { ...updated, status: wantedStatus } : updated;
-    const diff = await run.slicer.run(() => recordDiff(target, object, shown, log, run.typedSecrets));
+    const diff = await run.slicer.run(() => recordDiff(target, object, shown, log, run.clearSecrets));
     return { outcome: outcomeOf(target, 'found but not as specified', { diff }), remedy };
   };
   if (!differs)

@@ -53,8 +53,8 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     evaluation.remember({ state, owned: changed.owned });
   });
   const templating = new Templating(policy, evaluation, compiler, slicer);
-  const typedSecrets = await slicer.run(() => typedSecretsOf(evaluation.definition));
-  const run: Run = { evaluation, policy, templating, typedSecrets, ledger, slicer, looseEnds: new Set() };
+  const clearSecrets = evaluation.secrets ?? (await slicer.run(() => typedSecretsOf(evaluation.definition)));
+  const run: Run = { evaluation, policy, templating, clearSecrets, ledger, slicer, looseEnds: new Set() };
   const view = {
     reader: watched ? member.watched : member.live,
     namespaces: () => Promise.resolve(namespaces),
@@ -141,10 +141,10 @@ async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
   return [{ outcomes: [], condition: notice(message, 'No object templates') }];
 }
 
-function conditionsOf({ typedSecrets }: Run, results: readonly EntryResult[]): Condition[] {
+function conditionsOf({ clearSecrets }: Run, results: readonly EntryResult[]): Condition[] {
   return results
     .map(({ condition, outcomes }) => condition ?? conditionOf(outcomes))
-    .map((condition) => ({ ...condition, message: redactText(condition.message, typedSecrets) }));
+    .map((condition) => ({ ...condition, message: redactText(condition.message, clearSecrets) }));
 }
 
 function beforeRepair(outcome: Outcome): Outcome {

@@ -64,13 +64,13 @@ export async function reportOf(run: Run, findings: Findings, options: TemplateOp
   if (result.kind === 'transient') throw new Error(result.message);
   if (result.kind === 'rendered') {
     const prefix = result.value.startsWith(`${compliance}; `) ? '' : `${compliance}; `;
-    return { compliance, message: truncated(prefix + redactText(result.value, run.typedSecrets)) };
+    return { compliance, message: truncated(prefix + redactText(result.value, run.clearSecrets)) };
   }
   const cause = result.kind === 'failed' ? result.message : 'skipObject is not available here';
   return {
     compliance,
     message: truncated(
-      `${standard} (failure processing the custom message: ${redactText(cause, run.typedSecrets)})`,
+      `${standard} (failure processing the custom message: ${redactText(cause, run.clearSecrets)})`,
     ),
   };
 }

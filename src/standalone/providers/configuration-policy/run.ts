@@ -19,8 +19,8 @@ export interface Run {
   readonly evaluation: Evaluation;
   readonly policy: ConfigurationPolicy;
   readonly templating: Templating;
-  /** The Secret values that are typed into the policy. Any entry may have a copy of one. */
-  readonly typedSecrets: readonly string[];
+  /** The Secret values that stand in the policy in clear. Any entry may have a copy of one. */
+  readonly clearSecrets: readonly string[];
   readonly ledger: Ledger;
   readonly slicer: TimeSlicer;
   /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
