@@ -143,15 +143,29 @@ function* history({ ledger, seen }: Evidence): Iterable<string> {
     replicas.filter((one) => one === replica).length;
   const lineOf = (row: { replica: string; compliance: string; message: string }) =>
     `${row.replica} ${row.compliance}; ${row.message}`;
-  const recorded = seen.history.filter(({ compliance }) => compliance !== 'Disabled').map(lineOf);
+  const events = seen.history.filter(({ compliance }) => compliance !== 'Disabled');
+  // An operator that cannot tell which secrets a replica had records the event, and withholds its message.
+  const hadSecrets = (replica: string) =>
+    ledger.timeline.models(0, ledger.timeline.now).some(({ policies }) => {
+      const policy = policies.get(replica.split('/')[1] ?? '');
+      return policy?.reads === 'secret' || policy?.random === 'protected';
+    });
+  const withheld = events.filter(
+    ({ message, replica }) => message.startsWith('[withheld') && hadSecrets(replica),
+  );
+  const recorded = events.filter((row) => !withheld.includes(row)).map(lineOf);
   for (const report of ledger.reports) {
-    const times = count(recorded, lineOf(report));
+    const standIn = recorded.includes(lineOf(report))
+      ? -1
+      : withheld.findIndex((row) => row.replica === report.replica && row.compliance === report.compliance);
+    const times = standIn < 0 ? count(recorded, lineOf(report)) : withheld.splice(standIn, 1).length;
     // The hub keeps no trace of a report whose replica went while the operator could not see.
     const mayBeLost = ledger.blinded && uidOf(seen.replicas.get(report.replica)) !== report.uid;
     if (times > 1 || (times === 0 && !mayBeLost)) yield `${lineOf(report)} is recorded ${times} times`;
   }
   const reported = ledger.reports.map(lineOf);
-  for (const line of recorded) if (!reported.includes(line)) yield `${line} was never reported`;
+  for (const line of [...recorded, ...withheld.map(lineOf)])
+    if (!reported.includes(line)) yield `${line} was never reported`;
 
   const removals = seen.history.flatMap(({ compliance, replica }) =>
     compliance === 'Disabled' ? [replica] : [],

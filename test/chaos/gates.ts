@@ -63,7 +63,7 @@ function askersIn(model: Model, root: string): string[] {
  * A requirement outlives its object through the replicas, so it is certain only for a replica that was written while
  * that object asked, and only while no other object has asked in its place.
  */
-function formerAsker(timeline: Timeline, { root, kind, step, earlier }: Write): string | undefined {
+function formerAsker(timeline: Timeline, { root, step, earlier }: Write): string | undefined {
   if (!earlier) return undefined;
   const askers = new Set(timeline.models(earlier.since, step).flatMap((model) => askersIn(model, root)));
   const [asker] = askers;
@@ -73,7 +73,7 @@ function formerAsker(timeline: Timeline, { root, kind, step, earlier }: Write): 
     if (asks(model)) return true;
     if (asker === model.namespace || model.policies.get(root)?.requires === false) return false;
     const object = model.policies.get(asker) ?? model.sets.get(asker);
-    return !object || (kind === 'delete' && object.requires === true);
+    return !object || object.requires === true;
   };
   const isRecorded = timeline.models(earlier.since, earlier.step).every(asks);
   return isRecorded && timeline.models(earlier.step, step).every(stillCounts) ? asker : undefined;

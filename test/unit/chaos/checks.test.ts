@@ -104,6 +104,11 @@ const FLAWS: [check: string, flaw: string, doctor: (evidence: Evidence) => unkno
   ['history', 'a loss that no kill excuses', ({ seen, ledger }) => (ledger.blinded = !!seen.history.pop())],
   ['history', 'a doubled event', ({ seen }) => seen.history.push(REPORT)],
   ['history', 'an invented event', ({ seen }) => seen.history.push({ ...REPORT, message: 'r1' })],
+  [
+    'history',
+    'an event doubled as withheld',
+    ({ seen }) => seen.history.push({ ...REPORT, message: '[withheld]' }),
+  ],
   ['history', 'an invented removal', ({ seen }) => seen.history.push({ ...REPORT, compliance: 'Disabled' })],
 ];
 
