@@ -287,6 +287,9 @@ spec:
                         description: Its metadata.generation.
                         type: integer
                         format: int64
+                observedOverrides:
+                  description: A digest of the versions of the policies' patching overrides that this status describes.
+                  type: string
                 waves:
                   description: The waves, in order.
                   type: array

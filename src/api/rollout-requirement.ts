@@ -18,10 +18,15 @@ export function requiresRollout(annotations: StringMap | undefined): boolean | u
 
 /** Why a policy may not change without a rollout. */
 export interface RolloutRequirement {
-  /** Each is `Policy`, `Namespace` or `PolicySet/<name>`. Replicas record them, joined by commas. */
+  /** Each is `Policy`, `Namespace` or `PolicySet/<name>`. */
   readonly sources: readonly string[];
-  /** `deleted` sources are gone. A set that has `dropped` the policy holds only its withdrawal. */
+  /** The sources still ask, or are gone, or are sets that have dropped the policy. All three hold alike. */
   readonly state: 'present' | 'deleted' | 'dropped';
+}
+
+/** The value of `rollout-required-by` on the policy's replicas. */
+export function recordOf(requirement: RolloutRequirement | undefined): string | undefined {
+  return requirement?.sources.join(',');
 }
 
 interface RequiringSet extends MayRequireRollout {
@@ -39,7 +44,10 @@ export interface RequirementFacts {
   readonly recorded: Iterable<string>;
 }
 
-/** A requirement outlives the object that asked for it, since that is often deleted together with its rollout. */
+/**
+ * A requirement outlives the object that asked for it, which is often deleted together with its rollout. It also
+ * outlives a set's membership, since a policy that moves between sets is in neither for a moment.
+ */
 export function requirementOf(facts: RequirementFacts): RolloutRequirement | undefined {
   const { policy, namespace, sets, setNamed } = facts;
   const present = [

@@ -72,6 +72,8 @@ export const rolloutStatusSchema = z.object({
     .array(z.object({ name: z.string(), generation: z.number() }))
     .readonly()
     .optional(),
+  /** A digest of the versions of their patching overrides. */
+  observedOverrides: z.string().optional(),
   waves: z.array(waveStatusSchema).readonly().optional(),
   failed: count,
   /** The first 20. */

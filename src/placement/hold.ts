@@ -72,15 +72,11 @@ function writeReasons(rollout: Rollout, write: ReplicaWrite, isPermitted: boolea
 
 /** All that keeps one change from one cluster, with the most pressing reason first. Empty if it may pass. */
 export function holdReasons({ rollout, requirement, change, isPermitted }: HoldFacts): HoldReason[] {
-  if (!rollout) {
-    const applies = requirement && (change.kind === 'removal' || requirement.state !== 'dropped');
-    return applies ? [{ kind: 'RolloutRequired', requirement }] : [];
-  }
+  if (!rollout) return requirement ? [{ kind: 'RolloutRequired', requirement }] : [];
   if (change.kind === 'write') return writeReasons(rollout, change, isPermitted);
   if (rollout.fault ?? rollout.statusFault) return [{ kind: 'Invalid' }];
-  const isHeld =
-    isPermitted === undefined
-      ? rollout.status.removals?.held
-      : !isPermitted && rollout.spec.maxRemovals !== undefined;
-  return isHeld ? [{ kind: 'MaxRemovals' }] : [];
+  if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : [];
+  if (isPermitted) return [];
+  if (rollout.spec.maxRemovals !== undefined) return [{ kind: 'MaxRemovals' }];
+  return requirement ? [{ kind: 'AwaitingTurn' }] : [];
 }

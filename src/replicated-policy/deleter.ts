@@ -1,6 +1,7 @@
 import { keyOf, type ObjectName } from '../api/object.js';
 import { rootNameOf } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
+import { recordOf } from '../api/rollout-requirement.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordedRequirementOf } from '../hub/recorded-requirements.js';
@@ -70,7 +71,7 @@ export class ReplicaDeleter {
     const { gate, writer, plans } = this.#path;
     gate.noteHold(name, 'removal', reason);
     const { requirement } = gate.factsOf(name, keyOf(replica));
-    if (replica.iv === undefined && recordedRequirementOf(replica) === requirement?.sources.join(',')) return;
+    if (replica.iv === undefined && recordedRequirementOf(replica) === recordOf(requirement)) return;
     const live = await readLiveReplica(this.#hub, replica, signal);
     const root = plans.planOf(keyOf(name))?.content.root ?? { ...name, uid: '' };
     if (live) await writer.keep({ root, content: live.replica, live, requirement }, signal);

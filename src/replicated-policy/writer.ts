@@ -2,7 +2,7 @@ import { encodeJson } from '../api/json-codec.js';
 import { jsonEqual } from '../api/json.js';
 import { keyOf, without } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
-import type { RolloutRequirement } from '../api/rollout-requirement.js';
+import { recordOf, type RolloutRequirement } from '../api/rollout-requirement.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { parseIv } from '../encryption/cipher.js';
 import type { ClusterKeys } from '../encryption/cluster-keys.js';
@@ -35,11 +35,6 @@ function annotated(replica: Policy, notes: Readonly<Record<string, string | unde
   const annotations = without(replica.annotations ?? {}, ...Object.keys(notes));
   for (const [key, value] of entries) if (value !== undefined) annotations[key] = value;
   return { ...replica, annotations };
-}
-
-/** The value of `rollout-required-by` for a replica that is wanted. */
-function recordOf(requirement: RolloutRequirement | undefined): string | undefined {
-  return requirement?.state === 'dropped' ? undefined : requirement?.sources.join(',');
 }
 
 /** Whether a write of the draft would alter nothing. */
@@ -154,7 +149,7 @@ export class ReplicaWriter {
     const ids = exposedSecrets && (await this.#history?.idsFor(current, exposedSecrets));
     const [identified, origin] = [ids ? withHistoryIds(current, ids) : current, recordedOriginOf(existing)];
     const replica = annotated(identified, {
-      [ANNOTATIONS.rolloutRequiredBy]: requirement?.sources.join(','),
+      [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
       [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, identified),
     });
     if (!jsonEqual({ ...replica }, { ...live.replica }))

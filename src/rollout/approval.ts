@@ -45,11 +45,11 @@ export function wavesOwingApproval(rollout: Rollout, status: RolloutStatus): str
     .filter((name) => owesApproval(status.waves?.find((wave) => wave.name === name)));
 }
 
-/** What a new revision inherits. An edit of a policy is owed an approval even where no present cluster changes. */
-export function inheritedDebts(rollout: Rollout, isPolicyEdit: boolean): WaveStatus[] | undefined {
+/** What a new revision inherits. With `owesAll`, every manual wave begins in debt. */
+export function inheritedDebts(rollout: Rollout, owesAll: boolean): WaveStatus[] | undefined {
   const { status } = rollout;
   const earlier = status.revision > 0 ? wavesOwingApproval(rollout, status) : [];
-  const debts = manualWavesOf(rollout).filter(({ name }) => isPolicyEdit || earlier.includes(name));
+  const debts = manualWavesOf(rollout).filter(({ name }) => owesAll || earlier.includes(name));
   return debts.length > 0
     ? debts.map(({ name }) => ({ name, phase: 'Pending', ...NO_CLUSTERS, approval: 'Owed' }))
     : undefined;

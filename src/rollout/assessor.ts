@@ -12,10 +12,19 @@ import {
   currentChanges,
   highestReceivedRevision,
   lostClusters,
+  observedOverrides,
   observedPolicies,
   type Sources,
 } from './gather.js';
-import { departedOf, fingerprintOf, hasChanged, superseded, type Contents } from './revision.js';
+import {
+  departedOf,
+  fingerprintOf,
+  hasChanged,
+  renumbered,
+  superseded,
+  wasEdited,
+  type Contents,
+} from './revision.js';
 import { awaitsContent, type ClusterFacts } from './standing.js';
 import { timeViolations, type Violations } from './violations.js';
 
@@ -57,29 +66,34 @@ export class Assessor {
     const digests = contentsOf(changes, this.#known?.digests);
     const fingerprint = fingerprintOf(digests, this.#fingerprintKey);
     const known = this.#known?.fingerprint === stored.fingerprint ? this.#known : undefined;
-    const observed = observedPolicies(sources, roots);
-    const isPolicyEdit =
-      stored.revision > 0 &&
-      observed?.some((policy) => !stored.observedPolicies?.some((old) => jsonEqual(old, policy))) === true;
+    const observed = {
+      observedPolicies: observedPolicies(sources, roots),
+      observedOverrides: observedOverrides(sources, roots),
+    };
+    const isEdit = wasEdited(stored, observed);
 
     let clusters = clusterFacts(sources, rollout, changes);
-    const isNewRevision =
-      (known ? this.#hasNewContent(known, stored, changes, digests) : fingerprint !== stored.fingerprint) ||
-      needsApproval(rollout, clusters, isPolicyEdit);
-    let status: RolloutStatus = { ...stored, fingerprint, observedPolicies: observed };
+    const hasNewContent = known
+      ? this.#hasNewContent(known, stored, changes, digests)
+      : fingerprint !== stored.fingerprint;
+    const isNewRevision = hasNewContent || needsApproval(rollout, clusters, isEdit);
+    let status: RolloutStatus = { ...stored, fingerprint, ...observed };
     if (isNewRevision) {
       for (const { key } of changes)
         if (sources.state.permitOf(key)?.revision !== undefined) sources.state.revoke(key);
       clusters = clusterFacts(sources, rollout, changes);
-      status = superseded(status, {
-        usedUpTo: Math.max(highestApprovedRevision(rollout), highestReceivedRevision(sources, changes)),
-        waves: inheritedDebts(rollout, isPolicyEdit),
-        mayBeNoEdit: !known && jsonEqual(observed, stored.observedPolicies),
-      });
+      const usedUpTo = Math.max(highestApprovedRevision(rollout), highestReceivedRevision(sources, changes));
+      // A rollout that was recreated cannot know what its predecessor's waves still owed.
+      const debts = inheritedDebts(rollout, isEdit || (stored.revision === 0 && usedUpTo > 0));
+      const mayBeNoEdit = !known && jsonEqual(observed.observedPolicies, stored.observedPolicies);
+      status =
+        hasNewContent || stored.completedRevision >= stored.revision
+          ? superseded(status, { usedUpTo, waves: debts, mayBeNoEdit })
+          : renumbered(status, usedUpTo);
     }
     if (!isStaged(rollout)) status = { ...status, completedRevision: status.revision, waves: undefined };
 
-    const lost = lostClusters(sources, isNewRevision ? [] : (this.#known?.unproven ?? []), clusters);
+    const lost = lostClusters(sources, hasNewContent ? [] : (this.#known?.unproven ?? []), clusters);
     const violations = timeViolations(clusters, this.#known?.violations, stored, now);
     const decision = decideRollout(rollout, status, [...clusters, ...lost], now, violations);
     const departed = known && !isNewRevision ? departedOf(known, digests) : new Map<string, string>();
@@ -119,9 +133,9 @@ export class Assessor {
  * An approval is given for a revision, so these begin one: a cluster that turns up in a wave which passed without
  * its approval, and an edit that changes only clusters which are not there now.
  */
-function needsApproval(rollout: Rollout, clusters: readonly ClusterFacts[], isPolicyEdit: boolean): boolean {
+function needsApproval(rollout: Rollout, clusters: readonly ClusterFacts[], isEdit: boolean): boolean {
   const { status } = rollout;
-  if (isPolicyEdit) return manualWavesOf(rollout).length > 0;
+  if (isEdit) return manualWavesOf(rollout).length > 0;
   const owing = status.completedRevision >= status.revision ? wavesOwingApproval(rollout, status) : [];
   return clusters.some(({ wave, replicas }) => owing.includes(wave) && replicas.some(awaitsContent));
 }

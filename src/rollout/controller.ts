@@ -9,10 +9,10 @@ import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/control
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { Assessor } from './assessor.js';
 import { RolloutGate } from './gate.js';
-import { replicasOf, type Sources } from './gather.js';
+import { replicasOf, type ExistingReplica, type Sources } from './gather.js';
 import { reportMetrics } from './metrics.js';
 import { issuePermits } from './permits.js';
-import { decideRemovals, type RemovalMemory } from './removals.js';
+import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
 import { reportUnreadableStatus, writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
 import { ScopeTracker } from './scope-tracker.js';
@@ -28,6 +28,8 @@ interface Memory {
   readonly allowance: TokenBucket;
   readonly assessor: Assessor;
   removals: RemovalMemory;
+  /** By replica key, and monotonic. */
+  removableAt: ReadonlyMap<string, number>;
   /** Monotonic. */
   restsUntil: number;
 }
@@ -120,6 +122,7 @@ export class RolloutController {
         allowance,
         assessor,
         removals: { recent: new Map() },
+        removableAt: new Map(),
         restsUntil: 0,
       });
       return requeueAfter(0);
@@ -174,14 +177,13 @@ export class RolloutController {
     await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;
-    for (const { key, isWanted } of replicas)
-      this.#permitRemoval(key, rollout, !isWanted && removal.mayRemove);
-    if (!assessment) return DONE;
-    assessment.commit();
-    const permitted = issuePermits(this.#sources.state, rollout, assessment, clock.now());
+    const removalWaitMs = this.#permitRemovals(rollout, memory, replicas, removal.mayRemove);
+    assessment?.commit();
+    const permitted = assessment ? issuePermits(this.#sources.state, rollout, assessment, clock.now()) : [];
     for (const key of permitted) this.gate.notify(key);
     if (permitted.length > 0) this.#controller.queue.add(keyOf(rollout));
-    return assessment.validUntil === Infinity ? DONE : requeueAfter(assessment.validUntil - clock.now());
+    const waitMs = Math.min(removalWaitMs, (assessment?.validUntil ?? Infinity) - clock.now());
+    return waitMs === Infinity ? DONE : requeueAfter(waitMs);
   }
 
   /** Whether the rollout's target has the policy now, and not only had it. */
@@ -191,13 +193,28 @@ export class RolloutController {
     return set?.members.includes(policy) ?? false;
   }
 
-  #permitRemoval(key: string, rollout: Rollout, mayRemove: boolean): void {
+  /** Returns how long the next of the delayed removals has yet to wait. */
+  #permitRemovals(
+    rollout: Rollout,
+    memory: Memory,
+    replicas: readonly ExistingReplica[],
+    mayRemove: boolean,
+  ): number {
     const { state, cache } = this.#sources;
-    if (!mayRemove || !cache.policies.store.has(key)) {
-      state.revokeRemoval(key);
-    } else if (!state.mayRemove(key, rollout)) {
-      state.permitRemoval(key, rollout);
-      this.gate.notify(key);
+    const now = this.#hub.runtime.clock.monotonic();
+    const unwanted = replicas.filter(({ key, isWanted }) => !isWanted && cache.policies.store.has(key));
+    memory.removableAt = removalTimes(unwanted, memory.removableAt, now);
+    let waitMs = Infinity;
+    for (const { key } of replicas) {
+      const at = (mayRemove ? memory.removableAt.get(key) : undefined) ?? Infinity;
+      if (at > now) {
+        state.revokeRemoval(key);
+        waitMs = Math.min(waitMs, at - now);
+      } else if (!state.mayRemove(key, rollout)) {
+        state.permitRemoval(key, rollout);
+        this.gate.notify(key);
+      }
     }
+    return waitMs;
   }
 }

@@ -6,7 +6,7 @@ import type { RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import { STOCK_TAINTS } from '../api/well-known.js';
 import type { CachedObject } from '../hub/cached-object.js';
-import { sameDigests } from '../hub/cached-policy.js';
+import { digestOf, sameDigests } from '../hub/cached-policy.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
 import { clusterLabels } from '../placement/overrides.js';
@@ -69,6 +69,14 @@ export function observedPolicies(
       return generation === undefined ? [] : [{ name: root.name, generation }];
     }),
   );
+}
+
+/** It covers the patches for clusters that are not placed now. A patch may hold a secret, so only versions count. */
+export function observedOverrides({ cache }: Sources, roots: readonly ObjectName[]): string {
+  const versions = roots
+    .flatMap((root) => cache.overrides.store.by('root', keyOf(root)))
+    .flatMap(({ uid, generation, patching }) => (patching ? [`${uid} ${generation}`] : []));
+  return digestOf(versions.sort()).slice(0, 16);
 }
 
 /** A replica that cannot be built for now is taken to be as it was. */
@@ -202,13 +210,18 @@ export function lostClusters(
     .map((cluster) => ({ ...cluster, isLost: true }));
 }
 
-/** The replicas of these roots that exist, and whether a plan wants each. */
-export function replicasOf(
-  { cache, plans }: Sources,
-  roots: readonly ObjectName[],
-): { readonly key: string; readonly cluster: string; readonly policy: string; readonly isWanted: boolean }[] {
+export interface ExistingReplica {
+  readonly key: string;
+  readonly cluster: string;
+  readonly policy: string;
+  readonly isWanted: boolean;
+  readonly requiresRollout: boolean;
+}
+
+export function replicasOf({ cache, plans }: Sources, roots: readonly ObjectName[]): ExistingReplica[] {
   return roots.flatMap((root) => {
     const targets = plans.replanIfStale(keyOf(root))?.placement.targets;
+    const requiresRollout = cache.requirementOf(root) !== undefined;
     return cache.policies.store
       .by('name', replicaNameOf(root))
       .filter(
@@ -220,6 +233,7 @@ export function replicasOf(
         cluster: replica.namespace,
         policy: root.name,
         isWanted: targets?.has(replica.namespace) ?? false,
+        requiresRollout,
       }));
   });
 }

@@ -69,3 +69,23 @@ export function decideRemovals(
     memory: { recent: isApproved ? new Map() : recent, listed: { id, keys: new Set(unwanted) } },
   };
 }
+
+/**
+ * `kubectl delete` and `kubectl replace --force` take a policy and its rollout away one after the other. Where a
+ * rollout is required, a removal waits this long, so that it does not slip through between the two.
+ */
+const REQUIRED_DELAY_MS = 5000;
+
+/** By replica key: when each of these unwanted replicas may go. `earlier` is the last pass's result. */
+export function removalTimes(
+  unwanted: readonly { readonly key: string; readonly requiresRollout: boolean }[],
+  earlier: ReadonlyMap<string, number>,
+  now: number,
+): ReadonlyMap<string, number> {
+  return new Map(
+    unwanted.map(({ key, requiresRollout }) => [
+      key,
+      requiresRollout ? (earlier.get(key) ?? now + REQUIRED_DELAY_MS) : now,
+    ]),
+  );
+}

@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { stringAt } from '../api/json.js';
+import { jsonEqual, stringAt } from '../api/json.js';
 import { compareText } from '../api/object.js';
 import { SECRETS } from '../api/resources.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
@@ -61,6 +61,32 @@ export function departedOf(
   return departed;
 }
 
+type Observed = Pick<RolloutStatus, 'observedPolicies' | 'observedOverrides'>;
+
+/** Whether a policy's spec or an override was edited. A status of an earlier release says nothing of overrides. */
+export function wasEdited(
+  before: RolloutStatus,
+  { observedPolicies = [], observedOverrides }: Observed,
+): boolean {
+  if (before.revision === 0) return false;
+  return (
+    observedPolicies.some((policy) => !before.observedPolicies?.some((old) => jsonEqual(old, policy))) ||
+    (before.observedOverrides ?? observedOverrides) !== observedOverrides
+  );
+}
+
+function nextRevision({ revision, completedRevision }: RolloutStatus, usedUpTo: number): number {
+  return Math.max(revision, completedRevision, usedUpTo) + 1;
+}
+
+/** For an edit that changes no present cluster while a revision is under way. Only the approvals start over. */
+export function renumbered(status: RolloutStatus, usedUpTo: number): RolloutStatus {
+  const waves = status.waves?.map((wave) =>
+    wave.approval && wave.approval !== 'Due' ? { ...wave, approval: 'Owed' as const } : wave,
+  );
+  return { ...status, revision: nextRevision(status, usedUpTo), waves };
+}
+
 interface Succession {
   /** The highest revision that an approval or a receipt names. A recreated rollout must not count up to it again. */
   readonly usedUpTo?: number;
@@ -77,11 +103,7 @@ export function superseded(
   status: RolloutStatus,
   { usedUpTo = 0, waves, mayBeNoEdit }: Succession,
 ): RolloutStatus {
-  const next = {
-    ...status,
-    revision: Math.max(status.revision, status.completedRevision, usedUpTo) + 1,
-    waves,
-  };
+  const next = { ...status, revision: nextRevision(status, usedUpTo), waves };
   const keepsHalt = mayBeNoEdit && status.failures?.some(({ reason }) => reason === 'Unreachable') === true;
   return keepsHalt ? next : { ...next, timedOut: undefined, failed: 0, failures: undefined };
 }

@@ -12,7 +12,7 @@ import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
 import { decryptsTo, rotateKey } from '../support/keys.js';
 import { binding, policy, policySet, secret, selecting, setSubject } from '../support/objects.js';
 import { valued, valueOf, warningsOn } from '../support/rendered.js';
-import { canaryThenProd, govern, holding, rollout, stageIn } from '../support/rollout.js';
+import { canaryThenProd, govern, holding, rollout, RolloutDriver, stageIn } from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 import { command } from '../unit/preview/command.js';
 
@@ -143,6 +143,20 @@ describe('a policy that is deleted together with its rollout', () => {
     await scene.placedOn('p', []);
   });
 
+  it('loses no replica in between, though the rollout has no maxRemovals and goes last', async () => {
+    const { scene, p, a, b } = await stage();
+    const manifests = [policy('p', holding('v1'), REQUIRING), binding('p', 'p', ['p']), rollout('p')];
+    await scene.create(selecting('p', [a, b]), manifests);
+    await p.shows({ phase: 'Complete', policies: ['p'] });
+    await records(scene, 'Policy');
+    await world.expectNoWrites([a, b], async () => {
+      for (const { resource } of manifests) await scene.delete(resource, 'p');
+      await warns(scene, 'is not withdrawn');
+      await scene.create(manifests.toReversed());
+      await p.shows({ phase: 'Complete', observedPolicies: [{ name: 'p' }] });
+    });
+  });
+
   it('can have its replicas deleted by hand', async () => {
     const { scene } = await deleteAll();
     const selector = `${LABELS.rootPolicy}=${scene.replicaName('p')}`;
@@ -168,4 +182,25 @@ it('outlives a set that is deleted with its rollout, until the policy says other
   await scene.placedOn('p', [a, b]);
   await scene.patch(POLICIES, 'p', { metadata: requiring('false') });
   await scene.placedOn('p', []);
+});
+
+it('holds a change while its policy moves from one set to another', async () => {
+  const { scene, p, a, b } = await stage();
+  const ofSet = (name: string) =>
+    rollout(name, { targetRef: { kind: 'PolicySet', name }, ...canaryThenProd(scene) });
+  await scene.place(policy('p', holding('v1')));
+  await p.succeeds('v1', a, b);
+  await scene.create(
+    policySet('old', ['p'], undefined, REQUIRING),
+    policySet('new', [], undefined, REQUIRING),
+  );
+  await scene.create(ofSet('old'), ofSet('new'));
+  await records(scene, 'PolicySet/old');
+  await p.edit('v2');
+  await p.succeeds('v2', a);
+  await scene.patch(POLICY_SETS, 'old', { spec: { policies: [] } });
+  await warns(scene, 'when that dropped the policy');
+  await scene.patch(POLICY_SETS, 'new', { spec: { policies: ['p'] } });
+  await new RolloutDriver(scene, 'new').shows({ phase: 'AwaitingApproval' });
+  expect(valueOf(await scene.replica('p', b))).toBe('v1');
 });

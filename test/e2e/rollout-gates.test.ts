@@ -143,6 +143,30 @@ describe.concurrent('an approval', () => {
     await p.reaches('v1', b);
   });
 
+  it.for(['was added after it', 'waited under an earlier rollout'])(
+    'does not cover an override for an absent cluster that %s',
+    async (when) => {
+      const { scene, p, a, b } = await stage();
+      const spec = { waves: [wave('all', [a, b], MANUAL)] };
+      await scene.create(rollout('p', spec));
+      await scene.place(policy('p', holding('v1')), [a]);
+      const approved = await p.approve('all');
+      await p.succeeds('v1', a);
+      await p.shows({ phase: 'Complete' });
+      await scene.create(override('o', [b], replacing('patched')));
+      await p.shows({ phase: 'Complete', revision: approved + 1 });
+      if (when.includes('earlier')) {
+        await recreate(p, spec);
+        await p.shows({ phase: 'Complete' });
+      }
+      await scene.decide('p', [a, b]);
+      await p.shows({ phase: 'AwaitingApproval' });
+      await scene.placedOn('p', [a]);
+      await p.approve('all');
+      await p.reaches('patched', b);
+    },
+  );
+
   it('is not needed to repair a replica whose content has not changed', async () => {
     const { scene, p, a, b } = await stage();
     await govern(p, canaryThenProd(scene));

@@ -340,6 +340,7 @@ describe('with no operator to write the status', () => {
       fingerprint: 'f',
       policies: ['app'],
       observedPolicies: [{ name: 'app', generation: 1 }],
+      observedOverrides: 'o',
       failed: 1,
       failures: [{ cluster: 'east', policy: 'app', reason: 'NonCompliant', message: 'no quota' }],
       timedOut: true,

@@ -351,7 +351,12 @@ describe("the standalone syncer, on a member whose admission policy quotes each 
       manifest(kind('ValidatingAdmissionPolicy', 'validatingadmissionpolicies'), 'quote', {
         spec: {
           matchConstraints: { resourceRules, namespaceSelector },
-          validations: [{ expression: 'false', messageExpression: "'it has ' + string(object.data.k)" }],
+          validations: [
+            {
+              expression: 'false',
+              messageExpression: "'it has ' + string(object.data.k).replace('\\n', ' ')",
+            },
+          ],
         },
       }),
       manifest(kind('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings'), 'quote', {

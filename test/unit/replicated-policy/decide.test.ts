@@ -41,7 +41,7 @@ test.each([
     { requirement: requirement('deleted') },
     'RolloutRequired waiting',
   ],
-  ['that set has dropped it', v2, { requirement: requirement('dropped') }, 'write bare'],
+  ['that set has dropped it', v2, { requirement: requirement('dropped') }, 'RolloutRequired waiting'],
   ['only bookkeeping differs', v1, { rollout: rolloutOf({ paused: true }) }, 'write 1'],
   ['the rollout has only brakes', v2, { rollout: rolloutOf({ maxRemovals: 0 }) }, 'write bare'],
   ['it has no permit', v2, { rollout: rolloutOf({ waves }) }, 'AwaitingTurn waiting'],

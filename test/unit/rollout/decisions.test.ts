@@ -9,7 +9,7 @@ import { contentDigestOf, reencrypted } from '../../../src/replicated-policy/con
 import { marksFor } from '../../../src/replicated-policy/report-marks.js';
 import { decideRollout } from '../../../src/rollout/decide.js';
 import { decideRemovals } from '../../../src/rollout/removals.js';
-import { hasChanged, superseded } from '../../../src/rollout/revision.js';
+import { fingerprintOf, hasChanged, renumbered, superseded } from '../../../src/rollout/revision.js';
 import { definition, templates } from '../../support/objects.js';
 
 const NOW = Date.UTC(2030, 0, 1);
@@ -276,4 +276,34 @@ test.each([
   const status = { details: [{ templateMeta: { name: 'settings' }, history }] };
   const before = { replica: replica(1, ['unmet', 'met']), status, receipt: undefined };
   expect('settings' in marksFor(replica(value, names), before, [])).toBe(owes);
+});
+
+test("the first release's fingerprints still hold, so an upgrade begins no revision", () => {
+  const [key, iv] = [Buffer.alloc(32, 1), Buffer.alloc(16, 2)];
+  const annotations = { [ANNOTATIONS.encryptionIv]: iv.toString('base64') };
+  const spec = (value, metadata) => ({
+    disabled: false,
+    'policy-templates': [{ objectDefinition: { metadata, spec: { value } } }],
+  });
+  const replicas = [
+    { namespace: 'a', name: 'n.p', spec: spec('plain', {}) },
+    {
+      namespace: 'b',
+      name: 'n.p',
+      annotations,
+      spec: spec(encrypt(Buffer.from('sealed'), key, iv), { annotations }),
+    },
+  ];
+  const digests = new Map(replicas.map((replica) => [replica.namespace, contentDigestOf(replica, [key])]));
+  // This is what commit a9a7e53 gives.
+  expect(fingerprintOf(new Map([['p', digests]]), 'key')).toBe('XC7u_f_n9Yo03tv8jhcncz');
+});
+
+test('an edit that changes no present cluster releases nothing that a lost canary holds', () => {
+  const { status } = rolloutOf({}, { waves: [{ name: 'canary', phase: 'Progressing' }] });
+  const rollout = rolloutOf({ waves }, renumbered(status, 0));
+  expect(decide(rollout, [cluster('z', 'remaining', 'waiting')])).toMatchObject({
+    granted: [],
+    status: { revision: 3 },
+  });
 });
