@@ -145,13 +145,16 @@ function* history({ ledger, seen }: Evidence): Iterable<string> {
     `${row.replica} ${row.compliance}; ${row.message}`;
   const events = seen.history.filter(({ compliance }) => compliance !== 'Disabled');
   // An operator that cannot tell which secrets a replica had records the event, and withholds its message.
-  const hadSecrets = (replica: string) =>
+  // It cannot tell that either of a spec that it did not write and that has no history id.
+  const mayHaveHadSecrets = (replica: string) =>
+    ledger.blinded ||
+    ledger.byHand.size > 0 ||
     ledger.timeline.models(0, ledger.timeline.now).some(({ policies }) => {
       const policy = policies.get(replica.split('/')[1] ?? '');
       return policy?.reads === 'secret' || policy?.random === 'protected';
     });
   const withheld = events.filter(
-    ({ message, replica }) => message.startsWith('[withheld') && hadSecrets(replica),
+    ({ message, replica }) => message.startsWith('[withheld') && mayHaveHadSecrets(replica),
   );
   const recorded = events.filter((row) => !withheld.includes(row)).map(lineOf);
   for (const report of ledger.reports) {
