@@ -50,15 +50,11 @@ function templatesOf(replica: JsonObject, root: PolicySpec): Template[] {
     const refused = isTemplateError({ compliance: 'NonCompliant', message });
     const redact = reportRedactorOf(replica, root, name);
     const hubError = hubErrorOf(definition);
+    const clusterError = refused ? redact(message) : undefined;
     return {
       name,
       compliance,
-      error:
-        hubError === undefined
-          ? refused
-            ? redact(message)
-            : undefined
-          : redactText(hubError, typedSecretsOf(definition ?? null)),
+      error: hubError === undefined ? clusterError : redactText(hubError, typedSecretsOf(definition ?? null)),
       messages: history.map((entry) => ({
         time: entry.lastTimestamp ?? undefined,
         text: redact(entry.message),

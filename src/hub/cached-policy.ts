@@ -88,6 +88,11 @@ export function sameDigests(left: Digests | undefined, right: CachedPolicy | und
   );
 }
 
+/** A policy that is missing, or is no replica, carries none. */
+export function carriedIdsOf(policy: CachedPolicy | undefined): CarriedIds {
+  return policy?.kind === 'labelled' ? policy : { parentId: undefined, templateIds: undefined };
+}
+
 /** A real violation is never hidden behind another template's error. */
 function failsByTemplateError(replica: JsonObject, compliant: Compliance | undefined): boolean {
   const details = compliant === 'NonCompliant' ? valueAt(replica, 'status', 'details') : undefined;

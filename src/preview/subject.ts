@@ -4,7 +4,7 @@ import { keyOf } from '../api/object.js';
 import { parsePolicy, type Policy } from '../api/policy.js';
 import { POLICIES, SERVICE_ACCOUNTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
-import { cachePolicy, sameDigests } from '../hub/cached-policy.js';
+import { cachePolicy, carriedIdsOf, sameDigests } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import { holdReasons } from '../placement/hold.js';
 import type { Placement, Target } from '../placement/resolve.js';
@@ -129,8 +129,7 @@ export class Subject {
       return found('gain', notes, addition(preview));
     }
 
-    const carried = existing.kind === 'labelled' ? existing : { parentId: undefined, templateIds: undefined };
-    const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carried));
+    const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carriedIdsOf(existing)));
     if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
 
     const old = parsePolicy(replica);

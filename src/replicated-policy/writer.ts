@@ -7,7 +7,7 @@ import { ANNOTATIONS } from '../api/well-known.js';
 import { parseIv } from '../encryption/cipher.js';
 import type { ClusterKeys } from '../encryption/cluster-keys.js';
 import type { KeyCache } from '../encryption/key-cache.js';
-import { sameDigests, type CachedPolicy } from '../hub/cached-policy.js';
+import { carriedIdsOf, sameDigests, type CachedPolicy } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { Receipt } from '../hub/receipt.js';
@@ -20,8 +20,6 @@ import type { LiveReplica } from './live-replica.js';
 import { recordedOriginOf, renderedFromOf } from './origin.js';
 import type { Render } from './renderer.js';
 import { sendReplica, type RootRef } from './send.js';
-
-const NO_IDS = { parentId: undefined, templateIds: undefined };
 
 /** A render under its cluster's present key and IV, and with its history ids. */
 export interface Draft extends Render {
@@ -110,7 +108,7 @@ export class ReplicaWriter {
     // Without the database, a replica keeps the ids that still stand for the same thing.
     const ids =
       (await this.#history?.idsFor(replica, render.exposedSecrets)) ??
-      idsToKeep(replica, existing?.kind === 'labelled' ? existing : NO_IDS);
+      idsToKeep(replica, carriedIdsOf(existing));
     const secretPositions = this.#marksSecrets
       ? secretPositionsOf(replica.spec, render.exposedSecrets)
       : undefined;

@@ -38,7 +38,7 @@ export function factsOfSpec(spec: JsonObject): SpecFacts | undefined {
   return isSecret ? { typed, hasUnknown } : undefined;
 }
 
-export function isChecked(metadata: Json): boolean {
+function isChecked(metadata: Json): boolean {
   return valueAt(metadata, CHECKED_KEY) === true;
 }
 
