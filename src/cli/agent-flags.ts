@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { LogLevel } from '../runtime/logger.js';
-import { listFlag, parseLogLevel } from './flag-values.js';
+import { listFlag, parseLogLevel, pruneDelayFlag } from './flag-values.js';
 import { untilInterrupted } from './interrupt.js';
 
 const EXAMPLES = `
@@ -15,6 +15,7 @@ export interface AgentFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly templateFunctionDenylist: readonly string[];
+  readonly pruneDelay?: number;
   readonly logLevel: LogLevel;
   readonly logEncoder: 'console' | 'json';
 }
@@ -31,6 +32,7 @@ export function addAgentCommand(program: Command): void {
     )
     .option('--context <name>', "the context to use in the member's kubeconfig")
     .addOption(listFlag('template-function-denylist', 'template functions to refuse, separated by commas'))
+    .addOption(pruneDelayFlag())
     .option('--log-level <level>', 'debug, info, warn or error', parseLogLevel, 'info')
     .addOption(
       new Option('--log-encoder <format>', 'how to write the log')

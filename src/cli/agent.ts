@@ -13,7 +13,14 @@ export async function runAgent(flags: AgentFlags, signal: AbortSignal): Promise<
   const log = createLogger({ level: flags.logLevel, encoder: flags.logEncoder });
   const member = await connectionFromContext(findContext(flags));
   const providers = builtInProviders({ ...DEFAULT_OPTIONS.templates, denylist });
-  const agent = await startAgent({ cluster, hubKubeconfig, member, log, providers });
+  const agent = await startAgent({
+    cluster,
+    hubKubeconfig,
+    member,
+    log,
+    providers,
+    pruneDelayMs: flags.pruneDelay,
+  });
   await whenAborted(signal);
   log.info('Stopping');
   await agent.stop();

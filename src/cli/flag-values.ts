@@ -92,3 +92,11 @@ export function parseAge(text: string): number {
     throw new InvalidArgumentError('Use a duration such as 90d, 12h or 1h30m.');
   return Number(seconds) * 1000;
 }
+
+/** Its value is in milliseconds, and absent for the default. */
+export function pruneDelayFlag(): Option {
+  return new Option(
+    '--prune-delay <duration>',
+    'how long an object on a member must be unwanted before it is pruned (default: 15s)',
+  ).argParser(parseAge);
+}

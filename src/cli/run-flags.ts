@@ -12,6 +12,7 @@ import {
   parseIndex,
   parseLogLevel,
   parsePort,
+  pruneDelayFlag,
 } from './flag-values.js';
 import { templateFlags, type TemplateFlags } from './template-flags.js';
 
@@ -24,6 +25,7 @@ export interface RunFlags extends TemplateFlags {
   readonly metricsCertDir: string;
   readonly leaderElect: boolean;
   readonly standalone: boolean;
+  readonly pruneDelay?: number;
   readonly shards: number;
   readonly shard: number;
   readonly operatorNamespace?: string;
@@ -102,6 +104,7 @@ export function addRunFlags(command: Command): Command {
       'also schedule Placements, and govern the clusters that SyncTargets name',
       false,
     ),
+    pruneDelayFlag(),
     countFlag('shards', 'how many shards split the root policies', 1),
     new Option('--shard <index>', 'which shard this is, from 0').argParser(parseIndex).default(0),
     new Option(

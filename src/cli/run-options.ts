@@ -21,7 +21,7 @@ export function operatorOptionsOf(
     metricsCertDir: flags.secureMetrics ? flags.metricsCertDir : undefined,
     leaderElection: flags.leaderElect ? { namespace } : undefined,
     sharding: shardingOf(flags),
-    standalone: flags.standalone ? { namespace } : undefined,
+    standalone: flags.standalone ? { namespace, pruneDelayMs: flags.pruneDelay } : undefined,
     webhooks: webhookAddress
       ? { address: webhookAddress, certDir: flags.webhookCertDir, namespace, extraHosts: flags.webhookHosts }
       : undefined,

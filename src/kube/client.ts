@@ -22,6 +22,11 @@ interface WriteOptions extends CallOptions {
   readonly dryRun?: boolean;
 }
 
+interface DeleteOptions extends CallOptions {
+  /** Without it, some kinds, such as Job, leave their dependents behind. */
+  readonly propagationPolicy?: 'Background';
+}
+
 export interface ListOptions extends Selection, CallOptions {
   readonly metadataOnly?: boolean;
   readonly pageSize?: number;
@@ -170,9 +175,10 @@ export class KubeClient {
   async delete(
     resource: Resource,
     target: Target & { readonly uid?: string; readonly resourceVersion?: string },
-    { signal }: CallOptions = {},
+    { signal, propagationPolicy }: DeleteOptions = {},
   ): Promise<JsonObject | undefined> {
-    const body = encodeJson({ preconditions: { uid: target.uid, resourceVersion: target.resourceVersion } });
+    const preconditions = { uid: target.uid, resourceVersion: target.resourceVersion };
+    const body = encodeJson({ preconditions, propagationPolicy });
     const answer = await unlessNotFound(
       this.request({ method: 'DELETE', path: objectPath(resource, target), body, signal }),
     );

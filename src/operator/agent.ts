@@ -30,6 +30,8 @@ export interface AgentOptions {
   readonly clock?: Clock;
   /** They come before the built-in ones. */
   readonly providers?: readonly Provider[];
+  /** How long an object on a member must have been unwanted before it is pruned. 15 seconds by default. */
+  readonly pruneDelayMs?: number;
 }
 
 export interface Agent {
@@ -55,6 +57,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     hub,
     member,
     providers,
+    pruneDelayMs: options.pruneDelayMs,
     periodMs: () => periodMs,
     onChange: () => {
       if (link.observation?.state !== reportedState) pause?.abort();

@@ -26,6 +26,8 @@ export interface OperatorOptions {
     readonly namespace: string;
     /** They come before the built-in ones. */
     readonly providers?: readonly Provider[];
+    /** How long an object on a member must have been unwanted before it is pruned. 15 seconds by default. */
+    readonly pruneDelayMs?: number;
   };
   readonly webhooks?: WebhookOptions;
   /** Without it, there is no dashboard. */

@@ -19,12 +19,12 @@ export async function watchStandalone(
       import('../standalone/sync-target/controller.js'),
       import('../standalone/providers/built-in.js'),
     ]);
-  const { namespace } = standalone;
+  const { namespace, pruneDelayMs } = standalone;
   const scheduling = watchScheduling(client, informers);
   const targets = watchSyncTargets(client, informers, namespace);
   const providers = [...(standalone.providers ?? []), ...builtInProviders(templates)];
   return (leading) => ({
     scheduler: new Scheduler(leading, scheduling),
-    syncTargets: new SyncTargetController(leading, targets, { namespace, providers }),
+    syncTargets: new SyncTargetController(leading, targets, { namespace, providers, pruneDelayMs }),
   });
 }

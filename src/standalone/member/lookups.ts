@@ -6,20 +6,20 @@ import { isNotFound, hasStatus } from '../../kube/errors.js';
 import { matchesLabels, parseLabelSelector } from '../../api/label-selector.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../../templates/environment.js';
 import { lookupsByAsking } from '../../templates/resolvers/asking.js';
-import { isTransient, notServed } from '../../templates/resolvers/failures.js';
-import type { Member, MemberReader } from '../providers/provider.js';
+import { notServed } from '../../templates/resolvers/failures.js';
+import type { Evaluation, MemberReader } from '../providers/provider.js';
+import { isRefusal } from './outage.js';
 
 /** Unlike on the hub, it is the policy's violation: the member may never serve the kind. */
 function missingKind(): LookupError {
   return new LookupError('unsupported', notServed().message);
 }
 
-/** A 401 is about the credential and not the query, so it counts as an outage. */
 function lookupErrorOf(error: unknown): LookupError {
   if (error instanceof LookupError) return error;
   if (isNotFound(error)) return missingKind();
   if (hasStatus(error, 403)) return new LookupError('refused', messageOf(error), { cause: error });
-  const code = isTransient(error) || hasStatus(error, 401) ? 'transient' : 'unsupported';
+  const code = isRefusal(error) || error instanceof RangeError ? 'unsupported' : 'transient';
   return new LookupError(code, messageOf(error), { cause: error });
 }
 
@@ -41,7 +41,10 @@ async function find(
 }
 
 /** A member as its templates see it. It remembers every answer, so make one for each evaluation. */
-export function lookupsThrough(member: Member, reader: MemberReader): LookupSource {
+export function lookupsThrough(
+  { member }: Pick<Evaluation, 'member' | 'clusterClaims'>,
+  reader: MemberReader,
+): LookupSource {
   return lookupsByAsking({
     async resourceOf(apiVersion, kind) {
       const resource = await member.resourceOf(apiVersion, kind);

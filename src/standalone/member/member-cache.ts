@@ -1,4 +1,4 @@
-import { jsonEqual, type JsonObject } from '../../api/json.js';
+import { isJsonArray, jsonEqual, valueAt, type JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
 import { Discovery } from '../../kube/discovery.js';
@@ -7,6 +7,7 @@ import type { Member, MemberReader } from '../providers/provider.js';
 import type { NeededApi } from '../syncer/options.js';
 import { asSeen, isVisible, type MemberCacheOptions } from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
+import { unlessMemberIsDown } from './outage.js';
 
 interface TrackedMember extends Member {
   /** Lets go of what the reader's previous evaluation read and this one did not. Call it on every path. */
@@ -50,6 +51,7 @@ export class MemberCache {
   track(reader: string, signal: AbortSignal, fresh = false): TrackedMember {
     const { client } = this.#options;
     const reads = noReads();
+    const ask = <T>(request: Promise<T>): Promise<T> => unlessMemberIsDown(client, request, signal);
     const live = this.#liveReader(signal);
     const follow = (resource: Resource, scope: ObjectName): Interest['feed'] | undefined => {
       signal.throwIfAborted();
@@ -82,19 +84,34 @@ export class MemberCache {
       resourceOf: async (apiVersion, kind) => {
         const key = `${apiVersion} ${kind}`;
         reads.apis.set(key, { apiVersion, kind, state: 'Pending' });
-        const resource = await this.#discovery.find(apiVersion, kind);
+        const resource = await ask(this.#discovery.find(apiVersion, kind));
         reads.apis.set(key, { apiVersion, kind, state: resource ? 'Accepted' : 'Incompatible' });
         return resource;
       },
-      create: async (resource, object) =>
-        recorded(resource, await client.create(resource, object, { signal, strict: true })),
+      managedFieldsOf: async (resource, name) => {
+        const object = await ask(
+          client.get(resource, scopeOf(resource, name), { signal, metadataOnly: true }),
+        );
+        const managedFields = valueAt(object, 'metadata', 'managedFields');
+        return isJsonArray(managedFields) ? managedFields : [];
+      },
+      create: async (resource, object, { dryRun } = {}) => {
+        const answer = await ask(client.create(resource, object, { signal, strict: true, dryRun }));
+        return dryRun ? asSeen(resource, answer) : recorded(resource, answer);
+      },
       update: async (resource, object, { dryRun } = {}) => {
-        const answer = await client.update(resource, object, { signal, strict: true, dryRun });
+        const answer = await ask(client.update(resource, object, { signal, strict: true, dryRun }));
         return dryRun ? asSeen(resource, answer) : recorded(resource, answer);
       },
       delete: async (resource, { namespace, name, uid, resourceVersion }) => {
         if (!uid) throw new Error('nothing on a member is deleted without its uid');
-        const held = await client.delete(resource, { namespace, name, uid, resourceVersion }, { signal });
+        const held = await ask(
+          client.delete(
+            resource,
+            { namespace, name, uid, resourceVersion },
+            { signal, propagationPolicy: 'Background' },
+          ),
+        );
         if (held) recorded(resource, held);
         for (const { informer } of held ? [] : this.#feeds.covering(resource, { namespace, name }))
           informer.recordDeletion({ namespace, name, uid, resourceVersion: '' });
@@ -117,11 +134,16 @@ export class MemberCache {
     const { client } = this.#options;
     return {
       get: async (resource, name) => {
-        const object = await client.get(resource, scopeOf(resource, name), { signal });
+        const object = await unlessMemberIsDown(
+          client,
+          client.get(resource, scopeOf(resource, name), { signal }),
+          signal,
+        );
         return object && isVisible(object) ? asSeen(resource, object) : undefined;
       },
       list: async (resource, namespace) => {
-        const objects = await client.list(resource, { namespace, signal }).catch((error: unknown) => {
+        const listing = client.list(resource, { namespace, signal });
+        const objects = await unlessMemberIsDown(client, listing, signal).catch((error: unknown) => {
           if (isNotFound(error)) this.#discovery.forget(resource.apiVersion);
           throw error;
         });

@@ -13,8 +13,9 @@ import {
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { decryptedValuesOf } from '../../encryption/open.js';
 import { digestOf } from '../../hub/cached-policy.js';
-import { hasStatus } from '../../kube/errors.js';
+import { isConflict } from '../../kube/errors.js';
 import { redactReport, reportSecretsOf } from '../../redaction/reports.js';
+import { isRefusal } from '../member/outage.js';
 import { RECHECK_MS, type Evaluation, type Report, type Verdict } from './provider.js';
 import { relayed } from './relay.js';
 import { nameClash, templateError } from './reports.js';
@@ -49,7 +50,7 @@ export async function passThrough(evaluation: Passage): Promise<Verdict> {
       return failed(`policy-template kind is not supported: ${gvk}`);
     return await apply(resource, evaluation);
   } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
+    if (!isRefusal(error) || isConflict(error)) throw error;
     return failed(`Failed to get the object in the policy template: ${messageOf(error)}`);
   }
 }
@@ -125,7 +126,8 @@ async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> 
   const { namespace, name } = versionOf(wanted);
   let live = await member.watched.get(resource, { namespace, name });
   const owner = stringAt(live, 'metadata', 'labels', OWNER_LABEL);
-  if (live && owner !== replica)
+  const isInherited = live && evaluation.inherit?.(versionOf(live).uid) !== undefined;
+  if (live && owner !== replica && !isInherited)
     return { reports: [nameClash(resource.kind, name, owner)], againAfterMs: RECHECK_MS, owned: [] };
   try {
     if (!live && namespace && !(await member.live.get(NAMESPACES, { namespace: '', name: namespace })))
@@ -139,7 +141,7 @@ async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> 
       live = await member.update(resource, { ...wanted, metadata, status: live.status });
     }
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 404, 405, 422)) throw error;
+    if (!isRefusal(error) || isConflict(error)) throw error;
     return failed(
       `Failed to ${live ? `update policy template ${name}` : 'create policy template'}: ${messageOf(error)}`,
     );
@@ -147,7 +149,7 @@ async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> 
   const { apiVersion, kind } = resource;
   return {
     reports: relayed(resource, live).map((report) => redacted(report, evaluation)),
-    owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid }],
+    owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid, created: true }],
     state: stateOf(wanted, live),
   };
 }

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../api/json.js';
+import type { Json, JsonObject } from '../../api/json.js';
 import type { ObjectName } from '../../api/object.js';
 import type { Compliance } from '../../api/policy.js';
 import type { Resource } from '../../api/resources.js';
@@ -15,7 +15,10 @@ export interface MemberReader {
   list(resource: Resource, namespace: string): Promise<readonly JsonObject[]>;
 }
 
-/** A member cluster, for the length of one evaluation. Writes use strict field validation. */
+/**
+ * A member cluster, for the length of one evaluation. Writes use strict field validation. A request rejects with
+ * the server's own error only if the member is otherwise answering, and else with a connection error.
+ */
 export interface Member {
   /** `undefined` where the member does not serve the kind. */
   resourceOf(apiVersion: string, kind: string): Promise<ServedResource | undefined>;
@@ -23,14 +26,23 @@ export interface Member {
   readonly watched: MemberReader;
   /** Always asks the server, and follows nothing. */
   readonly live: MemberReader;
-  create(resource: Resource, object: JsonObject): Promise<JsonObject>;
+  /** The object's `managedFields` as the server has them now, which the readers leave out. */
+  managedFieldsOf(resource: Resource, name: ObjectName): Promise<readonly Json[]>;
+  create(
+    resource: Resource,
+    object: JsonObject,
+    options?: { readonly dryRun?: boolean },
+  ): Promise<JsonObject>;
   /** Holds only for the object's `resourceVersion`. */
   update(
     resource: Resource,
     object: JsonObject,
     options?: { readonly dryRun?: boolean },
   ): Promise<JsonObject>;
-  /** Only the object with this uid, and this version if one is given. Resolves to false while a finalizer holds it. */
+  /**
+   * Deletes only the object with this uid, and this version if one is given. Its dependents follow in the
+   * background. Resolves to false while a finalizer holds it.
+   */
   delete(
     resource: Resource,
     object: ObjectName & { readonly uid: string; readonly resourceVersion?: string },
@@ -44,6 +56,10 @@ export type OwnedObject = Readonly<{
   namespace: string;
   name: string;
   uid: string;
+  /** A policy made it. Otherwise it counts as having been there before. */
+  created?: boolean;
+  /** Its name or namespace was made from a secret, and goes in no message. */
+  nameIsSensitive?: boolean;
 }>;
 
 export interface Report {
@@ -67,6 +83,8 @@ export interface Evaluation {
   readonly keys: readonly Uint8Array[];
   /** The Secret values that stand in the definition in clear. They must not reach the provider's state. */
   readonly secrets?: readonly string[];
+  /** The claims of the cluster's ManagedCluster, by name. A change to them evaluates again. */
+  readonly clusterClaims?: () => Promise<ReadonlyMap<string, string>>;
   readonly now: number;
   readonly log: Logger;
   readonly signal: AbortSignal;
@@ -75,6 +93,11 @@ export interface Evaluation {
    * definition came from a cache.
    */
   readonly isCurrent: () => Promise<boolean>;
+  /**
+   * Says that the template wants the object with this uid. If a template has given that object up, it is returned,
+   * and becomes this template's once the verdict lists it as owned.
+   */
+  readonly inherit?: (uid: string) => OwnedObject | undefined;
   /** Keeps the record of something done, such as a creation, even if the evaluation goes on to reject. */
   readonly remember: (progress: Pick<Verdict, 'state' | 'owned'>) => void;
 }
@@ -98,6 +121,8 @@ export interface Verdict {
 /** Evaluates one kind of policy template on a member. */
 export interface Provider {
   handles(apiVersion: string, kind: string): boolean;
+  /** If true, a member that serves the kind has its own controller for it, and gets the template passed through. */
+  readonly unlessServed?: boolean;
   /** False gives up all that the template owns at once, in case it is withdrawn before it is evaluated again. */
   prunes?(definition: JsonObject): boolean;
   /** Rejects if it cannot tell, as when the member does not answer. Nothing is then reported, and it is retried. */

@@ -77,7 +77,7 @@ export class MemberLink {
   }
 
   async #beat(signal: AbortSignal): Promise<void> {
-    const { runtime, cluster, hub, member, providers, onChange, afterProbe } = this.#options;
+    const { runtime, member, onChange, afterProbe } = this.#options;
     const { clock, log } = runtime;
     let report = await probe(member, clock, signal);
     // One lost request is no reason to drop every cache.
@@ -88,7 +88,7 @@ export class MemberLink {
     signal.throwIfAborted();
     if (report.state !== 'Unreachable') this.#heardAt = clock.now();
     if (report.state === 'Ready') {
-      this.#syncer ??= new Syncer({ runtime, cluster, hub, member, providers, onApis: onChange });
+      this.#syncer ??= new Syncer({ ...this.#options, onApis: onChange });
       if (this.#readyProbes++ % PROBES_PER_FACTS === 0) await this.#refreshFacts(signal);
     } else {
       this.#readyProbes = 0;

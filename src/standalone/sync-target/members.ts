@@ -15,6 +15,7 @@ export interface SyncTargetOptions {
   /** The operator's, where the kubeconfig Secrets are. */
   readonly namespace: string;
   readonly providers: readonly Provider[];
+  readonly pruneDelayMs?: number;
 }
 
 /** What is known of each member, and the sessions behind that. Calls for one name must not overlap. */
@@ -85,7 +86,7 @@ export class Members {
 
   async #observePushed(target: SyncTarget): Promise<Observation | undefined> {
     const { name, secretName = '' } = target;
-    const { namespace, providers } = this.#options;
+    const { namespace, providers, pruneDelayMs } = this.#options;
     const secretKey = keyOf({ namespace, name: secretName });
     const secret = this.#cache.secrets.store.get(secretKey);
     if (!secret?.kubeconfig) {
@@ -103,7 +104,10 @@ export class Members {
     }
     await this.drop(name);
     const onChange = (): void => this.#onChange(name);
-    this.#sessions.set(name, new PushSession(this.#hub, { target, secret, kubeconfig, providers, onChange }));
+    this.#sessions.set(
+      name,
+      new PushSession(this.#hub, { target, secret, kubeconfig, providers, pruneDelayMs, onChange }),
+    );
     return undefined;
   }
 

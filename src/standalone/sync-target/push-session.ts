@@ -16,6 +16,7 @@ interface PushSessionOptions {
   readonly secret: KubeconfigSecret;
   readonly kubeconfig: StoredKubeconfig;
   readonly providers: readonly Provider[];
+  readonly pruneDelayMs?: number;
   readonly onChange: () => void;
 }
 
@@ -28,7 +29,8 @@ export class PushSession {
   #target: SyncTarget;
   #secret: KubeconfigSecret;
 
-  constructor(hub: HubContext, { target, secret, kubeconfig, providers, onChange }: PushSessionOptions) {
+  constructor(hub: HubContext, options: PushSessionOptions) {
+    const { target, secret, kubeconfig, providers, pruneDelayMs, onChange } = options;
     const { client } = hub;
     const { clock, log, metrics } = hub.runtime;
     const cluster = target.name;
@@ -44,6 +46,7 @@ export class PushSession {
       hub: client,
       member: this.#member,
       providers,
+      pruneDelayMs,
       periodMs: () => this.#target.heartbeatSeconds * 1000,
       onChange,
       afterProbe: ({ state }, signal) =>

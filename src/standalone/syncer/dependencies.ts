@@ -2,7 +2,7 @@ import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective
 import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import type { Dependency } from '../../api/policy.js';
 import { groupOf, POLICY_GROUP } from '../../api/resources.js';
-import { hasStatus } from '../../kube/errors.js';
+import { isRefusal } from '../member/outage.js';
 import type { Member, Report } from '../providers/provider.js';
 
 /**
@@ -58,16 +58,16 @@ export async function findOnMember(
   cluster: string,
   member: Member,
 ): Promise<Finding> {
-  const resource = await member.resourceOf(apiVersion, kind);
-  const isPolicy = groupOf({ apiVersion }) === POLICY_GROUP && kind.endsWith('Policy');
-  const located = { namespace: isPolicy ? cluster : namespace, name };
-  const canExist = resource && name && (located.namespace || !resource.namespaced);
   try {
+    const resource = await member.resourceOf(apiVersion, kind);
+    const isPolicy = groupOf({ apiVersion }) === POLICY_GROUP && kind.endsWith('Policy');
+    const located = { namespace: isPolicy ? cluster : namespace, name };
+    const canExist = resource && name && (located.namespace || !resource.namespaced);
     const object = canExist ? await member.watched.get(resource, located) : undefined;
     return { kind: 'known', compliance: complianceOfObject(apiVersion, object) };
   } catch (error) {
     // A refusal lasts, and the dependant's last verdict must not stand for as long.
-    if (hasStatus(error, 403)) return { kind: 'faulty', compliance: undefined };
+    if (isRefusal(error)) return { kind: 'faulty', compliance: undefined };
     throw error;
   }
 }

@@ -29,6 +29,8 @@ const recordSchema = z.object({
         namespace: z.string(),
         name: z.string(),
         uid: z.string().min(1),
+        created: z.boolean().optional(),
+        nameIsSensitive: z.boolean().optional(),
       }),
     )
     .readonly(),

@@ -2,6 +2,16 @@ import type { KubeClient } from '../../kube/client.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Provider } from '../providers/provider.js';
 
+export const DEFAULT_PRUNE_DELAY_MS = 15_000;
+
+/** The claims of one cluster's ManagedCluster. */
+export interface ClaimSource {
+  /** Rejects while they are not known. */
+  read(signal: AbortSignal): Promise<ReadonlyMap<string, string>>;
+  /** Calls the listener when they may have changed, and returns the way to stop that. */
+  subscribe(listener: () => void): () => void;
+}
+
 export interface SyncerOptions {
   readonly runtime: Runtime;
   /** The cluster's name, which is also its namespace on the hub. */
@@ -11,6 +21,9 @@ export interface SyncerOptions {
   readonly member: KubeClient;
   /** The first that handles a template's kind gets it. What none handles is passed through to the member. */
   readonly providers: readonly Provider[];
+  /** How long an object must have been unwanted before it is pruned. */
+  readonly pruneDelayMs?: number;
+  readonly claims?: ClaimSource;
   /** Told when `apis` has changed. */
   readonly onApis?: () => void;
 }
@@ -22,10 +35,24 @@ export type NeededApi = Readonly<{
   state: 'Pending' | 'Accepted' | 'Incompatible';
 }>;
 
-/** `undefined` for a kind that is passed through. */
+interface Kind {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+}
+
+/** `undefined` for a kind that may be passed through. */
 export function providerFor(
   { providers }: SyncerOptions,
-  { apiVersion = '', kind = '' }: { readonly apiVersion?: string; readonly kind?: string },
+  { apiVersion = '', kind = '' }: Kind,
 ): Provider | undefined {
-  return providers.find((provider) => provider.handles(apiVersion, kind));
+  const provider = providers.find((candidate) => candidate.handles(apiVersion, kind));
+  return provider?.unlessServed ? undefined : provider;
+}
+
+/** The provider that takes over where the member does not serve a kind that would be passed through. */
+export function fallbackFor(
+  { providers }: SyncerOptions,
+  { apiVersion = '', kind = '' }: Kind,
+): Provider | undefined {
+  return providers.find((candidate) => candidate.unlessServed && candidate.handles(apiVersion, kind));
 }

@@ -23,6 +23,7 @@ export class Standing {
   earlier: readonly Report[] = [];
   /** Monotonic. */
   dueAt = 0;
+  readsClaims = false;
 
   settle(
     template: Template,
@@ -72,9 +73,9 @@ export class Standings {
     return gone;
   }
 
-  allDue(): void {
+  makeDue(applies: (standing: Standing) => boolean): void {
     for (const standings of this.#byReplica.values())
-      for (const standing of standings.values()) standing.dueAt = 0;
+      for (const standing of standings.values()) if (applies(standing)) standing.dueAt = 0;
   }
 
   /** For a dependency on a Policy, or on a template of one. `undefined` if it is on neither. */

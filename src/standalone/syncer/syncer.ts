@@ -39,6 +39,7 @@ export class Syncer {
   readonly #standings = new Standings();
   readonly #events: EventRecorder;
   readonly #controller: Controller;
+  readonly #unsubscribe: (() => void) | undefined;
   #started = false;
 
   constructor(options: SyncerOptions) {
@@ -87,7 +88,11 @@ export class Syncer {
       if (before?.templates !== after?.templates) this.#queueDependants();
     });
     this.#keys.store.subscribe(() => {
-      this.#standings.allDue();
+      this.#standings.makeDue(() => true);
+      this.#queueAll();
+    });
+    this.#unsubscribe = options.claims?.subscribe(() => {
+      this.#standings.makeDue(({ readsClaims }) => readsClaims);
       this.#queueAll();
     });
     this.#controller.queue.add(START);
@@ -105,6 +110,7 @@ export class Syncer {
 
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
+    this.#unsubscribe?.();
     await this.#controller.stop();
     await Promise.all([this.#informers.stop(), this.#cache.stop(), this.#events.stop()]);
   }

@@ -7,10 +7,13 @@ import { findOnMember, MISSING, waitingFor, type Finding, type Waiting } from '.
 import { hubAgrees } from './hub-check.js';
 import type { Inventory, TemplateRecord } from './inventory.js';
 import type { KeyCopy } from './key-copy.js';
-import { providerFor, type SyncerOptions } from './options.js';
+import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
 import type { Replica } from './replica.js';
 import { readerOf, type Standing, type Standings } from './standings.js';
 import type { Template, UsableTemplate } from './templates.js';
+
+/** How soon it is noticed that a member has begun to serve a kind that was evaluated here. */
+const CRD_RECHECK_MS = 60_000;
 
 /** One pass over one replica. */
 export interface Pass {
@@ -87,6 +90,7 @@ async function evaluateIfDue(
   given: TemplateRecord,
 ): Promise<void> {
   const { clock, log } = options.runtime;
+  const { claims } = options;
   const isNew = standing.template !== template || standing.basis !== 'evaluated';
   const now = clock.monotonic();
   if (!isNew && now < standing.dueAt) return;
@@ -105,7 +109,6 @@ async function evaluateIfDue(
   // Claims the name before anything is awaited. A change during the evaluation makes it due again.
   remember({});
   standing.dueAt = Infinity;
-  const provider = providerFor(options, template);
   // A provider redacts what it decrypts or looks up. What stands in the definition in clear is hidden here for all.
   const secrets = [...typedSecretsOf(template.definition), ...replica.lookedUp];
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
@@ -119,12 +122,22 @@ async function evaluateIfDue(
       member,
       keys,
       secrets,
+      clusterClaims:
+        claims &&
+        (() => {
+          standing.readsClaims = true;
+          return claims.read(signal);
+        }),
       now: clock.now(),
       log: log.child({ cluster: options.cluster, policy: replica.name, template: template.name }),
       signal,
       isCurrent: () => hubAgrees(options, inventory, replica.name, replica, signal),
       remember,
     };
+    const fallback = fallbackFor(options, template);
+    const provider =
+      providerFor(options, template) ??
+      (fallback && !(await member.resourceOf(template.apiVersion, template.kind)) ? fallback : undefined);
     const verdict = await (provider
       ? provider.evaluate(evaluation)
       : passThrough({ ...evaluation, copyKey: () => keyCopy.keepCurrent(member, signal) }));
@@ -134,7 +147,11 @@ async function evaluateIfDue(
       message: redactText(report.message, secrets),
     }));
     standing.settle(template, 'evaluated', reports, verdict.inconclusive);
-    standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
+    const afterMs = Math.min(
+      verdict.againAfterMs ?? Infinity,
+      provider?.unlessServed ? CRD_RECHECK_MS : Infinity,
+    );
+    standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + afterMs);
   } catch (error) {
     // The error goes on to the log, and its class decides how it is retried.
     if (error instanceof Error && redactText(error.message, secrets) !== error.message) {

@@ -58,7 +58,7 @@ function environment(target?: TargetObject, reader = READER): ManagedEnvironment
     update: unused,
     delete: unused,
   };
-  return { lookups: lookupsThrough(member, reader), now: Date.now, randomBytes, target };
+  return { lookups: lookupsThrough({ member }, reader), now: Date.now, randomBytes, target };
 }
 
 async function render(value: string, given = environment(), decryption = KEYS): Promise<unknown> {

@@ -150,8 +150,8 @@ export class Templating {
   }
 
   #bind<T>(template: ManagedTemplate<T>, reader: MemberReader): Render<T> {
-    const { member, now } = this.evaluation;
-    const lookups = lookupsThrough(member, reader);
+    const { now } = this.evaluation;
+    const lookups = lookupsThrough(this.evaluation, reader);
     const schedule = <R>(run: () => R): Promise<R> => this.slicer.run(run);
     return async (target) => {
       const result = await template.render({ lookups, now: () => now, randomBytes, schedule, target });
