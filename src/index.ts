@@ -46,6 +46,7 @@ export type {
   Provider,
   Report,
   Verdict,
+  Want,
 } from './standalone/providers/provider.js';
 export type { LookupQuery, LookupSource, TemplateOptions } from './templates/environment.js';
 export {

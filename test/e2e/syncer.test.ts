@@ -1,85 +1,25 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../src/api/well-known.js';
-import { KubeClient } from '../../src/kube/client.js';
-import { connectionFromToken } from '../../src/kube/connection.js';
-import { systemClock } from '../../src/runtime/clock.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { projectPath } from '../../src/api/project-path.js';
-import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { markSilent } from '../../src/standalone/syncer/silence.js';
-import { Syncer } from '../../src/standalone/syncer/syncer.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,
   serveCertificatePolicies,
 } from '../support/certificate-policy.js';
 import { eventually } from '../support/eventually.js';
-import { definition, manifest, namespace, policy, templates } from '../support/objects.js';
-import { HubProxy, isWrite } from '../support/proxy.js';
-import { Scene } from '../support/scene.js';
+import { definition, manifest, templates } from '../support/objects.js';
+import { isWrite } from '../support/proxy.js';
+import { startSyncer } from '../support/syncer.js';
 
-// One API server plays both parts, behind a proxy for each.
 let server: Hub;
-let clusters = 0;
 beforeAll(async () => void (server = await startHub()));
 afterAll(() => server.stop());
 
-async function setUp(providers = []) {
-  const scene = new Scene(server.client, `cluster-${++clusters}`, 0);
-  const cluster = scene.namespace;
-  await scene.create(namespace(cluster));
-  const [hub, member] = await Promise.all([HubProxy.start(server), HubProxy.start(server)]);
-  const clients = [hub, member].map(
-    ({ url }) => new KubeClient(connectionFromToken({ server: url, token: server.token })),
-  );
-  const runtime = {
-    clock: systemClock,
-    log: createLogger({ level: 'silent', encoder: 'json' }),
-    metrics: new Metrics(),
-  };
-  const all = [...providers, ...builtInProviders({ denylist: [] })];
-  const start = () => new Syncer({ runtime, cluster, hub: clients[0], member: clients[1], providers: all });
-  let syncer = start();
-  onTestFinished(async () => {
-    await syncer.stop();
-    await Promise.all([...clients.map((client) => client.close()), hub.stop(), member.stop()]);
-  });
-  const history = async (name) => (await scene.statusOf(POLICIES, name))?.details?.[0].history ?? [];
-  return {
-    ...{ scene, cluster, hub, member, history },
-    syncer: () => syncer,
-    restart: async (meanwhile = async () => {}) => {
-      await syncer.stop();
-      await meanwhile();
-      syncer = start();
-    },
-    deliver: (name, spec) =>
-      scene.create(
-        policy(name, { remediationAction: 'enforce', ...spec }, { labels: { [LABELS.rootPolicy]: name } }),
-      ),
-    says: (name, message) =>
-      eventually(async () => expect((await history(name))[0]?.message).toMatch(message)),
-    keeping: (name, spec = {}) => {
-      const objectDefinition = {
-        apiVersion: 'v1',
-        kind: 'ConfigMap',
-        metadata: { namespace: cluster, name },
-        data: { a: 'b' },
-      };
-      const entries = [{ complianceType: 'musthave', objectDefinition }];
-      return definition(
-        { pruneObjectBehavior: 'DeleteIfCreated', 'object-templates': entries, ...spec },
-        name,
-      );
-    },
-    lacks: (name, resource = CONFIG_MAPS) =>
-      eventually(async () => expect(await scene.get(resource, name)).toBeUndefined()),
-  };
-}
+const setUp = (providers = []) => startSyncer(server, { providers });
 
 test('it repairs drift, reports once for each edit, and lets go of everything with the replica', async () => {
   const { scene, deliver, keeping, says, history, member, lacks, syncer, restart } = await setUp();
@@ -105,14 +45,15 @@ test('pruning survives a restart, waits for the hub, and spares an object with a
   await deliver('ns.p', templates(keeping('ours'), keeping('replaced')));
   await eventually(async () => expect((await scene.statusOf(POLICIES, 'ns.p'))?.compliant).toBe('Compliant'));
   await says('ns.p', /found as specified/);
-  const isCheck = ({ url }) => url.includes('fieldSelector=metadata.name%3Dns.p');
+  const isCheck = ({ verb, plural }) => verb === 'get' && plural === 'leases';
+  const asked = hub.count(isCheck);
   const lift = hub.fail(isCheck);
   await restart(async () => {
     await scene.delete(POLICIES, 'ns.p');
     await scene.delete(CONFIG_MAPS, 'replaced');
     await scene.create(manifest(CONFIG_MAPS, 'replaced'));
   });
-  await eventually(() => expect(hub.count(isCheck)).toBeGreaterThan(2));
+  await eventually(() => expect(hub.count(isCheck)).toBeGreaterThan(asked + 2));
   expect(await scene.get(CONFIG_MAPS, 'ours')).toBeDefined();
   lift();
   await lacks('ours');
@@ -177,10 +118,11 @@ test('pruning that was switched off a moment before the delete stays off', async
   const { scene, deliver, keeping, says, member, syncer } = await setUp();
   await deliver('ns.p', templates(keeping('kept')));
   await says('ns.p', /found as specified/);
+  const writes = member.count(isWrite);
   const lift = member.fail({}, 503);
   await scene.patch(POLICIES, 'ns.p', { spec: templates(keeping('kept', { pruneObjectBehavior: 'None' })) });
   await scene.delete(POLICIES, 'ns.p');
-  await eventually(() => expect(member.count({ verb: 'delete' })).toBeGreaterThan(0));
+  await eventually(() => expect(member.count(isWrite)).toBeGreaterThan(writes + 2));
   lift();
   await eventually(() => expect(syncer().footprint).toBe(0));
   expect(await scene.get(CONFIG_MAPS, 'kept')).toBeDefined();

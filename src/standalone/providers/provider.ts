@@ -62,6 +62,17 @@ export type OwnedObject = Readonly<{
   nameIsSensitive?: boolean;
 }>;
 
+/** Objects that a template wants to exist. A part that is absent could be anything. */
+export interface Want {
+  readonly group?: string;
+  readonly kind?: string;
+  /** Empty for a cluster-scoped object. */
+  readonly namespace?: string;
+  readonly name?: string;
+  /** Otherwise the template may want it, and an error keeps that from being known. */
+  readonly isCertain: boolean;
+}
+
 export interface Report {
   readonly compliance: Compliance;
   /** It goes to the hub, so it must hold no secret. `<compliance>; ` is put in front unless it is there. */
@@ -72,7 +83,10 @@ export interface Evaluation {
   /** The cluster's name on the hub. */
   readonly cluster: string;
   readonly replica: string;
-  /** With the policy's `remediationAction` in place. Encrypted values are still encrypted. */
+  /**
+   * With the policy's `remediationAction` in place. Encrypted values are still encrypted. It is the same object
+   * for as long as the policy is unchanged.
+   */
   readonly definition: JsonObject;
   /** Counts the changes to the definition, from 1. */
   readonly generation: number;
@@ -98,6 +112,10 @@ export interface Evaluation {
    * and becomes this template's once the verdict lists it as owned.
    */
   readonly inherit?: (uid: string) => OwnedObject | undefined;
+  /** Objects that another template has given up and that `wants` named. `inherit` gives each of them. */
+  readonly handedOver?: readonly OwnedObject[];
+  /** Objects that this template has released, and that the member refuses to delete. */
+  readonly unpruned?: readonly OwnedObject[];
   /** Keeps the record of something done, such as a creation, even if the evaluation goes on to reject. */
   readonly remember: (progress: Pick<Verdict, 'state' | 'owned'>) => void;
 }
@@ -110,6 +128,10 @@ export interface Verdict {
   readonly reports: readonly Report[];
   /** What to delete if the template is withdrawn. Without it, the last list stands. */
   readonly owned?: readonly OwnedObject[];
+  /** What it owned and no longer wants. It is pruned after the delay, unless a template wants it by then. */
+  readonly released?: readonly OwnedObject[];
+  /** An error has kept it from telling whether it still wants all that it owns. */
+  readonly partial?: boolean;
   /** Stored on the member, in a ConfigMap, so it must hold no secret. Without it, the last state stands. */
   readonly state?: JsonObject;
   /** The verdict reports an error and not the cluster's state, so what depends on it is held and not pruned. */
@@ -125,6 +147,15 @@ export interface Provider {
   readonly unlessServed?: boolean;
   /** False gives up all that the template owns at once, in case it is withdrawn before it is evaluated again. */
   prunes?(definition: JsonObject): boolean;
-  /** Rejects if it cannot tell, as when the member does not answer. Nothing is then reported, and it is retried. */
+  /**
+   * What the template wants now, by live reads and with no write. It is asked before anything is pruned, and may
+   * leave out what `matters` rejects. It is also asked about a template that no provider handles, whose kind may be
+   * mistyped. Without it, a template wants what it owns.
+   */
+  wants?(evaluation: Evaluation, matters: (want: Want) => boolean): Promise<readonly Want[]>;
+  /**
+   * Rejects if it cannot tell, as when the member does not answer. It is then retried, and a Compliant verdict
+   * lapses meanwhile.
+   */
   evaluate(evaluation: Evaluation): Promise<Verdict>;
 }

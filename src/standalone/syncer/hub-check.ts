@@ -1,7 +1,7 @@
 import { metadataOf } from '../../api/object.js';
 import { NAMESPACES, POLICIES } from '../../api/resources.js';
+import { LABELS } from '../../api/well-known.js';
 import { byName } from '../../kube/paths.js';
-import type { Inventory } from './inventory.js';
 import type { SyncerOptions } from './options.js';
 import type { Replica } from './replica.js';
 
@@ -15,24 +15,33 @@ export async function readMembership(
   return metadata?.deletionTimestamp === undefined ? metadata?.uid : undefined;
 }
 
-/**
- * Whether the hub, asked now, has the replica as it was seen, or lacks one that was seen to be gone. Replicas that
- * go with their namespace are no such answer: the cluster is leaving the hub, and keeps what it has.
- */
-export async function hubAgrees(
+/** Whether the hub, asked now, has the replica as it was seen, in a namespace that is not being deleted. */
+export async function hubHasReplica(
   options: SyncerOptions,
-  inventory: Inventory,
-  name: string,
-  seen: Replica | undefined,
+  seen: Replica,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { hub, cluster } = options;
-  // Another replica's check may be the first to notice a new membership.
-  const known = inventory.membership;
+  return (
+    (await hubHasOnly(options, [seen], signal, byName(seen.name))) &&
+    (await readMembership(options, signal)) !== undefined
+  );
+}
+
+/** Whether the hub, asked now, has these replicas as they were seen, and no others. */
+export async function hubHasOnly(
+  { hub, cluster }: SyncerOptions,
+  seen: readonly Replica[],
+  signal: AbortSignal,
+  fieldSelector?: string,
+): Promise<boolean> {
   // Unlike a get, a list does not take a missing CRD for a missing object.
-  const [found] = await hub.list(POLICIES, { namespace: cluster, fieldSelector: byName(name), signal });
-  const live = found && metadataOf(found);
-  if (live?.uid !== seen?.uid || live?.generation !== seen?.generation) return false;
-  const membership = await readMembership(options, signal);
-  return membership !== undefined && inventory.continues(membership) && membership === known;
+  const selection = { namespace: cluster, labelSelector: LABELS.rootPolicy, fieldSelector };
+  const live = await hub.list(POLICIES, { ...selection, metadataOnly: true, signal });
+  const generations = new Map<string | undefined, number>(
+    seen.map(({ uid, generation }) => [uid, generation]),
+  );
+  return (
+    live.length === seen.length &&
+    live.map(metadataOf).every(({ uid, generation }) => generations.get(uid) === generation)
+  );
 }

@@ -35,6 +35,10 @@ export type NeededApi = Readonly<{
   state: 'Pending' | 'Accepted' | 'Incompatible';
 }>;
 
+export function pruneDelayOf({ pruneDelayMs = DEFAULT_PRUNE_DELAY_MS }: SyncerOptions): number {
+  return pruneDelayMs;
+}
+
 interface Kind {
   readonly apiVersion?: string;
   readonly kind?: string;

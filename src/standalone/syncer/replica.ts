@@ -3,11 +3,14 @@ import { metadataOf, versionOf, type ObjectVersion } from '../../api/object.js';
 import { parsePolicySpec } from '../../api/policy.js';
 import { parseReplicaStatus, type ReplicaStatus } from '../../api/replica-status.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
+import { digestOf } from '../../hub/cached-policy.js';
 import { secretsAt } from '../../redaction/secret-positions.js';
 import { templatesOf, type Template } from './templates.js';
 
 export interface Replica extends ObjectVersion {
   readonly generation: number;
+  /** After a restore of the hub, one generation can stand for another spec. */
+  readonly specDigest: string;
   readonly templates: readonly Template[];
   /** The Secret values that the hub's lookups left in its spec in clear. */
   readonly lookedUp: readonly string[];
@@ -17,11 +20,15 @@ export interface Replica extends ObjectVersion {
 export function parseReplica(object: JsonObject, previous?: Replica): Replica {
   const { generation, annotations } = metadataOf(object);
   const positions = annotations?.[ANNOTATIONS.secretPositions];
+  const specDigest = digestOf(object.spec ?? null);
   return {
     ...versionOf(object),
     generation,
+    specDigest,
     templates:
-      previous?.generation === generation ? previous.templates : templatesOf(parsePolicySpec(object)),
+      previous?.generation === generation && previous.specDigest === specDigest
+        ? previous.templates
+        : templatesOf(parsePolicySpec(object)),
     lookedUp: positions === undefined ? [] : secretsAt(parsePolicySpec(object), positions),
     status: parseReplicaStatus(object),
   };

@@ -1,14 +1,13 @@
 import { jsonEqual } from '../../api/json.js';
 import { POLICIES } from '../../api/resources.js';
-import { writeStatus, type StatusWrite } from '../../hub/write-status.js';
+import { writeStatus } from '../../hub/write-status.js';
 import type { EventRecorder } from '../../runtime/event-recorder.js';
 import { statusAfter } from './status.js';
-import type { Pass } from './template-pass.js';
+import type { Pass } from './pass.js';
 
 /** Puts each template's standing in the replica's status, which also undoes anyone else's edit of it. */
 export async function reportToHub(
-  { options, inventory, standings, replica, signal }: Pass,
-  informer: StatusWrite['informer'],
+  { options, replicas: informer, inventory, standings, replica, signal }: Pass,
   events: EventRecorder,
 ): Promise<void> {
   const news = replica.templates.map((template) => {

@@ -1,13 +1,13 @@
 import { overallCompliance, type Dependency } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
-import type { Report } from '../providers/provider.js';
+import type { OwnedObject, Report } from '../providers/provider.js';
 import { isTemplateError } from '../providers/reports.js';
 import { MISSING, type Finding } from './dependencies.js';
 import type { Replica } from './replica.js';
 import { templateIdOf, type Template } from './templates.js';
 
-/** Two policies that undo each other's repairs take turns once a second, and no faster. */
+/** A template whose inputs keep changing is evaluated once a second, and no faster. */
 const PACE = { burst: 6, everyMs: 1000 };
 
 /** How one template stands, in this process. */
@@ -23,7 +23,20 @@ export class Standing {
   earlier: readonly Report[] = [];
   /** Monotonic. */
   dueAt = 0;
+  isEvaluating = false;
   readsClaims = false;
+  /** Why the last attempt gave no verdict. */
+  failure: string | undefined;
+  /** Monotonic. Since when the hub has been seen to show a Compliant that no current verdict supports. */
+  unconfirmedSince: number | undefined;
+  /** By uid, what its next evaluation may take over. */
+  readonly handedOver = new Map<string, OwnedObject>();
+
+  /** Whether this version was found Compliant, and nothing has happened since to call for another look. */
+  isCompliantAt(now: number, template: Template): boolean {
+    const isCurrent = this.template === template && !this.isEvaluating && now < this.dueAt;
+    return isCurrent && this.report?.compliance === 'Compliant';
+  }
 
   settle(
     template: Template,
@@ -36,6 +49,8 @@ export class Standing {
     this.inconclusive = inconclusive || basis === 'faulty' || reports.slice(-1).some(isTemplateError);
     this.earlier = [...this.earlier, ...reports.slice(0, -1)].slice(-PACE.burst);
     this.report = reports.at(-1);
+    this.failure = undefined;
+    if (this.report?.compliance === 'Compliant') this.unconfirmedSince = undefined;
   }
 }
 
@@ -71,6 +86,13 @@ export class Standings {
     for (const name of gone) standings.delete(name);
     if (standings.size === 0) this.#byReplica.delete(replica);
     return gone;
+  }
+
+  /** Whether the replica has a template with this id that a dependency holds back. */
+  isWaiting(replica: string, id: string): boolean {
+    return [...(this.#byReplica.get(replica)?.values() ?? [])].some(
+      ({ template, basis }) => basis === 'waiting' && template?.fault === undefined && template?.id === id,
+    );
   }
 
   makeDue(applies: (standing: Standing) => boolean): void {

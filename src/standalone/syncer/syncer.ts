@@ -1,51 +1,53 @@
+import { messageOf } from '../../api/errors.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
 import { POLICIES, SECRETS } from '../../api/resources.js';
 import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
-import { keysOf, parseKeySecret, type KeySecret } from '../../encryption/key-secret.js';
+import { parseKeySecret } from '../../encryption/key-secret.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { byName } from '../../kube/paths.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { EventRecorder } from '../../runtime/event-recorder.js';
 import { InformerGroup } from '../../runtime/informer-group.js';
-import type { Informer } from '../../runtime/informer.js';
+import { Tasks } from '../../runtime/tasks.js';
+import { Priority } from '../../runtime/work-queue.js';
 import { MemberCache } from '../member/member-cache.js';
 import { RECHECK_MS } from '../providers/provider.js';
-import { hubAgrees, readMembership } from './hub-check.js';
-import { Inventory, type TemplateRecord } from './inventory.js';
+import { Checkpoint } from './checkpoint.js';
+import type { SyncerContext } from './context.js';
+import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
-import { providerFor, type NeededApi, type SyncerOptions } from './options.js';
-import { prune } from './prune.js';
+import { lapseVerdicts } from './lapse.js';
+import type { NeededApi, SyncerOptions } from './options.js';
+import type { Pass } from './pass.js';
+import { PRUNER, Pruner } from './pruning/pruner.js';
+import { Withdrawals } from './pruning/withdrawals.js';
 import { parseReplica, type Replica } from './replica.js';
 import { reportToHub } from './report.js';
-import { readerOf, Standings } from './standings.js';
-import { passTemplate, type Pass } from './template-pass.js';
+import { readerOf, Standings, type Standing } from './standings.js';
+import { passTemplate } from './template-pass.js';
 
 const CONCURRENCY = 4;
-/** No replica has this name. Its pass reads the inventory, and all others wait for that. */
-const START = '';
+/** No replica has this name. Its first pass reads the inventory, and all others wait for that. */
+const HUB = '';
 
 /**
  * Keeps one member as its replicas say, and reports on them. It shares no queue, cache or connection to a member
  * with another, so one that is slow delays only itself. It runs in the operator, or on the member as the agent.
  */
 export class Syncer {
-  readonly #options: SyncerOptions;
+  readonly #context: SyncerContext;
   readonly #informers: InformerGroup;
-  readonly #replicas: Informer<Replica>;
-  readonly #keys: Informer<KeySecret>;
-  readonly #cache: MemberCache;
-  readonly #inventory: Inventory;
   readonly #keyCopy: KeyCopy;
-  readonly #standings = new Standings();
+  readonly #pruner: Pruner;
+  readonly #withdrawals: Withdrawals;
   readonly #events: EventRecorder;
   readonly #controller: Controller;
-  readonly #unsubscribe: (() => void) | undefined;
+  readonly #abort = new AbortController();
+  readonly #tasks: Tasks;
   #started = false;
 
   constructor(options: SyncerOptions) {
     const { runtime, hub: client, cluster: namespace, member, onApis } = options;
-    this.#options = options;
-    this.#inventory = new Inventory(options);
     this.#events = new EventRecorder(runtime, client);
     this.#controller = new Controller(
       { ...runtime, log: runtime.log.child({ cluster: namespace }) },
@@ -53,148 +55,210 @@ export class Syncer {
         name: 'syncer',
         concurrency: CONCURRENCY,
         maxBackoffMs: MAX_RETRY_GAP_MS,
-        reconcile: (name, { signal }) =>
-          name === START ? this.#start(signal) : this.#reconcile(name, signal),
+        reconcile: (name, { signal }) => this.#reconcile(name, signal),
       },
     );
-    this.#cache = new MemberCache({
-      runtime,
-      client: member,
-      onApis,
-      onChange: (reader) => this.#onRead(reader),
-    });
     this.#informers = new InformerGroup(runtime, () => false);
-    const labelSelector = LABELS.rootPolicy;
-    this.#replicas = this.#informers.add({
-      client,
-      resource: POLICIES,
-      namespace,
-      labelSelector,
-      transform: parseReplica,
-    });
-    const fieldSelector = byName(KEY_SECRET_NAME);
-    this.#keys = this.#informers.add({
-      client,
-      resource: SECRETS,
-      namespace,
-      fieldSelector,
-      transform: parseKeySecret,
-    });
-    this.#keyCopy = new KeyCopy(options, this.#inventory, this.#keys);
-
-    this.#replicas.store.subscribe(({ latest, before, after }) => {
-      this.#controller.queue.add(latest.name);
-      if (!after) this.#heedLastTerms(latest);
-      if (before?.templates !== after?.templates) this.#queueDependants();
-    });
-    this.#keys.store.subscribe(() => {
-      this.#standings.makeDue(() => true);
-      this.#queueAll();
-    });
-    this.#unsubscribe = options.claims?.subscribe(() => {
-      this.#standings.makeDue(({ readsClaims }) => readsClaims);
-      this.#queueAll();
-    });
-    this.#controller.queue.add(START);
+    const inNamespace = { client, namespace };
+    this.#context = {
+      options,
+      replicas: this.#informers.add({
+        ...inNamespace,
+        resource: POLICIES,
+        labelSelector: LABELS.rootPolicy,
+        transform: parseReplica,
+      }),
+      keys: this.#informers.add({
+        ...inNamespace,
+        resource: SECRETS,
+        fieldSelector: byName(KEY_SECRET_NAME),
+        transform: parseKeySecret,
+      }),
+      cache: new MemberCache({ runtime, client: member, onApis, onChange: (reader) => this.#onRead(reader) }),
+      inventory: new Inventory(options),
+      checkpoint: new Checkpoint(options, this.#events, () => this.#onHubReset()),
+      standings: new Standings(),
+    };
+    this.#keyCopy = new KeyCopy(this.#context);
+    this.#pruner = new Pruner(this.#context, (key, delayMs) => this.#queue(key, delayMs));
+    this.#withdrawals = new Withdrawals(this.#context, this.#pruner);
+    this.#subscribe();
+    this.#tasks = new Tasks(runtime.log);
+    this.#tasks.add(lapseVerdicts(this.#context, this.#abort.signal));
+    this.#queue(HUB);
   }
 
   get apis(): readonly NeededApi[] {
-    return this.#cache.apis;
+    return this.#context.cache.apis;
   }
 
   get footprint(): number {
-    return (
-      this.#cache.footprint + this.#inventory.size + this.#standings.size + this.#controller.queue.footprint
-    );
+    const { cache, inventory, standings } = this.#context;
+    return cache.footprint + inventory.size + standings.size + this.#controller.queue.footprint;
   }
 
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
-    this.#unsubscribe?.();
-    await this.#controller.stop();
-    await Promise.all([this.#informers.stop(), this.#cache.stop(), this.#events.stop()]);
+    this.#abort.abort();
+    await Promise.all([this.#controller.stop(), this.#tasks.settled()]);
+    await Promise.all([this.#informers.stop(), this.#context.cache.stop(), this.#events.stop()]);
   }
 
-  async #start(signal: AbortSignal): Promise<Outcome> {
-    const membership = await readMembership(this.#options, signal);
-    if (!membership) throw new Error('the cluster has no namespace on the hub');
-    await this.#inventory.load(membership, signal);
-    await this.#informers.whenSynced(signal);
-    this.#started = true;
-    this.#queueAll();
-    return DONE;
+  #subscribe(): void {
+    const { options, replicas, keys, checkpoint } = this.#context;
+    replicas.store.subscribe(({ latest, before, after }) => {
+      this.#queue(latest.name);
+      if (before?.templates === after?.templates) return;
+      if (after) checkpoint.noteNewTemplates();
+      this.#withdrawals.notePruneBehavior(latest);
+      this.#queueDependants();
+      this.#pruner.wake();
+    });
+    replicas.tap({
+      onEvent: () => undefined,
+      onList: () => {
+        this.#pruner.postpone();
+        if (this.#started) this.#queue(HUB);
+      },
+    });
+    keys.store.subscribe(() => this.#evaluateAgain(() => true));
+    const unsubscribe = options.claims?.subscribe(() =>
+      this.#evaluateAgain(({ readsClaims }) => readsClaims),
+    );
+    this.#abort.signal.addEventListener('abort', () => unsubscribe?.());
   }
 
-  /** Someone who switches pruning off and deletes the policy in one breath means both. */
-  #heedLastTerms({ name, templates }: Replica): void {
-    for (const template of templates) {
-      if (template.fault !== undefined) continue;
-      const record = this.#inventory.get(template.id);
-      const provider = providerFor(this.#options, template);
-      if (record?.replica === name && provider?.prunes?.(template.definition) === false)
-        this.#inventory.set({ ...record, owned: [] });
-    }
+  #queue(key: string, delayMs?: number): void {
+    this.#controller.queue.add(key, Priority.change, delayMs);
   }
 
   #queueAll(): void {
-    for (const name of this.#inventory.replicas()) this.#controller.queue.add(name);
-    for (const { name } of this.#replicas.store.values()) this.#controller.queue.add(name);
+    for (const name of this.#context.inventory.replicas()) this.#queue(name);
+    for (const { name } of this.#context.replicas.store.values()) this.#queue(name);
   }
 
   #queueDependants(): void {
-    for (const { name, templates } of this.#replicas.store.values()) {
+    for (const { name, templates } of this.#context.replicas.store.values()) {
       if (templates.some((template) => template.fault === undefined && template.dependencies.length > 0))
-        this.#controller.queue.add(name);
+        this.#queue(name);
     }
+  }
+
+  #evaluateAgain(applies: (standing: Standing) => boolean): void {
+    this.#context.standings.makeDue(applies);
+    this.#queueAll();
   }
 
   #onRead(reader: string): void {
     const { namespace: replica, name: template } = nameFromKey(reader);
-    const standing = this.#standings.peek(replica, template);
+    const standing = this.#context.standings.peek(replica, template);
     if (standing) standing.dueAt = 0;
-    this.#controller.queue.add(replica);
+    this.#queue(replica);
+  }
+
+  /** Templates may prune again once they have been evaluated as the hub has them now. */
+  #onHubReset(): void {
+    const { replicas, keys } = this.#context;
+    for (const informer of [replicas, keys]) informer.relist(() => this.#evaluateAgain(() => true));
   }
 
   async #reconcile(name: string, signal: AbortSignal): Promise<Outcome> {
+    if (name === HUB) return this.#checkHub(signal);
+    const { options, replicas, cache, inventory, standings } = this.#context;
+    const replica = replicas.store.get(keyOf({ namespace: options.cluster, name }));
+    for (const template of standings.keepOnly(name, replica?.templates ?? []))
+      cache.release(readerOf(name, template));
     if (!this.#started) return DONE;
-    if (name === KEY_COPY) return this.#reconcileKeyCopy(signal);
+    if (name === KEY_COPY)
+      return (await this.#keyCopy.withdrawIfUnused(signal)) ? DONE : requeueAfter(RECHECK_MS);
     try {
-      return await this.#reconcileReplica(name, signal);
+      if (name === PRUNER) return await this.#pruner.reconcile(signal);
+      const waitMs = await (replica ? this.#sync(replica, signal) : this.#withdraw(name, signal));
+      return waitMs === Infinity ? DONE : requeueAfter(Math.max(waitMs, 0));
     } finally {
-      if (this.#inventory.get(KEY_COPY)) this.#controller.queue.add(KEY_COPY);
+      if (inventory.get(KEY_COPY)) this.#queue(KEY_COPY);
     }
   }
 
-  async #reconcileKeyCopy(signal: AbortSignal): Promise<Outcome> {
-    const isSettled = await this.#keyCopy.withdrawIfUnused(
-      () => this.#replicas.store.values(),
-      (records) => this.#withdraw(records, KEY_COPY, undefined, signal),
-      signal,
-    );
-    return isSettled ? DONE : requeueAfter(RECHECK_MS);
+  /** Runs at the start, and after each later list of the replicas, which is how a restore first shows. */
+  async #checkHub(signal: AbortSignal): Promise<Outcome> {
+    const { replicas, inventory, checkpoint } = this.#context;
+    if (this.#started) {
+      await checkpoint.verify(signal);
+      return DONE;
+    }
+    await inventory.load(signal);
+    await checkpoint.load(inventory.stamps(), signal);
+    await this.#informers.whenSynced(signal);
+    for (const replica of replicas.store.values()) this.#withdrawals.notePruneBehavior(replica);
+    this.#started = true;
+    this.#pruner.postpone();
+    this.#pruner.wake();
+    this.#queueAll();
+    return DONE;
   }
 
-  async #reconcileReplica(name: string, signal: AbortSignal): Promise<Outcome> {
-    const replica = this.#replicas.store.get(keyOf({ namespace: this.#options.cluster, name }));
-    for (const template of this.#standings.keepOnly(name, replica?.templates ?? []))
-      this.#cache.release(readerOf(name, template));
-    if (replica) return this.#sync(replica, signal);
-    this.#cache.release(readerOf(name));
-    return (await this.#withdraw(this.#inventory.of(name), name, undefined, signal))
-      ? DONE
-      : requeueAfter(RECHECK_MS);
+  /** For a replica that has gone. Resolves to the time until its next pass. */
+  async #withdraw(name: string, signal: AbortSignal): Promise<number> {
+    this.#context.cache.release(readerOf(name));
+    const waitMs = this.#keepOnly(name, new Set());
+    await this.#context.inventory.save(name, signal);
+    return waitMs;
   }
 
-  /** One template's failure holds up neither the others nor their report. */
-  async #sync(replica: Replica, signal: AbortSignal): Promise<Outcome> {
+  #keepOnly(name: string, inForce: ReadonlySet<string>): number {
+    const { inventory } = this.#context;
+    const freesName = inventory
+      .of(name)
+      .some(({ id, withdrawnAt }) => withdrawnAt === undefined && !inForce.has(id));
+    // Another policy may have been waiting for the name.
+    if (freesName) this.#queueAll();
+    return this.#withdrawals.keepOnly(name, inForce);
+  }
+
+  /**
+   * Neither one template's failure nor an inventory that cannot be written holds up the report. Resolves to the
+   * time until the next pass.
+   */
+  async #sync(replica: Replica, signal: AbortSignal): Promise<number> {
+    const { options, cache, inventory, standings } = this.#context;
     const { name, templates } = replica;
     await this.#catchUpOnKey(replica, signal);
-    const member = this.#cache.track(readerOf(name), signal);
-    const pass = this.#passOver(replica, member, signal);
+    const member = cache.track(readerOf(name), signal);
+    const pass: Pass = {
+      ...this.#context,
+      replica,
+      keyCopy: this.#keyCopy,
+      pruner: this.#pruner,
+      member,
+      signal,
+    };
     const failures: unknown[] = [];
+    const inForce = await this.#passTemplates(pass, failures);
+    member.commit();
+
+    // A template that cannot be read may be one of those that seem to have gone.
+    if (templates.some(({ fault }) => fault !== undefined))
+      for (const { id } of inventory.of(name)) inForce.add(id);
+    const untilForgottenMs = this.#keepOnly(name, inForce);
+    const isSaved = await inventory.save(name, signal).then(
+      () => true,
+      (error: unknown) => void failures.push(error),
+    );
+    await reportToHub(pass, this.#events);
+    if (isSaved) await inventory.save(name, signal);
+
+    const dueAt = Math.min(...templates.map((template) => standings.of(name, template.name).dueAt));
+    const waitMs = Math.min(dueAt - options.runtime.clock.monotonic(), untilForgottenMs);
+    if (failures.length === 0) return waitMs;
+    throw new AggregateError(failures);
+  }
+
+  /** Resolves to the ids of the templates that are in force. */
+  async #passTemplates(pass: Pass, failures: unknown[]): Promise<Set<string>> {
     const inForce = new Set<string>();
-    for (const template of templates) {
-      const standing = this.#standings.of(name, template.name);
+    for (const template of pass.replica.templates) {
+      const standing = pass.standings.of(pass.replica.name, template.name);
       const summary = (): string =>
         JSON.stringify([
           standing.template === template,
@@ -205,79 +269,28 @@ export class Syncer {
       const before = summary();
       const isWithdrawn = await passTemplate(pass, template).catch((error: unknown) => {
         standing.settle(template, undefined, []);
+        standing.failure = messageOf(error);
         failures.push(error);
         return false;
       });
       if (!isWithdrawn && template.fault === undefined) inForce.add(template.id);
-      if (summary() !== before) this.#queueDependants();
+      if (summary() !== before) {
+        this.#queueDependants();
+        this.#pruner.wake();
+      }
     }
-    member.commit();
-
-    await this.#inventory.save(name, signal);
-    await reportToHub(pass, this.#replicas, this.#events);
-    await this.#inventory.save(name, signal);
-    // A template that cannot be read may be one of those that seem to have gone.
-    const isReadable = templates.every(({ fault }) => fault === undefined);
-    const withdrawn = isReadable ? this.#inventory.of(name).filter(({ id }) => !inForce.has(id)) : [];
-    const isPruned = await this.#withdraw(withdrawn, name, replica, signal);
-    if (failures.length > 0) throw new AggregateError(failures);
-
-    const now = this.#options.runtime.clock.monotonic();
-    const dueAt = Math.min(...templates.map((template) => this.#standings.of(name, template.name).dueAt));
-    const afterMs = Math.min(dueAt - now, isPruned ? Infinity : RECHECK_MS);
-    return afterMs === Infinity ? DONE : requeueAfter(Math.max(afterMs, 0));
+    return inForce;
   }
 
   /** After a rotation the replica can arrive ahead of its key, and that must not show as a violation. */
   async #catchUpOnKey({ namespace, name, templates }: Replica, signal: AbortSignal): Promise<void> {
+    const { standings, keys } = this.#context;
     const hasNewCiphertext = templates.some(
       (template) =>
         template.fault === undefined &&
         template.isEncrypted &&
-        this.#standings.peek(name, template.name)?.template !== template,
+        standings.peek(name, template.name)?.template !== template,
     );
-    if (hasNewCiphertext) await this.#keys.refresh({ namespace, name: KEY_SECRET_NAME }, signal);
-  }
-
-  #passOver(replica: Replica, member: Pass['member'], signal: AbortSignal): Pass {
-    const [secret] = this.#keys.store.values();
-    const { store } = this.#replicas;
-    return {
-      options: this.#options,
-      cache: this.#cache,
-      inventory: this.#inventory,
-      standings: this.#standings,
-      get replicas() {
-        return [...store.values()];
-      },
-      replica,
-      keys: keysOf(secret),
-      keyCopy: this.#keyCopy,
-      member,
-      signal,
-    };
-  }
-
-  /** Resolves to whether these records, and all that they own, are gone. */
-  async #withdraw(
-    records: readonly TemplateRecord[],
-    name: string,
-    seen: Replica | undefined,
-    signal: AbortSignal,
-  ): Promise<boolean> {
-    if (records.length === 0) return true;
-    if (!(await hubAgrees(this.#options, this.#inventory, name, seen, signal))) return false;
-    let allGone = true;
-    for (const record of records) {
-      // It follows nothing, so there is nothing to commit.
-      if (await prune(record.owned, this.#cache.track(readerOf(name), signal))) {
-        await this.#inventory.remove(record, signal);
-        // Another policy may have been waiting for the name.
-        this.#queueAll();
-      } else {
-        allGone = false;
-      }
-    }
-    return allGone;
+    if (hasNewCiphertext) await keys.refresh({ namespace, name: KEY_SECRET_NAME }, signal);
   }
 }

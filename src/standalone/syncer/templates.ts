@@ -21,7 +21,14 @@ export interface UsableTemplate {
   readonly hubError: string | undefined;
 }
 
-export type Template = UsableTemplate | { readonly name: string; readonly fault: string };
+interface UnusableTemplate {
+  readonly name: string;
+  readonly fault: string;
+  /** What was given under this name. Nothing that it may want is pruned. */
+  readonly definitions: readonly JsonObject[];
+}
+
+export type Template = UsableTemplate | UnusableTemplate;
 
 export function templateIdOf(apiVersion: string, kind: string, name: string): string {
   return `${groupOf({ apiVersion })}/${kind}/${name}`;
@@ -41,17 +48,18 @@ function templateOf(spec: PolicySpec, entry: PolicyTemplate, index: number): Tem
   const { objectDefinition, extraDependencies = [], ignorePending = false } = entry;
   const [apiVersion, kind] = [stringAt(objectDefinition, 'apiVersion'), stringAt(objectDefinition, 'kind')];
   const name = stringAt(objectDefinition, 'metadata', 'name');
+  const unusable = (fault: string, shownAs = `template-${index}`): Template => ({
+    name: shownAs,
+    fault,
+    definitions: [objectDefinition],
+  });
   const undecodable = (cause: string): string => `Failed to decode policy template with err: ${cause}`;
-  if (!apiVersion || !kind)
-    return { name: `template-${index}`, fault: undecodable(`it has no ${kind ? 'apiVersion' : 'kind'}`) };
-  if (!name) {
-    const fault = `Failed to parse or get name from policy template at index ${index}`;
-    return { name: `template-${index}`, fault };
-  }
+  if (!apiVersion || !kind) return unusable(undecodable(`it has no ${kind ? 'apiVersion' : 'kind'}`));
+  if (!name) return unusable(`Failed to parse or get name from policy template at index ${index}`);
   const dependencies = [...(spec.dependencies ?? []), ...extraDependencies];
   const conflict = conflictAmong(dependencies);
   if (conflict)
-    return { name, fault: undecodable(`dependency on ${conflict.name} has conflicting compliance states`) };
+    return unusable(undecodable(`dependency on ${conflict.name} has conflicting compliance states`), name);
 
   const definition = effectiveDefinition(objectDefinition, spec.remediationAction);
   return {
@@ -72,7 +80,12 @@ function templateOf(spec: PolicySpec, entry: PolicyTemplate, index: number): Tem
 export function templatesOf(spec: PolicySpec): Template[] {
   const templates = spec['policy-templates'].map((entry, index) => templateOf(spec, entry, index));
   const names = new Set(templates.map(({ name }) => name));
-  return names.size === templates.length
-    ? templates
-    : [...names].map((name) => ({ name, fault: 'All policy-template names must be unique within a policy' }));
+  if (names.size === templates.length) return templates;
+  return [...names].map((name) => ({
+    name,
+    fault: 'All policy-template names must be unique within a policy',
+    definitions: spec['policy-templates']
+      .filter((_entry, index) => templates[index]?.name === name)
+      .map(({ objectDefinition }) => objectDefinition),
+  }));
 }

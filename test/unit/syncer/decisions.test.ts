@@ -59,7 +59,7 @@ test.each([
   [[{ apiVersion: 'v1', kind: 'K' }], 'template-0', /get name from policy template at index 0/],
 ])('templates %j cannot be applied', (definitions, name, fault) => {
   expect(templatesOf(parsePolicySpec({ spec: templates(...definitions) }))).toEqual([
-    { name, fault: expect.stringMatching(fault) },
+    { name, fault: expect.stringMatching(fault), definitions },
   ]);
 });
 

@@ -5,7 +5,6 @@ import { ApiError } from '../../../src/kube/errors.js';
 import { passThrough } from '../../../src/standalone/providers/pass-through.js';
 import { templateError } from '../../../src/standalone/providers/reports.js';
 import { findOnMember } from '../../../src/standalone/syncer/dependencies.js';
-import { hubAgrees } from '../../../src/standalone/syncer/hub-check.js';
 import { Inventory } from '../../../src/standalone/syncer/inventory.js';
 import { markSilent } from '../../../src/standalone/syncer/silence.js';
 import { Standings } from '../../../src/standalone/syncer/standings.js';
@@ -20,16 +19,6 @@ const replicaOf = (objectDefinition) => ({
   name: 'ns.p',
   lookedUp: [],
   templates: templatesOf({ 'policy-templates': [{ objectDefinition }] }),
-});
-
-test('no check that began under an earlier membership allows a delete', async () => {
-  const hub = { list: async () => [], get: async () => ({ metadata: { name: 'c', uid: 'new' } }) };
-  const options = { hub, cluster: 'c' };
-  const inventory = new Inventory(options);
-  inventory.continues('old');
-  const check = (name) => hubAgrees(options, inventory, name, undefined, signal);
-  expect(await Promise.all([check('ns.a'), check('ns.b')])).toEqual([false, false]);
-  expect(await check('ns.b')).toBe(true);
 });
 
 test.each([

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../api/json.js';
 import { isTerminating, versionOf, type ObjectName } from '../../../api/object.js';
 import { groupOf, type Resource } from '../../../api/resources.js';
 import { redactName } from '../../../redaction/redact.js';
-import type { OwnedObject } from '../provider.js';
+import type { Evaluation, OwnedObject } from '../provider.js';
 import type { Spec } from './spec.js';
 
 export const trackedSchema = z.object({
@@ -34,7 +34,16 @@ export function identityOfTracked(tracked: OwnedObject): string {
   return identityOf({ ...tracked, resource: tracked });
 }
 
-/** The objects that the policy created, and under `DeleteAll` those that it manages by name. */
+export function ownedObjectOf({
+  createdByPolicy,
+  recreating,
+  unmentionable,
+  ...object
+}: Tracked): OwnedObject {
+  return { ...object, created: createdByPolicy, nameIsSensitive: unmentionable };
+}
+
+/** The objects that the policy created or inherited as created, and under `DeleteAll` those that it manages by name. */
 export class Ledger {
   readonly #records: Map<string, Tracked>;
   readonly #pruning: Spec['pruneObjectBehavior'];
@@ -43,6 +52,7 @@ export class Ledger {
     spec: Spec,
     tracked: readonly Tracked[],
     private readonly save: (ledger: Ledger) => void,
+    private readonly inherit?: Evaluation['inherit'],
   ) {
     this.#records = new Map(tracked.map((record) => [identityOfTracked(record), record]));
     this.#pruning = spec.remediationAction === 'enforce' ? spec.pruneObjectBehavior : 'None';
@@ -53,9 +63,7 @@ export class Ledger {
   }
 
   get owned(): OwnedObject[] {
-    return this.tracked
-      .filter((record) => this.owns(record))
-      .map(({ createdByPolicy, recreating, unmentionable, ...object }) => object);
+    return this.tracked.filter((record) => this.owns(record)).map(ownedObjectOf);
   }
 
   find(place: Place): Tracked | undefined {
@@ -71,9 +79,25 @@ export class Ledger {
     const known = this.find(place);
     if (known?.recreating && (!object || (isTerminating(object) && versionOf(object).uid === known.uid)))
       return;
-    const created = object !== undefined && known?.uid === versionOf(object).uid && known.createdByPolicy;
+    const uid = object && versionOf(object).uid;
+    const inherited = uid === undefined ? undefined : this.inherit?.(uid);
+    const created = inherited?.created === true || (known?.uid === uid && known?.createdByPolicy === true);
     if (object && (created || this.#pruning === 'DeleteAll')) this.#put(place, object, created);
     else this.#records.delete(identityOf(place));
+  }
+
+  /** For an object that the policy is known to want, without an evaluation. */
+  noteHandedOver({ uid }: OwnedObject): void {
+    const inherited = this.inherit?.(uid);
+    if (!inherited) return;
+    const { created = false, nameIsSensitive, ...object } = inherited;
+    const known = this.#records.get(identityOfTracked(object));
+    if ((created || this.#pruning === 'DeleteAll') && (!known || (known.uid === uid && created)))
+      this.#records.set(identityOfTracked(object), {
+        ...object,
+        createdByPolicy: created,
+        unmentionable: nameIsSensitive,
+      });
   }
 
   noteRecreating(place: Place, object: JsonObject): void {

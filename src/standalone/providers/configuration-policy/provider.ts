@@ -1,4 +1,5 @@
 import { jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
+import { versionOf } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
 import { redactText, typedSecretsOf } from '../../../redaction/redact.js';
@@ -11,13 +12,14 @@ import { Ledger } from './ledger.js';
 import { complianceOf, conditionOf, withNeverNote } from './messages.js';
 import { selectNamespaces } from './namespaces.js';
 import { notice, type Condition, type Outcome } from './outcome.js';
-import { prune } from './prune.js';
+import { pruneFailureOf, releaseDropped } from './prune.js';
 import { reportOf } from './report.js';
 import type { Run, View } from './run.js';
 import { delayAfter, intervalOf } from './schedule.js';
-import { parsePolicy } from './spec.js';
+import { parsePolicy, type ConfigurationPolicy } from './spec.js';
 import { boundedState, detailsOf, inStatusOrder, parseState, relatedObjectOf, type State } from './state.js';
 import { Compiler, digestOf, Templating } from './templating.js';
+import { wantsOf, wantsOfInvalid } from './wants.js';
 
 const HISTORY_LENGTH = 10;
 
@@ -30,7 +32,34 @@ export function configurationPolicyProvider(templates: TemplateOptions): Provide
     prunes: (definition) =>
       stringAt(definition, 'spec', 'remediationAction')?.toLowerCase() === 'enforce' &&
       (stringAt(definition, 'spec', 'pruneObjectBehavior') ?? 'None') !== 'None',
+    wants: async (evaluation, matters) => {
+      const policy = await slicer.run(() => parsePolicy(evaluation.definition));
+      if (typeof policy === 'string') return wantsOfInvalid(evaluation.definition);
+      return wantsOf(await startRun(evaluation, policy, compiler, slicer), matters);
+    },
     evaluate: (evaluation) => evaluate(evaluation, compiler, slicer),
+  };
+}
+
+async function startRun(
+  evaluation: Evaluation,
+  policy: ConfigurationPolicy,
+  compiler: Compiler,
+  slicer: TimeSlicer,
+): Promise<Run> {
+  const tracked = parseState(evaluation.state).tracked.filter((record) => record !== undefined);
+  const save = (changed: Ledger): void => {
+    const state = { ...evaluation.state, standsUntil: 0, tracked: changed.tracked };
+    evaluation.remember({ state, owned: changed.owned });
+  };
+  return {
+    evaluation,
+    policy,
+    templating: new Templating(policy, evaluation, compiler, slicer),
+    clearSecrets: evaluation.secrets ?? (await slicer.run(() => typedSecretsOf(evaluation.definition))),
+    ledger: new Ledger(policy.spec, tracked, save, evaluation.inherit),
+    slicer,
+    looseEnds: new Set(),
   };
 }
 
@@ -38,23 +67,20 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   const { member, now, generation } = evaluation;
   const policy = await slicer.run(() => parsePolicy(evaluation.definition));
   if (typeof policy === 'string')
-    return { reports: [templateError(`Failed to create policy template: ${policy}`)] };
+    return { reports: [templateError(`Failed to create policy template: ${policy}`)], partial: true };
   const previous = parseState(evaluation.state);
   const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched);
   const selection = digestOf(JSON.stringify(namespaces));
   const watched = intervalOf(policy.spec, previous.compliant) === 'watch';
   const unchanged = previous.lastEvaluatedGeneration === generation && previous.selection === selection;
+  const run = await startRun(evaluation, policy, compiler, slicer);
+  const { ledger, templating } = run;
   const standing = !watched && unchanged ? standingVerdict(previous, now) : undefined;
-  if (standing) return standing;
+  if (standing) {
+    for (const object of evaluation.handedOver ?? []) ledger.noteHandedOver(object);
+    return { ...standing, owned: ledger.owned, state: { ...evaluation.state, tracked: ledger.tracked } };
+  }
 
-  const tracked = previous.tracked.filter((record) => record !== undefined);
-  const ledger = new Ledger(policy.spec, tracked, (changed) => {
-    const state = { ...evaluation.state, standsUntil: 0, tracked: changed.tracked };
-    evaluation.remember({ state, owned: changed.owned });
-  });
-  const templating = new Templating(policy, evaluation, compiler, slicer);
-  const clearSecrets = evaluation.secrets ?? (await slicer.run(() => typedSecretsOf(evaluation.definition)));
-  const run: Run = { evaluation, policy, templating, clearSecrets, ledger, slicer, looseEnds: new Set() };
   const view = {
     reader: watched ? member.watched : member.live,
     namespaces: () => Promise.resolve(namespaces),
@@ -62,8 +88,14 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
 
   const results = await evaluateEntries(run, view);
   const outcomes = results.flatMap((result) => result.outcomes);
-  const pruneFailure = await prune(run, outcomes);
-  if (pruneFailure) results.push({ outcomes: [], condition: pruneFailure });
+  const released = await releaseDropped(run, outcomes);
+  const partial = run.looseEnds.size > 0 || undefined;
+  const wantedUids = new Set(outcomes.map(({ object }) => object && versionOf(object).uid));
+  const pruneFailure = pruneFailureOf((evaluation.unpruned ?? []).filter(({ uid }) => !wantedUids.has(uid)));
+  if (pruneFailure) {
+    results.push({ outcomes: [], condition: pruneFailure });
+    run.looseEnds.add('failed');
+  }
 
   const found = conditionsOf(run, results);
   const compliant = complianceOf(found);
@@ -94,6 +126,7 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   const inconclusive = run.looseEnds.has('failed') || run.looseEnds.has('unconfirmed') ? true : undefined;
   const essentials = {
     inconclusive,
+    partial,
     compliant,
     history: historyWith(reports, previous, now),
     lastEvaluated: formatTime(now),
@@ -110,7 +143,9 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   return {
     reports,
     inconclusive,
+    partial,
     owned: ledger.owned,
+    released,
     state: unlessOnlyLater(state, evaluation.state),
     againAfterMs: delayMs === Infinity ? undefined : delayMs,
   };
@@ -118,13 +153,13 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
 
 /** The stored verdict, while its interval lasts. */
 function standingVerdict(
-  { compliant, history: [newest], standsUntil, inconclusive }: State,
+  { compliant, history: [newest], standsUntil, inconclusive, partial }: State,
   now: number,
 ): Verdict | undefined {
   if (!compliant || !newest) return undefined;
   const reports = [{ compliance: compliant, message: newest.message }];
-  if (standsUntil === 'never') return { reports, inconclusive };
-  return now < standsUntil ? { reports, inconclusive, againAfterMs: standsUntil - now } : undefined;
+  if (standsUntil === 'never') return { reports, inconclusive, partial };
+  return now < standsUntil ? { reports, inconclusive, partial, againAfterMs: standsUntil - now } : undefined;
 }
 
 async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {

@@ -1,61 +1,44 @@
 import { versionOf } from '../../../api/object.js';
-import { isConflict } from '../../../kube/errors.js';
+import type { OwnedObject } from '../provider.js';
 import { liveView } from './confirm.js';
 import { searchMatches } from './inspect.js';
-import { identityOf, identityOfTracked, type Tracked } from './ledger.js';
+import { identityOf, identityOfTracked, ownedObjectOf } from './ledger.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
-import { refusalText } from './refusals.js';
 import { resolveEntry } from './targets.js';
 
-/** Deletes what the policy owns and is no longer about, and forgets the rest of what has dropped out. */
-export async function prune(run: Run, outcomes: readonly Outcome[]): Promise<Condition | undefined> {
-  const { ledger, looseEnds, evaluation } = run;
+/** Forgets the objects that the policy is no longer about, and resolves to those of them that it owned. */
+export async function releaseDropped(run: Run, outcomes: readonly Outcome[]): Promise<OwnedObject[]> {
+  const { ledger, looseEnds } = run;
   const isPartial = (): boolean => looseEnds.size > 0;
   const related = new Set(outcomes.map(identityOf));
-  const dropped = ledger.tracked.filter((record) => !related.has(identityOfTracked(record)));
-  if (dropped.length === 0 || isPartial()) return undefined;
+  const candidates = ledger.tracked.filter((record) => !related.has(identityOfTracked(record)));
+  if (candidates.length === 0 || isPartial()) return [];
 
   const wanted = await confirmedPlaces(run);
-  if (isPartial()) return undefined;
+  if (isPartial()) return [];
   // Two API groups can serve one object.
   const uids = new Set(outcomes.map(({ object }) => object && versionOf(object).uid));
-  const failed: string[] = [];
-  for (const record of dropped) {
-    if (wanted.has(identityOfTracked(record)) || uids.has(record.uid)) continue;
-    if (ledger.owns(record) && !(await evaluation.isCurrent())) {
-      looseEnds.add('unconfirmed');
-      break;
-    }
-    if (!ledger.owns(record) || (await remove(run, record))) ledger.forget(record);
-    else failed.push(describe(record));
-  }
-  if (failed.length === 0) return undefined;
-  looseEnds.add('failed');
-  return violation('Error cleaning up child objects', `Failed to delete objects: ${failed.join(', ')}`);
+  const dropped = candidates.filter(
+    (record) => !wanted.has(identityOfTracked(record)) && !uids.has(record.uid),
+  );
+  for (const record of dropped) ledger.forget(record);
+  return dropped.filter((record) => ledger.owns(record)).map(ownedObjectOf);
 }
 
-function describe({ apiVersion, kind, namespace, name, unmentionable }: Tracked): string {
+/** The violation for objects that the member refuses to delete, if there are any. */
+export function pruneFailureOf(unpruned: readonly OwnedObject[]): Condition | undefined {
+  if (unpruned.length === 0) return undefined;
+  return violation(
+    'Error cleaning up child objects',
+    `Failed to delete objects: ${unpruned.map(describe).join(', ')}`,
+  );
+}
+
+function describe({ apiVersion, kind, namespace, name, nameIsSensitive }: OwnedObject): string {
   const groupVersion = apiVersion.includes('/') ? apiVersion : `/${apiVersion}`;
-  if (unmentionable) return `${groupVersion}, Kind=${kind} "[redacted]"`;
+  if (nameIsSensitive) return `${groupVersion}, Kind=${kind} "[redacted]"`;
   return `${groupVersion}, Kind=${kind} "${name}" in namespace ${namespace}`;
-}
-
-/** False if the member refuses. An object with another uid, or of a kind no longer served, counts as gone. */
-async function remove({ evaluation: { member, log } }: Run, record: Tracked): Promise<boolean> {
-  const { apiVersion, kind, namespace, name, uid } = record;
-  try {
-    const resource = await member.resourceOf(apiVersion, kind);
-    if (resource) await member.delete(resource, { namespace, name, uid });
-    return true;
-  } catch (error) {
-    if (isConflict(error)) return true;
-    log.warn(
-      { kind, uid, cause: refusalText(error, record.unmentionable ? [namespace, name] : []) },
-      'cannot prune an object',
-    );
-    return false;
-  }
 }
 
 /** All that the policy is about by live reads alone. What cannot be told is left as a loose end. */

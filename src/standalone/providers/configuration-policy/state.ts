@@ -22,6 +22,7 @@ const stateSchema = z.object({
   /** Under an interval, the time until which the verdict stands. */
   standsUntil: z.union([z.number(), z.literal('never')]).catch(0),
   inconclusive: z.boolean().optional().catch(undefined),
+  partial: z.boolean().optional().catch(undefined),
   repairs: z.number().catch(0),
   tracked: z.array(trackedSchema.optional().catch(undefined)).catch([]),
 });

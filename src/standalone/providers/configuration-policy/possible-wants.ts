@@ -1,0 +1,74 @@
+import { MARKER_PREFIX } from '../../../api/ciphertext.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
+import type { Want } from '../provider.js';
+
+/** Past this many combinations, raw text counts as wanting any object of its kinds. */
+const MAX_RAW_WANTS = 10_000;
+
+/** The namespaces of an entry that states none: those that are selected, or `undefined` where they are unknown. */
+export type DefaultNamespaces = readonly (string | undefined)[];
+
+/** `undefined` for text that only a template or a key could fill in. */
+function literalOf(text: string): string | undefined {
+  return ['{{', '<<', MARKER_PREFIX].some((mark) => text.includes(mark)) ? undefined : text.trim();
+}
+
+/** What an entry may want, judged by its text alone. The entry need not be valid. */
+export function possibleWantsOfEntry(entry: Json, defaults: DefaultNamespaces): Want[] {
+  if (!isJsonObject(entry) || stringAt(entry, 'complianceType')?.toLowerCase() === 'mustnothave') return [];
+  // The key `objectDefinition` may be what is mistyped.
+  return Object.values(entry).flatMap((definition): Want[] => {
+    const kind = stringAt(definition, 'kind');
+    if (kind && stringAt(definition, 'metadata')) return [{ kind: literalOf(kind), isCertain: false }];
+    const [name, namespace] = ['name', 'namespace'].map((field) => stringAt(definition, 'metadata', field));
+    const isSearch = !name && !entry.objectSelector;
+    if (isSearch || (kind === undefined && !name)) return [];
+    return (namespace ? [literalOf(namespace)] : defaults).map((where) => ({
+      kind: kind ? literalOf(kind) : undefined,
+      namespace: where,
+      name: name ? literalOf(name) : undefined,
+      isCertain: false,
+    }));
+  });
+}
+
+/** Each value that the text gives for a key, or only `undefined` if one of them is not literal or there is none. */
+function valuesIn(raw: string, key: string): (string | undefined)[] {
+  const pattern = new RegExp(`(?<![\\w.])${key}["']?:[ \\t]*["']?([^\\s,"'}]*)`, 'g');
+  const values = new Set(
+    [...raw.matchAll(pattern)].map(([, value = '']) => (/^[\w.:-]+$/.test(value) ? value : undefined)),
+  );
+  return values.size === 0 || values.has(undefined) ? [undefined] : [...values];
+}
+
+/** Raw text has no structure until it is rendered, so any of its kinds may go with any of its names. */
+function possibleWantsOfRaw(raw: string, defaults: DefaultNamespaces): Want[] {
+  const [kinds, names] = [valuesIn(raw, 'kind'), valuesIn(raw, 'name')];
+  const namespaces = /\bnamespace["']?:/.test(raw) ? [...valuesIn(raw, 'namespace'), ...defaults] : defaults;
+  if (kinds.length * names.length * namespaces.length > MAX_RAW_WANTS)
+    return kinds.map((kind) => ({ kind, isCertain: false }));
+  return kinds.flatMap((kind) =>
+    namespaces.flatMap((namespace) => names.map((name) => ({ kind, namespace, name, isCertain: false }))),
+  );
+}
+
+/** What a ConfigurationPolicy that cannot be evaluated may want, judged by its text alone. */
+export function possibleWantsOf(definition: JsonObject, defaults: DefaultNamespaces): Want[] {
+  const spec = valueAt(definition, 'spec');
+  const raw = stringAt(spec, 'object-templates-raw');
+  // The key `object-templates` may be what is mistyped.
+  const entries = Object.values(isJsonObject(spec) ? spec : {}).flatMap((value) =>
+    isJsonArray(value) ? value : [],
+  );
+  return [
+    ...entries.flatMap((entry) => possibleWantsOfEntry(entry, defaults)),
+    ...(raw ? possibleWantsOfRaw(raw, defaults) : []),
+  ];
+}

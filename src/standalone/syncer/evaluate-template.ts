@@ -1,0 +1,140 @@
+import { redactText } from '../../redaction/redact.js';
+import { passThrough } from '../providers/pass-through.js';
+import type { Evaluation, Member, OwnedObject, Provider, Verdict } from '../providers/provider.js';
+import { evaluationOf, redactError } from './evaluation.js';
+import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
+import type { TemplateRecord } from './records.js';
+import { readerOf, type Standing } from './standings.js';
+import type { Pass } from './pass.js';
+import type { UsableTemplate } from './templates.js';
+
+/** How soon it is noticed that a member has begun to serve a kind that was evaluated here. */
+const CRD_RECHECK_MS = 60_000;
+
+/** Evaluates a template that has its name, and brings its standing and its record up to date. */
+export async function evaluateIfDue(
+  pass: Pass,
+  template: UsableTemplate,
+  standing: Standing,
+  record: TemplateRecord,
+): Promise<void> {
+  const { options, cache, replica, signal } = pass;
+  const { clock } = options.runtime;
+  const isNew = standing.template !== template || standing.basis !== 'evaluated';
+  const now = clock.monotonic();
+  if (!isNew && now < standing.dueAt) return;
+  if (!isNew && !standing.allowance.tryTake(now)) {
+    standing.dueAt = now + standing.allowance.waitMs(now);
+    return;
+  }
+
+  // A change during the evaluation makes it due again.
+  standing.dueAt = Infinity;
+  standing.isEvaluating = true;
+  const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
+  const base = evaluationOf(pass, { ...template, replica, member, signal });
+  try {
+    const verdict = await evaluate(pass, template, record, base);
+    const reports = verdict.reports.map((report) => ({
+      ...report,
+      message: redactText(report.message, base.secrets),
+    }));
+    standing.settle(template, 'evaluated', reports, verdict.inconclusive);
+    standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
+  } catch (error) {
+    redactError(error, base.secrets);
+    throw error;
+  } finally {
+    standing.isEvaluating = false;
+    member.commit();
+  }
+}
+
+async function evaluate(
+  pass: Pass,
+  template: UsableTemplate,
+  given: TemplateRecord,
+  base: Evaluation,
+): Promise<Verdict> {
+  const { options, inventory, checkpoint, keyCopy, signal } = pass;
+  const { member, clusterClaims } = base;
+  const standing = pass.standings.of(given.replica, template.name);
+  let record = given;
+  const remember: Evaluation['remember'] = ({ state = record.state, owned = record.owned }) => {
+    inventory.set((record = { ...record, state, owned }));
+  };
+  const handedOver = [...standing.handedOver.values()];
+  const inherited = new Set<string>();
+  const evaluation: Evaluation = {
+    ...base,
+    generation: record.generation,
+    state: record.state,
+    clusterClaims:
+      clusterClaims &&
+      (() => {
+        standing.readsClaims = true;
+        return clusterClaims();
+      }),
+    inherit: (uid) => {
+      const object = offer(pass, template, uid);
+      if (object) inherited.add(uid);
+      return object;
+    },
+    handedOver,
+    unpruned: inventory.released
+      .releasedBy(record)
+      .flatMap(({ object, deletion }) => (deletion === 'refused' ? [object] : [])),
+    remember,
+  };
+  const provider = await providerOn(member, options, template);
+  const verdict = await (provider
+    ? provider.evaluate(evaluation)
+    : passThrough({ ...evaluation, copyKey: () => keyCopy.keepCurrent(member, signal) }));
+  for (const { uid } of handedOver) {
+    standing.handedOver.delete(uid);
+    offer(pass, template, uid);
+  }
+
+  remember(verdict);
+  // What a provider keeps from an earlier evaluation does not show that it still wants it, unless it cannot say.
+  const wanted = record.owned.filter(({ uid }) => inherited.has(uid) || (provider && !provider.wants));
+  for (const entry of wanted.flatMap(({ uid }) => inventory.released.get(uid) ?? []))
+    inventory.released.update(entry, { takenBy: record.replica });
+  pass.pruner.release(record, verdict.released ?? []);
+
+  // All that the template still owns is now wanted by a replica that the hub has, so pruning may resume.
+  if (checkpoint.isForgotten(record) && !verdict.partial && (await base.isCurrent()))
+    await stamp(pass, record);
+  const recheckMs = provider?.unlessServed ? CRD_RECHECK_MS : Infinity;
+  return { ...verdict, againAfterMs: Math.min(verdict.againAfterMs ?? Infinity, recheckMs) };
+}
+
+/** `undefined` where the template is passed through. */
+async function providerOn(
+  member: Member,
+  options: SyncerOptions,
+  template: UsableTemplate,
+): Promise<Provider | undefined> {
+  const fallback = fallbackFor(options, template);
+  return (
+    providerFor(options, template) ??
+    (fallback && !(await member.resourceOf(template.apiVersion, template.kind)) ? fallback : undefined)
+  );
+}
+
+/** Notes that the template wants a released object, and has had the chance to take it over. */
+function offer({ inventory, replica }: Pass, template: UsableTemplate, uid: string): OwnedObject | undefined {
+  const entry = inventory.released.get(uid);
+  const key = readerOf(replica.name, template.name);
+  if (entry && (entry.heldBy === undefined || !entry.offeredTo?.includes(key))) {
+    const offeredTo = [...new Set(entry.offeredTo).add(key)];
+    inventory.released.update(entry, { offeredTo, heldBy: entry.heldBy ?? key });
+  }
+  return entry?.object;
+}
+
+async function stamp({ inventory, checkpoint, signal }: Pass, { id }: TemplateRecord): Promise<void> {
+  const newStamp = await checkpoint.advance(signal);
+  const latest = inventory.get(id);
+  if (latest) inventory.set({ ...latest, ...newStamp });
+}
