@@ -4,6 +4,7 @@ import { POLICY_GROUP } from '../api/resources.js';
 import type { FieldPath } from '../manifests/manifest.js';
 import { parsePolicy, policySchema } from '../standalone/providers/configuration-policy/spec.js';
 import { error, fieldAt, listAt, spellPath, warning, type Problem } from './finding.js';
+import { checkIgnoredRawInput } from './ignored-raw-input.js';
 import { schemaError } from './schema/walk.js';
 import { hasHubTemplate } from './templates/marks.js';
 
@@ -23,7 +24,9 @@ export function checkConfigurationPolicy(definition: JsonObject): Problem[] {
   const issues = policySchema.safeParse(definition).error?.issues;
   if (!issues) {
     const refusal = parsePolicy(definition);
-    return typeof refusal === 'string' ? [error('schema', ['spec'], refusal)] : [];
+    return typeof refusal === 'string'
+      ? [error('schema', ['spec'], refusal)]
+      : checkIgnoredRawInput(definition);
   }
   return issues
     .flatMap((issue) => {

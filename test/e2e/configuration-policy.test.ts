@@ -1,111 +1,35 @@
 import { createCipheriv, randomBytes } from 'node:crypto';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import type { JsonObject } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
 import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
 import { ConnectionError } from '../../src/kube/errors.js';
-import { systemClock } from '../../src/runtime/clock.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
-import type { Hub } from '../../src/sandbox/hub.js';
-import { startMember } from '../../src/sandbox/member.js';
-import { MemberCache } from '../../src/standalone/member/member-cache.js';
-import { configurationPolicyProvider } from '../../src/standalone/providers/configuration-policy/provider.js';
-import type { Evaluation, Member, OwnedObject } from '../../src/standalone/providers/provider.js';
+import {
+  bad,
+  changed,
+  ENFORCE,
+  entry,
+  listing,
+  ok,
+  server,
+  Subject,
+  useMember,
+} from '../support/configuration-policy.js';
 import { eventually } from '../support/eventually.js';
 
-const log = createLogger({ level: 'silent', encoder: 'json' });
-const provider = configurationPolicyProvider({ denylist: [] });
-const { signal } = new AbortController();
-const changed = new Set<string>();
-let server: Hub;
-let cache: MemberCache;
-let policies = 0;
-
+useMember();
 beforeAll(async () => {
-  server = await startMember();
-  const runtime = { clock: systemClock, log, metrics: new Metrics() };
-  cache = new MemberCache({ runtime, client: server.client, onChange: (reader) => changed.add(reader) });
   for (const name of ['a', 'b', 'c'])
     await server.client.create(NAMESPACES, { metadata: { name, labels: { team: name } } });
 });
-afterAll(async () => {
-  await cache?.stop();
-  await server?.stop();
-});
 
-type Overrides = Partial<Evaluation> & { through?: (member: Member) => Partial<Member> };
-
-/** Keeps what the syncer would between evaluations. */
-class Subject {
-  readonly name = `policy-${policies++}`;
-  generation = 1;
-  state?: JsonObject;
-  owned: readonly OwnedObject[] = [];
-  againAfterMs?: number;
-
-  constructor(
-    public spec: JsonObject,
-    readonly annotations: JsonObject = {},
-  ) {}
-
-  edit(change: JsonObject): this {
-    this.spec = { ...this.spec, ...change };
-    this.generation++;
-    return this;
-  }
-
-  async run({ through, ...overrides }: Overrides = {}): Promise<string[]> {
-    const { name, annotations, spec, generation, state } = this;
-    const member = cache.track(name, signal);
-    const remember: Evaluation['remember'] = (progress) => {
-      this.state = progress.state ?? this.state;
-      this.owned = progress.owned ?? this.owned;
-    };
-    const verdict = await provider
-      .evaluate({
-        cluster: 'east',
-        replica: 'policies.p',
-        generation,
-        state,
-        keys: [],
-        now: Date.now(),
-        log,
-        signal,
-        remember,
-        definition: {
-          apiVersion: 'policy.open-cluster-management.io/v1',
-          kind: 'ConfigurationPolicy',
-          metadata: { name, annotations },
-          spec,
-        },
-        member: { ...member, ...through?.(member) },
-        isCurrent: async () => true,
-        ...overrides,
-      })
-      .finally(() => member.commit());
-    remember(verdict);
-    this.againAfterMs = verdict.againAfterMs;
-    return verdict.reports.map(({ message }) => message);
-  }
-}
-
-const ENFORCE = { remediationAction: 'enforce' };
-const ok = (text: string) => `Compliant; notification - ${text}`;
-const bad = (text: string) => `NonCompliant; violation - ${text}`;
 const map = (name: string | undefined, rest: JsonObject = {}, metadata: JsonObject = { namespace: 'a' }) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
   metadata: { name, ...metadata },
   ...rest,
 });
-const entry = (complianceType: string, objectDefinition: JsonObject, more: JsonObject = {}) => ({
-  complianceType,
-  objectDefinition,
-  ...more,
-});
-const listing = (...entries: JsonObject[]) => ({ 'object-templates': entries });
 const read = (name: string, namespace = 'a') => server.client.get(CONFIG_MAPS, { namespace, name });
 const put = (object: JsonObject) => server.client.create(CONFIG_MAPS, object);
 

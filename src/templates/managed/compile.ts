@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { MARKER_PREFIX } from '../../api/ciphertext.js';
 import type { Json, JsonObject } from '../../api/json.js';
+import { ANNOTATIONS } from '../../api/well-known.js';
 import { stringsIn } from '../compile.js';
 import { LookupError, type LookupSource, type TemplateOptions } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
@@ -22,8 +24,15 @@ import { importObject } from '../values/import-json.js';
 import { readYaml } from '../yaml/read.js';
 import { dialectFor, OPENER, targetContext, type Use } from './dialect.js';
 import type { Decryption, ManagedResult, ManagedTemplate, TargetObject } from './environment.js';
+import { readPlainYaml } from './plain-yaml.js';
 import { Plaintexts } from './plaintexts.js';
 import { failureOf, runOnMember } from './run.js';
+
+const RAW_FAILURE = 'Error parsing object-templates-raw YAML';
+
+export const UNRESOLVED_HUB_TEMPLATE =
+  'a hub template reached the cluster unresolved: only the hub resolves hub templates, and it leaves them in a ' +
+  `Policy that has the annotation ${ANNOTATIONS.disableTemplates} and in the output of another template`;
 
 function failing(error: unknown): ManagedTemplate<never> {
   const failure = failureOf(error);
@@ -41,10 +50,7 @@ function templateOf<T>(
 }
 
 function refuseHubTemplates(strings: readonly string[]): void {
-  if (!strings.some((text) => text.includes(HUB_OPENER))) return;
-  throw new TemplateError(
-    'the governance-standalone-hub-templating addon must be enabled to resolve hub templates on the managed cluster',
-  );
+  if (strings.some((text) => text.includes(HUB_OPENER))) throw new TemplateError(UNRESOLVED_HUB_TEMPLATE);
 }
 
 function decrypting(use: Use, options: TemplateOptions, plaintexts: Plaintexts): Dialect {
@@ -52,9 +58,7 @@ function decrypting(use: Use, options: TemplateOptions, plaintexts: Plaintexts):
 }
 
 function readRaw(text: Bytes, budget: Budget): Json {
-  return inStage('Error parsing object-templates-raw YAML', undefined, () =>
-    new Output(budget).value(readYaml(text, budget)),
-  );
+  return inStage(RAW_FAILURE, undefined, () => new Output(budget).value(readYaml(text, budget)));
 }
 
 /** Gives `undefined` where there is nothing to render or decrypt. Never throws: `render` gives the failure. */
@@ -87,6 +91,10 @@ export function compileRawTemplates(
   options: TemplateOptions,
   decryption?: Decryption,
 ): ManagedTemplate<Json> {
+  if (!text.includes(OPENER) && !text.includes(MARKER_PREFIX)) {
+    const result = parseRawTemplates(text);
+    return { render: () => Promise.resolve(result) };
+  }
   try {
     refuseHubTemplates([text]);
     const plaintexts = new Plaintexts([text], decryption);
@@ -104,10 +112,13 @@ export function compileRawTemplates(
   }
 }
 
-/** `object-templates-raw` with templating and decryption turned off. */
+/** `object-templates-raw` with nothing to render or decrypt, or with both turned off. */
 export function parseRawTemplates(text: string): ManagedResult<Json> {
   try {
-    return { kind: 'rendered', value: readRaw(toBytes(text), new Budget(LIMITS.documentSteps)), secrets: [] };
+    const { value } = inStage(RAW_FAILURE, undefined, () =>
+      readPlainYaml(text, new Budget(LIMITS.documentSteps)),
+    );
+    return { kind: 'rendered', value, secrets: [] };
   } catch (error) {
     return failureOf(error);
   }

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Json, JsonObject } from '../../../src/api/json.js';
-import { matches, merge } from '../../../src/standalone/providers/configuration-policy/compare.js';
+import { matches } from '../../../src/standalone/providers/configuration-policy/compare.js';
+import { merge } from '../../../src/standalone/providers/configuration-policy/merge.js';
 import {
   compareObject,
   comparisonFault,
@@ -18,13 +19,13 @@ describe('a definition against a live value', () => {
   test.each<[Json, Json, Expected, Expected]>([
     [{ a: 1 }, { a: 1, b: 2 }, MATCH, STATED],
     [['b', 'a'], ['a', 'b'], MATCH, MATCH],
-    [['b', 'c'], ['a', 'b'], ['a', 'b', 'c'], STATED],
+    [['b', 'c'], ['a', 'b'], ['b', 'c', 'a'], STATED],
     [['a'], ['a', 'a'], MATCH, STATED],
     [['a', 'a'], ['a'], STATED, STATED],
     [
       [{ name: 'x', v: 2 }],
       [{ name: 'w' }, { name: 'x', v: 1, k: 'z' }],
-      [{ name: 'w' }, { name: 'x', v: 2, k: 'z' }],
+      [{ name: 'x', v: 2, k: 'z' }, { name: 'w' }],
       STATED,
     ],
     [[{ verbs: ['get'] }], [{ verbs: ['get', 'list'], resources: ['pods'] }], MATCH, STATED],
@@ -32,15 +33,15 @@ describe('a definition against a live value', () => {
       [{ port: 80, p: 'UDP' }],
       [{ port: 80, p: 'TCP' }],
       [
-        { port: 80, p: 'TCP' },
         { port: 80, p: 'UDP' },
+        { port: 80, p: 'TCP' },
       ],
       STATED,
     ],
     [{ m: '1Gi' }, { m: '1024Mi' }, MATCH, MATCH],
     [{ m: 1 }, { m: '1' }, MATCH, MATCH],
     [{ m: 'true' }, { m: true }, MATCH, MATCH],
-    [['1Gi'], ['1024Mi'], ['1024Mi', '1Gi'], STATED],
+    [['1Gi'], ['1024Mi'], ['1Gi', '1024Mi'], STATED],
     [{ m: '1' }, { m: 1 }, STATED, STATED],
     [{ m: 0.5 }, { m: '500m' }, STATED, STATED],
     [{ b: [] }, { b: ['a'] }, MATCH, STATED],
@@ -65,7 +66,47 @@ describe('a definition against a live value', () => {
       MATCH,
       STATED,
     ],
-    [[{ k: 1 }, { name: 'x', v: 2 }], [{ name: 'x', k: 1 }], [{ name: 'x', k: 1, v: 2 }, { k: 1 }], STATED],
+    [[{ k: 1 }, { name: 'x', v: 2 }], [{ name: 'x', k: 1 }], [{ k: 1 }, { name: 'x', k: 1, v: 2 }], STATED],
+    [{ args: ['b', 'a'] }, { args: ['a', 'b'] }, MATCH, STATED],
+    [{ verbs: ['b', 'a'] }, { verbs: ['a', 'b'] }, MATCH, MATCH],
+    [[{}], [{ a: 1 }], [{}, { a: 1 }], STATED],
+    [[{}], [{ a: 1 }, {}], MATCH, STATED],
+    [[{ b: {} }], [{ a: 1 }], [{ b: {} }, { a: 1 }], STATED],
+    [[{ name: 'v', emptyDir: {} }], [{ name: 'v', emptyDir: { medium: 'Memory' } }], MATCH, STATED],
+    [
+      { from: [{ podSelector: {} }] },
+      { from: [{ podSelector: { matchLabels: { a: 'b' } } }] },
+      { from: [{ podSelector: {} }, { podSelector: { matchLabels: { a: 'b' } } }] },
+      STATED,
+    ],
+    [
+      { volumeMounts: [{ name: 'v', mountPath: '/b' }] },
+      { volumeMounts: [{ name: 'v', mountPath: '/a' }] },
+      {
+        volumeMounts: [
+          { name: 'v', mountPath: '/b' },
+          { name: 'v', mountPath: '/a' },
+        ],
+      },
+      STATED,
+    ],
+    [
+      { volumeMounts: [{ name: 'w', mountPath: '/a' }] },
+      { volumeMounts: [{ name: 'v', mountPath: '/a' }] },
+      STATED,
+      STATED,
+    ],
+    [
+      { subjects: [{ kind: 'User', name: 'x' }] },
+      { subjects: [{ kind: 'Group', name: 'x' }] },
+      {
+        subjects: [
+          { kind: 'User', name: 'x' },
+          { kind: 'Group', name: 'x' },
+        ],
+      },
+      STATED,
+    ],
   ])('%o and %o', (stated, live, merged, replaced) => {
     for (const [entry, expected] of [
       [musthave, merged],
@@ -84,6 +125,22 @@ describe('a definition against a live value', () => {
         expect(matchesContent({ spec: { b } }, { spec: {} }, exact)).toBe(b !== '');
     },
   );
+
+  test.each<[Json, Json, boolean]>([
+    [{ ingress: [{}] }, { ingress: [{ ports: [{ port: 80 }] }] }, false],
+    [{ ingress: [{}] }, { ingress: [{}] }, true],
+    [{ to: [{ podSelector: {} }] }, { to: [{ ipBlock: { cidr: '10.0.0.0/8' } }] }, false],
+    [{ volumes: [{ hostPath: {} }] }, { volumes: [{ name: 'v', emptyDir: {} }] }, false],
+    [{ volumes: [{ hostPath: {} }] }, { volumes: [{ name: 'v', hostPath: { path: '/' } }] }, true],
+    [
+      { volumes: [{ name: 'v', emptyDir: {} }] },
+      { volumes: [{ name: 'v', hostPath: { path: '/' } }] },
+      false,
+    ],
+    [{ containers: [{ name: 'c', securityContext: {} }] }, { containers: [{ name: 'c' }] }, true],
+  ])('a search for %j in %j', (stated, live, expected) => {
+    expect(matchesContent({ spec: stated }, { spec: live }, false)).toBe(expected);
+  });
 
   test('merging is idempotent, and what it gives matches', () => {
     const { value } = fc.letrec<{ value: Json }>((tie) => ({
@@ -114,6 +171,55 @@ describe('whole objects', () => {
     );
   });
 
+  test.each<[string, JsonObject, JsonObject]>([
+    [
+      'a bound claim',
+      core('PersistentVolumeClaim', { metadata: { annotations: {} }, spec: { volumeMode: 'Block' } }),
+      {
+        metadata: { annotations: { 'pv.kubernetes.io/bind-completed': 'yes' } },
+        spec: { volumeMode: 'Block', volumeName: 'pv-1', storageClassName: 'fast' },
+      },
+    ],
+    [
+      'a token',
+      core('Secret', { type: 'kubernetes.io/service-account-token' }),
+      { data: { token: 'eA==', 'ca.crt': 'eA==', namespace: 'eA==' } },
+    ],
+    [
+      'an injected authority',
+      { kind: 'ValidatingWebhookConfiguration', webhooks: [{ name: 'w', clientConfig: { url: 'u' } }] },
+      {
+        metadata: { annotations: { 'cert-manager.io/inject-ca-from': 'a/b' } },
+        webhooks: [{ name: 'w', clientConfig: { url: 'u', caBundle: 'eA==' } }],
+      },
+    ],
+    [
+      'a scheduled pod',
+      core('Pod', { spec: { containers: [{ name: 'c' }] } }),
+      {
+        spec: {
+          nodeName: 'n',
+          volumes: [{ name: 'kube-api-access-x' }],
+          containers: [{ name: 'c', volumeMounts: [{ name: 'kube-api-access-x', mountPath: '/t' }] }],
+        },
+      },
+    ],
+  ])('mustonlyhave leaves %s as it is', (_name, stated, filledIn) => {
+    expect(compareObject(stated, { ...stated, ...filledIn }, mustonlyhave).differs).toBe(false);
+  });
+
+  test('a repair keeps the order of a set in a built-in kind, and writes the stated one in a custom kind', () => {
+    const repaired = (apiVersion: string) =>
+      compareObject(
+        { apiVersion, spec: { n: 2, list: ['b', 'a'] } },
+        { spec: { n: 1, list: ['a', 'b'] } },
+        mustonlyhave,
+      ).wanted.spec;
+    for (const apiVersion of ['v1', 'apps/v1', 'rbac.authorization.k8s.io/v1'])
+      expect(repaired(apiVersion)).toEqual({ n: 2, list: ['a', 'b'] });
+    expect(repaired('example.com/v1')).toEqual({ n: 2, list: ['b', 'a'] });
+  });
+
   test('metadata has a compliance type of its own', () => {
     const scc = { 'openshift.io/sa.scc.mcs': 's0' };
     const live = core('Namespace', { metadata: { annotations: { ...scc, other: 'x' } } });
@@ -135,7 +241,7 @@ describe('whole objects', () => {
     expect(compareObject({ status: { phase: 'A' } }, { status: { phase: 'B' } }, musthave)).toMatchObject({
       differs: false,
       wanted: { status: { phase: 'B' } },
-      wantedStatus: { phase: 'A' },
+      unwritten: { status: { phase: 'A' } },
     });
   });
 

@@ -85,7 +85,7 @@ describe('an object definition', () => {
     ['{{ env "HOME" }}', /^failed: .*denylisted/],
     ['{{ .ManagedClusterName }}', /^failed: .*can't evaluate field ManagedClusterName/],
     ['{{ .ObjectName }}', /^failed: failed to resolve the template at data.value.*field ObjectName/],
-    ['{{hub .ManagedClusterName hub}}', /^failed: the governance-standalone-hub-templating addon/],
+    ['{{hub .ManagedClusterName hub}}', /^failed: a hub template reached the cluster unresolved/],
     ['{{ if }}', /^failed: failed to parse the template JSON string/],
     ['{{ fromClusterClaim "none" }}', /^failed: .*"none" not found/],
     ['{{ lookup "x/v1" "Widget" "" "" }}', /^failed: .*not installed/],

@@ -88,6 +88,7 @@ export function recordDiff(
   const { entry, resource, secrets } = target;
   const secret = holdsSecrets(target);
   if (entry.recordDiff === 'None') return undefined;
+  if (entry.recordDiff === 'Censored') return REDACTED;
   if (!entry.recordDiff && (secret || (resource.apiVersion === 'v1' && resource.kind === 'ConfigMap')))
     return REDACTED;
   const label = keyOf({

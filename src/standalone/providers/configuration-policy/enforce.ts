@@ -1,16 +1,22 @@
 import type { JsonObject } from '../../../api/json.js';
-import { isTerminating, versionOf, without } from '../../../api/object.js';
+import { isTerminating, versionOf } from '../../../api/object.js';
 import { hasStatus, isConflict } from '../../../kube/errors.js';
+import { redactText } from '../../../redaction/redact.js';
 import { sleep, systemClock } from '../../../runtime/clock.js';
+import { creationRefusal } from './creation-check.js';
 import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
 import { objectText } from './messages.js';
 import { violation, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
+import { forCreation } from './server-fields.js';
 import type { Target } from './targets.js';
+import { metadataFault } from './wanted-object.js';
 
 const CREATE_ATTEMPTS = 3;
 const DELETION_CHECKS = 10;
 const PAUSE_MS = 1000;
+const RECREATE_ADVICE =
+  'likely due to immutable fields not matching, you may set spec["object-templates"][].recreateOption to recreate the object';
 
 type Result = Outcome | 'stale';
 
@@ -23,23 +29,37 @@ export async function enforce(run: Run, target: Target, found: Outcome, remedy: 
       return update(run, target, found, remedy);
     case 'delete':
       return remove(run, target, remedy.object);
-    case 'recreate':
-      return recreate(run, target, remedy.object);
+    case 'recreate': {
+      const refusal = await creationRefusal(run, target, remedy.object);
+      if (refusal === undefined) return recreate(run, target, remedy.object);
+      const cause =
+        remedy.refusal && remedy.refusal !== refusal
+          ? `cannot be updated, reason: \`${remedy.refusal}\`, and `
+          : '';
+      const message = `${objectText(target)} ${cause}was not recreated, because the new object would be refused, reason: \`${refusal}\``;
+      return { ...found, result: updateError(message) };
+    }
     case 'impossible': {
-      const advice = 'you may set spec["object-templates"][].recreateOption to recreate the object';
-      const message = `${objectText(target)} cannot be updated, likely due to immutable fields not matching, ${advice}`;
+      const canRecreate = (await creationRefusal(run, target, remedy.object)) === undefined;
+      const message = `${objectText(target)} cannot be updated, ${canRecreate ? `${RECREATE_ADVICE}, ` : ''}reason: \`${remedy.refusal}\``;
       return { ...found, result: updateError(message) };
     }
   }
 }
 
 async function createObject({ evaluation, ledger }: Run, target: Target): Promise<JsonObject> {
-  const object = await evaluation.member.create(target.resource, without(target.definition, 'status'));
+  const object = await evaluation.member.create(target.resource, forCreation(target.definition));
   ledger.noteCreated(target, object);
   return object;
 }
 
 async function create(run: Run, target: Target): Promise<Result> {
+  const failure = (reason: string): Outcome => {
+    const message = `${objectText(target)} is missing, and cannot be created, reason: \`${reason}\``;
+    return outcomeOf(target, violation('K8s creation error', message));
+  };
+  const fault = metadataFault(target.definition);
+  if (fault) return failure(redactText(fault, target.secrets));
   try {
     const object = await createObject(run, target);
     const unchecked = violation(
@@ -49,9 +69,7 @@ async function create(run: Run, target: Target): Promise<Result> {
     const result = target.definition.status === undefined ? 'was created successfully' : unchecked;
     return outcomeOf(target, result, { object, before: 'not found' });
   } catch (error) {
-    if (isConflict(error)) return 'stale';
-    const message = `${objectText(target)} is missing, and cannot be created, reason: \`${refusalOf(target, error)}\``;
-    return outcomeOf(target, violation('K8s creation error', message));
+    return isConflict(error) ? 'stale' : failure(refusalOf(target, error));
   }
 }
 

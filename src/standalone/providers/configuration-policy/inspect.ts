@@ -1,21 +1,29 @@
 import type { JsonObject } from '../../../api/json.js';
-import { versionOf } from '../../../api/object.js';
 import { hasStatus } from '../../../kube/errors.js';
-import { redactName, typedSecretsOf } from '../../../redaction/redact.js';
-import { unorderedText } from './compare.js';
-import { comparable, recordDiff } from './diff.js';
+import { redactName, redactText, typedSecretsOf } from '../../../redaction/redact.js';
+import { recordDiff } from './diff.js';
+import { DryRuns } from './dry-run.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
 import { refusalText } from './refusals.js';
 import type { Target } from './targets.js';
 import { compareObject, comparisonFault, matchesContent } from './wanted-object.js';
 
+const MAX_FIELDS = 10;
+
+interface Change {
+  /** Where the object would change, such as `spec.replicas`: keys alone, as far as a list, and ten at most. */
+  readonly fields: readonly string[];
+}
+
 export type Remedy =
   | { readonly action: 'create' }
-  | { readonly action: 'delete' | 'recreate'; readonly object: JsonObject }
-  | { readonly action: 'update'; readonly wanted: JsonObject; readonly statusDiffers: boolean }
+  | { readonly action: 'delete'; readonly object: JsonObject }
+  /** `refusal` is why the server would not update the object, if that is the cause. */
+  | ({ readonly action: 'recreate'; readonly object: JsonObject; readonly refusal?: string } & Change)
+  | ({ readonly action: 'update'; readonly wanted: JsonObject; readonly statusDiffers: boolean } & Change)
   /** The update was refused as invalid, and the entry does not allow recreation. */
-  | { readonly action: 'impossible' };
+  | { readonly action: 'impossible'; readonly object: JsonObject; readonly refusal: string };
 
 interface Finding {
   /** What to report if nothing is done. */
@@ -60,51 +68,56 @@ export async function inspect(run: Run, target: Target): Promise<Finding | 'stal
   const { entry, definition, slot } = target;
   const [object] = target.objects;
   if (entry.complianceType === 'mustnothave') {
+    const byName = !slot.selected || target.statesName;
     const unwanted =
-      object && (!slot.selected || (await run.slicer.run(() => matchesContent(definition, object, false))));
+      object && (byName || (await run.slicer.run(() => matchesContent(definition, object, false))));
     if (!unwanted) return { outcome: outcomeOf(target, 'missing as expected', { object: undefined }) };
     return { outcome: outcomeOf(target, 'found'), remedy: { action: 'delete', object } };
   }
   if (!object) return { outcome: outcomeOf(target, 'not found'), remedy: { action: 'create' } };
   const fault = comparisonFault(definition, object);
-  return fault ? { outcome: outcomeOf(target, updateError(fault)) } : compare(run, target, object);
+  if (fault) return { outcome: outcomeOf(target, updateError(redactText(fault, target.secrets))) };
+  return compare(run, target, object);
 }
 
 async function compare(run: Run, target: Target, object: JsonObject): Promise<Finding | 'stale'> {
-  const { member, log } = run.evaluation;
-  const { entry, definition, resource } = target;
-  const { wanted, differs, wantedStatus } = await run.slicer.run(() =>
-    compareObject(definition, object, entry),
-  );
-  const statusDiffers = wantedStatus !== undefined;
+  const { entry, definition, secrets } = target;
+  const comparison = await run.slicer.run(() => compareObject(definition, object, entry));
+  const { unwritten } = comparison;
+  const statusDiffers = unwritten !== undefined;
   const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<Finding> => {
-    const shown = statusDiffers ? { ...updated, status: wantedStatus } : updated;
-    const diff = await run.slicer.run(() => recordDiff(target, object, shown, log, run.clearSecrets));
+    const shown = { ...updated, ...unwritten };
+    const diff = await run.slicer.run(() =>
+      recordDiff(target, object, shown, run.evaluation.log, run.clearSecrets),
+    );
     return { outcome: outcomeOf(target, 'found but not as specified', { diff }), remedy };
   };
-  if (!differs)
+  if (!comparison.differs)
     return statusDiffers ? mismatch(object) : { outcome: outcomeOf(target, 'found as specified') };
 
-  let result: JsonObject;
-  try {
-    result = await member.update(resource, wanted, { dryRun: true });
-  } catch (error) {
-    if (hasStatus(error, 404, 409)) return 'stale';
-    if (hasStatus(error, 422))
-      return mismatch(
-        wanted,
-        entry.recreateOption === 'None' ? { action: 'impossible' } : { action: 'recreate', object },
-      );
-    const name = redactName(target.name, target.secrets);
-    const refused = `Error issuing a dry run update request for the object \`${name}\`, the error is \`${refusalOf(target, error)}\``;
+  const prediction = await new DryRuns(run, target, object).predict(comparison.wanted);
+  if (prediction === 'stale') return prediction;
+  const { wanted } = prediction;
+  const fields = prediction.fields
+    .slice(0, MAX_FIELDS)
+    .map((keys) => keys.map((key) => redactName(key, secrets)).join('.'));
+  if ('error' in prediction) {
+    const { error } = prediction;
+    const refusal = refusalOf(target, error);
+    if (hasStatus(error, 422)) {
+      const action = entry.recreateOption === 'None' ? 'impossible' : 'recreate';
+      return mismatch(wanted, { action, object, refusal, fields });
+    }
+    const name = redactName(target.name, secrets);
+    const refused = `Error issuing a dry run update request for the object \`${name}\`, the error is \`${refusal}\``;
     return { outcome: outcomeOf(target, validationError(target, error) ?? updateError(refused)) };
   }
-  if (versionOf(result).uid !== versionOf(object).uid) return 'stale';
-  if (await run.slicer.run(() => unorderedText(comparable(result)) !== unorderedText(comparable(object)))) {
-    const always = entry.recreateOption === 'Always';
+  if (fields.length > 0) {
     return mismatch(
-      result,
-      always ? { action: 'recreate', object } : { action: 'update', wanted, statusDiffers },
+      prediction.stored,
+      entry.recreateOption === 'Always'
+        ? { action: 'recreate', object, fields }
+        : { action: 'update', wanted, statusDiffers, fields },
     );
   }
   if (statusDiffers) return mismatch(object);

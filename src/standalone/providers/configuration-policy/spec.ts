@@ -4,6 +4,7 @@ import { stringAt, type Json, type JsonObject } from '../../../api/json.js';
 import { jsonObjectSchema, parseWith, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { parseDuration } from '../../../templates/time/duration-text.js';
+import { normalizeEntries } from './raw-entries.js';
 
 /** As on an API server, a null field is an absent one. */
 function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>>> {
@@ -31,7 +32,7 @@ const labelTerms = {
     .optional(),
 };
 
-const entrySchema = fields({
+const entryFields = {
   complianceType: z
     .enum([...MUST_HAVE, ...MUST_ONLY_HAVE, ...MUST_NOT_HAVE])
     .transform(lowerCase)
@@ -45,6 +46,12 @@ const entrySchema = fields({
   objectSelector: fields(labelTerms).optional(),
   recreateOption: z.enum(['None', 'IfRequired', 'Always']).default('None'),
   recordDiff: z.enum(['InStatus', 'Log', 'None']).optional(),
+};
+
+const entrySchema = fields(entryFields);
+const rawEntrySchema = fields({
+  ...entryFields,
+  recordDiff: z.enum(['InStatus', 'Log', 'None', 'Censored']).optional(),
 });
 
 /** A gap in milliseconds, which is infinite for `never`. */
@@ -89,7 +96,7 @@ export const policySchema = fields({
 
 export type ConfigurationPolicy = Readonly<z.infer<typeof policySchema>>;
 export type Spec = ConfigurationPolicy['spec'];
-export type Entry = Readonly<z.infer<typeof entrySchema>>;
+export type Entry = Readonly<z.infer<typeof rawEntrySchema>>;
 export type NamespaceSelector = NonNullable<Spec['namespaceSelector']>;
 
 /** The policy, or the words in which an API server would refuse it. */
@@ -116,7 +123,7 @@ export function parsePolicy(definition: JsonObject): ConfigurationPolicy | strin
 /** The entries that `object-templates-raw` gave, or what is wrong with them. */
 export function parseEntries(value: Json): readonly Entry[] | string {
   try {
-    return parseWith(z.array(entrySchema), value ?? [], 'the list');
+    return parseWith(z.array(rawEntrySchema), normalizeEntries(value ?? []).value, 'the list');
   } catch (error) {
     return messageOf(error);
   }

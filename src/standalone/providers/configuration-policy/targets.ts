@@ -14,6 +14,8 @@ export interface Target extends Source, ObjectName {
   readonly slot: Slot;
   /** Rendered, and with its name and namespace in place. */
   readonly definition: JsonObject;
+  /** The entry gives the name itself, perhaps by a template, and does not just take the selected one. */
+  readonly statesName?: boolean;
   /** The named object if it exists, or all that a search must look through. */
   readonly objects: readonly JsonObject[];
 }
@@ -130,7 +132,9 @@ async function targetAt(
     name: name || undefined,
     namespace: namespace || undefined,
   };
-  const target = { ...source, secrets, resource, slot, namespace, name, definition: { ...stated, metadata } };
+  const statesName = statedText(stated, 'name') !== '';
+  const definition = { ...stated, metadata };
+  const target = { ...source, secrets, resource, slot, namespace, name, statesName, definition };
   try {
     if (!name) return { ...target, objects: await view.reader.list(resource, namespace) };
     const found = known ? object : await view.reader.get(resource, { namespace, name });

@@ -12,6 +12,7 @@ import {
   compileObjectDefinition,
   compileRawTemplates,
   parseRawTemplates,
+  UNRESOLVED_HUB_TEMPLATE,
 } from '../../../templates/managed/compile.js';
 import type {
   Decryption,
@@ -106,8 +107,7 @@ export class Templating {
       policy.spec['object-templates-raw'] ??
       encodeJson(valueAt(definition, 'spec', 'object-templates') ?? []);
     if (text.includes('{{hub')) {
-      this.#fault =
-        'the governance-standalone-hub-templating addon must be enabled to resolve hub templates on the managed cluster';
+      this.#fault = UNRESOLVED_HUB_TEMPLATE;
     } else if (iv && text.includes(MARKER_PREFIX)) {
       this.#decryption = { iv: Buffer.from(iv, 'base64'), keys };
       if (keys.length === 0)

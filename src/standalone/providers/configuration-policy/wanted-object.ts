@@ -2,25 +2,29 @@ import {
   isJsonArray,
   isJsonObject,
   objectAt,
+  stringAt,
   valueAt,
   type Json,
   type JsonObject,
 } from '../../../api/json.js';
 import { without } from '../../../api/object.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
-import { matches, merge } from './compare.js';
+import { matches, type Rules } from './compare.js';
+import { inLiveOrder, merge, type MergeOptions } from './merge.js';
+import { isAggregatedRole, isFilledInKey, withFilledInFields, withoutServerFields } from './server-fields.js';
 import type { Entry } from './spec.js';
 
 const METADATA_MAPS = ['labels', 'annotations'] as const;
 const NOT_CONTENT = ['apiVersion', 'kind', 'metadata', 'status'];
+const BUILT_IN_API = /^[^.]+$|\.k8s\.io\//;
 
 interface Comparison {
   /** The live object with the wanted values put in, except for the status. */
   readonly wanted: JsonObject;
   /** Whether anything but the status may differ. The API server has the last word. */
   readonly differs: boolean;
-  /** Present if the status differs. */
-  readonly wantedStatus?: Json;
+  /** The wanted value of each field that differs and is never written: the status, and aggregated rules. */
+  readonly unwritten?: JsonObject;
 }
 
 export function isCoreKind(object: JsonObject, kind: string): boolean {
@@ -43,70 +47,102 @@ function contentOf(definition: JsonObject): JsonObject {
 /** The stated labels or annotations, with the live ones that a policy has no say in. */
 function statedMap(definition: JsonObject, live: JsonObject, field: string): Json | undefined {
   const stated = valueAt(definition, 'metadata', field);
-  if (stated === undefined || field !== 'annotations') return stated;
-  const kept = Object.entries(objectAt(live, 'metadata', field) ?? {}).filter(
-    ([key]) =>
-      key === ANNOTATIONS.lastApplied ||
-      (isCoreKind(definition, 'Namespace') && key.startsWith('openshift.io/sa.scc.')),
+  if (stated === undefined) return stated;
+  const kept = Object.entries(objectAt(live, 'metadata', field) ?? {}).filter(([key]) =>
+    isFilledInKey(definition, key),
   );
+  if (kept.length === 0 && field === 'labels') return stated;
   const own = isJsonObject(stated) ? without(stated, ANNOTATIONS.lastApplied) : {};
   return { ...Object.fromEntries(kept), ...own };
+}
+
+/** The content that a policy writes, apart from the fields that it only compares. */
+function partsOf(
+  definition: JsonObject,
+  live: JsonObject,
+  exact: boolean,
+): Record<'written' | 'observed', JsonObject> {
+  const content = contentOf(definition);
+  const { status, rules } = definition;
+  if (!isAggregatedRole(definition, live, exact)) return { written: content, observed: { status } };
+  const statesRules = isJsonArray(rules) && rules.length > 0;
+  return {
+    written: { ...content, rules: live.rules },
+    observed: { status, rules: statesRules ? rules : undefined },
+  };
 }
 
 /** The comparison of a search, which has no dry run to forgive it and leaves other top-level fields be. */
 export function matchesContent(definition: JsonObject, live: JsonObject, exact: boolean): boolean {
   const rules = { exact, zeroIsAbsent: true };
+  const kind = stringAt(definition, 'kind') ?? '';
+  const { written, observed } = partsOf(definition, live, exact);
   return (
     METADATA_MAPS.every((field) =>
       matches(statedMap(definition, live, field), valueAt(live, 'metadata', field), rules, [field]),
     ) &&
-    Object.entries({ ...contentOf(definition), status: definition.status }).every(([field, stated]) =>
-      matches(stated, valueAt(live, field), rules, [field]),
+    [...Object.entries(written), ...Object.entries(observed)].every(([field, stated]) =>
+      matches(stated, valueAt(live, field), rules, [kind, field]),
     )
   );
 }
 
-/** Why the two cannot be compared, if they cannot. */
-export function comparisonFault(definition: JsonObject, live: JsonObject): string | undefined {
+/** What is wrong with the labels or annotations, if anything. The server would store a null as an empty string. */
+export function metadataFault(definition: JsonObject): string | undefined {
   for (const field of METADATA_MAPS) {
     const stated = valueAt(definition, 'metadata', field) ?? {};
     const invalid = `invalid ${field.slice(0, -1)}, error: .metadata.${field}`;
     if (!isJsonObject(stated)) return `${invalid} is not a map`;
-    const key = Object.keys(stated).find((candidate) => typeof (stated[candidate] ?? '') !== 'string');
+    const [key] =
+      Object.entries(stated).find(([, value]) => value !== undefined && typeof value !== 'string') ?? [];
     if (key !== undefined) return `${invalid} has a value that is not a string under ${JSON.stringify(key)}`;
   }
+  return undefined;
+}
+
+/** Why the two cannot be compared, if they cannot. */
+export function comparisonFault(definition: JsonObject, live: JsonObject): string | undefined {
   for (const [field, stated] of Object.entries(definition)) {
     const found = valueAt(live, field) ?? stated;
     if ((isJsonArray(stated) && !isJsonArray(found)) || (isJsonObject(stated) && !isJsonObject(found)))
       return `Error merging changes into key "${field}": object type of template and existing do not match`;
   }
-  return undefined;
+  return metadataFault(definition);
 }
 
 export function compareObject(
-  definition: JsonObject,
+  given: JsonObject,
   live: JsonObject,
   { complianceType, metadataComplianceType }: Pick<Entry, 'complianceType' | 'metadataComplianceType'>,
+  options?: MergeOptions,
 ): Comparison {
+  const definition = withoutServerFields(given);
+  const kind = stringAt(definition, 'kind') ?? '';
   const exact = complianceType === 'mustonlyhave';
-  const changesTo = (current: JsonObject, stated: JsonObject, only: boolean): [string, Json][] =>
+  // In a custom kind, any list may have an order that is not known here, so a repair writes the stated one.
+  const knowsOrder = BUILT_IN_API.test(stringAt(definition, 'apiVersion') ?? '');
+  const changesTo = (
+    current: JsonObject,
+    stated: JsonObject,
+    rules: Rules,
+    merging?: MergeOptions,
+  ): [string, Json][] =>
     Object.entries(stated).flatMap(([field, value]): [string, Json][] => {
-      const found = valueAt(current, field);
-      if (value === undefined || matches(value, found, { exact: only, zeroIsAbsent: false }, [field]))
-        return [];
-      return [[field, only ? value : merge(value, found, [field])]];
+      const [found, path] = [valueAt(current, field), [kind, field]];
+      if (value === undefined || matches(value, found, rules, path)) return [];
+      if (rules.exact) return [[field, knowsOrder ? inLiveOrder(value, found, path) : value]];
+      return [[field, merge(value, found, path, merging, (answer) => valueAt(answer, field))]];
     });
 
-  const content = contentOf(definition);
+  const { written, observed } = partsOf(definition, live, exact);
+  const content = exact ? withFilledInFields(written, live) : written;
   const metadata = objectAt(live, 'metadata') ?? {};
   const maps = Object.fromEntries(METADATA_MAPS.map((field) => [field, statedMap(definition, live, field)]));
-  const newMaps = changesTo(metadata, maps, (metadataComplianceType ?? complianceType) === 'mustonlyhave');
-  const newContent = changesTo(live, content, exact);
-  const filledIn = isCoreKind(definition, 'ServiceAccount') ? ['secrets', 'imagePullSecrets'] : [];
-  const extra = exact ? Object.keys(without(live, ...NOT_CONTENT, ...filledIn, ...Object.keys(content))) : [];
-
-  const { status = null } = definition;
-  const statusMatches = matches(definition.status, live.status, { exact, zeroIsAbsent: true }, ['status']);
+  const exactMaps = (metadataComplianceType ?? complianceType) === 'mustonlyhave';
+  const newMaps = changesTo(metadata, maps, { exact: exactMaps, zeroIsAbsent: false });
+  const newContent = changesTo(live, content, { exact, zeroIsAbsent: false }, options);
+  const extra = exact ? Object.keys(without(live, ...NOT_CONTENT, ...Object.keys(content))) : [];
+  const unwritten = changesTo(live, observed, { exact, zeroIsAbsent: true });
   return {
     wanted: {
       ...without(live, ...extra),
@@ -114,6 +150,6 @@ export function compareObject(
       metadata: { ...metadata, ...Object.fromEntries(newMaps) },
     },
     differs: newMaps.length + newContent.length + extra.length > 0,
-    wantedStatus: statusMatches ? undefined : exact ? status : merge(status, live.status, ['status']),
+    unwritten: unwritten.length > 0 ? Object.fromEntries(unwritten) : undefined,
   };
 }
