@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
-import { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from '../../src/api/well-known.js';
+import { ANNOTATIONS, KEY_SECRET_NAME, LABELS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { markSilent } from '../../src/standalone/syncer/silence.js';
@@ -211,4 +211,131 @@ test("the manual's provider follows what it reads", async () => {
   await says('ns.p', 'NonCompliant; the cluster has 0 nodes');
   await scene.create(manifest(clusterScoped('v1', 'Node', 'nodes'), 'node'));
   await says('ns.p', 'Compliant; the cluster has 1 nodes');
+});
+
+const LAPSED = /^Pending; The template has no current verdict/;
+
+/** Moves the clock on, a look at a time, until the newest report matches. */
+const laterSays = ({ clock, history }, name, message) =>
+  eventually(async () => {
+    clock.skip(3000);
+    expect((await history(name))[0]?.message).toMatch(message);
+  });
+
+test.each([
+  ['is told to come back later', (member) => member.fail({ name: 'kept' }, 429), /unknown: staged failure$/],
+  ['hangs', (member) => member.holdRequests({ name: 'kept' }), /unknown$/],
+])('Compliant lapses when the repair of a drift %s', async (_, stage, cause) => {
+  const world = await setUp();
+  const { scene, deliver, keeping, says, history, member } = world;
+  await deliver('ns.p', templates(keeping('kept')));
+  await deliver('ns.other', templates(keeping('other')));
+  for (const name of ['ns.p', 'ns.other']) await says(name, /found as specified/);
+  const lift = stage(member);
+  await scene.patch(CONFIG_MAPS, 'kept', { data: { a: 'drifted' } });
+  await laterSays(world, 'ns.p', LAPSED);
+  expect((await history('ns.p'))[0].message).toMatch(cause);
+  expect((await history('ns.other'))[0].message).toMatch(/^Compliant/);
+  lift();
+  await laterSays(world, 'ns.p', /found as specified/);
+});
+
+test('Compliant lapses when the inventory cannot be read', async () => {
+  const world = await setUp();
+  await world.deliver('ns.p', templates(world.keeping('kept')));
+  await world.says('ns.p', /found as specified/);
+  await world.restart(async () => void world.member.fail({ verb: 'list', namespace: MEMBER_NAMESPACE }, 500));
+  await laterSays(world, 'ns.p', LAPSED);
+});
+
+test("a 5xx for one object is that entry's violation, also while the inventory cannot be written", async () => {
+  const { scene, deliver, keeping, says, member, lacks, records } = await setUp();
+  const entries = ['refused', 'later'].flatMap((name) => keeping(name).spec['object-templates']);
+  member.fail({ name: 'refused' }, 503);
+  const lift = member.fail((request) => isWrite(request) && request.namespace === MEMBER_NAMESPACE, 500);
+  await deliver('ns.p', templates(keeping('both', { 'object-templates': entries })));
+  await says(
+    'ns.p',
+    /^NonCompliant; violation - .*staged failure.*; notification - configmaps \[later\] found/,
+  );
+  lift();
+  await eventually(async () => expect(await records()).toMatchObject([{ owned: [{ name: 'later' }] }]));
+  await scene.delete(POLICIES, 'ns.p');
+  await lacks('later');
+});
+
+const LOOP = 'needs repair again and again, so repairs are backed off';
+const updatesOf = (member, name) =>
+  member.count((request) => request.name === name && isWrite(request) && !request.url.includes('dryRun'));
+
+test('an object that another manager keeps changing is backed off, and repaired once that stops', async () => {
+  const world = await setUp();
+  const { scene, cluster, deliver, keeping, says, member } = world;
+  await deliver('ns.p', templates(keeping('kept')));
+  const value = async () => (await scene.get(CONFIG_MAPS, 'kept'))?.data.a;
+  for (let round = 0; round < 5; round++) {
+    await eventually(async () => expect(await value()).toBe('b'));
+    await server.kubectl([
+      'patch',
+      '-n',
+      cluster,
+      'configmap/kept',
+      '--field-manager=rival',
+      '-p',
+      '{"data":{"a":"c"}}',
+    ]);
+  }
+  await says(
+    'ns.p',
+    `NonCompliant; violation - configmaps [kept] in namespace ${cluster} ${LOOP}: data.a keeps being changed by the field manager rival`,
+  );
+  expect(updatesOf(member, 'kept')).toBe(5);
+  await laterSays(world, 'ns.p', /^Compliant/);
+  expect([await value(), updatesOf(member, 'kept')]).toEqual(['b', 6]);
+});
+
+test.each([
+  [
+    'update',
+    'musthave',
+    {},
+    /data.a keeps being changed by the field manager policy-propagator \(another policy/,
+  ],
+  ['recreate', 'musthave', { recreateOption: 'Always' }, /data.a keeps being changed/],
+  ['delete', 'mustnothave', {}, /it keeps being (deleted|created by)/],
+])('two policies that undo each other, one by %s, come to rest', async (_, complianceType, more, cause) => {
+  const { deliver, keeping, history, member } = await setUp();
+  const [entry] = keeping('kept').spec['object-templates'];
+  const rival = {
+    ...more,
+    complianceType,
+    objectDefinition: { ...entry.objectDefinition, data: { a: 'c' } },
+  };
+  await deliver('ns.a', templates(keeping('kept')));
+  await deliver('ns.b', templates(keeping('rival', { 'object-templates': [rival] })));
+  await eventually(async () => {
+    const newest = [(await history('ns.a'))[0]?.message, (await history('ns.b'))[0]?.message];
+    expect(newest.find((message) => message?.includes(LOOP))).toMatch(cause);
+  });
+  // Each of them gets five repairs, and a recreation is two writes. A write that loses a race is no repair.
+  expect(updatesOf(member, 'kept')).toBeLessThan(30);
+});
+
+test('a value that is new at each evaluation is backed off, and one that follows its input is not', async () => {
+  const { scene, cluster, deliver, keeping, says, history } = await setUp();
+  const setting = (name, a) => {
+    const [entry] = keeping(name).spec['object-templates'];
+    const objectDefinition = { ...entry.objectDefinition, data: { a } };
+    return templates(keeping(name, { 'object-templates': [{ ...entry, objectDefinition }] }));
+  };
+  await scene.create(manifest(CONFIG_MAPS, 'source'));
+  await deliver('ns.random', setting('random', '{{ randAlpha 12 }}'));
+  await deliver('ns.copy', setting('copy', `v{{ fromConfigMap "${cluster}" "source" "a" }}`));
+  for (let round = 0; round < 7; round++) {
+    await scene.patch(CONFIG_MAPS, 'source', { data: { a: String(round) } });
+    await eventually(async () => expect((await scene.get(CONFIG_MAPS, 'copy'))?.data.a).toBe(`v${round}`));
+    await says('ns.copy', /found as specified/);
+    expect(JSON.stringify(await history('ns.copy'))).not.toContain(LOOP);
+  }
+  await says('ns.random', LOOP);
 });

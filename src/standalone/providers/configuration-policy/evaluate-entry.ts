@@ -3,7 +3,8 @@ import { confirm, reread } from './confirm.js';
 import { enforce } from './enforce.js';
 import { inspect, outcomeOf, searchMatches } from './inspect.js';
 import { phraseTexts } from './messages.js';
-import { notice, type Condition, type Outcome } from './outcome.js';
+import { isCompliant, notice, type Condition, type Outcome } from './outcome.js';
+import { backOff, isRepair, noteCompliance, noteRepair } from './repair-loop.js';
 import type { Run, View } from './run.js';
 import type { Source } from './slots.js';
 import { resolveEntry, type Target } from './targets.js';
@@ -74,11 +75,14 @@ async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outc
     const finding = await inspect(run, target);
     if (finding !== 'stale') {
       const { outcome, remedy } = finding;
-      if (!enforcing || !remedy) return outcome;
+      if (!enforcing) return outcome;
+      if (!remedy) return isCompliant(outcome) ? noteCompliance(run, target, outcome) : outcome;
       if (remedy.action === 'delete' && isTerminating(remedy.object)) {
         run.looseEnds.add('waiting');
         return outcome;
       }
+      const backedOff = await backOff(run, target, remedy);
+      if (backedOff) return { ...outcome, result: backedOff };
       if (remedy.action === 'delete' || remedy.action === 'recreate') {
         if (!confirmed) {
           target = await confirm(run, target);
@@ -88,7 +92,7 @@ async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outc
         if (!(await evaluation.isCurrent())) break;
       }
       const result = await enforce(run, target, outcome, remedy);
-      if (result !== 'stale') return result;
+      if (result !== 'stale') return isRepair(result) ? noteRepair(run, target, result) : result;
     }
     target = await (confirmed ? confirm(run, target) : reread(run, target));
   }

@@ -13,6 +13,8 @@ import { complianceOf, conditionOf, withNeverNote } from './messages.js';
 import { selectNamespaces } from './namespaces.js';
 import { notice, type Condition, type Outcome } from './outcome.js';
 import { pruneFailureOf, releaseDropped } from './prune.js';
+import { RepairLog } from './repair-log.js';
+import { isRepair } from './repair-loop.js';
 import { reportOf } from './report.js';
 import type { Run, View } from './run.js';
 import { delayAfter, intervalOf } from './schedule.js';
@@ -22,6 +24,9 @@ import { Compiler, digestOf, Templating } from './templating.js';
 import { wantsOf, wantsOfInvalid } from './wants.js';
 
 const HISTORY_LENGTH = 10;
+
+/** By definition, so that an edit begins a new log, and a log goes with its template. */
+const repairLogs = new WeakMap<JsonObject, RepairLog>();
 
 /** Evaluates ConfigurationPolicy templates directly: the member needs no CRD and no controller for them. */
 export function configurationPolicyProvider(templates: TemplateOptions): Provider {
@@ -52,8 +57,12 @@ async function startRun(
     const state = { ...evaluation.state, standsUntil: 0, tracked: changed.tracked };
     evaluation.remember({ state, owned: changed.owned });
   };
+  const repairs = repairLogs.get(evaluation.definition) ?? new RepairLog();
+  repairLogs.set(evaluation.definition, repairs);
+  repairs.expire(evaluation.now);
   return {
     evaluation,
+    repairs,
     policy,
     templating: new Templating(policy, evaluation, compiler, slicer),
     clearSecrets: evaluation.secrets ?? (await slicer.run(() => typedSecretsOf(evaluation.definition))),
@@ -100,7 +109,7 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   const found = conditionsOf(run, results);
   const compliant = complianceOf(found);
   const interval = intervalOf(policy.spec, compliant);
-  const repaired = outcomes.some(({ before, result }) => before ?? result === 'was deleted successfully');
+  const repaired = outcomes.some(isRepair);
   const repairs = repaired ? Math.min((unchanged ? previous.repairs : 0) + 1, 2) : 0;
   const delayMs = delayAfter({
     interval,

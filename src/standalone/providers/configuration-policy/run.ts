@@ -2,6 +2,7 @@ import type { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { Evaluation, MemberReader } from '../provider.js';
 import type { Ledger } from './ledger.js';
 import type { Selection } from './namespaces.js';
+import type { RepairLog } from './repair-log.js';
 import type { ConfigurationPolicy } from './spec.js';
 import type { Templating } from './templating.js';
 
@@ -22,6 +23,7 @@ export interface Run {
   /** The Secret values that stand in the policy in clear. Any entry may have a copy of one. */
   readonly clearSecrets: readonly string[];
   readonly ledger: Ledger;
+  readonly repairs: RepairLog;
   readonly slicer: TimeSlicer;
   /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
   readonly looseEnds: Set<Loose>;
