@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../kube/client.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import type { Provider } from '../providers/provider.js';
+import type { Provider, Want } from '../providers/provider.js';
 
 export const DEFAULT_PRUNE_DELAY_MS = 15_000;
 
@@ -10,6 +10,12 @@ export interface ClaimSource {
   read(signal: AbortSignal): Promise<ReadonlyMap<string, string>>;
   /** Calls the listener when they may have changed, and returns the way to stop that. */
   subscribe(listener: () => void): () => void;
+}
+
+/** A policy that is placed on the cluster, whose replica there is missing or may be out of date. */
+export interface UndeliveredPolicy {
+  readonly replica: string;
+  readonly wants: readonly Want[];
 }
 
 export interface SyncerOptions {
@@ -24,6 +30,8 @@ export interface SyncerOptions {
   /** How long an object must have been unwanted before it is pruned. */
   readonly pruneDelayMs?: number;
   readonly claims?: ClaimSource;
+  /** Asked before anything is pruned. It rejects if the hub cannot tell. */
+  readonly undelivered?: (signal: AbortSignal) => Promise<readonly UndeliveredPolicy[]>;
   /** Told when `apis` has changed. */
   readonly onApis?: () => void;
 }

@@ -72,3 +72,14 @@ export function possibleWantsOf(definition: JsonObject, defaults: DefaultNamespa
     ...(raw ? possibleWantsOfRaw(raw, defaults) : []),
   ];
 }
+
+/** As `possibleWantsOf`, where the member is not asked which namespaces are selected. */
+export function wantsByText(definition: JsonObject): Want[] {
+  const selector = valueAt(definition, 'spec', 'namespaceSelector');
+  if (!selector) return possibleWantsOf(definition, ['']);
+  const include = valueAt(selector, 'include');
+  const names = (isJsonArray(include) ? include : []).map((name) =>
+    typeof name === 'string' && /^[a-z\d-]+$/.test(name) ? name : undefined,
+  );
+  return possibleWantsOf(definition, names.length > 0 ? [...new Set(names)] : [undefined]);
+}

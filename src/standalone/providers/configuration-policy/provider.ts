@@ -12,6 +12,7 @@ import { Ledger } from './ledger.js';
 import { complianceOf, conditionOf, withNeverNote } from './messages.js';
 import { selectNamespaces } from './namespaces.js';
 import { notice, type Condition, type Outcome } from './outcome.js';
+import { wantsByText } from './possible-wants.js';
 import { pruneFailureOf, releaseDropped } from './prune.js';
 import { RepairLog } from './repair-log.js';
 import { isRepair } from './repair-loop.js';
@@ -21,7 +22,7 @@ import { delayAfter, intervalOf } from './schedule.js';
 import { parsePolicy, type ConfigurationPolicy } from './spec.js';
 import { boundedState, detailsOf, inStatusOrder, parseState, relatedObjectOf, type State } from './state.js';
 import { Compiler, digestOf, Templating } from './templating.js';
-import { wantsOf, wantsOfInvalid } from './wants.js';
+import { wantsOf } from './wants.js';
 
 const HISTORY_LENGTH = 10;
 
@@ -39,7 +40,7 @@ export function configurationPolicyProvider(templates: TemplateOptions): Provide
       (stringAt(definition, 'spec', 'pruneObjectBehavior') ?? 'None') !== 'None',
     wants: async (evaluation, matters) => {
       const policy = await slicer.run(() => parsePolicy(evaluation.definition));
-      if (typeof policy === 'string') return wantsOfInvalid(evaluation.definition);
+      if (typeof policy === 'string') return wantsByText(evaluation.definition);
       return wantsOf(await startRun(evaluation, policy, compiler, slicer), matters);
     },
     evaluate: (evaluation) => evaluate(evaluation, compiler, slicer),

@@ -1,26 +1,26 @@
-import { stringAt, valueAt, type JsonObject } from '../../../api/json.js';
+import { stringAt } from '../../../api/json.js';
 import { groupOf } from '../../../api/resources.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
 import type { Want } from '../provider.js';
 import { liveView } from './confirm.js';
 import { hasTerms } from './namespaces.js';
-import { possibleWantsOf, possibleWantsOfEntry, type DefaultNamespaces } from './possible-wants.js';
+import {
+  possibleWantsOf,
+  possibleWantsOfEntry,
+  wantsByText,
+  type DefaultNamespaces,
+} from './possible-wants.js';
 import type { Loose, Run } from './run.js';
 import { statedText, type Source } from './slots.js';
 import { resolveEntry } from './targets.js';
 
 type Matters = (want: Want) => boolean;
 
-/** For a policy that is not valid, whose selector cannot be trusted either. */
-export function wantsOfInvalid(definition: JsonObject): Want[] {
-  return possibleWantsOf(definition, [valueAt(definition, 'spec', 'namespaceSelector') ? undefined : '']);
-}
-
 /** What the policy wants to exist, by live reads. Where an error hides that, it is what the text may want. */
 export async function wantsOf(run: Run, matters: Matters): Promise<Want[]> {
   const { evaluation, policy, templating } = run;
   const { definition } = evaluation;
-  if (policy.spec['object-templates'] && !wantsOfInvalid(definition).some(matters)) return [];
+  if (policy.spec['object-templates'] && !wantsByText(definition).some(matters)) return [];
 
   const view = liveView(run);
   const selection = hasTerms(policy.spec.namespaceSelector) ? await view.namespaces() : { names: [] };

@@ -6,8 +6,11 @@ import type { Released } from './released-objects.js';
 export interface Demand {
   readonly replica: string;
   readonly template: string;
-  /** `waiting` is for a dependency. `other` has an error, or has yet to be evaluated. */
-  readonly state: 'evaluated' | 'waiting' | 'other';
+  /**
+   * `waiting` is for a dependency. `outdated` is a policy on the hub, of which the cluster has an earlier version or
+   * the same. `other` has an error, or has yet to be delivered or evaluated.
+   */
+  readonly state: 'evaluated' | 'waiting' | 'outdated' | 'other';
   readonly wants: readonly Want[];
 }
 
@@ -65,6 +68,8 @@ function candidatesHeldBy<T extends Release>(
     for (const [candidate, relation] of index.relatedTo(want)) {
       // Otherwise a template that a dependency has withdrawn would hold its own objects.
       if (state === 'waiting' && candidate.isForDependency) continue;
+      // What a policy's own replica gives up is for that replica to say.
+      if (state === 'outdated' && replica === candidate.replica) continue;
       // One tenant's unreadable template must not suspend the pruning of all the others.
       if (relation === 'vague' && policyNamespaceOf(replica) !== policyNamespaceOf(candidate.replica))
         continue;

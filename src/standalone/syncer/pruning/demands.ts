@@ -36,6 +36,21 @@ export async function gatherDemands(
   return demands;
 }
 
+/** What the policies want that the hub has yet to deliver. */
+export async function gatherUndelivered(
+  { options }: SyncerContext,
+  replicas: readonly Replica[],
+  signal: AbortSignal,
+): Promise<Demand[]> {
+  const present = new Set(replicas.map(({ name }) => name));
+  return ((await options.undelivered?.(signal)) ?? []).map(({ replica, wants }) => ({
+    replica,
+    template: '(undelivered)',
+    state: present.has(replica) ? 'outdated' : 'other',
+    wants,
+  }));
+}
+
 function ownedBy({ inventory }: SyncerContext, replica: Replica, template: Template): readonly OwnedObject[] {
   const record = template.fault === undefined ? inventory.get(template.id) : undefined;
   return record?.replica === replica.name ? record.owned : [];

@@ -9,7 +9,7 @@ import type { Replica } from '../replica.js';
 import { decidePrune, findHolders, type Holder, type PruneTimes, type Release } from './decide.js';
 import { definedKindOf } from './delete-owned.js';
 import { Deleter, LEAST_GAP_MS, logFieldsOf, REFUSED_RETRY_MS, type Queue } from './deleter.js';
-import { gatherDemands } from './demands.js';
+import { gatherDemands, gatherUndelivered } from './demands.js';
 import { CandidateIndex, isCrd, isNamespace } from './relation.js';
 import type { Released } from './released-objects.js';
 
@@ -132,7 +132,14 @@ export class Pruner {
       matters: (want) => index.matters(want),
       signal,
     });
-    const holders = findHolders(index, demands);
+    let holders = findHolders(index, demands);
+    if (holders.size < candidates.length) {
+      const undelivered = await gatherUndelivered(this.#context, replicas, signal).catch((error: unknown) => {
+        this.postpone();
+        throw error;
+      });
+      holders = findHolders(index, [...demands, ...undelivered]);
+    }
     return new Map(candidates.map((candidate) => [candidate.entry, holders.get(candidate) ?? []]));
   }
 

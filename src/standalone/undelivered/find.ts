@@ -1,0 +1,58 @@
+import { stringAt } from '../../api/json.js';
+import { keyOf } from '../../api/object.js';
+import { replicaKeyOf, replicaNameOf } from '../../api/policy.js';
+import { groupOf } from '../../api/resources.js';
+import type { UnlabelledPolicy } from '../../hub/cached-policy.js';
+import type { HubCache } from '../../hub/hub-cache.js';
+import type { Plans } from '../../placement/plan.js';
+import { wantsByText } from '../providers/configuration-policy/possible-wants.js';
+import type { Want } from '../providers/provider.js';
+import type { UndeliveredPolicy } from '../syncer/options.js';
+
+/**
+ * The policies that are placed on a cluster and that it has yet to get as they now stand, because a rollout holds
+ * them or the hub is still writing. What they name is wanted, although no replica on the cluster says so.
+ */
+export function findUndelivered(cache: HubCache, plans: Plans, cluster: string): UndeliveredPolicy[] {
+  return [...cache.namespaces.store.keys()]
+    .filter((namespace) => !cache.isClusterNamespace(namespace))
+    .flatMap((namespace) => [...cache.policies.store.keysBy('namespace', namespace)])
+    .flatMap((key) => cache.root(key) ?? [])
+    .filter((root) => {
+      const delivery = deliveryOf(root, cluster, cache, plans);
+      return delivery === 'missing' || (delivery === 'present' && mayBeHeld(root, cache));
+    })
+    .map((root) => ({ replica: replicaNameOf(root), wants: wantsOf(root, cluster) }));
+}
+
+/** Of another shard's root, only the status is known here. */
+function deliveryOf(
+  root: UnlabelledPolicy,
+  cluster: string,
+  cache: HubCache,
+  plans: Plans,
+): 'unplaced' | 'missing' | 'present' {
+  if (cache.owns(root)) {
+    if (!plans.planOf(keyOf(root))?.placement.targets.has(cluster)) return 'unplaced';
+    return cache.policies.store.has(replicaKeyOf(root, cluster)) ? 'present' : 'missing';
+  }
+  const row = root.status?.status?.find(({ clustername }) => clustername === cluster);
+  return !row ? 'unplaced' : row.compliant ? 'present' : 'missing';
+}
+
+function mayBeHeld(root: UnlabelledPolicy, cache: HubCache): boolean {
+  const status = cache.rolloutOf(root)?.status;
+  if (!status) return cache.requirementOf(root) !== undefined;
+  const observed = status.observedPolicies?.find(({ name }) => name === root.name);
+  return status.phase !== 'Complete' || observed?.generation !== root.generation;
+}
+
+function wantsOf({ spec }: UnlabelledPolicy, cluster: string): Want[] {
+  return spec['policy-templates'].flatMap(({ objectDefinition: definition }) => {
+    const [apiVersion = '', kind = ''] = [stringAt(definition, 'apiVersion'), stringAt(definition, 'kind')];
+    const name = stringAt(definition, 'metadata', 'name') ?? '';
+    // A template that is passed through is itself the object.
+    const itself = { group: groupOf({ apiVersion }), kind, namespace: cluster, name, isCertain: false };
+    return [itself, ...wantsByText(definition)];
+  });
+}
