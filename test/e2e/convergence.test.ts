@@ -250,6 +250,13 @@ describe('what the server would store', () => {
     ]);
   });
 
+  test('an item that fits several live ones leaves the others their own', async () => {
+    const pods = { apiGroups: [''], resources: ['pods'], verbs: ['get'] };
+    const role = (...rules: Json[]) => named(RBAC, 'Role', { rules });
+    await put(role({ ...pods, verbs: ['get', 'list'] }, { ...pods, resourceNames: ['a'] }));
+    await expectAtRest('musthave', role({ ...pods, resourceNames: [] }, { ...pods, resourceNames: ['a'] }));
+  });
+
   test('a stored zero value is not an absent one', async () => {
     const lasting = { key: 'k', effect: 'NoExecute' };
     await put(deployment({}, { tolerations: [lasting] }));
@@ -473,6 +480,17 @@ describe('recreating', () => {
     ]);
   });
 
+  test('a refusal does not show the values that the live object has', async () => {
+    const pod = (value: string) => named('v1', 'Pod', { spec: podOf(job('x:1', { args: [value] })) });
+    await put(named('v1', 'ServiceAccount', {}, 'default'));
+    for (const objectWith of [pod, (value: string) => job('x:1', { args: [value] })]) {
+      await put(objectWith('former"}'));
+      const { message } = await enforce(entry('musthave', objectWith('present')));
+      expect(message).toMatch(/(?:may not change fields.*|Invalid value: \{\.\.\.\}: field is immutable)`$/);
+      expect(message).not.toContain('former');
+    }
+  });
+
   test('an item that complies as stored is no cause to recreate', async () => {
     await put(job('x:1', { env: [{ name: 'A' }, { name: 'B' }] }));
     await expectAtRest('musthave', job('x:1', { env: [{ name: 'B', value: '' }] }), {
@@ -517,7 +535,7 @@ describe('recreating', () => {
     const service = (spec: JsonObject, port: JsonObject, name?: string) =>
       named('v1', 'Service', { spec: { type: 'NodePort', ports: [{ port: 80, ...port }], ...spec } }, name);
     const old = await put(service({}, { nodePort: 30001 }));
-    await put(service({}, { nodePort: 30002 }, 'other'));
+    const other = await put(service({}, { nodePort: 30002 }, 'other'));
     const own = { clusterIP: stringAt(old, 'spec', 'clusterIP'), selector: { app: 'new' } };
     await expectKept(
       old,
@@ -525,12 +543,22 @@ describe('recreating', () => {
       /Unsupported value: "Odd"/,
     );
     await expectKept(old, service(own, { nodePort: 30002 }), /already allocated/);
+    for (const [wanted, reason] of [
+      [service({ clusterIP: stringAt(other, 'spec', 'clusterIP') }, {}), /IP is already allocated/],
+      [service(own, { nodePort: 80 }), /not in the valid range/],
+    ] as const) {
+      const { message } = await enforce(entry('musthave', wanted, { recreateOption: 'Always' }));
+      expect([message, await read(old)]).toEqual([expect.stringMatching(reason), old]);
+    }
     expect(
       await enforce(entry('musthave', service(own, { nodePort: 30001 }), { recreateOption: 'Always' })),
     ).toEqual({
       message: ok(`services [it] was updated successfully in namespace ${namespace}`),
       writes: ['delete', 'create'],
     });
+    const moved = service({ clusterIP: '10.0.0.3' }, { nodePort: 30003 });
+    await enforce(entry('musthave', moved, { recreateOption: 'IfRequired' }));
+    expect(await read(moved)).toMatchObject(moved);
   });
 });
 

@@ -208,6 +208,16 @@ describe('whole objects', () => {
     expect(compareObject(stated, { ...stated, ...filledIn }, mustonlyhave).differs).toBe(false);
   });
 
+  test('a revision that was copied into the definition is left to the controller', () => {
+    const at = (revision: string) => ({
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { annotations: { 'deployment.kubernetes.io/revision': revision } },
+    });
+    for (const entry of [musthave, mustonlyhave])
+      expect(compareObject(at('7'), at('1'), entry).differs).toBe(false);
+  });
+
   test('a repair keeps the order of a set in a built-in kind, and writes the stated one in a custom kind', () => {
     const repaired = (apiVersion: string) =>
       compareObject(

@@ -18,14 +18,21 @@ function listAt(value: Json | undefined, key: string): readonly Json[] {
   return isJsonArray(list) ? list : [];
 }
 
+/** The addresses and node ports that a Service holds or asks for. */
+function allocationsOf({ spec }: JsonObject): Set<Json | undefined> {
+  const all = [
+    valueAt(spec, 'clusterIP'),
+    ...listAt(spec, 'clusterIPs'),
+    ...listAt(spec, 'ports').map((port) => valueAt(port, 'nodePort')),
+    valueAt(spec, 'healthCheckNodePort'),
+  ];
+  return new Set(all.filter((one) => one && one !== 'None'));
+}
+
 /** The Service without the addresses and node ports that the old one holds, and that its deletion frees. */
 function withoutAllocations(service: JsonObject, old: JsonObject): JsonObject {
   const spec = objectAt(service, 'spec') ?? {};
-  const held = new Set([
-    ...listAt(old.spec, 'clusterIPs').filter((address) => address !== 'None'),
-    ...listAt(old.spec, 'ports').map((port) => valueAt(port, 'nodePort')),
-    valueAt(old.spec, 'healthCheckNodePort'),
-  ]);
+  const held = allocationsOf(old);
   const unlessHeld = (value: Json | undefined): Json | undefined => (held.has(value) ? undefined : value);
   // A node port that is stated twice for one protocol stays, so that the server still refuses it.
   const freed = new Set<string>();
@@ -45,6 +52,10 @@ function withoutAllocations(service: JsonObject, old: JsonObject): JsonObject {
   return { ...service, spec: { ...spec, ports, healthCheckNodePort, ...free } };
 }
 
+function isNameTaken(error: unknown): boolean {
+  return hasStatus(error, 409) && error.reason === 'AlreadyExists';
+}
+
 /**
  * Why the server would refuse to create the definition in place of the old object, if it would. The server looks
  * at the name last, so `AlreadyExists` shows that validation, admission and quotas all let the object pass. A
@@ -60,12 +71,35 @@ export async function creationRefusal(
       await run.evaluation.member.create(target.resource, object, { dryRun: true });
       return undefined;
     } catch (error) {
-      if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return undefined;
       // Allocation comes before validation, so this answer says nothing about the rest of the Service.
       if (mayRetry && hasStatus(error, 422, 500) && error.message.includes('already allocated'))
         return attempt(withoutAllocations(object, old), false);
-      return refusalOf(target, error);
+      return isNameTaken(error) ? undefined : refusalOf(target, error);
     }
   };
   return attempt(forCreation(target.definition), isCoreKind(old, 'Service'));
+}
+
+/**
+ * Why a Service cannot have the new address or node port that it asks for, if it cannot. A dry run notices neither
+ * an address that is taken nor a port that is out of range. So this is a real create, which allocates them, fails
+ * on the old object's name and frees them again. The target must be a confirmed one.
+ */
+export async function allocationRefusal(
+  run: Run,
+  target: Target,
+  old: JsonObject,
+): Promise<string | undefined> {
+  if (!isCoreKind(old, 'Service')) return undefined;
+  const service = withoutAllocations(forCreation(target.definition), old);
+  if (allocationsOf(service).size === 0) return undefined;
+  try {
+    const created = await run.evaluation.member.create(target.resource, service);
+    // Someone deleted the old object meanwhile, so this is its successor.
+    run.ledger.noteRecreating(target, old);
+    run.ledger.noteCreated(target, created);
+    return undefined;
+  } catch (error) {
+    return isNameTaken(error) ? undefined : refusalOf(target, error);
+  }
 }

@@ -44,6 +44,8 @@ export class DryRuns {
       : this.#askedBy(wanted));
     const answers = [...this.#answers.values()];
     if (answers.some((one) => this.#isStale(one))) return 'stale';
+    const unanswered = answers.find((one) => 'error' in one && !isRefusal(one.error));
+    if (unanswered) return { ...unanswered, wanted, fields };
     // If nothing was accepted, later updates may hold second copies of items, and blame those.
     const allInvalid = answers.every((one) => 'error' in one && hasStatus(one.error, 422));
     return { ...((allInvalid ? answers[0] : undefined) ?? answer), wanted, fields };
@@ -85,8 +87,8 @@ export class DryRuns {
         const answer = await this.#ask(probe);
         refused = 'error' in answer;
         if ('error' in answer) {
-          // An outage, a conflict, a lack of permission or a broken webhook is the same for every probe.
-          if (!isRefusal(answer.error) || !hasStatus(answer.error, 400, 403, 422)) return probe;
+          // An outage, a conflict or a broken webhook is the same for every probe.
+          if (!hasStatus(answer.error, 400, 403, 422)) return probe;
           break;
         }
         const news = await slicer.run(() =>

@@ -3,7 +3,7 @@ import { isTerminating, versionOf } from '../../../api/object.js';
 import { hasStatus, isConflict } from '../../../kube/errors.js';
 import { redactText } from '../../../redaction/redact.js';
 import { sleep, systemClock } from '../../../runtime/clock.js';
-import { creationRefusal } from './creation-check.js';
+import { allocationRefusal, creationRefusal } from './creation-check.js';
 import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
 import { objectText } from './messages.js';
 import { violation, type Outcome } from './outcome.js';
@@ -16,7 +16,7 @@ const CREATE_ATTEMPTS = 3;
 const DELETION_CHECKS = 10;
 const PAUSE_MS = 1000;
 const RECREATE_ADVICE =
-  'likely due to immutable fields not matching, you may set spec["object-templates"][].recreateOption to recreate the object';
+  'likely due to immutable fields not matching, you may set spec["object-templates"][].recreateOption to recreate the object, ';
 
 type Result = Outcome | 'stale';
 
@@ -29,19 +29,11 @@ export async function enforce(run: Run, target: Target, found: Outcome, remedy: 
       return update(run, target, found, remedy);
     case 'delete':
       return remove(run, target, remedy.object);
-    case 'recreate': {
-      const refusal = await creationRefusal(run, target, remedy.object);
-      if (refusal === undefined) return recreate(run, target, remedy.object);
-      const cause =
-        remedy.refusal && remedy.refusal !== refusal
-          ? `cannot be updated, reason: \`${remedy.refusal}\`, and `
-          : '';
-      const message = `${objectText(target)} ${cause}was not recreated, because the new object would be refused, reason: \`${refusal}\``;
-      return { ...found, result: updateError(message) };
-    }
+    case 'recreate':
+      return recreateIfAdmitted(run, target, found, remedy);
     case 'impossible': {
-      const canRecreate = (await creationRefusal(run, target, remedy.object)) === undefined;
-      const message = `${objectText(target)} cannot be updated, ${canRecreate ? `${RECREATE_ADVICE}, ` : ''}reason: \`${remedy.refusal}\``;
+      const advice = (await creationRefusal(run, target, remedy.object)) === undefined ? RECREATE_ADVICE : '';
+      const message = `${objectText(target)} cannot be updated, ${advice}reason: \`${remedy.refusal}\``;
       return { ...found, result: updateError(message) };
     }
   }
@@ -120,6 +112,20 @@ async function goesAway(run: Run, target: Target, object: JsonObject): Promise<b
     if (!current || versionOf(current).uid !== versionOf(object).uid) return true;
   }
   return false;
+}
+
+async function recreateIfAdmitted(
+  run: Run,
+  target: Target,
+  found: Outcome,
+  { object, refusal: cause }: Extract<Remedy, { action: 'recreate' }>,
+): Promise<Result> {
+  const refusal =
+    (await creationRefusal(run, target, object)) ?? (await allocationRefusal(run, target, object));
+  if (refusal === undefined) return recreate(run, target, object);
+  const update = cause && cause !== refusal ? `cannot be updated, reason: \`${cause}\`, and ` : '';
+  const message = `${objectText(target)} ${update}was not recreated, because the new object would be refused, reason: \`${refusal}\``;
+  return { ...found, result: updateError(message) };
 }
 
 async function recreate(run: Run, target: Target, old: JsonObject): Promise<Result> {

@@ -6,6 +6,21 @@ import { isSameItem, ITEM, type Path } from './lists.js';
 
 type List = readonly Json[];
 
+/** The indexes of the items that `others` has no equal for. Of equal items the first are left: a probe adds there. */
+function surplus(items: List, others: List): number[] {
+  const counts = new Map<string, number>();
+  for (const text of others.map((item) => equivalenceText(item)))
+    counts.set(text, (counts.get(text) ?? 0) + 1);
+  const left: number[] = [];
+  for (const [index, item] of [...items.entries()].reverse()) {
+    const text = equivalenceText(item);
+    const count = counts.get(text) ?? 0;
+    if (count > 0) counts.set(text, count - 1);
+    else left.push(index);
+  }
+  return left.reverse();
+}
+
 /** What dry runs have shown about the items of one stated list and one live list, by index. */
 export class ListEvidence {
   readonly #harmless = new Map<string, boolean>();
@@ -43,22 +58,11 @@ export class ListEvidence {
   /** Takes in what the server made of a probe's list. Returns whether any of it is new. */
   learn({ changed, added }: ProbedList, stored: Json | undefined): boolean {
     const known = this.#harmless.size + this.#storedForms.size;
-    const missing = new Map<string, number>();
-    for (const text of this.live.map((item) => equivalenceText(item)))
-      missing.set(text, (missing.get(text) ?? 0) + 1);
-    // Added items were sent first, so of equal items the last ones are the live ones.
-    const others = (isJsonArray(stored) ? stored : [])
-      .toReversed()
-      .filter((item) => {
-        const text = equivalenceText(item);
-        const count = missing.get(text) ?? 0;
-        if (count > 0) missing.set(text, count - 1);
-        return count === 0;
-      })
-      .reverse();
-
+    const items = isJsonArray(stored) ? stored : [];
+    const others = surplus(items, this.live).map((index) => items[index] ?? null);
+    const gone = new Set(surplus(this.live, items).map((index) => equivalenceText(this.live[index] ?? null)));
     for (const [stated, live] of changed) {
-      const harmless = missing.get(equivalenceText(this.live[live] ?? null)) === 0;
+      const harmless = !gone.has(equivalenceText(this.live[live] ?? null));
       this.#harmless.set(`${stated} ${live}`, harmless);
       const index = harmless ? -1 : others.findLastIndex((item) => this.#resembles(stated, item));
       if (index >= 0) others.splice(index, 1);
@@ -76,15 +80,12 @@ export class ListEvidence {
   }
 
   /** Items that the server left as they were are told by their content, and the others by their order. */
-  #noteStoredForms(added: readonly number[], stored: Json[]): void {
+  #noteStoredForms(added: readonly number[], stored: List): void {
     if (added.length !== stored.length) return;
-    const altered = added.filter((stated) => {
-      const text = equivalenceText(this.stated[stated] ?? null);
-      const index = stored.findIndex((item) => equivalenceText(item) === text);
-      if (index >= 0) stored.splice(index, 1);
-      return index < 0;
-    });
-    for (const [index, stated] of altered.entries()) this.#storedForms.set(stated, stored[index] ?? null);
+    const sent = added.map((index) => this.stated[index] ?? null);
+    const forms = surplus(stored, sent).map((index) => stored[index] ?? null);
+    for (const [place, index] of surplus(sent, stored).entries())
+      this.#storedForms.set(added[index] ?? index, forms[place] ?? null);
   }
 }
 

@@ -4,6 +4,7 @@ import { redactName, redactText, typedSecretsOf } from '../../../redaction/redac
 import { recordDiff } from './diff.js';
 import { DryRuns } from './dry-run.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
+import { withoutQuotedObjects } from './quoted-objects.js';
 import type { Run } from './run.js';
 import { refusalText } from './refusals.js';
 import type { Target } from './targets.js';
@@ -42,7 +43,8 @@ export function updateError(message: string): Condition {
 
 /** The words of a refused write, which may quote anything that was sent. */
 export function refusalOf(target: Target, error: unknown): string {
-  return refusalText(error, [...target.secrets, ...typedSecretsOf([target.definition, ...target.objects])]);
+  const secrets = [...target.secrets, ...typedSecretsOf([target.definition, ...target.objects])];
+  return withoutQuotedObjects(refusalText(error, secrets));
 }
 
 export function validationError(target: Target, error: unknown): Condition | undefined {

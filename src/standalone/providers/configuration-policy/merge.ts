@@ -46,10 +46,10 @@ function partnersIn(pairing: Pairing, live: List): Map<number, number> {
   );
 }
 
-function pairItems(stated: List, live: List, path: Path, fits: Fits): Map<number, number> {
+function pairItems(stated: List, live: List, path: Path, fits: Fits): Pairing {
   const indexes = [...stated.keys()];
   const complete = new Pairing(live.length);
-  if (indexes.every((index) => complete.add(index, fits))) return partnersIn(complete, live);
+  if (indexes.every((index) => complete.add(index, fits))) return complete;
 
   // Items with an identity choose first: one that was left over would be added under one that is taken.
   const identified = indexes.filter((index) => isSameItem(path, stated[index], stated[index]));
@@ -61,51 +61,58 @@ function pairItems(stated: List, live: List, path: Path, fits: Fits): Map<number
   for (const index of identified) pairing.add(index, fits);
   for (const index of identified) pairing.add(index, fitsOr(sharesName));
   for (const index of [...identified, ...indexes]) pairing.add(index, fitsOr(isSameItem));
-  return partnersIn(pairing, live);
+  return pairing;
 }
 
-function guessPartners(
+/** Gives the items that are left over a partner on trial. An item that fits its own may move over to make room. */
+function addGuesses(
   [stated, live]: readonly [List, List],
-  partners: ReadonlyMap<number, number>,
+  pairing: Pairing,
   path: Path,
   evidence: ListEvidence,
-  guess: Guess,
-): Map<number, number> {
-  if (guess === 'none') return new Map();
+  guess: Exclude<Guess, 'none'>,
+): void {
+  const partners = partnersIn(pairing, live);
   const [taken, itemPath] = [new Set(partners.values()), [...path, ITEM]];
-  const mayFit: Fits = (one, other) =>
-    !taken.has(other) &&
-    !evidence.wasTried(one, other) &&
-    (guess === 'any' ||
+  const mayFit: Fits = (one, other) => {
+    const partner = partners.get(one);
+    if (partner !== undefined && !evidence.fits(one, partner)) return other === partner;
+    if (evidence.fits(one, other)) return true;
+    if (evidence.wasTried(one, other)) return false;
+    if (guess === 'any') return partner === undefined && !taken.has(other);
+    return (
       evidence.suggests(one, other) ||
-      matches(stated[one], live[other], { ...STRICT, supposing: guess }, itemPath));
-  const pairing = new Pairing(live.length);
-  for (const index of stated.keys()) if (!partners.has(index)) pairing.add(index, mayFit);
-  return partnersIn(pairing, live);
+      matches(stated[one], live[other], { ...STRICT, supposing: guess }, itemPath)
+    );
+  };
+  let free = live.length - taken.size;
+  for (const index of stated.keys())
+    if (free > 0 && !partners.has(index) && pairing.add(index, mayFit)) free--;
 }
 
 /** A list that complies stays as it is. Any other becomes the stated items in order, and then the rest. */
 function mergeList(stated: List, live: List, path: Path, options: MergeOptions, locate: Locate): List {
   const { probe } = options;
   const evidence = options.evidence.of(stated, live, path);
-  const partners = pairItems(stated, live, path, (one, other) => evidence.fits(one, other));
-  const guesses = guessPartners([stated, live], partners, path, evidence, probe?.guess ?? 'none');
+  const pairing = pairItems(stated, live, path, (one, other) => evidence.fits(one, other));
+  if (probe && probe.guess !== 'none') addGuesses([stated, live], pairing, path, evidence, probe.guess);
+  const partners = partnersIn(pairing, live);
   // A guess is confirmed or refuted as a whole, so the lists inside it are not recorded.
   const inGuess = { ...options, probe: probe && { ...probe, lists: [] } };
 
   const merged = [...live];
   const changed: [number, number][] = [];
-  for (const [one, other] of [...partners, ...guesses]) {
+  for (const [one, other] of partners) {
     if (evidence.fits(one, other)) continue;
     const locateItem: Locate = (answer) => {
       const list = locate(answer);
       return isJsonArray(list) ? list.find((item) => isSameItem(path, merged[other], item)) : undefined;
     };
-    const itemOptions = guesses.has(one) ? inGuess : options;
+    const itemOptions = isSameItem(path, stated[one], live[other]) ? options : inGuess;
     merged[other] = merge(stated[one] ?? null, live[other], [...path, ITEM], itemOptions, locateItem);
     if (!jsonEqual(merged[other], live[other])) changed.push([one, other]);
   }
-  const added = [...stated.keys()].filter((index) => !partners.has(index) && !guesses.has(index));
+  const added = [...stated.keys()].filter((index) => !partners.has(index));
   if (added.length + changed.length === 0) return live;
   if (probe) {
     probe.lists.push({ evidence, locate, changed, added });
@@ -132,7 +139,7 @@ export function inLiveOrder(stated: Json, live: Json | undefined, path: Path): J
   const itemPath = [...path, ITEM];
   const fits: Fits = (one, other) =>
     matches(stated[one], live[other], { ...STRICT, supposing: 'dropped' }, itemPath);
-  const partners = pairItems(stated, live, path, fits);
+  const partners = partnersIn(pairItems(stated, live, path, fits), live);
   const items = stated.map((item, index) => {
     const place = partners.get(index) ?? live.length;
     return { place, item: inLiveOrder(item, live[place], itemPath) };

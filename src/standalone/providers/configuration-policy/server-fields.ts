@@ -22,6 +22,10 @@ const SERVER_METADATA = [
   'deletionTimestamp',
   'deletionGracePeriodSeconds',
 ];
+const REVISION_ANNOTATIONS = [
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+];
 const JOB_UID_LABELS = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 const JOB_LABELS = [...JOB_UID_LABELS, 'job-name', 'batch.kubernetes.io/job-name'];
 const TEMPLATE_LABELS = ['spec', 'template', 'metadata', 'labels'];
@@ -37,8 +41,8 @@ const FILLED_IN_METADATA: Readonly<Record<string, readonly string[]>> = {
   '/PersistentVolumeClaim': STORAGE_ANNOTATIONS,
   '/Secret': ['kubernetes.io/service-account.uid', 'kubernetes.io/legacy-token-'],
   '/ServiceAccount': ['openshift.io/internal-registry-pull-secret-ref'],
-  'apps/Deployment': ['deployment.kubernetes.io/revision'],
-  'apps/DaemonSet': ['deprecated.daemonset.template.generation'],
+  'apps/Deployment': REVISION_ANNOTATIONS,
+  'apps/DaemonSet': REVISION_ANNOTATIONS,
 };
 
 const under = (parent: Path, ...keys: readonly string[]): Path[] => keys.map((key) => [...parent, key]);
@@ -55,8 +59,6 @@ const FILLED_IN: Readonly<Record<string, readonly Path[]>> = {
   '/Pod': under(
     ['spec'],
     'nodeName',
-    'serviceAccount',
-    'serviceAccountName',
     'imagePullSecrets',
     'priority',
     'priorityClassName',
@@ -64,7 +66,6 @@ const FILLED_IN: Readonly<Record<string, readonly Path[]>> = {
     'overhead',
   ),
   'batch/Job': [['spec', 'selector'], ...under(TEMPLATE_LABELS, ...JOB_LABELS)],
-  'networking.k8s.io/Ingress': [['spec', 'ingressClassName']],
 };
 
 const CA_BUNDLES: readonly Path[] = [
@@ -85,9 +86,12 @@ function omit(object: JsonObject, [key, ...rest]: Path, keys: readonly string[])
   return member ? { ...object, [key]: omit(member, rest, keys) } : object;
 }
 
-/** Without what `kubectl get` shows of one object's identity, which no other object can have. */
+/** Without what `kubectl get` shows of one object's identity and history, which no policy can set. */
 export function withoutServerFields(definition: JsonObject): JsonObject {
-  const lean = omit(definition, ['metadata'], SERVER_METADATA);
+  const counters = /^apps\/(?:Deployment|DaemonSet)$/.test(groupKindOf(definition))
+    ? REVISION_ANNOTATIONS
+    : [];
+  const lean = omit(omit(definition, ['metadata'], SERVER_METADATA), ['metadata', 'annotations'], counters);
   const hasGeneratedSelector =
     groupKindOf(lean) === 'batch/Job' &&
     valueAt(lean, 'spec', 'manualSelector') !== true &&
@@ -123,7 +127,7 @@ function namesake(item: Json, live: Json | undefined): Json | undefined {
 /** Puts the live value at the path, unless one is stated. */
 function fill(stated: Json | undefined, live: Json | undefined, [key, ...rest]: Path): Json | undefined {
   if (live === undefined) return stated;
-  if (key === undefined) return stated ?? live;
+  if (key === undefined) return stated === undefined ? live : stated;
   if (key === ITEM)
     return isJsonArray(stated)
       ? stated.map((item) => fill(item, namesake(item, live), rest) ?? item)
@@ -156,12 +160,15 @@ function withTokenVolume(spec: JsonObject, live: Json | undefined): JsonObject {
 export function withFilledInFields(content: JsonObject, live: JsonObject): JsonObject {
   const groupKind = groupKindOf(live);
   const isToken = groupKind === '/Secret' && live.type === 'kubernetes.io/service-account-token';
+  const hasDefaultAccount =
+    groupKind === '/Pod' && stringAt(live, 'spec', 'serviceAccountName') === 'default';
   const getsCa = Object.keys(objectAt(live, 'metadata', 'annotations') ?? {}).some((key) =>
     CA_INJECTION.test(key),
   );
   const paths = [
     ...(FILLED_IN[groupKind] ?? []),
     ...(isToken ? under(['data'], 'token', 'ca.crt', 'namespace', 'service-ca.crt') : []),
+    ...(hasDefaultAccount ? under(['spec'], 'serviceAccountName') : []),
     ...(getsCa ? CA_BUNDLES : []),
   ];
   const filled = paths.reduce((object, path) => objectAt(fill(object, live, path)) ?? object, content);
