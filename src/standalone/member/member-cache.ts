@@ -1,11 +1,12 @@
 import { isJsonArray, jsonEqual, valueAt, type JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
+import type { CachedObject } from '../../hub/cached-object.js';
 import { Discovery } from '../../kube/discovery.js';
 import { isNotFound } from '../../kube/errors.js';
-import type { Member, MemberReader } from '../providers/provider.js';
+import type { Member, MemberReader, Projection } from '../providers/provider.js';
 import type { NeededApi } from '../syncer/options.js';
-import { asSeen, isVisible, type MemberCacheOptions } from './member-feed.js';
+import { asSeen, isVisible, wholeObjects, type MemberCacheOptions } from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
 import { unlessMemberIsDown } from './outage.js';
 
@@ -35,7 +36,10 @@ export class MemberCache {
   constructor(options: MemberCacheOptions) {
     this.#options = options;
     this.#discovery = new Discovery(options.client, () => options.runtime.clock.monotonic());
-    this.#feeds = new MemberFeeds(options);
+    this.#feeds = new MemberFeeds({
+      ...options,
+      onNotFound: ({ apiVersion }) => this.#discovery.forget(apiVersion),
+    });
   }
 
   get footprint(): number {
@@ -53,11 +57,20 @@ export class MemberCache {
     const reads = noReads();
     const ask = <T>(request: Promise<T>): Promise<T> => unlessMemberIsDown(client, request, signal);
     const live = this.#liveReader(signal);
-    const follow = (resource: Resource, scope: ObjectName): Interest['feed'] | undefined => {
+    const follow = (projection: Projection, scope: ObjectName): Interest['feed'] | undefined => {
       signal.throwIfAborted();
-      const interest = this.#feeds.acquire(reader, resource, scope);
+      const interest = this.#feeds.acquire(reader, projection, scope);
       reads.interests.set(`${interest.feedKey} ${interest.scopeKey}`, interest);
       return interest.feed.isCurrent && !fresh ? interest.feed : undefined;
+    };
+    const list = async (projection: Projection, given: string): Promise<readonly JsonObject[]> => {
+      const { namespace } = scopeOf(projection.resource, { namespace: given, name: '' });
+      const feed = follow(projection, { namespace, name: '' });
+      if (!feed) return this.#listLive(projection, namespace, signal);
+      return [...feed.informer.store.values()]
+        .filter((cached) => !namespace || cached.namespace === namespace)
+        .sort(compareNames)
+        .map(({ object }) => object);
     };
     const recorded = (resource: Resource, answer: JsonObject): JsonObject => {
       for (const { informer } of this.#feeds.covering(resource, versionOf(answer))) informer.record(answer);
@@ -68,19 +81,12 @@ export class MemberCache {
       watched: {
         get: async (resource, name) => {
           const scope = scopeOf(resource, name);
-          const feed = follow(resource, scope);
+          const feed = follow(wholeObjects(resource), scope);
           return feed ? feed.informer.store.get(keyOf(scope))?.object : live.get(resource, scope);
         },
-        list: async (resource, given) => {
-          const { namespace } = scopeOf(resource, { namespace: given, name: '' });
-          const feed = follow(resource, { namespace, name: '' });
-          if (!feed) return live.list(resource, namespace);
-          return [...feed.informer.store.values()]
-            .filter((cached) => !namespace || cached.namespace === namespace)
-            .sort(compareNames)
-            .map(({ object }) => object);
-        },
+        list: (resource, namespace) => list(wholeObjects(resource), namespace),
       },
+      listProjected: list,
       resourceOf: async (apiVersion, kind) => {
         const key = `${apiVersion} ${kind}`;
         reads.apis.set(key, { apiVersion, kind, state: 'Pending' });
@@ -96,7 +102,8 @@ export class MemberCache {
         return isJsonArray(managedFields) ? managedFields : [];
       },
       create: async (resource, object, { dryRun } = {}) => {
-        const answer = await ask(client.create(resource, object, { signal, strict: true, dryRun }));
+        const request = client.create(resource, object, { signal, strict: true, dryRun });
+        const answer = await this.#askAbout(resource, request, signal);
         return dryRun ? asSeen(resource, answer) : recorded(resource, answer);
       },
       update: async (resource, object, { dryRun } = {}) => {
@@ -141,18 +148,32 @@ export class MemberCache {
         );
         return object && isVisible(object) ? asSeen(resource, object) : undefined;
       },
-      list: async (resource, namespace) => {
-        const listing = client.list(resource, { namespace, signal });
-        const objects = await unlessMemberIsDown(client, listing, signal).catch((error: unknown) => {
-          if (isNotFound(error)) this.#discovery.forget(resource.apiVersion);
-          throw error;
-        });
-        return objects
-          .filter(isVisible)
-          .map((object) => asSeen(resource, object))
-          .sort((left, right) => compareNames(versionOf(left), versionOf(right)));
-      },
+      list: (resource, namespace) => this.#listLive(wholeObjects(resource), namespace, signal),
     };
+  }
+
+  /** Each page is projected as it arrives, so the whole objects are never all in memory. */
+  async #listLive(projection: Projection, namespace: string, signal: AbortSignal): Promise<JsonObject[]> {
+    const { client } = this.#options;
+    const read = async (): Promise<JsonObject[]> => {
+      const listed: CachedObject[] = [];
+      for await (const { items } of client.pages(projection.resource, { namespace, signal })) {
+        for (const item of items)
+          if (projection.keep(item)) listed.push({ ...versionOf(item), object: projection.project(item) });
+      }
+      return listed.sort(compareNames).map(({ object }) => object);
+    };
+    return this.#askAbout(projection.resource, read(), signal);
+  }
+
+  /** For a request to a whole collection, where 404 may mean that the resource's CRD has been removed. */
+  async #askAbout<T>(resource: Resource, request: Promise<T>, signal: AbortSignal): Promise<T> {
+    try {
+      return await unlessMemberIsDown(this.#options.client, request, signal);
+    } catch (error) {
+      if (isNotFound(error)) this.#discovery.forget(resource.apiVersion);
+      throw error;
+    }
   }
 
   #replace(reader: string, reads: Reads): void {

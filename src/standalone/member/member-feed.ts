@@ -4,11 +4,13 @@ import type { Resource } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
+import { isNotFound } from '../../kube/errors.js';
 import { byName } from '../../kube/paths.js';
 import { Informer } from '../../runtime/informer.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { sharedAbortController } from '../../runtime/signals.js';
+import type { Projection } from '../providers/provider.js';
 
 const MAX_BACKOFF_MS = 5000;
 
@@ -20,6 +22,11 @@ export interface MemberCacheOptions {
   readonly onApis?: () => void;
 }
 
+export interface FeedOptions extends MemberCacheOptions {
+  /** A watch was answered with 404, so the resource's CRD may have been removed. */
+  readonly onNotFound: (resource: Resource) => void;
+}
+
 /** Policies do not see our inventory: one that searches ConfigMaps would react to, or delete, its own record. */
 export function isVisible(object: JsonObject): boolean {
   return valueAt(object, 'metadata', 'labels', LABELS.inventory) === undefined;
@@ -28,6 +35,16 @@ export function isVisible(object: JsonObject): boolean {
 /** The items of a list of a built-in kind come without their kind. */
 export function asSeen({ apiVersion, kind }: Resource, object: JsonObject): JsonObject {
   return { ...withoutManagedFields(object), apiVersion, kind };
+}
+
+/** What `member.watched` caches. */
+export function wholeObjects(resource: Resource): Projection {
+  return {
+    name: '(whole objects)',
+    resource,
+    keep: isVisible,
+    project: (object) => asSeen(resource, object),
+  };
 }
 
 /** The scopes that include this one, widest first. An empty part of a scope is open. */
@@ -48,17 +65,23 @@ export class MemberFeed {
   readonly #running: Promise<void>;
   #following = false;
 
-  constructor({ runtime, client, onChange }: MemberCacheOptions, resource: Resource, scope: ObjectName) {
+  constructor(
+    { runtime, client, onChange, onNotFound }: FeedOptions,
+    projection: Projection,
+    scope: ObjectName,
+  ) {
+    const { resource } = projection;
     this.informer = new Informer(runtime, {
       client,
       resource,
       namespace: scope.namespace,
       fieldSelector: scope.name && byName(scope.name),
       maxBackoffMs: MAX_BACKOFF_MS,
-      keep: isVisible,
-      transform: (object) => ({ ...versionOf(object), object: asSeen(resource, object) }),
+      keep: (object) => projection.keep(object),
+      transform: (object) => ({ ...versionOf(object), object: projection.project(object) }),
       // What was read from the server meanwhile may be out of date. While a watch keeps failing, this polls.
       onHealth: (failure) => {
+        if (isNotFound(failure)) onNotFound(resource);
         if (this.#following && !failure) return;
         this.#following = !failure;
         for (const [, readers] of this.readers.entries()) readers.forEach((reader) => onChange(reader));

@@ -2,7 +2,8 @@ import { keyOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import { Tasks } from '../../runtime/tasks.js';
-import { MemberFeed, scopesAround, type MemberCacheOptions } from './member-feed.js';
+import type { Projection } from '../providers/provider.js';
+import { MemberFeed, scopesAround, wholeObjects, type FeedOptions } from './member-feed.js';
 
 /** Each watch holds a connection. Past this many of one kind, a new one covers a namespace; past twice, all. */
 const NARROW_FEEDS = 8;
@@ -15,16 +16,17 @@ export interface Interest {
   readonly scopeKey: string;
 }
 
-const kindKeyOf = ({ apiVersion, plural }: Resource): string => `${apiVersion} ${plural}`;
+const kindKeyOf = ({ resource, name }: Projection): string =>
+  `${resource.apiVersion} ${resource.plural} ${name}`;
 
 /** The watches on one member. Each starts with its first reader and stops with its last. */
 export class MemberFeeds {
-  readonly #options: MemberCacheOptions;
+  readonly #options: FeedOptions;
   readonly #feeds = new Map<string, MemberFeed>();
   readonly #keysByKind = new MultiMap<string>();
   readonly #stopping: Tasks;
 
-  constructor(options: MemberCacheOptions) {
+  constructor(options: FeedOptions) {
     this.#options = options;
     this.#stopping = new Tasks(options.runtime.log);
   }
@@ -33,15 +35,14 @@ export class MemberFeeds {
     return this.#feeds.size;
   }
 
-  /** The open feeds that include the scope, widest first. */
+  /** The open feeds of whole objects that include the scope, widest first. */
   covering(resource: Resource, scope: ObjectName): MemberFeed[] {
-    return scopesAround(scope).flatMap(
-      (around) => this.#feeds.get(`${kindKeyOf(resource)} ${keyOf(around)}`) ?? [],
-    );
+    const kindKey = kindKeyOf(wholeObjects(resource));
+    return scopesAround(scope).flatMap((around) => this.#feeds.get(`${kindKey} ${keyOf(around)}`) ?? []);
   }
 
-  acquire(reader: string, resource: Resource, scope: ObjectName): Interest {
-    const kindKey = kindKeyOf(resource);
+  acquire(reader: string, projection: Projection, scope: ObjectName): Interest {
+    const kindKey = kindKeyOf(projection);
     const keyFor = (around: ObjectName): string => `${kindKey} ${keyOf(around)}`;
     const [all, namespace, exact] = scopesAround(scope);
     const open = this.#keysByKind.get(kindKey).size;
@@ -49,7 +50,7 @@ export class MemberFeeds {
       [exact, namespace, all].find((around) => this.#feeds.has(keyFor(around))) ??
       (open < NARROW_FEEDS ? exact : open < 2 * NARROW_FEEDS ? namespace : all);
     const feedKey = keyFor(chosen);
-    const feed = this.#feeds.get(feedKey) ?? new MemberFeed(this.#options, resource, chosen);
+    const feed = this.#feeds.get(feedKey) ?? new MemberFeed(this.#options, projection, chosen);
     this.#feeds.set(feedKey, feed);
     this.#keysByKind.add(kindKey, feedKey);
     feed.readers.add(keyOf(scope), reader);

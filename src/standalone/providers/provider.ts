@@ -15,6 +15,17 @@ export interface MemberReader {
   list(resource: Resource, namespace: string): Promise<readonly JsonObject[]>;
 }
 
+/** The part of a kind's objects that a provider needs, for objects that must not be cached whole. */
+export interface Projection {
+  /** Projections of one resource that have the same name share their watches, so they must be the same. */
+  readonly name: string;
+  readonly resource: Resource;
+  /** An object that fails this counts as absent. */
+  keep(object: JsonObject): boolean;
+  /** It must not throw. */
+  project(object: JsonObject): JsonObject;
+}
+
 /**
  * A member cluster, for the length of one evaluation. Writes use strict field validation. A request rejects with
  * the server's own error only if the member is otherwise answering, and else with a connection error.
@@ -24,6 +35,8 @@ export interface Member {
   resourceOf(apiVersion: string, kind: string): Promise<ServedResource | undefined>;
   /** May answer from a cache. The template is evaluated again when anything that it read here changes. */
   readonly watched: MemberReader;
+  /** As `watched.list`, but on a watch of its own, whose cache holds only what the projection returns. */
+  listProjected(projection: Projection, namespace: string): Promise<readonly JsonObject[]>;
   /** Always asks the server, and follows nothing. */
   readonly live: MemberReader;
   /** The object's `managedFields` as the server has them now, which the readers leave out. */
