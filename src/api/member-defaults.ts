@@ -2,6 +2,9 @@ import { CONSTRAINT_GROUP } from './effective-definition.js';
 import { isJsonArray, isJsonObject, objectAt, stringAt, type Json, type JsonObject } from './json.js';
 import { groupOf, POLICY_GROUP } from './resources.js';
 
+/** The least time that a CertificatePolicy wants a certificate to have left, unless it says otherwise. */
+export const DEFAULT_MINIMUM_DURATION = '672h';
+
 /** A member drops a null from any field that its schema describes. */
 function defaulted(object: JsonObject | undefined, defaults: JsonObject = {}): JsonObject {
   const given = Object.entries(object ?? {}).filter(([, value]) => value !== null && value !== undefined);
@@ -37,7 +40,7 @@ export function specWithDefaults(definition: JsonObject): Json | undefined {
       return configurationPolicyDefaults(spec);
     case 'CertificatePolicy':
       return {
-        ...defaulted(spec, { minimumDuration: '672h' }),
+        ...defaulted(spec, { minimumDuration: DEFAULT_MINIMUM_DURATION }),
         namespaceSelector: defaulted(objectAt(spec, 'namespaceSelector')),
       };
     default:

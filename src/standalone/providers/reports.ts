@@ -2,12 +2,28 @@ import { isTemplateErrorMessage } from '../../api/replica-status.js';
 import { truncateBytes } from '../../runtime/event-recorder.js';
 import type { Report } from './provider.js';
 
-const MAX_MESSAGE_BYTES = 4096;
+export const MAX_MESSAGE_BYTES = 4096;
 const CUT_MARK = '[truncated]';
 
 export function truncated(message: string): string {
   if (Buffer.byteLength(message) <= MAX_MESSAGE_BYTES) return message;
   return truncateBytes(message, MAX_MESSAGE_BYTES - CUT_MARK.length) + CUT_MARK;
+}
+
+/**
+ * Joins as many whole items as fit in about `maxBytes`, and at least one, and counts the rest. `total` includes
+ * those that the caller does not have.
+ */
+export function joinWithin(
+  items: readonly string[],
+  separator: string,
+  maxBytes: number,
+  total = items.length,
+): string {
+  let bytes = 0;
+  const firstOver = items.findIndex((item) => (bytes += Buffer.byteLength(item + separator)) > maxBytes);
+  const shown = firstOver < 0 ? items : items.slice(0, Math.max(firstOver, 1));
+  return [...shown, ...(total > shown.length ? [`and ${total - shown.length} more`] : [])].join(separator);
 }
 
 export function isTemplateError({ message }: Report): boolean {
