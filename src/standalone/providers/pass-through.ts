@@ -10,12 +10,14 @@ import {
   qualifiedName,
   type Resource,
 } from '../../api/resources.js';
+import { NEEDS_OPERATOR_CONTROLLER, isOperatorPolicy } from '../../api/operator-policy.js';
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { decryptedValuesOf } from '../../encryption/open.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { isConflict } from '../../kube/errors.js';
 import { redactReport, reportSecretsOf } from '../../redaction/reports.js';
 import { isRefusal } from '../member/outage.js';
+import { isGatekeeperKind, relayGatekeeper } from './gatekeeper/relay.js';
 import { RECHECK_MS, type Evaluation, type Report, type Verdict } from './provider.js';
 import { relayed } from './relay.js';
 import { nameClash, templateError } from './reports.js';
@@ -43,7 +45,8 @@ export async function passThrough(evaluation: Passage): Promise<Verdict> {
   const resource = await member.resourceOf(apiVersion, kind);
   if (!resource) {
     const advice = ADVICE.get(group) ?? 'check if you have the CRD deployed';
-    return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}`);
+    const note = isOperatorPolicy(definition) ? `. ${NEEDS_OPERATOR_CONTROLLER}` : '';
+    return failed(`Mapping not found, ${advice}: the resource version was not found: ${gvk}${note}`);
   }
   try {
     if (!(await isPolicyKind(resource, evaluation)))
@@ -62,7 +65,7 @@ export function appliedUsesKey(state: JsonObject | undefined): boolean {
 
 async function isPolicyKind(resource: Resource, { member }: Evaluation): Promise<boolean> {
   const group = groupOf(resource);
-  if (ADVICE.has(group)) return true;
+  if (isGatekeeperKind(resource)) return true;
   // A Policy on a member that is also a hub would be taken for a root, or deleted as a stray.
   if (group === POLICY_GROUP && /.Policy$/.test(resource.kind)) return true;
   const crd = await member.live.get(CRDS, { namespace: '', name: qualifiedName(resource) });
@@ -92,7 +95,8 @@ function isApplied(wanted: JsonObject, live: JsonObject, state: JsonObject | und
     Object.entries(objectAt(wanted, 'metadata', field) ?? {}).every(
       ([key, value]) => stringAt(live, 'metadata', field, key) === value,
     );
-  return hasAll('labels') && hasAll('annotations') && jsonEqual(state, stateOf(wanted, live));
+  const isSame = jsonEqual({ ...state, audit: undefined }, stateOf(wanted, live));
+  return hasAll('labels') && hasAll('annotations') && isSame;
 }
 
 /** The kind's controller looks for the key in the namespace of its objects. */
@@ -147,9 +151,16 @@ async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> 
     );
   }
   const { apiVersion, kind } = resource;
+  const owned = [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid, created: true }];
+  const applied = stateOf(wanted, live);
+  evaluation.remember({ owned, state: { ...applied, audit: state?.audit } });
+  const found: Verdict = isGatekeeperKind(resource)
+    ? await relayGatekeeper(live, evaluation)
+    : { reports: relayed(resource, live) };
   return {
-    reports: relayed(resource, live).map((report) => redacted(report, evaluation)),
-    owned: [{ apiVersion, kind, namespace, name, uid: versionOf(live).uid, created: true }],
-    state: stateOf(wanted, live),
+    ...found,
+    reports: found.reports.map((report) => redacted(report, evaluation)),
+    owned,
+    state: { ...applied, ...found.state },
   };
 }

@@ -1,18 +1,13 @@
-import { CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective-definition.js';
 import { isJsonArray, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { metadataOf } from '../../api/object.js';
 import { complianceSchema } from '../../api/policy.js';
-import { groupOf, type Resource } from '../../api/resources.js';
+import type { Resource } from '../../api/resources.js';
 import { complianceOfObject } from '../syncer/dependencies.js';
 import type { Report } from './provider.js';
 
 /** What an object's own controller says of it. Nothing while that is silent, or speaks of an earlier spec. */
 export function relayed({ apiVersion, kind }: Resource, object: JsonObject): Report[] {
   const { name, generation } = metadataOf(object);
-  if (groupOf({ apiVersion }) === CONSTRAINT_TEMPLATE_GROUP) {
-    const message = `${kind} ${name} was ${generation > 1 ? 'updated' : 'created'} successfully`;
-    return [{ compliance: 'Compliant', message }];
-  }
   const observed =
     valueAt(object, 'status', 'lastEvaluatedGeneration') ?? valueAt(object, 'status', 'observedGeneration');
   const compliance = complianceSchema.safeParse(complianceOfObject(apiVersion, object)).data;

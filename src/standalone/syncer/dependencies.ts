@@ -1,8 +1,9 @@
 import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective-definition.js';
-import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
+import { stringAt, type JsonObject } from '../../api/json.js';
 import type { Dependency } from '../../api/policy.js';
 import { groupOf, POLICY_GROUP } from '../../api/resources.js';
 import { isRefusal } from '../member/outage.js';
+import { reportOnConstraint, reportOnTemplate } from '../providers/gatekeeper/reports.js';
 import type { Member, Report } from '../providers/provider.js';
 
 /**
@@ -46,10 +47,10 @@ export function waitingFor(
 
 export function complianceOfObject(apiVersion: string, object: JsonObject | undefined): string | undefined {
   const group = groupOf({ apiVersion });
-  if (group === CONSTRAINT_TEMPLATE_GROUP) return object ? 'Compliant' : 'NonCompliant';
+  if (group === CONSTRAINT_TEMPLATE_GROUP)
+    return object ? reportOnTemplate(object)?.compliance : 'NonCompliant';
   if (group !== CONSTRAINT_GROUP) return stringAt(object, 'status', 'compliant');
-  const violations = valueAt(object, 'status', 'totalViolations');
-  return violations === undefined ? undefined : violations === 0 ? 'Compliant' : 'NonCompliant';
+  return object && reportOnConstraint(object)?.compliance;
 }
 
 /** For a dependency on something that the member itself holds. */
