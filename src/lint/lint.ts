@@ -11,12 +11,7 @@ import { CrdCatalog, type Crd } from './schema/crds.js';
 import { checkTemplateNames } from './template-names.js';
 
 /** Kinds of the policy group whose CRDs are others'. */
-const FOREIGN_KINDS: readonly string[] = [
-  'CertificatePolicy',
-  'OperatorPolicy',
-  'IamPolicy',
-  'PolicyGenerator',
-];
+const FOREIGN_KINDS: readonly string[] = ['OperatorPolicy', 'IamPolicy', 'PolicyGenerator'];
 
 const COMMON_KINDS: readonly string[] = ['Policy', 'PolicySet', 'PlacementBinding', 'PolicyAutomation'];
 const LOOSELY: Intl.CollatorOptions = { sensitivity: 'base', ignorePunctuation: true };
@@ -51,6 +46,8 @@ async function checkKind(subject: Subject, crd: Crd | undefined): Promise<Proble
   if (kind === 'Policy') return (await import('./policy.js')).checkPolicy(subject);
   if (kind === 'PolicySet') return (await import('./policy.js')).checkPolicySet(subject);
   if (kind === 'ConfigurationPolicy') return (await import('./policy.js')).checkConfiguration(object);
+  if (kind === 'CertificatePolicy')
+    return (await import('./certificate-policy.js')).checkCertificatePolicy(object);
   if (crd || FOREIGN_KINDS.includes(kind)) return [];
   const meant = COMMON_KINDS.find((known) => kind.localeCompare(known, 'en', LOOSELY) === 0);
   if (meant) return [error('unknown-kind', ['kind'], `the kind must be spelt ${meant}`)];

@@ -1,6 +1,7 @@
 import { effectiveDefinition } from '../api/effective-definition.js';
 import { encodeJson } from '../api/json-codec.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../api/json.js';
+import { isOperatorPolicy, NEEDS_OPERATOR_CONTROLLER } from '../api/operator-policy.js';
 import { definitionsOf, disablesTemplates } from '../api/policy.js';
 import { isReplica, validatePolicy, validatePolicySet } from '../api/validate.js';
 import {
@@ -8,7 +9,7 @@ import {
   checkWrittenSecrets,
   isConfigurationPolicy,
 } from './configuration-policy.js';
-import { definitionPath, error, under, type Problem, type Subject } from './finding.js';
+import { definitionPath, error, under, warning, type Problem, type Subject } from './finding.js';
 import { checkName } from './schema/metadata.js';
 import { schemaError } from './schema/walk.js';
 import { hasHubTemplate } from './templates/marks.js';
@@ -45,6 +46,16 @@ export async function checkConfiguration(definition: JsonObject, rendered?: Json
   return [...problems, ...(await checkMemberTemplates(definition, rendered))];
 }
 
+async function checkByKind(definition: JsonObject, rendered: JsonObject | undefined): Promise<Problem[]> {
+  if (isConfigurationPolicy(definition)) return checkConfiguration(definition, rendered);
+  if (definition.kind === 'CertificatePolicy')
+    return (await import('./certificate-policy.js')).checkCertificatePolicy(definition);
+  if (!isOperatorPolicy(definition)) return [];
+  // The files do not tell which kind of hub they are for, so this cannot be an error.
+  const message = `${NEEDS_OPERATOR_CONTROLLER}. On a hub with Open Cluster Management, ignore this`;
+  return [warning('needs-controller', ['kind'], message)];
+}
+
 async function checkDefinition(definition: JsonObject, policy: Subject): Promise<Problem[]> {
   const { object } = policy;
   const renders = !disablesTemplates(object) && !isReplica(object) && hasHubTemplate(encodeJson(definition));
@@ -53,11 +64,9 @@ async function checkDefinition(definition: JsonObject, policy: Subject): Promise
     : undefined;
   const identity = checkIdentity(definition);
   const applied = effectiveDefinition(definition, stringAt(object, 'spec', 'remediationAction') && 'inform');
-  const configuration = isConfigurationPolicy(definition)
-    ? await checkConfiguration(applied, hub?.rendered)
-    : [];
+  const ofKind = await checkByKind(applied, hub?.rendered);
   const isNew = ({ path }: Problem): boolean => identity.every((known) => known.path.join() !== path.join());
-  return [...identity, ...(hub?.problems ?? []), ...configuration.filter(isNew)];
+  return [...identity, ...(hub?.problems ?? []), ...ofKind.filter(isNew)];
 }
 
 export async function checkPolicy(policy: Subject): Promise<Problem[]> {

@@ -20,6 +20,7 @@ export const RULES = {
   'rollout-not-required': "A rollout's target could be delivered without it",
   'invalid-placement': 'The scheduler would refuse a Placement',
   'placement-drops-unreachable': 'A Placement drops a cluster the moment that it is unreachable',
+  'needs-controller': 'In standalone mode, a template needs a controller on the member',
 } as const;
 
 export type RuleId = keyof typeof RULES;
