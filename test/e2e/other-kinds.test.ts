@@ -2,7 +2,6 @@ import { inspect } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import {
   clusterScoped,
-  CONFIG_MAPS,
   CRDS,
   NAMESPACES,
   POLICIES,
@@ -10,16 +9,9 @@ import {
   qualifiedName,
   SECRETS,
 } from '../../src/api/resources.js';
-import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
-import { KubeClient } from '../../src/kube/client.js';
-import { connectionFromToken } from '../../src/kube/connection.js';
-import { systemClock } from '../../src/runtime/clock.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { ANNOTATIONS } from '../../src/api/well-known.js';
 import { Store } from '../../src/runtime/store.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
-import { builtInProviders } from '../../src/standalone/providers/built-in.js';
-import { Syncer } from '../../src/standalone/syncer/syncer.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,
@@ -28,10 +20,9 @@ import {
   serveCertificatePolicies,
 } from '../support/certificate-policy.js';
 import { eventually } from '../support/eventually.js';
-import { FakeClock } from '../support/fake-clock.js';
-import { definition, manifest, namespace, policy, templates } from '../support/objects.js';
-import { HubProxy, isWrite } from '../support/proxy.js';
-import { Scene } from '../support/scene.js';
+import { definition, manifest, templates } from '../support/objects.js';
+import { isWrite } from '../support/proxy.js';
+import { startSyncer } from '../support/syncer.js';
 
 const CONSTRAINTS = clusterScoped('constraints.gatekeeper.sh/v1beta1', 'HasTeam', 'hasteam');
 const CONSTRAINT_TEMPLATES = clusterScoped(
@@ -50,7 +41,6 @@ const CLEAN = /^Compliant; The constraint has no violations$/;
 
 // One API server is both hub and member. Gatekeeper's kinds have CRDs, and the tests write its status.
 let server: Hub;
-let clusters = 0;
 beforeAll(async () => {
   server = await startHub();
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -67,36 +57,15 @@ beforeAll(async () => {
 });
 afterAll(() => server.stop());
 
-async function setUp(clock = systemClock) {
-  const scene = new Scene(server.client, `cluster-${++clusters}`, 0);
-  const cluster = scene.namespace;
-  await scene.create(namespace(cluster));
-  const member = await HubProxy.start(server);
-  const client = new KubeClient(connectionFromToken({ server: member.url, token: server.token }));
-  const runtime = { clock, log: createLogger({ level: 'silent', encoder: 'json' }), metrics: new Metrics() };
-  const providers = builtInProviders({ denylist: [] });
-  const start = () =>
-    new Syncer({ runtime, cluster, hub: server.client, member: client, providers, pruneDelayMs: 0 });
-  let syncer = start();
-  onTestFinished(async () => {
-    await syncer.stop();
-    await Promise.all([client.close(), member.stop()]);
-  });
-  const history = async (name = 'ns.p') =>
-    (await scene.statusOf(POLICIES, name))?.details?.[0].history?.map(({ message }) => message) ?? [];
+async function setUp() {
+  const started = await startSyncer(server);
+  const namespaceSelector = { include: [started.cluster] };
   return {
-    ...{ scene, cluster, member, history },
-    footprint: () => syncer.footprint,
-    restart: async () => {
-      await syncer.stop();
-      syncer = start();
-    },
-    deliver: (spec, name = 'ns.p') =>
-      scene.create(policy(name, spec, { labels: { [LABELS.rootPolicy]: name } })),
-    says: (message, name = 'ns.p') =>
-      eventually(async () => expect((await history(name))[0]).toMatch(message)),
-    checking: (spec = {}) =>
-      templates(certificatePolicy({ namespaceSelector: { include: [cluster] }, ...spec }, 'certs')),
+    ...started,
+    history: (name = 'ns.p') => started.history(name),
+    deliver: (spec, name = 'ns.p') => started.deliver(name, { remediationAction: 'inform', ...spec }),
+    says: (message, name = 'ns.p') => started.says(name, message),
+    checking: (spec = {}) => templates(certificatePolicy({ namespaceSelector, ...spec }, 'certs')),
   };
 }
 
@@ -109,7 +78,7 @@ const waitingFor = ({ apiVersion, kind }, name) => ({
 });
 
 test('a CertificatePolicy follows Secrets and namespaces, writes none, and lets go of its watches', async () => {
-  const { scene, cluster, member, deliver, says, checking, footprint } = await setUp();
+  const { scene, cluster, member, deliver, says, checking, syncer } = await setUp();
   await scene.create(manifest(SECRETS, 'web', dataOf(lasting(HOUR))));
   await deliver({
     remediationAction: 'enforce',
@@ -125,20 +94,27 @@ test('a CertificatePolicy follows Secrets and namespaces, writes none, and lets 
   await scene.patch(SECRETS, 'late', { data: { 'tls.crt': null } });
   await says(PASSES);
   await scene.delete(POLICIES, 'ns.p');
-  await eventually(() => expect([footprint(), member.openWatches()]).toEqual([0, []]));
+  await eventually(() => expect([syncer().footprint, member.openWatches()]).toEqual([0, []]));
   expect(member.seen({ plural: 'secrets' }).filter(isWrite)).toEqual([]);
 });
 
 test('expiry is noticed by a timer, with no further read of Secrets', async () => {
-  const clock = new FakeClock(Math.floor(Date.now() / 1000) * 1000);
-  const { scene, member, deliver, says, checking } = await setUp(clock);
-  await scene.create(manifest(SECRETS, 'web', dataOf(lasting(HOUR + 30_000, clock.now()))));
+  const { scene, member, deliver, says, checking, clock } = await setUp();
+  const after = clock.after.bind(clock);
+  const timers: number[] = [];
+  clock.after = (delayMs, callback) => {
+    timers.push(clock.now() + delayMs);
+    return after(delayMs, callback);
+  };
+  // This comes before the look for a CRD, which evaluates the template again too.
+  const crossing = clock.now() + 45_000;
+  await scene.create(manifest(SECRETS, 'web', dataOf(lasting(HOUR, crossing))));
   await deliver(checking({ minimumDuration: '1h' }));
   await says(PASSES);
   await eventually(() => expect(member.openWatches({ plural: 'secrets' })).toHaveLength(1));
-  await eventually(() => expect(clock.pending).toContain(30_001));
+  await eventually(() => expect(timers.some((at) => Math.abs(at - crossing) < 5000)).toBe(true));
   const reads = member.count({ plural: 'secrets' });
-  clock.advance(30_001);
+  clock.skip(45_000);
   await says('1 certificates expire in less than 1h0m0s');
   expect(member.count({ plural: 'secrets' })).toBe(reads);
 });
@@ -189,7 +165,7 @@ test.each([403, 500])(
 );
 
 test('a CertificatePolicy is passed through for as long as the member has its CRD', async () => {
-  const { scene, deliver, says, checking, member } = await setUp();
+  const { scene, deliver, says, checking, member, clock } = await setUp();
   await serveCertificatePolicies(server.client);
   await deliver(checking());
   await eventually(() => scene.patchStatus(CERTIFICATE_POLICIES, 'certs', { compliant: 'NonCompliant' }));
@@ -200,11 +176,10 @@ test('a CertificatePolicy is passed through for as long as the member has its CR
   await says(PASSES);
   await eventually(() => expect(member.openWatches({ plural: 'secrets' })).toHaveLength(1));
 
-  // Any evaluation notices the CRD. Without a change, the next would be a minute away.
   await serveCertificatePolicies(server.client);
   onTestFinished(() => scene.delete(CRDS, qualifiedName(CERTIFICATE_POLICIES)));
   await eventually(async () => {
-    await scene.patch(NAMESPACES, scene.namespace, { metadata: { labels: { at: `${Date.now()}` } } });
+    clock.skip(10_000);
     expect(await scene.get(CERTIFICATE_POLICIES, 'certs')).toBeDefined();
   });
   await eventually(() => expect(member.openWatches({ plural: 'secrets' })).toEqual([]));
@@ -262,7 +237,7 @@ test('a constraint gives its violations, and needs the webhook in order to deny'
 });
 
 test('an audit from before an edit is no verdict on it, also after a restart', async () => {
-  const { scene, deliver, says, history, restart, member } = await setUp();
+  const { scene, deliver, says, history, restart, member, records } = await setUp();
   const audited = (minutes, status) =>
     scene.patchStatus(CONSTRAINTS, 'edited', {
       auditTimestamp: new Date(Date.now() + minutes * 60_000).toISOString(),
@@ -275,9 +250,7 @@ test('an audit from before an edit is no verdict on it, also after a restart', a
     spec: templates(typed(CONSTRAINTS, 'edited', { parameters: { a: 1 } })),
   });
   await eventually(() => expect(member.count({ plural: 'hasteam', verb: 'update' })).toBe(1));
-  await eventually(async () =>
-    expect(inspect(await server.client.list(CONFIG_MAPS), { depth: null })).toContain('outdated'),
-  );
+  await eventually(async () => expect(JSON.stringify(await records())).toContain('outdated'));
   const watches = member.count({ plural: 'hasteam', verb: 'watch' });
   await restart();
   await eventually(() => expect(member.count({ plural: 'hasteam', verb: 'watch' })).toBeGreaterThan(watches));
