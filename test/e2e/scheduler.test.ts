@@ -85,6 +85,18 @@ it('places a policy, holds through a typing error, and clears up after the Place
   await hasPages(scene);
 });
 
+it('keeps a cluster whose score the watch has yet to show, and drops one that has none', async () => {
+  const scene = await stage();
+  await hasPages(scene, scene.clusters);
+  const lift = world.proxy.holdWatches(SCORES);
+  await scene.create({
+    ...manifest(SCORES, 'load', {}, { namespace: scene.b }),
+    status: { scores: [{ name: 'idle', value: 1 }] },
+  });
+  await scene.patch(PLACEMENTS, 'p', withCel('managedCluster.scores("load").all(s, s.value > 0)'));
+  await hasPages(scene, [scene.b]).finally(lift);
+});
+
 it('stamps a taint, and evicts when its toleration runs out', async () => {
   const scene = await stage({ tolerations: [{ key: 'old', operator: 'Exists', tolerationSeconds: 2 }] });
   await hasPages(scene, scene.clusters);

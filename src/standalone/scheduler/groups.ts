@@ -25,10 +25,11 @@ export function compileGrouping(
   { decisionGroups, clustersPerDecisionGroup }: GroupStrategy,
   tools: SelectorTools,
 ): (chosen: readonly Cluster[]) => WantedPage[] {
-  const size = String(clustersPerDecisionGroup);
+  const given = String(clustersPerDecisionGroup);
+  const size = given === '0' || given === '0%' ? '100%' : given;
   if (!/^(?:(?:100|[1-9]\d?)%|[1-9]\d{0,9})$/.test(size))
     throw new Misconfiguration(
-      `DecisionGroup:clustersPerDecisionGroup must be a positive number or percentage, not ${size}`,
+      `DecisionGroup:clustersPerDecisionGroup must be a positive number or percentage, or 0 for all, not ${size}`,
     );
   const selectors = decisionGroups.map(({ groupClusterSelector }) =>
     compileSelector(groupClusterSelector, tools, 'DecisionGroup:'),

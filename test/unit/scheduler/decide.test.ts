@@ -141,6 +141,32 @@ describe('CEL', () => {
     'managedCluster.metadata.labels.exists(k, k == "constructor") ? {"k": true}.k : false',
   ])('selects by %s', (expression) => expect(chosen(withCel(expression))).toBe('b'));
 
+  it('excludes a cluster that lacks the score, unless the rest of the expression decides', () => {
+    const scores = [parseScore({ metadata: { namespace: 'b', name: 'load' } })];
+    const calm = 'managedCluster.scores("load").all(s, s.value > 50)';
+    expect(chosen(withCel(calm), { scores })).toBe('b');
+    expect(chosen(withCel('size(managedCluster.scores("other")) == 0'), { scores })).toBe('');
+    expect(chosen(withCel(`${calm} || managedCluster.metadata.name == "a"`), { scores })).toBe('a,b');
+  });
+
+  it.each([
+    '"héllo".charAt(1) == "é" && "a😀b".charAt(1) == "😀" && "a😀b".charAt(2) == "b"',
+    '"abc".charAt(3) == "" && "".charAt(0) == ""',
+    '"1 b 22 c 333".findAll("[0-9]+") == ["1", "22", "333"] && "abc".findAll("[0-9]").size() == 0',
+    '"1 2 3".findAll("[0-9]", 2) == ["1", "2"] && "1 2 3".findAll("[0-9]", 0).size() == 0',
+    '"1 2".findAll("[0-9]", -1) == ["1", "2"] && "1 2".findAll("[0-9]", 9) == ["1", "2"]',
+    '"baaac".findAll("a*") == ["", "aaa", ""] && "😀".findAll("") == ["", ""]',
+    '"aaa".findAll("^a") == ["a"] && "ab ab".findAll(r"\\b(a)|\\bb") == ["a", "a"]',
+    `"${'7'.repeat(1024)}".findAll("[0-9]").size() == 1024`,
+    'quantity("50m").sign() == 1 && quantity("-1Gi").sign() == -1 && quantity("-0").sign() == 0',
+    'sign(quantity("1").sub(quantity("2"))) == -1',
+  ])('holds everywhere (%#)', (expression) => expect(chosen(withCel(expression))).toBe('a,b,c'));
+
+  it.each(['"abc".charAt(4) == ""', '"abc".charAt(-1) == ""', '"😀".charAt(2) == ""'])(
+    'fails on %s',
+    (expression) => expect(chosen(withCel(expression))).toBe(''),
+  );
+
   it('does not backtrack', () => expect(chosen(withCel(`"${'a'.repeat(60)}!".matches("^(a+)+$")`))).toBe(''));
 
   it.each([
@@ -150,6 +176,9 @@ describe('CEL', () => {
     '1 +',
     '1 + 1',
     'managedCluster.metadata.name.matches("(")',
+    'matches(managedCluster.metadata.name, "(")',
+    'managedCluster.metadata.name.findAll("(").size() == 0',
+    'managedCluster.metadata.name.findAll("(", 1).size() == 0',
   ])('refuses %s', (expression) =>
     expect(chosen(withCel(expression))).toMatch(/^Predicate:compilation failed: /),
   );
@@ -157,6 +186,7 @@ describe('CEL', () => {
   it.each([
     `${'[0,1,2,3,4,5,6,7,8,9].all(x, '.repeat(12)}true${')'.repeat(12)}`,
     `cel.bind(s, "aa", ${'cel.bind(s, s + s, '.repeat(40)}s == ""${')'.repeat(41)}`,
+    `"${'a'.repeat(9000)}".findAll("a*b|a").size() > 0`,
   ])('stops a costly expression (%#)', (expression) =>
     expect(chosen(withCel(expression))).toMatch(/^Predicate:cost limit/),
   );
@@ -170,7 +200,7 @@ it.each<[JsonObject, RegExp]>([
   [{ prioritizerPolicy: { mode: 'Odd' } }, /mode: Odd/],
   [ranked({ builtIn: 'Odd' }), /prioritizer: Odd/],
   [ranked({ type: 'AddOn' }), /addOn should not be empty/],
-  [{ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup: 0 } } }, /positive/],
+  [{ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup: -1 } } }, /positive/],
 ])('names a misconfiguration, even with no candidates (%#)', (spec, message) =>
   expect(chosen(spec, { bindings: [] })).toMatch(message),
 );
@@ -228,6 +258,12 @@ it('cuts groups and pages', () => {
     ['p-decision-3', 1, '', 50],
     ['p-decision-4', 2, '', 95],
   ]);
+});
+
+it.each([0, '0%'])('takes %j clusters per group for all', (clustersPerDecisionGroup) => {
+  expect(run({ decisionStrategy: { groupStrategy: { clustersPerDecisionGroup } } })).toMatchObject({
+    pages: [{ groupIndex: 0, clusters: ['a', 'b', 'c'] }],
+  });
 });
 
 it('orders writes so that a cluster that stays is always on a page', () => {

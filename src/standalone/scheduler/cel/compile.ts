@@ -7,6 +7,7 @@ import { addLibrary, compilePattern, toCel } from './library.js';
 import { Meter, metered } from './meter.js';
 
 const MAX_EXPRESSION_LENGTH = 10_000;
+const PATTERN_FUNCTIONS: ReadonlySet<string> = new Set(['matches', 'find', 'findAll']);
 
 // Evaluation is synchronous, so one meter and one subject serve all expressions.
 const meter = new Meter();
@@ -18,9 +19,12 @@ const env = new Environment({ enableOptionalTypes: true, homogeneousAggregateLit
     meter.weigh(value);
     return value;
   })
-  .registerFunction('map.scores(string): list<dyn>', (_cluster: unknown, name: string) =>
-    toCel(subject?.scoreOf(subject.name, name)?.items ?? []),
-  );
+  .registerFunction('map.scores(string): list<dyn>', (_cluster: unknown, name: string) => {
+    const score = subject?.scoreOf(subject.name, name);
+    // An empty list would pass a test such as `all`, and so select a cluster that has no score.
+    if (!score) throw new Error(`the cluster has no AddOnPlacementScore ${name}`);
+    return toCel(score.items);
+  });
 addLibrary(env, meter);
 
 const variables = new WeakMap<Cluster, unknown>();
@@ -39,8 +43,8 @@ function checkPatterns(part: ASTNode | ASTNode['args'] | readonly unknown[]): vo
   if (Array.isArray(part)) {
     for (const item of part) if (isNode(item) || Array.isArray(item)) checkPatterns(item);
   } else if (isNode(part)) {
-    if ((part.op === 'rcall' || part.op === 'call') && ['matches', 'find'].includes(part.args[0])) {
-      const pattern = (part.op === 'rcall' ? part.args[2] : part.args[1]).at(-1);
+    if ((part.op === 'rcall' || part.op === 'call') && PATTERN_FUNCTIONS.has(part.args[0])) {
+      const pattern = part.op === 'rcall' ? part.args[2][0] : part.args[1][1];
       if (pattern?.op === 'value' && typeof pattern.args === 'string') compilePattern(pattern.args);
     }
     checkPatterns(part.args);

@@ -67,11 +67,38 @@ function addOrder<T>(env: Environment, type: string, compare: (left: T, right: T
     .registerOperator(`${type} == ${type}`, (left: T, right: T) => compare(left, right) === 0);
 }
 
+/** Counts code points. The position just past the end gives the empty string. */
+function charAt(text: string, index: bigint): string {
+  const characters = Array.from(text);
+  if (index < 0 || index > characters.length) throw new Error(`index out of range: ${index.toString()}`);
+  return characters[Number(index)] ?? '';
+}
+
+function sign({ amount }: Quantity): bigint {
+  return BigInt(amount.comparedTo(0));
+}
+
 function addStrings(env: Environment, meter: Meter): void {
   const matcher = (text: string, pattern: string): ReturnType<RE2JS['matcher']> => {
     const program = compilePattern(pattern);
     meter.spend(((text.length + 1) * program.programSize()) / 10);
     return program.matcher(text);
+  };
+  /** As in Go, a negative limit means all, and an empty match straight after another match is left out. */
+  const findAll = (text: string, pattern: string, limit = -1n): string[] => {
+    const search = matcher(text, pattern);
+    const size = compilePattern(pattern).programSize();
+    const found: string[] = [];
+    let [position, previousEnd] = [0, -1];
+    while (position <= text.length && (limit < 0 || found.length < limit) && search.find(position)) {
+      const [start, end] = [search.start(), search.end()];
+      if (end !== previousEnd) found.push(text.slice(start, end));
+      previousEnd = end;
+      position = end > start ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
+      // The next search may read all the rest of the text. Few do, so it costs less than the first.
+      meter.spend(1 + ((text.length - end) * size) / 50);
+    }
+    return found;
   };
   const join = (items: readonly string[], separator = ''): string => {
     meter.spend(items.length * separator.length);
@@ -88,6 +115,9 @@ function addStrings(env: Environment, meter: Meter): void {
       const search = matcher(text, pattern);
       return search.find() ? search.group() : '';
     })
+    .registerFunction('string.findAll(string): list<string>', findAll)
+    .registerFunction('string.findAll(string, int): list<string>', findAll)
+    .registerFunction('string.charAt(int): string', charAt)
     .registerFunction('list<string>.joinMetered(): string', join)
     .registerFunction('list<string>.joinMetered(string): string', join)
     .registerFunction('string.replace(string, string): string', (text: string, old: string, fresh: string) =>
@@ -106,6 +136,8 @@ export function addLibrary(env: Environment, meter: Meter): void {
     .registerType('Quantity', Quantity)
     .registerFunction('quantity(string): Quantity', quantity)
     .registerFunction('isQuantity(string): bool', isQuantity)
+    .registerFunction('Quantity.sign(): int', sign)
+    .registerFunction('sign(Quantity): int', sign)
     .registerFunction('Quantity.isInteger(): bool', ({ amount }: Quantity) => amount.isInteger())
     .registerFunction('Quantity.asInteger(): int', ({ amount }: Quantity) => BigInt(amount.toFixed()))
     .registerFunction('Quantity.asApproximateFloat(): double', ({ amount }: Quantity) => amount.toNumber())
