@@ -6,6 +6,9 @@ export type EventCompliance = Compliance | 'Disabled';
 /** The `reported_by` of the events that the operator records by itself. */
 export const HUB_REPORTER = 'policy-propagator';
 
+/** The id of a cluster that has no `id.k8s.io` claim. */
+export const UNKNOWN_CLUSTER_ID = 'unknown';
+
 /** Both parts tell clusters apart: many have the id `unknown`. */
 export type ClusterIdentity = Readonly<{ name: string; clusterId: string }>;
 

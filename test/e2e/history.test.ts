@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { stringAt, valueAt } from '../../src/api/json.js';
-import { EVENTS, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { EVENTS, MANAGED_CLUSTERS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { formatMicros } from '../../src/history/micros.js';
 import { Agent } from '../support/agent.js';
@@ -131,6 +131,97 @@ test('a status without details is recorded when it changes, also while the opera
     scene.clusters,
   ]);
   expect(clusters).toEqual([{ cluster_id: 'unknown' }, { cluster_id: 'unknown' }]);
+});
+
+const identify = (name: string, value?: string) =>
+  world.client.patch(
+    MANAGED_CLUSTERS,
+    { name, subresource: 'status' },
+    { status: { clusterClaims: value === undefined ? null : [{ name: 'id.k8s.io', value }] } },
+  );
+const filedAs = (cluster: string, expected: readonly string[]) =>
+  eventually(async () => {
+    const sql = `SELECT cluster_id || ' ' || message AS line FROM compliance_history WHERE cluster = $1 ORDER BY time, id`;
+    expect((await postgres.query(sql, [cluster])).map(({ line }) => line)).toEqual(expected);
+  });
+
+test("a cluster that gets an id keeps its earlier events, and takes no other cluster's", async () => {
+  const scene = await world.scene(4);
+  const [twin, otherTwin, late, nameless] = scene.clusters as [string, string, string, string];
+  await scene.place(policy('p'));
+  const agents = new Map(scene.clusters.map((name) => [name, new Agent(scene, 'p', name)]));
+  for (const [name, agent] of agents) await agent.report(`NonCompliant; ${name}`);
+  for (const name of scene.clusters) await filedAs(name, [`unknown ${name}`]);
+  const rows = () =>
+    postgres.query('SELECT id, name FROM clusters WHERE name = ANY ($1) ORDER BY id', [scene.clusters]);
+  const before = await rows();
+
+  await Promise.all([identify(twin, 'shared'), identify(otherTwin, 'shared')]);
+  for (const name of [twin, otherTwin]) await filedAs(name, [`shared ${name}`]);
+  await world.stopOperator();
+  await identify(late, 'own');
+  await world.restart();
+  await filedAs(late, [`own ${late}`]);
+  for (const agent of agents.values()) await agent.report('Compliant; next');
+  for (const name of [twin, otherTwin]) await filedAs(name, [`shared ${name}`, 'shared next']);
+  await filedAs(late, [`own ${late}`, 'own next']);
+  await filedAs(nameless, [`unknown ${nameless}`, 'unknown next']);
+  expect((await rows()).slice(0, before.length)).toEqual(before);
+});
+
+test('events from a gap in the id join the others, and those of an earlier id keep it', async () => {
+  const scene = await world.scene(1);
+  await scene.place(policy('p'));
+  const agent = new Agent(scene, 'p');
+  await agent.report('Compliant; one');
+  await filedAs(scene.a, ['unknown one']);
+  await identify(scene.a, 'first');
+  await filedAs(scene.a, ['first one']);
+
+  await identify(scene.a);
+  await world.settle();
+  await agent.report('Compliant; two');
+  await filedAs(scene.a, ['first one', 'unknown two']);
+  await identify(scene.a, 'first');
+  await filedAs(scene.a, ['first one', 'first two']);
+
+  await identify(scene.a, 'second');
+  await world.settle();
+  await agent.report('Compliant; three');
+  await filedAs(scene.a, ['first one', 'first two', 'second three']);
+});
+
+test('a long past moves to an id that has events already, past a duplicate and an id that cannot be stored', async () => {
+  const scene = await world.scene(2);
+  await identify(scene.a, 'known');
+  await world.settle();
+  await scene.place(policy('p'));
+  await new Agent(scene, 'p').report('Compliant; one');
+  await new Agent(scene, 'p', scene.b).report('Compliant; other');
+  await Promise.all([filedAs(scene.a, ['known one']), filedAs(scene.b, ['unknown other'])]);
+  await world.stopOperator();
+  // The first of these is the same event as the one that is stored.
+  await postgres.query(
+    `WITH earlier AS (INSERT INTO clusters (name, cluster_id) VALUES ($1, 'unknown') RETURNING id)
+     INSERT INTO compliance_events (cluster_id, policy_id, parent_policy_id, compliance, message, message_hash, timestamp)
+     SELECT earlier.id, policy_id, parent_policy_id, compliance, message, message_hash, timestamp + n * interval '1 ms'
+     FROM earlier, generate_series(0, 4500) n, compliance_events WHERE cluster_id = (SELECT id FROM clusters WHERE name = $1)`,
+    [scene.a],
+  );
+  const wide = crypto.getRandomValues(new Uint16Array(1024));
+  await identify(scene.b, String.fromCodePoint(...Array.from(wide, (code) => 0x20000 + (code % 40_000))));
+  await world.restart();
+  const sql =
+    'SELECT cluster_id, count(*)::int FROM compliance_history WHERE cluster = $1 GROUP BY 1 ORDER BY 1';
+  await eventually(async () =>
+    expect(await postgres.query(sql, [scene.a])).toEqual([
+      { cluster_id: 'known', count: 4501 },
+      { cluster_id: 'unknown', count: 1 },
+    ]),
+  );
+  // The tests that follow count lost events from zero.
+  await identify(scene.b);
+  await world.restart();
 });
 
 test('awkward reports block no other, and a long one is stored once', async () => {

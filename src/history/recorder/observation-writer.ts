@@ -43,22 +43,26 @@ export class ObservationWriter {
   readonly #catalog: Catalog;
   readonly #metrics: HistoryMetrics;
   readonly #maxBytes: number;
+  readonly #onStoredWithoutId: ((cluster: string) => void) | undefined;
   readonly #batches: Batch[] = [];
   readonly #unsubscribe: () => void;
   #bytes = 0;
   #writing: Promise<void> | undefined;
   #progress: Deferred<void> = deferred();
 
+  /** `onStoredWithoutId` is told of each cluster whose events were stored under `unknown`. It may have an id by now. */
   constructor(
     database: Database,
     catalog: Catalog,
     metrics: HistoryMetrics,
     maxBytes = DEFAULT_BUFFER_BYTES,
+    onStoredWithoutId?: (cluster: string) => void,
   ) {
     this.#database = database;
     this.#catalog = catalog;
     this.#metrics = metrics;
     this.#maxBytes = maxBytes;
+    this.#onStoredWithoutId = onStoredWithoutId;
     this.#unsubscribe = database.subscribe(() => this.#start());
   }
 
@@ -160,6 +164,7 @@ export class ObservationWriter {
     this.#metrics.stored.inc({ source: 'hub' }, outcome?.ids.filter((id) => id !== undefined).length ?? 0);
     for (const replica of outcome?.gaps ?? []) this.#metrics.countLoss('gap', 1, describeReplica(replica));
     for (const { replica, news } of observations) {
+      if (news?.lacksClusterId) this.#onStoredWithoutId?.(replica.cluster);
       const refused = news?.templates.filter((template) => !rowIds.has(template)) ?? [];
       this.#metrics.countLoss(
         'unstorable',

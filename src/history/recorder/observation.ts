@@ -27,6 +27,7 @@ export interface Observation {
   readonly at: bigint;
   readonly news?: {
     readonly cluster: Entry;
+    readonly lacksClusterId?: boolean;
     readonly parent: Entry;
     readonly templates: readonly TemplateNews[];
   };

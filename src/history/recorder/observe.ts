@@ -4,7 +4,7 @@ import { metadataOf, type ObjectName } from '../../api/object.js';
 import { complianceSchema, definitionsOf } from '../../api/policy.js';
 import { templateIdOf } from '../../hub/history-ids.js';
 import { firstSeenAt, redactReport, type ReportSecrets } from '../../redaction/reports.js';
-import type { ClusterIdentity } from '../event.js';
+import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
 import { parentOf, policyVersionOf, WITHHELD_SPEC } from '../policy-version.js';
 import { factsOfSpec, markedAsChecked } from '../secrets/stored-text.js';
 import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';
@@ -173,6 +173,7 @@ function newsOf(
   });
   return {
     cluster: clusterEntry(cluster),
+    lacksClusterId: cluster.clusterId === UNKNOWN_CLUSTER_ID,
     parent: parentEntry(parentOf(root, metadataOf(replica).annotations)),
     templates,
   };

@@ -1,5 +1,5 @@
 import { messageOf } from '../../api/errors.js';
-import { isJsonArray, stringAt, valueAt, type JsonObject } from '../../api/json.js';
+import type { JsonObject } from '../../api/json.js';
 import { keyOf, metadataOf, nameFromKey, versionOf } from '../../api/object.js';
 import { rootNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
@@ -12,6 +12,7 @@ import type { Database } from '../database/database.js';
 import type { HistoryMetrics } from '../metrics.js';
 import type { Catalog } from '../store/catalog.js';
 import { readReplicasInForce } from '../store/latest.js';
+import { ClusterIds } from './cluster-ids.js';
 import { ObservationWriter } from './observation-writer.js';
 import { describeReplica } from './observation.js';
 import { observe } from './observe.js';
@@ -49,14 +50,6 @@ interface IdsAtStart {
   readonly ids: readonly number[];
 }
 
-function clusterIdOf(cluster: JsonObject | undefined): string {
-  const claims = valueAt(cluster, 'status', 'clusterClaims');
-  const claim = isJsonArray(claims)
-    ? claims.find((candidate) => stringAt(candidate, 'name') === 'id.k8s.io')
-    : undefined;
-  return stringAt(claim, 'value') ?? 'unknown';
-}
-
 /**
  * Records what replicas report, as the watch shows it. Whatever the watch or the buffer may have missed is made
  * up for by a sweep, which compares the whole hub with the database.
@@ -64,6 +57,7 @@ function clusterIdOf(cluster: JsonObject | undefined): string {
 export class Recorder {
   readonly #hub: HubContext;
   readonly #options: RecorderOptions;
+  readonly #clusterIds: ClusterIds;
   readonly #writer: ObservationWriter;
   readonly #sweeps: Controller;
   readonly #seen = new Map<string, Seen>();
@@ -85,7 +79,10 @@ export class Recorder {
         policy.templateIds?.flatMap((carried) => (carried ? [Number(carried.id)] : []));
       if (ids) this.#idsAtStart.set(keyOf(policy), { generation: policy.generation, ids });
     }
-    this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes);
+    this.#clusterIds = new ClusterIds(hub, database, catalog);
+    this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes, (cluster) =>
+      this.#clusterIds.review(cluster),
+    );
     this.#sweeps = new Controller(hub.runtime, {
       name: 'history-sweep',
       concurrency: 1,
@@ -107,6 +104,7 @@ export class Recorder {
   get footprint(): number {
     return (
       this.#seen.size +
+      this.#clusterIds.footprint +
       this.#idsAtStart.size +
       this.#options.secrets.size +
       this.#writer.bufferedEvents +
@@ -124,6 +122,7 @@ export class Recorder {
     await Promise.race([this.#writer.flush(), sleep(clock, FLUSH_MS, flushed.signal)]);
     flushed.abort();
     this.#writer.stop();
+    await this.#clusterIds.stop();
     const count = this.#writer.bufferedEvents;
     if (count > 0)
       log.warn(
@@ -191,7 +190,7 @@ export class Recorder {
     const { observation, fingerprints, presence, undated } = observe({
       replica,
       root,
-      cluster: { name: cluster, clusterId: clusterIdOf(cache.clusters.store.get(cluster)?.object) },
+      cluster: this.#clusterIds.identityOf(cluster),
       removed,
       at: now,
       secrets,

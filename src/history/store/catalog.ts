@@ -53,6 +53,10 @@ export class Catalog {
     return this.#memoryOf(this.#database.epoch)?.get(key);
   }
 
+  forget({ key }: Entry): void {
+    this.#remembered.delete(key);
+  }
+
   /** By key. It rejects with `DatabaseUnavailableError`, also once the epoch is over. */
   async resolve(entries: Iterable<Entry>, epoch: number): Promise<Map<string, Resolution>> {
     const resolved = new Map<string, Resolution>();

@@ -1,0 +1,114 @@
+import { CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
+import { isJsonArray, stringAt, valueAt } from '../../api/json.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import type { HubContext } from '../../hub/hub-context.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import type { Database } from '../database/database.js';
+import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
+import { clusterEntry, type Catalog } from '../store/catalog.js';
+import { assignClusterIds } from '../store/cluster-ids.js';
+import { isolateRefusals } from '../store/isolate.js';
+
+const PASS = 'all';
+const MAX_CLUSTERS = 500;
+
+function clusterIdOf(cluster: CachedObject | undefined): string {
+  const claims = valueAt(cluster?.object, 'status', 'clusterClaims');
+  const claim = isJsonArray(claims)
+    ? claims.find((candidate) => stringAt(candidate, 'name') === CLUSTER_ID_CLAIM)
+    : undefined;
+  return stringAt(claim, 'value') ?? UNKNOWN_CLUSTER_ID;
+}
+
+/** Knows each cluster's id, and gives it to the events that were stored before the cluster had one. */
+export class ClusterIds {
+  readonly #hub: HubContext;
+  readonly #database: Database;
+  readonly #catalog: Catalog;
+  readonly #controller: Controller;
+  /** The clusters with an id that may have events without it. */
+  readonly #pending = new Set<string>();
+  readonly #subscriptions: readonly (() => void)[];
+  #epoch: number | undefined;
+
+  constructor(hub: HubContext, database: Database, catalog: Catalog) {
+    this.#hub = hub;
+    this.#database = database;
+    this.#catalog = catalog;
+    this.#controller = new Controller(hub.runtime, {
+      name: 'history-cluster-ids',
+      concurrency: 1,
+      maxBackoffMs: 5000,
+      reconcile: () => this.#assign(),
+    });
+    this.#subscriptions = [
+      database.subscribe(() => this.#onDatabase()),
+      hub.cache.clusters.store.subscribe(({ key, before, after }) => {
+        if (!after) this.#pending.delete(key);
+        else if (clusterIdOf(before) !== clusterIdOf(after)) this.review(key);
+      }),
+    ];
+    this.#onDatabase();
+  }
+
+  get footprint(): number {
+    return this.#pending.size + this.#controller.queue.footprint;
+  }
+
+  identityOf(name: string): ClusterIdentity {
+    return { name, clusterId: clusterIdOf(this.#hub.cache.clusters.store.get(name)) };
+  }
+
+  /** For when the cluster may have events under `unknown`. */
+  review(name: string): void {
+    if (!this.#database.configured || this.identityOf(name).clusterId === UNKNOWN_CLUSTER_ID) return;
+    this.#pending.add(name);
+    this.#controller.queue.add(PASS);
+  }
+
+  async stop(): Promise<void> {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    await this.#controller.stop();
+  }
+
+  #onDatabase(): void {
+    const { configured, available, epoch } = this.#database;
+    if (!configured) this.#epoch = undefined;
+    if (!available) return;
+    if (epoch !== this.#epoch) for (const name of this.#hub.cache.clusters.store.keys()) this.review(name);
+    this.#epoch = epoch;
+    if (this.#pending.size > 0) this.#controller.queue.add(PASS);
+  }
+
+  async #assign(): Promise<Outcome> {
+    if (!this.#database.available) return DONE;
+    const names = [...this.#pending].slice(0, MAX_CLUSTERS);
+    for (const name of names) this.#pending.delete(name);
+    const clusters = names
+      .map((name) => this.identityOf(name))
+      .filter(({ clusterId }) => clusterId !== UNKNOWN_CLUSTER_ID);
+    try {
+      await isolateRefusals(
+        clusters,
+        (some) => this.#write(some),
+        ({ name }, error) =>
+          this.#hub.runtime.log.warn({ cluster: name, error }, "Cannot store the cluster's id"),
+      );
+    } catch (error) {
+      for (const name of names) this.review(name);
+      throw error;
+    }
+    return this.#pending.size > 0 ? requeueAfter(0) : DONE;
+  }
+
+  async #write(clusters: readonly ClusterIdentity[]): Promise<void> {
+    const hasMore = await this.#database.write('catalog', this.#database.epoch, (client) =>
+      assignClusterIds(client, clusters),
+    );
+    for (const { name } of clusters) {
+      // That row may now be this cluster's, and a later cluster of the same name must not write to it.
+      this.#catalog.forget(clusterEntry({ name, clusterId: UNKNOWN_CLUSTER_ID }));
+      if (hasMore) this.#pending.add(name);
+    }
+  }
+}
