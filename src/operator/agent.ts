@@ -12,6 +12,7 @@ import { builtInProviders } from '../standalone/providers/built-in.js';
 import type { Provider } from '../standalone/providers/provider.js';
 import { AgentCredential } from '../standalone/sync-target/agent-credential.js';
 import { parseLease } from '../standalone/sync-target/cache.js';
+import { parseKeptClaims } from '../standalone/sync-target/claims.js';
 import { MemberLink } from '../standalone/sync-target/member-link.js';
 import { HEARTBEAT_LEASE, REPORT_ANNOTATION } from '../standalone/sync-target/names.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from '../standalone/sync-target/probe.js';
@@ -75,7 +76,9 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     };
     const lease = await hub.patch(LEASES, { namespace: cluster, name: HEARTBEAT_LEASE }, patch, { signal });
     reportedState = state;
-    const wantedMs = (parseLease(lease).seconds ?? DEFAULT_HEARTBEAT_SECONDS) * 1000;
+    const { seconds, keptClaims } = parseLease(lease);
+    link.setKeptClaims(parseKeptClaims(keptClaims));
+    const wantedMs = (seconds ?? DEFAULT_HEARTBEAT_SECONDS) * 1000;
     if (wantedMs !== periodMs) link.wake();
     periodMs = wantedMs;
     await credential.renew(hub, member, clock.now(), signal);

@@ -28,6 +28,8 @@ export interface LookupSource {
    * last-applied annotation. They are shared, and must not be changed.
    */
   read(query: LookupQuery, part: ReadPart): readonly JsonObject[];
+  /** If present, the claim functions read from this. `lookup` still sees only the ClusterClaims that exist. */
+  readonly claims?: LookupSource;
 }
 
 /** Stops a render that needs something not yet at hand. It runs again once `ready` has resolved. */

@@ -1,3 +1,4 @@
+import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
 import { messageOf } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { metadataOf, withoutBookkeeping } from '../../api/object.js';
@@ -40,12 +41,33 @@ async function find(
   return (await reader.list(resource, namespace)).filter(matches).map(withoutBookkeeping);
 }
 
+/** A ClusterClaim on the member wins. Without one, or without that API, the ManagedCluster's claim serves. */
+async function findClaim(
+  { member, clusterClaims }: Required<Pick<Evaluation, 'member' | 'clusterClaims'>>,
+  reader: MemberReader,
+  query: LookupQuery,
+): Promise<readonly JsonObject[]> {
+  const { apiVersion, kind, name } = query;
+  const resource = await member.resourceOf(apiVersion, kind);
+  const own = resource ? await find(reader, resource, query) : [];
+  if (own.length > 0) return own;
+  const value = (await clusterClaims()).get(name);
+  if (value !== undefined) return [{ apiVersion, kind, metadata: { name }, spec: { value } }];
+  // Every cluster has an id, so this one is unknown and not absent.
+  if (name === CLUSTER_ID_CLAIM)
+    throw new LookupError(
+      'refused',
+      `the claim ${name} is not known: the namespace kube-system cannot be read`,
+    );
+  return [];
+}
+
 /** A member as its templates see it. It remembers every answer, so make one for each evaluation. */
 export function lookupsThrough(
-  { member }: Pick<Evaluation, 'member' | 'clusterClaims'>,
+  { member, clusterClaims }: Pick<Evaluation, 'member' | 'clusterClaims'>,
   reader: MemberReader,
 ): LookupSource {
-  return lookupsByAsking({
+  const objects = lookupsByAsking({
     async resourceOf(apiVersion, kind) {
       const resource = await member.resourceOf(apiVersion, kind);
       if (!resource) throw missingKind();
@@ -54,4 +76,11 @@ export function lookupsThrough(
     find: (resource, query) => find(reader, resource, query),
     errorOf: lookupErrorOf,
   });
+  if (!clusterClaims) return objects;
+  const claims = lookupsByAsking({
+    resourceOf: () => Promise.resolve(CLUSTER_CLAIMS),
+    find: (_, query) => findClaim({ member, clusterClaims }, reader, query),
+    errorOf: lookupErrorOf,
+  });
+  return { ...objects, claims };
 }

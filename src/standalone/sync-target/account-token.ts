@@ -12,7 +12,7 @@ const claimsSchema = z.object({
   exp: z.number(),
   'kubernetes.io': z.object({
     namespace: z.string(),
-    serviceaccount: z.object({ name: z.string() }),
+    serviceaccount: z.object({ name: z.string(), uid: z.string().optional() }),
     secret: z.object({ name: z.string(), uid: z.string() }).optional(),
   }),
 });
@@ -44,15 +44,24 @@ export async function requestToken(
   return token;
 }
 
-/** Whose token to ask for, once this one is half spent. Never for any but a ServiceAccount's expiring token. */
-export function dueRenewal(token: string, now: number): TokenSubject | undefined {
-  let payload: unknown;
+/** `undefined` for any but a ServiceAccount's expiring token. */
+function claimsOf(token: string): z.infer<typeof claimsSchema> | undefined {
   try {
-    payload = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+    return claimsSchema.parse(JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()));
   } catch {
     return undefined;
   }
-  const claims = claimsSchema.safeParse(payload).data;
+}
+
+/** An account's uid also tells its cluster from one that was rebuilt at the same address. */
+export function isSameAccount(token: string, other: string): boolean {
+  const [uid, otherUid] = [token, other].map((each) => claimsOf(each)?.['kubernetes.io'].serviceaccount.uid);
+  return uid !== undefined && uid === otherUid;
+}
+
+/** Whose token to ask for, once this one is half spent. Never for any but a ServiceAccount's expiring token. */
+export function dueRenewal(token: string, now: number): TokenSubject | undefined {
+  const claims = claimsOf(token);
   if (!claims || now < ((claims.iat + claims.exp) / 2) * 1000) return undefined;
   const { namespace, serviceaccount, secret } = claims['kubernetes.io'];
   return { account: { namespace, name: serviceaccount.name }, anchor: secret };

@@ -1,8 +1,9 @@
 import { LEASES } from '../../api/resources.js';
-import type { KubeClient } from '../../kube/client.js';
+import type { HubContext } from '../../hub/hub-context.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { HeartbeatLease, SyncTargetCache } from './cache.js';
-import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE } from './names.js';
+import { formatKeptClaims, keptClaimsOf } from './claims.js';
+import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE, KEPT_CLAIMS_ANNOTATION } from './names.js';
 import { reportSchema, type Observation } from './observation.js';
 import type { SyncTarget } from './target.js';
 
@@ -49,21 +50,33 @@ export class AgentHeartbeat {
   }
 }
 
-/** The Lease also tells the agent how often to renew it. */
+/**
+ * The Lease also tells the agent how often to renew it, and the claims that the hub adds. An agent may not read
+ * its ManagedCluster, but it gets the Lease in answer to each heartbeat.
+ */
 export async function keepLease(
-  client: KubeClient,
+  { client, cache, runtime }: HubContext,
   { leases }: SyncTargetCache,
   { name: namespace, heartbeatSeconds }: SyncTarget,
   signal: AbortSignal,
 ): Promise<void> {
   const name = HEARTBEAT_LEASE;
   const lease = leases.store.get(`${namespace}/${name}`);
-  if (lease?.seconds === heartbeatSeconds) return;
+  const cluster = cache.clusters.store.get(namespace)?.object;
+  const keptClaims = cluster ? formatKeptClaims(keptClaimsOf(cluster)) : lease?.keptClaims;
+  if (lease?.seconds === heartbeatSeconds && lease.keptClaims === keptClaims) return;
   const spec = { holderIdentity: name, leaseDurationSeconds: heartbeatSeconds };
-  const metadata = { namespace, name, labels: { [CLUSTER_NAME_LABEL]: namespace } };
+  const patch = { metadata: { annotations: { [KEPT_CLAIMS_ANNOTATION]: keptClaims ?? null } }, spec };
+  const labels = { [CLUSTER_NAME_LABEL]: namespace };
+  const metadata = { namespace, name, labels, annotations: { [KEPT_CLAIMS_ANNOTATION]: keptClaims } };
   leases.record(
     await (lease
-      ? client.patch(LEASES, { namespace, name }, { spec }, { signal })
+      ? client.patch(LEASES, { namespace, name }, patch, { signal })
       : client.create(LEASES, { metadata, spec }, { signal })),
   );
+  if (cluster && keptClaims === undefined)
+    runtime.log.warn(
+      { cluster: namespace },
+      'The claims that were added to the ManagedCluster are too large to send to its agent',
+    );
 }

@@ -5,7 +5,13 @@ import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/informer-group.js';
 import type { Informer } from '../../runtime/informer.js';
-import { HEARTBEAT_LEASE, KUBECONFIG_KEY, OWNER_LABEL, REPORT_ANNOTATION } from './names.js';
+import {
+  HEARTBEAT_LEASE,
+  KEPT_CLAIMS_ANNOTATION,
+  KUBECONFIG_KEY,
+  OWNER_LABEL,
+  REPORT_ANNOTATION,
+} from './names.js';
 import { parseSyncTarget, type SyncTarget } from './target.js';
 
 export interface Owned extends ObjectVersion {
@@ -23,6 +29,7 @@ export interface HeartbeatLease extends ObjectVersion {
   readonly renewTime: string | undefined;
   readonly seconds: number | undefined;
   readonly report: string | undefined;
+  readonly keptClaims: string | undefined;
 }
 
 export interface SyncTargetCache {
@@ -53,6 +60,7 @@ export function parseLease(object: JsonObject): HeartbeatLease {
     renewTime: stringAt(object, 'spec', 'renewTime'),
     seconds: typeof seconds === 'number' ? seconds : undefined,
     report: stringAt(object, 'metadata', 'annotations', REPORT_ANNOTATION),
+    keptClaims: stringAt(object, 'metadata', 'annotations', KEPT_CLAIMS_ANNOTATION),
   };
 }
 

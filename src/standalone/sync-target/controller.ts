@@ -7,7 +7,7 @@ import { writeStatus } from '../../hub/write-status.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { keepLease } from './agent-heartbeat.js';
 import { parseOwned, type SyncTargetCache } from './cache.js';
-import { clusterStatus, wantedCluster, type ClusterInputs } from './managed-cluster.js';
+import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';
 import { Members, type SyncTargetOptions } from './members.js';
 import type { Observation } from './observation.js';
 import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
@@ -94,7 +94,7 @@ export class SyncTargetController {
     // Each goes ahead whether or not another fails.
     const writes = await Promise.allSettled([
       this.#members.silenceUnlessReady(name, observed, signal),
-      target.mode === 'Agent' ? keepLease(client, this.#cache, target, signal) : undefined,
+      target.mode === 'Agent' ? keepLease(this.#hub, this.#cache, target, signal) : undefined,
       this.#keepCluster({ target, namespaceUid: holdings.namespace.uid, observation, now }, signal).then(
         () => observation && this.#report(target, observation, signal),
       ),
@@ -127,9 +127,10 @@ export class SyncTargetController {
       const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: versionOf(seen).resourceVersion };
       return client.patch(MANAGED_CLUSTERS, { name, subresource }, { ...patch, metadata }, { signal });
     };
-    // The status goes first, so that the claims are there by the time that a taint is lifted.
-    const wanted = observation ? { ...cluster, status: clusterStatus(cluster, observation, now) } : cluster;
-    const described = await apply(cluster, mergePatch(cluster, wanted), 'status');
+    const noted = await apply(cluster, newClaimNamesPatch(cluster, observation));
+    // The status goes before the spec, so that the claims are there by the time that a taint is lifted.
+    const wanted = observation ? { ...noted, status: clusterStatus(noted, observation, now) } : noted;
+    const described = await apply(noted, mergePatch(noted, wanted), 'status');
     cache.clusters.record(await apply(described, mergePatch(described, wantedCluster(described, inputs))));
   }
 

@@ -1,19 +1,18 @@
 import type { Decimal } from 'decimal.js';
+import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../api/cluster-claims.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { compareText, parseWith } from '../../api/object.js';
 import { parseQuantity } from '../../api/quantity.js';
-import { CLUSTER_GROUP, clusterScoped, type Resource } from '../../api/resources.js';
+import { clusterScoped, NAMESPACES, type Resource } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import { hasStatus } from '../../kube/errors.js';
 import { claimSchema, factsSchema, type Facts } from './observation.js';
 
 const NODES = clusterScoped('v1', 'Node', 'nodes');
-const CLUSTER_CLAIMS = clusterScoped(`${CLUSTER_GROUP}/v1alpha1`, 'ClusterClaim', 'clusterclaims');
 const SPOKE_ONLY_LABEL = 'open-cluster-management.io/spoke-only';
-const VERSION_CLAIM = 'kubeversion.open-cluster-management.io';
 const FIRST_CLAIMS: readonly string[] = [
-  'id.k8s.io',
+  CLUSTER_ID_CLAIM,
   VERSION_CLAIM,
   'platform.open-cluster-management.io',
   'product.open-cluster-management.io',
@@ -38,16 +37,23 @@ function total(nodes: readonly JsonObject[], field: string): Record<string, stri
   return Object.fromEntries([...sums].map(([name, amount]) => [name, formatAmount(name, amount)]));
 }
 
-function claimsOf(version: string, objects: readonly JsonObject[]): Facts['claims'] {
+/** A ClusterClaim takes the place of a claim that would be supplied. */
+function claimsOf(
+  version: string,
+  objects: readonly JsonObject[],
+  systemUid: string | undefined,
+): Facts['claims'] {
   const stated = objects
     .filter((object) => valueAt(object, 'metadata', 'labels', SPOKE_ONLY_LABEL) === undefined)
     .map((object) => ({
       name: stringAt(object, 'metadata', 'name'),
       value: stringAt(object, 'spec', 'value'),
     }));
-  const claims = [...stated, { name: VERSION_CLAIM, value: version }].flatMap(
-    (claim) => claimSchema.safeParse(claim).data ?? [],
-  );
+  const supplied = [
+    { name: CLUSTER_ID_CLAIM, value: systemUid },
+    { name: VERSION_CLAIM, value: version },
+  ];
+  const claims = [...stated, ...supplied].flatMap((claim) => claimSchema.safeParse(claim).data ?? []);
   const others = claims.filter(({ name }) => !FIRST_CLAIMS.includes(name));
   return [
     ...FIRST_CLAIMS.flatMap((first) => claims.find(({ name }) => name === first) ?? []),
@@ -55,13 +61,20 @@ function claimsOf(version: string, objects: readonly JsonObject[]): Facts['claim
   ];
 }
 
-export function factsOf(version: string, nodes: readonly JsonObject[], claims: readonly JsonObject[]): Facts {
+/** `systemUid` is the uid of the namespace `kube-system`, which by convention identifies a cluster. */
+export function factsOf(
+  version: string,
+  nodes: readonly JsonObject[],
+  claims: readonly JsonObject[],
+  systemUid?: string,
+): Facts {
   const schedulable = nodes.filter((node) => valueAt(node, 'spec', 'unschedulable') !== true);
   const facts = {
     version,
     capacity: total(nodes, 'capacity'),
     allocatable: total(schedulable, 'allocatable'),
-    claims: claimsOf(version, claims),
+    claims: claimsOf(version, claims, systemUid),
+    hasClaimObjects: claims.length > 0,
   };
   return parseWith(factsSchema, facts, "the member's description");
 }
@@ -76,10 +89,15 @@ export async function readFacts(member: KubeClient, signal: AbortSignal): Promis
       if (mayHideClaims) throw error;
       return [];
     });
-  const [version, nodes, claims] = await Promise.all([
+  const [version, nodes, claims, system] = await Promise.all([
     member.request({ method: 'GET', path: '/version', signal }),
     list(NODES),
     list(CLUSTER_CLAIMS),
+    // Facts without an id leave the cluster the one that it has.
+    member.get(NAMESPACES, { name: 'kube-system' }, { signal }).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      return undefined;
+    }),
   ]);
-  return factsOf(stringAt(version, 'gitVersion') ?? '', nodes, claims);
+  return factsOf(stringAt(version, 'gitVersion') ?? '', nodes, claims, stringAt(system, 'metadata', 'uid'));
 }

@@ -4,7 +4,8 @@ import { compareText, unlessEmpty, without } from '../../api/object.js';
 import { OWN_GROUP } from '../../api/resources.js';
 import { formatTime } from '../../api/time.js';
 import { STOCK_TAINTS } from '../../api/well-known.js';
-import { CELLS_ANNOTATION, NAMESPACE_ANNOTATION, OWNER_LABEL } from './names.js';
+import { formatReportedNames, keptClaimsOf, mergeClaims, reportedNamesOf } from './claims.js';
+import { CELLS_ANNOTATION, NAMESPACE_ANNOTATION, OWNER_LABEL, REPORTED_CLAIMS_ANNOTATION } from './names.js';
 import type { Observation } from './observation.js';
 import { cellsProblem, type SyncTarget } from './target.js';
 
@@ -73,7 +74,8 @@ function taintsOf(existing: JsonObject, { target, observation, now }: ClusterInp
 
 /** The ManagedCluster as it should be, apart from its status. Others' labels and taints stay. */
 export function wantedCluster(existing: JsonObject, inputs: ClusterInputs): JsonObject {
-  const { target, namespaceUid } = inputs;
+  const { target, namespaceUid, observation } = inputs;
+  const claimNames = observation?.facts?.claims.map(({ name }) => name);
   const metadata = objectAt(existing, 'metadata');
   const labels = objectAt(metadata, 'labels') ?? {};
   const earlier = stringAt(metadata, 'annotations', CELLS_ANNOTATION) ?? '';
@@ -91,6 +93,7 @@ export function wantedCluster(existing: JsonObject, inputs: ClusterInputs): Json
         ...objectAt(metadata, 'annotations'),
         [CELLS_ANNOTATION]: valid ? Object.keys(target.cells).sort(compareText).join(',') : earlier,
         [NAMESPACE_ANNOTATION]: namespaceUid,
+        ...(claimNames && { [REPORTED_CLAIMS_ANNOTATION]: formatReportedNames(claimNames) }),
       },
     },
     spec: {
@@ -99,6 +102,21 @@ export function wantedCluster(existing: JsonObject, inputs: ClusterInputs): Json
       leaseDurationSeconds: target.heartbeatSeconds,
       taints: unlessEmpty(taintsOf(existing, inputs)),
     },
+  };
+}
+
+/**
+ * The patch that must precede a write of the status, or an empty one. A claim of the member that reached the
+ * status before its name was noted would pass for an administrator's after a crash, and never be removed.
+ */
+export function newClaimNamesPatch(existing: JsonObject, observation: Observation | undefined): JsonObject {
+  const noted = reportedNamesOf(existing);
+  const added = (observation?.facts?.claims ?? [])
+    .map(({ name }) => name)
+    .filter((name) => !noted.includes(name));
+  if (added.length === 0) return {};
+  return {
+    metadata: { annotations: { [REPORTED_CLAIMS_ANNOTATION]: formatReportedNames([...noted, ...added]) } },
   };
 }
 
@@ -124,7 +142,7 @@ export function clusterStatus(existing: JsonObject, observation: Observation, no
       version: { kubernetes: facts.version },
       capacity: facts.capacity,
       allocatable: facts.allocatable,
-      clusterClaims: unlessEmpty(facts.claims),
+      clusterClaims: unlessEmpty(mergeClaims(facts.claims, keptClaimsOf(existing))),
     }),
   };
 }

@@ -5,7 +5,8 @@ import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
 import { Syncer } from '../syncer/syncer.js';
 import { readFacts } from './facts.js';
-import { MAX_APIS, type Facts, type Observation, type Report } from './observation.js';
+import { MemberClaims } from './member-claims.js';
+import { MAX_APIS, type Claim, type Facts, type Observation, type Report } from './observation.js';
 import { probe, withTimeout } from './probe.js';
 
 const SECOND_CHANCE_MS = 500;
@@ -14,7 +15,7 @@ const FACTS_TIMEOUT_MS = 15_000;
 /** Listing the nodes costs far more than a probe. */
 const PROBES_PER_FACTS = 3;
 
-interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis'> {
+interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   readonly periodMs: () => number;
   /** Told when `observation` may have changed. */
   readonly onChange: () => void;
@@ -27,6 +28,7 @@ export class MemberLink {
   readonly #options: MemberLinkOptions;
   readonly #abort = sharedAbortController();
   readonly #tasks: Tasks;
+  readonly #claims = new MemberClaims();
   #syncer: Syncer | undefined;
   #report: Report | undefined;
   #facts: Facts | undefined;
@@ -50,6 +52,11 @@ export class MemberLink {
 
   get footprint(): number {
     return 1 + (this.#syncer?.footprint ?? 0);
+  }
+
+  /** Takes the claims that the hub adds to the member's, or `undefined` if they are not known. */
+  setKeptClaims(claims: readonly Claim[] | undefined): void {
+    this.#claims.setKept(claims);
   }
 
   /** Probes now, as after a change of the period. */
@@ -88,8 +95,9 @@ export class MemberLink {
     signal.throwIfAborted();
     if (report.state !== 'Unreachable') this.#heardAt = clock.now();
     if (report.state === 'Ready') {
-      this.#syncer ??= new Syncer({ ...this.#options, onApis: onChange });
-      if (this.#readyProbes++ % PROBES_PER_FACTS === 0) await this.#refreshFacts(signal);
+      this.#syncer ??= new Syncer({ ...this.#options, claims: this.#claims, onApis: onChange });
+      // Templates that read claims wait for the first facts.
+      if (this.#readyProbes++ % PROBES_PER_FACTS === 0 || !this.#facts) await this.#refreshFacts(signal);
     } else {
       this.#readyProbes = 0;
       await this.#stopSyncer();
@@ -108,6 +116,7 @@ export class MemberLink {
       this.#facts = await withTimeout(runtime.clock, FACTS_TIMEOUT_MS, signal, (limited) =>
         readFacts(member, limited),
       );
+      this.#claims.setReported(this.#facts);
     } catch (error) {
       if (!signal.aborted)
         runtime.log.warn({ error: messageOf(error) }, "Cannot read the member's nodes and claims");

@@ -102,6 +102,7 @@ export class Members {
     } catch (error) {
       return this.#fault(name, { state: 'InvalidKubeconfig', message: messageOf(error) });
     }
+    if (session?.takeToken(target, secret, kubeconfig)) return session.observation;
     await this.drop(name);
     const onChange = (): void => this.#onChange(name);
     this.#sessions.set(

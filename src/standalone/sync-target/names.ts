@@ -7,8 +7,11 @@ export const CLUSTER_NAME_LABEL = 'open-cluster-management.io/cluster-name';
 /** On a ManagedCluster: the keys of the labels that came from `cells`, and the uid of its namespace. */
 export const CELLS_ANNOTATION = `${OWN_GROUP}/cells`;
 export const NAMESPACE_ANNOTATION = `${OWN_GROUP}/namespace-uid`;
-/** On an agent's Lease. */
+/** On a ManagedCluster: the names of the claims that came from the member, as a JSON list. */
+export const REPORTED_CLAIMS_ANNOTATION = `${OWN_GROUP}/reported-claims`;
+/** On an agent's Lease: what the agent tells the hub, and the claims that the hub tells the agent. */
 export const REPORT_ANNOTATION = `${OWN_GROUP}/report`;
+export const KEPT_CLAIMS_ANNOTATION = `${OWN_GROUP}/claims`;
 
 export const KUBECONFIG_KEY = 'kubeconfig';
 export const HEARTBEAT_LEASE = 'managed-cluster-lease';

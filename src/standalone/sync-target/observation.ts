@@ -15,6 +15,8 @@ export const factsSchema = z.object({
   capacity: quantitiesSchema,
   allocatable: quantitiesSchema,
   claims: z.array(claimSchema).max(24),
+  /** Whether it has any ClusterClaim, including those that stay out of `claims`. */
+  hasClaimObjects: z.boolean().optional(),
 });
 
 export const reportSchema = z.object({
@@ -33,6 +35,7 @@ export const reportSchema = z.object({
     .optional(),
 });
 
+export type Claim = Readonly<z.infer<typeof claimSchema>>;
 export type Facts = Readonly<z.infer<typeof factsSchema>>;
 /** What a probe found. An agent sends it to the hub. */
 export type Report = Readonly<z.infer<typeof reportSchema>>;

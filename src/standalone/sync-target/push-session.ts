@@ -1,14 +1,16 @@
 import { SECRETS } from '../../api/resources.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
+import { bearerCredentials } from '../../kube/connection.js';
 import type { Provider } from '../providers/provider.js';
 import { markSilent } from '../syncer/silence.js';
 import { dueRenewal, requestToken } from './account-token.js';
 import type { KubeconfigSecret } from './cache.js';
+import { keptClaimsOf } from './claims.js';
 import { MemberLink } from './member-link.js';
 import type { Observation } from './observation.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
-import { connectionOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
+import { connectionOf, isRenewalOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
 import type { SyncTarget } from './target.js';
 
 interface PushSessionOptions {
@@ -20,14 +22,14 @@ interface PushSessionOptions {
   readonly onChange: () => void;
 }
 
-/** The hub's own connection to one member, with one credential. */
+/** The hub's own connection to one member, as one account. */
 export class PushSession {
   readonly #hub: HubContext;
-  readonly #kubeconfig: StoredKubeconfig;
   readonly #member: KubeClient;
   readonly #link: MemberLink;
   #target: SyncTarget;
   #secret: KubeconfigSecret;
+  #kubeconfig: StoredKubeconfig;
 
   constructor(hub: HubContext, options: PushSessionOptions) {
     const { target, secret, kubeconfig, providers, pruneDelayMs, onChange } = options;
@@ -38,7 +40,10 @@ export class PushSession {
     this.#target = target;
     this.#secret = secret;
     this.#kubeconfig = kubeconfig;
-    this.#member = new KubeClient(connectionOf(kubeconfig), { mayWrite: () => client.mayWrite });
+    const connection = kubeconfig.token
+      ? { endpoint: kubeconfig.endpoint, credentials: bearerCredentials(() => this.#kubeconfig.token ?? '') }
+      : connectionOf(kubeconfig);
+    this.#member = new KubeClient(connection, { mayWrite: () => client.mayWrite });
     this.#link = new MemberLink({
       // Without the hub's `outages`, which say nothing about this server.
       runtime: { clock, metrics, log: log.child({ cluster }) },
@@ -52,6 +57,7 @@ export class PushSession {
       afterProbe: ({ state }, signal) =>
         state === 'Ready' ? this.#renew(signal) : markSilent(client, cluster, clock.now(), signal),
     });
+    this.#followClaims();
   }
 
   get observation(): Observation | undefined {
@@ -68,12 +74,27 @@ export class PushSession {
     if (target.heartbeatSeconds !== this.#target.heartbeatSeconds) this.#link.wake();
     this.#target = target;
     this.#secret = secret;
+    this.#followClaims();
     return true;
+  }
+
+  /** Like `follow`, for a changed kubeconfig. With a new token for the same account, the syncer keeps running. */
+  takeToken(target: SyncTarget, secret: KubeconfigSecret, kubeconfig: StoredKubeconfig): boolean {
+    if (target.uid !== this.#target.uid || !isRenewalOf(kubeconfig, this.#kubeconfig)) return false;
+    this.#kubeconfig = kubeconfig;
+    this.#secret = secret;
+    if (this.observation?.state !== 'Ready') this.#link.wake();
+    return this.follow(target, secret);
   }
 
   async stop(): Promise<void> {
     await this.#link.stop();
     await this.#member.close();
+  }
+
+  #followClaims(): void {
+    const cluster = this.#hub.cache.clusters.store.get(this.#target.name)?.object;
+    if (cluster) this.#link.setKeptClaims(keptClaimsOf(cluster));
   }
 
   /** A Secret without our label is someone else's to renew. */

@@ -1,7 +1,9 @@
 import { parse as parseYaml, stringify } from 'yaml';
 import { z } from 'zod';
 import { UserError } from '../../api/errors.js';
+import { jsonEqual } from '../../api/json.js';
 import { bearerCredentials, type Connection, type Endpoint } from '../../kube/connection.js';
+import { isSameAccount } from './account-token.js';
 
 /** These would run a program or read a file in the operator's pod, or act as someone else. */
 const REFUSED_FIELDS: readonly string[] = [
@@ -98,6 +100,14 @@ export function connectionOf({ endpoint, token, cert, key }: StoredKubeconfig): 
   if (token) return { endpoint, credentials: bearerCredentials(() => token) };
   const credentials = { headers: {}, cert, key };
   return { endpoint, credentials: { current: () => credentials, reject: () => false } };
+}
+
+/** Whether both reach the same server as the same account, so that one token can take the other's place. */
+export function isRenewalOf(next: StoredKubeconfig, current: StoredKubeconfig): boolean {
+  return (
+    jsonEqual({ ...next.endpoint }, { ...current.endpoint }) &&
+    isSameAccount(next.token ?? '', current.token ?? '')
+  );
 }
 
 export function formatStoredKubeconfig(endpoint: Endpoint, token: string): string {

@@ -1,3 +1,4 @@
+import { CLUSTER_CLAIMS } from '../../api/cluster-claims.js';
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { CLUSTER_GROUP } from '../../api/resources.js';
 import type { LookupQuery } from '../environment.js';
@@ -35,10 +36,12 @@ function listOf(objects: readonly JsonObject[], context: CallContext): Dict {
 
 function claimValue(name: Bytes, context: CallContext): Bytes | undefined {
   if (name === '') throw new TemplateError('a claim name must be provided');
-  const apiVersion = `${CLUSTER_GROUP}/v1alpha1`;
+  const { apiVersion, kind } = CLUSTER_CLAIMS;
+  const { environment } = context;
+  const lookups = environment.lookups.claims ?? environment.lookups;
   const [claim] = readWhole(
-    { apiVersion, kind: 'ClusterClaim', namespace: '', name: toText(name), selector: '' },
-    context,
+    { apiVersion, kind, namespace: '', name: toText(name), selector: '' },
+    { ...context, environment: { ...environment, lookups } },
   );
   if (claim === undefined) return undefined;
   if (objectAt(claim, 'spec') === undefined)

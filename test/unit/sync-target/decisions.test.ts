@@ -10,6 +10,7 @@ import { TAINTS, wantedCluster } from '../../../src/standalone/sync-target/manag
 import { OWNER_LABEL, REPORT_ANNOTATION } from '../../../src/standalone/sync-target/names.js';
 import {
   formatStoredKubeconfig,
+  isRenewalOf,
   parseStoredKubeconfig,
 } from '../../../src/standalone/sync-target/stored-kubeconfig.js';
 import { parseSyncTarget } from '../../../src/standalone/sync-target/target.js';
@@ -47,6 +48,18 @@ it('renews a token halfway, with the same anchor', () => {
   expect(dueRenewal(token, 199_999)).toBeUndefined();
   expect(dueRenewal(token, 200_000)).toEqual({ account: { namespace: 'n', name: 'a' }, anchor: secret });
   expect(dueRenewal('opaque', Infinity)).toBeUndefined();
+});
+
+it('takes only a token of the same account on the same server for a renewal', () => {
+  const kubeconfig = (uid: string | undefined, iat: number, server = 'https://east.invalid') => {
+    const claims = { iat, exp: 9, 'kubernetes.io': { namespace: 'n', serviceaccount: { name: 'a', uid } } };
+    const token = `x.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.x`;
+    return parseStoredKubeconfig(formatStoredKubeconfig({ server }, token));
+  };
+  expect(isRenewalOf(kubeconfig('1', 2), kubeconfig('1', 1))).toBe(true);
+  expect(isRenewalOf(kubeconfig('2', 2), kubeconfig('1', 1))).toBe(false);
+  expect(isRenewalOf(kubeconfig('1', 2, 'https://west.invalid'), kubeconfig('1', 1))).toBe(false);
+  expect(isRenewalOf(kubeconfig(undefined, 2), kubeconfig(undefined, 1))).toBe(false);
 });
 
 describe('the ManagedCluster', () => {
