@@ -166,7 +166,7 @@ test("a cluster that gets an id keeps its earlier events, and takes no other clu
   for (const name of [twin, otherTwin]) await filedAs(name, [`shared ${name}`, 'shared next']);
   await filedAs(late, [`own ${late}`, 'own next']);
   await filedAs(nameless, [`unknown ${nameless}`, 'unknown next']);
-  expect((await rows()).slice(0, before.length)).toEqual(before);
+  expect(await rows()).toEqual(before);
 });
 
 test('events from a gap in the id join the others, and those of an earlier id keep it', async () => {

@@ -98,12 +98,16 @@ class Joined {
   proxy!: HubProxy;
   #agent: Agent | undefined;
 
-  constructor(readonly name: 'push' | 'agent') {}
+  constructor(readonly name: 'push' | 'agent' | 'restricted') {}
 
   /** The server that holds the stored kubeconfig, and the one that its token is for. */
   get credential(): { holder: Hub; secret: ObjectName; issuer: Hub } {
-    return this.name === 'push'
-      ? { holder: world.hub, secret: { namespace: USUAL_NAMESPACE, name: 'push-kubeconfig' }, issuer: member }
+    return this.name !== 'agent'
+      ? {
+          holder: world.hub,
+          secret: { namespace: USUAL_NAMESPACE, name: `${this.name}-kubeconfig` },
+          issuer: member,
+        }
       : { holder: member, secret: { namespace: MEMBER_NAMESPACE, name: AGENT_SECRET }, issuer: world.hub };
   }
 
@@ -170,6 +174,13 @@ class Joined {
   async beats(count: number): Promise<void> {
     const wanted = this.proxy.count({ url: '/livez' }) + count;
     await eventually(() => expect(this.proxy.count({ url: '/livez' })).toBeGreaterThanOrEqual(wanted));
+  }
+
+  /** Makes the Placement that its policies are bound to. */
+  async select(): Promise<void> {
+    const labelSelector = { matchLabels: { [OWNER_LABEL]: this.name } };
+    const predicates = [{ requiredClusterSelector: { labelSelector } }];
+    await scene.create(manifest(PLACEMENTS, this.name, { spec: { predicates } }));
   }
 
   /** Enforces a ConfigMap that has this value. */
@@ -240,9 +251,7 @@ const BOTH = [new Joined('push'), new Joined('agent')];
 beforeAll(async () => {
   await scene.create(manifest(SET_BINDINGS, 'global', { spec: { clusterSet: 'global' } }));
   for (const joined of BOTH) {
-    const labelSelector = { matchLabels: { [OWNER_LABEL]: joined.name } };
-    const predicates = [{ requiredClusterSelector: { labelSelector } }];
-    await scene.create(manifest(PLACEMENTS, joined.name, { spec: { predicates } }));
+    await joined.select();
     joined.proxy = teardown.own(await HubProxy.start(member));
     teardown.add(() => joined.stopAgent());
   }
@@ -310,6 +319,25 @@ it('gives an agent its claims with no right to read its ManagedCluster or its Le
   ];
   expect(await Promise.all(asked.map((permission) => isAllowed(client, permission)))).toEqual([false, false]);
   await client.close();
+});
+
+it('reports an id that it may not read as unknown, and not as empty', async () => {
+  const joined = new Joined('restricted');
+  joined.proxy = teardown.own(await HubProxy.start(member));
+  const lift = joined.proxy.fail({ plural: 'namespaces', name: 'kube-system' }, 403);
+  const { secret } = joined.credential;
+  await world.client.create(SECRETS, {
+    metadata: secret,
+    data: kubeconfigData({ server: joined.proxy.url }, member.token),
+  });
+  const spec = { kubeconfigSecretRef: { name: secret.name }, heartbeatSeconds: 1 };
+  await world.client.create(SYNC_TARGETS, { metadata: { name: joined.name }, spec });
+  await joined.select();
+  const root = await joined.place('id', `id {{ lookupClusterClaim "${CLUSTER_ID_CLAIM}" }}`);
+  await joined.reports(root, 'the namespace kube-system cannot be read');
+  expect(await configMap(root)).toBeUndefined();
+  lift();
+  await holds(root, `id ${memberId}`);
 });
 
 it('renews both tokens without disturbing a replica, and goes on with the new ones', async () => {

@@ -8,6 +8,7 @@ import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
 import { clusterEntry, type Catalog } from '../store/catalog.js';
 import { assignClusterIds } from '../store/cluster-ids.js';
 import { isolateRefusals } from '../store/isolate.js';
+import type { Observation } from './observation.js';
 
 const PASS = 'all';
 const MAX_CLUSTERS = 500;
@@ -59,6 +60,24 @@ export class ClusterIds {
     return { name, clusterId: clusterIdOf(this.#hub.cache.clusters.store.get(name)) };
   }
 
+  /**
+   * For observations that are about to be stored. It gives them the ids that have arrived since they were made,
+   * and gives those ids to the clusters' rows, so that no cluster gets a second row for want of an id.
+   */
+  async identify(observations: readonly Observation[]): Promise<Observation[]> {
+    const withoutRow = new Map<string, ClusterIdentity>();
+    const identified = observations.map((observation) => {
+      const { news, replica } = observation;
+      const identity = this.identityOf(replica.cluster);
+      if (!news || identity.clusterId === UNKNOWN_CLUSTER_ID) return observation;
+      const cluster = news.lacksClusterId ? clusterEntry(identity) : news.cluster;
+      if (this.#catalog.peek(cluster) === undefined) withoutRow.set(identity.name, identity);
+      return { ...observation, news: { ...news, cluster, lacksClusterId: false } };
+    });
+    await this.#store([...withoutRow.values()]);
+    return identified;
+  }
+
   /** For when the cluster may have events under `unknown`. */
   review(name: string): void {
     if (!this.#database.configured || this.identityOf(name).clusterId === UNKNOWN_CLUSTER_ID) return;
@@ -88,17 +107,21 @@ export class ClusterIds {
       .map((name) => this.identityOf(name))
       .filter(({ clusterId }) => clusterId !== UNKNOWN_CLUSTER_ID);
     try {
-      await isolateRefusals(
-        clusters,
-        (some) => this.#write(some),
-        ({ name }, error) =>
-          this.#hub.runtime.log.warn({ cluster: name, error }, "Cannot store the cluster's id"),
-      );
+      await this.#store(clusters);
     } catch (error) {
       for (const name of names) this.review(name);
       throw error;
     }
     return this.#pending.size > 0 ? requeueAfter(0) : DONE;
+  }
+
+  #store(clusters: readonly ClusterIdentity[]): Promise<void> {
+    return isolateRefusals(
+      clusters,
+      (some) => this.#write(some),
+      ({ name }, error) =>
+        this.#hub.runtime.log.warn({ cluster: name, error }, "Cannot store the cluster's id"),
+    );
   }
 
   async #write(clusters: readonly ClusterIdentity[]): Promise<void> {
@@ -108,7 +131,7 @@ export class ClusterIds {
     for (const { name } of clusters) {
       // That row may now be this cluster's, and a later cluster of the same name must not write to it.
       this.#catalog.forget(clusterEntry({ name, clusterId: UNKNOWN_CLUSTER_ID }));
-      if (hasMore) this.#pending.add(name);
+      if (hasMore) this.review(name);
     }
   }
 }

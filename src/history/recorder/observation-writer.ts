@@ -8,6 +8,7 @@ import { DatabaseUnavailableError } from '../ports.js';
 import type { Catalog } from '../store/catalog.js';
 import { insertEvents } from '../store/events.js';
 import { readLatest } from '../store/latest.js';
+import type { ClusterIds } from './cluster-ids.js';
 import { decideEvents, needsLatest, type RowIds } from './decide.js';
 import {
   bytesOf,
@@ -41,28 +42,27 @@ function batchOf(observations: Observation[], sealed: boolean): Batch {
 export class ObservationWriter {
   readonly #database: Database;
   readonly #catalog: Catalog;
+  readonly #clusterIds: ClusterIds | undefined;
   readonly #metrics: HistoryMetrics;
   readonly #maxBytes: number;
-  readonly #onStoredWithoutId: ((cluster: string) => void) | undefined;
   readonly #batches: Batch[] = [];
   readonly #unsubscribe: () => void;
   #bytes = 0;
   #writing: Promise<void> | undefined;
   #progress: Deferred<void> = deferred();
 
-  /** `onStoredWithoutId` is told of each cluster whose events were stored under `unknown`. It may have an id by now. */
   constructor(
     database: Database,
     catalog: Catalog,
     metrics: HistoryMetrics,
     maxBytes = DEFAULT_BUFFER_BYTES,
-    onStoredWithoutId?: (cluster: string) => void,
+    clusterIds?: ClusterIds,
   ) {
     this.#database = database;
     this.#catalog = catalog;
+    this.#clusterIds = clusterIds;
     this.#metrics = metrics;
     this.#maxBytes = maxBytes;
-    this.#onStoredWithoutId = onStoredWithoutId;
     this.#unsubscribe = database.subscribe(() => this.#start());
   }
 
@@ -146,7 +146,8 @@ export class ObservationWriter {
 
   async #write(batch: Batch): Promise<void> {
     const { epoch } = this.#database;
-    const observations = await this.#withoutUnseenSecrets(batch.observations);
+    const identified = (await this.#clusterIds?.identify(batch.observations)) ?? batch.observations;
+    const observations = await this.#withoutUnseenSecrets(identified);
     const rowIds = await this.#resolveIds(observations, epoch);
     const outcome = await this.#database.write('recorder', epoch, async (client, serial) => {
       // Deciding again on top of its own result could add a removal after a later report.
@@ -164,7 +165,8 @@ export class ObservationWriter {
     this.#metrics.stored.inc({ source: 'hub' }, outcome?.ids.filter((id) => id !== undefined).length ?? 0);
     for (const replica of outcome?.gaps ?? []) this.#metrics.countLoss('gap', 1, describeReplica(replica));
     for (const { replica, news } of observations) {
-      if (news?.lacksClusterId) this.#onStoredWithoutId?.(replica.cluster);
+      // The id may have arrived during the write.
+      if (news?.lacksClusterId) this.#clusterIds?.review(replica.cluster);
       const refused = news?.templates.filter((template) => !rowIds.has(template)) ?? [];
       this.#metrics.countLoss(
         'unstorable',

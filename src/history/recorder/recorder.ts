@@ -80,9 +80,7 @@ export class Recorder {
       if (ids) this.#idsAtStart.set(keyOf(policy), { generation: policy.generation, ids });
     }
     this.#clusterIds = new ClusterIds(hub, database, catalog);
-    this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes, (cluster) =>
-      this.#clusterIds.review(cluster),
-    );
+    this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes, this.#clusterIds);
     this.#sweeps = new Controller(hub.runtime, {
       name: 'history-sweep',
       concurrency: 1,
