@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
 import type { Authority } from './authority.js';
+import { EtcdGateway } from './etcd-gateway.js';
+import { whileFrozen } from './frozen.js';
 import { launch, toFlags } from './launch.js';
-import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
-import type { ScratchFolder } from './scratch-folder.js';
-import { startServer } from './start-server.js';
+import { answersOk, freePort, LOOPBACK } from './loopback.js';
+import { removeFolder, type ScratchFolder } from './scratch-folder.js';
+import { startServer, type Attempt } from './start-server.js';
 
 interface EtcdOptions {
   readonly binary: string;
@@ -14,16 +16,39 @@ interface EtcdOptions {
   readonly signal?: AbortSignal;
 }
 
+/** What stays the same when etcd is started again. */
+interface Place {
+  readonly url: string;
+  readonly peerUrl: string;
+  readonly dataFolder: string;
+}
+
+export interface Snapshot {
+  /** A copy of etcd's data folder. */
+  readonly path: string;
+}
+
+export interface RestoreOptions {
+  /**
+   * Moves the revision past every one that was given out, and compacts there, as `etcdutl snapshot restore
+   * --bump-revision --mark-compacted` does. Otherwise the revision goes back to the snapshot's.
+   */
+  readonly bumpRevision?: boolean;
+}
+
 export interface Etcd {
   readonly url: string;
   /** The paths of what a client needs in order to connect. */
   readonly files: { readonly ca: string; readonly cert: string; readonly key: string };
   /** Discards every revision before the present one. */
   readonly compact: () => Promise<void>;
+  readonly snapshot: () => Promise<Snapshot>;
+  /** No API server may be running. */
+  readonly restore: (snapshot: Snapshot, options?: RestoreOptions) => Promise<void>;
   readonly stop: () => Promise<void>;
 }
 
-const PutResponse = z.object({ header: z.object({ revision: z.string() }) });
+const BUMP_MARGIN = 100;
 
 /**
  * Starts a single, disposable member. It demands client certificates even on loopback: that keeps out the
@@ -42,47 +67,68 @@ export async function startEtcd({ binary, folder, authority, signal }: EtcdOptio
     key: folder.write('etcd.key', tls.key),
   };
 
-  const { child, url } = await startServer(
+  const newFolder = (): string => join(folder.path, `etcd-${randomUUID()}`);
+  const launchAt = (place: Place): Attempt & Place => {
+    const { url, peerUrl, dataFolder } = place;
+    const flags = toFlags({
+      'data-dir': dataFolder,
+      'listen-client-urls': url,
+      'advertise-client-urls': url,
+      'listen-peer-urls': peerUrl,
+      'initial-advertise-peer-urls': peerUrl,
+      'initial-cluster': `default=${peerUrl}`,
+      'client-cert-auth': true,
+      'trusted-ca-file': files.ca,
+      'cert-file': files.cert,
+      'key-file': files.key,
+      'peer-client-cert-auth': true,
+      'peer-trusted-ca-file': files.ca,
+      'peer-cert-file': files.cert,
+      'peer-key-file': files.key,
+      'unsafe-no-fsync': true,
+      'quota-backend-bytes': 8 * 2 ** 30,
+    });
+    // None of the user's ETCD_* variables may reach it. Before 3.5, etcd needs this one to run on Arm.
+    const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
+
+    return { ...place, child: launch(binary, flags, env), isReady: () => answersOk(`${url}/health`, tls) };
+  };
+  const freeUrl = async (): Promise<string> => `https://${LOOPBACK}:${await freePort()}`;
+  let current = await startServer(
     'etcd',
-    async () => {
-      const url = `https://${LOOPBACK}:${await freePort()}`;
-      const peerUrl = `https://${LOOPBACK}:${await freePort()}`;
-      const flags = toFlags({
-        'data-dir': join(folder.path, `etcd-${randomUUID()}`),
-        'listen-client-urls': url,
-        'advertise-client-urls': url,
-        'listen-peer-urls': peerUrl,
-        'initial-advertise-peer-urls': peerUrl,
-        'initial-cluster': `default=${peerUrl}`,
-        'client-cert-auth': true,
-        'trusted-ca-file': files.ca,
-        'cert-file': files.cert,
-        'key-file': files.key,
-        'peer-client-cert-auth': true,
-        'peer-trusted-ca-file': files.ca,
-        'peer-cert-file': files.cert,
-        'peer-key-file': files.key,
-        'unsafe-no-fsync': true,
-        'quota-backend-bytes': 8 * 2 ** 30,
-      });
-      // None of the user's ETCD_* variables may reach it. Before 3.5, etcd needs this one to run on Arm.
-      const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
-      return { url, child: launch(binary, flags, env), isReady: () => answersOk(`${url}/health`, tls) };
-    },
+    async () => launchAt({ url: await freeUrl(), peerUrl: await freeUrl(), dataFolder: newFolder() }),
     signal,
   );
+  const gateway = new EtcdGateway(current.url, tls);
+  let highestRevision = 0;
+  const stop = async (): Promise<void> => {
+    await current.child.stop('SIGKILL');
+  };
 
   return {
-    url,
+    url: current.url,
     files,
-    compact: async () => {
-      // The write makes a new revision, as compacting twice at the same one is an error.
-      const put = await requestText(`${url}/v3/kv/put`, { tls, body: { key: btoa('/sandbox/compaction') } });
-      const { revision } = PutResponse.parse(JSON.parse(put)).header;
-      await requestText(`${url}/v3/kv/compaction`, { tls, body: { revision, physical: true } });
+    compact: () => gateway.compact(),
+    snapshot: async () => {
+      const path = newFolder();
+      await whileFrozen(current.child, () => copyData(current.dataFolder, path));
+      return { path };
     },
-    stop: async () => {
-      await child.stop('SIGKILL');
+    restore: async ({ path }, { bumpRevision = false } = {}) => {
+      highestRevision = Math.max(highestRevision, await gateway.revision());
+      await stop();
+      removeFolder(current.dataFolder);
+      await copyData(path, current.dataFolder);
+      await startServer('etcd', () => (current = launchAt(current)));
+      if (!bumpRevision) return;
+      await gateway.advanceTo(highestRevision + BUMP_MARGIN);
+      await gateway.compact();
     },
+    stop,
   };
+}
+
+/** A `.tmp` file is 64 MB that etcd has reserved for its next log. */
+function copyData(from: string, to: string): Promise<void> {
+  return cp(from, to, { recursive: true, filter: (path) => !path.endsWith('.tmp') });
 }

@@ -4,26 +4,29 @@ import { connectionFromToken } from '../kube/connection.js';
 import type { Identity } from '../pki/certificates.js';
 import { startApiServer } from './api-server.js';
 import { createSandboxAuthority } from './authority.js';
+import { startControllerManager } from './controller-manager.js';
 import { installCrds } from './crds.js';
-import { startEtcd } from './etcd.js';
+import { startEtcd, type RestoreOptions, type Snapshot } from './etcd.js';
 import { formatKubeconfig } from './kubeconfig.js';
 import { createKubectl, type Kubectl } from './kubectl.js';
 import { projectPath } from '../api/project-path.js';
 import { ScratchFolder } from './scratch-folder.js';
 import { Teardown } from '../runtime/teardown.js';
-import { findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';
+import { findControllerManager, findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';
 
 export interface HubOptions {
   /** A folder of CRDs to install, or `false` for none. By default, the project's `crds`. */
   readonly crds?: string | false;
   readonly apiServerFlags?: readonly string[];
+  /** Controllers of kube-controller-manager to run, such as `garbagecollector` and `namespace`. By default, none. */
+  readonly controllers?: readonly string[];
   /** By default, those of `findServerBinaries`. */
   readonly binaries?: ServerBinaries;
   /** Cancels the start. It does not stop a hub that is up. */
   readonly signal?: AbortSignal;
 }
 
-/** A real API server with RBAC and no controllers. Every credential here is that of a cluster admin. */
+/** A real API server with RBAC. Every credential here is that of a cluster admin. */
 export interface Hub {
   readonly server: string;
   readonly ca: string;
@@ -42,7 +45,11 @@ export interface Hub {
   readonly startApiServer: () => Promise<void>;
   /** Compacts etcd. The API server's watch cache still serves older versions until it restarts. */
   readonly compact: () => Promise<void>;
-  /** Ends both servers and removes their files. Safe to repeat. */
+  /** Backs etcd up while the hub keeps running. The backup is removed with the hub. */
+  readonly snapshot: () => Promise<Snapshot>;
+  /** Stops the servers, replaces etcd's data, and starts them at the same address. A snapshot can be used again. */
+  readonly restore: (snapshot: Snapshot, options?: RestoreOptions) => Promise<void>;
+  /** Ends the servers and removes their files. Safe to repeat. */
   readonly stop: () => Promise<void>;
 }
 
@@ -58,8 +65,9 @@ export async function startHub(options: HubOptions = {}): Promise<Hub> {
 }
 
 async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub> {
-  const { crds = projectPath('crds'), apiServerFlags: flags, signal } = options;
+  const { crds = projectPath('crds'), apiServerFlags: flags, controllers = [], signal } = options;
   const binaries = options.binaries ?? (await findServerBinaries({ signal }));
+  const managerBinary = controllers.length > 0 ? findControllerManager(binaries) : undefined;
   const authority = await createSandboxAuthority();
   const clientCertificate = await authority.issue({
     commonName: 'admin',
@@ -83,6 +91,12 @@ async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub
   const kubeconfigFor = (name: string, user: JsonObject): string =>
     formatKubeconfig({ ...access, name, user });
   const kubeconfigPath = folder.write('kubeconfig', kubeconfigFor('admin', { token: access.token }));
+  const manager =
+    managerBinary === undefined
+      ? undefined
+      : teardown.own(
+          await startControllerManager({ binary: managerBinary, kubeconfigPath, controllers, signal }),
+        );
   return {
     ...access,
     clientCertificate,
@@ -94,6 +108,13 @@ async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub
     stopApiServer: apiServer.stop,
     startApiServer: apiServer.start,
     compact: etcd.compact,
+    snapshot: etcd.snapshot,
+    restore: async (snapshot, restoreOptions) => {
+      await Promise.all([manager?.stop(), apiServer.stop()]);
+      await etcd.restore(snapshot, restoreOptions);
+      await apiServer.start();
+      await manager?.start();
+    },
     stop: () => teardown.run(),
   };
 }

@@ -4,9 +4,15 @@ import { Agent } from 'undici';
 
 export const LOOPBACK = '127.0.0.1';
 
+/** The authority to trust, and a client certificate to present. */
+export interface LoopbackTls {
+  readonly ca: string;
+  readonly cert?: string;
+  readonly key?: string;
+}
+
 interface LoopbackRequest {
-  /** The authority to trust, and a client certificate to present. */
-  readonly tls?: { readonly ca: string; readonly cert?: string; readonly key?: string };
+  readonly tls?: LoopbackTls;
   /** Sent as JSON, with POST. */
   readonly body?: object;
   readonly timeoutMs?: number;
@@ -23,27 +29,36 @@ export async function freePort(): Promise<number> {
 }
 
 /** One request, on a connection of its own and through no proxy. Rejects unless the status is 200. */
-export async function requestText(url: string, options: LoopbackRequest = {}): Promise<string> {
-  const { tls, body, timeoutMs = 30_000 } = options;
-  const { origin, pathname } = new URL(url);
+export function requestText(url: string, options: LoopbackRequest = {}): Promise<string> {
+  return withConnections(options, (request) => request(url, options.body));
+}
+
+/** Gives `work` a `requestText` whose connections stay open until the work has ended. */
+export async function withConnections<T>(
+  { tls, timeoutMs = 30_000 }: Omit<LoopbackRequest, 'body'>,
+  work: (request: (url: string, body?: object) => Promise<string>) => Promise<T>,
+): Promise<T> {
   const agent = new Agent({ connect: { ...tls, timeout: timeoutMs } });
   try {
-    const response = await agent.request({
-      origin,
-      path: pathname,
-      method: body ? 'POST' : 'GET',
-      body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(timeoutMs),
+    return await work(async (url, body) => {
+      const { origin, pathname } = new URL(url);
+      const response = await agent.request({
+        origin,
+        path: pathname,
+        method: body ? 'POST' : 'GET',
+        body: body && JSON.stringify(body),
+        signal: AbortSignal.timeout(timeoutMs),
+      });
+      const text = await response.body.text();
+      if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}: ${text}`);
+      return text;
     });
-    const text = await response.body.text();
-    if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}: ${text}`);
-    return text;
   } finally {
     await agent.destroy();
   }
 }
 
-export function answersOk(url: string, tls?: LoopbackRequest['tls']): Promise<boolean> {
+export function answersOk(url: string, tls?: LoopbackTls): Promise<boolean> {
   return requestText(url, { tls, timeoutMs: 2_000 }).then(
     () => true,
     () => false,

@@ -1,14 +1,16 @@
 import { existsSync, statSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { stringAt } from '../../src/api/json.js';
-import { CONFIG_MAPS, POLICIES } from '../../src/api/resources.js';
+import { versionOf } from '../../src/api/object.js';
+import { CONFIG_MAPS, NAMESPACES, POLICIES } from '../../src/api/resources.js';
 import { type Hub, startHub } from '../../src/sandbox/hub.js';
 import { answersOk } from '../../src/sandbox/loopback.js';
+import { waitFor } from '../../src/sandbox/wait-for.js';
 
 describe('a sandbox hub', () => {
   let hub: Hub;
   beforeAll(async () => {
-    hub = await startHub();
+    hub = await startHub({ controllers: ['garbagecollector', 'namespace'] });
   });
   afterAll(() => hub.stop());
 
@@ -54,6 +56,41 @@ describe('a sandbox hub', () => {
     expect(await hub.client.get(CONFIG_MAPS, target)).toEqual(created);
     const oldList = `/api/v1/configmaps?resourceVersion=${version}&resourceVersionMatch=Exact`;
     await expect(hub.client.text(oldList)).rejects.toThrow(/too old/);
+  });
+
+  const configMap = (name: string, more = {}) =>
+    hub.client.create(CONFIG_MAPS, { metadata: { namespace: 'default', name, ...more } });
+
+  it.each([false, true])('goes back to a snapshot, with bumpRevision %s', async (bumpRevision) => {
+    const kept = await configMap(`before-${bumpRevision}`);
+    const snapshot = await hub.snapshot();
+    await hub.client.delete(CONFIG_MAPS, versionOf(kept));
+    for (let index = 0; index < 50; index++) await configMap(`filler-${index}`);
+    const lost = versionOf(await configMap('lost'));
+
+    await hub.restore(snapshot, { bumpRevision });
+
+    expect(await hub.client.get(CONFIG_MAPS, versionOf(kept))).toEqual(kept);
+    expect(await hub.client.get(CONFIG_MAPS, lost)).toBeUndefined();
+    const next = versionOf(await configMap(`after-${bumpRevision}`));
+    expect(Number(next.resourceVersion) > Number(lost.resourceVersion)).toBe(bumpRevision);
+    const exact = `/api/v1/configmaps?resourceVersion=${versionOf(kept).resourceVersion}&resourceVersionMatch=Exact`;
+    if (bumpRevision) await expect(hub.client.text(exact)).rejects.toThrow(/too old/);
+    else expect(await hub.client.text(exact)).toContain('before-false');
+  });
+
+  it('runs the controllers that were asked for and no others, also after a restore', async () => {
+    await hub.client.create(NAMESPACES, { metadata: { name: 'doomed' } });
+    const { name, uid } = versionOf(await configMap('owner'));
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name, uid }];
+    const dependent = versionOf(await configMap('dependent', { ownerReferences }));
+
+    await hub.client.delete(CONFIG_MAPS, { namespace: 'default', name });
+    await hub.client.delete(NAMESPACES, { name: 'doomed' });
+
+    await waitFor('the dependent to go', async () => !(await hub.client.get(CONFIG_MAPS, dependent)));
+    await waitFor('the namespace to go', async () => !(await hub.client.get(NAMESPACES, { name: 'doomed' })));
+    await expect(hub.kubectl(['get', 'serviceaccount', 'default'])).rejects.toThrow(/NotFound/);
   });
 
   it('leaves no server and no file once stopped', async () => {

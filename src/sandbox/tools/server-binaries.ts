@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../../api/errors.js';
 import { type CacheEntry, cacheFolder, fillCacheEntry } from './cache.js';
 import { findCondaClients, installFromCondaForge } from './conda.js';
@@ -70,6 +70,20 @@ export async function findServerBinaries(options: FindOptions = {}): Promise<Ser
     if (installed) return installed;
   }
   throw new UserError(explain(failures));
+}
+
+/** It is taken from beside the API server, so that the two have one version. The envtest archive lacks it. */
+export function findControllerManager({ apiServer }: ServerBinaries): string {
+  const folder = dirname(apiServer);
+  const binary = findExecutable('kube-controller-manager', [folder]);
+  if (binary) return binary;
+  throw new UserError(
+    [
+      `Controllers were asked for, and ${folder} has kube-apiserver but no kube-controller-manager. Either:`,
+      `  - put kube-controller-manager (Kubernetes ${VERSION}) in that folder; or`,
+      `  - set KUBEBUILDER_ASSETS to the bin folder of a conda-forge environment with ${CONDA_PACKAGES.join(' ')}.`,
+    ].join('\n'),
+  );
 }
 
 function binariesIn(folders: readonly string[]): ServerBinaries | undefined {

@@ -8,7 +8,7 @@ import { create } from 'tar';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { UserError } from '../../../src/api/errors.js';
-import { findServerBinaries } from '../../../src/sandbox/tools/server-binaries.js';
+import { findControllerManager, findServerBinaries } from '../../../src/sandbox/tools/server-binaries.js';
 import { temporaryFolder, writePrograms } from './fixtures.js';
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kubectl'];
@@ -128,4 +128,15 @@ it('says what to install, and what went wrong, if no source works', async () => 
   await expect(finding).rejects.toThrow(
     /install micromamba.*KUBEBUILDER_ASSETS.*nothing provides etcd.*404/s,
   );
+});
+
+it('needs kube-controller-manager only when asked, and then beside the API server', async () => {
+  const { root, path, find } = await newMachine();
+  writePrograms(path, ['kube-controller-manager']);
+  const assets = writePrograms(join(root, 'assets'), PROGRAMS);
+  const binaries = await find({ KUBEBUILDER_ASSETS: assets });
+
+  expect(() => findControllerManager(binaries)).toThrow(/no kube-controller-manager.*conda-forge/s);
+  writePrograms(assets, ['kube-controller-manager']);
+  expect(findControllerManager(binaries)).toBe(join(assets, 'kube-controller-manager'));
 });
