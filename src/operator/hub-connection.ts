@@ -12,6 +12,7 @@ import { InformerGroup } from '../runtime/informer-group.js';
 import type { Logger } from '../runtime/logger.js';
 import { Metrics } from '../runtime/metrics.js';
 import { OutageMonitor } from '../runtime/outage-monitor.js';
+import { RestoreDetector } from '../runtime/restore-detector.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { sharedAbortController } from '../runtime/signals.js';
 import { Teardown } from '../runtime/teardown.js';
@@ -30,6 +31,8 @@ export interface OperatorSetting {
 export interface Clients {
   readonly runtime: Runtime;
   readonly client: KubeClient;
+  /** The requests of `client` wait for it. It knows of no cache until `watchHub` is given it. */
+  readonly restores: RestoreDetector;
   /** Another client with connections of its own, which is closed with the rest. */
   readonly another: (overrides: TransportOptions) => KubeClient;
 }
@@ -44,8 +47,13 @@ export function openClients(
   teardown: Teardown,
 ): Clients {
   const metrics = new Metrics();
+  const limitRate = throttleFor(options.rateLimit, clock);
   const transport: TransportOptions = {
-    throttle: throttleFor(options.rateLimit, clock),
+    throttle: async (signal) => {
+      await limitRate?.(signal);
+      await restores.confirm(signal);
+    },
+    mayWrite: () => !restores.isRestored,
     onResponse: (method, code) => metrics.requests.inc({ code: code || '<error>', method }),
   };
   const clients: KubeClient[] = [];
@@ -55,10 +63,13 @@ export function openClients(
     clients.push(client);
     return client;
   };
+  const direct = another({ throttle: undefined });
+  const restores: RestoreDetector = new RestoreDetector(direct, clock);
   const client = another({});
   return {
-    runtime: { clock, log, metrics, outages: teardown.own(new OutageMonitor(client, clock)) },
+    runtime: { clock, log, metrics, outages: teardown.own(new OutageMonitor(direct, clock)) },
     client,
+    restores,
     another,
   };
 }
@@ -68,9 +79,12 @@ export function watchHub(
   { runtime, client }: Clients,
   options: OperatorOptions,
   teardown: Teardown,
+  restores?: RestoreDetector,
 ): { hub: ConnectedHub; informers: InformerGroup } {
   const events = teardown.own(new EventRecorder(runtime, client));
-  const informers = teardown.own(new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404)));
+  const informers = teardown.own(
+    new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404), restores),
+  );
   const cache = new HubCache(client, informers, options);
   const metrics = new PolicyMetrics(runtime.metrics, cache);
   return {

@@ -66,11 +66,12 @@ export function standForElection(
   const { sharding } = cache;
   const { namespace, timings = DEFAULT_LEASE_TIMINGS } = options;
   // Its own connections and no rate limit, so that no fan-out can delay a renewal.
-  const setting = { runtime, client: clients.another({ throttle: undefined }), namespace, timings, sharding };
+  const leaseClient = clients.another({ throttle: undefined, mayWrite: undefined });
+  const setting = { runtime, client: leaseClient, namespace, timings, sharding };
   const seat: Seat = sharding.shard === 0 ? new FirstSeat(setting) : new OtherSeat(setting);
   const { elector } = seat;
   const name = leaseNameOf(sharding.shard);
-  const client = clients.another({ mayWrite: () => seat.mayWrite });
+  const client = clients.another({ mayWrite: () => seat.mayWrite && !clients.restores.isRestored });
   const events = new EventRecorder(runtime, client);
   runtime.metrics.gauge(
     'leader_election_master_status',

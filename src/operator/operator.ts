@@ -1,4 +1,5 @@
 import { startAdmission } from '../admission/server.js';
+import { UserError } from '../api/errors.js';
 import { jsonEqual } from '../api/json.js';
 import { watchAutomations } from '../automation/cache.js';
 import { startHistoryApi } from '../history/api/server.js';
@@ -23,6 +24,7 @@ import { checkLeaseNamespace, leasePermissions, standForElection } from './leade
 import { serveMetrics } from './metrics-server.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub } from './preflight.js';
+import { restartAfterRestores, type OperatorRun } from './restarts.js';
 import { watchStandalone } from './standalone.js';
 import { watchTlsProfile } from './tls-profile.js';
 
@@ -31,6 +33,7 @@ const OK: Answer = { status: 200, body: 'ok' };
 /** After `lost-leadership` or `shards-changed` it writes no more. After `tls-profile-changed` its listeners are out of date. */
 export type Ending = 'lost-leadership' | 'shards-changed' | 'tls-profile-changed';
 
+/** After a restore of the hub it starts afresh within the process, with new metrics and listeners. */
 export interface Operator {
   readonly metrics: Metrics;
   readonly metricsPort: number | undefined;
@@ -49,18 +52,20 @@ export function startOperator(
   setting: OperatorSetting,
   options: OperatorOptions = DEFAULT_OPTIONS,
 ): Promise<Operator> {
-  return withTeardown((teardown) => start(setting, options, teardown));
+  return restartAfterRestores(setting, (current) =>
+    withTeardown((teardown) => start(current, options, teardown)),
+  );
 }
 
 async function start(
   setting: OperatorSetting,
   options: OperatorOptions,
   teardown: Teardown,
-): Promise<Operator> {
+): Promise<OperatorRun> {
   const { connection, log, signal = sharedAbortController().signal } = setting;
   const { probeAddress, metricsAddress, metricsCertDir, webhooks, leaderElection, templates } = options;
   const clients = openClients(setting, options, teardown);
-  const { runtime, client } = clients;
+  const { runtime, client, restores } = clients;
   const own = async (starting: Promise<Listener> | undefined): Promise<number | undefined> => {
     const listener = await starting;
     if (listener) teardown.add(listener.close);
@@ -77,13 +82,16 @@ async function start(
       : [TOKEN_REVIEWS, ACCESS_REVIEWS].map((resource) => ({ verb: 'create', resource }))),
   ]);
 
-  const { hub, informers } = watchHub(clients, options, teardown);
+  const { hub, informers } = watchHub(clients, options, teardown, restores);
   const automations = watchAutomations(client, informers);
   const standalone = await watchStandalone(hub, informers, options);
   const history = teardown.own(new History(hub, informers, options.history));
   const profile =
     !options.tls && (webhooks ?? metricsCertDir) ? watchTlsProfile(client, informers) : undefined;
-  await whenSynced(informers, signal);
+  // The caches that are still empty can never fill after a restore, so this start has failed.
+  const evidence = await Promise.race([whenSynced(informers, signal), restores.restored]);
+  if (evidence !== undefined)
+    throw new UserError(`The hub was restored while this process started: ${evidence}.`);
   if (leaderElection) checkLeaseNamespace(hub.cache, leaderElection);
 
   const ended = deferred<Ending>();
@@ -153,6 +161,7 @@ async function start(
     historyApiPort,
     dashboardPort,
     ended: ended.promise,
+    restored: restores.restored,
     footprint: () => ({
       ...Object.fromEntries(controllers.map(([name, { footprint }]) => [name, footprint])),
       caches: informers.footprint,

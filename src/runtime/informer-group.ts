@@ -3,6 +3,8 @@ import type { ObjectVersion } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import { deferred } from './deferred.js';
 import { Informer, type InformerOptions } from './informer.js';
+import type { RestoreDetector } from './restore-detector.js';
+import type { VersionSource } from './restore-evidence.js';
 import type { Runtime } from './runtime.js';
 import { sharedAbortController, whenAborted, withChildAbort } from './signals.js';
 import { Tasks } from './tasks.js';
@@ -21,9 +23,11 @@ export class InformerGroup {
   readonly #firstRounds: Promise<void>[] = [];
   readonly #fatal = deferred<SyncFailure>();
   readonly #isFatal: (error: Error) => boolean;
+  readonly #restores: RestoreDetector | undefined;
 
   /** `isFatal` picks the failures that end the wait for a first list. All others are retried. */
-  constructor(runtime: Runtime, isFatal: (error: Error) => boolean) {
+  constructor(runtime: Runtime, isFatal: (error: Error) => boolean, restores?: RestoreDetector) {
+    this.#restores = restores;
     this.#runtime = runtime;
     this.#tasks = new Tasks(runtime.log);
     this.#isFatal = isFatal;
@@ -35,13 +39,21 @@ export class InformerGroup {
 
   add<T extends ObjectVersion, I extends string = never>(options: InformerOptions<T, I>): Informer<T, I> {
     const firstRound = deferred();
-    const informer = new Informer(this.#runtime, {
+    const informer: Informer<T, I> = new Informer(this.#runtime, {
       ...options,
       onHealth: (error) => {
         if (!error) firstRound.resolve();
         else if (this.#isFatal(error)) this.#fatal.resolve({ resource: options.resource, error });
       },
+      onInterrupted: () => this.#restores?.expire(),
+      onGone: (object) => this.#restores?.noteDeletion({ source, object }),
     });
+    const source: VersionSource = {
+      resource: options.resource,
+      store: informer.store,
+      record: (object) => informer.record(object, { afterGap: true }),
+    };
+    this.#restores?.follow(source);
     this.#informers.push(informer);
     this.#firstRounds.push(firstRound.promise);
     this.#tasks.add(nextTurn().then(() => informer.run(this.#abort.signal)));

@@ -11,11 +11,16 @@ import { Store, type Indexers } from './store.js';
 import { Priority } from './work-queue.js';
 
 export interface InformerOptions<T, I extends string> extends ReflectorOptions {
-  /** Parses and trims an object. `previous` has the same uid, and lets what did not change be shared. */
+  /**
+   * Parses and trims an object. `previous` is an earlier state of the same object, and lets what did not change be
+   * shared. It is left out after a gap, in which a restore may have given its generation to another spec.
+   */
   readonly transform: (object: JsonObject, previous: T | undefined) => T;
   /** An object that fails this counts as absent, and no tap sees it. */
   readonly keep?: (object: JsonObject) => boolean;
   readonly indexes?: Indexers<T, I>;
+  /** Told the last state of an object that the server no longer shows. One that fails `keep` does not count. */
+  readonly onGone?: (last: T) => void;
 }
 
 /** Sees whole objects, in the server's order, before the cache trims them. It must not throw. */
@@ -90,13 +95,13 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
    * Takes the server's answer to a write or a read, unless the store already knows better.
    * Returns the object as cached, if that very version is the one in the store.
    */
-  record(object: JsonObject): T | undefined {
+  record(object: JsonObject, { afterGap = false } = {}): T | undefined {
     const reported = versionOf(object);
     const [key, version] = [keyOf(reported), ordinalOf(reported.resourceVersion)];
     const lead = this.#leads.get(key);
     if (version > this.#position && !(lead && leads(lead, reported))) {
       this.#leads.set(key, { kind: 'version', version });
-      if (this.#keeps(object)) this.#put(object, key, reported.uid);
+      if (this.#keeps(object)) this.#put(object, key, reported.uid, afterGap);
       else this.store.delete(key);
     }
     const cached = this.store.get(key);
@@ -108,7 +113,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const key = keyOf(deleted);
     if (this.store.get(key)?.uid !== deleted.uid) return;
     this.#leads.set(key, { kind: 'deleted', uid: deleted.uid });
-    this.store.delete(key);
+    this.#remove(key);
   }
 
   /** Reads one object afresh, so that a write that met a conflict is decided again on what is there. */
@@ -150,7 +155,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       if (!caughtUp) return;
       this.#leads.delete(key);
     }
-    if (type === 'DELETED' || !kept) this.store.delete(key);
+    if (type === 'DELETED') this.#remove(key);
+    else if (!kept) this.store.delete(key);
     else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion)
       this.#put(object, key, reported.uid);
   }
@@ -168,7 +174,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
         const key = keyOf(reported);
         const cached = this.store.get(key);
         const unchanged = cached?.uid === reported.uid && cached.resourceVersion === reported.resourceVersion;
-        const item = unchanged ? cached : this.#transform(object, key, reported.uid);
+        const item = unchanged ? cached : this.#transform(object, key, reported.uid, true);
         if (item) listed.set(key, item);
       }
     }
@@ -190,7 +196,10 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       ([key, item]) => !this.#leads.has(key) && this.store.get(key)?.resourceVersion !== item.resourceVersion,
     );
     for (const [, item] of changed) this.store.set(item, this.#synced ? Priority.change : Priority.replay);
-    for (const key of gone) this.store.delete(key);
+    for (const key of gone) {
+      if (wasAskedFor) this.store.delete(key);
+      else this.#remove(key);
+    }
     if (this.#synced && !this.#options.poll && !wasAskedFor) {
       this.#runtime.metrics.cacheMisses.inc(
         { resource: qualifiedName(this.#options.resource) },
@@ -201,21 +210,27 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     for (const { onList } of this.#taps) onList();
   }
 
+  #remove(key: string): void {
+    const last = this.store.get(key);
+    this.store.delete(key);
+    if (last) this.#options.onGone?.(last);
+  }
+
   #keeps(object: JsonObject): boolean {
     return this.#options.keep?.(object) ?? true;
   }
 
-  #put(object: JsonObject, key: string, uid: string): void {
-    const item = this.#transform(object, key, uid);
+  #put(object: JsonObject, key: string, uid: string, afterGap = false): void {
+    const item = this.#transform(object, key, uid, afterGap);
     if (item && item !== this.store.get(key)) this.store.set(item);
   }
 
   /** A malformed object holds up no other, and does not look deleted: its last good state stays. */
-  #transform(object: JsonObject, key: string, uid: string): T | undefined {
+  #transform(object: JsonObject, key: string, uid: string, afterGap: boolean): T | undefined {
     const cached = this.store.get(key);
     const previous = cached?.uid === uid ? cached : undefined;
     try {
-      return this.#options.transform(object, previous);
+      return this.#options.transform(object, afterGap ? undefined : previous);
     } catch (error) {
       this.#runtime.log.error(
         { kind: this.#options.resource.kind, key, error: messageOf(error) },

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
 import { messageOf } from '../api/errors.js';
-import { canonicalJson, objectAt, type JsonObject } from '../api/json.js';
-import { parseWith, type ObjectName } from '../api/object.js';
+import { canonicalJson, objectAt, stringAt, type JsonObject } from '../api/json.js';
+import { ordinalOf, parseWith, type ObjectName } from '../api/object.js';
 import { LEASES } from '../api/resources.js';
 import { formatMicroTime } from '../api/time.js';
 import type { KubeClient } from '../kube/client.js';
@@ -37,6 +37,10 @@ const recordSchema = z.object({
 
 function recordOf(lease: JsonObject | undefined): z.infer<typeof recordSchema> {
   return parseWith(recordSchema, objectAt(lease, 'spec') ?? {}, 'the Lease');
+}
+
+function ordinalOfLease(lease: JsonObject | undefined): bigint {
+  return ordinalOf(stringAt(lease, 'metadata', 'resourceVersion'));
 }
 
 /**
@@ -156,9 +160,12 @@ export class LeaderElector {
     // Deleting the Lease does not stop its holder, whose time therefore still has to run out.
     if (lease && record !== this.#observed.record) {
       const isHeld = holderIdentity !== '' && holderIdentity !== this.identity;
+      const expiresAt = isHeld ? clock.monotonic() + leaseDurationSeconds * 1000 : -Infinity;
+      // Nor does a restore of etcd, which may bring back a record from when the Lease was vacant.
+      const wentBack = ordinalOfLease(lease) < ordinalOfLease(this.#lease);
       this.#observed = {
         record,
-        expiresAt: isHeld ? clock.monotonic() + leaseDurationSeconds * 1000 : -Infinity,
+        expiresAt: wentBack ? Math.max(expiresAt, this.#observed.expiresAt) : expiresAt,
       };
     }
     this.#lease = lease;

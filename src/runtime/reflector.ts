@@ -1,9 +1,10 @@
 import { asError, messageOf } from '../api/errors.js';
 import { stringAt } from '../api/json.js';
+import { ordinalOf } from '../api/object.js';
 import { qualifiedName, type Resource } from '../api/resources.js';
 import type { KubeClient, ListOptions, Page } from '../kube/client.js';
 import { ApiError, ConnectionError, hasStatus, isNotFound } from '../kube/errors.js';
-import type { Selection } from '../kube/paths.js';
+import { selectionPath, type Selection } from '../kube/paths.js';
 import { readEvents, type WatchEvent } from '../kube/watch-stream.js';
 import { sleep } from './clock.js';
 import { ReconnectBackoff } from './reconnect-backoff.js';
@@ -17,6 +18,8 @@ const WATCH_GRACE_MS = 30_000;
 const SILENCE_MS = 90_000;
 const HEALTHY_WATCH_MS = 1000;
 const POLL_MS = 30_000;
+/** Restoring etcd takes longer than this, since every API server must stop and start again. */
+export const MIN_RESTORE_MS = 2000;
 
 export interface ReflectorOptions extends Selection {
   readonly client: KubeClient;
@@ -30,6 +33,8 @@ export interface ReflectorOptions extends Selection {
   readonly maxBackoffMs?: number;
   /** Called with each failure, and with `undefined` whenever the cache is following the server again. */
   readonly onHealth?: (failure: Error | undefined) => void;
+  /** Called when a watch has ended in any way but by its timeout. */
+  readonly onInterrupted?: () => void;
 }
 
 interface ReflectorSink {
@@ -46,6 +51,9 @@ export class Reflector {
   readonly #backoff: ReconnectBackoff;
   /** Where to resume. Without it, the next round lists. */
   #resourceVersion: string | undefined;
+  /** When the last watch broke or fell silent, until the next is open. */
+  #interruptedAt: number | undefined;
+  #wasUnreachable = false;
   #pause: AbortController | undefined;
   #woken = false;
   #round: AbortController | undefined;
@@ -89,6 +97,7 @@ export class Reflector {
   }
 
   async #recover(error: unknown, wasResuming: boolean, signal: AbortSignal): Promise<void> {
+    if (error instanceof ConnectionError) this.#wasUnreachable = true;
     // A resumed watch would only meet the same refusal, or the same unusable event, again.
     if (!(error instanceof ConnectionError || hasStatus(error, 429))) this.#resourceVersion = undefined;
     // Expiry is routine, unless the version came from a list a moment ago.
@@ -96,12 +105,38 @@ export class Reflector {
   }
 
   async #follow(signal: AbortSignal): Promise<void> {
+    if (this.#resourceVersion !== undefined && !(await this.#mayResume(this.#resourceVersion, signal)))
+      this.#resourceVersion = undefined;
     this.#resourceVersion ??= await this.#list(signal);
     if (this.#resourceVersion !== undefined && !this.#options.poll)
       return this.#watch(this.#resourceVersion, signal);
     this.#resourceVersion = undefined;
     this.#reportHealthy();
     await this.#wait(POLL_MS, signal);
+  }
+
+  /**
+   * A server whose etcd was restored accepts a watch from a version that it has yet to reach, and reports nothing
+   * until then. Its revision may also have caught up, so after an outage only a list is safe.
+   */
+  async #mayResume(resourceVersion: string, signal: AbortSignal): Promise<boolean> {
+    if (this.#interruptedAt === undefined) return true;
+    const { clock, log } = this.#runtime;
+    if (this.#wasUnreachable && clock.monotonic() - this.#interruptedAt >= MIN_RESTORE_MS) return false;
+    const revision = await this.#readRevision(signal);
+    if (ordinalOf(revision) >= ordinalOf(resourceVersion)) return true;
+    log.warn(
+      { resource: qualifiedName(this.#options.resource), resourceVersion, revision },
+      "The server's revision went back, as after a restore; listing again",
+    );
+    return false;
+  }
+
+  /** A label selector would make the server search for a match. A field selector may be what RBAC allows. */
+  async #readRevision(signal: AbortSignal): Promise<string | undefined> {
+    const { client, resource, namespace, fieldSelector } = this.#options;
+    const path = selectionPath(resource, { namespace, fieldSelector }, { limit: '1' });
+    return stringAt(await client.request({ method: 'GET', path, signal }), 'metadata', 'resourceVersion');
   }
 
   /** Resolves to `undefined` for an optional resource that is not served. */
@@ -137,6 +172,7 @@ export class Reflector {
       };
       let watchdog = clock.after(SILENCE_MS, check);
       let opened = false;
+      let timedOut = false;
       try {
         const stream = await client.watch(resource, {
           ...this.#selection(watch.signal),
@@ -144,6 +180,8 @@ export class Reflector {
           timeoutSeconds,
         });
         opened = true;
+        this.#interruptedAt = undefined;
+        this.#wasUnreachable = false;
         this.#reportHealthy();
         await readEvents(stream, (event) => {
           heardAt = clock.monotonic();
@@ -151,12 +189,17 @@ export class Reflector {
           this.#resourceVersion =
             stringAt(event.object, 'metadata', 'resourceVersion') ?? this.#resourceVersion;
         });
+        timedOut = Math.abs(clock.monotonic() - startedAt - timeoutSeconds * 1000) < MIN_RESTORE_MS;
       } catch (error) {
         if (hasStatus(error, 410) && wasHealthy()) this.#resourceVersion = undefined;
         else if (!opened && watch.signal.aborted) throw new ConnectionError('the watch did not open');
         else if (!opened || !(error instanceof ConnectionError) || !wasHealthy()) throw error;
       } finally {
         watchdog.cancel();
+        if (!timedOut && !parent.aborted) {
+          this.#interruptedAt ??= opened ? clock.monotonic() : startedAt;
+          this.#options.onInterrupted?.();
+        }
       }
     });
     if (!wasHealthy()) throw new ConnectionError('the watch closed at once');

@@ -72,7 +72,7 @@ export class HubProxy {
   readonly #upstream: string;
   readonly #agent: Agent;
   readonly #server = createServer((request, response) => {
-    this.#handle(request, response).catch(() => response.destroy());
+    this.#handle(request, response).catch(() => this.#cut(response));
   });
   readonly #failures = new Set<{
     readonly match: Match;
@@ -82,6 +82,7 @@ export class HubProxy {
   readonly #lostReplies = new Set<{ readonly match: Match }>();
   readonly #requestGates = new Set<Gate>();
   readonly #eventGates = new Set<Gate>();
+  readonly #silenced = new WeakSet<ServerResponse>();
   readonly #watches = new Map<ServerResponse, ApiRequest>();
 
   private constructor({ server, ca }: { readonly server: string; readonly ca: string }) {
@@ -151,11 +152,26 @@ export class HubProxy {
     for (const [response, request] of this.#watches) if (matches(match, request)) response.destroy();
   }
 
+  /** The open watches deliver nothing more and never end, as when a partition swallows their connections. */
+  silenceWatches(): void {
+    for (const response of this.#watches.keys()) this.#silenced.add(response);
+  }
+
+  /** Until lifted, no request is answered and no event arrives, but every connection stays open. */
+  freeze(): Lift {
+    const lifts = [hold(this.#requestGates, {}), hold(this.#eventGates, {})];
+    return () => lifts.forEach((lift) => lift());
+  }
+
   async stop(): Promise<void> {
     const closed = once(this.#server.close(), 'close');
     this.#server.closeAllConnections();
     this.#agent.destroy();
     await closed;
+  }
+
+  #cut(response: ServerResponse): void {
+    if (!this.#silenced.has(response)) response.destroy();
   }
 
   async #handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -179,7 +195,7 @@ export class HubProxy {
       headers,
       agent: this.#agent,
     });
-    outgoing.on('error', () => response.destroy());
+    outgoing.on('error', () => this.#cut(response));
     response.once('close', () => {
       this.#watches.delete(response);
       if (!response.writableEnded) outgoing.destroy();
@@ -198,11 +214,12 @@ export class HubProxy {
     // The hub ends the watch of a slow reader, so held events are read at once and wait here.
     let delivered: Promise<unknown> = Promise.resolve();
     for await (const chunk of answer) {
+      if (this.#silenced.has(response)) continue;
       const passage = isWatch ? passageThrough(this.#eventGates, request) : undefined;
       delivered = Promise.all([delivered, passage]).then(() => response.write(chunk));
     }
     await delivered;
-    response.end();
+    if (!this.#silenced.has(response)) response.end();
   }
 }
 

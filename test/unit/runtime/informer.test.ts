@@ -59,6 +59,8 @@ async function setUp(options: { optional?: boolean } = {}) {
     await until(() => expect(health.length).toBeGreaterThan(reports));
     return call;
   };
+  const revision = async (version: number) =>
+    expect((await list(page(version, []))).query).toEqual({ limit: '1' });
   const backOff = async () => {
     await until(() => expect(runtime.clock.pending[0]).toBeLessThan(1600));
     runtime.clock.advance(1600);
@@ -67,7 +69,7 @@ async function setUp(options: { optional?: boolean } = {}) {
     await until(() => expect(changes).toEqual(expected));
     changes.length = 0;
   };
-  return { ...runtime, ...server, informer, health, list, watch, backOff, saw };
+  return { ...runtime, ...server, informer, health, list, watch, revision, backOff, saw };
 }
 
 async function watching(items = [item('a', 1)]) {
@@ -137,9 +139,10 @@ describe('listing', () => {
 
 describe('watching', () => {
   test('a bookmark moves the version and tells nobody; HTTP 410 leads to a list', async () => {
-    const { stream, next, list, watch, saw } = await watching();
+    const { stream, next, list, watch, revision, saw } = await watching();
     send(stream, 'BOOKMARK', { metadata: { resourceVersion: '15' } });
     stream.response.end();
+    await revision(15);
     const resumed = await next();
     expect(resumed.query.resourceVersion).toBe('15');
     resumed.fail(410);
@@ -149,15 +152,16 @@ describe('watching', () => {
   });
 
   test('a watch that closes empty at once is a failure', async () => {
-    const { stream, backOff, watch, health } = await watching();
+    const { stream, backOff, watch, revision, health } = await watching();
     stream.response.end();
     await backOff();
+    await revision(10);
     await watch(10);
     expect(health).toEqual([undefined, 'the watch closed at once', undefined]);
   });
 
   test.each(['silent', 'broken'])('a %s watch resumes from its last event', async (fate) => {
-    const { stream, clock, watch, saw } = await watching();
+    const { stream, clock, watch, revision, saw } = await watching();
     clock.advance(60_000);
     send(stream, 'MODIFIED', item('a', 11));
     await saw('~a@11');
@@ -165,7 +169,47 @@ describe('watching', () => {
     expect(clock.pending).toEqual([1]);
     if (fate === 'silent') clock.advance(1);
     else stream.response.destroy();
+    await revision(11);
     await watch(11);
+  });
+
+  test('a watch that ends on time resumes with no other request', async () => {
+    const { stream, clock, watch, saw } = await watching();
+    const seconds = Number(stream.query.timeoutSeconds);
+    for (let passed = 0, version = 11; passed < seconds; passed += 60, version++) {
+      send(stream, 'MODIFIED', item('a', version));
+      await saw(`~a@${version}`);
+      clock.advance(1000 * Math.min(60, seconds - passed));
+    }
+    stream.response.end();
+    await watch(10 + Math.ceil(seconds / 60));
+  });
+
+  test('a revision that went back leads to a list, which also ends the lead of our own writes', async () => {
+    const { stream, clock, informer, list, watch, revision, saw, logs } = await watching([item('a', 9)]);
+    informer.record(item('b', 12));
+    clock.advance(1000);
+    stream.response.destroy();
+    await revision(5);
+    await list(page(5, [item('a', 3)]));
+    send(await watch(5), 'ADDED', item('b', 6, 'b2'));
+    await saw('+b@12', '~a@3', '-b@12', '+b2@6');
+    expect(logs).toMatchObject([{ resourceVersion: '10', revision: '5' }]);
+  });
+
+  test('a server that was away for long enough to be restored is listed again', async () => {
+    const { stream, clock, next, list, watch, revision, backOff, saw } = await watching();
+    clock.advance(1000);
+    stream.response.destroy();
+    await revision(10);
+    const opening = await next();
+    clock.advance(2000);
+    // The transport repeats a read whose connection was reset, but not a watch.
+    opening.response.destroy();
+    await backOff();
+    expect((await list(page(30, [item('a', 8)]))).query).toEqual({ limit: '500' });
+    await watch(30);
+    await saw('~a@8');
   });
 
   test('a line that is no event is reported, and a list gets past it', async () => {

@@ -104,3 +104,12 @@ test("stops at once on finding another holder, and leaves that holder's Lease al
   expect(times).toEqual({ led: 0, lost: 2000 });
   expect(server.lease!.spec).toEqual(OTHER);
 });
+
+test("a vacant Lease that a restore brings back does not cut its holder's time short", async () => {
+  const { clock, server, put, times } = setUp(OTHER);
+  put({ ...OTHER, renewTime: '1999-01-01T00:00:02.000000Z' });
+  await clock.advanceAsync(1000);
+  server.lease = { metadata: { resourceVersion: '1' }, spec: { ...OTHER, holderIdentity: '' } };
+  await clock.advanceAsync(20_000);
+  expect(times.led).toBeGreaterThanOrEqual(15_000);
+});
