@@ -7,7 +7,8 @@ function positive(text) {
   return Number(text);
 }
 
-const { seeds, from, rounds, lanes } = new Command('npm run chaos --')
+const { standalone, seeds, from, rounds, lanes } = new Command('npm run chaos --')
+  .option('--standalone', 'govern real members, and check what happens on them')
   .option('--seeds <count>', 'how many seeds to run', positive, 200)
   .option('--from <seed>', 'the first seed', positive, 1)
   .option('--rounds <count>', 'how many rounds of changes each seed makes', positive, 1)
@@ -17,6 +18,7 @@ const { seeds, from, rounds, lanes } = new Command('npm run chaos --')
 
 // With CI set, a missing PostgreSQL server is an error, and not a test that is left out.
 Object.assign(process.env, {
+  CHAOS_SUITE: standalone ? 'standalone' : 'hub',
   CHAOS_SEEDS: seeds,
   CHAOS_FROM: from,
   CHAOS_ROUNDS: rounds,

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../src/api/errors.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { startOperator } from '../../src/operator/operator.js';
-import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
+import { DEFAULT_OPTIONS, type OperatorOptions } from '../../src/operator/options.js';
 import { systemClock, type Clock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { sharedAbortController } from '../../src/runtime/signals.js';
@@ -24,11 +24,14 @@ const fastClock: Clock = {
 export interface OperatorSite {
   readonly hub: Hub;
   readonly proxy: HubProxy;
-  readonly databaseUrl: string;
+  readonly databaseUrl?: string;
   /** The built command on the real clock, in place of an operator in this process. */
   readonly asProcess: boolean;
   /** All shards start and stop together. */
   readonly shards: number;
+  /** These two are for an operator in this process. */
+  readonly clock?: Clock;
+  readonly options?: Partial<OperatorOptions>;
 }
 
 type Kill = () => Promise<unknown>;
@@ -87,19 +90,20 @@ export class SupervisedOperator {
   }
 
   async #startHere(shard: number, signal: AbortSignal): Promise<Kill> {
-    const { hub, proxy, databaseUrl, shards } = this.#site;
+    const { hub, proxy, databaseUrl, shards, clock = fastClock, options } = this.#site;
     const destination = { write: (line: string) => void this.logs.push(line.trimEnd()) };
     const operator = await startOperator(
       {
         connection: connectionFromToken({ server: proxy.url, token: hub.token }),
         log: createLogger({ level: 'debug', encoder: 'json', destination }),
-        clock: fastClock,
+        clock,
         signal,
       },
       {
         ...DEFAULT_OPTIONS,
         sharding: { shards, shard },
         history: { secretNamespace: 'unused', databaseUrl },
+        ...options,
       },
     );
     return () => operator.stop();
@@ -115,7 +119,11 @@ export class SupervisedOperator {
     });
     const operator = await startOperatorProcess({
       kubeconfigPath: hub.folder.write('chaos.kubeconfig', kubeconfig),
-      args: [`--database-url=${databaseUrl}`, `--shards=${shards}`, `--shard=${shard}`],
+      args: [
+        ...(databaseUrl ? [`--database-url=${databaseUrl}`] : []),
+        `--shards=${shards}`,
+        `--shard=${shard}`,
+      ],
       signal,
     });
     return async () => {
