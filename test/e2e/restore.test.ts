@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, PLACEMENT_BINDINGS, PLACEMENT_DECISIONS, POLICIES } from '../../src/api/resources.js';
+import { collectionPath } from '../../src/kube/paths.js';
 import { systemClock, type Clock } from '../../src/runtime/clock.js';
 import { SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
 import {
@@ -45,7 +46,10 @@ beforeEach(async () => {
   );
   world.logs.length = 0;
 });
-afterEach(() => scene.delete(POLICIES, 'kept'));
+afterEach(async () => {
+  await world.client.request({ method: 'DELETE', path: collectionPath(POLICIES, scene.namespace) });
+  await eventually(async () => expect(await world.client.list(POLICIES)).toEqual([]));
+});
 
 describe.each([false, true])('a restore with bumpRevision %s', (bumpRevision) => {
   test('is noticed, and the operator goes on from what the hub has now', async () => {

@@ -80,7 +80,7 @@ export function idleWrites(
   requests: readonly ApiRequest[],
 ): string[] {
   const isHeartbeat = ({ plural, subresource }: ApiRequest): boolean =>
-    server === 'hub' && (plural === 'leases' || (plural === 'synctargets' && subresource === 'status'));
+    server === 'hub' && plural === 'synctargets' && subresource === 'status';
   // A create that the member must refuse is rightly tried again.
   const isRefused = ({ verb, namespace, name }: ApiRequest): boolean =>
     server !== 'hub' &&
