@@ -17,6 +17,7 @@ import { MemberLink } from '../standalone/sync-target/member-link.js';
 import { HEARTBEAT_LEASE, REPORT_ANNOTATION } from '../standalone/sync-target/names.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from '../standalone/sync-target/probe.js';
 import { DEFAULT_HEARTBEAT_SECONDS, nameProblem } from '../standalone/sync-target/target.js';
+import { askForUndelivered } from '../standalone/undelivered/exchange.js';
 import { DEFAULT_OPTIONS } from './options.js';
 
 const RETRY_MS = 2000;
@@ -59,6 +60,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     member,
     providers,
     pruneDelayMs: options.pruneDelayMs,
+    undelivered: (signal) => askForUndelivered(hub, cluster, clock, signal),
     periodMs: () => periodMs,
     onChange: () => {
       if (link.observation?.state !== reportedState) pause?.abort();

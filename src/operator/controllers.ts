@@ -22,6 +22,11 @@ export interface RunningController {
   stop(): Promise<void>;
 }
 
+export type Controllers = Readonly<Record<string, RunningController>> & {
+  readonly roots: RootPolicyReconciler;
+  readonly replicas: ReplicatedPolicyController;
+};
+
 /** Plans each root and keeps its status, until it is stopped. */
 export function startRootPolicyReconciler(
   hub: ConnectedHub,
@@ -62,7 +67,7 @@ export function startControllers(
     automations,
   }: { readonly history: History; readonly automations: ReturnType<typeof watchAutomations> },
   options: OperatorOptions,
-): Readonly<Record<string, RunningController>> {
+): Controllers {
   if (options.reportCompliance) hub.metrics.reportCompliance();
   const roots = startRootPolicyReconciler(hub, options);
   const historyLeader: HistoryLeader = new HistoryLeader(hub, history, {

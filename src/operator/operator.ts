@@ -118,10 +118,8 @@ async function start(
 
   let controllers: [string, RunningController][] = [];
   const lead = (leading: ConnectedHub): void => {
-    controllers = Object.entries({
-      ...startControllers(leading, { history, automations }, options),
-      ...standalone?.(leading),
-    });
+    const core = startControllers(leading, { history, automations }, options);
+    controllers = Object.entries({ ...core, ...standalone?.(leading, core) });
   };
   const stepDown = (): Promise<unknown> =>
     Promise.all(controllers.map(([, controller]) => controller.stop()));

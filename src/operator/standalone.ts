@@ -1,10 +1,10 @@
 import type { InformerGroup } from '../runtime/informer-group.js';
-import type { RunningController } from './controllers.js';
+import type { Controllers, RunningController } from './controllers.js';
 import type { ConnectedHub } from './hub-connection.js';
 import type { OperatorOptions } from './options.js';
 
 /** For the leader to call, once the caches are whole. */
-type Start = (leading: ConnectedHub) => Readonly<Record<string, RunningController>>;
+type Start = (leading: ConnectedHub, core: Controllers) => Readonly<Record<string, RunningController>>;
 
 /** Adds the caches of standalone mode, whose code is loaded only where it is on. It is shard 0's work. */
 export async function watchStandalone(
@@ -13,18 +13,29 @@ export async function watchStandalone(
   { standalone, templates }: OperatorOptions,
 ): Promise<Start | undefined> {
   if (!standalone || !cache.ownsHubWork) return undefined;
-  const [{ Scheduler, watchScheduling }, { SyncTargetController, watchSyncTargets }, { builtInProviders }] =
-    await Promise.all([
-      import('../standalone/scheduler/scheduler.js'),
-      import('../standalone/sync-target/controller.js'),
-      import('../standalone/providers/built-in.js'),
-    ]);
+  const [
+    { Scheduler, watchScheduling },
+    { SyncTargetController, watchSyncTargets },
+    { builtInProviders },
+    { findUndelivered },
+  ] = await Promise.all([
+    import('../standalone/scheduler/scheduler.js'),
+    import('../standalone/sync-target/controller.js'),
+    import('../standalone/providers/built-in.js'),
+    import('../standalone/undelivered/find.js'),
+  ]);
   const { namespace, pruneDelayMs } = standalone;
   const scheduling = watchScheduling(client, informers);
   const targets = watchSyncTargets(client, informers, namespace);
   const providers = [...(standalone.providers ?? []), ...builtInProviders(templates)];
-  return (leading) => ({
+  return (leading, { roots, replicas }) => ({
     scheduler: new Scheduler(leading, scheduling),
-    syncTargets: new SyncTargetController(leading, targets, { namespace, providers, pruneDelayMs }),
+    syncTargets: new SyncTargetController(leading, targets, {
+      namespace,
+      providers,
+      pruneDelayMs,
+      undelivered: (cluster) =>
+        findUndelivered(cache, { plans: roots.plans, isBehind: (key) => replicas.isBehind(key) }, cluster),
+    }),
   });
 }

@@ -116,6 +116,11 @@ export class ReplicatedPolicyController {
     return this.#controller.queue.busy || this.#pacer.footprint > 0;
   }
 
+  /** Whether a change has yet to reach this replica, because it is queued or its write has failed. */
+  isBehind(key: string): boolean {
+    return this.#changedAt.has(key) || this.#stalled.has(key) || this.#controller.queue.isRetrying(key);
+  }
+
   /** Brings history ids up to date, and renders nothing. That is no edit, and so goes behind any that is. */
   rebuild(replicaKeys: readonly string[] | 'all'): void {
     for (const key of replicaKeys === 'all' ? this.#path.renders.keys() : replicaKeys)

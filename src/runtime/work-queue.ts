@@ -102,6 +102,11 @@ export class WorkQueue {
     return failures + 1;
   }
 
+  /** Whether the key's last pass failed. */
+  isRetrying(key: string): boolean {
+    return this.#failures.has(key);
+  }
+
   forget(key: string): void {
     this.#failures.delete(key);
   }

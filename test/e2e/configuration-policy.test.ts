@@ -180,7 +180,7 @@ test('a recreation that a finalizer holds up does not make the object ours', asy
   expect([(await read('slow'))?.data, policy.owned]).toEqual([{ k: 'v' }, []]);
 });
 
-test('pruning waits out errors and a cache that lags, and takes only what was created', async () => {
+test('an object is given up only if it was created, and not on an error or a cache that lags', async () => {
   await put(map('theirs'));
   const [ours, theirs] = [entry('musthave', map('ours', {}, {})), entry('musthave', map('theirs'))];
   const policy = new Subject({
@@ -201,15 +201,13 @@ test('pruning waits out errors and a cache that lags, and takes only what was cr
     /^template-error; Failed to create policy template: /,
   );
   policy.edit({ severity: 'low', namespaceSelector: { include: ['a'] }, ...listing(ours) });
-  await policy.run({ isCurrent: async () => false });
   const down = () => Promise.reject(new ConnectionError('down'));
-  await expect(policy.run({ through: () => ({ live: { get: down, list: down } }) })).rejects.toThrow('down');
-  expect(policy.owned).toEqual(owned);
-  expect(await read('ours', 'b')).toBeDefined();
+  const reads = { get: down, list: down };
+  await expect(policy.run({ through: () => ({ live: reads, watched: reads }) })).rejects.toThrow('down');
+  expect([policy.owned, policy.released]).toEqual([owned, []]);
 
   await policy.run();
-  expect([await read('ours', 'b'), policy.owned]).toEqual([undefined, owned.slice(0, 1)]);
-  expect(await read('theirs')).toBeDefined();
+  expect([policy.owned, policy.released]).toEqual([owned.slice(0, 1), owned.slice(1)]);
 });
 
 test('a verdict stands for its interval, and an unknown kind is tried again', async () => {

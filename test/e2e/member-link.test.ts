@@ -15,7 +15,7 @@ import {
   SERVICE_ACCOUNTS,
   SYNC_TARGETS,
 } from '../../src/api/resources.js';
-import { MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { LABELS, MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { isAllowed } from '../../src/kube/access.js';
 import { bearerCredentials, connectionFromToken } from '../../src/kube/connection.js';
 import { startAgent, type Agent } from '../../src/operator/agent.js';
@@ -34,7 +34,7 @@ import {
   parseStoredKubeconfig,
 } from '../../src/standalone/sync-target/stored-kubeconfig.js';
 import { binding, definition, manifest, policy, templates } from '../support/objects.js';
-import { HubProxy } from '../support/proxy.js';
+import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
 /** The shortest that an API server grants. */
@@ -91,6 +91,16 @@ async function refuse(server: Hub, name: string, token: string): Promise<void> {
       client.createAt(SERVICE_ACCOUNTS, { ...account, subresource: 'token' }, { spec: {} }),
     ).rejects.toThrow('old token'),
   ).finally(() => client.close());
+}
+
+function enforcing(template: string, name: string, value: string) {
+  const metadata = { namespace: 'default', name };
+  const objectDefinition = { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { value } };
+  const spec = {
+    pruneObjectBehavior: 'DeleteAll',
+    'object-templates': [{ complianceType: 'musthave', objectDefinition }],
+  };
+  return { remediationAction: 'enforce', ...templates(definition(spec, template)) };
 }
 
 /** One member is joined in both modes, under two names. Each reaches it through a proxy of its own. */
@@ -186,17 +196,19 @@ class Joined {
   /** Enforces a ConfigMap that has this value. */
   async place(suffix: string, value: string): Promise<string> {
     const name = `${this.name}-${suffix}`;
-    const metadata = { namespace: 'default', name };
-    const objectDefinition = { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { value } };
-    const spec = {
-      pruneObjectBehavior: 'DeleteAll',
-      'object-templates': [{ complianceType: 'musthave', objectDefinition }],
-    };
-    await scene.create(
-      policy(name, { remediationAction: 'enforce', ...templates(definition(spec, name)) }),
-      binding(name, this.name, [name]),
-    );
+    await scene.create(policy(name, enforcing(name, name, value)), binding(name, this.name, [name]));
     return name;
+  }
+
+  /** Waits until the records say which template keeps this ConfigMap from being pruned. */
+  isHeld(name: string, holder: string): Promise<void> {
+    return eventually(async () => {
+      const maps = await member.client.list(CONFIG_MAPS, {
+        labelSelector: `${LABELS.inventory}=${this.name}`,
+      });
+      const released = maps.flatMap(({ data }) => JSON.parse(data['record.json']).released ?? []);
+      expect(released.find(({ object }) => object.name === name)?.heldBy).toBe(holder);
+    });
   }
 
   replica(root: string): Promise<JsonObject | undefined> {
@@ -307,6 +319,46 @@ describe.each(BOTH)('a member without the ClusterClaim API, in $name mode', (joi
   it('keeps its claims when it joins again', async () => {
     await joined.join();
     await joined.hasClaims({ region: 'south' });
+  });
+});
+
+describe.each(BOTH)('an object that an undelivered policy names, in $name mode', (joined) => {
+  const uidOf = async (name: string) => stringAt(await configMap(name), 'metadata', 'uid');
+
+  it('stays while a renamed policy waits for its rollout', async () => {
+    const old = await joined.place('old', 'old');
+    await holds(old, 'old');
+    const [uid, renamed] = [await uidOf(old), `${joined.name}-renamed`];
+    const requiring = (value: string) => ({ annotations: { 'policy-propagator.io/require-rollout': value } });
+    await scene.create(
+      policy(renamed, enforcing(renamed, old, 'new'), requiring('true')),
+      binding(renamed, joined.name, [renamed]),
+    );
+    await scene.delete(POLICIES, old);
+    await joined.isHeld(old, `${scene.replicaName(renamed)}/(undelivered)`);
+
+    await scene.patch(POLICIES, renamed, { metadata: requiring('false') });
+    await holds(old, 'new');
+    expect(await uidOf(old)).toBe(uid);
+    await scene.delete(POLICIES, renamed);
+    await holds(old, undefined);
+  });
+
+  it('stays while the hub refuses the replica of the policy that it has moved to', async () => {
+    const [from, to] = [await joined.place('from', 'from'), await joined.place('to', 'to')];
+    await Promise.all([holds(from, 'from'), holds(to, 'to')]);
+    const uid = await uidOf(from);
+    const lift = world.proxy.fail(
+      (request) => isWrite(request) && request.name === scene.replicaName(to) && !request.subresource,
+    );
+    await scene.patch(POLICIES, to, { spec: enforcing(to, from, 'moved') });
+    await scene.delete(POLICIES, from);
+    await joined.isHeld(from, `${scene.replicaName(to)}/(undelivered)`);
+
+    lift();
+    await holds(from, 'moved');
+    await holds(to, undefined);
+    expect(await uidOf(from)).toBe(uid);
   });
 });
 

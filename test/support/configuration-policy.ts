@@ -38,6 +38,8 @@ export class Subject {
   generation = 1;
   state?: JsonObject;
   owned: readonly OwnedObject[] = [];
+  /** Every object that an evaluation has given up. */
+  readonly released: OwnedObject[] = [];
   againAfterMs?: number;
 
   constructor(
@@ -81,6 +83,7 @@ export class Subject {
       })
       .finally(() => member.commit());
     remember(verdict);
+    this.released.push(...(verdict.released ?? []));
     this.againAfterMs = verdict.againAfterMs;
     return verdict.reports.map(({ message }) => message);
   }

@@ -5,6 +5,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/informer-group.js';
 import type { Informer } from '../../runtime/informer.js';
+import { openQuestionIn } from '../undelivered/exchange.js';
 import {
   HEARTBEAT_LEASE,
   KEPT_CLAIMS_ANNOTATION,
@@ -30,6 +31,8 @@ export interface HeartbeatLease extends ObjectVersion {
   readonly seconds: number | undefined;
   readonly report: string | undefined;
   readonly keptClaims: string | undefined;
+  /** The id under which the agent has asked for undelivered policies, until it has its answer. */
+  readonly question: string | undefined;
 }
 
 export interface SyncTargetCache {
@@ -61,6 +64,7 @@ export function parseLease(object: JsonObject): HeartbeatLease {
     seconds: typeof seconds === 'number' ? seconds : undefined,
     report: stringAt(object, 'metadata', 'annotations', REPORT_ANNOTATION),
     keptClaims: stringAt(object, 'metadata', 'annotations', KEPT_CLAIMS_ANNOTATION),
+    question: openQuestionIn(object),
   };
 }
 

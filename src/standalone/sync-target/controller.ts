@@ -1,14 +1,16 @@
 import { conditionsOf } from '../../api/conditions.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
-import { versionOf } from '../../api/object.js';
+import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import { answerQuestion } from '../undelivered/exchange.js';
 import { keepLease } from './agent-heartbeat.js';
 import { parseOwned, type SyncTargetCache } from './cache.js';
 import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';
 import { Members, type SyncTargetOptions } from './members.js';
+import { HEARTBEAT_LEASE } from './names.js';
 import type { Observation } from './observation.js';
 import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
 import { mergePatch, targetStatus } from './status.js';
@@ -26,6 +28,7 @@ const isEmpty = (patch: JsonObject): boolean => Object.keys(patch).length === 0;
 export class SyncTargetController {
   readonly #hub: HubContext;
   readonly #cache: SyncTargetCache;
+  readonly #options: SyncTargetOptions;
   readonly #members: Members;
   readonly #controller: Controller;
   readonly #subscriptions: readonly (() => void)[];
@@ -33,6 +36,7 @@ export class SyncTargetController {
   constructor(hub: HubContext, cache: SyncTargetCache, options: SyncTargetOptions) {
     this.#hub = hub;
     this.#cache = cache;
+    this.#options = options;
     this.#controller = new Controller(hub.runtime, {
       name: 'sync-target',
       concurrency: CONCURRENCY,
@@ -94,7 +98,7 @@ export class SyncTargetController {
     // Each goes ahead whether or not another fails.
     const writes = await Promise.allSettled([
       this.#members.silenceUnlessReady(name, observed, signal),
-      target.mode === 'Agent' ? keepLease(this.#hub, this.#cache, target, signal) : undefined,
+      target.mode === 'Agent' ? this.#serveAgent(target, signal) : undefined,
       this.#keepCluster({ target, namespaceUid: holdings.namespace.uid, observation, now }, signal).then(
         () => observation && this.#report(target, observation, signal),
       ),
@@ -104,6 +108,15 @@ export class SyncTargetController {
     const untilDrainMs = (target.evictAfter ?? now) - now;
     const waitMs = Math.min(this.#members.nextLookMs(target), untilDrainMs > 0 ? untilDrainMs : Infinity);
     return waitMs === Infinity ? DONE : requeueAfter(waitMs);
+  }
+
+  async #serveAgent(target: SyncTarget, signal: AbortSignal): Promise<void> {
+    const { leases } = this.#cache;
+    await keepLease(this.#hub, this.#cache, target, signal);
+    const id = leases.store.get(keyOf({ namespace: target.name, name: HEARTBEAT_LEASE }))?.question;
+    if (id === undefined) return;
+    const policies = this.#options.undelivered(target.name);
+    leases.record(await answerQuestion(this.#hub.client, target.name, { id, policies }, signal));
   }
 
   /** The caches are believed only when they show that all is in place. */

@@ -2,6 +2,7 @@ import { messageOf } from '../../api/errors.js';
 import { keyOf } from '../../api/object.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Provider } from '../providers/provider.js';
+import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/silence.js';
 import { AgentHeartbeat } from './agent-heartbeat.js';
 import type { SyncTargetCache } from './cache.js';
@@ -16,6 +17,7 @@ export interface SyncTargetOptions {
   readonly namespace: string;
   readonly providers: readonly Provider[];
   readonly pruneDelayMs?: number;
+  readonly undelivered: (cluster: string) => readonly UndeliveredPolicy[];
 }
 
 /** What is known of each member, and the sessions behind that. Calls for one name must not overlap. */
@@ -86,7 +88,7 @@ export class Members {
 
   async #observePushed(target: SyncTarget): Promise<Observation | undefined> {
     const { name, secretName = '' } = target;
-    const { namespace, providers, pruneDelayMs } = this.#options;
+    const { namespace, ...syncing } = this.#options;
     const secretKey = keyOf({ namespace, name: secretName });
     const secret = this.#cache.secrets.store.get(secretKey);
     if (!secret?.kubeconfig) {
@@ -107,7 +109,7 @@ export class Members {
     const onChange = (): void => this.#onChange(name);
     this.#sessions.set(
       name,
-      new PushSession(this.#hub, { target, secret, kubeconfig, providers, pruneDelayMs, onChange }),
+      new PushSession(this.#hub, { ...syncing, target, secret, kubeconfig, onChange }),
     );
     return undefined;
   }

@@ -3,6 +3,7 @@ import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
 import type { Provider } from '../providers/provider.js';
+import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/silence.js';
 import { dueRenewal, requestToken } from './account-token.js';
 import type { KubeconfigSecret } from './cache.js';
@@ -19,6 +20,7 @@ interface PushSessionOptions {
   readonly kubeconfig: StoredKubeconfig;
   readonly providers: readonly Provider[];
   readonly pruneDelayMs?: number;
+  readonly undelivered: (cluster: string) => readonly UndeliveredPolicy[];
   readonly onChange: () => void;
 }
 
@@ -32,7 +34,7 @@ export class PushSession {
   #kubeconfig: StoredKubeconfig;
 
   constructor(hub: HubContext, options: PushSessionOptions) {
-    const { target, secret, kubeconfig, providers, pruneDelayMs, onChange } = options;
+    const { target, secret, kubeconfig, providers, pruneDelayMs, undelivered, onChange } = options;
     const { client } = hub;
     const { clock, log, metrics } = hub.runtime;
     const cluster = target.name;
@@ -52,6 +54,7 @@ export class PushSession {
       member: this.#member,
       providers,
       pruneDelayMs,
+      undelivered: () => Promise.resolve(undelivered(cluster)),
       periodMs: () => this.#target.heartbeatSeconds * 1000,
       onChange,
       afterProbe: ({ state }, signal) =>

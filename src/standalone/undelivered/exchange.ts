@@ -44,12 +44,18 @@ export function openQuestionIn(lease: JsonObject): string | undefined {
   return id !== undefined && id.length <= 64 && answerIn(lease)?.id !== id ? id : undefined;
 }
 
-/** The patch for the Lease. Where the wants do not fit, each policy counts as wanting anything. */
-export function answerPatch(id: string, policies: readonly UndeliveredPolicy[]): JsonObject {
+/** The operator's side. Where the wants do not fit, each policy counts as wanting anything. */
+export function answerQuestion(
+  hub: KubeClient,
+  cluster: string,
+  { id, policies }: { readonly id: string; readonly policies: readonly UndeliveredPolicy[] },
+  signal: AbortSignal,
+): Promise<JsonObject> {
   const whole = JSON.stringify({ id, policies });
   const vague = policies.map(({ replica }) => ({ replica, wants: [{ isCertain: false }] }));
   const answer = whole.length <= MAX_ANSWER_LENGTH ? whole : JSON.stringify({ id, policies: vague });
-  return { metadata: { annotations: { [ANSWER_ANNOTATION]: answer } } };
+  const patch = { metadata: { annotations: { [ANSWER_ANNOTATION]: answer } } };
+  return hub.patch(LEASES, { namespace: cluster, name: HEARTBEAT_LEASE }, patch, { signal });
 }
 
 /** The agent's side. It may only patch its Lease, so it reads with an empty patch. */

@@ -9,18 +9,28 @@ import { wantsByText } from '../providers/configuration-policy/possible-wants.js
 import type { Want } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 
+/** How far the hub has come in writing replicas. */
+export interface Deliveries {
+  readonly plans: Plans;
+  readonly isBehind: (replicaKey: string) => boolean;
+}
+
 /**
  * The policies that are placed on a cluster and that it has yet to get as they now stand, because a rollout holds
  * them or the hub is still writing. What they name is wanted, although no replica on the cluster says so.
  */
-export function findUndelivered(cache: HubCache, plans: Plans, cluster: string): UndeliveredPolicy[] {
+export function findUndelivered(
+  cache: HubCache,
+  deliveries: Deliveries,
+  cluster: string,
+): UndeliveredPolicy[] {
   return [...cache.namespaces.store.keys()]
     .filter((namespace) => !cache.isClusterNamespace(namespace))
     .flatMap((namespace) => [...cache.policies.store.keysBy('namespace', namespace)])
     .flatMap((key) => cache.root(key) ?? [])
     .filter((root) => {
-      const delivery = deliveryOf(root, cluster, cache, plans);
-      return delivery === 'missing' || (delivery === 'present' && mayBeHeld(root, cache));
+      const delivery = deliveryOf(root, cluster, cache, deliveries);
+      return delivery === 'behind' || (delivery === 'present' && mayBeHeld(root, cache));
     })
     .map((root) => ({ replica: replicaNameOf(root), wants: wantsOf(root, cluster) }));
 }
@@ -30,14 +40,15 @@ function deliveryOf(
   root: UnlabelledPolicy,
   cluster: string,
   cache: HubCache,
-  plans: Plans,
-): 'unplaced' | 'missing' | 'present' {
+  { plans, isBehind }: Deliveries,
+): 'unplaced' | 'behind' | 'present' {
   if (cache.owns(root)) {
     if (!plans.planOf(keyOf(root))?.placement.targets.has(cluster)) return 'unplaced';
-    return cache.policies.store.has(replicaKeyOf(root, cluster)) ? 'present' : 'missing';
+    const key = replicaKeyOf(root, cluster);
+    return cache.policies.store.has(key) && !isBehind(key) ? 'present' : 'behind';
   }
   const row = root.status?.status?.find(({ clustername }) => clustername === cluster);
-  return !row ? 'unplaced' : row.compliant ? 'present' : 'missing';
+  return !row ? 'unplaced' : row.compliant ? 'present' : 'behind';
 }
 
 function mayBeHeld(root: UnlabelledPolicy, cache: HubCache): boolean {
