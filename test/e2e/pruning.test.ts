@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CONFIG_MAPS, CRDS, LEASES, NAMESPACES, POLICIES } from '../../src/api/resources.js';
 import { ANNOTATIONS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
@@ -32,8 +33,8 @@ const wanting = (name, objects, spec = {}) =>
     name,
   );
 
-async function setUp() {
-  const world = await startSyncer(server, { pruneDelayMs: DELAY_MS });
+async function setUp(options = {}) {
+  const world = await startSyncer(server, { pruneDelayMs: DELAY_MS, ...options });
   const { scene, cluster, clock, deliver, says, records, member } = world;
   const map = (name, namespace = cluster) => ({
     apiVersion: 'v1',
@@ -299,6 +300,26 @@ test('a restart neither cuts the delay short nor begins it again', async () => {
   expect(await uidOf('late')).toBeDefined();
   clock.skip(DELAY_MS / 2);
   await lacks('late');
+});
+
+test('an inventory that commit a9a7e53 wrote still says what its policy created', async () => {
+  const world = await setUp({ cluster: 'east' });
+  const { scene, deliver, says, restart, keeping, writesTo, isPruned, uidOf, outlastDelay } = world;
+  const stored = readFileSync(new URL('../fixtures/inventory-version-1.json', import.meta.url), 'utf8');
+  const { membership, owned } = JSON.parse(JSON.parse(stored).data['record.json']);
+  await outlastDelay();
+  await restart(async () => {
+    await scene.create(manifest(CONFIG_MAPS, 'made', { data: { a: 'b' } }));
+    const { metadata } = await server.client.get(NAMESPACES, { name: 'east' });
+    const here = stored.replaceAll(membership, metadata.uid).replaceAll(owned[0].uid, await uidOf('made'));
+    await server.client.create(CONFIG_MAPS, JSON.parse(here));
+    await deliver('ns.p', templates(keeping('made')));
+  });
+  await says('ns.p', /found as specified/);
+  await outlastDelay();
+  expect([writesTo('made'), await uidOf('made')]).toEqual([0, expect.any(String)]);
+  await scene.delete(POLICIES, 'ns.p');
+  await isPruned('made');
 });
 
 test('switching pruning off calls off what is waiting', async () => {

@@ -59,7 +59,10 @@ export class Pruner {
     const waits = [await this.#deleter.dropGone(member), await this.#settle(member, signal)];
     await inventory.released.save(signal);
     const waitMs = Math.min(...waits);
-    return inventory.released.size === 0 || waitMs === Infinity ? DONE : requeueAfter(waitMs);
+    if (inventory.released.size === 0 || waitMs === Infinity) return DONE;
+    // The time that the pass took is part of each delay.
+    const elapsedMs = options.runtime.clock.monotonic() - this.#lastPassAt;
+    return requeueAfter(Math.max(waitMs - elapsedMs, Math.min(waitMs, LEAST_GAP_MS)));
   }
 
   /** Decides on each object that may be pruned, and resolves to the time until the next decision. */
