@@ -10,6 +10,7 @@ import {
 import { LABELS } from '../../src/api/well-known.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import { binding, namespace, policy, selecting } from '../support/objects.js';
+import { isWrite } from '../support/proxy.js';
 import { expectStatus, row } from '../support/status.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
@@ -196,7 +197,7 @@ describe('across a restart', () => {
     await eventually(() => expect(world.proxy.count(replayed)).toBe(names.length));
     const order = world.proxy.requests
       .slice(mark)
-      .filter((request) => [s.a, backlog.a].includes(request.namespace));
+      .filter((request) => isWrite(request) && [s.a, backlog.a].includes(request.namespace));
     expect(order.map(({ verb }) => verb)).toEqual(['delete', ...names.slice(1).map(() => 'create')]);
   });
 });

@@ -51,8 +51,9 @@ test('a long message is cut between characters', () => {
 });
 
 test('a refusal is text, silence is an error, and neither quotes a secret', () => {
-  expect(refusalText(new ApiError(403, '', 'no hunter22'), ['hunter22'])).toBe('no [redacted]');
-  for (const status of [401, 429, 500, 503])
+  for (const status of [403, 500, 503])
+    expect(refusalText(new ApiError(status, '', 'no hunter22'), ['hunter22'])).toBe('no [redacted]');
+  for (const status of [410, 429])
     expect(() => refusalText(new ApiError(status, '', 'no hunter22'), ['hunter22'])).toThrow('no [redacted]');
   expect(() => refusalText(new ConnectionError('down'))).toThrow('down');
 });

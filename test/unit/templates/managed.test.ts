@@ -112,8 +112,8 @@ describe('an object definition', () => {
 
   it.each([
     [new ApiError(403, 'Forbidden', 'no'), /^failed/],
-    [new ApiError(401, 'Unauthorized', 'no'), /^transient/],
-    [new ApiError(503, 'ServiceUnavailable', 'no'), /^transient/],
+    [new ApiError(503, 'ServiceUnavailable', 'no'), /^failed/],
+    [new ApiError(429, 'TooManyRequests', 'no'), /^transient/],
     [new ConnectionError('no'), /^transient/],
   ])('asks once, and tells a refusal from an outage: %o', async (error, outcome) => {
     const get = vi.fn(() => Promise.reject(error));
