@@ -28,7 +28,7 @@ function definitionOf(catalog: Catalog, { name, prune, lookup, entries }: Templa
   const condition = lookup.endsWith('required')
     ? `fromConfigMap "${catalog.namespace}" "${SWITCH}" "on"`
     : `lookup "v1" "ConfigMap" "${catalog.namespace}" "${SWITCH}"`;
-  const raw = `${open} if (${condition}) ${close}\n${stringify(list)}${open} else ${close}\n[]\n${open} end ${close}\n`;
+  const raw = `${open} if (${condition}) ${close}\n${stringify(list, { version: '1.1' })}${open} else ${close}\n[]\n${open} end ${close}\n`;
   return definition({ pruneObjectBehavior: prune, 'object-templates-raw': raw }, name);
 }
 

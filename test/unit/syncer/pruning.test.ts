@@ -113,6 +113,16 @@ test.each([
     'holder',
   ],
   ['templated metadata', { 'object-templates': [entry('{{ x | toLiteral }}')] }, 'holder'],
+  [
+    'a name that YAML made a boolean',
+    { 'object-templates': [entry({ namespace: 'web', name: false })] },
+    'holder',
+  ],
+  [
+    'a namespace that YAML made a number',
+    { 'object-templates': [entry({ namespace: 7, name: 'app' })] },
+    'holder',
+  ],
   ['a search', { 'object-templates': [entry({ namespace: 'web' })] }, 'nothing'],
   ['a selector', { 'object-templates': [entry({ namespace: 'web' }, { objectSelector: {} })] }, 'holder'],
   [

@@ -15,8 +15,9 @@ const MAX_RAW_WANTS = 10_000;
 /** The namespaces of an entry that states none: those that are selected, or `undefined` where they are unknown. */
 export type DefaultNamespaces = readonly (string | undefined)[];
 
-/** `undefined` for text that only a template or a key could fill in. */
-function literalOf(text: string): string | undefined {
+/** `undefined` for text that only a template or a key could fill in, and for a name that YAML took for another type. */
+function literalOf(text: Json): string | undefined {
+  if (typeof text !== 'string') return undefined;
   return ['{{', '<<', MARKER_PREFIX].some((mark) => text.includes(mark)) ? undefined : text.trim();
 }
 
@@ -27,13 +28,13 @@ export function possibleWantsOfEntry(entry: Json, defaults: DefaultNamespaces): 
   return Object.values(entry).flatMap((definition): Want[] => {
     const kind = stringAt(definition, 'kind');
     if (kind && stringAt(definition, 'metadata')) return [{ kind: literalOf(kind), isCertain: false }];
-    const [name, namespace] = ['name', 'namespace'].map((field) => stringAt(definition, 'metadata', field));
-    const isSearch = !name && !entry.objectSelector;
-    if (isSearch || (kind === undefined && !name)) return [];
-    return (namespace ? [literalOf(namespace)] : defaults).map((where) => ({
+    const name = valueAt(definition, 'metadata', 'name') ?? '';
+    const namespace = valueAt(definition, 'metadata', 'namespace') ?? '';
+    if (name === '' && (!entry.objectSelector || kind === undefined)) return [];
+    return (namespace === '' ? defaults : [literalOf(namespace)]).map((where) => ({
       kind: kind ? literalOf(kind) : undefined,
       namespace: where,
-      name: name ? literalOf(name) : undefined,
+      name: name === '' ? undefined : literalOf(name),
       isCertain: false,
     }));
   });
