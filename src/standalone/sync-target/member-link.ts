@@ -1,5 +1,6 @@
 import { messageOf } from '../../api/errors.js';
 import { sleep } from '../../runtime/clock.js';
+import type { Logger } from '../../runtime/logger.js';
 import { isAborted, sharedAbortController, withChildAbort } from '../../runtime/signals.js';
 import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
@@ -27,6 +28,7 @@ interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
 export class MemberLink {
   readonly #options: MemberLinkOptions;
   readonly #abort = sharedAbortController();
+  readonly #log: Logger;
   readonly #tasks: Tasks;
   readonly #claims = new MemberClaims();
   #syncer: Syncer | undefined;
@@ -38,7 +40,8 @@ export class MemberLink {
 
   constructor(options: MemberLinkOptions) {
     this.#options = options;
-    this.#tasks = new Tasks(options.runtime.log);
+    this.#log = options.runtime.log.child({ cluster: options.cluster });
+    this.#tasks = new Tasks(this.#log);
     this.#tasks.add(this.#run(this.#abort.signal));
   }
 
@@ -74,7 +77,7 @@ export class MemberLink {
     while (!signal.aborted) {
       await this.#beat(signal).catch((error: unknown) => {
         if (!isAborted(signal))
-          runtime.log.warn({ error: messageOf(error) }, 'A heartbeat failed, and will be retried');
+          this.#log.warn({ error: messageOf(error) }, 'A heartbeat failed, and will be retried');
       });
       await withChildAbort(signal, (pause) => {
         this.#pause = pause;
@@ -85,7 +88,7 @@ export class MemberLink {
 
   async #beat(signal: AbortSignal): Promise<void> {
     const { runtime, member, onChange, afterProbe } = this.#options;
-    const { clock, log } = runtime;
+    const { clock } = runtime;
     let report = await probe(member, clock, signal);
     // One lost request is no reason to drop every cache.
     if (report.state !== 'Ready' && this.#syncer) {
@@ -104,7 +107,7 @@ export class MemberLink {
     }
     signal.throwIfAborted();
     if (report.state !== this.#report?.state)
-      log[report.state === 'Ready' ? 'info' : 'warn']({ state: report.state }, report.message);
+      this.#log[report.state === 'Ready' ? 'info' : 'warn']({ state: report.state }, report.message);
     this.#report = report;
     onChange();
     await afterProbe?.(report, signal);
@@ -119,7 +122,7 @@ export class MemberLink {
       this.#claims.setReported(this.#facts);
     } catch (error) {
       if (!signal.aborted)
-        runtime.log.warn({ error: messageOf(error) }, "Cannot read the member's nodes and claims");
+        this.#log.warn({ error: messageOf(error) }, "Cannot read the member's nodes and claims");
     }
   }
 

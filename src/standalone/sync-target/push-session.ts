@@ -48,7 +48,7 @@ export class PushSession {
     this.#member = new KubeClient(connection, { mayWrite: () => client.mayWrite });
     this.#link = new MemberLink({
       // Without the hub's `outages`, which say nothing about this server.
-      runtime: { clock, metrics, log: log.child({ cluster }) },
+      runtime: { clock, metrics, log },
       cluster,
       hub: client,
       member: this.#member,

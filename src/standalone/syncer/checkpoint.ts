@@ -99,7 +99,6 @@ export class Checkpoint {
 
   /** Resolves to the Lease as it then stands. */
   async #compareWithHub(signal: AbortSignal): Promise<JsonObject | undefined> {
-    const { cluster, runtime } = this.#options;
     const lease = await this.#read(signal);
     const count = numberAt(lease, COUNT_ANNOTATION);
     this.#restoredAt = Math.max(this.#restoredAt, numberAt(lease, RESTORED_ANNOTATION));
@@ -112,7 +111,7 @@ export class Checkpoint {
       throw new Error("the cluster's namespace on the hub has been deleted");
     this.#restoredAt = this.#count + 1;
     const written = await this.#write(lease, this.#restoredAt, signal);
-    runtime.log.warn({ cluster }, RESTORED);
+    this.#options.runtime.log.warn(RESTORED);
     this.#events.record({
       resource: LEASES,
       regarding: versionOf(written),

@@ -33,7 +33,7 @@ export function evaluationOf(
     secrets: [...typedSecretsOf(definition), ...replica.lookedUp],
     clusterClaims: claims && (() => claims.read(signal)),
     now: runtime.clock.now(),
-    log: runtime.log.child({ cluster, policy: replica.name, template: name }),
+    log: runtime.log.child({ policy: replica.name, template: name }),
     signal,
     isCurrent: () => hubHasReplica(options, replica, signal),
     remember: () => undefined,

@@ -26,7 +26,7 @@ export class Inventory {
   }
 
   async load(signal: AbortSignal): Promise<void> {
-    const { cluster, runtime } = this.#options;
+    const { runtime } = this.#options;
     for (const [name, text] of await listRecords(this.#options, signal)) {
       try {
         const record = parseRecord(text);
@@ -37,7 +37,7 @@ export class Inventory {
           this.#namesById.add(record.id, name);
         }
       } catch (error) {
-        const context = { cluster, configMap: name, error: messageOf(error) };
+        const context = { configMap: name, error: messageOf(error) };
         runtime.log.error(context, 'Ignoring an inventory record; nothing in it will be pruned');
       }
     }

@@ -46,18 +46,17 @@ export class Syncer {
   readonly #tasks: Tasks;
   #started = false;
 
-  constructor(options: SyncerOptions) {
-    const { runtime, hub: client, cluster: namespace, member, onApis } = options;
+  constructor(given: SyncerOptions) {
+    const runtime = { ...given.runtime, log: given.runtime.log.child({ cluster: given.cluster }) };
+    const options = { ...given, runtime };
+    const { hub: client, cluster: namespace, member, onApis } = options;
     this.#events = new EventRecorder(runtime, client);
-    this.#controller = new Controller(
-      { ...runtime, log: runtime.log.child({ cluster: namespace }) },
-      {
-        name: 'syncer',
-        concurrency: CONCURRENCY,
-        maxBackoffMs: MAX_RETRY_GAP_MS,
-        reconcile: (name, { signal }) => this.#reconcile(name, signal),
-      },
-    );
+    this.#controller = new Controller(runtime, {
+      name: 'syncer',
+      concurrency: CONCURRENCY,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (name, { signal }) => this.#reconcile(name, signal),
+    });
     this.#informers = new InformerGroup(runtime, () => false);
     const inNamespace = { client, namespace };
     this.#context = {

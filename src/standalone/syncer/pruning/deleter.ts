@@ -19,9 +19,8 @@ const SWEEP_MS = 600_000;
 /** Adds a key to the syncer's queue. */
 export type Queue = (key: string, delayMs?: number) => void;
 
-export function logFieldsOf(cluster: string, policy: string, object: OwnedObject): Record<string, string> {
+export function logFieldsOf(policy: string, object: OwnedObject): Record<string, string> {
   return {
-    cluster,
     policy,
     kind: object.kind,
     object: object.nameIsSensitive ? '[redacted]' : keyOf(object),
@@ -105,7 +104,7 @@ export class Deleter {
   async #deleteOne(entry: Released, member: Member): Promise<number> {
     const { inventory, options } = this.#context;
     const { object } = entry;
-    const fields = logFieldsOf(options.cluster, entry.replica, object);
+    const fields = logFieldsOf(entry.replica, object);
     try {
       const isGone = await deleteOwned(object, member);
       options.runtime.log.info(fields, 'Pruned an object');

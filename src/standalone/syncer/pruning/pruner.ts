@@ -170,7 +170,6 @@ export class Pruner {
     message: string,
     wantedBy?: string,
   ): void {
-    const { cluster, runtime } = this.#context.options;
-    runtime.log.info({ ...logFieldsOf(cluster, replica, object), wantedBy }, message);
+    this.#context.options.runtime.log.info({ ...logFieldsOf(replica, object), wantedBy }, message);
   }
 }
