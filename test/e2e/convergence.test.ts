@@ -464,6 +464,15 @@ describe('recreating', () => {
     await expectKept(await put(quota('3')), quota('-3'), /must be greater than or equal to 0/);
   });
 
+  test('a merge that is invalid is not blamed on an immutable field', async () => {
+    const env = (source: JsonObject) => deployment({ env: [{ name: 'A', ...source }] });
+    await put(env({ value: 'a' }));
+    const fromField = env({ valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } });
+    expect((await enforce(entry('musthave', fromField))).message).toMatch(
+      /cannot be updated, reason: .*valueFrom/,
+    );
+  });
+
   test('a definition that is only part of an object replaces none', async () => {
     const part = named('batch/v1', 'Job', {
       spec: { template: { spec: { containers: [{ name: 'main', image: 'x:2' }] } } },

@@ -167,6 +167,22 @@ test('an object that is undone at once gets at most 20 repairs in an hour, howev
   );
 });
 
+test.each([
+  ['as when two policies feed each other, is backed off', 2000, 39],
+  ['at a steady pace is always followed', 12_000, 300],
+])('an input that keeps changing %s', (_, gapMs, expected) => {
+  const log = new RepairLog();
+  let repairs = 0;
+  for (let now = 0; now < 3_600_000; now += gapMs) {
+    log.expire(now);
+    if (log.mustWait('key', `definition ${now}`, now)) continue;
+    log.noteRepaired('key', `definition ${now}`, now);
+    log.noteComplies('key', now);
+    repairs++;
+  }
+  expect(repairs).toBe(expected);
+});
+
 test('a repair that lasts a minute is never counted against the next', () => {
   const log = new RepairLog();
   for (let now = 0; now < 1_200_000; now += 60_000) {

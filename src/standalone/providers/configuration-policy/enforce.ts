@@ -17,6 +17,8 @@ const DELETION_CHECKS = 10;
 const PAUSE_MS = 1000;
 const RECREATE_ADVICE =
   'likely due to immutable fields not matching, you may set spec["object-templates"][].recreateOption to recreate the object, ';
+/** How the server words it when a field cannot change. Other refusals are of a value, perhaps one that the merge made. */
+const IMMUTABLE = /immutable|Forbidden:|(may not|cannot|can not|can't) (be )?(change|modif|update)/i;
 
 type Result = Outcome | 'stale';
 
@@ -32,7 +34,9 @@ export async function enforce(run: Run, target: Target, found: Outcome, remedy: 
     case 'recreate':
       return recreateIfAdmitted(run, target, found, remedy);
     case 'impossible': {
-      const advice = (await creationRefusal(run, target, remedy.object)) === undefined ? RECREATE_ADVICE : '';
+      const wouldHelp =
+        IMMUTABLE.test(remedy.refusal) && (await creationRefusal(run, target, remedy.object)) === undefined;
+      const advice = wouldHelp ? RECREATE_ADVICE : '';
       const message = `${objectText(target)} cannot be updated, ${advice}reason: \`${remedy.refusal}\``;
       return { ...found, result: updateError(message) };
     }

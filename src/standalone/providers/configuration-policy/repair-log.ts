@@ -6,9 +6,13 @@ const FREE_REPAIRS = 5;
 const LASTING_MS = 60_000;
 const FIRST_WAIT_MS = 10_000;
 const LONGEST_WAIT_MS = 300_000;
+/** An input may change this often in quick succession. More is taken for policies that feed each other. */
+const FREE_CHANGES = 20;
 
 interface Series {
   count: number;
+  /** How many repairs in a row have followed a changed input, each soon after the last. */
+  changes: number;
   lastAt: number;
   /** A digest of the definition that the last repair followed. */
   definition: string;
@@ -32,9 +36,11 @@ export class RepairLog {
   /** Notes that the object needs repair, and returns whether that has to wait. */
   mustWait(key: string, definition: string, now: number): boolean {
     const series = this.#series.get(key);
+    if (!series) return false;
     // Following an input that has changed is no repeat. A template that gives a new value each time never complies.
-    if (!series || (series.hasComplied && series.definition !== definition)) {
-      this.#series.delete(key);
+    if (series.hasComplied && series.definition !== definition && series.changes < FREE_CHANGES) {
+      const changes = now - series.lastAt < FIRST_WAIT_MS ? series.changes + 1 : 0;
+      this.#series.set(key, { ...series, count: 0, changes, definition, violation: undefined });
       return false;
     }
     series.isUndone = true;
@@ -51,9 +57,10 @@ export class RepairLog {
 
   /** Returns the violation that stands all the same, if the object has been in a loop. */
   noteRepaired(key: string, definition: string, now: number): Condition | undefined {
-    const { count = 0, violation } = this.#series.get(key) ?? {};
+    const { count = 0, changes = 0, violation } = this.#series.get(key) ?? {};
     this.#series.set(key, {
       count: count + 1,
+      changes,
       lastAt: now,
       definition,
       hasComplied: false,
