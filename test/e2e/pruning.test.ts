@@ -197,6 +197,44 @@ test.each([
   await isPruned('data');
 });
 
+test('an entry with a mistyped kind holds the object of that name', async () => {
+  const { scene, map, enforce, deliver, says, uidOf, isPruned, outlastDelay } = await setUp();
+  await enforce('ns.old', templates(wanting('old', [map('data'), map('dropped')])));
+  const uid = await uidOf('data');
+  await deliver('ns.new', templates(wanting('new', [{ ...map('data'), kind: 'Configmap' }])));
+  await says('ns.new', /couldn't find mapping/);
+  await scene.delete(POLICIES, 'ns.old');
+  await isPruned('dropped');
+  await outlastDelay();
+  expect(await uidOf('data')).toBe(uid);
+});
+
+const on = (kind, name) => [{ apiVersion: POLICIES.apiVersion, kind, name, compliance: 'Compliant' }];
+test.each([
+  ['is deleted', ({ scene }) => scene.delete(POLICIES, 'ns.base')],
+  [
+    'gets a mistyped kind',
+    ({ edit, map }) => edit('ns.base', templates(wanting('base', [{ ...map('base'), kind: 'Configmap' }]))),
+  ],
+])('a dependency that %s holds its dependants back, and theirs, and prunes nothing', async (_, disturb) => {
+  const world = await setUp();
+  const { map, enforce, says, uidOf, outlastDelay } = world;
+  await enforce('ns.base', templates(wanting('base', [map('base')])));
+  const dependants = {
+    first: on('Policy', 'ns.base'),
+    second: on('ConfigurationPolicy', 'base'),
+    third: on('Policy', 'ns.first'),
+  };
+  for (const [name, dependencies] of Object.entries(dependants))
+    await enforce(`ns.${name}`, { dependencies, ...templates(wanting(name, [map(name)])) });
+  const uids = () => Promise.all(Object.keys(dependants).map((name) => uidOf(name)));
+  const before = await uids();
+  await disturb(world);
+  for (const name of Object.keys(dependants)) await says(`ns.${name}`, /^Pending; Dependencies/);
+  await outlastDelay();
+  expect(await uids()).toEqual(before);
+});
+
 test('a Namespace and a CRD stay for as long as another template wants something in or of them', async () => {
   const { scene, cluster, map, enforce, uidOf, outlastDelay, isPruned } = await setUp();
   const [space, group] = [`${cluster}-tenant`, `${cluster}.example.com`];

@@ -133,7 +133,7 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     if (report.message !== reports[0]?.message) reports.unshift(report);
   }
 
-  const inconclusive = run.looseEnds.has('failed') || run.looseEnds.has('unconfirmed') ? true : undefined;
+  const inconclusive = [...run.looseEnds].some((loose) => loose !== 'waiting') || undefined;
   const essentials = {
     inconclusive,
     partial,

@@ -10,8 +10,10 @@ import type { Templating } from './templating.js';
 export type Loose =
   /** The member changed under it, or the hub has another version of the policy. */
   | 'unconfirmed'
-  /** A kind is not served yet, or an object is not gone yet. */
+  /** An object is not gone yet. */
   | 'waiting'
+  /** A kind is mistyped, or is not served yet. */
+  | 'unserved'
   /** An error that no watch would tell the end of. */
   | 'failed';
 

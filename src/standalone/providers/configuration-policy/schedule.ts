@@ -3,7 +3,12 @@ import type { Spec } from './spec.js';
 
 type Interval = number | 'watch';
 
-const RETRY_MS: Readonly<Record<Loose, number>> = { unconfirmed: 1000, waiting: 5000, failed: 10_000 };
+const RETRY_MS: Readonly<Record<Loose, number>> = {
+  unconfirmed: 1000,
+  waiting: 5000,
+  unserved: 5000,
+  failed: 10_000,
+};
 /** No interval, however short, makes a busy loop. */
 const MIN_GAP_MS = 1000;
 

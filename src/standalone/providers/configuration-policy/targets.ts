@@ -69,7 +69,7 @@ async function resolve(run: Run, view: View, source: Source, only?: Slot): Promi
       const target = await targetAt(view, source, resource, slot, render);
       if (target) targets.push(target);
     } else if ((await render?.(contextOf(slot, undefined)))?.kind !== 'skipped') {
-      run.looseEnds.add('waiting');
+      run.looseEnds.add('unserved');
       const message = `couldn't find mapping resource with kind ${kind} in API version ${apiVersion}, please check if you have CRD deployed`;
       return { condition: violation('K8s error', message) };
     }

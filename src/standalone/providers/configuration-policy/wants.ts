@@ -1,6 +1,7 @@
 import { stringAt } from '../../../api/json.js';
 import { groupOf } from '../../../api/resources.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
+import { isRefusal } from '../../member/outage.js';
 import type { Want } from '../provider.js';
 import { liveView } from './confirm.js';
 import { hasTerms } from './namespaces.js';
@@ -16,11 +17,27 @@ import { resolveEntry } from './targets.js';
 
 type Matters = (want: Want) => boolean;
 
+/** For a kind that may be mistyped, only the name says which object is meant. */
+function ofAnyKind(wants: readonly Want[]): Want[] {
+  return wants.filter(({ name }) => name !== undefined).map((want) => ({ ...want, kind: undefined }));
+}
+
+async function isServed({ evaluation }: Run, { entry }: Source): Promise<boolean> {
+  const [apiVersion, kind] = ['apiVersion', 'kind'].map((field) => stringAt(entry.objectDefinition, field));
+  if (!apiVersion || !kind) return false;
+  return evaluation.member.resourceOf(apiVersion, kind).then(Boolean, (error: unknown) => {
+    // Its group's discovery fails, as when an aggregated API is down. That says nothing against the kind.
+    if (isRefusal(error)) return true;
+    throw error;
+  });
+}
+
 /** What the policy wants to exist, by live reads. Where an error hides that, it is what the text may want. */
 export async function wantsOf(run: Run, matters: Matters): Promise<Want[]> {
   const { evaluation, policy, templating } = run;
   const { definition } = evaluation;
-  if (policy.spec['object-templates'] && !wantsByText(definition).some(matters)) return [];
+  const byText = wantsByText(definition);
+  if (policy.spec['object-templates'] && ![...byText, ...ofAnyKind(byText)].some(matters)) return [];
 
   const view = liveView(run);
   const selection = hasTerms(policy.spec.namespaceSelector) ? await view.namespaces() : { names: [] };
@@ -42,7 +59,9 @@ async function wantsOfEntry(
   matters: Matters,
 ): Promise<Want[]> {
   const { entry } = source;
-  const possible = possibleWantsOfEntry(entry, defaults).filter(matters);
+  const byText = possibleWantsOfEntry(entry, defaults);
+  const [possible, ifMistyped] = [byText.filter(matters), ofAnyKind(byText).filter(matters)];
+  if (ifMistyped.length > 0 && !(await isServed(run, source))) return [...possible, ...ifMistyped];
   if (possible.length === 0) return [];
 
   // Only the namespaces that matter are read, since a selector can give thousands.
