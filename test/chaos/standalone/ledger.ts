@@ -80,10 +80,12 @@ export class Ledger {
     for (const [member, id, history] of this.#all()) {
       if (this.#model.isWanted(member, id)) history.excused.clear();
       if (!this.#model.isNamed(member, id)) continue;
+      // A template that does not prune owns nothing, so it leaves no mark on what it creates.
+      if (isFirst && history.uid !== history.handMadeUid && !history.terms.has('None'))
+        history.createdUid = history.uid;
       history.owners.clear();
       history.terms.clear();
       history.ownedUid = history.uid;
-      if (isFirst && history.uid !== history.handMadeUid) history.createdUid = history.uid;
     }
     this.noteChange(now, now);
   }
