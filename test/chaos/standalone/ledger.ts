@@ -48,6 +48,8 @@ export class Ledger {
         if (entries.some(({ item }) => item === id)) history.owners.add(name);
         if (history.owners.has(name)) history.terms.add(action === 'enforce' ? prune : 'None');
       }
+      // That template may have been the creator, and one that does not prune passes no mark on.
+      if (history.terms.has('None')) history.createdUid = undefined;
     }
   }
 
@@ -80,12 +82,10 @@ export class Ledger {
     for (const [member, id, history] of this.#all()) {
       if (this.#model.isWanted(member, id)) history.excused.clear();
       if (!this.#model.isNamed(member, id)) continue;
-      // A template that does not prune owns nothing, so it leaves no mark on what it creates.
-      if (isFirst && history.uid !== history.handMadeUid && !history.terms.has('None'))
-        history.createdUid = history.uid;
       history.owners.clear();
       history.terms.clear();
       history.ownedUid = history.uid;
+      if (isFirst && history.uid !== history.handMadeUid) history.createdUid = history.uid;
     }
     this.noteChange(now, now);
   }
@@ -138,8 +138,6 @@ export class Ledger {
   #noteLapse(history: History, now: number): void {
     if (history.unwantedSince === undefined || now - history.unwantedSince < this.#safeGapMs) return;
     history.lapsed = true;
-    // An object that was let go in between may have lost its mark.
-    if ([...history.terms].includes('None')) history.createdUid = undefined;
   }
 
   #of(member: MemberName, id: string): History {
