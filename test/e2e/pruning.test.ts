@@ -433,3 +433,25 @@ test('what a restored hub has forgotten stays until a template wants it again', 
   }
   expect(await uidOf('added')).toBe(before[0]);
 });
+
+test('after a restore, a template with a failing entry prunes only if it has seen all that it owns', async () => {
+  const { scene, map, deliver, edit, says, restart, uidOf, outlastDelay, isPruned } = await setUp();
+  const failing = (name, ...more) =>
+    templates(wanting(name, [map('lost', 'no-such-namespace'), ...[name, ...more].map((one) => map(one))]));
+  for (const name of ['same', 'grown']) {
+    await deliver(`ns.${name}`, failing(name));
+    await says(`ns.${name}`, /cannot be created.*found as specified/);
+  }
+  const { annotations } = (await scene.get(LEASES, LEASE)).metadata;
+  await edit('ns.grown', failing('grown', 'added'));
+  await says('ns.grown', /\[added\] found as specified/);
+  await restart(async () => {
+    await scene.patch(LEASES, LEASE, { metadata: { annotations } });
+    await edit('ns.grown', failing('grown'));
+  });
+  await outlastDelay();
+  for (const name of ['same', 'grown']) await scene.delete(POLICIES, `ns.${name}`);
+  await isPruned('same');
+  await outlastDelay();
+  expect(await uidOf('added')).toBeDefined();
+});

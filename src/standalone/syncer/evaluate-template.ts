@@ -64,7 +64,7 @@ async function evaluate(
     inventory.set((record = { ...record, state, owned }));
   };
   const handedOver = [...standing.handedOver.values()];
-  const inherited = new Set<string>();
+  const [seenWanted, inherited] = [new Set<string>(), new Set<string>()];
   const evaluation: Evaluation = {
     ...base,
     generation: record.generation,
@@ -76,6 +76,7 @@ async function evaluate(
         return clusterClaims();
       }),
     inherit: (uid) => {
+      seenWanted.add(uid);
       const object = offer(pass, template, uid);
       if (object) inherited.add(uid);
       return object;
@@ -102,9 +103,10 @@ async function evaluate(
     inventory.released.update(entry, { takenBy: record.replica });
   pass.pruner.release(record, verdict.released ?? []);
 
-  // All that the template still owns is now wanted by a replica that the hub has, so pruning may resume.
-  if (checkpoint.isForgotten(record) && !verdict.partial && (await base.isCurrent()))
-    await stamp(pass, record);
+  // Pruning may resume once all that the template still owns is wanted by a replica that the hub has.
+  const wantsAllItOwns =
+    !verdict.partial || (record.owned.length > 0 && record.owned.every(({ uid }) => seenWanted.has(uid)));
+  if (checkpoint.isForgotten(record) && wantsAllItOwns && (await base.isCurrent())) await stamp(pass, record);
   const recheckMs = provider?.unlessServed ? CRD_RECHECK_MS : Infinity;
   return { ...verdict, againAfterMs: Math.min(verdict.againAfterMs ?? Infinity, recheckMs) };
 }
