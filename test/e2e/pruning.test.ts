@@ -210,30 +210,44 @@ test('an entry with a mistyped kind holds the object of that name', async () => 
 });
 
 const on = (kind, name) => [{ apiVersion: POLICIES.apiVersion, kind, name, compliance: 'Compliant' }];
+const gated = (replica) => [{ replica, wants: [] }];
 test.each([
-  ['is deleted', ({ scene }) => scene.delete(POLICIES, 'ns.base')],
+  [
+    'is renamed while a rollout holds the new name',
+    gated('ns.renamed'),
+    ({ scene }) => scene.delete(POLICIES, 'ns.base'),
+  ],
+  [
+    'is renamed while a rollout holds its dependant',
+    gated('ns.first'),
+    ({ scene }) => scene.delete(POLICIES, 'ns.base'),
+  ],
   [
     'gets a mistyped kind',
+    [],
     ({ edit, map }) => edit('ns.base', templates(wanting('base', [{ ...map('base'), kind: 'Configmap' }]))),
   ],
-])('a dependency that %s holds its dependants back, and theirs, and prunes nothing', async (_, disturb) => {
-  const world = await setUp();
-  const { map, enforce, says, uidOf, outlastDelay } = world;
-  await enforce('ns.base', templates(wanting('base', [map('base')])));
-  const dependants = {
-    first: on('Policy', 'ns.base'),
-    second: on('ConfigurationPolicy', 'base'),
-    third: on('Policy', 'ns.first'),
-  };
-  for (const [name, dependencies] of Object.entries(dependants))
-    await enforce(`ns.${name}`, { dependencies, ...templates(wanting(name, [map(name)])) });
-  const uids = () => Promise.all(Object.keys(dependants).map((name) => uidOf(name)));
-  const before = await uids();
-  await disturb(world);
-  for (const name of Object.keys(dependants)) await says(`ns.${name}`, /^Pending; Dependencies/);
-  await outlastDelay();
-  expect(await uids()).toEqual(before);
-});
+])(
+  'a dependency that %s holds its dependants back, and theirs, and prunes nothing',
+  async (_, undelivered, disturb) => {
+    const world = await setUp({ undelivered: async () => undelivered });
+    const { map, enforce, says, uidOf, outlastDelay } = world;
+    await enforce('ns.base', templates(wanting('base', [map('base')])));
+    const dependants = {
+      first: on('Policy', 'ns.base'),
+      second: on('ConfigurationPolicy', 'base'),
+      third: on('Policy', 'ns.first'),
+    };
+    for (const [name, dependencies] of Object.entries(dependants))
+      await enforce(`ns.${name}`, { dependencies, ...templates(wanting(name, [map(name)])) });
+    const uids = () => Promise.all(Object.keys(dependants).map((name) => uidOf(name)));
+    const before = await uids();
+    await disturb(world);
+    for (const name of Object.keys(dependants)) await says(`ns.${name}`, /^Pending; Dependencies/);
+    await outlastDelay();
+    expect(await uids()).toEqual(before);
+  },
+);
 
 test('a Namespace and a CRD stay for as long as another template wants something in or of them', async () => {
   const { scene, cluster, map, enforce, uidOf, outlastDelay, isPruned } = await setUp();

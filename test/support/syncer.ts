@@ -52,7 +52,13 @@ let clusters = 0;
 /** A syncer for a new cluster. One API server plays both parts unless `memberServer` is given, each behind a proxy. */
 export async function startSyncer(
   server: Hub,
-  { providers = [], pruneDelayMs = 200, memberServer = server, cluster = `cluster-${++clusters}` } = {},
+  {
+    providers = [],
+    undelivered = undefined,
+    pruneDelayMs = 200,
+    memberServer = server,
+    cluster = `cluster-${++clusters}`,
+  } = {},
 ) {
   const scene = new Scene(server.client, cluster, 0);
   const onMember = new Scene(memberServer.client, cluster, 0);
@@ -67,7 +73,15 @@ export async function startSyncer(
   const runtime = { clock, log: createLogger({ level: 'silent', encoder: 'json' }), metrics: new Metrics() };
   const all = [...providers, ...builtInProviders({ denylist: [] })];
   const start = () =>
-    new Syncer({ runtime, cluster, hub: clients[0], member: clients[1], providers: all, pruneDelayMs });
+    new Syncer({
+      runtime,
+      cluster,
+      hub: clients[0],
+      member: clients[1],
+      providers: all,
+      pruneDelayMs,
+      undelivered,
+    });
   let syncer = start();
   onTestFinished(async () => {
     await syncer.stop();

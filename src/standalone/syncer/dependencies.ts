@@ -7,18 +7,15 @@ import { reportOnConstraint, reportOnTemplate } from '../providers/gatekeeper/re
 import type { Member, Report } from '../providers/provider.js';
 
 /**
- * What a dependency points at. `unknown` has yet to be evaluated, and `faulty` could not be or does not exist:
- * neither is a reason to delete anything.
+ * What a dependency points at. `unknown` has yet to be evaluated, and `faulty` could not be: neither is a
+ * reason to delete anything.
  */
 export type Finding =
   | { readonly kind: 'known'; readonly compliance: string | undefined }
   | { readonly kind: 'faulty'; readonly compliance: string | undefined }
   | { readonly kind: 'unknown' };
 
-/** It may have been renamed, or a rollout may still hold it. */
-export const MISSING: Finding = { kind: 'faulty', compliance: undefined };
-/** A dependency of its own has taken it out of force. */
-export const WITHDRAWN: Finding = { kind: 'known', compliance: undefined };
+export const MISSING: Finding = { kind: 'known', compliance: undefined };
 
 export interface Waiting {
   readonly report: Report;
@@ -69,7 +66,7 @@ export async function findOnMember(
     const canExist = resource && name && (located.namespace || !resource.namespaced);
     const object = canExist ? await member.watched.get(resource, located) : undefined;
     const compliance = complianceOfObject(apiVersion, object);
-    return { kind: object && compliance !== undefined ? 'known' : 'faulty', compliance };
+    return { kind: object && compliance === undefined ? 'faulty' : 'known', compliance };
   } catch (error) {
     // A refusal lasts, and the dependant's last verdict must not stand for as long.
     if (isRefusal(error)) return { kind: 'faulty', compliance: undefined };

@@ -3,7 +3,7 @@ import { POLICIES } from '../../api/resources.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
 import type { OwnedObject, Report } from '../providers/provider.js';
 import { isTemplateError } from '../providers/reports.js';
-import { MISSING, WITHDRAWN, type Finding } from './dependencies.js';
+import { MISSING, type Finding } from './dependencies.js';
 import type { Replica } from './replica.js';
 import { templateIdOf, type Template } from './templates.js';
 
@@ -119,7 +119,7 @@ export class Standings {
     if (standings.includes(undefined)) return { kind: 'unknown' };
     return standings.some((standing) => standing?.basis === 'faulty')
       ? { kind: 'faulty', compliance: undefined }
-      : WITHDRAWN;
+      : MISSING;
   }
 
   #findPolicy(replica: Replica): Finding {

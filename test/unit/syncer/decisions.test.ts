@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { effectiveDefinition } from '../../../src/api/effective-definition.js';
 import { parsePolicySpec } from '../../../src/api/policy.js';
 import { relayed } from '../../../src/standalone/providers/relay.js';
-import { WITHDRAWN, waitingFor } from '../../../src/standalone/syncer/dependencies.js';
+import { MISSING, waitingFor } from '../../../src/standalone/syncer/dependencies.js';
 import { statusAfter } from '../../../src/standalone/syncer/status.js';
 import { templatesOf } from '../../../src/standalone/syncer/templates.js';
 import { definition, templates } from '../../support/objects.js';
@@ -70,7 +70,7 @@ test('unmet dependencies are named in order, and only a sure one withdraws a tem
     waitingFor(
       [
         [on('b'), { kind: 'unknown' }],
-        [on('a'), WITHDRAWN],
+        [on('a'), MISSING],
       ],
       false,
     ),

@@ -1,4 +1,5 @@
 import type { Want } from '../../providers/provider.js';
+import type { Replica } from '../replica.js';
 import type { Candidate, CandidateIndex } from './relation.js';
 import type { Released } from './released-objects.js';
 
@@ -56,6 +57,30 @@ export function findHolders<T extends Release>(
     }
   }
   return holders;
+}
+
+/**
+ * A dependency that was renamed is missing until the hub has delivered both sides. So what a dependency withdrew
+ * is held by an undelivered policy of the same hub namespace, or by one that a policy there depends on.
+ */
+export function holderOfDependants(
+  replica: string,
+  undelivered: readonly Demand[],
+  replicas: readonly Replica[],
+): Holder | undefined {
+  const isLocal = (other: string): boolean => policyNamespaceOf(other) === policyNamespaceOf(replica);
+  const dependencies = replicas
+    .filter(({ name }) => isLocal(name))
+    .flatMap(({ templates }) => templates)
+    .flatMap((template) => (template.fault === undefined ? template.dependencies : []));
+  const names = new Set(dependencies.map(({ name }) => name));
+  const found = undelivered.find(
+    (demand) =>
+      isLocal(demand.replica) ||
+      names.has(demand.replica) ||
+      demand.wants.some(({ name }) => name !== undefined && names.has(name)),
+  );
+  return found && { key: `${found.replica}/${found.template}`, isHeir: false };
 }
 
 /** The candidates that one template holds, each with whether it can take that one over. */

@@ -6,7 +6,14 @@ import type { SyncerContext } from '../context.js';
 import { pruneDelayOf } from '../options.js';
 import type { TemplateRecord } from '../records.js';
 import type { Replica } from '../replica.js';
-import { decidePrune, findHolders, type Holder, type PruneTimes, type Release } from './decide.js';
+import {
+  decidePrune,
+  findHolders,
+  holderOfDependants,
+  type Holder,
+  type PruneTimes,
+  type Release,
+} from './decide.js';
 import { definedKindOf } from './delete-owned.js';
 import { Deleter, LEAST_GAP_MS, logFieldsOf, REFUSED_RETRY_MS, type Queue } from './deleter.js';
 import { gatherDemands, gatherUndelivered } from './demands.js';
@@ -142,6 +149,17 @@ export class Pruner {
         throw error;
       });
       holders = findHolders(index, [...demands, ...undelivered]);
+      const dependants = candidates.filter((one) => one.isForDependency && !holders.has(one));
+      const byReplica = new Map(
+        [...new Set(dependants.map(({ replica }) => replica))].map((replica) => [
+          replica,
+          holderOfDependants(replica, undelivered, replicas),
+        ]),
+      );
+      for (const dependant of dependants) {
+        const holder = byReplica.get(dependant.replica);
+        if (holder) holders.set(dependant, [holder]);
+      }
     }
     return new Map(candidates.map((candidate) => [candidate.entry, holders.get(candidate) ?? []]));
   }
