@@ -105,8 +105,9 @@ describe.each([false, true])('a restore with bumpRevision %s', (bumpRevision) =>
 
 test('a restore that only undoes a deletion is noticed', async () => {
   await scene.create(binding('unused', 'absent', ['absent']));
+  // A write of the operator's own would be other evidence.
+  const lift = world.proxy.fail((request) => isWrite(request) && !request.plural.endsWith('reviews'));
   await world.restart();
-  await hasSeverity(scene, 'kept', 'low');
   const snapshot = await world.hub.snapshot();
   const cached = world.operator.footprint().caches!;
   await scene.delete(PLACEMENT_BINDINGS, 'unused');
@@ -114,7 +115,7 @@ test('a restore that only undoes a deletion is noticed', async () => {
   await world.hub.restore(snapshot, { bumpRevision: true });
   await eventually(() =>
     expect(restoresLogged()).toMatchObject([{ evidence: expect.stringContaining('is back') }]),
-  );
+  ).finally(lift);
 });
 
 test('a short disconnection lists nothing, and a restart of the API server is no restore', async () => {
