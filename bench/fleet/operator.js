@@ -18,8 +18,8 @@ export class MeasuredOperator {
   #earlierCpuSeconds = 0;
   #stall = { ms: 0 };
 
-  constructor(hub, args, onCrash) {
-    this.#probe = createProbe(hub);
+  constructor(hub, args, onCrash, nodeOptions) {
+    this.#probe = createProbe(hub, nodeOptions);
     this.#options = { kubeconfigPath: hub.kubeconfigPath, args, env: { ...USAGE_ENV, ...this.#probe.env } };
     this.#onCrash = onCrash;
   }
@@ -39,7 +39,7 @@ export class MeasuredOperator {
   }
 
   async restart() {
-    this.#earlierCpuSeconds = (await this.#usage()).cpuSeconds;
+    this.#earlierCpuSeconds = (await this.usage()).cpuSeconds;
     await this.stop();
     await this.start();
   }
@@ -54,15 +54,15 @@ export class MeasuredOperator {
   /** Waits until the operator has all but stopped using CPU, and resolves to its usage then. */
   idle() {
     const probe = async () => {
-      const before = await this.#usage();
+      const before = await this.usage();
       await delay(IDLE_WINDOW_MS);
-      const after = await this.#usage();
+      const after = await this.usage();
       return after.cpuSeconds - before.cpuSeconds <= IDLE_CPU_SECONDS && after;
     };
     return waitFor('the operator to be idle', probe, { timeoutMs: IDLE_TIMEOUT_MS });
   }
 
-  async #usage() {
+  async usage() {
     if (!this.#process.isRunning()) throw crashOf(this.#process);
     const { cpuSeconds, ...memory } = await readUsage(this.#process);
     return { cpuSeconds: this.#earlierCpuSeconds + cpuSeconds, ...memory };

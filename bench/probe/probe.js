@@ -5,10 +5,10 @@ import { waitFor } from '../../dist/sandbox/wait-for.js';
 const PRELOAD = new URL('./preload.js', import.meta.url);
 
 /** Reads figures from inside an operator started with `env`. They pass through the hub's scratch folder. */
-export function createProbe({ kubeconfigPath }) {
+export function createProbe({ kubeconfigPath }, nodeOptions = '') {
   const folder = dirname(kubeconfigPath);
   const env = {
-    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${PRELOAD.href}`,
+    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} ${nodeOptions} --import=${PRELOAD.href}`,
     BENCH_PROBE_FOLDER: folder,
   };
   const read = async ({ pid }) => {
