@@ -1,3 +1,5 @@
+import { MAX_JSON_DEPTH, tooDeepMessage } from './json-size.js';
+
 /** A JSON value. An integer that a `number` cannot hold exactly is a `bigint`, as Kubernetes has 64 bits. */
 export type Json = null | boolean | number | bigint | string | readonly Json[] | JsonObject;
 
@@ -37,29 +39,44 @@ export function objectAt(value: Json | undefined, ...path: readonly string[]): J
 
 /** Compact JSON with sorted keys: equal values give equal text. */
 export function canonicalJson(value: Json): string {
+  // A value that is within the limit may be wrapped in others.
+  return canonicalJsonWithin(value, 2 * MAX_JSON_DEPTH);
+}
+
+function canonicalJsonWithin(value: Json, levels: number): string {
   if (typeof value === 'bigint') return value.toString();
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
-  if (isJsonArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (levels === 0) throw new Error(tooDeepMessage('the value'));
+  if (isJsonArray(value)) return `[${value.map((item) => canonicalJsonWithin(item, levels - 1)).join(',')}]`;
   let members = '';
   for (const key of Object.keys(value).sort()) {
     const member = value[key];
-    if (member !== undefined) members += `${members && ','}${JSON.stringify(key)}:${canonicalJson(member)}`;
+    if (member !== undefined)
+      members += `${members && ','}${JSON.stringify(key)}:${canonicalJsonWithin(member, levels - 1)}`;
   }
   return `{${members}}`;
 }
 
+/** It does not recurse, since caches compare objects of any depth with it. */
 export function jsonEqual(left: Json | undefined, right: Json | undefined): boolean {
-  if (left === right) return true;
-  if (isJsonArray(left)) {
-    return (
-      isJsonArray(right) &&
-      left.length === right.length &&
-      left.every((item, index) => jsonEqual(item, right[index]))
-    );
+  const pending = [left, right];
+  while (pending.length > 0) {
+    const other = pending.pop();
+    const one = pending.pop();
+    if (one !== other && !pairMembers(one, other, pending)) return false;
   }
-  if (!isJsonObject(left) || !isJsonObject(right)) return false;
-  return (
-    Object.keys(left).every((key) => jsonEqual(left[key], valueAt(right, key))) &&
-    Object.keys(right).every((key) => right[key] === undefined || Object.hasOwn(left, key))
-  );
+  return true;
+}
+
+/** Adds each pair of members that has yet to be compared. Returns false if the two differ in shape. */
+function pairMembers(one: Json | undefined, other: Json | undefined, pending: (Json | undefined)[]): boolean {
+  if (isJsonArray(one)) {
+    if (!isJsonArray(other) || one.length !== other.length) return false;
+    one.forEach((item, index) => pending.push(item, other[index]));
+    return true;
+  }
+  if (!isJsonObject(one) || !isJsonObject(other)) return false;
+  for (const key of Object.keys(one))
+    pending.push(one[key], Object.hasOwn(other, key) ? other[key] : undefined);
+  return Object.keys(other).every((key) => other[key] === undefined || Object.hasOwn(one, key));
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isDeeperThan, tooDeepMessage } from './json-size.js';
 import { isJsonObject, objectAt, stringAt, type Json, type JsonObject } from './json.js';
 import { ANNOTATIONS } from './well-known.js';
 
@@ -35,13 +36,18 @@ const metadataSchema = z.object({
 
 export type Metadata = Readonly<z.infer<typeof metadataSchema>>;
 
-/** Parses at a boundary. The error names each bad field, and never quotes a value. */
+const MAX_FAULTS_NAMED = 20;
+
+/** Parses at a boundary. The error names the bad fields, and never quotes a value. */
 export function parseWith<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  if (isDeeperThan(value)) throw new Error(tooDeepMessage(what));
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) =>
-    [path.join('.'), message].filter(Boolean).join(': '),
-  );
+  const { issues } = result.error;
+  const faults = issues
+    .slice(0, MAX_FAULTS_NAMED)
+    .map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
+  if (issues.length > faults.length) faults.push(`and ${issues.length - faults.length} more`);
   throw new Error(`${what} is malformed: ${faults.join('; ')}`);
 }
 

@@ -109,6 +109,18 @@ function failsByTemplateError(replica: JsonObject, compliant: Compliance | undef
   );
 }
 
+function complianceOf(policy: JsonObject): Compliance | undefined {
+  return complianceSchema.options.find((value) => value === valueAt(policy, 'status', 'compliant'));
+}
+
+/** Compliance is still rolled up for a policy whose latest spec cannot be read. */
+export function withStatusOf(object: JsonObject, lastGood: CachedPolicy): CachedPolicy {
+  const compliant = complianceOf(object);
+  return lastGood.kind === 'labelled'
+    ? { ...lastGood, compliant }
+    : { ...lastGood, compliant, status: parseRootStatus(object) };
+}
+
 /** While the generation stands, the spec is neither parsed nor hashed again, and keeps its identity. */
 export function cachePolicy(object: JsonObject, previous?: CachedPolicy): CachedPolicy {
   const metadata = metadataOf(object);
@@ -125,9 +137,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   } = metadata;
   const sameSpec = previous?.generation === generation ? previous : undefined;
   const terminating = metadata.deletionTimestamp !== undefined;
-  const compliant = complianceSchema.options.find(
-    (value) => value === valueAt(object, 'status', 'compliant'),
-  );
+  const compliant = complianceOf(object);
   const iv = annotations?.[ANNOTATIONS.encryptionIv];
   const attachments = (finalizers ?? ownerReferences) ? { finalizers, ownerReferences } : undefined;
   const base = { namespace, name, uid, resourceVersion, generation, terminating, compliant, iv, attachments };

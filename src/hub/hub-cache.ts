@@ -36,7 +36,7 @@ import { isValidSharding, MAX_SHARDS, UNSHARDED, type Sharding } from '../shardi
 import { cacheNamespace, type CachedNamespace } from './cached-namespace.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
 import { parseOverride, type PolicyOverride } from './cached-override.js';
-import { cachePolicy, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
+import { cachePolicy, withStatusOf, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 import { RecordedRequirements } from './recorded-requirements.js';
 
 interface HubCacheOptions {
@@ -79,6 +79,7 @@ export class HubCache {
       resource: POLICIES,
       keep: sharding.shards > 1 ? (object) => this.#keeps(object) : undefined,
       transform: cachePolicy,
+      salvage: withStatusOf,
       indexes: {
         namespace: (policy) => [policy.namespace],
         name: (policy) => [policy.name],

@@ -1,14 +1,17 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { heapSizeOf } from '../api/json-size.js';
 import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import type { Connection, CredentialSource, Endpoint } from './connection.js';
-import { unlessNotFound } from './errors.js';
+import { AnswerTooLargeError, unlessNotFound } from './errors.js';
+import { PageSize } from './page-size.js';
 import { collectionPath, objectPath, selectionPath, type Selection, type Target } from './paths.js';
 import { Transport, type Request, type TransportOptions } from './transport.js';
 
-const PAGE_SIZE = 500;
+/** For a list that is held whole, and whose size one tenant chooses. */
+const MAX_NAMESPACE_LIST_BYTES = 192 * 2 ** 20;
 const metadataOnly = (kind: string): string =>
   `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
@@ -89,10 +92,18 @@ export class KubeClient {
   /** One consistent snapshot, a page at a time. It rejects with 410 if the snapshot expires on the way. */
   async *pages(resource: Resource, options: ListOptions = {}): AsyncGenerator<Page> {
     const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadataList') : undefined;
-    const limit = String(options.pageSize ?? PAGE_SIZE);
-    const ask = (next?: string): Promise<JsonObject> => {
-      const path = selectionPath(resource, options, { limit, continue: next });
-      return this.request({ method: 'GET', path, accept, headers: options.headers, signal: options.signal });
+    const { headers, signal } = options;
+    const size = new PageSize(options.pageSize);
+    const ask = async (next?: string): Promise<JsonObject> => {
+      const path = selectionPath(resource, options, { limit: String(size.limit), continue: next });
+      try {
+        const text = await this.#transport.text({ method: 'GET', path, accept, headers, signal });
+        size.noteLength(text.length);
+        return decodeObject(text);
+      } catch (error) {
+        if (error instanceof AnswerTooLargeError && size.shrink()) return ask(next);
+        throw error;
+      }
     };
     for (let coming: Promise<JsonObject> | undefined = ask(); coming;) {
       const list: JsonObject = await coming;
@@ -114,7 +125,15 @@ export class KubeClient {
 
   async list(resource: Resource, options: ListOptions = {}): Promise<JsonObject[]> {
     const items: JsonObject[] = [];
-    for await (const page of this.pages(resource, options)) items.push(...page.items);
+    let bytes = 0;
+    for await (const page of this.pages(resource, options)) {
+      for (const item of page.items) items.push(item);
+      if (options.namespace && (bytes += heapSizeOf(page.items)) > MAX_NAMESPACE_LIST_BYTES)
+        throw new AnswerTooLargeError(
+          `the list of ${resource.plural} in ${options.namespace}`,
+          MAX_NAMESPACE_LIST_BYTES,
+        );
+    }
     return items;
   }
 

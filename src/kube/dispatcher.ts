@@ -4,11 +4,17 @@ import type { Credentials, Endpoint } from './connection.js';
 
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
-/** A pool of kept-alive connections. `connections` bounds the requests in flight; `null` is no bound. */
+interface PoolLimits {
+  /** It bounds the requests in flight; `null` is no bound. */
+  readonly connections: number | null;
+  readonly maxResponseSize?: number;
+}
+
+/** A pool of kept-alive connections. */
 export function createDispatcher(
   endpoint: Endpoint,
   { cert, key }: Credentials,
-  connections: number | null,
+  limits: PoolLimits,
 ): Dispatcher {
   const { origin, hostname } = new URL(endpoint.server);
   const tls = {
@@ -16,7 +22,7 @@ export function createDispatcher(
     servername: endpoint.serverName,
     rejectUnauthorized: !endpoint.skipTlsVerify,
   };
-  const pool = { connections, keepAliveTimeout: 50_000 };
+  const pool = { ...limits, keepAliveTimeout: 50_000 };
   if (endpoint.proxyUrl) return new ProxyAgent({ ...pool, uri: endpoint.proxyUrl, requestTls: tls });
   // As with kubectl, the proxy variables do not apply to loopback.
   if ((process.env.HTTPS_PROXY ?? process.env.https_proxy) && !LOOPBACK.test(hostname)) {

@@ -1,3 +1,4 @@
+import { mebibytes } from '../api/json-size.js';
 import { stringAt, valueAt, type JsonObject } from '../api/json.js';
 
 /** The API server answered, and the answer was no. */
@@ -19,6 +20,13 @@ export class ApiError extends Error {
       stringAt(status, 'reason') ?? '',
       stringAt(status, 'message') ?? `the API server answered with status ${httpStatus}`,
     );
+  }
+}
+
+/** The server answered with more than is taken. Like a refusal, that is a fact about the request. */
+export class AnswerTooLargeError extends ApiError {
+  constructor(what: string, maxBytes: number) {
+    super(413, 'AnswerTooLarge', `${what} is larger than the limit of ${mebibytes(maxBytes)}`);
   }
 }
 

@@ -3,8 +3,10 @@ import { codeOf, messageOf } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
 import type { Connection, Credentials } from './connection.js';
 import { createDispatcher } from './dispatcher.js';
-import { ApiError, ConnectionError } from './errors.js';
+import { AnswerTooLargeError, ApiError, ConnectionError } from './errors.js';
 
+/** For one answer, or one event of a watch. A server stores objects of 1.5 MiB by default. */
+export const MAX_ANSWER_BYTES = 16 * 2 ** 20;
 const MAX_REQUESTS_IN_FLIGHT = 64;
 const MAX_RESENDS = 10;
 const MAX_RESET_RETRIES = 2;
@@ -121,7 +123,7 @@ export class Transport {
       this.#options.onResponse?.(method, status);
       if (status < 300) return response.body;
 
-      const error = errorOf(status, await response.body.text());
+      const error = errorOf(status, await startOf(response.body));
       const waitMs =
         status === 429 || status >= 500 ? retryAfterMs(response.headers['retry-after']) : undefined;
       if (waitMs !== undefined && resends < MAX_RESENDS) await this.#wait(waitMs, signal);
@@ -171,18 +173,34 @@ export class Transport {
     const { endpoint } = this.#connection;
     return (this.#pools = {
       credentials,
-      requests: createDispatcher(endpoint, credentials, MAX_REQUESTS_IN_FLIGHT),
-      streams: createDispatcher(endpoint, credentials, null),
+      requests: createDispatcher(endpoint, credentials, {
+        connections: MAX_REQUESTS_IN_FLIGHT,
+        maxResponseSize: MAX_ANSWER_BYTES,
+      }),
+      streams: createDispatcher(endpoint, credentials, { connections: null }),
     });
   }
 
   #failure({ method, signal }: Request, error: unknown): unknown {
     if (error instanceof ApiError || signal?.aborted) return error;
+    if (codeOf(error) === 'UND_ERR_RES_EXCEEDED_MAX_SIZE')
+      return new AnswerTooLargeError('the answer', MAX_ANSWER_BYTES);
     this.#options.onResponse?.(method, 0);
     return new ConnectionError(`no answer from the API server at ${this.#origin}: ${messageOf(error)}`, {
       cause: error,
     });
   }
+}
+
+/** The pool for watches sets no limit on an answer, and a refusal comes through it too. */
+async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    if ((length += chunk.length) > MAX_ANSWER_BYTES) break;
+  }
+  return Buffer.concat(chunks).toString();
 }
 
 function retryAfterMs(header: string | string[] | undefined): number | undefined {

@@ -1,6 +1,7 @@
 import { decodeObject } from '../api/json-codec.js';
 import { objectAt, stringAt, type JsonObject } from '../api/json.js';
-import { ApiError } from './errors.js';
+import { AnswerTooLargeError, ApiError } from './errors.js';
+import { MAX_ANSWER_BYTES } from './transport.js';
 
 const LINE_FEED = 0x0a;
 
@@ -18,6 +19,7 @@ export async function readEvents(
   onEvent: (event: WatchEvent) => void,
 ): Promise<void> {
   let held: Buffer[] = [];
+  let heldBytes = 0;
   for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
@@ -26,10 +28,13 @@ export async function readEvents(
           ? Buffer.concat([...held, chunk.subarray(start, end)]).toString()
           : chunk.toString('utf8', start, end);
       held = [];
+      heldBytes = 0;
       start = end + 1;
       if (line) onEvent(parseEvent(line));
     }
     if (start < chunk.length) held.push(chunk.subarray(start));
+    heldBytes += chunk.length - start;
+    if (heldBytes > MAX_ANSWER_BYTES) throw new AnswerTooLargeError('an event', MAX_ANSWER_BYTES);
   }
 }
 

@@ -20,6 +20,9 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub, explainSyncFailure } from './preflight.js';
 
+/** For the cached objects of one kind. That is about 5,000 policies of 10 kB. */
+const MAX_NAMESPACE_BYTES = 192 * 2 ** 20;
+
 export interface OperatorSetting {
   readonly connection: Connection;
   readonly log: Logger;
@@ -83,7 +86,11 @@ export function watchHub(
 ): { hub: ConnectedHub; informers: InformerGroup } {
   const events = teardown.own(new EventRecorder(runtime, client));
   const informers = teardown.own(
-    new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404), restores),
+    new InformerGroup(runtime, (error) => hasStatus(error, 401, 403, 404), {
+      restores,
+      events,
+      maxNamespaceBytes: MAX_NAMESPACE_BYTES,
+    }),
   );
   const cache = new HubCache(client, informers, options);
   const metrics = new PolicyMetrics(runtime.metrics, cache);

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ObjectVersion } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import { deferred } from './deferred.js';
+import type { EventRecorder } from './event-recorder.js';
 import { Informer, type InformerOptions } from './informer.js';
 import type { RestoreDetector } from './restore-detector.js';
 import type { VersionSource } from './restore-evidence.js';
@@ -14,6 +15,14 @@ export interface SyncFailure {
   readonly error: Error;
 }
 
+/** For the caches of a whole hub. */
+interface HubGuards {
+  readonly restores?: RestoreDetector;
+  /** For a warning on each object that is set aside. */
+  readonly events?: EventRecorder;
+  readonly maxNamespaceBytes?: number;
+}
+
 /** The informers that live as long as the process. Each runs from the moment that it is added. */
 export class InformerGroup {
   readonly #runtime: Runtime;
@@ -23,11 +32,11 @@ export class InformerGroup {
   readonly #firstRounds: Promise<void>[] = [];
   readonly #fatal = deferred<SyncFailure>();
   readonly #isFatal: (error: Error) => boolean;
-  readonly #restores: RestoreDetector | undefined;
+  readonly #guards: HubGuards;
 
   /** `isFatal` picks the failures that end the wait for a first list. All others are retried. */
-  constructor(runtime: Runtime, isFatal: (error: Error) => boolean, restores?: RestoreDetector) {
-    this.#restores = restores;
+  constructor(runtime: Runtime, isFatal: (error: Error) => boolean, guards: HubGuards = {}) {
+    this.#guards = guards;
     this.#runtime = runtime;
     this.#tasks = new Tasks(runtime.log);
     this.#isFatal = isFatal;
@@ -38,22 +47,33 @@ export class InformerGroup {
   }
 
   add<T extends ObjectVersion, I extends string = never>(options: InformerOptions<T, I>): Informer<T, I> {
+    const { restores, events, maxNamespaceBytes } = this.#guards;
     const firstRound = deferred();
     const informer: Informer<T, I> = new Informer(this.#runtime, {
       ...options,
+      maxNamespaceBytes,
+      onUnreadable: (regarding, cause) =>
+        events?.record({
+          resource: options.resource,
+          regarding,
+          controller: 'policy-propagator',
+          type: 'Warning',
+          reason: 'Unreadable',
+          note: `This version is set aside until the object changes, and nothing is deleted on its account: ${cause}`,
+        }),
       onHealth: (error) => {
         if (!error) firstRound.resolve();
         else if (this.#isFatal(error)) this.#fatal.resolve({ resource: options.resource, error });
       },
-      onInterrupted: () => this.#restores?.expire(),
-      onGone: (object) => this.#restores?.noteDeletion({ source, object }),
+      onInterrupted: () => restores?.expire(),
+      onGone: (object) => restores?.noteDeletion({ source, object }),
     });
     const source: VersionSource = {
       resource: options.resource,
       store: informer.store,
       record: (object) => informer.record(object, { afterGap: true }),
     };
-    this.#restores?.follow(source);
+    restores?.follow(source);
     this.#informers.push(informer);
     this.#firstRounds.push(firstRound.promise);
     this.#tasks.add(nextTurn().then(() => informer.run(this.#abort.signal)));

@@ -5,17 +5,13 @@ import { qualifiedName } from '../api/resources.js';
 import type { Page } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
 import type { WatchEvent } from '../kube/watch-stream.js';
+import { ObjectReader, type ReaderOptions } from './object-reader.js';
 import { Reflector, type ReflectorOptions } from './reflector.js';
 import type { Runtime } from './runtime.js';
 import { Store, type Indexers } from './store.js';
 import { Priority } from './work-queue.js';
 
-export interface InformerOptions<T, I extends string> extends ReflectorOptions {
-  /**
-   * Parses and trims an object. `previous` is an earlier state of the same object, and lets what did not change be
-   * shared. It is left out after a gap, in which a restore may have given its generation to another spec.
-   */
-  readonly transform: (object: JsonObject, previous: T | undefined) => T;
+export interface InformerOptions<T, I extends string> extends ReflectorOptions, ReaderOptions<T> {
   /** An object that fails this counts as absent, and no tap sees it. */
   readonly keep?: (object: JsonObject) => boolean;
   readonly indexes?: Indexers<T, I>;
@@ -23,7 +19,7 @@ export interface InformerOptions<T, I extends string> extends ReflectorOptions {
   readonly onGone?: (last: T) => void;
 }
 
-/** Sees whole objects, in the server's order, before the cache trims them. It must not throw. */
+/** Sees whole objects, in the server's order, before the cache trims them. */
 interface Tap {
   readonly onEvent: (event: WatchEvent) => void;
   /** The store has been filled from a list, so events may have been missed. */
@@ -42,6 +38,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   readonly store: Store<T, I>;
   readonly #runtime: Runtime;
   readonly #options: InformerOptions<T, I>;
+  readonly #reader: ObjectReader<T>;
   readonly #reflector: Reflector;
   readonly #taps = new Set<Tap>();
   readonly #leads = new Map<string, Lead>();
@@ -53,7 +50,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   #synced = false;
 
   constructor(runtime: Runtime, options: InformerOptions<T, I>) {
-    this.store = new Store(options.indexes);
+    this.store = new Store(options.indexes, (error, key) => this.#logFailure(error, key));
+    this.#reader = new ObjectReader(runtime, options);
     this.#runtime = runtime;
     this.#options = options;
     this.#reflector = new Reflector(runtime, options, {
@@ -68,7 +66,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   }
 
   get footprint(): number {
-    return this.store.size + this.#leads.size;
+    return this.store.size + this.#leads.size + this.#reader.footprint;
   }
 
   run(signal: AbortSignal): Promise<void> {
@@ -101,8 +99,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     const lead = this.#leads.get(key);
     if (version > this.#position && !(lead && leads(lead, reported))) {
       this.#leads.set(key, { kind: 'version', version });
-      if (this.#keeps(object)) this.#put(object, key, reported.uid, afterGap);
-      else this.store.delete(key);
+      if (this.#keeps(object)) this.#put(object, key, afterGap);
+      else this.#drop(key);
     }
     const cached = this.store.get(key);
     return cached?.resourceVersion === reported.resourceVersion ? cached : undefined;
@@ -116,16 +114,20 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     this.#remove(key);
   }
 
-  /** Reads one object afresh, so that a write that met a conflict is decided again on what is there. */
+  /** Reads one object afresh, so that a write that met a conflict is decided again on what is there. It rejects for one that is set aside. */
   async refresh(name: ObjectName, signal: AbortSignal): Promise<void> {
     const { client, resource } = this.#options;
     const cached = this.store.get(keyOf(name));
     const object = await client.get(resource, { namespace: name.namespace, name: name.name }, { signal });
     if (object) this.record(object);
     else if (cached) this.recordDeletion(cached);
+    if (object) this.#reader.requireReadable(keyOf(name));
   }
 
-  /** Reads one namespace's objects afresh. An optional resource that is not served has none to add. */
+  /**
+   * Reads one namespace's objects afresh, and rejects if one is set aside. An optional resource that is not served
+   * has none to add.
+   */
   async refreshNamespace(namespace: string, signal: AbortSignal): Promise<void> {
     const { client, resource, optional } = this.#options;
     const cached = [...this.store.values()].filter((item) => item.namespace === namespace);
@@ -137,6 +139,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     for (const item of cached) if (!listed.has(item.uid)) this.recordDeletion(item);
     // The resource's CRD may be newer than the reflector's last look.
     if (optional && objects.length > 0) this.wake();
+    for (const object of objects) this.#reader.requireReadable(keyOf(versionOf(object)));
   }
 
   #apply({ type, object }: WatchEvent): void {
@@ -144,8 +147,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     this.#position = ordinalOf(reported.resourceVersion);
     if (type === 'BOOKMARK') return;
     const kept = this.#keeps(object);
-    if (kept) for (const { onEvent } of this.#taps) onEvent({ type, object });
     const key = keyOf(reported);
+    if (kept) this.#tellTaps({ type, object }, key);
     const lead = this.#leads.get(key);
     if (lead) {
       const caughtUp =
@@ -156,15 +159,24 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       this.#leads.delete(key);
     }
     if (type === 'DELETED') this.#remove(key);
-    else if (!kept) this.store.delete(key);
-    else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion)
-      this.#put(object, key, reported.uid);
+    else if (!kept) this.#drop(key);
+    else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion) this.#put(object, key);
+  }
+
+  #tellTaps(event: WatchEvent, key: string): void {
+    for (const { onEvent } of this.#taps) {
+      try {
+        onEvent(event);
+      } catch (error) {
+        this.#logFailure(error, key);
+      }
+    }
   }
 
   async #replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string> {
     this.#leadsBeforeList = new Set(this.#leads.values());
     const askers = [...this.#awaitingList];
-    const listed = new Map<string, T>();
+    const [listed, seen] = [new Map<string, T>(), new Set<string>()];
     let resourceVersion = '';
     for await (const page of pages) {
       resourceVersion ||= page.resourceVersion;
@@ -174,12 +186,14 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
         const key = keyOf(reported);
         const cached = this.store.get(key);
         const unchanged = cached?.uid === reported.uid && cached.resourceVersion === reported.resourceVersion;
-        const item = unchanged ? cached : this.#transform(object, key, reported.uid, true);
+        const item = unchanged ? cached : this.#reader.read(object, cached, true);
+        seen.add(key);
         if (item) listed.set(key, item);
       }
     }
     this.#position = ordinalOf(resourceVersion);
     this.#adopt(listed, askers.length > 0);
+    this.#reader.keepOnly((key) => seen.has(key) || this.#leads.has(key));
     for (const onListed of askers) if (this.#awaitingList.delete(onListed)) onListed();
     return resourceVersion;
   }
@@ -197,7 +211,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     );
     for (const [, item] of changed) this.store.set(item, this.#synced ? Priority.change : Priority.replay);
     for (const key of gone) {
-      if (wasAskedFor) this.store.delete(key);
+      if (wasAskedFor) this.#drop(key);
       else this.#remove(key);
     }
     if (this.#synced && !this.#options.poll && !wasAskedFor) {
@@ -212,32 +226,29 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
 
   #remove(key: string): void {
     const last = this.store.get(key);
-    this.store.delete(key);
+    this.#drop(key);
     if (last) this.#options.onGone?.(last);
+  }
+
+  #drop(key: string): void {
+    this.#reader.forget(key);
+    this.store.delete(key);
   }
 
   #keeps(object: JsonObject): boolean {
     return this.#options.keep?.(object) ?? true;
   }
 
-  #put(object: JsonObject, key: string, uid: string, afterGap = false): void {
-    const item = this.#transform(object, key, uid, afterGap);
-    if (item && item !== this.store.get(key)) this.store.set(item);
+  #put(object: JsonObject, key: string, afterGap = false): void {
+    const cached = this.store.get(key);
+    const item = this.#reader.read(object, cached, afterGap);
+    if (item && item !== cached) this.store.set(item);
   }
 
-  /** A malformed object holds up no other, and does not look deleted: its last good state stays. */
-  #transform(object: JsonObject, key: string, uid: string, afterGap: boolean): T | undefined {
-    const cached = this.store.get(key);
-    const previous = cached?.uid === uid ? cached : undefined;
-    try {
-      return this.#options.transform(object, afterGap ? undefined : previous);
-    } catch (error) {
-      this.#runtime.log.error(
-        { kind: this.#options.resource.kind, key, error: messageOf(error) },
-        'Ignoring a malformed object',
-      );
-      return previous;
-    }
+  /** One object must not fail a watch, which would then meet the same object again. */
+  #logFailure(error: unknown, key: string): void {
+    const { kind } = this.#options.resource;
+    this.#runtime.log.error({ kind, key, error: messageOf(error) }, 'Cannot act on a change to an object');
   }
 }
 

@@ -17,6 +17,11 @@ export class Metrics {
     'Lists and watches that failed.',
     ['resource'],
   );
+  readonly unreadableObjects = this.counter(
+    'policy_propagator_unreadable_objects_total',
+    'Objects that could not be read, and were set aside.',
+    ['resource'],
+  );
   readonly cacheMisses = this.counter(
     'policy_propagator_cache_misses_total',
     'Changes that a fresh list found and no watch had reported.',

@@ -23,8 +23,11 @@ export class Store<T extends ObjectVersion, I extends string = never> {
     { readonly valuesOf: (item: T) => readonly string[]; readonly keys: MultiMap<string> }
   >();
   readonly #subscribers = new Set<Subscriber<T>>();
+  readonly #onError: ((error: unknown, key: string) => void) | undefined;
 
-  constructor(indexers?: Indexers<T, I>) {
+  /** With `onError`, a subscriber that fails on one object keeps no other from hearing of it. */
+  constructor(indexers?: Indexers<T, I>, onError?: (error: unknown, key: string) => void) {
+    this.#onError = onError;
     for (const [name, valuesOf] of Object.entries<(item: T) => readonly string[]>(indexers ?? {})) {
       this.#indexes.set(name, { valuesOf, keys: new MultiMap() });
     }
@@ -65,7 +68,13 @@ export class Store<T extends ObjectVersion, I extends string = never> {
   subscribe(subscriber: Subscriber<T>, { replay = false } = {}): () => void {
     this.#subscribers.add(subscriber);
     for (const [key, item] of replay ? this.#items : []) {
-      subscriber({ key, before: undefined, after: item, latest: item, priority: Priority.replay });
+      this.#tell(subscriber, {
+        key,
+        before: undefined,
+        after: item,
+        latest: item,
+        priority: Priority.replay,
+      });
     }
     return () => this.#subscribers.delete(subscriber);
   }
@@ -93,6 +102,15 @@ export class Store<T extends ObjectVersion, I extends string = never> {
       for (const value of old) keys.delete(value, key);
       for (const value of current) keys.add(value, key);
     }
-    for (const subscriber of this.#subscribers) subscriber(change);
+    for (const subscriber of this.#subscribers) this.#tell(subscriber, change);
+  }
+
+  #tell(subscriber: Subscriber<T>, change: Change<T>): void {
+    try {
+      subscriber(change);
+    } catch (error) {
+      if (!this.#onError) throw error;
+      this.#onError(error, change.key);
+    }
   }
 }
