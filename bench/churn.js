@@ -14,4 +14,6 @@ const { minutes, ...sizes } = new Command('bench:churn')
   .parse()
   .opts();
 
-printReport(await withFleet(createWorkload(sizes), (fleet) => runChurn(fleet, minutes)));
+// Without that controller, each cluster that leaves would leave its namespace and replicas in the caches.
+const hubOptions = { controllers: ['namespace'] };
+printReport(await withFleet(createWorkload(sizes), (fleet) => runChurn(fleet, minutes), hubOptions));

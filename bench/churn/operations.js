@@ -4,7 +4,6 @@ import {
   NAMESPACES,
   PLACEMENT_BINDINGS,
   POLICIES,
-  SECRETS,
 } from '../../dist/api/resources.js';
 import { decide, place } from '../fleet/placement.js';
 import { bindingOf, DATA_BY_KIND, PLACEMENT, ROOT_NAMESPACE, rootPolicy, SITES } from '../fleet/workload.js';
@@ -13,7 +12,6 @@ import { expireKey, setStatus } from '../fleet/writes.js';
 const FEW = { namespace: ROOT_NAMESPACE, name: 'few' };
 const FEW_CLUSTERS = 3;
 const PASSING_POLICIES = 3;
-const NOT_FOUND = 404;
 
 const pick = (items) => items[Math.floor(Math.random() * items.length)];
 const inRoot = (name) => ({ namespace: ROOT_NAMESPACE, name });
@@ -122,9 +120,5 @@ export class Churn {
     await decide(client, FEW, this.#few());
     await client.delete(MANAGED_CLUSTERS, { name: leaving });
     await client.delete(NAMESPACES, { name: leaving });
-    // The sandbox has no namespace controller to remove the key.
-    await client.delete(SECRETS, { namespace: leaving, name: 'policy-encryption-key' }).catch((error) => {
-      if (error.status !== NOT_FOUND) throw error;
-    });
   }
 }

@@ -4,7 +4,7 @@ import { mean, trendOf } from './trend.js';
 const WARM_UP_SHARE = 0.2;
 /** Memory is flat if the last third exceeds the first by no more than this share. */
 const FLAT_GROWTH = 0.05;
-const FIGURES = Object.entries({ residentMegabytes: 'resident', heapMegabytes: 'heap in use' });
+const FIGURES = Object.entries({ residentMegabytes: 'resident', heapMegabytes: 'live heap' });
 
 const inMegabytes = (megabytes) => `${megabytes.toFixed(1)} MB`;
 const total = (done) => count([...done.values()].reduce((sum, times) => sum + times, 0));

@@ -13,7 +13,7 @@ const MAY_BE_EARLY = new Set(['reports', 'key rotations']);
 
 /** Resolves to the memory samples, and the number of operations done by name. */
 export async function runChurn({ hub, workload, watch, teardown }, minutes) {
-  const probe = createProbe(hub);
+  const probe = createProbe(hub, '--expose-gc');
   const operator = teardown.own(
     await startOperatorProcess({ kubeconfigPath: hub.kubeconfigPath, env: probe.env }),
   );

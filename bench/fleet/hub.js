@@ -11,11 +11,11 @@ import { writeEach } from './writes.js';
 export const REGIONS = 7;
 
 /** Runs `measure` on a fresh hub that holds all of the workload but its binding, then removes the hub. */
-export async function withFleet(workload, measure) {
+export async function withFleet(workload, measure, hubOptions) {
   const teardown = new Teardown();
   try {
     progress(`starting a hub with ${count(workload.clusters.length)} clusters`);
-    const hub = teardown.own(await startHub());
+    const hub = teardown.own(await startHub(hubOptions));
     await populate(hub.client, workload);
     const waiter = new Waiter();
     const watch = teardown.own(await ReplicaWatch.start(hub.client, waiter));

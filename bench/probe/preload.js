@@ -27,6 +27,8 @@ function startTicking() {
 
 function writeFigures() {
   tick();
+  // Only with --expose-gc, since a collection is a stall of its own.
+  globalThis.gc?.();
   const { rss, heapUsed } = process.memoryUsage();
   const { user, system } = process.cpuUsage();
   const figures = {

@@ -15,6 +15,9 @@ import { TokenBucket } from './token-bucket.js';
 const BURST = 25;
 const REFILL_MS = 60_000;
 const MAX_REMEMBERED = 4096;
+/** As in client-go, an Event that has not recurred for this long ends its series. */
+const SERIES_MS = 360_000;
+const SWEEP_MS = 60_000;
 const MAX_QUEUED = 1000;
 const MAX_NOTE_BYTES = 1024;
 const FLUSH_MS = 1000;
@@ -60,13 +63,19 @@ export class EventRecorder {
   readonly #abort = new AbortController();
   #sending: Promise<void> | undefined;
   #refusalLogged = false;
+  #sweptAt = -Infinity;
 
   constructor(runtime: Runtime, client: KubeClient) {
     this.#runtime = runtime;
     this.#client = client;
   }
 
+  get footprint(): number {
+    return this.#budgets.size + this.#series.size;
+  }
+
   record(given: RecordedEvent): void {
+    this.#sweep();
     const { clock } = this.#runtime;
     const { regarding, type, reason } = given;
     if (
@@ -98,6 +107,17 @@ export class EventRecorder {
     await this.#sending;
     timer.cancel();
     this.#abort.abort();
+  }
+
+  /** Most objects never get another Event, and would otherwise be remembered until the caches are full. */
+  #sweep(): void {
+    const { clock } = this.#runtime;
+    const now = clock.monotonic();
+    if (now - this.#sweptAt < SWEEP_MS) return;
+    this.#sweptAt = now;
+    for (const [key, budget] of [...this.#budgets]) if (budget.isFull(now)) this.#budgets.delete(key);
+    for (const [key, { lastAt }] of [...this.#series])
+      if (clock.now() - lastAt >= SERIES_MS) this.#series.delete(key);
   }
 
   #budget(key: string): TokenBucket {

@@ -15,6 +15,11 @@ export class TokenBucket {
     return Math.max(this.#fullAt - now - (this.#burst - 1) * this.#intervalMs, 0);
   }
 
+  /** A full bucket is as good as a new one. */
+  isFull(now: number): boolean {
+    return now >= this.#fullAt;
+  }
+
   /** Takes a token, on credit if there is none. */
   take(now: number): void {
     this.#fullAt = Math.max(this.#fullAt, now) + this.#intervalMs;

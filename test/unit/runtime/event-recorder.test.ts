@@ -19,6 +19,17 @@ async function setUp(handle?: (call: Call) => void) {
   return { ...runtime, ...server, recorder: new EventRecorder(runtime, server.client) };
 }
 
+test('objects that get no more Events are forgotten, and one that has spent its budget is not', async () => {
+  const { clock, recorder } = await setUp((call) => call.reply({}));
+  for (let index = 0; index < 100; index++)
+    recorder.record({ ...event, regarding: { ...regarding, uid: `once-${index}` } });
+  for (let index = 0; index < 25; index++) recorder.record(event);
+  expect(recorder.footprint).toBe(202);
+  clock.advance(360_000);
+  recorder.record({ ...event, type: 'Warning' });
+  expect(recorder.footprint).toBe(3);
+});
+
 test('repeats patch one Event, which is created anew once it has expired', async () => {
   const { clock, recorder, next } = await setUp();
   recorder.record(event);
