@@ -10,6 +10,8 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-slim
 ENV NODE_ENV=production
+# By default, Node's heap gets only half of the container's memory limit. The rest is for buffers and code.
+ENV NODE_OPTIONS=--max-old-space-size-percentage=75
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist

@@ -6,11 +6,13 @@ import { createLogger } from '../runtime/logger.js';
 import { whenAborted } from '../runtime/signals.js';
 import { builtInProviders } from '../standalone/providers/built-in.js';
 import type { AgentFlags } from './agent-flags.js';
+import { checkHeapLimit } from './heap-limit.js';
 
 /** Runs the agent until the signal aborts. */
 export async function runAgent(flags: AgentFlags, signal: AbortSignal): Promise<void> {
   const { cluster, hubKubeconfig, templateFunctionDenylist: denylist } = flags;
   const log = createLogger({ level: flags.logLevel, encoder: flags.logEncoder });
+  checkHeapLimit(log);
   const member = await connectionFromContext(findContext(flags));
   const providers = builtInProviders({ ...DEFAULT_OPTIONS.templates, denylist });
   const agent = await startAgent({

@@ -3,6 +3,7 @@ import { findContext } from '../kube/kubeconfig.js';
 import { startOperator, type Ending } from '../operator/operator.js';
 import { createLogger } from '../runtime/logger.js';
 import { whenAborted } from '../runtime/signals.js';
+import { checkHeapLimit } from './heap-limit.js';
 import type { RunFlags } from './run-flags.js';
 import { operatorOptionsOf } from './run-options.js';
 
@@ -14,6 +15,7 @@ const STOPPING: Readonly<Record<Exclude<Ending, 'lost-leadership'>, string>> = {
 /** Runs the operator until the signal aborts. */
 export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
   const log = createLogger({ level: flags.logLevel, encoder: flags.logEncoder });
+  checkHeapLimit(log);
   const options = operatorOptionsOf(flags, process.env, (message) => log.warn(message));
   const connection = await connectionFromContext(findContext(flags));
   try {
