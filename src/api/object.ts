@@ -19,6 +19,8 @@ export interface ObjectVersion extends ObjectName {
 
 export const jsonSchema = z.custom<Json | undefined>();
 export const jsonObjectSchema = z.custom<JsonObject>(isJsonObject, 'expected an object');
+/** Zod tests a length even on a value of the wrong type, and throws where that is a map with the key `length`. */
+export const nonEmptyStringSchema = z.string().pipe(z.string().min(1));
 export const stringMapSchema = z.record(z.string(), z.string());
 
 const metadataSchema = z.object({

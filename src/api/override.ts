@@ -1,7 +1,15 @@
 import { z } from 'zod';
 import { conditionsOf, type Condition } from './conditions.js';
 import { objectAt, stringAt, type JsonObject } from './json.js';
-import { jsonSchema, keyOf, metadataOf, parseWith, versionOf, type ObjectVersion } from './object.js';
+import {
+  nonEmptyStringSchema,
+  jsonSchema,
+  keyOf,
+  metadataOf,
+  parseWith,
+  versionOf,
+  type ObjectVersion,
+} from './object.js';
 import { parseTime } from './time.js';
 
 const pointerSchema = z
@@ -18,11 +26,14 @@ const operationSchema = z.discriminatedUnion('op', [
   }),
 ]);
 
-const patchSchema = z.object({ template: z.string().min(1), patch: z.array(operationSchema).min(1) });
+const patchSchema = z.object({
+  template: nonEmptyStringSchema,
+  patch: z.array(operationSchema).refine((patch) => patch.length > 0, 'expected at least one operation'),
+});
 
 const specSchema = z
   .object({
-    policyName: z.string().min(1),
+    policyName: nonEmptyStringSchema,
     reason: z.string().regex(/\S/, 'expected a reason'),
     expiresAt: z.iso.datetime({ offset: true }).optional(),
     priority: z.int().default(0),

@@ -1,17 +1,17 @@
 import { z } from 'zod';
 import { stringAt, type JsonObject } from './json.js';
-import { parseWith, versionOf, type ObjectVersion } from './object.js';
+import { nonEmptyStringSchema, parseWith, versionOf, type ObjectVersion } from './object.js';
 import { APPS_GROUP, CLUSTER_GROUP, POLICY_GROUP } from './resources.js';
 import { LABELS } from './well-known.js';
 
 const placementRefSchema = z.union([
-  z.object({ apiGroup: z.literal(CLUSTER_GROUP), kind: z.literal('Placement'), name: z.string().min(1) }),
-  z.object({ apiGroup: z.literal(APPS_GROUP), kind: z.literal('PlacementRule'), name: z.string().min(1) }),
+  z.object({ apiGroup: z.literal(CLUSTER_GROUP), kind: z.literal('Placement'), name: nonEmptyStringSchema }),
+  z.object({ apiGroup: z.literal(APPS_GROUP), kind: z.literal('PlacementRule'), name: nonEmptyStringSchema }),
 ]);
 const subjectSchema = z.object({
   apiGroup: z.literal(POLICY_GROUP),
   kind: z.enum(['Policy', 'PolicySet']),
-  name: z.string().min(1),
+  name: nonEmptyStringSchema,
 });
 
 // An older CRD may have stored references that mean nothing. Those are ignored.

@@ -42,6 +42,23 @@ export const OBJECTS = [
     outcome: /set aside.*in its namespace would take more than 192 MiB/,
   },
   {
+    name: 'a Secret with 20,000 values to redact',
+    create: (tenant) => {
+      const stringData = Object.fromEntries(
+        range(20_000, (index) => [`key-${index}`, `value-${index}-of-many`]),
+      );
+      const secret = {
+        apiVersion: 'v1',
+        kind: 'Secret',
+        metadata: { namespace: tenant.name, name: 'many' },
+        stringData,
+      };
+      return tenant.onHub(policy('p', [definition('secret', musthave(secret))]), binding(MEMBER, 'p'));
+    },
+    read: (tenant) => tenant.reports('p'),
+    outcome: /^NonCompliant; violation - secrets \[many\] not found/,
+  },
+  {
     name: 'a lookup over 40 MB of ConfigMaps, one with a time in nanoseconds',
     create: (tenant) => {
       const count = `{{hub len (lookup "v1" "ConfigMap" "${tenant.name}" "").items hub}}`;

@@ -58,3 +58,13 @@ test('undefined and inherited members are absent', () => {
   expect(encodeJson({ b: 1n, a: undefined })).toBe('{"b":1}');
   expect(valueAt({}, 'constructor')).toBeUndefined();
 });
+
+test('an integer is exact at any depth, and deep values compare', () => {
+  const text = `{"d":${'['.repeat(9000)}${LONG}${']'.repeat(9000)}}`;
+  let value = decodeObject(text).d;
+  while (Array.isArray(value)) [value] = value;
+  expect(value).toBe(BigInt(LONG));
+  expect(jsonEqual(decodeObject(text), decodeObject(text))).toBe(true);
+  expect(jsonEqual(decodeObject(text), decodeObject(text.replace(LONG, '1')))).toBe(false);
+  expect(() => encodeJson(decodeObject(text))).toThrow('nested more than 500 levels deep');
+});

@@ -15,7 +15,7 @@ const page = (version: number, items: object[], next?: string) => ({
 const send = (watch: Call, type: string, object: object) =>
   watch.response.write(`${JSON.stringify({ type, object })}\n`);
 
-async function setUp(options: { optional?: boolean } = {}) {
+async function setUp(options: { optional?: boolean; maxNamespaceBytes?: number } = {}) {
   const [runtime, server, abort] = [fakeRuntime(), await mockServer(), new AbortController()];
   const health: (string | undefined)[] = [];
   const informer = new Informer(runtime, {
@@ -26,7 +26,7 @@ async function setUp(options: { optional?: boolean } = {}) {
     indexes: { uid: ({ uid }) => [uid] },
     transform: (object) => {
       if (object.bad) throw new Error('bad');
-      return versionOf(object);
+      return { ...versionOf(object), data: object.data };
     },
   });
   const changes: string[] = [];
@@ -224,12 +224,52 @@ describe('watching', () => {
 
   test('a malformed object keeps its last good state and holds up no other', async () => {
     const { stream, saw, informer, logs } = await watching();
-    send(stream, 'MODIFIED', { ...item('a', 11), bad: true });
+    send(stream, 'MODIFIED', { ...item('a', 11), bad: true, data: 'new' });
     send(stream, 'ADDED', { ...item('b', 12), bad: true });
     send(stream, 'ADDED', item('c', 13));
-    await saw('+c@13');
-    expect(informer.store.get('a')?.resourceVersion).toBe('1');
+    await saw('~a@11', '+c@13');
+    expect(informer.store.get('a')?.data).toBeUndefined();
     expect(logs.map(({ key }) => key)).toEqual(['a', 'b']);
+    send(stream, 'DELETED', item('b', 14));
+    send(stream, 'MODIFIED', item('a', 15));
+    await saw('~a@15');
+    expect(informer.footprint).toBe(2);
+  });
+
+  test('a fresh read of a malformed object confirms nothing', async () => {
+    const { informer, next } = await watching();
+    const refresh = informer.refresh({ namespace: '', name: 'a' }, new AbortController().signal);
+    (await next()).reply({ ...item('a', 11), bad: true });
+    await expect(refresh).rejects.toThrow('ConfigMap a cannot be read: bad');
+  });
+
+  test('a listener that fails on one object stops neither the watch nor another listener', async () => {
+    const { stream, saw, informer, health, logs } = await watching();
+    const fail = () => JSON.parse('');
+    const heard: string[] = [];
+    informer.tap({ onEvent: fail, onList: () => undefined });
+    informer.store.subscribe(fail);
+    informer.store.subscribe(({ key }) => heard.push(key));
+    send(stream, 'ADDED', item('b', 11));
+    send(stream, 'ADDED', item('c', 12));
+    await saw('+b@11', '+c@12');
+    expect([heard, health.filter(Boolean), logs.length]).toEqual([['b', 'c'], [], 4]);
+  });
+
+  test("an object that overfills its namespace is set aside, and takes nothing from another's share", async () => {
+    const { list, watch, saw, logs } = await setUp({ maxNamespaceBytes: 2 ** 20 });
+    const large = (namespace: string, name: string, version: number) => ({
+      metadata: { ...item(name, version).metadata, namespace },
+      data: 'x'.repeat(600_000),
+    });
+    await list(page(10, [large('one', 'a', 1), large('one', 'b', 2), large('two', 'c', 3)]));
+    const stream = await watch(10);
+    await saw('+a@1 low', '+c@3 low');
+    expect(logs).toMatchObject([{ key: 'one/b', error: expect.stringContaining('more than 1 MiB') }]);
+    send(stream, 'MODIFIED', large('one', 'a', 11));
+    send(stream, 'DELETED', large('one', 'a', 12));
+    send(stream, 'MODIFIED', large('one', 'b', 13));
+    await saw('~a@11', '-a@11', '+b@13');
   });
 });
 

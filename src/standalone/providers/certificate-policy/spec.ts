@@ -1,10 +1,11 @@
 import type { RE2JS } from 're2js';
 import { z } from 'zod';
 import { MARKER_PREFIX } from '../../../api/ciphertext.js';
+import { isDeeperThan, tooDeepMessage } from '../../../api/json-size.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../../api/json.js';
 import { LabelSelectorError } from '../../../api/label-selector.js';
 import { DEFAULT_MINIMUM_DURATION } from '../../../api/member-defaults.js';
-import { jsonObjectSchema, stringMapSchema } from '../../../api/object.js';
+import { nonEmptyStringSchema, jsonObjectSchema, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { selectorFrom } from '../../../api/selector-spec.js';
 import { Budget } from '../../../templates/limits.js';
@@ -52,21 +53,16 @@ const durationSchema = z.string().transform((text, context): Duration => {
   return nanoseconds < 0n ? refuse(context, 'a duration must not be negative') : { text, nanoseconds };
 });
 
-const patternSchema = z
-  .string()
-  .min(1)
-  .transform((text, context): Pattern => {
-    try {
-      const program = compilePattern(toBytes(text), new Budget());
-      // The reason ends in a piece of the pattern, and redaction would not recognize a piece of a secret.
-      return typeof program === 'string'
-        ? refuse(context, program.replace(/: `[^]*/, ''))
-        : { text, program };
-    } catch (error) {
-      if (error instanceof LimitError) return refuse(context, 'the pattern is too large');
-      throw error;
-    }
-  });
+const patternSchema = nonEmptyStringSchema.transform((text, context): Pattern => {
+  try {
+    const program = compilePattern(toBytes(text), new Budget());
+    // The reason ends in a piece of the pattern, and redaction would not recognize a piece of a secret.
+    return typeof program === 'string' ? refuse(context, program.replace(/: `[^]*/, '')) : { text, program };
+  } catch (error) {
+    if (error instanceof LimitError) return refuse(context, 'the pattern is too large');
+    throw error;
+  }
+});
 
 function checkLabelTerms(terms: Parameters<typeof selectorFrom>[0], context: z.RefinementCtx): void {
   try {
@@ -79,8 +75,8 @@ function checkLabelTerms(terms: Parameters<typeof selectorFrom>[0], context: z.R
 
 const namespaceSelectorSchema = z
   .strictObject({
-    include: optional(z.array(z.string().min(1))),
-    exclude: optional(z.array(z.string().min(1))),
+    include: optional(z.array(nonEmptyStringSchema)),
+    exclude: optional(z.array(nonEmptyStringSchema)),
     matchLabels: optional(stringMapSchema),
     matchExpressions: optional(
       z.array(
@@ -139,6 +135,7 @@ function errorsOf(issue: z.core.$ZodIssue): FieldError[] {
 export function parseSpec(
   definition: JsonObject,
 ): { readonly spec: CertificateSpec } | { readonly errors: readonly FieldError[] } {
+  if (isDeeperThan(definition)) return { errors: [{ path: ['spec'], message: tooDeepMessage('it') }] };
   const unresolved = unresolvedIn(definition.spec, ['spec']);
   const { data, error } = policySchema.safeParse(definition);
   if (data && unresolved.length === 0) return { spec: data.spec };

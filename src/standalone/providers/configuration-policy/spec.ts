@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../../api/errors.js';
 import { stringAt, type Json, type JsonObject } from '../../../api/json.js';
-import { jsonObjectSchema, parseWith, stringMapSchema } from '../../../api/object.js';
+import { nonEmptyStringSchema, jsonObjectSchema, parseWith, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { parseDuration } from '../../../templates/time/duration-text.js';
 import { normalizeEntries } from './raw-entries.js';
@@ -77,8 +77,8 @@ const specSchema = fields({
   'object-templates-raw': z.string().optional(),
   namespaceSelector: fields({
     ...labelTerms,
-    include: z.array(z.string().min(1)).optional(),
-    exclude: z.array(z.string().min(1)).optional(),
+    include: z.array(nonEmptyStringSchema).optional(),
+    exclude: z.array(nonEmptyStringSchema).optional(),
     terminatingInclusion: z.enum(['IfMatch', 'Never', 'Default']).optional(),
   }).optional(),
   pruneObjectBehavior: z.enum(['None', 'DeleteIfCreated', 'DeleteAll']).default('None'),
