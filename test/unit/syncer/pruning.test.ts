@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ReleasedObjects } from '../../../src/standalone/syncer/pruning/released-objects.js';
 import { wantsByText } from '../../../src/standalone/providers/configuration-policy/possible-wants.js';
 import { RepairLog } from '../../../src/standalone/providers/configuration-policy/repair-log.js';
 import { managersOf } from '../../../src/standalone/providers/configuration-policy/repair-loop.js';
@@ -147,6 +148,14 @@ test.each([
 ])('the text of a template with %s', (_, spec, expected) => {
   const found = wantsByText(definition(spec)).map((want) => holding(MAP, want, { replica: 'other.b' }));
   expect(found.find((one) => one !== 'nothing') ?? 'nothing').toBe(expected);
+});
+
+test('an object that its creator and then another owner give up keeps the mark of its creation', () => {
+  const released = new ReleasedObjects({ runtime: { clock: { now: () => 0 } } });
+  const object = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'web', name: 'app', uid: 'u' };
+  released.add({ replica: 'ns.creator', id: 'a' }, [{ ...object, created: true }]);
+  released.add({ replica: 'ns.other', id: 'b' }, [{ ...object, created: false }]);
+  expect(released.all()).toMatchObject([{ replica: 'ns.other', object: { created: true } }]);
 });
 
 test('an object that is undone at once gets at most 20 repairs in an hour, however often it is looked at', () => {

@@ -59,7 +59,9 @@ export class ReleasedObjects {
   /** Starts the prune delay for each object, also for one that was waiting already. */
   add({ replica, id, membership, checkpoint }: TemplateRecord, objects: readonly OwnedObject[]): void {
     const since = this.#options.runtime.clock.now();
-    for (const object of objects) {
+    for (const given of objects) {
+      // The creator may have given it up a moment ago, before this template could inherit that mark.
+      const object = this.#entries.get(given.uid)?.object.created ? { ...given, created: true } : given;
       this.#entries.set(object.uid, { object, membership, checkpoint, since, replica, id });
       this.#hasChanged = true;
     }
