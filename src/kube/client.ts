@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { heapSizeOf } from '../api/json-size.js';
-import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
+import { stringAt, type JsonObject } from '../api/json.js';
 import { versionOf } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import type { Connection, CredentialSource, Endpoint } from './connection.js';
 import { AnswerTooLargeError, unlessNotFound } from './errors.js';
+import { readListText, type ListText } from './list-text.js';
 import { PageSize } from './page-size.js';
 import { collectionPath, objectPath, selectionPath, type Selection, type Target } from './paths.js';
 import { Transport, type Request, type TransportOptions } from './transport.js';
@@ -94,32 +95,29 @@ export class KubeClient {
     const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadataList') : undefined;
     const { headers, signal } = options;
     const size = new PageSize(options.pageSize);
-    const ask = async (next?: string): Promise<JsonObject> => {
+    const ask = async (next?: string): Promise<ListText> => {
       const path = selectionPath(resource, options, { limit: String(size.limit), continue: next });
       try {
         const text = await this.#transport.text({ method: 'GET', path, accept, headers, signal });
         size.noteLength(text.length);
-        return decodeObject(text);
+        return await readListText(text, resource.plural);
       } catch (error) {
         if (error instanceof AnswerTooLargeError && size.shrink()) return ask(next);
         throw error;
       }
     };
-    for (let coming: Promise<JsonObject> | undefined = ask(); coming;) {
-      const list: JsonObject = await coming;
-      const items = list.items === null ? [] : list.items;
-      // Taking anything else for an empty list would make every object look deleted.
-      if (!isJsonArray(items) || !items.every(isJsonObject))
-        throw new Error(`the answer is not a list of ${resource.plural}`);
-      const next = stringAt(list, 'metadata', 'continue');
+    for (let coming: Promise<ListText> | undefined = ask(); coming;) {
+      const { resourceVersion, next, parts }: ListText = await coming;
       coming = next ? ask(next) : undefined;
-      if (coming) {
-        // A reader that stops early has no use for its failure.
-        coming.catch(() => undefined);
-        // The request leaves now, so the server works on the next page while this one is read.
-        await nextTurn();
+      // A reader that stops early has no use for its failure.
+      coming?.catch(() => undefined);
+      let isFirst = true;
+      for (const items of parts) {
+        // The next request leaves in this turn, so the server works on its page while this one is read.
+        if (coming !== undefined || !isFirst) await nextTurn();
+        isFirst = false;
+        yield { items, resourceVersion };
       }
-      yield { items, resourceVersion: stringAt(list, 'metadata', 'resourceVersion') ?? '' };
     }
   }
 

@@ -1,5 +1,5 @@
 const MAX_PAGE_SIZE = 500;
-/** A page is parsed in one go, so its length decides how long everything else waits. */
+/** Well below the largest answer that is taken, since the next objects may be larger. */
 const TARGET_PAGE_LENGTH = 4 * 2 ** 20;
 
 /** The server limits a page by its number of objects alone, so that number follows the size of what has come. */

@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import { KeyCache } from '../encryption/key-cache.js';
 import { HubCache } from '../hub/hub-cache.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -20,8 +21,8 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub, explainSyncFailure } from './preflight.js';
 
-/** For the cached objects of one kind. That is about 5,000 policies of 10 kB. */
-const MAX_NAMESPACE_BYTES = 192 * 2 ** 20;
+/** For the cached objects of one kind: an eighth of the heap, in whole MiB. */
+const MAX_NAMESPACE_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 8 / 2 ** 20) * 2 ** 20;
 
 export interface OperatorSetting {
   readonly connection: Connection;

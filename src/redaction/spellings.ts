@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 /** A shorter line of a secret, such as a closing brace, gives nothing away. */
 const MIN_LINE_LENGTH = 8;
 const MIN_BINARY_BYTES = 8;
+const NEVER_ESCAPED = /^[\w .,:/+=@-]*$/;
 const GO_ESCAPES: Readonly<Record<string, string>> = { '\x07': '\\a', '\v': '\\v' };
 
 function hex(character: string, digits: number): string {
@@ -24,6 +25,7 @@ function goEscaped(text: string): string {
 
 /** The text itself, and as JSON, Go and YAML write it between quotes. */
 export function escapedForms(text: string): string[] {
+  if (NEVER_ESCAPED.test(text)) return [text];
   const json = jsonEscaped(text);
   const htmlSafe = json.replace(/[<>&\u2028\u2029]/g, (mark) => `\\u${hex(mark, 4)}`);
   return [text, json, htmlSafe, jsonEscaped(json), goEscaped(text), text.replaceAll("'", "''")];

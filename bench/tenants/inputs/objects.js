@@ -39,7 +39,7 @@ export const OBJECTS = [
       return tenant.onHub(range(20, (index) => policy(`p${index}`, [definition(`p${index}`, { value })])));
     },
     read: (tenant) => tenant.warnings(),
-    outcome: /set aside.*in its namespace would take more than 192 MiB/,
+    outcome: /set aside.*in its namespace would take more than \d+ MiB/,
   },
   {
     name: 'a Secret with 20,000 values to redact',

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../../src/api/resources.js';
+import { readListText } from '../../../src/kube/list-text.js';
 import { readEvents } from '../../../src/kube/watch-stream.js';
 import { mockServer, type Call } from './mock-server.js';
 
@@ -22,6 +23,28 @@ test('pages shrink for large objects and grow again, and no object is lost', asy
   expect(listed.map(({ index }) => index)).toEqual([...Array(900).keys()]);
   expect(calls.map(({ query }) => Number(query.limit))).toEqual([500, 10, 4, 4, 4, 8, 32, 128, 500, 500]);
 });
+
+test.each([undefined, 1])(
+  'a long page is read in parts, whatever its strings hold, with indent %s',
+  async (indent) => {
+    const items = Array.from({ length: 30 }, (_, index) => ({
+      index,
+      items: [{}, {}],
+      text: '"items":[],\\'.repeat(9000),
+    }));
+    const metadata = { resourceVersion: '7', continue: '"items":[', items: [1] };
+    for (const list of [
+      { metadata, items },
+      { items, kind: 'items', metadata },
+    ]) {
+      const { parts, ...head } = await readListText(JSON.stringify(list, null, indent), 'configmaps');
+      const read = [...parts];
+      expect(head).toEqual({ resourceVersion: '7', next: metadata.continue });
+      expect(read.length).toBeGreaterThan(4);
+      expect(read.flat()).toEqual(items);
+    }
+  },
+);
 
 test('a server that sends too much whatever is asked gives an error that names the limit', async () => {
   const { client, calls } = await mockServer(serving(1, () => ({ data: 'x'.repeat(17 * 2 ** 20) })));
