@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import Fastify, { type FastifyReply } from 'fastify';
 import { codeOf, messageOf } from '../api/errors.js';
+import { UnreadableError } from '../explain/unreadable.js';
 import { ConnectionError, hasStatus } from '../kube/errors.js';
 import type { Asset } from './assets.js';
 import { Refused, REFUSED } from './refusals.js';
@@ -63,6 +64,7 @@ export async function createApp(
 /** The framework's own words are not passed on, as they may quote a body that holds a token. */
 function refusalFor(error: unknown): Refused | undefined {
   if (error instanceof Refused) return error;
+  if (error instanceof UnreadableError) return new Refused(422, error.message);
   if (hasStatus(error, 401)) return REFUSED.badToken;
   if (error instanceof ConnectionError || hasStatus(error, 429, 503, 504)) return REFUSED.noHub;
   const code = codeOf(error);

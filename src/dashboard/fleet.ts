@@ -113,10 +113,10 @@ export class Fleet {
   }
 
   #rowOf(root: UnlabelledPolicy, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
-    const cells = new Array<CellState>(columns.size).fill('.');
+    const cells = Buffer.alloc(columns.size, '.');
     const put = (cluster: string, state: CellState): void => {
       const column = columns.get(cluster);
-      if (column !== undefined) cells[column] = state;
+      if (column !== undefined) cells[column] = state.charCodeAt(0);
     };
     // Another shard's replicas are not cached, so the root's status is all there is to go by.
     const owned = this.#source.owns(root);
@@ -142,7 +142,7 @@ export class Fleet {
       remediationAction,
       disabled,
       ...(badge && { rollout: badge }),
-      cells: cells.join(''),
+      cells: cells.toString('latin1'),
     };
   }
 }

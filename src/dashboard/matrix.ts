@@ -23,6 +23,13 @@ export function stateAt(cells: string, column: number): CellState {
   return STATES.find((state) => state === letter) ?? '.';
 }
 
+function cellsAt(cells: string, columns: readonly number[]): string {
+  const letters = Buffer.alloc(columns.length);
+  let length = 0;
+  for (const column of columns) letters[length++] = cells.charCodeAt(column);
+  return letters.toString('latin1');
+}
+
 export function viewOf(matrix: Matrix, access: Access): View {
   const { user } = access;
   const policies = matrix.policies.filter(({ key }) => seesPolicy(access, key));
@@ -32,7 +39,7 @@ export function viewOf(matrix: Matrix, access: Access): View {
   return {
     user,
     clusters: matrix.clusters.filter(isSeen),
-    policies: policies.map((row) => ({ ...row, cells: columns.map((column) => row.cells[column]).join('') })),
+    policies: policies.map((row) => ({ ...row, cells: cellsAt(row.cells, columns) })),
   };
 }
 

@@ -22,8 +22,7 @@ export async function whyReplicasStay(reader: Reader, root: ObjectName): Promise
   ]);
   if (!rollouts) return undefined;
   const rollout = rollouts.find(({ status }) => status.policies?.includes(root.name));
-  const requirement =
-    replicas.length > 0 ? requirementIn(sources, root.name, undefined, replicas) : undefined;
+  const requirement = replicas.length > 0 ? requirementIn(sources, root, undefined, replicas) : undefined;
   const [reason] = holdReasons({ rollout, requirement, change: { kind: 'removal' } });
   if (reason?.kind === 'RolloutRequired')
     return `Its replicas are not withdrawn, because ${describeRequirement(reason.requirement, root.name)}.`;

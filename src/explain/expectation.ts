@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { encodeJson } from '../api/json-codec.js';
+import { heapSizeOf } from '../api/json-size.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import type { PolicySpec } from '../api/policy.js';
 import { IV_BYTES } from '../encryption/cipher.js';
@@ -12,6 +14,8 @@ import { ReadRecorder } from './read-recorder.js';
 import { templateNameOf } from './verdict.js';
 
 const KEY_BYTES = 32;
+/** The memory that one policy's rendered definitions may take. Those past it are not compared. */
+const MAX_RENDERED_BYTES = 32 * 2 ** 20;
 
 /** The cluster's key is never read. A stand-in lets a template that encrypts run to its end. */
 const INPUTS: RenderInputs = {
@@ -71,19 +75,24 @@ export async function expectRendered(
   blueprint: Blueprint,
   destination: Destination,
   lookups: LookupSource,
+  signal?: AbortSignal,
 ): Promise<Pick<CellFacts, 'expected' | 'reads' | 'obstacles'>> {
   const bare = await expectUnrendered(blueprint, destination);
   const unknown = new Set(bare.unknown);
   const templates: PolicySpec['policy-templates'] = [...bare.spec['policy-templates']];
   const recorders: ReadRecorder[] = [];
+  let bytes = 0;
   for (const [index, template] of templates.entries()) {
     if (!unknown.has(index)) continue;
+    await nextTurn();
+    signal?.throwIfAborted();
     const source = template.objectDefinition;
     const known = [encodeJson(source), destination.cluster, blueprint.root.namespace];
     const recorder = new ReadRecorder(lookups, templateNameOf(source, index), known);
     recorders.push(recorder);
     const objectDefinition = await renderOne(blueprint, index, destination, recorder);
-    if (!objectDefinition) continue;
+    bytes += heapSizeOf(objectDefinition);
+    if (!objectDefinition || bytes > MAX_RENDERED_BYTES) continue;
     templates[index] = { ...template, objectDefinition };
     unknown.delete(index);
   }

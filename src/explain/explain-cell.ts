@@ -13,6 +13,7 @@ import { explain } from './explain.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, type CellFacts, type Seen } from './facts.js';
 import { destinationOf, readPolicyFacts, unlessForbidden } from './gather.js';
+import { replicaFactsOf } from './unreadable.js';
 
 export interface CellInput {
   readonly client: KubeClient;
@@ -42,14 +43,19 @@ export async function explainCell(input: CellInput): Promise<Explanation | undef
     cluster,
     managedCluster,
     namespace: typeof namespace === 'object' ? 'present' : namespace,
-    replica,
+    ...replicaFactsOf(replica),
   };
   const destination = destinationOf(policy, cluster, replica);
   if (!destination || !isPlaced(facts)) return explain(facts);
 
   // Lookups run as the caller, never as the policy's account, which may see more than the caller.
   const lookups = liveLookups(client, undefined, signal);
-  const rendering = await expectRendered(draftBlueprint(policy.root, {}, templates), destination, lookups);
+  const rendering = await expectRendered(
+    draftBlueprint(policy.root, {}, templates),
+    destination,
+    lookups,
+    signal,
+  );
   signal.throwIfAborted();
   return explain({ ...facts, ...rendering });
 }

@@ -64,6 +64,8 @@ export interface CellFacts extends PolicyFacts {
   readonly managedCluster: Seen<JsonObject>;
   readonly namespace: Seen<'present'>;
   readonly replica: Seen<JsonObject>;
+  /** Why the replica cannot be read. Only its name is then left of it. */
+  readonly replicaFault?: string;
   readonly expected?: Expectation;
   readonly reads?: readonly TemplateRead[];
   readonly obstacles?: readonly Obstacle[];

@@ -1,14 +1,17 @@
+import { indexBy } from '../api/index-by.js';
 import { compareNames, compareText, keyOf, versionOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
-import { policyFactsOf, readInputs, type Reader } from './gather.js';
+import { policyFactsOf, type Reader } from './gather.js';
+import { readInputs } from './read-inputs.js';
 import { readRequirementSources } from './read-requirements.js';
 import { listRollouts, readRollouts } from './read-rollouts.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
+import { unlessUnreadable } from './unreadable.js';
 import { isUnavailable, verdictOf } from './verdict.js';
 
 const WORST_CLUSTERS = 10;
@@ -45,30 +48,43 @@ function countsFor(tally: Map<string, Counts>, key: string): Counts {
   return counts;
 }
 
-/** A policy in a cluster's namespace is no root. */
+/** A policy in a cluster's namespace is no root. What cannot be read is named in `unreadable`, and left out. */
 async function readPolicies(
   reader: Reader,
   { clusters }: Fleet,
   namespace?: string,
-): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[] }> {
+): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[]; unreadable: string[] }> {
   const { client, signal } = reader;
   const roots = await client.list(POLICIES, { namespace, labelSelector: `!${LABELS.rootPolicy}`, signal });
   const policies: PolicyFacts[] = [];
-  const rollouts: Rollout[] = [];
+  const rollouts: (readonly Rollout[])[] = [];
+  const unreadable: string[] = [];
+  const rootsIn = indexBy(roots, (root) => versionOf(root).namespace);
+  const known = clusters === 'forbidden' ? undefined : clusters;
   for (const home of new Set(roots.map((root) => versionOf(root).namespace))) {
-    if (clusters !== 'forbidden' && clusters.has(home)) continue;
-    const [inputs, { all = [], stagingOf }, requirementSources] = await Promise.all([
-      readInputs(reader, home),
-      readRollouts(reader, home),
-      readRequirementSources(reader, home),
-    ]);
-    rollouts.push(...all);
-    for (const root of roots.filter((one) => versionOf(one).namespace === home)) {
-      const facts = policyFactsOf(root, inputs);
-      policies.push({ ...facts, staging: stagingOf(facts), requirementSources });
+    if (known?.has(home)) continue;
+    const read = await unlessUnreadable(
+      () =>
+        Promise.all([
+          readInputs({ client, signal, namespace: home, clusters: known }),
+          readRollouts(reader, home),
+          readRequirementSources(reader, home),
+        ]),
+      (message) => unreadable.push(`${message} The policies of its namespace are left out.`),
+    );
+    if (!read) continue;
+    const [inputsOf, { all = [], stagingOf }, requirementSources] = read;
+    rollouts.push(all);
+    for (const root of rootsIn(home)) {
+      const facts = await unlessUnreadable(
+        () => policyFactsOf(root, inputsOf(versionOf(root))),
+        (message) => unreadable.push(`${message} It is left out.`),
+      );
+      if (facts) policies.push({ ...facts, staging: stagingOf(facts), requirementSources });
     }
   }
-  return { policies: policies.sort((left, right) => compareNames(left.root, right.root)), rollouts };
+  policies.sort((left, right) => compareNames(left.root, right.root));
+  return { policies, rollouts: rollouts.flat(), unreadable };
 }
 
 function worstOf(
@@ -86,9 +102,13 @@ function worstOf(
 /** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
   const fleet = await readFleet(reader);
-  const { policies, rollouts } = await readPolicies(reader, fleet, namespace);
+  const { policies, rollouts, unreadable } = await readPolicies(reader, fleet, namespace);
   // One that holds the removals of a deleted policy may be in a namespace with no policy left.
-  const rows = unfinished((await listRollouts(reader, namespace)) ?? rollouts);
+  const listed = await unlessUnreadable(
+    () => listRollouts(reader, namespace),
+    (message) => unreadable.push(`${message} Only the rollouts beside the listed policies are shown.`),
+  );
+  const rows = unfinished(listed ?? rollouts);
   const [byPolicy, byCluster] = [new Map<string, Counts>(), new Map<string, Counts>()];
   const sawReplicas = await survey(reader, fleet, policies, [], (facts) => {
     const { outcome } = verdictOf(facts);
@@ -109,6 +129,7 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
     worstClusters: worstOf(byCluster, down),
     ...(rows.length > 0 && { rollouts: rows }),
     notes: [
+      ...unreadable,
       !clusters && 'You may not list ManagedClusters, so their number and availability are unknown.',
       policies.some(({ routing }) => routing === 'forbidden') &&
         "You may not read all bindings and placements, so targets come from the policies' status.",

@@ -1,20 +1,20 @@
 import { stringAt, type JsonObject } from '../api/json.js';
 import { versionOf, type ObjectName } from '../api/object.js';
 import { parsePolicy, parseRootStatus } from '../api/policy.js';
-import { MANAGED_CLUSTERS, PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
+import { PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
 import { isReplica } from '../api/validate.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, unlessNotFound } from '../kube/errors.js';
-import { clusterLabels, readOverrides, type OverrideInputs } from '../placement/overrides.js';
 import type { PlacementInputs } from '../placement/resolve.js';
-import { inputsOf, readSnapshot } from '../placement/snapshot.js';
 import type { Destination } from '../replicated-policy/build.js';
 import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluster-set.js';
 import { parsePlacement } from '../standalone/scheduler/placement.js';
 import { CLUSTER_SETS, SET_BINDINGS } from '../standalone/scheduler/resources.js';
 import { routingOf, type PolicyFacts, type Scheduling } from './facts.js';
+import { readInputs } from './read-inputs.js';
 import { readRequirementSources } from './read-requirements.js';
 import { readRollouts } from './read-rollouts.js';
+import { parseAll, parseNamed } from './unreadable.js';
 
 export interface Reader {
   readonly client: KubeClient;
@@ -30,28 +30,10 @@ export async function unlessForbidden<T>(request: Promise<T>): Promise<T | 'forb
   }
 }
 
-/** The clusters are read only where some override needs their labels. */
-async function readOverriding({ client, signal }: Reader, namespace: string): Promise<OverrideInputs> {
-  const overrides = await readOverrides(client, namespace, signal);
-  const needsLabels = overrides.some(({ selector }) => selector.length > 0);
-  const clusters = needsLabels ? await client.list(MANAGED_CLUSTERS, { metadataOnly: true, signal }) : [];
-  const labels = new Map(clusters.map((cluster) => [versionOf(cluster).name, clusterLabels(cluster)]));
-  return { overrides, labelsOf: (cluster) => labels.get(cluster), now: Date.now() };
-}
-
-export async function readInputs(reader: Reader, namespace: string): Promise<PlacementInputs | 'forbidden'> {
-  const [inputs, overriding] = await Promise.all([
-    unlessForbidden(readSnapshot(reader.client, namespace, reader.signal).then(inputsOf)),
-    unlessForbidden(readOverriding(reader, namespace)),
-  ]);
-  if (inputs === 'forbidden') return inputs;
-  return overriding === 'forbidden' ? { ...inputs, overridesHidden: true } : { ...inputs, overriding };
-}
-
 async function readScheduling({ client, signal }: Reader, namespace: string): Promise<Scheduling> {
   const list = async <T>(resource: Resource, parse: (object: JsonObject) => T): Promise<T[] | undefined> => {
     const objects = await unlessForbidden(unlessNotFound(client.list(resource, { namespace, signal })));
-    return objects === 'forbidden' ? undefined : objects?.map(parse);
+    return typeof objects === 'object' ? parseAll(resource, objects, parse) : undefined;
   };
   const [placements, sets, setBindings] = await Promise.all([
     list(PLACEMENTS, parsePlacement),
@@ -62,7 +44,7 @@ async function readScheduling({ client, signal }: Reader, namespace: string): Pr
 }
 
 export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'forbidden'): PolicyFacts {
-  const root = parsePolicy(object);
+  const root = parseNamed(POLICIES, object, parsePolicy);
   return {
     root,
     status: parseRootStatus(object),
@@ -70,18 +52,25 @@ export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'for
   };
 }
 
-/** `undefined` where there is no such root. It rejects if the caller may not read the root itself. */
+/** `undefined` where there is no such root. It rejects if the caller may not read the root, or nobody can. */
 export async function readPolicyFacts(reader: Reader, root: ObjectName): Promise<PolicyFacts | undefined> {
   const object = await reader.client.get(POLICIES, root, { signal: reader.signal });
   if (!object || isReplica(object)) return undefined;
   const [inputs, scheduling, rollouts, requirementSources] = await Promise.all([
-    readInputs(reader, root.namespace),
+    readInputs({ ...reader, namespace: root.namespace }),
     readScheduling(reader, root.namespace),
     readRollouts(reader, root.namespace),
     readRequirementSources(reader, root.namespace),
   ]);
-  const facts = policyFactsOf(object, inputs);
-  return { ...facts, scheduling, staging: rollouts.stagingOf(facts), requirementSources };
+  const facts = policyFactsOf(object, inputs(versionOf(object)));
+  const named = new Set(facts.routing === 'forbidden' ? [] : facts.routing.routes.map(({ ref }) => ref.name));
+  const placements = scheduling.placements?.filter(({ name }) => named.has(name));
+  return {
+    ...facts,
+    scheduling: { ...scheduling, placements },
+    staging: rollouts.stagingOf(facts),
+    requirementSources,
+  };
 }
 
 /** `undefined` for a cluster that is not a target. Without the bindings, the replica tells the override. */

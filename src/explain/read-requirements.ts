@@ -4,6 +4,7 @@ import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
 import { unlessForbidden } from '../preview/hub-access.js';
 import type { RequirementSources } from '../preview/requirements.js';
+import { parseAll } from './unreadable.js';
 
 interface Reader {
   readonly client: KubeClient;
@@ -20,5 +21,5 @@ export async function readRequirementSources(
       client.get(NAMESPACES, { name }, { signal }).then((found) => found ?? ('absent' as const)),
     ),
   ]);
-  return { sets: sets?.map(parsePolicySet), namespace };
+  return { sets: sets && (await parseAll(POLICY_SETS, sets, parsePolicySet)), namespace };
 }

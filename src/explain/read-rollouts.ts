@@ -1,4 +1,3 @@
-import { governingRollout } from '../api/governing-rollout.js';
 import type { JsonObject } from '../api/json.js';
 import { parseDecision } from '../api/placement.js';
 import { parsePolicySet } from '../api/policy-set.js';
@@ -7,8 +6,10 @@ import { parseRollout, type Rollout } from '../api/rollout.js';
 import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
 import { unlessForbidden } from '../preview/hub-access.js';
+import { decisionsOf, rolloutFor, rolloutsListing, setsWith } from '../preview/indexes.js';
 import { placementNamesOf, stagingOf } from '../preview/staging.js';
 import type { PolicyFacts } from './facts.js';
+import { parseAll } from './unreadable.js';
 
 export interface Rollouts {
   /** `undefined` where the caller may not list them. */
@@ -28,7 +29,9 @@ function listIn<T>(
   parse: (object: JsonObject) => T,
 ): Promise<T[] | undefined> {
   return unlessForbidden(
-    unlessNotFound(client.list(resource, { namespace, signal })).then((found = []) => found.map(parse)),
+    unlessNotFound(client.list(resource, { namespace, signal })).then((found = []) =>
+      parseAll(resource, found, parse),
+    ),
   );
 }
 
@@ -50,10 +53,10 @@ export async function readRollouts(reader: Lister, namespace: string): Promise<R
     all,
     stagingOf({ root, routing }) {
       const rollout =
-        governingRollout(root.name, all, (name) => sets?.find((set) => set.name === name)) ??
-        (sets ? undefined : all.find(({ status }) => status.policies?.includes(root.name)));
+        rolloutFor(all, sets ? setsWith(sets, root) : [], root) ??
+        (sets ? undefined : rolloutsListing(all, root)[0]);
       const placements = routing === 'forbidden' ? [] : placementNamesOf(routing.placement.entries);
-      return rollout && stagingOf(rollout, decisions, placements);
+      return rollout && stagingOf(rollout, decisionsOf(decisions, namespace, placements), placements);
     },
   };
 }

@@ -55,7 +55,7 @@ function unmetRequirement(facts: CellFacts): RolloutRequirement | undefined {
   if (staging !== undefined || !requirementSources) return undefined;
   const replicas = typeof replica === 'object' ? [replica] : [];
   if (!isPlaced(facts) && replicas.length === 0) return undefined;
-  const requirement = requirementIn(requirementSources, root.name, root, replicas);
+  const requirement = requirementIn(requirementSources, root, root, replicas);
   const [hold] = holdReasons({ requirement, change: { kind: isPlaced(facts) ? 'write' : 'removal' } });
   return hold && requirement;
 }

@@ -7,6 +7,7 @@ import { draftBlueprint } from '../replicated-policy/blueprint.js';
 import { expectUnrendered } from './expectation.js';
 import { rowsOf, type CellFacts, type PolicyFacts, type Seen } from './facts.js';
 import { destinationOf, unlessForbidden, type Reader } from './gather.js';
+import { replicaFactsOf } from './unreadable.js';
 
 /** Keeps the request's URL short. */
 const MAX_NAMES_IN_SELECTOR = 50;
@@ -57,7 +58,7 @@ export async function survey(
     return {
       ...policy,
       cluster,
-      replica,
+      ...replicaFactsOf(replica),
       managedCluster,
       namespace: typeof namespace === 'object' ? 'present' : namespace,
     };

@@ -1,7 +1,8 @@
 import { conditionsOf } from '../api/conditions.js';
+import { indexBy } from '../api/index-by.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { definitionsOf, type Compliance, type PolicySpec } from '../api/policy.js';
-import { detailOf, parseReplicaStatus } from '../api/replica-status.js';
+import { parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { redactText, typedSecretsOf } from '../redaction/redact.js';
 import { reportRedactorOf } from '../redaction/replica-reports.js';
@@ -41,14 +42,40 @@ function hubErrorOf(definition: JsonObject | undefined): string | undefined {
   return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
 }
 
+/** Gives a redactor only a name's own definitions, where there are any, so that it need not search them all. */
+function redactorsOf(replica: JsonObject, root: PolicySpec): (name: string) => (message: string) => string {
+  const nameOf = (definition: JsonObject | undefined): string | [] =>
+    stringAt(definition, 'metadata', 'name') ?? [];
+  const delivered = indexBy(definitionsOf(replica), nameOf);
+  const written = indexBy(root['policy-templates'], ({ objectDefinition }) => nameOf(objectDefinition));
+  const redactors = new Map<string, (message: string) => string>();
+  const redactorOf = (name: string): ((message: string) => string) => {
+    const own = delivered(name).map((objectDefinition) => ({ objectDefinition }));
+    return reportRedactorOf(
+      own.length > 0 ? { ...replica, spec: { 'policy-templates': own } } : replica,
+      written(name).length > 0 ? { ...root, 'policy-templates': [...written(name)] } : root,
+      name,
+    );
+  };
+  return (name) => (message) => {
+    const redact = redactors.get(name) ?? redactorOf(name);
+    redactors.set(name, redact);
+    return redact(message);
+  };
+}
+
 function templatesOf(replica: JsonObject, root: PolicySpec): Template[] {
-  const status = parseReplicaStatus(replica);
+  const detailsOf = indexBy(
+    parseReplicaStatus(replica).details ?? [],
+    ({ templateMeta }) => templateMeta?.name ?? [],
+  );
+  const redactorOf = redactorsOf(replica, root);
   return definitionsOf(replica).map((definition, index) => {
     const name = templateNameOf(definition, index);
-    const { compliant: compliance, history = [] } = detailOf(status, name) ?? {};
+    const { compliant: compliance, history = [] } = detailsOf(name)[0] ?? {};
     const message = history[0]?.message ?? '';
     const refused = isTemplateError({ compliance: 'NonCompliant', message });
-    const redact = reportRedactorOf(replica, root, name);
+    const redact = redactorOf(name);
     const hubError = hubErrorOf(definition);
     const clusterError = refused ? redact(message) : undefined;
     return {
@@ -65,9 +92,10 @@ function templatesOf(replica: JsonObject, root: PolicySpec): Template[] {
 
 /** Why the cluster's namespace does not hold the current policy, unless a rollout means it not to. */
 function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
-  const { root, replica, namespace } = facts;
+  const { root, replica, replicaFault, namespace } = facts;
   const fault = nameFault(root);
   if (fault) return `No replica can be written: ${fault}.`;
+  if (replicaFault !== undefined) return `The replica cannot be read: ${replicaFault}.`;
   if (replica === 'forbidden') return undefined;
   if (replica === 'absent' && namespace === 'absent')
     return 'The hub has no namespace for the cluster, so no replica can be written.';
@@ -90,7 +118,9 @@ function templateFault({ replica }: CellFacts, templates: readonly Template[]): 
   if (typeof replica !== 'object') return undefined;
   const definitions = definitionsOf(replica);
   const onHub = templates.filter((_, index) => hubErrorOf(definitions[index]) !== undefined);
-  const onCluster = templates.filter((template) => template.error !== undefined && !onHub.includes(template));
+  const onCluster = templates.filter(
+    ({ error }, index) => error !== undefined && hubErrorOf(definitions[index]) === undefined,
+  );
   const sentences = [
     onHub.length > 0 && `The hub could not render ${listed(onHub)}.`,
     onCluster.length > 0 && `The cluster could not apply ${listed(onCluster)}.`,

@@ -27,3 +27,24 @@ export function cyclesIn<Node, E extends Edge<Node>>(edges: readonly E[], limit:
   }
   return cycles;
 }
+
+/** The nodes from which some path leads into a cycle. No other can be part of one. */
+export function leadingToCycles<Node>(edges: readonly Edge<Node>[]): ReadonlySet<Node> {
+  const leaving = new Map<Node, number>();
+  const sources = new Map<Node, Node[]>();
+  for (const { from, to } of edges) {
+    leaving.set(from, (leaving.get(from) ?? 0) + 1);
+    const known = sources.get(to) ?? [];
+    known.push(from);
+    sources.set(to, known);
+  }
+  const ends = [...sources.keys()].filter((node) => !leaving.has(node));
+  // The loop also takes the nodes that it adds.
+  for (const end of ends)
+    for (const source of sources.get(end) ?? []) {
+      const left = (leaving.get(source) ?? 0) - 1;
+      leaving.set(source, left);
+      if (left === 0) ends.push(source);
+    }
+  return new Set([...leaving].flatMap(([node, count]) => (count > 0 ? [node] : [])));
+}

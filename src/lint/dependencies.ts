@@ -1,8 +1,9 @@
 import { rewriteDependency } from '../api/dependencies.js';
+import { indexBy, oncePerObject } from '../api/index-by.js';
 import { stringAt, valueAt, type Json } from '../api/json.js';
 import { POLICIES, POLICY_GROUP, POLICY_SETS } from '../api/resources.js';
 import type { FieldPath } from '../manifests/manifest.js';
-import { cyclesIn, type Edge } from './cycles.js';
+import { cyclesIn, leadingToCycles, type Edge } from './cycles.js';
 import { error, findingOf, listAt, titleOf, warning, type Finding, type Subject } from './finding.js';
 import type { Inventory } from './references.js';
 import { idOf, templatesOf, type Template } from './template-names.js';
@@ -19,6 +20,9 @@ interface Wait extends Edge<Node> {
   readonly written?: { readonly policy: Subject; readonly path: FieldPath };
 }
 
+/** A wait for each of several nodes. Those who wait for the same nodes share the list. */
+type WaitForAll = Omit<Wait, 'to'> & { readonly to: readonly Node[] };
+
 function dependenciesOf({ policy, entry, index }: Template): (readonly [FieldPath, Json])[] {
   return [
     ...listAt(policy.object, 'spec', 'dependencies').map(
@@ -30,45 +34,70 @@ function dependenciesOf({ policy, entry, index }: Template): (readonly [FieldPat
   ];
 }
 
-/** The policies that a dependency on a Policy or a PolicySet stands for. */
-function policiesNamed(dependency: Json, home: string, inventory: Inventory): Subject[] {
-  const [apiVersion, kind, given, name = ''] = ['apiVersion', 'kind', 'namespace', 'name'].map((field) =>
-    stringAt(dependency, field),
-  );
-  const find = (wanted: string, namespace: string, called: Json): Subject[] => {
-    const found =
-      typeof called === 'string' &&
-      inventory.find({ group: POLICY_GROUP, kind: wanted, namespace, name: called });
+/** Finds the policies that a dependency on a Policy or a PolicySet stands for. */
+function policyFinder(inventory: Inventory): (dependency: Json, home: string) => readonly Subject[] {
+  const find = (kind: string, namespace: string, name: Json): Subject[] => {
+    const found = typeof name === 'string' && inventory.find({ group: POLICY_GROUP, kind, namespace, name });
     return found ? [found] : [];
   };
-  const namespace = given || home;
-  if (kind === POLICY_SETS.kind && apiVersion === POLICY_SETS.apiVersion)
-    return find(kind, namespace, name).flatMap((set) =>
-      listAt(set.object, 'spec', 'policies').flatMap((member) => find('Policy', namespace, member)),
+  const membersBySet = new Map<string, readonly Subject[]>();
+  const membersOf = (namespace: string, name: string): readonly Subject[] => {
+    const key = JSON.stringify([namespace, name]);
+    const members =
+      membersBySet.get(key) ??
+      find(POLICY_SETS.kind, namespace, name).flatMap((set) =>
+        listAt(set.object, 'spec', 'policies').flatMap((member) => find('Policy', namespace, member)),
+      );
+    membersBySet.set(key, members);
+    return members;
+  };
+  return (dependency, home) => {
+    const [apiVersion, kind, given, name = ''] = ['apiVersion', 'kind', 'namespace', 'name'].map((field) =>
+      stringAt(dependency, field),
     );
-  if (kind !== POLICIES.kind || apiVersion !== POLICIES.apiVersion) return [];
-  const dot = given ? -1 : name.indexOf('.');
-  return dot < 0 ? find(kind, namespace, name) : find(kind, name.slice(0, dot), name.slice(dot + 1));
+    const namespace = given || home;
+    if (kind === POLICY_SETS.kind && apiVersion === POLICY_SETS.apiVersion) return membersOf(namespace, name);
+    if (kind !== POLICIES.kind || apiVersion !== POLICIES.apiVersion) return [];
+    const dot = given ? -1 : name.indexOf('.');
+    return dot < 0 ? find(kind, namespace, name) : find(kind, name.slice(0, dot), name.slice(dot + 1));
+  };
 }
 
-function waitsAmong(templates: readonly Template[], inventory: Inventory): Wait[] {
-  const byId = new Map<string, Template[]>();
-  for (const template of templates) byId.set(template.id, [...(byId.get(template.id) ?? []), template]);
-  return templates.flatMap((template): Wait[] => {
-    const { policy, entry } = template;
-    const own = dependenciesOf(template).flatMap(([path, dependency]) => {
-      const wanted = stringAt(dependency, 'compliance');
-      if (wanted === 'Pending') return [];
-      const namesakes = byId.get(idOf(dependency, stringAt(dependency, 'name') ?? '')) ?? [];
-      const siblings = namesakes.filter((other) => other.policy === policy);
-      const named = siblings.length > 0 ? siblings : namesakes;
-      const certain = wanted === 'Compliant' && named.length <= 1;
-      const targets = [...named, ...policiesNamed(dependency, policy.namespace, inventory)];
-      return targets.map((to) => ({ from: template, to, certain, written: { policy, path } }));
+function waitsAmong(byPolicy: readonly (readonly Template[])[], inventory: Inventory): WaitForAll[] {
+  const namesakesOf = indexBy(byPolicy.flat(), ({ id }) => id);
+  const policiesNamed = policyFinder(inventory);
+  return byPolicy.flatMap((templates) => {
+    const siblingsOf = indexBy(templates, ({ id }) => id);
+    return templates.flatMap((template): WaitForAll[] => {
+      const { policy, entry } = template;
+      const own = dependenciesOf(template).flatMap(([path, dependency]) => {
+        const wanted = stringAt(dependency, 'compliance');
+        if (wanted === 'Pending') return [];
+        const id = idOf(dependency, stringAt(dependency, 'name') ?? '');
+        const named = siblingsOf(id).length > 0 ? siblingsOf(id) : namesakesOf(id);
+        const certain = wanted === 'Compliant' && named.length <= 1;
+        const targets = [named, policiesNamed(dependency, policy.namespace)];
+        return targets.map((to) => ({ from: template, to, certain, written: { policy, path } }));
+      });
+      // With `ignorePending`, a template that waits counts as compliant.
+      return [{ from: policy, to: [template], certain: valueAt(entry, 'ignorePending') !== true }, ...own];
     });
-    // With `ignorePending`, a template that waits counts as compliant.
-    return [{ from: policy, to: template, certain: valueAt(entry, 'ignorePending') !== true }, ...own];
   });
+}
+
+/** Keeps only the dependencies that may be part of a cycle, or many that name one large set would multiply. */
+function suspectWaits(waits: readonly WaitForAll[]): Wait[] {
+  const lists = [...new Set(waits.map(({ to }) => to))];
+  const suspects = leadingToCycles<Node | readonly Node[]>([
+    ...waits,
+    ...lists.flatMap((from) => from.map((to) => ({ from, to }))),
+  ]);
+  const suspectsIn = oncePerObject((nodes: readonly Node[]) =>
+    nodes.filter((node) => suspects.has(node)).slice(0, MAX_CYCLES),
+  );
+  return waits.flatMap((wait) =>
+    (wait.written ? suspectsIn(wait.to) : wait.to).map((to) => ({ ...wait, to })),
+  );
 }
 
 function describe(cycle: readonly Wait[]): string {
@@ -127,6 +156,9 @@ function checkConflicts(template: Template): Finding[] {
 }
 
 export function checkDependencies(inventory: Inventory): Finding[] {
-  const templates = inventory.current('Policy').flatMap(templatesOf);
-  return [...checkCycles(waitsAmong(templates, inventory)), ...templates.flatMap(checkConflicts)];
+  const byPolicy = inventory.current('Policy').map(templatesOf);
+  return [
+    ...checkCycles(suspectWaits(waitsAmong(byPolicy, inventory))),
+    ...byPolicy.flat().flatMap(checkConflicts),
+  ];
 }

@@ -7,14 +7,15 @@ type Identity = Pick<Subject, 'group' | 'kind' | 'namespace' | 'name'>;
 
 /** The objects under review, by name. */
 export class Inventory {
-  readonly #byName = new Map<string, Subject[]>();
+  /** The last definition of each name: in each namespace, and in any. */
+  readonly #inNamespace = new Map<string, Subject>();
+  readonly #anywhere = new Map<string, Subject>();
 
   constructor(readonly subjects: readonly Subject[]) {
     for (const subject of subjects) {
       const key = Inventory.#keyOf(subject);
-      const namesakes = this.#byName.get(key) ?? [];
-      namesakes.push(subject);
-      this.#byName.set(key, namesakes);
+      this.#inNamespace.set(JSON.stringify([subject.namespace, key]), subject);
+      this.#anywhere.set(key, subject);
     }
   }
 
@@ -24,11 +25,10 @@ export class Inventory {
 
   /** The last definition, which is the one that an apply leaves. An unknown namespace may be any. */
   find(wanted: Identity): Subject | undefined {
-    const namesakes = this.#byName.get(Inventory.#keyOf(wanted)) ?? [];
-    return (
-      namesakes.findLast(({ namespace }) => namespace === wanted.namespace) ??
-      namesakes.findLast(({ namespace }) => !namespace || !wanted.namespace)
-    );
+    const key = Inventory.#keyOf(wanted);
+    const within = (namespace: string): Subject | undefined =>
+      this.#inNamespace.get(JSON.stringify([namespace, key]));
+    return within(wanted.namespace) ?? (wanted.namespace ? within('') : this.#anywhere.get(key));
   }
 
   /** Those of a kind in the policy group that no later definition replaces. */

@@ -1,4 +1,5 @@
 import { UserError } from '../api/errors.js';
+import { MAX_JSON_DEPTH } from '../api/json-size.js';
 import type { JsonObject } from '../api/json.js';
 
 export type FieldPath = readonly (string | number)[];
@@ -23,7 +24,7 @@ export const STDIN = 'STDIN';
 
 export const LIMITS = {
   fileBytes: 32 * 1024 * 1024,
-  depth: 200,
+  depth: MAX_JSON_DEPTH,
   /** What aliases may add to one file: a value counts as 16 characters, and a string as its length more. */
   aliasedCharacters: 16 * 1024 * 1024,
 } as const;

@@ -1,11 +1,11 @@
 import { CST, Lexer } from 'yaml';
-import { LIMITS } from './manifest.js';
 import { Source } from './source.js';
 
 /** Each string costs a pass over the file, so these keep a refusal quick. */
 const MAX_REINDENTED = 20;
 const MAX_REINDENTED_LENGTH = 16 * 1024;
 const MAX_REINDENTED_FILE = 512 * 1024;
+const MAX_PADDING = 200;
 const QUOTED = /"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'/sy;
 
 /** The text with more indentation for the first quoted string that the lexer cuts short, if there is one. */
@@ -16,7 +16,7 @@ function reindentFirst(text: string): string | undefined {
     QUOTED.lastIndex = offset;
     const whole = previous !== CST.SCALAR && /^["']/.test(lexeme) ? QUOTED.exec(text)?.[0] : undefined;
     if (whole !== undefined && whole.length > lexeme.length) {
-      const padding = ' '.repeat(Math.min(offset - text.lastIndexOf('\n', offset), LIMITS.depth));
+      const padding = ' '.repeat(Math.min(offset - text.lastIndexOf('\n', offset), MAX_PADDING));
       if (/\n(?:---|\.\.\.)\s/.test(whole) || whole.length > MAX_REINDENTED_LENGTH) return undefined;
       return (
         text.slice(0, offset) + whole.replaceAll('\n', `\n${padding}`) + text.slice(offset + whole.length)

@@ -51,11 +51,10 @@ function requirementCheck({
     const read = reads.get(namespace) ?? unlessForbidden(view.source.find(NAMESPACES, { name: namespace }));
     reads.set(namespace, read);
     const found = await read;
-    const sets = view.sets.filter((set) => set.namespace === namespace);
-    const sources = { sets, namespace: found && (found[0] ?? ('absent' as const)) };
+    const sources = { sets: view.sets, namespace: found && (found[0] ?? ('absent' as const)) };
     return required(
       finding,
-      requirementIn(sources, name, roots.get(finding.policy), replica ? [replica] : []),
+      requirementIn(sources, { namespace, name }, roots.get(finding.policy), replica ? [replica] : []),
     );
   };
 }
@@ -101,6 +100,9 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     const { namespace: cluster, name } = versionOf(policy);
     const { subject, missing } = subjects.get(name) ?? {};
     if (subject && missing?.delete(cluster)) return check(subject, cluster, policy);
+    const root = rootNameOf(name);
+    if (view.setAside.has({ namespace: cluster, name }) || (root && view.setAside.has(root)))
+      return undefined;
     const isWanted = !subject && rootNames.has(name);
     const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
     const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;

@@ -1,10 +1,12 @@
 import { messageOf, UserError } from '../api/errors.js';
+import { indexBy, type Index } from '../api/index-by.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../api/json.js';
 import { keyOf, metadataOf, versionOf } from '../api/object.js';
 import { groupOf, MANAGED_CLUSTERS, type Resource } from '../api/resources.js';
 import { KEY_SECRET_NAME } from '../api/well-known.js';
 import { applied } from './apply.js';
-import { matching, type Filter, type ObjectSource } from './source.js';
+import { labelIndexOf } from './label-index.js';
+import type { Filter, ObjectSource } from './source.js';
 
 export interface FileObject {
   readonly object: JsonObject;
@@ -33,47 +35,50 @@ function guessResource(apiVersion: string, kind: string): Resource {
   return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(kind) };
 }
 
+function filterKeyOf(kind: Kind, namespace = '', name = ''): string {
+  return JSON.stringify([kindKeyOf(kind), namespace, name]);
+}
+
 /** The objects that a user is about to apply. */
 export class Files {
-  readonly #byKind = new Map<string, FileObject[]>();
+  /** Each object is listed under every filter that it passes. */
+  readonly #byFilter: Index<FileObject>;
   readonly #namespace: string;
+  readonly #homes: ReadonlySet<string>;
+  /** Some object can be read by the templates of any namespace. */
+  readonly #hasShared: boolean;
 
   /** `namespace` is for the objects that name none. */
   constructor(objects: readonly FileObject[], namespace: string) {
     this.#namespace = namespace;
-    for (const entry of objects) {
-      // Such as a Kustomization, which no hub stores.
-      if (valueAt(entry.object, 'metadata', 'name') === undefined) continue;
-      const key = kindKeyOf(kindOf(entry.object));
-      const ofKind = this.#byKind.get(key) ?? [];
-      ofKind.push(entry);
-      this.#byKind.set(key, ofKind);
-    }
+    // One without a name is such as a Kustomization, which no hub stores.
+    const named = objects.filter(({ object }) => valueAt(object, 'metadata', 'name') !== undefined);
+    this.#byFilter = indexBy(named, ({ object }) =>
+      ['', this.#homeOf(object)].flatMap((home) =>
+        ['', versionOf(object).name].map((name) => filterKeyOf(kindOf(object), home, name)),
+      ),
+    );
+    this.#homes = new Set(named.map(({ object }) => this.#homeOf(object)));
+    this.#hasShared = named.some(
+      ({ object }) => object.kind === MANAGED_CLUSTERS.kind || versionOf(object).name === KEY_SECRET_NAME,
+    );
   }
 
   /** In the order given, each in its namespace. The filter's selector is not applied. */
-  of(resource: Omit<Resource, 'plural'>, { namespace, name }: Filter = {}): FileObject[] {
-    return (this.#byKind.get(kindKeyOf(resource)) ?? []).flatMap(({ object, file }) => {
-      const own = versionOf(object);
-      const home = resource.namespaced ? own.namespace || this.#namespace : undefined;
-      if ((name && own.name !== name) || (namespace && home !== namespace)) return [];
-      return [
-        { file, object: { ...object, metadata: { ...objectAt(object, 'metadata'), namespace: home } } },
-      ];
+  of(resource: Omit<Resource, 'plural'>, filter?: Filter): FileObject[] {
+    return this.#passing(resource, filter).map(({ object, file }) => {
+      const namespace = resource.namespaced ? this.#homeOf(object) : undefined;
+      return { file, object: { ...object, metadata: { ...objectAt(object, 'metadata'), namespace } } };
     });
   }
 
   has(resource: Omit<Resource, 'plural'>, filter?: Filter): boolean {
-    return this.of(resource, filter).length > 0;
+    return this.#passing(resource, filter).length > 0;
   }
 
   /** Whether a template that is confined to this namespace, or to none, could depend on one of the objects. */
   reach(namespace: string | undefined): boolean {
-    return [...this.#byKind.values()].flat().some(({ object }) => {
-      const own = versionOf(object);
-      const isShared = object.kind === MANAGED_CLUSTERS.kind || own.name === KEY_SECRET_NAME;
-      return namespace === undefined || isShared || (own.namespace || this.#namespace) === namespace;
-    });
+    return namespace === undefined ? this.#homes.size > 0 : this.#hasShared || this.#homes.has(namespace);
   }
 
   /** Runs a parser on an object, and blames the file that it came from. */
@@ -94,24 +99,40 @@ export class Files {
       metadataOf(result);
       return hub || object.status === undefined ? result : { ...result, status: object.status };
     };
+    const overlaid = async (resource: Resource, filter: Filter): Promise<JsonObject[]> => {
+      // A file may change the labels that a selector looks at.
+      const present = (await hub?.find(resource, { ...filter, selector: '' })) ?? [];
+      const byKey = new Map(present.map((object) => [keyOf(versionOf(object)), object]));
+      for (const { object } of this.of(resource, filter)) {
+        const key = keyOf(versionOf(object));
+        byKey.set(
+          key,
+          this.parse(resource, object, () => apply(object, byKey.get(key))),
+        );
+      }
+      return [...byKey.values()];
+    };
+    const lists = new Map<string, Promise<(selector: string) => JsonObject[]>>();
     return {
       resourceOf: hub?.resourceOf ?? ((apiVersion, kind) => Promise.resolve(guessResource(apiVersion, kind))),
       find: async (resource, filter) => {
-        const own = this.of(resource, filter);
-        if (own.length === 0) return hub ? hub.find(resource, filter) : [];
-        // A file may change the labels that the selector looks at.
-        const present = (await hub?.find(resource, { ...filter, selector: '' })) ?? [];
-        const byKey = new Map(present.map((object) => [keyOf(versionOf(object)), object]));
-        for (const { object } of own) {
-          const key = keyOf(versionOf(object));
-          byKey.set(
-            key,
-            this.parse(resource, object, () => apply(object, byKey.get(key))),
-          );
-        }
-        return [...byKey.values()].filter(matching(filter));
+        const { namespace, name, selector } = filter;
+        if (!this.has(resource, filter)) return hub ? hub.find(resource, filter) : [];
+        if (!selector) return overlaid(resource, filter);
+        const key = resource.apiVersion + filterKeyOf(resource, namespace, name);
+        const list = lists.get(key) ?? overlaid(resource, filter).then(labelIndexOf);
+        lists.set(key, list);
+        return (await list)(selector);
       },
     };
+  }
+
+  #homeOf(object: JsonObject): string {
+    return versionOf(object).namespace || this.#namespace;
+  }
+
+  #passing(resource: Omit<Resource, 'plural'>, { namespace, name }: Filter = {}): readonly FileObject[] {
+    return namespace && !resource.namespaced ? [] : this.#byFilter(filterKeyOf(resource, namespace, name));
   }
 }
 

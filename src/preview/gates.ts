@@ -1,3 +1,4 @@
+import { indexBy, oncePerObject } from '../api/index-by.js';
 import type { JsonObject } from '../api/json.js';
 import { keyOf, nameFromKey } from '../api/object.js';
 import { describeRequirement, type RolloutRequirement } from '../api/rollout-requirement.js';
@@ -73,15 +74,20 @@ export interface Governed {
 export function withHeldRemovals(groups: readonly Group[], byPolicy: ReadonlyMap<string, Governed>): Group[] {
   const lossOf = (group: Group): Rollout | undefined =>
     group.action === 'lose' ? byPolicy.get(group.policy)?.rollout : undefined;
-  const holds = (rollout: Rollout): boolean => {
+  const losses = indexBy(groups, (group) => {
+    const rollout = lossOf(group);
+    return rollout ? keyOf(rollout) : [];
+  });
+  const governed = indexBy(byPolicy.values(), ({ rollout }) => keyOf(rollout));
+  const holds = oncePerObject((rollout: Rollout): boolean => {
     const { maxRemovals } = rollout.spec;
-    const losing = new Set(groups.flatMap((group) => (lossOf(group) === rollout ? group.clusters : [])));
-    const placed = [...byPolicy.values()].flatMap((one) => (one.rollout === rollout ? one.targets : []));
+    const losing = new Set(losses(keyOf(rollout)).flatMap(({ clusters }) => clusters));
+    const placed = governed(keyOf(rollout)).flatMap(({ targets }) => targets);
     const limit = countOf(maxRemovals ?? Infinity, new Set([...placed, ...losing]).size);
     // The status cannot know of a withdrawal that has yet to be applied.
     const isPermitted = losing.size > limit ? false : undefined;
     return holdReasons({ rollout, change: { kind: 'removal' }, isPermitted }).length > 0;
-  };
+  });
   return groups.map((group) => {
     const rollout = lossOf(group);
     if (!rollout || !holds(rollout)) return group;

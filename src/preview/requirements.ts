@@ -1,12 +1,14 @@
-import { stringAt, type JsonObject } from '../api/json.js';
-import { metadataOf } from '../api/object.js';
+import { objectAt, stringAt, type JsonObject } from '../api/json.js';
+import { stringMapSchema, type ObjectName } from '../api/object.js';
 import type { PolicySet } from '../api/policy-set.js';
 import type { Policy } from '../api/policy.js';
 import { requirementOf, requiresRollout, type RolloutRequirement } from '../api/rollout-requirement.js';
 import { ANNOTATIONS } from '../api/well-known.js';
+import { objectNamed, setsWith } from './indexes.js';
 
 /** What can require a rollout of one namespace's policies. A part is `undefined` where it could not be read. */
 export interface RequirementSources {
+  /** Those of other namespaces may be among them. */
   readonly sets: readonly PolicySet[] | undefined;
   readonly namespace: JsonObject | 'absent' | undefined;
 }
@@ -14,7 +16,7 @@ export interface RequirementSources {
 /** `root` is `undefined` for a policy that has been deleted. `replicas` are those that the reader has at hand. */
 export function requirementIn(
   { sets, namespace }: RequirementSources,
-  name: string,
+  policy: ObjectName,
   root: Policy | undefined,
   replicas: readonly JsonObject[],
 ): RolloutRequirement | undefined {
@@ -24,7 +26,7 @@ export function requirementIn(
   // What cannot be read is taken to be as the replicas record it.
   const sources = recorded.flatMap((value) => value.split(','));
   const recordedSets = sources.flatMap((source) => /^PolicySet\/(.+)$/.exec(source)?.[1] ?? []);
-  const annotations = typeof namespace === 'object' ? metadataOf(namespace).annotations : undefined;
+  const annotations = stringMapSchema.safeParse(objectAt(namespace, 'metadata', 'annotations')).data;
   return requirementOf({
     policy: root && { requiresRollout: requiresRollout(root.annotations) },
     namespace:
@@ -32,9 +34,9 @@ export function requirementIn(
         ? undefined
         : { requiresRollout: namespace ? requiresRollout(annotations) : sources.includes('Namespace') },
     sets:
-      sets?.filter(({ members }) => members.includes(name)) ??
+      (sets && setsWith(sets, policy)) ??
       [...new Set(recordedSets)].map((set) => ({ name: set, requiresRollout: true })),
-    setNamed: (set) => sets?.find((one) => one.name === set),
+    setNamed: (name) => sets && objectNamed(sets, { namespace: policy.namespace, name }),
     recorded,
   });
 }

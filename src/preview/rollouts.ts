@@ -1,12 +1,13 @@
-import { governingRollout } from '../api/governing-rollout.js';
+import { messageOf } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
-import { keyOf, type ObjectName } from '../api/object.js';
+import { keyOf, versionOf, type ObjectName } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
 import { parseRollout, type Rollout } from '../api/rollout.js';
 import { hasStatus } from '../kube/errors.js';
+import { decisionsOf, rolloutFor, setsWith } from './indexes.js';
 import { placementNamesOf, stagingOf, type Staging } from './staging.js';
-import { placementOf, snapshotOf, type HubView } from './view.js';
+import { placementOf, type HubView } from './view.js';
 
 /** Those of all namespaces, with the files. A hub without the CRD has none. `undefined` where RBAC refuses. */
 export async function readRollouts({
@@ -32,13 +33,25 @@ export async function readRollouts({
   };
   // The oldest rollout governs, and one that is only in the files would be the newest.
   const now = new Date().toISOString();
+  const unreadable: string[] = [];
   const rollouts = found
-    .map((object) => files.parse(POLICY_ROLLOUTS, object, parse))
+    .flatMap((object) => {
+      const name = versionOf(object);
+      if (files.has(POLICY_ROLLOUTS, name)) return files.parse(POLICY_ROLLOUTS, object, parse);
+      try {
+        return parseRollout(object);
+      } catch (error) {
+        unreadable.push(
+          `the rollout ${keyOf(name)} cannot be read, so its holds are not shown: ${messageOf(error)}`,
+        );
+        return [];
+      }
+    })
     .map((rollout) => ({ ...rollout, createdAt: rollout.createdAt || now }));
   const notes = rollouts.flatMap(({ fault, ...name }) =>
     fault === undefined ? [] : `the rollout ${keyOf(name)} is invalid, so it holds everything: ${fault}`,
   );
-  return { rollouts, notes };
+  return { rollouts, notes: [...unreadable, ...notes] };
 }
 
 /** A rollout also speaks for a root that has been deleted. */
@@ -47,15 +60,12 @@ export function rolloutIn(
   rollouts: readonly Rollout[],
   root: ObjectName,
 ): Rollout | undefined {
-  const isLocal = ({ namespace }: ObjectName): boolean => namespace === root.namespace;
-  return governingRollout(root.name, rollouts.filter(isLocal), (name) =>
-    sets.find((set) => isLocal(set) && set.name === name),
-  );
+  return rolloutFor(rollouts, setsWith(sets, root), root);
 }
 
 export function stagingIn(view: HubView, rollouts: readonly Rollout[], root: Policy): Staging | undefined {
   const rollout = rolloutIn(view, rollouts, root);
   if (!rollout) return undefined;
-  const { decisions } = snapshotOf(view, root.namespace);
-  return stagingOf(rollout, decisions, placementNamesOf(placementOf(view, root).entries));
+  const placements = placementNamesOf(placementOf(view, root).entries);
+  return stagingOf(rollout, decisionsOf(view.decisions, root.namespace, placements), placements);
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { conditionsOf } from '../api/conditions.js';
+import { indexBy } from '../api/index-by.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import { keyOf, parseWith, versionOf } from '../api/object.js';
 import { parseDecided, type Decided, type PlacementDecision } from '../api/placement.js';
@@ -55,17 +56,22 @@ export async function scheduled(
   scheduling: Scheduling,
 ): Promise<readonly PlacementDecision[]> {
   const { files, hub, list, note } = scheduling;
-  let decisions = present;
-  let inputs;
+  const pages = new Map<string, readonly PlacementDecision[]>();
+  const ownerOf = ({ namespace, placement = '' }: PlacementDecision): string =>
+    keyOf({ namespace, name: placement });
+  const presentOf = indexBy(present, ownerOf);
+  for (const owner of present.map(ownerOf)) pages.set(owner, presentOf(owner));
+  let inputs, bindingsIn, scores;
   for (const placement of placements) {
     const { namespace, name, spec } = placement;
-    const others = decisions.filter((page) => page.namespace !== namespace || page.placement !== name);
-    if (!(await isDue(placement, others.length < decisions.length, scheduling))) continue;
+    const own = presentOf(keyOf(placement));
+    if (!(await isDue(placement, own.length > 0, scheduling))) continue;
     inputs ??= {
       clusters: scheduling.clusters().map((object) => files.parse(MANAGED_CLUSTERS, object, parseCluster)),
       sets: await list(CLUSTER_SETS, parseClusterSet),
       bindings: await list(SET_BINDINGS, parseSetBinding),
     };
+    bindingsIn ??= indexBy(inputs.bindings, (binding) => binding.namespace);
     const assumesAll = !hub && inputs.sets.length === 0 && inputs.bindings.length === 0;
     if (assumesAll) note('the files have no cluster sets or set bindings, so every cluster is a candidate');
     const everywhere = { metadata: { namespace, name: 'global' }, spec: { clusterSet: 'global' } };
@@ -73,9 +79,10 @@ export async function scheduled(
       ...inputs,
       placement:
         assumesAll && !('fault' in spec) ? { ...placement, spec: { ...spec, clusterSets: [] } } : placement,
-      bindings: assumesAll ? [parseSetBinding(everywhere)] : inputs.bindings,
-      scores: readsDetails(placement) ? await list(SCORES, parseScore) : [],
-      decisions,
+      bindings: assumesAll ? [parseSetBinding(everywhere)] : bindingsIn(namespace),
+      scores: readsDetails(placement) ? (scores ??= await list(SCORES, parseScore)) : [],
+      // Only a choice among the clusters looks at what other Placements have chosen.
+      decisions: 'fault' in spec || spec.numberOfClusters === undefined ? own : [...pages.values()].flat(),
       now: Date.now(),
       cel: usesCel(placement) ? await loadCel() : undefined,
     });
@@ -88,9 +95,12 @@ export async function scheduled(
     if (decision.satisfied.status !== 'True')
       note(`the Placement ${keyOf(placement)} is not satisfied: ${decision.satisfied.message}`);
     const version = { namespace, uid: '', resourceVersion: '', placement: name };
-    decisions = [...others, ...decision.pages.map((page) => ({ ...version, ...page }))];
+    pages.set(
+      keyOf(placement),
+      decision.pages.map((page) => ({ ...version, ...page })),
+    );
   }
-  return decisions;
+  return [...pages.values()].flat();
 }
 
 /** A rule's status. Where the files leave it with none that holds, the clusters that its spec selects. */
@@ -108,13 +118,11 @@ export async function decidedRule(rule: JsonObject, scheduling: Scheduling): Pro
   return files.parse(PLACEMENT_RULES, rule, () => {
     const spec = parseWith(ruleSchema, rule.spec ?? {}, 'spec');
     const selector = selectorFrom(spec.clusterSelector ?? {});
-    const named = spec.clusters?.map(({ name }) => name) ?? [];
+    const named = new Set(spec.clusters?.map(({ name }) => name));
     const clusters = scheduling
       .clusters()
       .map(parseCluster)
-      .filter(({ name, labels }) =>
-        named.length > 0 ? named.includes(name) : matchesLabels(selector, labels),
-      )
+      .filter(({ name, labels }) => (named.size > 0 ? named.has(name) : matchesLabels(selector, labels)))
       .map(({ name }) => name);
     return { ...version, clusters: clusters.sort().slice(0, spec.clusterReplicas ?? undefined) };
   });

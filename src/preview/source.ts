@@ -1,8 +1,7 @@
 import { messageOf } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
-import { compareNames, metadataOf, versionOf, withoutBookkeeping } from '../api/object.js';
+import { compareNames, versionOf, withoutBookkeeping } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
-import { matchesLabels, parseLabelSelector } from '../api/label-selector.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../templates/environment.js';
 import { lookupsByAsking } from '../templates/resolvers/asking.js';
 
@@ -15,18 +14,6 @@ export interface ObjectSource {
   readonly resourceOf: (apiVersion: string, kind: string) => Promise<Resource>;
   /** Whole objects, with `apiVersion` and `kind`. */
   readonly find: (resource: Resource, filter: Filter) => Promise<readonly JsonObject[]>;
-}
-
-export function matching({ namespace, name, selector }: Filter): (object: JsonObject) => boolean {
-  const requirements = parseLabelSelector(selector ?? '');
-  return (object) => {
-    const version = versionOf(object);
-    return (
-      (!namespace || version.namespace === namespace) &&
-      (!name || version.name === name) &&
-      (!selector || matchesLabels(requirements, metadataOf(object).labels))
-    );
-  };
 }
 
 /** A failure that is not a `LookupError` is the reader's own, and says nothing of what the operator gets. */

@@ -1,10 +1,10 @@
 // What can be told of a rollout from its object and the replicas, without the controller's own account.
-import { objectAt, type JsonObject } from '../api/json.js';
-import { stringMapSchema } from '../api/object.js';
+import type { JsonObject } from '../api/json.js';
 import type { PlacementDecision } from '../api/placement.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { PlacementEntry } from '../placement/resolve.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
+import { labelsOf } from './label-index.js';
 
 /** The rollout that governs a policy, and how it divides the clusters. */
 export interface Staging {
@@ -27,9 +27,7 @@ export function stagingOf(
   const groups = groupsByCluster(decisions, placements);
   return {
     rollout,
-    waveOf(cluster, managedCluster) {
-      const labels = stringMapSchema.safeParse(objectAt(managedCluster, 'metadata', 'labels')).data ?? {};
-      return waveOf(rollout, { labels, groups: groups.get(cluster) });
-    },
+    waveOf: (cluster, managedCluster) =>
+      waveOf(rollout, { labels: labelsOf(managedCluster), groups: groups.get(cluster) }),
   };
 }

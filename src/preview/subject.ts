@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { keyOf } from '../api/object.js';
 import { parsePolicy, type Policy } from '../api/policy.js';
@@ -12,6 +13,7 @@ import { digestsOf, templateErrorsOf } from '../replicated-policy/content.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { addition, compare, mayExposeSecrets } from './compare.js';
 import type { Action, Finding } from './groups.js';
+import { objectNamed } from './indexes.js';
 import { Renderer, type Preview } from './renderer.js';
 import { stagingIn } from './rollouts.js';
 import type { Staging } from './staging.js';
@@ -57,7 +59,7 @@ export class Subject {
 
   constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false }: DiffRequest) {
     const options = { templates, realKeys: true };
-    const old = base?.roots.find((other) => keyOf(other) === keyOf(root));
+    const old = base && objectNamed(base.roots, root);
     this.#policy = keyOf(root);
     this.#view = view;
     this.staging = stagingIn(view, rollouts, root);
@@ -109,6 +111,12 @@ export class Subject {
       diff,
     });
     if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
+    let old: Policy | undefined;
+    try {
+      old = replica && parsePolicy(replica);
+    } catch (error) {
+      return found('unknown', [`the replica cannot be read: ${messageOf(error)}`]);
+    }
     const existing = replica && cachePolicy(replica);
     const isCluster = this.#view.clusters.has(cluster);
     if (existing?.kind === 'unlabelled' && !isCluster)
@@ -119,7 +127,7 @@ export class Subject {
     if (preview.kind === 'none') return found('unknown', [preview.reason]);
     if (!this.concerns(cluster) && !preview.readFiles) return undefined;
     const failures = preview.failures.map((failure) => `a template fails: ${failure}`);
-    if (!replica || !existing) {
+    if (!old || !existing) {
       const enforces = preview.replica.spec.remediationAction?.toLowerCase() === 'enforce';
       const notes = [
         ...(enforces ? ['it is enforced'] : []),
@@ -132,7 +140,6 @@ export class Subject {
     const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carriedIdsOf(existing)));
     if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
 
-    const old = parsePolicy(replica);
     const breaksTemplate = failures.length > 0 && !templateErrorsOf(old).some(Boolean);
     const [reason] = holdReasons({
       rollout: this.staging?.rollout,

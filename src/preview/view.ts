@@ -2,7 +2,7 @@ import { dependencySetKeys, type SetMembers } from '../api/dependencies.js';
 import { UserError } from '../api/errors.js';
 import type { JsonObject } from '../api/json.js';
 import { compareNames, keyOf, nameFromKey, versionOf, type ObjectName } from '../api/object.js';
-import { parseBinding, parseDecision } from '../api/placement.js';
+import { parseBinding, parseDecided, parseDecision } from '../api/placement.js';
 import { parsePolicySet } from '../api/policy-set.js';
 import { parsePolicy, type Policy } from '../api/policy.js';
 import {
@@ -21,13 +21,16 @@ import { parseOverride, type PolicyOverride } from '../hub/cached-override.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
 import { byName } from '../kube/paths.js';
-import { clusterLabels, withOverrides, type OverrideInputs } from '../placement/overrides.js';
+import { withOverrides, type OverrideInputs } from '../placement/overrides.js';
 import { resolvePlacement, type Placement, type Target } from '../placement/resolve.js';
 import { inputsOf, type PlacementSnapshot } from '../placement/snapshot.js';
 import { parsePlacement } from '../standalone/scheduler/placement.js';
 import { Files, type FileObject } from './files.js';
 import { hubAccess, type HubAccess } from './hub-access.js';
+import { objectNamed, overridesOf, snapshotFor } from './indexes.js';
+import { labelsOf } from './label-index.js';
 import { decidedRule, scheduled, type Scheduling } from './schedule.js';
+import { SetAside } from './set-aside.js';
 import type { Filter } from './source.js';
 
 export interface ViewOptions {
@@ -48,6 +51,8 @@ export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 
   readonly files: Files;
   /** In order of namespace and name. */
   readonly roots: readonly Policy[];
+  /** The policies that cannot be read, or that need an object that cannot. They are not among the roots. */
+  readonly setAside: Pick<SetAside, 'has'>;
   readonly overrides: readonly PolicyOverride[];
   /** The ManagedClusters, by name. */
   readonly clusters: ReadonlyMap<string, JsonObject>;
@@ -63,6 +68,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   const files = new Files(options.files ?? [], options.namespace ?? 'default');
   const { hub, source, lookups, clusters } = await hubAccess(files, options);
   const notes = new Set<string>();
+  const setAside = new SetAside(files, (text) => notes.add(text));
   const find = async (resource: Resource, filter: Filter): Promise<readonly JsonObject[]> => {
     try {
       return await source.find(resource, filter);
@@ -84,7 +90,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   ): Promise<T[]> => {
     const namespaces = resource.namespaced && only ? [...new Set(only)] : [''];
     const found = await Promise.all(namespaces.map((namespace) => find(resource, { namespace, selector })));
-    return found.flat().map((object) => files.parse(resource, object, parse));
+    return setAside.parse(resource, found.flat(), parse);
   };
 
   const [policies, bindings, sets, placements, decisions, rules] = await Promise.all([
@@ -93,7 +99,10 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     list(POLICY_SETS, parsePolicySet),
     list(PLACEMENTS, parsePlacement),
     list(PLACEMENT_DECISIONS, parseDecision),
-    list(PLACEMENT_RULES, (object) => object),
+    list(PLACEMENT_RULES, (object) => {
+      parseDecided(object);
+      return object;
+    }),
   ]);
 
   /** The policies in the files are asked for by name, so that no list takes in the replicas. */
@@ -105,7 +114,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
       (some) => some ?? [],
     );
     const byKey = new Map(found.map((object) => [keyOf(versionOf(object)), object]));
-    return [...byKey.values()].map((object) => files.parse(POLICIES, object, parsePolicy));
+    return setAside.parse(POLICIES, [...byKey.values()], parsePolicy);
   }
 
   const roots = policies.filter(({ namespace }) => !clusters?.has(namespace)).sort(compareNames);
@@ -113,9 +122,10 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     if (clusters?.has(policy.namespace) && files.has(POLICIES, policy))
       notes.add(`the Policy ${keyOf(policy)} is in a cluster's namespace, so the operator would delete it`);
   }
+  const namespacesRead = only && new Set(only);
   for (const name of [...new Set(roots.flatMap(dependencySetKeys))].map(nameFromKey)) {
-    if (only && !only.includes(name.namespace))
-      sets.push(...(await find(POLICY_SETS, name)).map(parsePolicySet));
+    if (namespacesRead?.has(name.namespace) === false)
+      sets.push(...setAside.parse(POLICY_SETS, await find(POLICY_SETS, name), parsePolicySet));
   }
   const overrides = await list(POLICY_OVERRIDES, parseOverride);
   if (!clusters && overrides.some(({ selector }) => selector.length > 0))
@@ -133,13 +143,15 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   };
   return {
     files,
-    roots,
     overrides,
     bindings,
     sets,
     placements,
     decisions: await scheduled(placements, decisions, scheduling),
     rules: await Promise.all(rules.map((rule) => decidedRule(rule, scheduling))),
+    // Scheduling reads further objects, which may be set aside too.
+    roots: setAside.foreseeable(roots),
+    setAside,
     clusters: clusters ?? new Map(),
     replicas: (name) => client?.pages(POLICIES, { fieldSelector: name && byName(name), signal }) ?? [],
     source,
@@ -148,50 +160,34 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   };
 }
 
-export function snapshotOf(view: PlacementSnapshot, namespace: string): PlacementSnapshot {
-  const local = <T extends ObjectName>(objects: readonly T[]): T[] =>
-    objects.filter((object) => object.namespace === namespace);
-  return {
-    bindings: local(view.bindings),
-    sets: local(view.sets),
-    placements: local(view.placements),
-    decisions: local(view.decisions),
-    rules: local(view.rules),
-  };
-}
-
 /** The one step from a root to its targets. */
-export function placementOf(view: HubView, { namespace, name, spec }: Policy): Placement {
+export function placementOf(view: HubView, root: Policy): Placement {
   return resolvePlacement(
-    { name, disabled: spec.disabled },
-    { ...inputsOf(snapshotOf(view, namespace)), overriding: overridingOf(view, namespace) },
+    { name: root.name, disabled: root.spec.disabled },
+    { ...inputsOf(snapshotFor(view, root)), overriding: overridingOf(view, root) },
   );
 }
 
 /** For a cluster that the policy is taken to be placed on. `undefined` if it is exempt. */
-export function assumedTarget(
-  view: HubView,
-  { namespace, name }: Policy,
-  cluster: string,
-): Target | undefined {
+export function assumedTarget(view: HubView, root: Policy, cluster: string): Target | undefined {
   const placement = {
     targets: new Map([[cluster, {}]]),
     entries: [],
     remainingBindings: new Map<string, string[]>(),
   };
-  return withOverrides(placement, name, overridingOf(view, namespace)).targets.get(cluster);
+  return withOverrides(placement, root.name, overridingOf(view, root)).targets.get(cluster);
 }
 
-function overridingOf({ overrides, clusters }: HubView, namespace: string): OverrideInputs {
+function overridingOf({ overrides, clusters }: HubView, root: ObjectName): OverrideInputs {
   return {
-    overrides: overrides.filter((override) => override.namespace === namespace),
-    labelsOf: (cluster) => clusterLabels(clusters.get(cluster)),
+    overrides: overridesOf(overrides, root),
+    labelsOf: (cluster) => (clusters.has(cluster) ? labelsOf(clusters.get(cluster)) : undefined),
     now: Date.now(),
   };
 }
 
 export function setMembersOf({ sets }: HubView, root: Policy): SetMembers {
   return Object.fromEntries(
-    dependencySetKeys(root).map((key) => [key, sets.find((set) => keyOf(set) === key)?.members]),
+    dependencySetKeys(root).map((key) => [key, objectNamed(sets, nameFromKey(key))?.members]),
   );
 }
