@@ -4,6 +4,7 @@ import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { Gates } from '../placement/hold.js';
+import { rolloutFor } from '../preview/indexes.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
@@ -59,9 +60,11 @@ export class Fleet {
       .sort((left, right) => compareText(left.name, right.name)));
     const columns = new Map(clusters.map(({ name }, column) => [name, column]));
     const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
+    const rollouts = [...this.#source.rollouts.store.values()];
     const policies = roots.map((root) => {
       const key = keyOf(root);
-      const gates = { rollout: this.#source.rolloutOf(root), requirement: this.#source.requirementOf(root) };
+      const rollout = rolloutFor(rollouts, this.#source.sets.store.by('member', key), root);
+      const gates = { rollout, requirement: this.#source.requirementOf(root) };
       const drawn = this.#gates.get(key);
       const isSame =
         drawn?.rollout === gates.rollout && drawn?.requirement?.state === gates.requirement?.state;

@@ -19,7 +19,6 @@ export interface RolloutSource {
   readonly decisions: { readonly store: Store<PlacementDecision, 'placement'> };
   readonly clusters: { readonly store: Store<CachedObject> };
   readonly namespaces: { readonly store: Store<CachedNamespace> };
-  rolloutOf(root: ObjectName): Rollout | undefined;
   requirementOf(root: ObjectName): RolloutRequirement | undefined;
 }
 

@@ -115,6 +115,7 @@ export function rolloutFor(
     ...sets.flatMap((set) => targeting(referenceKey(namespace, { kind: 'PolicySet', name: set.name }))),
     ...rolloutsListing(rollouts, policy).filter(({ spec }) => spec.targetRef.kind === 'PolicySet'),
   ];
+  if (candidates.length < 2) return candidates[0];
   // Each is known to speak for the policy, so their other policies need not be gone through.
   const narrowed = candidates.map((one) => ({ ...one, status: { ...one.status, policies: [name] } }));
   const governing = governingRollout(name, narrowed, () => undefined);

@@ -3,7 +3,6 @@ import { Writable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { MANAGED_CLUSTERS } from '../../../src/api/resources.js';
-import { governingRollout } from '../../../src/api/governing-rollout.js';
 import { parseRollout, type Rollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import type { Access } from '../../../src/dashboard/access.js';
@@ -58,9 +57,8 @@ function setUp({ owned = true } = {}) {
       clusters: { store: clusters },
       rollouts: { store: rollouts },
       namespaces: { store: new Store() },
-      rolloutOf: ({ name }) => governingRollout(name, [...rollouts.values()], () => undefined),
       requirementOf: () => undefined,
-      sets: { store: new Store() },
+      sets: { store: new Store({ member: () => [] }) },
       decisions: { store: new Store() },
       owns: () => owned,
       root: (key) => {

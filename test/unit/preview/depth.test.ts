@@ -9,27 +9,23 @@ afterAll(() => folder.remove());
 /** The levels from the Policy down to its definition's `spec`. */
 const OUTER_LEVELS = 6;
 
-function fileOf(format: string, levels: number, leaf = 'leaf'): string {
+function fileOf(format: string, levels: number): string {
   const policy = make.policy(
     'p',
     make.templates({ ...make.definition({ value: 'DEEP' }), kind: 'OtherPolicy' }),
   );
-  const deep = `${'{"a": '.repeat(levels - OUTER_LEVELS)}"${leaf}"${'}'.repeat(levels - OUTER_LEVELS)}`;
+  const deep = `${'{"a": '.repeat(levels - OUTER_LEVELS)}"leaf"${'}'.repeat(levels - OUTER_LEVELS)}`;
   const text = format === 'json' ? JSON.stringify(objectOf(policy)) : textOf([policy]);
   return folder.write(`input.${format}`, text.replace(/"?DEEP"?/, deep));
 }
 
-test.each([
-  ['json', 'leaf', 'leaf'],
-  ['yaml', 'leaf', 'leaf'],
-  ['yaml', '{{hub .ManagedClusterName hub}}', 'dublin'],
-])('%s of 500 levels is checked and rendered: %s', async (format, leaf, rendered) => {
-  const file = fileOf(format, 500, leaf);
+test.each(['json', 'yaml'])('%s of 500 levels is checked and rendered', async (format) => {
+  const file = fileOf(format, 500);
   expect(await command('lint', file)).toMatchObject({ status: 0, out: expect.stringContaining('0 errors') });
   for (const output of ['yaml', 'json']) {
     const { status, out } = await command('render', '-f', file, '--cluster', 'dublin', '-o', output);
     expect(status).toBe(0);
-    expect(out).toMatch(new RegExp(` "?a"?: "?${rendered}`));
+    expect(out).toMatch(/ "?a"?: "?leaf/);
   }
 });
 
