@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { conditionsOf } from '../api/conditions.js';
-import { indexBy } from '../api/index-by.js';
+import { indexBy, type Index } from '../api/index-by.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import { keyOf, parseWith, versionOf } from '../api/object.js';
 import { parseDecided, type Decided, type PlacementDecision } from '../api/placement.js';
 import { MANAGED_CLUSTERS, PLACEMENT_RULES, PLACEMENTS, type Resource } from '../api/resources.js';
 import { selectorFrom, selectorSpecSchema } from '../api/selector-spec.js';
 import { matchesLabels } from '../api/label-selector.js';
-import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluster-set.js';
-import { parseCluster, parseScore } from '../standalone/scheduler/cluster.js';
+import { parseClusterSet, parseSetBinding, type SetBinding } from '../standalone/scheduler/cluster-set.js';
+import { parseCluster, parseScore, type Score } from '../standalone/scheduler/cluster.js';
 import { decide } from '../standalone/scheduler/decide.js';
 import { parsePlacement, readsDetails, usesCel, type Placement } from '../standalone/scheduler/placement.js';
 import { loadCel } from '../standalone/scheduler/predicates.js';
@@ -61,7 +61,9 @@ export async function scheduled(
     keyOf({ namespace, name: placement });
   const presentOf = indexBy(present, ownerOf);
   for (const owner of present.map(ownerOf)) pages.set(owner, presentOf(owner));
-  let inputs, bindingsIn, scores;
+  let inputs;
+  let bindingsIn: Index<SetBinding> | undefined;
+  let scores: Score[] | undefined;
   for (const placement of placements) {
     const { namespace, name, spec } = placement;
     const own = presentOf(keyOf(placement));
