@@ -4,6 +4,7 @@ import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { Gates } from '../placement/hold.js';
+import { rolloutFor } from '../preview/indexes.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
@@ -59,9 +60,11 @@ export class Fleet {
       .sort((left, right) => compareText(left.name, right.name)));
     const columns = new Map(clusters.map(({ name }, column) => [name, column]));
     const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
+    const rollouts = [...this.#source.rollouts.store.values()];
     const policies = roots.map((root) => {
       const key = keyOf(root);
-      const gates = { rollout: this.#source.rolloutOf(root), requirement: this.#source.requirementOf(root) };
+      const rollout = rolloutFor(rollouts, this.#source.sets.store.by('member', key), root);
+      const gates = { rollout, requirement: this.#source.requirementOf(root) };
       const drawn = this.#gates.get(key);
       const isSame =
         drawn?.rollout === gates.rollout && drawn?.requirement?.state === gates.requirement?.state;
@@ -113,10 +116,10 @@ export class Fleet {
   }
 
   #rowOf(root: UnlabelledPolicy, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
-    const cells = new Array<CellState>(columns.size).fill('.');
+    const cells = Buffer.alloc(columns.size, '.');
     const put = (cluster: string, state: CellState): void => {
       const column = columns.get(cluster);
-      if (column !== undefined) cells[column] = state;
+      if (column !== undefined) cells[column] = state.charCodeAt(0);
     };
     // Another shard's replicas are not cached, so the root's status is all there is to go by.
     const owned = this.#source.owns(root);
@@ -142,7 +145,7 @@ export class Fleet {
       remediationAction,
       disabled,
       ...(badge && { rollout: badge }),
-      cells: cells.join(''),
+      cells: cells.toString('latin1'),
     };
   }
 }
