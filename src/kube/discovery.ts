@@ -1,12 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { heapSizeOf } from '../api/json-size.js';
 import { parseWith } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import type { KubeClient } from './client.js';
-import { isNotFound } from './errors.js';
+import { AnswerTooLargeError, isNotFound } from './errors.js';
 import { apiVersionPath } from './paths.js';
 
 const MAX_API_VERSIONS = 2000;
+/** Room for about 4,000 resources. The core group has about 40. */
+const MAX_DOCUMENT_BYTES = 4 * 2 ** 20;
+const MAX_CACHED_BYTES = 16 * 2 ** 20;
 /** How long "not served" is believed, so that a thousand askers make one request. */
 const ABSENCE_TTL_MS = 2000;
 
@@ -36,7 +40,11 @@ interface ApiVersionEntry {
 export class Discovery {
   readonly #client: KubeClient;
   readonly #now: () => number;
-  readonly #entries = new LRUCache<string, ApiVersionEntry>({ max: MAX_API_VERSIONS });
+  readonly #entries = new LRUCache<string, ApiVersionEntry>({
+    max: MAX_API_VERSIONS,
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: ({ kinds }, apiVersion) => heapSizeOf([apiVersion, [...kinds.values()]]),
+  });
   readonly #loading = new Map<string, Promise<ApiVersionEntry>>();
 
   constructor(client: KubeClient, now: () => number = () => performance.now()) {
@@ -71,6 +79,8 @@ export class Discovery {
     const kinds = new Map<string, ServedResource>();
     try {
       const answer = await this.#client.request({ method: 'GET', path: apiVersionPath(apiVersion) });
+      if (heapSizeOf(answer) > MAX_DOCUMENT_BYTES)
+        throw new AnswerTooLargeError(`the discovery document of ${apiVersion}`, MAX_DOCUMENT_BYTES);
       for (const { name, kind, namespaced, verbs } of parseWith(resourceListSchema, answer, 'discovery')
         .resources ?? []) {
         if (!name.includes('/'))

@@ -1,12 +1,14 @@
 import { isJsonArray, jsonEqual, valueAt, type JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
-import type { CachedObject } from '../../hub/cached-object.js';
 import { Discovery } from '../../kube/discovery.js';
-import { isNotFound } from '../../kube/errors.js';
+import { AnswerTooLargeError, isNotFound } from '../../kube/errors.js';
+import { objectOf, selectionOf, sized, type Scope, type SizedObject } from '../../runtime/scope-contents.js';
+import type { ScopedCache } from '../../runtime/scoped-cache.js';
 import type { Member, MemberReader, Projection } from '../providers/provider.js';
 import type { NeededApi } from '../syncer/options.js';
-import { asSeen, isVisible, wholeObjects, type MemberCacheOptions } from './member-feed.js';
+import { MEMBER_LIMITS, memberQuota } from './limits.js';
+import { asSeen, isVisible, wholeObjects, type FeedOptions, type MemberCacheOptions } from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
 import { unlessMemberIsDown } from './outage.js';
 
@@ -26,20 +28,26 @@ function scopeOf({ namespaced }: Resource, { namespace, name }: ObjectName): Obj
   return { namespace: namespaced ? namespace : '', name };
 }
 
-/** One member cluster as providers see it. Until a watch has synced, and while it fails, reads go to the server. */
+/**
+ * One member cluster as providers see it. Reads go to the server until a watch has synced, while it fails, and for
+ * what does not fit in the cache.
+ */
 export class MemberCache {
-  readonly #options: MemberCacheOptions;
+  readonly #options: FeedOptions;
   readonly #discovery: Discovery;
   readonly #feeds: MemberFeeds;
   readonly #reads = new Map<string, Reads>();
 
   constructor(options: MemberCacheOptions) {
-    this.#options = options;
-    this.#discovery = new Discovery(options.client, () => options.runtime.clock.monotonic());
-    this.#feeds = new MemberFeeds({
+    const { limits = MEMBER_LIMITS } = options;
+    this.#options = {
       ...options,
+      limits,
+      quota: memberQuota(limits),
       onNotFound: ({ apiVersion }) => this.#discovery.forget(apiVersion),
-    });
+    };
+    this.#discovery = new Discovery(options.client, () => options.runtime.clock.monotonic());
+    this.#feeds = new MemberFeeds(this.#options);
   }
 
   get footprint(): number {
@@ -57,32 +65,36 @@ export class MemberCache {
     const reads = noReads();
     const ask = <T>(request: Promise<T>): Promise<T> => unlessMemberIsDown(client, request, signal);
     const live = this.#liveReader(signal);
-    const follow = (projection: Projection, scope: ObjectName): Interest['feed'] | undefined => {
+    /** Follows the scope, and returns its cache if that may be used. */
+    const follow = (projection: Projection, scope: Scope): ScopedCache | undefined => {
       signal.throwIfAborted();
       const interest = this.#feeds.acquire(reader, projection, scope);
-      reads.interests.set(`${interest.feedKey} ${interest.scopeKey}`, interest);
-      return interest.feed.isCurrent && !fresh ? interest.feed : undefined;
+      reads.interests.set(`${interest.feedKey} ${keyOf(scope)}`, interest);
+      return interest.feed?.isCurrent ? interest.feed.cache : undefined;
     };
-    const list = async (projection: Projection, given: string): Promise<readonly JsonObject[]> => {
-      const { namespace } = scopeOf(projection.resource, { namespace: given, name: '' });
-      const feed = follow(projection, { namespace, name: '' });
-      if (!feed) return this.#listLive(projection, namespace, signal);
-      return [...feed.informer.store.values()]
-        .filter((cached) => !namespace || cached.namespace === namespace)
-        .sort(compareNames)
-        .map(({ object }) => object);
+    const read = async (projection: Projection, scope: Scope, cache?: ScopedCache): Promise<JsonObject[]> => {
+      const cached = fresh ? undefined : cache?.read(scope);
+      const items = cached ?? (await this.#listLive(projection, scope, signal, cache));
+      return items.map((item) => objectOf(projection.resource.kind, item));
+    };
+    const list = async (projection: Projection, namespace: string): Promise<readonly JsonObject[]> => {
+      const scope = scopeOf(projection.resource, { namespace, name: '' });
+      return read(projection, scope, follow(projection, scope));
     };
     const recorded = (resource: Resource, answer: JsonObject): JsonObject => {
-      for (const { informer } of this.#feeds.covering(resource, versionOf(answer))) informer.record(answer);
+      for (const { cache } of this.#feeds.covering(resource, versionOf(answer))) cache.record(answer);
       return asSeen(resource, answer);
     };
     return {
       live,
       watched: {
         get: async (resource, name) => {
-          const scope = scopeOf(resource, name);
-          const feed = follow(wholeObjects(resource), scope);
-          return feed ? feed.informer.store.get(keyOf(scope))?.object : live.get(resource, scope);
+          const [projection, scope] = [wholeObjects(resource), scopeOf(resource, name)];
+          const isOneObject = scope.name !== '' && (scope.namespace !== '' || !resource.namespaced);
+          const cache = isOneObject ? follow(projection, scope) : undefined;
+          // Only a list has a version to say since when an object is absent, so only a list can fill the cache.
+          const usesCache = cache && (cache.holds(scope) ? !fresh : cache.mayFit(scope));
+          return usesCache ? (await read(projection, scope, cache))[0] : live.get(resource, scope);
         },
         list: (resource, namespace) => list(wholeObjects(resource), namespace),
       },
@@ -120,8 +132,8 @@ export class MemberCache {
           ),
         );
         if (held) recorded(resource, held);
-        for (const { informer } of held ? [] : this.#feeds.covering(resource, { namespace, name }))
-          informer.recordDeletion({ namespace, name, uid, resourceVersion: '' });
+        for (const { cache } of held ? [] : this.#feeds.covering(resource, { namespace, name }))
+          cache.recordDeletion({ namespace, name }, uid);
         return !held;
       },
       commit: () => this.#replace(reader, reads),
@@ -146,24 +158,44 @@ export class MemberCache {
           client.get(resource, scopeOf(resource, name), { signal }),
           signal,
         );
-        return object && isVisible(object) ? asSeen(resource, object) : undefined;
+        if (!object || !isVisible(object)) return undefined;
+        return objectOf(resource.kind, sized(versionOf(object), asSeen(resource, object)));
       },
-      list: (resource, namespace) => this.#listLive(wholeObjects(resource), namespace, signal),
+      list: async (resource, namespace) => {
+        const items = await this.#listLive(wholeObjects(resource), { namespace, name: '' }, signal);
+        return items.map((item) => objectOf(resource.kind, item));
+      },
     };
   }
 
-  /** Each page is projected as it arrives, so the whole objects are never all in memory. */
-  async #listLive(projection: Projection, namespace: string, signal: AbortSignal): Promise<JsonObject[]> {
-    const { client } = this.#options;
-    const read = async (): Promise<JsonObject[]> => {
-      const listed: CachedObject[] = [];
-      for await (const { items } of client.pages(projection.resource, { namespace, signal })) {
-        for (const item of items)
-          if (projection.keep(item)) listed.push({ ...versionOf(item), object: projection.project(item) });
+  /** Each page is projected as it arrives, so the whole objects are never all in memory. The cache is offered it. */
+  async #listLive(
+    projection: Projection,
+    scope: Scope,
+    signal: AbortSignal,
+    cache?: ScopedCache,
+  ): Promise<SizedObject[]> {
+    const { client, limits } = this.#options;
+    const { resource } = projection;
+    const offer = cache?.offer(scope);
+    const read = async (): Promise<SizedObject[]> => {
+      const listed: SizedObject[] = [];
+      let [bytes, resourceVersion] = [0, ''];
+      for await (const page of client.pages(resource, { ...selectionOf(scope), signal })) {
+        resourceVersion ||= page.resourceVersion;
+        for (const object of page.items) {
+          if (!projection.keep(object)) continue;
+          const item = sized(versionOf(object), projection.project(object));
+          if ((bytes += item.bytes) > limits.listBytes)
+            throw new AnswerTooLargeError(`the list of ${resource.plural}`, limits.listBytes);
+          listed.push(item);
+        }
       }
-      return listed.sort(compareNames).map(({ object }) => object);
+      for (const item of listed) offer?.add(item);
+      offer?.finish(resourceVersion);
+      return listed.sort(compareNames);
     };
-    return this.#askAbout(projection.resource, read(), signal);
+    return this.#askAbout(resource, read(), signal).finally(() => offer?.cancel());
   }
 
   /** For a request to a whole collection, where 404 may mean that the resource's CRD has been removed. */

@@ -1,16 +1,18 @@
 import { valueAt, type JsonObject } from '../../api/json.js';
-import { keyOf, versionOf, withoutManagedFields, type ObjectName } from '../../api/object.js';
-import type { Resource } from '../../api/resources.js';
+import { keyOf, withoutManagedFields } from '../../api/object.js';
+import { qualifiedName, type Resource } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
-import type { CachedObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
 import { isNotFound } from '../../kube/errors.js';
-import { byName } from '../../kube/paths.js';
-import { Informer } from '../../runtime/informer.js';
 import { MultiMap } from '../../runtime/multi-map.js';
+import type { Quota } from '../../runtime/quota.js';
+import { Reflector, type ReflectorOptions } from '../../runtime/reflector.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { scopesAround, selectionOf, type Scope } from '../../runtime/scope-contents.js';
+import { ScopedCache } from '../../runtime/scoped-cache.js';
 import { sharedAbortController } from '../../runtime/signals.js';
 import type { Projection } from '../providers/provider.js';
+import type { MemberLimits } from './limits.js';
 
 const MAX_BACKOFF_MS = 5000;
 
@@ -20,9 +22,13 @@ export interface MemberCacheOptions {
   /** Something that this reader read may have changed. */
   readonly onChange: (reader: string) => void;
   readonly onApis?: () => void;
+  readonly limits?: MemberLimits;
 }
 
 export interface FeedOptions extends MemberCacheOptions {
+  readonly limits: MemberLimits;
+  /** For the bytes that the member's feeds cache. */
+  readonly quota: Quota;
   /** A watch was answered with 404, so the resource's CRD may have been removed. */
   readonly onNotFound: (resource: Resource) => void;
 }
@@ -47,60 +53,77 @@ export function wholeObjects(resource: Resource): Projection {
   };
 }
 
-/** The scopes that include this one, widest first. An empty part of a scope is open. */
-export function scopesAround({ namespace, name }: ObjectName): [ObjectName, ObjectName, ObjectName] {
-  return [
-    { namespace: '', name: '' },
-    { namespace, name: '' },
-    { namespace, name },
-  ];
-}
-
-/** One watch on a member, and who reads which part of it. */
+/** One watch on a member, and who reads which part of it. Only those parts are cached. */
 export class MemberFeed {
-  readonly informer: Informer<CachedObject>;
+  readonly cache: ScopedCache;
+  /** What it watches. A name without a namespace stands for that name in all of them. */
+  readonly watched: Scope;
   /** By the key of the scope that they read. */
-  readonly readers = new MultiMap<string>();
+  readonly #readers = new MultiMap<string>();
+  readonly #quota: Quota;
+  readonly #reflector: Reflector;
   readonly #abort = sharedAbortController();
-  readonly #running: Promise<void>;
+  #running: Promise<void> | undefined;
   #following = false;
 
   constructor(
-    { runtime, client, onChange, onNotFound }: FeedOptions,
+    { runtime, client, quota, onChange, onNotFound }: FeedOptions,
     projection: Projection,
-    scope: ObjectName,
+    watched: Scope,
   ) {
     const { resource } = projection;
-    this.informer = new Informer(runtime, {
+    const tell = (scope: Scope): void => {
+      if (this.#following) this.#readers.get(keyOf(scope)).forEach((reader) => onChange(reader));
+    };
+    this.watched = watched;
+    this.#quota = quota;
+    this.cache = new ScopedCache({
+      keep: (object) => projection.keep(object),
+      project: (object) => projection.project(object),
+      onObject: (name) => scopesAround(name).forEach(tell),
+      onScope: tell,
+      onMissed: (count) => runtime.metrics.cacheMisses.inc({ resource: qualifiedName(resource) }, count),
+    });
+    const options: ReflectorOptions = {
+      ...selectionOf(watched),
       client,
       resource,
-      namespace: scope.namespace,
-      fieldSelector: scope.name && byName(scope.name),
       maxBackoffMs: MAX_BACKOFF_MS,
-      keep: (object) => projection.keep(object),
-      transform: (object) => ({ ...versionOf(object), object: projection.project(object) }),
       // What was read from the server meanwhile may be out of date. While a watch keeps failing, this polls.
       onHealth: (failure) => {
         if (isNotFound(failure)) onNotFound(resource);
         if (this.#following && !failure) return;
         this.#following = !failure;
-        for (const [, readers] of this.readers.entries()) readers.forEach((reader) => onChange(reader));
+        for (const [, readers] of this.#readers.entries()) readers.forEach((reader) => onChange(reader));
       },
-    });
-    this.informer.store.subscribe(({ latest }) => {
-      for (const around of this.#following ? scopesAround(latest) : [])
-        this.readers.get(keyOf(around)).forEach((reader) => onChange(reader));
-    });
-    this.#running = this.informer.run(this.#abort.signal);
+    };
+    this.#reflector = new Reflector(runtime, options, this.cache);
   }
 
-  /** Otherwise its store says nothing about what exists. */
+  /** Otherwise its cache says nothing about what exists. */
   get isCurrent(): boolean {
-    return this.#following && this.informer.synced;
+    return this.#following;
   }
 
-  stop(): Promise<void> {
+  get hasReaders(): boolean {
+    return this.#readers.size > 0;
+  }
+
+  /** The watch starts with the first reader, so that its list knows what to keep. */
+  addReader(reader: string, scope: Scope): void {
+    this.#readers.add(keyOf(scope), reader);
+    this.cache.want(scope, this.#quota);
+    this.#running ??= this.#reflector.run(this.#abort.signal);
+  }
+
+  removeReader(reader: string, scope: Scope): void {
+    this.#readers.delete(keyOf(scope), reader);
+    if (this.#readers.get(keyOf(scope)).size === 0) this.cache.release(scope);
+  }
+
+  async stop(): Promise<void> {
     this.#abort.abort();
-    return this.#running;
+    this.cache.releaseAll();
+    await this.#running;
   }
 }

@@ -1,30 +1,43 @@
 import { keyOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
+import type { Timer } from '../../runtime/clock.js';
 import { MultiMap } from '../../runtime/multi-map.js';
+import { EVERYTHING, scopesAround, type Scope } from '../../runtime/scope-contents.js';
 import { Tasks } from '../../runtime/tasks.js';
 import type { Projection } from '../providers/provider.js';
-import { MemberFeed, scopesAround, wholeObjects, type FeedOptions } from './member-feed.js';
+import { MemberFeed, wholeObjects, type FeedOptions } from './member-feed.js';
 
 /** Each watch holds a connection. Past this many of one kind, a new one covers a namespace; past twice, all. */
 const NARROW_FEEDS = 8;
+const POLL_MS = 10_000;
 
 /** One reader's hold on one part of a feed. */
 export interface Interest {
-  readonly feed: MemberFeed;
+  /** Absent if the member has no watch to spare. The reader is then told from time to time to read again. */
+  readonly feed: MemberFeed | undefined;
   readonly kindKey: string;
   readonly feedKey: string;
-  readonly scopeKey: string;
+  readonly scope: Scope;
 }
 
 const kindKeyOf = ({ resource, name }: Projection): string =>
   `${resource.apiVersion} ${resource.plural} ${name}`;
 
+/** What a watch that includes the scope could cover, narrowest first. */
+function watchesAround(scope: Scope): Scope[] {
+  const inAllNamespaces = scope.namespace && scope.name ? [{ namespace: '', name: scope.name }] : [];
+  return [...scopesAround(scope).slice(1).reverse(), ...inAllNamespaces, EVERYTHING];
+}
+
 /** The watches on one member. Each starts with its first reader and stops with its last. */
 export class MemberFeeds {
   readonly #options: FeedOptions;
   readonly #feeds = new Map<string, MemberFeed>();
-  readonly #keysByKind = new MultiMap<string>();
+  readonly #feedsByKind = new MultiMap<MemberFeed>();
+  /** By reader, what it reads without a watch. */
+  readonly #polled = new MultiMap<string>();
   readonly #stopping: Tasks;
+  #poll: Timer | undefined;
 
   constructor(options: FeedOptions) {
     this.#options = options;
@@ -32,42 +45,66 @@ export class MemberFeeds {
   }
 
   get size(): number {
-    return this.#feeds.size;
+    return this.#feeds.size + this.#polled.size;
   }
 
-  /** The open feeds of whole objects that include the scope, widest first. */
-  covering(resource: Resource, scope: ObjectName): MemberFeed[] {
+  /** The open feeds of whole objects that include the object. */
+  covering(resource: Resource, name: ObjectName): MemberFeed[] {
     const kindKey = kindKeyOf(wholeObjects(resource));
-    return scopesAround(scope).flatMap((around) => this.#feeds.get(`${kindKey} ${keyOf(around)}`) ?? []);
+    return watchesAround(name).flatMap((around) => this.#feeds.get(`${kindKey} ${keyOf(around)}`) ?? []);
   }
 
-  acquire(reader: string, projection: Projection, scope: ObjectName): Interest {
+  acquire(reader: string, projection: Projection, scope: Scope): Interest {
     const kindKey = kindKeyOf(projection);
-    const keyFor = (around: ObjectName): string => `${kindKey} ${keyOf(around)}`;
-    const [all, namespace, exact] = scopesAround(scope);
-    const open = this.#keysByKind.get(kindKey).size;
-    const chosen =
-      [exact, namespace, all].find((around) => this.#feeds.has(keyFor(around))) ??
-      (open < NARROW_FEEDS ? exact : open < 2 * NARROW_FEEDS ? namespace : all);
-    const feedKey = keyFor(chosen);
-    const feed = this.#feeds.get(feedKey) ?? new MemberFeed(this.#options, projection, chosen);
+    const keyFor = (around: Scope): string => `${kindKey} ${keyOf(around)}`;
+    const watched =
+      watchesAround(scope).find((around) => this.#feeds.has(keyFor(around))) ?? this.#choose(kindKey, scope);
+    const feedKey = keyFor(watched);
+    if (!this.#feeds.has(feedKey) && this.#feeds.size >= this.#options.limits.watches) {
+      const pollKey = `polled ${keyFor(scope)}`;
+      this.#polled.add(reader, pollKey);
+      this.#keepPolling();
+      return { feed: undefined, kindKey, feedKey: pollKey, scope };
+    }
+    const feed = this.#feeds.get(feedKey) ?? new MemberFeed(this.#options, projection, watched);
     this.#feeds.set(feedKey, feed);
-    this.#keysByKind.add(kindKey, feedKey);
-    feed.readers.add(keyOf(scope), reader);
-    return { feed, kindKey, feedKey, scopeKey: keyOf(scope) };
+    this.#feedsByKind.add(kindKey, feed);
+    feed.addReader(reader, scope);
+    return { feed, kindKey, feedKey, scope };
   }
 
-  release(reader: string, { feed, kindKey, feedKey, scopeKey }: Interest): void {
-    feed.readers.delete(scopeKey, reader);
-    if (feed.readers.size > 0 || this.#feeds.get(feedKey) !== feed) return;
+  release(reader: string, { feed, kindKey, feedKey, scope }: Interest): void {
+    if (!feed) return this.#polled.delete(reader, feedKey);
+    feed.removeReader(reader, scope);
+    if (feed.hasReaders || this.#feeds.get(feedKey) !== feed) return;
     this.#feeds.delete(feedKey);
-    this.#keysByKind.delete(kindKey, feedKey);
+    this.#feedsByKind.delete(kindKey, feed);
     this.#stopping.add(feed.stop());
   }
 
   async stop(): Promise<void> {
+    this.#poll?.cancel();
     for (const feed of this.#feeds.values()) this.#stopping.add(feed.stop());
     this.#feeds.clear();
     await this.#stopping.settled();
+  }
+
+  /** What a new watch for the scope is to cover. */
+  #choose(kindKey: string, scope: Scope): Scope {
+    const open = this.#feedsByKind.get(kindKey);
+    if (this.#feeds.size >= this.#options.limits.watches / 2) return EVERYTHING;
+    if (open.size < NARROW_FEEDS) return scope;
+    if (open.size < 2 * NARROW_FEEDS) return { namespace: scope.namespace, name: '' };
+    // Only the narrow watches have names, so there are no more of these than of them.
+    const isRepeated = [...open].some(({ watched }) => watched.name === scope.name);
+    return isRepeated ? { namespace: '', name: scope.name } : EVERYTHING;
+  }
+
+  #keepPolling(): void {
+    this.#poll ??= this.#options.runtime.clock.after(POLL_MS, () => {
+      this.#poll = undefined;
+      if (this.#polled.size > 0) this.#keepPolling();
+      for (const [reader] of this.#polled.entries()) this.#options.onChange(reader);
+    });
   }
 }

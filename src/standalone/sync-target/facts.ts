@@ -7,7 +7,8 @@ import { clusterScoped, NAMESPACES, type Resource } from '../../api/resources.js
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import { hasStatus } from '../../kube/errors.js';
-import { claimSchema, factsSchema, type Facts } from './observation.js';
+import { TimeSlicer } from '../../runtime/time-slicer.js';
+import { claimSchema, factsSchema, MAX_RESOURCE_NAMES, type Claim, type Facts } from './observation.js';
 
 const NODES = clusterScoped('v1', 'Node', 'nodes');
 const SPOKE_ONLY_LABEL = 'open-cluster-management.io/spoke-only';
@@ -26,34 +27,23 @@ function formatAmount(name: string, amount: Decimal): string {
   return inKibibytes ? `${amount.div(1024).toFixed()}Ki` : amount.toFixed();
 }
 
-function total(nodes: readonly JsonObject[], field: string): Record<string, string> {
-  const sums = new Map<string, Decimal>();
-  for (const node of nodes) {
-    for (const [name, quantity] of Object.entries(objectAt(node, 'status', field) ?? {})) {
-      const amount = typeof quantity === 'string' ? parseQuantity(quantity) : undefined;
-      if (amount) sums.set(name, amount.plus(sums.get(name) ?? 0));
-    }
+function addAmounts(sums: Map<string, Decimal>, quantities: JsonObject = {}): void {
+  for (const [name, quantity] of Object.entries(quantities)) {
+    const amount = typeof quantity === 'string' ? parseQuantity(quantity) : undefined;
+    if (amount) sums.set(name, amount.plus(sums.get(name) ?? 0));
+    if (sums.size > MAX_RESOURCE_NAMES)
+      throw new Error(
+        `the member's nodes have more than the limit of ${MAX_RESOURCE_NAMES} kinds of resource`,
+      );
   }
+}
+
+function formatAmounts(sums: ReadonlyMap<string, Decimal>): Record<string, string> {
   return Object.fromEntries([...sums].map(([name, amount]) => [name, formatAmount(name, amount)]));
 }
 
-/** A ClusterClaim takes the place of a claim that would be supplied. */
-function claimsOf(
-  version: string,
-  objects: readonly JsonObject[],
-  systemUid: string | undefined,
-): Facts['claims'] {
-  const stated = objects
-    .filter((object) => valueAt(object, 'metadata', 'labels', SPOKE_ONLY_LABEL) === undefined)
-    .map((object) => ({
-      name: stringAt(object, 'metadata', 'name'),
-      value: stringAt(object, 'spec', 'value'),
-    }));
-  const supplied = [
-    { name: CLUSTER_ID_CLAIM, value: systemUid },
-    { name: VERSION_CLAIM, value: version },
-  ];
-  const claims = [...stated, ...supplied].flatMap((claim) => claimSchema.safeParse(claim).data ?? []);
+/** The claims that are reported, in their order. Of the first few, the earlier of two with one name wins. */
+function reportedOf(claims: readonly Claim[]): Claim[] {
   const others = claims.filter(({ name }) => !FIRST_CLAIMS.includes(name));
   return [
     ...FIRST_CLAIMS.flatMap((first) => claims.find(({ name }) => name === first) ?? []),
@@ -61,43 +51,73 @@ function claimsOf(
   ];
 }
 
-/** `systemUid` is the uid of the namespace `kube-system`, which by convention identifies a cluster. */
-export function factsOf(
-  version: string,
-  nodes: readonly JsonObject[],
-  claims: readonly JsonObject[],
-  systemUid?: string,
-): Facts {
-  const schedulable = nodes.filter((node) => valueAt(node, 'spec', 'unschedulable') !== true);
-  const facts = {
-    version,
-    capacity: total(nodes, 'capacity'),
-    allocatable: total(schedulable, 'allocatable'),
-    claims: claimsOf(version, claims, systemUid),
-    hasClaimObjects: claims.length > 0,
-  };
-  return parseWith(factsSchema, facts, "the member's description");
+/** Takes a member's nodes and ClusterClaims one at a time, and keeps no more of them than it will report. */
+export class FactsTally {
+  readonly #capacity = new Map<string, Decimal>();
+  readonly #allocatable = new Map<string, Decimal>();
+  #claims: readonly Claim[] = [];
+  #hasClaimObjects = false;
+
+  addNode(node: JsonObject): void {
+    addAmounts(this.#capacity, objectAt(node, 'status', 'capacity'));
+    if (valueAt(node, 'spec', 'unschedulable') !== true)
+      addAmounts(this.#allocatable, objectAt(node, 'status', 'allocatable'));
+  }
+
+  addClaim(object: JsonObject): void {
+    this.#hasClaimObjects = true;
+    if (valueAt(object, 'metadata', 'labels', SPOKE_ONLY_LABEL) !== undefined) return;
+    const stated = { name: stringAt(object, 'metadata', 'name'), value: stringAt(object, 'spec', 'value') };
+    const claim = claimSchema.safeParse(stated).data;
+    if (claim) this.#claims = reportedOf([...this.#claims, claim]);
+  }
+
+  /**
+   * `systemUid` is the uid of the namespace `kube-system`, which by convention identifies a cluster. A ClusterClaim
+   * takes the place of a claim that would be supplied.
+   */
+  facts(version: string, systemUid?: string): Facts {
+    const supplied = [
+      { name: CLUSTER_ID_CLAIM, value: systemUid },
+      { name: VERSION_CLAIM, value: version },
+    ].flatMap((claim) => claimSchema.safeParse(claim).data ?? []);
+    const facts = {
+      version,
+      capacity: formatAmounts(this.#capacity),
+      allocatable: formatAmounts(this.#allocatable),
+      claims: reportedOf([...this.#claims, ...supplied]),
+      hasClaimObjects: this.#hasClaimObjects,
+    };
+    return parseWith(factsSchema, facts, "the member's description");
+  }
 }
 
 /** Claims that may not be read are not taken for none: Placements would drop the cluster, and it would be pruned. */
 export async function readFacts(member: KubeClient, signal: AbortSignal): Promise<Facts> {
-  const list = (resource: Resource): Promise<JsonObject[]> =>
-    member.list(resource, { signal }).catch(async (error: unknown) => {
-      if (!hasStatus(error, 403, 404)) throw error;
+  const [tally, slicer] = [new FactsTally(), new TimeSlicer()];
+  const readEach = async (resource: Resource, add: (object: JsonObject) => void): Promise<void> => {
+    let hasBegun = false;
+    try {
+      for await (const { items } of member.pages(resource, { signal })) {
+        hasBegun = true;
+        for (const item of items) await slicer.run(() => add(item));
+      }
+    } catch (error) {
+      if (hasBegun || !hasStatus(error, 403, 404)) throw error;
       const mayHideClaims =
         resource === CLUSTER_CLAIMS && (await new Discovery(member).find(resource.apiVersion, resource.kind));
       if (mayHideClaims) throw error;
-      return [];
-    });
-  const [version, nodes, claims, system] = await Promise.all([
+    }
+  };
+  const [version, system] = await Promise.all([
     member.request({ method: 'GET', path: '/version', signal }),
-    list(NODES),
-    list(CLUSTER_CLAIMS),
     // Facts without an id leave the cluster the one that it has.
     member.get(NAMESPACES, { name: 'kube-system' }, { signal }).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       return undefined;
     }),
+    readEach(NODES, (node) => tally.addNode(node)),
+    readEach(CLUSTER_CLAIMS, (claim) => tally.addClaim(claim)),
   ]);
-  return factsOf(stringAt(version, 'gitVersion') ?? '', nodes, claims, stringAt(system, 'metadata', 'uid'));
+  return tally.facts(stringAt(version, 'gitVersion') ?? '', stringAt(system, 'metadata', 'uid'));
 }

@@ -2,10 +2,11 @@ import { z } from 'zod';
 
 const MAX_MESSAGE_LENGTH = 500;
 export const MAX_APIS = 200;
+export const MAX_RESOURCE_NAMES = 100;
 
 const quantitiesSchema = z
   .record(z.string().max(317), z.string().regex(/^\d{1,30}(m|Ki)?$/))
-  .refine((quantities) => Object.keys(quantities).length <= 100);
+  .refine((quantities) => Object.keys(quantities).length <= MAX_RESOURCE_NAMES);
 
 export const claimSchema = z.object({ name: z.string().min(1).max(253), value: z.string().min(1).max(1024) });
 

@@ -25,7 +25,7 @@ export interface Unusable {
 
 type AccountState = { readonly kind: 'ready'; readonly lookups: LookupCache } | Unusable;
 
-export interface AccountOptions extends Omit<LookupCacheOptions, 'managedClusters'> {
+export interface AccountOptions extends Omit<LookupCacheOptions, 'managedClusters' | 'account'> {
   readonly tokens: TokenRefreshConfig;
 }
 
@@ -121,7 +121,7 @@ export class Account {
     }
 
     const ownClient = client.withCredentials(bearerCredentials(() => token.current()));
-    const lookups = new LookupCache({ ...this.#options, client: ownClient });
+    const lookups = new LookupCache({ ...this.#options, client: ownClient, account: this.#name });
     this.#enter({ kind: 'ready', lookups });
     await token.stopped;
     this.#enter(undefined);

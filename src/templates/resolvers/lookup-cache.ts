@@ -1,31 +1,28 @@
+import { asError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
-import { keyOf } from '../../api/object.js';
-import { MANAGED_CLUSTERS } from '../../api/resources.js';
+import type { ObjectName } from '../../api/object.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
-import type { ServedResource } from '../../kube/discovery.js';
 import { isNotFound } from '../../kube/errors.js';
-import { byName } from '../../kube/paths.js';
-import { MultiMap } from '../../runtime/multi-map.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import type { Change, Store } from '../../runtime/store.js';
-import { Tasks } from '../../runtime/tasks.js';
+import type { Store } from '../../runtime/store.js';
 import { LookupError, RenderSuspended, type LookupQuery, type LookupSource } from '../environment.js';
 import { lookupErrorOf, notWatchable } from './failures.js';
-import { sharedFeed, sortedObjects, WatchedFeed, type Feed, type FeedListener } from './feed.js';
 import type { Kinds } from './kinds.js';
+import { tooLarge, tooManyWatches, type Shares } from './limits.js';
+import { LookupFeeds } from './lookup-feeds.js';
 import { Lookup, partKeyOf, queryKeyOf } from './lookup.js';
-
-/** Past this many named objects of one kind in one namespace, the operator watches that kind there as a whole. */
-const MAX_NAMED_WATCHES = 32;
 
 export interface LookupCacheOptions {
   readonly runtime: Runtime;
   readonly client: KubeClient;
   readonly kinds: Kinds;
+  readonly shares: Shares;
+  /** Absent for the operator's own identity. */
+  readonly account?: ObjectName;
   /** Something that this reader's last render read has changed. */
   readonly onChange: (reader: string) => void;
-  /** Given only for the operator's own identity, which may read more than a lookup asks for. */
+  /** Given only for the operator's own identity. */
   readonly managedClusters?: Store<CachedObject>;
 }
 
@@ -40,26 +37,17 @@ interface Read {
   readonly partKey: string;
 }
 
-interface FeedEntry {
-  readonly feed: Feed;
-  /** By object name. Lists are under the empty name. */
-  readonly lookups: MultiMap<Lookup>;
-  readonly collectionKey: string;
-}
-
 /** What templates read as one identity. A lookup is shared by its readers, and goes with the last of them. */
 export class LookupCache {
   readonly #options: LookupCacheOptions;
   readonly #lookups = new Map<string, Lookup>();
-  readonly #feeds = new Map<string, FeedEntry>();
-  readonly #feedsByCollection = new MultiMap<string>();
+  readonly #feeds: LookupFeeds;
   readonly #reads = new Map<string, readonly Read[]>();
-  readonly #stopping: Tasks;
   #stopped = false;
 
   constructor(options: LookupCacheOptions) {
     this.#options = options;
-    this.#stopping = new Tasks(options.runtime.log);
+    this.#feeds = new LookupFeeds(options);
   }
 
   get lookupCount(): number {
@@ -67,13 +55,7 @@ export class LookupCache {
   }
 
   get footprint(): number {
-    return (
-      this.#lookups.size +
-      this.#feeds.size +
-      this.#feedsByCollection.size +
-      this.#reads.size +
-      this.#stopping.size
-    );
+    return this.#lookups.size + this.#feeds.footprint + this.#reads.size;
   }
 
   /** One reader must not have two renders under way at once. */
@@ -85,7 +67,7 @@ export class LookupCache {
         const [lookup, partKey] = [this.#acquire(query), partKeyOf(part)];
         lookup.readers.add(partKey, reader);
         reads.set(lookup, (reads.get(lookup) ?? new Set<string>()).add(partKey));
-        return this.#answer(lookup, query);
+        return this.#answer(lookup);
       },
       commit: () => this.#replaceReads(reader, reads),
     };
@@ -95,24 +77,33 @@ export class LookupCache {
     this.#replaceReads(reader, new Map());
   }
 
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
     this.#stopped = true;
-    for (const { feed } of this.#feeds.values()) this.#stopping.add(feed.stop());
-    for (const map of [this.#feeds, this.#lookups, this.#reads]) map.clear();
-    await this.#stopping.settled();
+    for (const map of [this.#lookups, this.#reads]) map.clear();
+    return this.#feeds.stop();
   }
 
-  #answer(lookup: Lookup, query: LookupQuery): readonly JsonObject[] {
-    const { feed } = this.#entryOf(lookup.feedKey);
-    if (feed.pending) throw new RenderSuspended(feed.pending);
-    if (feed.failure) {
-      if (isNotFound(feed.failure)) this.#options.kinds.forget(query.apiVersion);
-      throw lookupErrorOf(feed.failure, query);
+  #answer(lookup: Lookup): readonly JsonObject[] {
+    const { kinds, shares } = this.#options;
+    const { query } = lookup;
+    const answer = this.#feeds.read(lookup);
+    if (!answer) throw tooManyWatches(shares.limits);
+    switch (answer.kind) {
+      case 'pending':
+        throw new RenderSuspended(answer.ready);
+      case 'too-large':
+        throw tooLarge(query.kind, shares.limits);
+      case 'failed':
+        if (isNotFound(answer.failure)) kinds.forget(query.apiVersion);
+        throw lookupErrorOf(answer.failure, query);
+      case 'objects':
+        try {
+          if (query.name && query.namespace) return answer.list();
+          return (lookup.listed ??= answer.list().filter((object) => lookup.includes(object)));
+        } catch (error) {
+          throw lookupErrorOf(asError(error), query);
+        }
     }
-    const found = query.name ? feed.store.get(keyOf(query)) : undefined;
-    if (found) return [found.object];
-    if (query.name && query.namespace) return [];
-    return (lookup.listed ??= sortedObjects(feed.store, query.name));
   }
 
   #acquire(query: LookupQuery): Lookup {
@@ -121,55 +112,12 @@ export class LookupCache {
     const key = queryKeyOf(query);
     let lookup = this.#lookups.get(key);
     if (!lookup) {
-      lookup = new Lookup(key, this.#openFeed(query), query.name);
-      this.#lookups.set(key, lookup);
-      this.#entryOf(lookup.feedKey).lookups.add(query.name, lookup);
+      const resource = this.#options.kinds.resourceOf(query.apiVersion, query.kind);
+      if (!resource.verbs.includes('list') || !resource.verbs.includes('watch'))
+        throw notWatchable(query.kind);
+      this.#lookups.set(key, (lookup = new Lookup(key, query, resource)));
     }
     return lookup;
-  }
-
-  /** Returns the key of a feed that covers the query. */
-  #openFeed(query: LookupQuery): string {
-    const { kinds, managedClusters } = this.#options;
-    const resource = kinds.resourceOf(query.apiVersion, query.kind);
-    if (!resource.verbs.includes('list') || !resource.verbs.includes('watch')) throw notWatchable(query.kind);
-
-    const collection = { ...query, name: '', selector: '' };
-    const collectionKey = queryKeyOf(collection);
-    const isCluster =
-      query.apiVersion === MANAGED_CLUSTERS.apiVersion && query.kind === MANAGED_CLUSTERS.kind;
-    const shared = isCluster && !query.selector ? managedClusters : undefined;
-    const crowded =
-      this.#feeds.has(collectionKey) || this.#feedsByCollection.get(collectionKey).size >= MAX_NAMED_WATCHES;
-    const covering = shared || (managedClusters && query.name && crowded) ? collection : query;
-    const feedKey = queryKeyOf(covering);
-    if (!this.#feeds.has(feedKey)) {
-      const lookups = new MultiMap<Lookup>();
-      const listener = this.#listenerFor(lookups);
-      const feed = shared ? sharedFeed(shared, listener) : this.#watch(resource, covering, listener);
-      this.#feeds.set(feedKey, { feed, lookups, collectionKey });
-      this.#feedsByCollection.add(collectionKey, feedKey);
-    }
-    return feedKey;
-  }
-
-  /** A name is a list and a watch too, so an account needs no `get`, and `resourceNames` can limit it. */
-  #watch(resource: ServedResource, { namespace, name, selector }: LookupQuery, listener: FeedListener): Feed {
-    const selection = { namespace, labelSelector: selector, fieldSelector: name && byName(name) };
-    return new WatchedFeed(this.#options.runtime, this.#options.client, resource, selection, listener);
-  }
-
-  #listenerFor(lookups: MultiMap<Lookup>): FeedListener {
-    const notify = (affected: Iterable<Lookup>, change?: Change<CachedObject>): void => {
-      for (const lookup of affected) {
-        lookup.listed = undefined;
-        for (const reader of lookup.affectedReaders(change)) this.#options.onChange(reader);
-      }
-    };
-    return {
-      onObject: (change) => notify([...lookups.get(change.latest.name), ...lookups.get('')], change),
-      onHealth: () => notify([...lookups.entries()].flatMap(([, named]) => [...named])),
-    };
   }
 
   #replaceReads(reader: string, current: ReadonlyMap<Lookup, ReadonlySet<string>>): void {
@@ -177,28 +125,14 @@ export class LookupCache {
     for (const { lookup, partKey } of this.#reads.get(reader) ?? []) {
       if (current.get(lookup)?.has(partKey)) continue;
       lookup.readers.delete(partKey, reader);
-      if (lookup.readers.size === 0) this.#drop(lookup);
+      if (lookup.readers.size > 0) continue;
+      this.#lookups.delete(lookup.key);
+      this.#feeds.release(lookup);
     }
     const reads = [...current].flatMap(([lookup, partKeys]) =>
       [...partKeys].map((partKey) => ({ lookup, partKey })),
     );
     if (reads.length > 0) this.#reads.set(reader, reads);
     else this.#reads.delete(reader);
-  }
-
-  #drop(lookup: Lookup): void {
-    const { feed, lookups, collectionKey } = this.#entryOf(lookup.feedKey);
-    this.#lookups.delete(lookup.key);
-    lookups.delete(lookup.name, lookup);
-    if (lookups.size > 0) return;
-    this.#feeds.delete(lookup.feedKey);
-    this.#feedsByCollection.delete(collectionKey, lookup.feedKey);
-    this.#stopping.add(feed.stop());
-  }
-
-  #entryOf(feedKey: string): FeedEntry {
-    const entry = this.#feeds.get(feedKey);
-    if (!entry) throw new Error('a lookup has outlived its feed');
-    return entry;
   }
 }

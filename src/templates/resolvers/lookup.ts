@@ -1,8 +1,10 @@
-import { jsonEqual, valueAt, type Json, type JsonObject } from '../../api/json.js';
-import type { CachedObject } from '../../hub/cached-object.js';
+import { jsonEqual, stringAt, valueAt, type Json, type JsonObject } from '../../api/json.js';
+import { matchesLabels } from '../../api/label-selector.js';
+import type { Resource } from '../../api/resources.js';
 import { MultiMap } from '../../runtime/multi-map.js';
-import type { Change } from '../../runtime/store.js';
 import type { LookupQuery, ReadPart } from '../environment.js';
+import type { FeedChange } from './feed.js';
+import type { Route } from './routes.js';
 
 const DATA_PREFIX = 'data/';
 
@@ -26,15 +28,28 @@ export class Lookup {
   readonly readers = new MultiMap<string>();
   /** The sorted answer to a list, until it changes. */
   listed: readonly JsonObject[] | undefined;
+  /** Absent while there is no watch to spare for it. */
+  route: Route | undefined;
 
   constructor(
     readonly key: string,
-    readonly feedKey: string,
-    readonly name: string,
+    readonly query: LookupQuery,
+    readonly resource: Resource,
   ) {}
 
+  /** Whether an object in its route's scope is part of the answer. */
+  includes(object: JsonObject): boolean {
+    const filter = this.route?.filter;
+    if (!filter) return true;
+    const labels = filter.flatMap(({ key }): [string, string][] => {
+      const value = stringAt(object, 'metadata', 'labels', key);
+      return value === undefined ? [] : [[key, value]];
+    });
+    return matchesLabels(filter, Object.fromEntries(labels));
+  }
+
   /** The readers whose part the change touches. All of them, without a change or when an object comes or goes. */
-  affectedReaders(change?: Change<CachedObject>): string[] {
+  affectedReaders(change?: FeedChange): string[] {
     const [before, after] = [change?.before?.object, change?.after?.object];
     const affected: string[] = [];
     for (const [partKey, readers] of this.readers.entries()) {
@@ -42,5 +57,13 @@ export class Lookup {
       for (const reader of readers) affected.push(reader);
     }
     return affected;
+  }
+
+  /** False for a change to an object that is no part of the answer, before or after. */
+  isTouchedBy(change?: FeedChange): boolean {
+    return (
+      !change ||
+      [change.before, change.after].some((one) => one && (!one.object || this.includes(one.object)))
+    );
   }
 }

@@ -1,13 +1,15 @@
-import { keyOf, type ObjectName } from '../../api/object.js';
+import { keyOf, nameFromKey, type ObjectName } from '../../api/object.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
+import { MultiMap } from '../../runtime/multi-map.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Store } from '../../runtime/store.js';
 import { Tasks } from '../../runtime/tasks.js';
 import { DEFAULT_TOKEN_REFRESH, type TokenRefreshConfig } from '../../token/renewal.js';
 import { Account, type AccountOptions, type Unusable } from './account.js';
 import { Kinds } from './kinds.js';
+import { LOOKUP_LIMITS, Shares, tooManyAccounts, type LookupLimits } from './limits.js';
 import { LookupCache, type TrackedLookups } from './lookup-cache.js';
 
 export interface TemplateResolversOptions {
@@ -19,6 +21,7 @@ export interface TemplateResolversOptions {
   /** Something that the replica's last render read has changed, or its account has. */
   readonly onChange: (replicaKey: string) => void;
   readonly tokens?: TokenRefreshConfig;
+  readonly limits?: Partial<LookupLimits>;
 }
 
 export type Resolver = { readonly kind: 'ready'; readonly lookups: TrackedLookups } | Unusable;
@@ -32,6 +35,9 @@ export class TemplateResolvers {
   readonly #default: LookupCache;
   readonly #accounts = new Map<string, Account>();
   readonly #accountKeyOf = new Map<string, string>();
+  readonly #accountKeysByNamespace = new MultiMap<string>();
+  /** By namespace, the replicas whose account was one too many. */
+  readonly #refused = new MultiMap<string>();
   readonly #stopping: Tasks;
 
   constructor({
@@ -40,15 +46,18 @@ export class TemplateResolvers {
     managedClusters,
     onChange,
     tokens = DEFAULT_TOKEN_REFRESH,
+    limits,
   }: TemplateResolversOptions) {
     const kinds = new Kinds(new Discovery(client, () => runtime.clock.monotonic()), runtime.clock);
-    this.#options = { runtime, client, kinds, onChange, tokens };
-    this.#default = new LookupCache({ runtime, client, kinds, onChange, managedClusters });
+    const shares = new Shares({ ...LOOKUP_LIMITS, ...limits });
+    this.#options = { runtime, client, kinds, shares, onChange, tokens };
+    this.#default = new LookupCache({ runtime, client, kinds, shares, onChange, managedClusters });
     this.#stopping = new Tasks(runtime.log);
   }
 
   get footprint(): number {
-    return this.#default.footprint + this.#accounts.size + this.#accountKeyOf.size + this.#stopping.size;
+    const accounts = this.#accounts.size + this.#accountKeyOf.size + this.#refused.size;
+    return this.#default.footprint + this.#options.shares.footprint + accounts + this.#stopping.size;
   }
 
   /** For one render of one replica, as the account or, without one, as the operator. */
@@ -57,10 +66,18 @@ export class TemplateResolvers {
     if (this.#accountKeyOf.get(replicaKey) !== accountKey) this.removeReplicatedPolicy(replicaKey);
     if (!accountName || !accountKey) return { kind: 'ready', lookups: this.#default.track(replicaKey) };
 
-    let account = this.#accounts.get(accountKey);
-    if (!account) this.#accounts.set(accountKey, (account = new Account(accountName, this.#options)));
-    account.readers.add(replicaKey);
+    const { limits } = this.#options.shares;
+    const { namespace } = accountName;
     this.#accountKeyOf.set(replicaKey, accountKey);
+    let account = this.#accounts.get(accountKey);
+    if (!account && this.#accountKeysByNamespace.get(namespace).size >= limits.accounts) {
+      this.#refused.add(namespace, replicaKey);
+      return { kind: 'unusable', transient: false, message: tooManyAccounts(limits) };
+    }
+    this.#refused.delete(namespace, replicaKey);
+    if (!account) this.#accounts.set(accountKey, (account = new Account(accountName, this.#options)));
+    this.#accountKeysByNamespace.add(namespace, accountKey);
+    account.readers.add(replicaKey);
     const state = await account.state();
     return state.kind === 'ready' ? { kind: 'ready', lookups: state.lookups.track(replicaKey) } : state;
   }
@@ -70,13 +87,17 @@ export class TemplateResolvers {
     this.#default.release(replicaKey);
     const accountKey = this.#accountKeyOf.get(replicaKey) ?? '';
     const account = this.#accounts.get(accountKey);
-    if (!account) return;
+    const { namespace } = nameFromKey(accountKey);
     this.#accountKeyOf.delete(replicaKey);
+    this.#refused.delete(namespace, replicaKey);
+    if (!account) return;
     account.lookups?.release(replicaKey);
     account.readers.delete(replicaKey);
     if (account.readers.size > 0) return;
     this.#accounts.delete(accountKey);
+    this.#accountKeysByNamespace.delete(namespace, accountKey);
     this.#stopping.add(account.stop());
+    for (const refused of [...this.#refused.get(namespace)]) this.#options.onChange(refused);
   }
 
   /** The distinct lookups that are being followed, whatever connections are open for them. */

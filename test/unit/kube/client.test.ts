@@ -112,6 +112,16 @@ test('discovery shares one request, and believes an absence only briefly', async
   expect(calls).toHaveLength(2);
 });
 
+test('discovery refuses a document past its limit', async () => {
+  const resources = Array.from({ length: 20_000 }, () => ({
+    name: 'things',
+    kind: 'Thing',
+    namespaced: true,
+  }));
+  const { client } = await mockServer((call) => call.reply({ resources }));
+  await expect(new Discovery(client).find('example.com/v1', 'Thing')).rejects.toThrow('limit of 4 MiB');
+});
+
 test('watch events do not depend on where chunks split', async () => {
   const texts = fc.array(fc.string({ unit: 'grapheme' }));
   await fc.assert(

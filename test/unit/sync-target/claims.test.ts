@@ -7,7 +7,7 @@ import {
   keptClaimsOf,
   parseKeptClaims,
 } from '../../../src/standalone/sync-target/claims.js';
-import { factsOf } from '../../../src/standalone/sync-target/facts.js';
+import { factsOf } from './facts-of.js';
 import {
   clusterStatus,
   newClaimNamesPatch,

@@ -5,7 +5,7 @@ import { formatTime } from '../../../src/api/time.js';
 import { dueRenewal } from '../../../src/standalone/sync-target/account-token.js';
 import { AgentHeartbeat } from '../../../src/standalone/sync-target/agent-heartbeat.js';
 import { parseLease } from '../../../src/standalone/sync-target/cache.js';
-import { factsOf } from '../../../src/standalone/sync-target/facts.js';
+import { factsOf } from './facts-of.js';
 import { TAINTS, wantedCluster } from '../../../src/standalone/sync-target/managed-cluster.js';
 import { OWNER_LABEL, REPORT_ANNOTATION } from '../../../src/standalone/sync-target/names.js';
 import {

@@ -40,6 +40,12 @@ async function evaluate(spec, stored, { namespaces = ['a', 'b'], errors = {}, ..
   return { ...verdict, member, log, text: `${compliance}; ${message}` };
 }
 
+test('the last of many names is checked too', async () => {
+  const dnsNames = [...Array.from({ length: 200 }, (_, index) => `n${index}.example.com`), 'other.test'];
+  const { text } = await evaluate({ allowedSANPattern: 'example' }, [holding('many', 700, { dnsNames })]);
+  expect(text).toMatch(/^NonCompliant; 1 certificates defined SAN entries/);
+});
+
 test.each([
   [{}, PASSES],
   [{ minimumDuration: null, maximumDuration: null }, PASSES],

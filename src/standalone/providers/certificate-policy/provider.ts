@@ -11,13 +11,20 @@ import { selectNamespaces } from '../configuration-policy/namespaces.js';
 import { refusalText } from '../configuration-policy/refusals.js';
 import { RECHECK_MS, type Evaluation, type Provider, type Report, type Verdict } from '../provider.js';
 import { joinWithin, MAX_MESSAGE_BYTES, templateError } from '../reports.js';
-import { checkCertificate } from './checks.js';
+import { checkCertificate, type CheckResult } from './checks.js';
 import { NO_NAMESPACES, reportOf, type CheckedSecret } from './messages.js';
-import { CERTIFICATE_SECRETS, certificateSecretSchema, type CertificateSecret } from './secrets.js';
+import {
+  CERTIFICATE_SECRETS,
+  certificateSecretSchema,
+  type Certificate,
+  type CertificateSecret,
+} from './secrets.js';
 import { isCertificatePolicy, parseSpec, type CertificateSpec, type FieldError } from './spec.js';
 
 /** For more namespaces than this, one list and one watch cover the whole member. */
 const MAX_SEPARATE_NAMESPACES = 8;
+/** One certificate has room for 100,000 names, which are too many to match without a pause. */
+const NAMES_PER_SLICE = 100;
 
 /** Evaluates CertificatePolicy templates on a member that has no CRD for them. It only ever reads. */
 export function certificatePolicyProvider(): Provider {
@@ -42,13 +49,13 @@ async function evaluate(evaluation: Evaluation, slicer: TimeSlicer): Promise<Ver
   }
   if (namespaces.names.length === 0) return { reports: [NO_NAMESPACES] };
 
-  const { found, refusals } = await readSecrets(evaluation, spec, namespaces.names);
+  const { found, refusals } = await readSecrets(evaluation, spec, namespaces.names, slicer);
   const checked: CheckedSecret[] = [];
   let againAt = refusals.length > 0 ? now + RECHECK_MS : Infinity;
   for (const { namespace, name, certificate } of found) {
     if (!certificate) continue;
     signal.throwIfAborted();
-    const { failed, changesAt } = await slicer.run(() => checkCertificate(certificate, spec, now));
+    const { failed, changesAt } = await checkInSlices(certificate, spec, now, slicer);
     checked.push({ namespace, name, failed });
     againAt = Math.min(againAt, changesAt);
   }
@@ -58,6 +65,20 @@ async function evaluate(evaluation: Evaluation, slicer: TimeSlicer): Promise<Ver
     againAfterMs: againAt === Infinity ? undefined : againAt - now,
     state: { passedOver: logPassedOver(evaluation, found) },
   };
+}
+
+async function checkInSlices(
+  certificate: Certificate,
+  spec: CertificateSpec,
+  now: number,
+  slicer: TimeSlicer,
+): Promise<CheckResult> {
+  for (let start = 0; ; start += NAMES_PER_SLICE) {
+    const dnsNames = certificate.dnsNames.slice(start, start + NAMES_PER_SLICE);
+    const result = await slicer.run(() => checkCertificate({ ...certificate, dnsNames }, spec, now));
+    if (result.failed.includes('names') || start + NAMES_PER_SLICE >= certificate.dnsNames.length)
+      return result;
+  }
 }
 
 function invalid({ definition }: Evaluation, errors: readonly FieldError[]): Report {
@@ -71,21 +92,21 @@ async function readSecrets(
   { member, secrets }: Evaluation,
   { labelSelector }: CertificateSpec,
   namespaces: readonly string[],
+  slicer: TimeSlicer,
 ): Promise<{ readonly found: readonly CertificateSecret[]; readonly refusals: readonly string[] }> {
   const [selected, labels] = [new Set(namespaces), selectorFrom({ matchLabels: labelSelector })];
-  const lists: CertificateSecret[][] = [];
+  const found: CertificateSecret[] = [];
   const refusals: string[] = [];
   for (const scope of namespaces.length > MAX_SEPARATE_NAMESPACES ? [''] : namespaces) {
     try {
-      const listed = await member.listProjected(CERTIFICATE_SECRETS, scope);
-      lists.push(listed.map((secret) => certificateSecretSchema.parse(secret)));
+      for (const listed of await member.listProjected(CERTIFICATE_SECRETS, scope)) {
+        const secret = await slicer.run(() => certificateSecretSchema.parse(listed));
+        if (selected.has(secret.namespace) && matchesLabels(labels, secret.labels)) found.push(secret);
+      }
     } catch (error) {
       refusals.push(`${scope ? `namespace ${scope}` : 'all namespaces'} (${refusalText(error, secrets)})`);
     }
   }
-  const found = lists
-    .flat()
-    .filter((secret) => selected.has(secret.namespace) && matchesLabels(labels, secret.labels));
   return { found, refusals };
 }
 

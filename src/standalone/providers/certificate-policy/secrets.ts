@@ -9,6 +9,8 @@ import type { Projection } from '../provider.js';
 const KEY_LABEL = 'certificate_key_name';
 const DEFAULT_KEY = 'tls.crt';
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+/** Each failed attempt takes time, and one value has room for 20,000 blocks. */
+const MAX_BLOCKS_TRIED = 10;
 
 const certificateSchema = z.object({
   /** In milliseconds since the epoch, as is `notAfter`. */
@@ -44,7 +46,9 @@ function dnsNamesOf({ subjectAltName = '' }: X509Certificate): string[] {
 
 /** It stops at the first, since parsing all of a large bundle would stall the process. */
 function firstCertificateIn(pem: string): Certificate | undefined {
+  let tried = 0;
   for (const [block] of pem.matchAll(PEM_CERTIFICATE)) {
+    if (++tried > MAX_BLOCKS_TRIED) break;
     try {
       const parsed = new X509Certificate(block);
       return certificateSchema.parse({
