@@ -147,8 +147,7 @@ export class ScopedCache {
         for (const object of page.items) this.#addListed(object, fillings);
         if (![...fillings].some(([wanted, filling]) => wanted.isFilling(filling))) break;
       }
-      this.#position = this.#listedAt = ordinalOf(resourceVersion);
-      this.#adopt(fillings, earlier);
+      this.#adopt(fillings, earlier, ordinalOf(resourceVersion));
       return resourceVersion;
     } catch (error) {
       for (const [wanted, filling] of fillings) wanted.cancel(filling);
@@ -172,14 +171,18 @@ export class ScopedCache {
   #adopt(
     fillings: ReadonlyMap<WantedScope, Filling>,
     earlier: ReadonlyMap<WantedScope, ScopeContents | undefined>,
+    listedAt: bigint,
   ): void {
+    const reportedUpTo = this.#position;
+    this.#position = this.#listedAt = listedAt;
     const compared = new Set<WantedScope>();
     const changes: [ObjectName, ObjectChange][] = [];
     for (const wanted of this.#wanted.values()) {
       const [filling, before] = [fillings.get(wanted), wanted.held];
       if (filling && wanted.finish(filling, this.#listedAt)) {
         if (!before) continue;
-        compared.add(wanted);
+        // What was held ahead of the watch has changes in it that were never reported, and that no comparison shows.
+        if (before.listedAt <= reportedUpTo) compared.add(wanted);
         for (const change of changesBetween(before, filling.contents)) changes.push(change);
       } else if (before && (before === earlier.get(wanted) || before.listedAt < this.#listedAt))
         wanted.drop();

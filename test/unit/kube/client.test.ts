@@ -113,7 +113,7 @@ test('discovery shares one request, and believes an absence only briefly', async
 });
 
 test('discovery refuses a document past its limit', async () => {
-  const resources = Array.from({ length: 20_000 }, () => ({
+  const resources = Array.from({ length: 30_000 }, () => ({
     name: 'things',
     kind: 'Thing',
     namespaced: true,

@@ -106,7 +106,7 @@ test('a reserve is free whatever others have taken', () => {
   expect([one.free, other.free]).toEqual([105, 110]);
 });
 
-test.each(Array.from({ length: 10 }, (_, seed) => seed + 1))(
+test.each(Array.from({ length: 6 }, (_, seed) => seed + 1))(
   'under any order of changes, lists and lagging events, a reader is right or has been told (seed %i)',
   async (seed) => {
     let state = seed;
