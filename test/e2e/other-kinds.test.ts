@@ -10,7 +10,7 @@ import {
   SECRETS,
 } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
-import { Store } from '../../src/runtime/store.js';
+import { ScopeContents } from '../../src/runtime/scope-contents.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import {
   CERTIFICATE_POLICIES,
@@ -121,7 +121,7 @@ test('expiry is noticed by a timer, with no further read of Secrets', async () =
 
 test('no private key reaches a cache, wherever in the Secret it is', async () => {
   const { scene, deliver, says, checking, member } = await setUp();
-  const stored = vi.spyOn(Store.prototype, 'set');
+  const stored = vi.spyOn(ScopeContents.prototype, 'set');
   onTestFinished(() => stored.mockRestore());
   const { cert, key } = lasting(HOUR);
   const annotations = { [ANNOTATIONS.lastApplied]: JSON.stringify(dataOf({ cert, key })) };

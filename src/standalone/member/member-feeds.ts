@@ -74,7 +74,10 @@ export class MemberFeeds {
   }
 
   release(reader: string, { feed, kindKey, feedKey, scope }: Interest): void {
-    if (!feed) return this.#polled.delete(reader, feedKey);
+    if (!feed) {
+      this.#polled.delete(reader, feedKey);
+      return;
+    }
     feed.removeReader(reader, scope);
     if (feed.hasReaders || this.#feeds.get(feedKey) !== feed) return;
     this.#feeds.delete(feedKey);

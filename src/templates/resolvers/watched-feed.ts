@@ -109,6 +109,7 @@ export class WatchedFeed implements Feed {
     this.#firstAnswer.end();
     for (const patience of this.#loading.values()) patience.end();
     this.#abort.abort();
+    this.#unanswered.clear();
     this.#cache.releaseAll();
     await this.#tasks.settled();
   }
@@ -175,7 +176,7 @@ export class WatchedFeed implements Feed {
   async #retry(): Promise<void> {
     const { runtime, listener } = this.#options;
     const { signal } = this.#abort;
-    while (this.#unanswered.size > 0 && !signal.aborted) {
+    while (this.#unanswered.size > 0) {
       await sleep(runtime.clock, RETRY_MS * (1 + Math.random()), signal);
       for (const [key, { scope }] of [...this.#unanswered]) {
         if (this.#loading.has(key) || this.#failure) continue;
@@ -185,7 +186,7 @@ export class WatchedFeed implements Feed {
         );
         const answer = this.#unanswered.get(key)?.answer;
         const isStillTooLarge = answer?.kind === 'too-large' && !this.#cache.holds(scope);
-        if (hasFailed || !answer || isStillTooLarge || signal.aborted) continue;
+        if (hasFailed || !answer || isStillTooLarge) continue;
         this.#unanswered.delete(key);
         listener.onScope(scope);
       }
