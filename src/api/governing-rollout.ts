@@ -1,3 +1,4 @@
+import { isListed } from './memo.js';
 import { compareText } from './object.js';
 import type { PolicySet } from './policy-set.js';
 import type { Rollout } from './rollout.js';
@@ -13,6 +14,12 @@ function policiesOf({ spec: { targetRef }, status }: Rollout, setNamed: SetNamed
   return [...new Set([...(setNamed(targetRef.name)?.members ?? []), ...(status.policies ?? [])])].sort();
 }
 
+/** Whether `policiesOf` has the policy. */
+function speaksFor({ spec: { targetRef }, status }: Rollout, policy: string, setNamed: SetNamed): boolean {
+  if (targetRef.kind !== 'PolicySet') return targetRef.name === policy;
+  return [setNamed(targetRef.name)?.members, status.policies].some((names = []) => isListed(names, policy));
+}
+
 /** Of one namespace's rollouts: one that names the policy comes before one that names its set, and then the oldest. */
 export function governingRollout(
   policy: string,
@@ -20,7 +27,7 @@ export function governingRollout(
   setNamed: SetNamed,
 ): Rollout | undefined {
   return rollouts
-    .filter((rollout) => policiesOf(rollout, setNamed).includes(policy))
+    .filter((rollout) => speaksFor(rollout, policy, setNamed))
     .sort(
       (left, right) =>
         compareText(left.spec.targetRef.kind, right.spec.targetRef.kind) ||

@@ -1,3 +1,5 @@
+import { isListed } from './memo.js';
+
 export type SelectorOperator = 'in' | 'notin' | 'exists' | 'absent' | 'gt' | 'lt';
 
 export interface LabelRequirement {
@@ -165,7 +167,7 @@ export function parseLabelSelector(text: string): LabelSelector {
 function holds({ operator, values }: LabelRequirement, label: string | undefined): boolean {
   if (label === undefined) return operator === 'absent' || operator === 'notin';
   if (operator === 'exists' || operator === 'absent') return operator === 'exists';
-  if (operator === 'in' || operator === 'notin') return values.includes(label) === (operator === 'in');
+  if (operator === 'in' || operator === 'notin') return isListed(values, label) === (operator === 'in');
   const [actual, bound] = [integerOf(label), integerOf(values[0] ?? '')];
   if (actual === undefined || bound === undefined) return false;
   return operator === 'gt' ? actual > bound : actual < bound;

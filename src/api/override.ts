@@ -42,8 +42,8 @@ export type Patching = Readonly<{
   fault?: string;
 }>;
 
-/** The message quotes the override, and never a definition. */
-export type PatchFailure = Readonly<{ override: string; message: string }>;
+/** The message quotes the override, and never a definition. One that `failsAll` counts for all of the replica's overrides. */
+export type PatchFailure = Readonly<{ override: string; message: string; failsAll?: boolean }>;
 
 /** The parts of a PolicyOverride that can be read even where its spec is not valid. */
 export interface OverrideHead extends ObjectVersion {

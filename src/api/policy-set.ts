@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonObject } from './json.js';
+import { oncePer } from './memo.js';
 import { jsonObjectSchema, parseWith, stringMapSchema, versionOf, type ObjectVersion } from './object.js';
 import { requiresRollout, type MayRequireRollout } from './rollout-requirement.js';
 
@@ -34,9 +35,19 @@ export function parsePolicySet(object: JsonObject): PolicySet {
   return required === undefined ? set : { ...set, requiresRollout: required };
 }
 
+const NO_CLUSTERS: ReadonlySet<string> = new Set();
+
+const excludedByMember = oncePer((exclusions: readonly Exclusion[]) => {
+  const byMember = new Map<string, Set<string>>();
+  for (const { policyName, clusterNames } of exclusions) {
+    const excluded = byMember.get(policyName) ?? new Set();
+    for (const cluster of clusterNames) excluded.add(cluster);
+    byMember.set(policyName, excluded);
+  }
+  return byMember;
+});
+
 /** The clusters that the set keeps one member from, over all entries that name it. */
-export function excludedClusters(set: PolicySet, member: string): Set<string> {
-  return new Set(
-    set.exclusions.flatMap(({ policyName, clusterNames }) => (policyName === member ? clusterNames : [])),
-  );
+export function excludedClusters(set: PolicySet, member: string): ReadonlySet<string> {
+  return excludedByMember(set.exclusions).get(member) ?? NO_CLUSTERS;
 }

@@ -5,7 +5,7 @@ import { selectorFrom } from '../api/selector-spec.js';
 import { boundSets, isMember } from '../standalone/scheduler/cluster-set.js';
 import { parseCluster, type Cluster } from '../standalone/scheduler/cluster.js';
 import type { ClusterSelector, PlacementSpec } from '../standalone/scheduler/placement.js';
-import { compileSelector } from '../standalone/scheduler/predicates.js';
+import { claimTest } from '../standalone/scheduler/predicates.js';
 import { toleratedUntil } from '../standalone/scheduler/taints.js';
 import type { CellFacts, Scheduling } from './facts.js';
 
@@ -42,22 +42,12 @@ function tainted({ cluster, spec, now }: Candidate): string[] {
 
 /** The parts of a predicate that the cluster fails, CEL aside. */
 function mismatches({ labelSelector, claimSelector }: ClusterSelector, cluster: Cluster): string[] {
-  const passesClaim = (claim: NonNullable<typeof claimSelector.matchExpressions>[number]): boolean =>
-    compileSelector(
-      {
-        labelSelector: {},
-        claimSelector: { matchExpressions: [claim] },
-        celSelector: { celExpressions: [] },
-      },
-      { cel: undefined, scoreOf: () => undefined },
-      '',
-    )(cluster);
   return [
     ...selectorFrom(labelSelector)
       .filter((requirement) => !matchesLabels([requirement], cluster.labels))
       .map(({ key }) => `the label ${key}`),
     ...(claimSelector.matchExpressions ?? [])
-      .filter((claim) => !passesClaim(claim))
+      .filter((claim) => !claimTest(claim)(cluster))
       .map(({ key }) => `the claim ${key}`),
   ];
 }

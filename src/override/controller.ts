@@ -6,6 +6,7 @@ import type { PolicyOverride } from '../hub/cached-override.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { writeStatus } from '../hub/write-status.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
+import { clustersPickedBy } from '../placement/overrides.js';
 import { sameTarget, type Target } from '../placement/resolve.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { Priority } from '../runtime/work-queue.js';
@@ -31,6 +32,7 @@ export class OverrideController {
   readonly #controller: Controller;
   /** By root, then by cluster. */
   readonly #reports = new Map<string, Map<string, PatchReport>>();
+  readonly #lastFailures = new WeakMap<RootContent, PatchReport['failures']>();
   /** Since when each override's status has been waiting for builds. */
   readonly #waiting = new Map<string, number>();
   readonly #subscriptions: readonly (() => void)[];
@@ -42,6 +44,7 @@ export class OverrideController {
       name: 'policy-override',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
+      groupOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     const { queue } = this.#controller;
@@ -59,13 +62,22 @@ export class OverrideController {
   }
 
   report(report: PatchReport): void {
-    const rootKey = keyOf(report.content.root);
-    if (!sameTarget(this.#plans.replanIfStale(rootKey)?.placement.targets.get(report.cluster), report.target))
-      return;
+    const { root } = report.content;
+    const rootKey = keyOf(root);
+    const target = this.#plans.replanIfStale(rootKey)?.placement.targets.get(report.cluster);
+    if (!target || !sameTarget(target, report.target)) return;
+    // Most clusters fail alike, and then share one list.
+    const last = this.#lastFailures.get(report.content);
+    const failures = last && jsonEqual(last, report.failures) ? last : report.failures;
+    this.#lastFailures.set(report.content, failures);
     const reports = this.#reports.get(rootKey) ?? new Map<string, PatchReport>();
-    this.#reports.set(rootKey, reports.set(report.cluster, report));
-    for (const key of this.#hub.cache.overrides.store.keysBy('root', rootKey))
-      this.#controller.queue.add(key, Priority.change, RECOUNT_MS);
+    this.#reports.set(rootKey, reports.set(report.cluster, { ...report, target, failures }));
+    for (const { override } of target.patchings ?? [])
+      this.#controller.queue.add(
+        keyOf({ namespace: root.namespace, name: override }),
+        Priority.change,
+        RECOUNT_MS,
+      );
   }
 
   async stop(): Promise<void> {
@@ -109,13 +121,12 @@ export class OverrideController {
   #tally({ name, rootKey }: PolicyOverride, { content, placement }: Plan): Tally {
     const failures: Tally['failures'][number][] = [];
     let [matched, pending] = [0, 0];
-    for (const [cluster, overrides] of placement.overrides ?? []) {
-      if (!overrides.some((override) => override.name === name)) continue;
+    for (const cluster of clustersPickedBy(placement, name)) {
       matched++;
       const target = placement.targets.get(cluster);
       const report = this.#reports.get(rootKey)?.get(cluster);
       if (report?.content === content && sameTarget(report.target, target)) {
-        const failure = report.failures.find(({ override }) => override === name);
+        const failure = report.failures.find(({ override, failsAll }) => override === name || failsAll);
         if (failure) failures.push({ cluster, message: failure.message });
       } else if (target) {
         pending++;

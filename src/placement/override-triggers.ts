@@ -1,3 +1,4 @@
+import { jsonEqual } from '../api/json.js';
 import { hasExpired } from '../api/override.js';
 import type { PolicyOverride } from '../hub/cached-override.js';
 import type { HubCache } from '../hub/hub-cache.js';
@@ -27,6 +28,7 @@ export class OverrideTriggers {
       clusters.store.subscribe(({ before, after }) => {
         if (overrides.store.size === 0) return;
         const [old, current] = [clusterLabels(before?.object), clusterLabels(after?.object)];
+        if (jsonEqual(old, current)) return;
         for (const override of overrides.store.values())
           if (picks(override, old) !== picks(override, current)) onChange(override.rootKey);
       }),

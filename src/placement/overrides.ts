@@ -1,4 +1,6 @@
+import { hash } from 'node:crypto';
 import type { JsonObject } from '../api/json.js';
+import { oncePer } from '../api/memo.js';
 import { compareText, metadataOf, type StringMap } from '../api/object.js';
 import { hasExpired, type Patching } from '../api/override.js';
 import { POLICY_OVERRIDES } from '../api/resources.js';
@@ -6,6 +8,7 @@ import { parseOverride, type PolicyOverride } from '../hub/cached-override.js';
 import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
 import { matchesLabels } from '../api/label-selector.js';
+import { MultiMap } from '../runtime/multi-map.js';
 import type { Placement, Target } from './resolve.js';
 
 export interface OverrideInputs {
@@ -58,27 +61,89 @@ function patchingOf(override: PolicyOverride, labels: StringMap | undefined): Pa
     : { override: override.name, patches: [], fault: LABELS_UNKNOWN };
 }
 
+/**
+ * Finds the positions, in order, of the overrides that may pick a cluster. A fleet can have one for each cluster,
+ * so those that need a label to have certain values are found by that label.
+ */
+function candidateFinder(overrides: readonly PolicyOverride[]): (labels: StringMap | undefined) => number[] {
+  const [byLabel, others] = [new MultiMap<number>(), new Array<number>()];
+  for (const [index, { selector }] of overrides.entries()) {
+    const needed = selector.find(({ operator }) => operator === 'in');
+    if (needed) for (const value of needed.values) byLabel.add(`${needed.key}=${value}`, index);
+    else others.push(index);
+  }
+  return (labels) => {
+    if (!labels) return [...overrides.keys()];
+    const found = Object.entries(labels).flatMap(([key, value]) => [...byLabel.get(`${key}=${value}`)]);
+    return found.length === 0 ? others : [...others, ...found].sort((left, right) => left - right);
+  };
+}
+
+/** What the overrides that pick a cluster come to. It is exempt where there are no `patchings`. */
+interface Effect {
+  readonly overrides: readonly PolicyOverride[];
+  readonly patchings?: readonly Patching[];
+}
+
+function effectOf(picking: readonly PolicyOverride[], labels: StringMap | undefined): Effect {
+  const exempting = picking.filter((override) => exempts(override, labels));
+  return exempting.length > 0
+    ? { overrides: exempting }
+    : { overrides: picking, patchings: picking.map((override) => patchingOf(override, labels)) };
+}
+
 /** Takes the exempt clusters out of the targets, and gives the others their patches. */
 export function withOverrides(placement: Placement, policyName: string, inputs: OverrideInputs): Placement {
   const inForce = overridesInForce(policyName, inputs);
   if (inForce.length === 0) return placement;
   const targets = new Map<string, Target>();
   const overrides = new Map<string, readonly PolicyOverride[]>();
+  const candidatesFor = candidateFinder(inForce);
+  // Clusters that the same overrides pick share one effect, so that a plan's size is not their product.
+  const effects = new Map<string, Effect>();
   for (const [cluster, target] of placement.targets) {
     const labels = inputs.labelsOf(cluster);
-    const picking = inForce.filter((override) => picks(override, labels) !== false);
-    const exempting = picking.filter((override) => exempts(override, labels));
-    if (exempting.length > 0) {
-      overrides.set(cluster, exempting);
-    } else if (picking.length > 0) {
-      overrides.set(cluster, picking);
-      targets.set(cluster, { ...target, patchings: picking.map((override) => patchingOf(override, labels)) });
-    } else {
+    const picking = candidatesFor(labels).filter((index) => {
+      const override = inForce[index];
+      return override !== undefined && picks(override, labels) !== false;
+    });
+    if (picking.length === 0) {
       targets.set(cluster, target);
+      continue;
     }
+    const key = labels ? hash('sha256', Uint32Array.from(picking)) : '';
+    const effect =
+      effects.get(key) ??
+      effectOf(
+        picking.flatMap((index) => inForce[index] ?? []),
+        labels,
+      );
+    effects.set(key, effect);
+    overrides.set(cluster, effect.overrides);
+    if (effect.patchings) targets.set(cluster, { ...target, patchings: effect.patchings });
   }
   const remainingBindings = new Map(
     [...placement.remainingBindings].filter(([cluster]) => targets.has(cluster)),
   );
   return { ...placement, targets, remainingBindings, overrides };
+}
+
+/** For each override's name, the groups of clusters that share a list of overrides with it in. */
+const groupsByOverride = oncePer((placement: Placement) => {
+  const groups = new Map<readonly PolicyOverride[], string[]>();
+  const byName = new MultiMap<readonly string[]>();
+  for (const [cluster, overrides] of placement.overrides ?? []) {
+    let group = groups.get(overrides);
+    if (!group) {
+      groups.set(overrides, (group = []));
+      for (const { name } of overrides) byName.add(name, group);
+    }
+    group.push(cluster);
+  }
+  return byName;
+});
+
+/** The clusters that an override bears on, in order of name. */
+export function clustersPickedBy(placement: Placement, override: string): string[] {
+  return [...groupsByOverride(placement).get(override)].flat().sort();
 }

@@ -1,4 +1,5 @@
 import { jsonEqual } from '../api/json.js';
+import { isListed, oncePer } from '../api/memo.js';
 import { compareText, unlessEmpty } from '../api/object.js';
 import type { Patching } from '../api/override.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
@@ -11,6 +12,8 @@ export interface PlacementInputs {
   /** Any superset of the bindings that name the policy or one of its sets. */
   readonly bindings: readonly PlacementBinding[];
   readonly setNamed: (name: string) => PolicySet | undefined;
+  /** Any superset of the sets that have the policy. Without it, each set that a binding names is looked at. */
+  readonly setNames?: readonly string[];
   /** `undefined` where the Placement or PlacementRule does not exist. */
   readonly selectionOf: (ref: PlacementRef) => ReadonlySet<string> | undefined;
   readonly overriding?: OverrideInputs;
@@ -30,8 +33,19 @@ export function sameTarget(left: Target | undefined, right: Target | undefined):
     left !== undefined &&
     right !== undefined &&
     left.remediationAction === right.remediationAction &&
-    jsonEqual(left.patchings, right.patchings)
+    samePatchings(left.patchings, right.patchings)
   );
+}
+
+/** Thousands of clusters can share two lists, which are then compared once. */
+const lastEqual = new WeakMap<readonly Patching[], WeakRef<readonly Patching[]>>();
+
+function samePatchings(left: Target['patchings'], right: Target['patchings']): boolean {
+  if (left === right || !left || !right) return left === right;
+  if (lastEqual.get(left)?.deref() === right) return true;
+  if (!jsonEqual(left, right)) return false;
+  lastEqual.set(left, new WeakRef(right));
+  return true;
 }
 
 /** One item of a root's `status.placement`. */
@@ -91,9 +105,11 @@ export function resolvePlacement(
     ({ binding, selection }) =>
       !binding.restricted || [...(selection ?? [])].some((cluster) => targets.has(cluster)),
   );
-  const excluded = listed.flatMap(({ routes }) => routes.flatMap((route) => [...route.excluded]));
+  const excluded = new Set<string>();
+  for (const ofOneSet of new Set(listed.flatMap(({ routes }) => routes.map((route) => route.excluded))))
+    for (const cluster of ofOneSet) excluded.add(cluster);
   const remainingBindings = new Map(
-    excluded
+    [...excluded]
       .filter((cluster) => targets.has(cluster))
       .map((cluster) => [
         cluster,
@@ -105,27 +121,38 @@ export function resolvePlacement(
 }
 
 /** In order of binding name. */
-function reachesOf(policyName: string, { bindings, setNamed, selectionOf }: PlacementInputs): Reach[] {
+function reachesOf(policyName: string, inputs: PlacementInputs): Reach[] {
+  const { bindings, selectionOf } = inputs;
   return bindings
     .flatMap((binding) => {
       const ref = binding.placementRef;
-      const routes = routesOf(binding, policyName, setNamed);
+      const routes = routesOf(binding, policyName, inputs);
       return ref && routes.length > 0 ? [{ binding, ref, routes, selection: selectionOf(ref) }] : [];
     })
     .sort((left, right) => compareText(left.binding.name, right.binding.name));
 }
 
+const subjectNamesOf = oncePer(({ subjects }: PlacementBinding) => {
+  const names = { Policy: new Set<string>(), PolicySet: new Set<string>() };
+  for (const { kind, name } of subjects) names[kind].add(name);
+  return names;
+});
+
 /** The direct route first, then sets by name. */
 function routesOf(
-  { subjects }: PlacementBinding,
+  binding: PlacementBinding,
   policyName: string,
-  setNamed: PlacementInputs['setNamed'],
+  { setNamed, setNames }: PlacementInputs,
 ): Route[] {
-  const direct = subjects.some(({ kind, name }) => kind === 'Policy' && name === policyName);
-  const setNames = new Set(subjects.filter(({ kind }) => kind === 'PolicySet').map(({ name }) => name));
-  const throughSets = [...setNames].sort().flatMap((policySet) => {
+  const subjects = subjectNamesOf(binding);
+  const direct = subjects.Policy.has(policyName);
+  const candidates =
+    setNames && setNames.length < subjects.PolicySet.size
+      ? setNames.filter((name) => subjects.PolicySet.has(name))
+      : [...subjects.PolicySet];
+  const throughSets = candidates.sort().flatMap((policySet) => {
     const set = setNamed(policySet);
-    return set?.members.includes(policyName)
+    return set && isListed(set.members, policyName)
       ? [{ policySet, excluded: excludedClusters(set, policyName) }]
       : [];
   });
@@ -140,12 +167,16 @@ function reachedClusters(reach: Reach): string[] {
   return [...(reach.selection ?? [])].filter((cluster) => reachesCluster(reach, cluster));
 }
 
+const exclusionsOf = oncePer((excluded: ReadonlySet<string>) =>
+  [...excluded].sort().map((clusterName) => ({ clusterName })),
+);
+
 function entriesOf({ binding, ref, routes, selection }: Reach): PlacementEntry[] {
   return routes.map(({ policySet, excluded }) => ({
     placementBinding: binding.name,
     placement: selection && ref.kind === 'Placement' ? ref.name : undefined,
     placementRule: selection && ref.kind === 'PlacementRule' ? ref.name : undefined,
     policySet,
-    exclusions: unlessEmpty([...excluded].sort().map((clusterName) => ({ clusterName }))),
+    exclusions: unlessEmpty(exclusionsOf(excluded)),
   }));
 }

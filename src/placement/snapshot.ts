@@ -1,3 +1,4 @@
+import { oncePer } from '../api/memo.js';
 import { versionOf, type ObjectName } from '../api/object.js';
 import {
   parseBinding,
@@ -6,7 +7,6 @@ import {
   type Decided,
   type PlacementBinding,
   type PlacementDecision,
-  type PlacementRef,
 } from '../api/placement.js';
 import { parsePolicySet, type PolicySet } from '../api/policy-set.js';
 import {
@@ -56,15 +56,25 @@ export function pagesOf({ decisions }: PlacementSnapshot, placement: string): Pl
   return decisions.filter((decision) => decision.placement === placement);
 }
 
-export function inputsOf(snapshot: PlacementSnapshot): PlacementInputs {
-  const { bindings, sets, placements, rules } = snapshot;
-  const selectionOf = ({ kind, name }: PlacementRef): Set<string> | undefined => {
-    if (kind === 'PlacementRule') {
-      const rule = rules.find((candidate) => candidate.name === name);
-      return rule && new Set(rule.clusters);
-    }
-    const exists = placements.some((placement) => placement.name === name);
-    return exists ? new Set(pagesOf(snapshot, name).flatMap((page) => page.clusters)) : undefined;
+const indexOf = oncePer(({ sets, placements, decisions, rules }: PlacementSnapshot) => {
+  const pages = new Map(placements.map(({ name }) => [name, new Array<Decided>()]));
+  for (const page of decisions) pages.get(page.placement ?? '')?.push(page);
+  return {
+    sets: new Map(sets.map((set) => [set.name, set])),
+    Placement: pages,
+    PlacementRule: new Map(rules.map((rule) => [rule.name, [rule]])),
   };
-  return { bindings, setNamed: (name) => sets.find((set) => set.name === name), selectionOf };
+});
+
+const clustersOf = oncePer((pages: readonly Decided[]) => new Set(pages.flatMap((page) => page.clusters)));
+
+export function inputsOf(snapshot: PlacementSnapshot): PlacementInputs {
+  return {
+    bindings: snapshot.bindings,
+    setNamed: (name) => indexOf(snapshot).sets.get(name),
+    selectionOf({ kind, name }) {
+      const pages = indexOf(snapshot)[kind].get(name);
+      return pages && clustersOf(pages);
+    },
+  };
 }

@@ -1,5 +1,5 @@
 import { jsonEqual } from '../api/json.js';
-import { keyOf } from '../api/object.js';
+import { keyOf, nameFromKey } from '../api/object.js';
 import type { PlacementRef } from '../api/placement.js';
 import type { PolicySet } from '../api/policy-set.js';
 import { POLICY_SETS } from '../api/resources.js';
@@ -31,6 +31,7 @@ export class PolicySetController {
       name: 'policy-set',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
+      groupOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     const { queue } = this.#controller;

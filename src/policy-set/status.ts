@@ -37,12 +37,16 @@ export function setStatus(set: PolicySet, { memberNamed, selectionOf }: SetInput
   if (set.members.length === 0)
     return { compliant: undefined, statusMessage: undefined, placement: undefined, exclusions: undefined };
 
-  const members = set.members.map(memberNamed);
+  const names = [...new Set(set.members)];
+  const members = names.map(memberNamed);
   const placement = placementOf(set.name, members);
-  const selected = new Set(placement.flatMap((entry) => [...(selectedBy(entry, selectionOf) ?? [])]));
-  const standings = set.members.map((name, index) =>
-    standingOf(members[index], selected, excludedClusters(set, name)),
+  const selected = new Set<string>();
+  for (const selection of new Set(placement.map((entry) => selectedBy(entry, selectionOf))))
+    for (const cluster of selection ?? []) selected.add(cluster);
+  const byName = new Map(
+    names.map((name, index) => [name, standingOf(members[index], selected, excludedClusters(set, name))]),
   );
+  const standings = set.members.flatMap((name) => byName.get(name) ?? []);
   const exclusions = set.exclusions
     .map(({ policyName, clusterNames }) => ({ policyName, clusters: clusterNames.toSorted() }))
     .sort((left, right) => compareText(left.policyName, right.policyName));

@@ -1,9 +1,10 @@
 import { stringAt, type JsonObject } from '../api/json.js';
-import type { PatchFailure } from '../api/override.js';
+import type { PatchFailure, Patching } from '../api/override.js';
 import { replicaNameOf, type Policy, type PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { patchDefinitions, type Patched } from '../override/patch-definitions.js';
 import type { Target } from '../placement/resolve.js';
+import { finishInPieces } from '../runtime/resumable.js';
 import type { Blueprint } from './blueprint.js';
 import { renderDefinitions, type Deferred, type Rendered, type RenderInputs } from './render-definitions.js';
 
@@ -26,13 +27,15 @@ export async function buildReplica(
   destination: Destination,
   inputs: RenderInputs,
 ): Promise<Built | Deferred> {
+  if (blueprint.fault !== undefined) return { kind: 'deferred', reason: blueprint.fault, failures: [] };
   const { cluster } = destination;
   const givenIv = destination.iv ?? blueprint.annotations[ANNOTATIONS.encryptionIv];
   const rendered = await renderDefinitions(blueprint, cluster, givenIv, inputs);
   if (rendered.kind === 'deferred') return rendered;
 
   const { iv, exposedSecrets } = rendered;
-  const patched = patch(blueprint.spec, rendered.definitions, destination);
+  const { patchings } = destination;
+  const patched = patchings && (await patch(blueprint.spec, rendered.definitions, patchings, inputs));
   const { definitions } = patched ?? rendered;
   const failures = [...rendered.failures, ...(patched?.failures.map(({ message }) => message) ?? [])];
   const name = replicaNameOf(blueprint.root);
@@ -55,15 +58,17 @@ export async function buildReplica(
 function patch(
   spec: PolicySpec,
   rendered: Rendered['definitions'],
-  { patchings }: Target,
-): Patched | undefined {
-  if (!patchings) return undefined;
+  patchings: readonly Patching[],
+  { schedule, onCost }: RenderInputs,
+): Promise<Patched> {
   const written = spec['policy-templates'].map(({ objectDefinition }) => objectDefinition);
-  return patchDefinitions(
+  const work = patchDefinitions(
     written.map((definition, index) => rendered[index] ?? definition),
     written.map((definition) => stringAt(definition, 'metadata', 'name')),
     patchings,
+    onCost,
   );
+  return finishInPieces(work, schedule);
 }
 
 function withDefinitions(spec: PolicySpec, definitions: readonly (JsonObject | undefined)[]): PolicySpec {

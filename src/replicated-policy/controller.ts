@@ -17,7 +17,7 @@ import { ReplicaDeleter } from './deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate.js';
 import { LimitExceededError } from './limits.js';
-import { Pacer } from './pacer.js';
+import { BuildPostponed, Pacer } from './pacer.js';
 import { RenderCache } from './render-cache.js';
 import { Renderer, type RendererOptions } from './renderer.js';
 import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
@@ -175,8 +175,10 @@ export class ReplicatedPolicyController {
   #fanOut(change: PlanChange): void {
     const root = nameFromKey(change.rootKey);
     if (!this.#hub.cache.owns(root)) return;
-    if (change.before && change.before.content !== change.after?.content)
+    if (change.before && change.before.content !== change.after?.content) {
       this.#pacer.release(change.before.content);
+      this.#renderer.retire(change.before.content);
+    }
     for (const cluster of affectedClusters(change))
       this.#onChange(replicaKeyOf(root, cluster), change.priority);
   }
@@ -224,6 +226,11 @@ export class ReplicatedPolicyController {
         );
       if (wrote && priority === Priority.replay) this.#hurry(plan);
     } catch (error) {
+      if (error instanceof BuildPostponed) {
+        if (this.#path.plans.planOf(keyOf(plan.content.root))?.content !== plan.content)
+          this.#pacer.release(plan.content);
+        return DONE;
+      }
       if (!(error instanceof LimitExceededError)) throw error;
       this.#changedAt.delete(key);
       this.#stalled.add(key);

@@ -7,6 +7,8 @@ const TRIAL_MS = 100;
 /** Costly builds get a tenth of the time while other work is waiting, and else nearly all of it. */
 const REST_PER_COST = { contended: 9, idle: 0.2 };
 const LONGEST_TICK_MS = 50;
+/** This many costly builds at once leave the other workers free, and bound the memory that builds hold. */
+const MAX_COSTLY_BUILDS = 2;
 
 /** Stands for one version of one root. */
 type Subject = object;
@@ -17,11 +19,21 @@ interface Lane {
   /** The one key that may build. */
   admitted: string | undefined;
   trial?: Timer;
+  readonly isCostly?: boolean;
+}
+
+/** Ends a build that has proved costly while others run. Its key is queued again when its turn comes. */
+export class BuildPostponed extends Error {}
+
+function park({ parked }: Lane, key: string, priority: number): void {
+  parked.set(key, Math.max(priority, parked.get(key) ?? priority));
 }
 
 /** Leave to build one replica. */
 export interface Turn {
   readonly charge: (costMs: number) => void;
+  /** To be called before each piece of work. Throws `BuildPostponed`. */
+  readonly proceed: () => void;
   /** The build is over, or was not needed. Only the first call counts. */
   readonly end: (built: boolean) => void;
 }
@@ -45,6 +57,7 @@ export class Pacer {
   /** The cost of builds that has yet to be rested off. */
   #owedMs = 0;
   #rest: Timer | undefined;
+  #costlyBuilds = 0;
 
   constructor(options: PacerOptions) {
     this.#options = options;
@@ -57,24 +70,16 @@ export class Pacer {
   /** A key that gets no turn is queued again when its turn comes. */
   admit(subject: Subject, key: string, priority: number): Turn | undefined {
     const lane = this.#lanes.get(subject);
+    if (lane?.isCostly && lane.admitted === key && this.#isFull) lane.admitted = undefined;
     if (lane && lane.admitted !== key) {
-      lane.parked.set(key, Math.max(priority, lane.parked.get(key) ?? priority));
+      park(lane, key, priority);
       return undefined;
     }
     if (!lane && !this.#cheap.has(subject)) {
       const trial = this.#options.clock.after(TRIAL_MS, () => this.release(subject));
       this.#lanes.set(subject, { parked: new Map(), admitted: key, trial });
     }
-    let [costMs, ended] = [0, false];
-    return {
-      charge: (moreMs) => {
-        if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
-      },
-      end: (built) => {
-        if (!ended) this.#end(subject, key, built ? costMs : undefined);
-        ended = true;
-      },
-    };
+    return this.#turnOf(subject, key, priority, lane?.isCostly === true);
   }
 
   /** For a key that may have been given its turn, and has no use for it. */
@@ -96,13 +101,50 @@ export class Pacer {
     for (const { trial } of this.#lanes.values()) trial?.cancel();
   }
 
+  get #isFull(): boolean {
+    return this.#costlyBuilds >= MAX_COSTLY_BUILDS;
+  }
+
+  #turnOf(subject: Subject, key: string, priority: number, isKnownCostly: boolean): Turn {
+    let [costMs, ended, isCounted] = [0, false, isKnownCostly];
+    if (isCounted) this.#costlyBuilds++;
+    const end = (built: boolean): void => {
+      if (ended) return;
+      ended = true;
+      if (isCounted) this.#costlyBuilds--;
+      this.#end(subject, key, built ? costMs : undefined);
+      if (isCounted) this.#restIfNeeded();
+    };
+    return {
+      charge: (moreMs) => {
+        if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
+      },
+      proceed: () => {
+        if (isCounted || costMs <= COSTLY_MS) return;
+        if (this.#isFull) {
+          end(true);
+          const lane = this.#lanes.get(subject);
+          if (lane) park(lane, key, priority);
+          throw new BuildPostponed();
+        }
+        isCounted = true;
+        this.#costlyBuilds++;
+      },
+      end,
+    };
+  }
+
   #end(subject: Subject, key: string, costMs: number | undefined): void {
     const lane = this.#lanes.get(subject);
     if (costMs !== undefined && costMs > COSTLY_MS) {
       this.#cheap.delete(subject);
       this.#lanes.delete(subject);
       const admitted = lane?.admitted === key ? undefined : lane?.admitted;
-      this.#lanes.set(subject, { parked: lane?.parked ?? new Map<string, number>(), admitted });
+      this.#lanes.set(subject, {
+        parked: lane?.parked ?? new Map<string, number>(),
+        admitted,
+        isCostly: true,
+      });
       this.#owedMs += costMs;
       this.#restIfNeeded();
     } else if (lane?.admitted === key) {
@@ -130,7 +172,8 @@ export class Pacer {
     this.#rest = this.#options.clock.after(restedOffMs * ratio, () => {
       this.#rest = undefined;
       this.#owedMs -= restedOffMs;
-      const [next, another] = [...this.#lanes].filter(([, lane]) => lane.admitted === undefined);
+      const waiting = this.#isFull ? [] : [...this.#lanes];
+      const [next, another] = waiting.filter(([, lane]) => lane.admitted === undefined);
       if (next && this.#owedMs <= 0) this.#advance(...next);
       if (this.#owedMs > 0 || another) this.#restIfNeeded();
     });

@@ -3,7 +3,8 @@ import type { KeyCache } from '../encryption/key-cache.js';
 import type { RootContent } from '../placement/plan.js';
 import { sameTarget, type Target } from '../placement/resolve.js';
 import type { Wanted } from './gate.js';
-import type { Render, Renderer, RenderRequest } from './renderer.js';
+import { RenderMemory } from './render-memory.js';
+import type { Previous, Render, Renderer, RenderRequest } from './renderer.js';
 
 interface Inputs {
   readonly content: RootContent;
@@ -11,16 +12,15 @@ interface Inputs {
 }
 
 type Entry =
-  /** `previous` is the last render that drew random values. */
-  | { readonly kind: 'running' | 'stale'; readonly previous: Render | undefined }
+  | { readonly kind: 'running' | 'stale'; readonly previous: Previous | undefined }
   | (Inputs & { readonly kind: 'rendered'; readonly render: Render })
-  /** The replica is stored, and its inputs determine it, so a fleet's copies need not stay in memory. */
-  | (Inputs & { readonly kind: 'released' });
+  /** The render has been dropped, and is made again when it is needed. */
+  | (Inputs & { readonly kind: 'released'; readonly previous?: Previous });
 
-function previousOf(entry: Entry | undefined): Render | undefined {
-  if (!entry || entry.kind === 'released') return undefined;
-  const render = entry.kind === 'rendered' ? entry.render : entry.previous;
-  return render?.origin && render;
+function previousOf(entry: Entry | undefined): Previous | undefined {
+  if (entry?.kind !== 'rendered') return entry?.previous;
+  const { render } = entry;
+  return render.origin && { origin: render.origin, render };
 }
 
 /** Keeps each wanted replica's render until one of its inputs changes. A cluster's key is not among those. */
@@ -28,6 +28,7 @@ export class RenderCache {
   readonly #renderer: Pick<Renderer, 'render' | 'forget'>;
   readonly #keys: Pick<KeyCache, 'of'>;
   readonly #entries = new Map<string, Entry>();
+  readonly #memory = new RenderMemory();
 
   constructor(renderer: Pick<Renderer, 'render' | 'forget'>, keys: Pick<KeyCache, 'of'>) {
     this.#renderer = renderer;
@@ -73,14 +74,32 @@ export class RenderCache {
     if (entry) this.#entries.set(replicaKey, { kind: 'stale', previous: previousOf(entry) });
   }
 
-  /** The replica is stored as it was rendered. */
+  /** The replica is stored as it was rendered. If its inputs determine it, it need not stay in memory. */
   release(replicaKey: string): void {
     const entry = this.#entries.get(replicaKey);
     if (entry?.kind === 'rendered' && !entry.render.origin && entry.render.key === undefined)
       this.#entries.set(replicaKey, { kind: 'released', content: entry.content, target: entry.target });
   }
 
+  /** To be called after each pass. A render that is dropped comes back as it does after a restart. */
+  keepIfItFits({ key, content }: Wanted): void {
+    const entry = this.#entries.get(key);
+    const render = entry?.kind === 'rendered' ? entry.render : entry?.previous?.render;
+    if (!entry || !render) {
+      this.#memory.release(key);
+    } else if (!this.#memory.charge(key, render, content)) {
+      const previous = render.origin && { origin: render.origin };
+      this.#entries.set(
+        key,
+        entry.kind === 'rendered'
+          ? { kind: 'released', content: entry.content, target: entry.target, previous }
+          : { ...entry, previous },
+      );
+    }
+  }
+
   forget(replicaKey: string): void {
+    this.#memory.release(replicaKey);
     this.#entries.delete(replicaKey);
     this.#renderer.forget(replicaKey);
   }

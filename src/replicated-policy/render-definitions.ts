@@ -7,6 +7,7 @@ import type {
   RenderEnvironment,
   RenderResult,
 } from '../templates/environment.js';
+import { PolicyBudget } from '../templates/policy-budget.js';
 import type { Unusable } from '../templates/resolvers/account.js';
 import type { Blueprint } from './blueprint.js';
 import { withLookupLimit } from './limits.js';
@@ -31,14 +32,17 @@ export interface Rendered {
   readonly exposedSecrets: readonly string[];
 }
 
-/** Something that a render needs is out of reach for now, so nothing may be written. */
+/** Something that a render needs is out of reach for now, or the policy is past a limit, so nothing may be written. */
 export interface Deferred {
   readonly kind: 'deferred';
   readonly reason: string;
   readonly failures: readonly string[];
 }
 
-/** Renders each definition by itself: one that fails is marked, and does not hide the rest. */
+/**
+ * Renders each definition by itself: one that fails is marked, and does not hide the rest. Past the budget that
+ * they share, all are marked, since the part that was rendered may be too large to store.
+ */
 export async function renderDefinitions(
   blueprint: Blueprint,
   cluster: string,
@@ -56,19 +60,19 @@ export async function renderDefinitions(
   if (!compiled.some(Boolean)) return rendered;
   const marked = (index: number, message: string): JsonObject =>
     annotate(spec['policy-templates'][index]?.objectDefinition ?? {}, ANNOTATIONS.templateError, message);
+  const allMarked = (message: string): Rendered['definitions'] =>
+    compiled.map((template, index) => template && marked(index, message));
 
   const resolver = await inputs.resolver();
   if (resolver.kind === 'unusable') {
     if (resolver.transient) return { kind: 'deferred', reason: resolver.message, failures: [] };
-    return {
-      ...rendered,
-      definitions: compiled.map((template, index) => template && marked(index, resolver.message)),
-    };
+    return { ...rendered, definitions: allMarked(resolver.message) };
   }
 
   const cipher = compiled.some((template) => template?.usesEncryption)
     ? await cipherFor(givenIv, inputs)
     : undefined;
+  const budget = new PolicyBudget();
   const environment: RenderEnvironment = {
     clusterName: cluster,
     policy: blueprint.root,
@@ -79,29 +83,38 @@ export async function renderDefinitions(
     randomBytes: inputs.randomBytes,
     schedule: inputs.schedule,
     onCost: inputs.onCost,
+    onUsage: (usage) => budget.charge(usage),
     onUnrepeatable: inputs.onUnrepeatable,
   };
 
   const definitions: (JsonObject | undefined)[] = [];
   const failures: string[] = [];
-  const exposedSecrets: string[] = [];
+  const exposedSecrets = new Set<string>();
   for (const [index, template] of compiled.entries()) {
     if (!template) continue;
     const result = await renderOne(template, environment, cipher);
     if (result.kind === 'transient')
       return { kind: 'deferred', reason: result.message, failures: [...failures, result.message] };
+    const { fault } = budget;
+    if (fault !== undefined) return { ...rendered, definitions: allMarked(fault), failures: [fault] };
     if (result.kind === 'failed') {
       failures.push(result.message);
       definitions[index] = marked(index, result.message);
     } else {
-      exposedSecrets.push(...result.exposedSecrets);
+      for (const secret of result.exposedSecrets) exposedSecrets.add(secret);
       const needsIv = cipher && (template.usesEncryption || result.encrypted);
       definitions[index] = needsIv
         ? annotate(result.definition, ANNOTATIONS.encryptionIv, cipher.iv)
         : result.definition;
     }
   }
-  return { kind: 'rendered', definitions, iv: cipher?.iv ?? givenIv, failures, exposedSecrets };
+  return {
+    kind: 'rendered',
+    definitions,
+    iv: cipher?.iv ?? givenIv,
+    failures,
+    exposedSecrets: [...exposedSecrets],
+  };
 }
 
 interface Cipher {

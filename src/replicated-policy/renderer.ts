@@ -9,11 +9,12 @@ import { recordOnRoot } from '../hub/root-events.js';
 import type { PatchReport } from '../override/controller.js';
 import type { RootContent } from '../placement/plan.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
+import type { Schedule } from '../runtime/resumable.js';
 import { TimeSlicer } from '../runtime/time-slicer.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { TemplateResolvers, type Resolver } from '../templates/resolvers/template-resolvers.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
-import { draftBlueprint, type Blueprint } from './blueprint.js';
+import { BlueprintCache } from './blueprint-cache.js';
 import { buildReplica, type Built } from './build.js';
 import { legibilityOf, reencrypted } from './content.js';
 import type { Wanted } from './gate.js';
@@ -21,6 +22,10 @@ import { readLiveReplica } from './live-replica.js';
 import { originKeyOf, originOf, recordedOriginOf, recordingReads, type Origin, type Read } from './origin.js';
 import type { Turn } from './pacer.js';
 import type { Deferred } from './render-definitions.js';
+import { refuse } from './send.js';
+
+/** An object gets no more Events than this at once. */
+const MAX_FAILURE_EVENTS = 25;
 
 /** What a root's templates and overrides come to on one cluster. It has no history ids and no bookkeeping. */
 export interface Render {
@@ -31,6 +36,12 @@ export interface Render {
   readonly key?: string;
   /** Absent where the same inputs always give the same replica. */
   readonly origin?: Origin;
+}
+
+/** The last render of a replica that drew random values. Where memory is short, only its origin is kept. */
+export interface Previous {
+  readonly origin: Origin;
+  readonly render?: Render;
 }
 
 export interface RendererOptions {
@@ -72,7 +83,7 @@ export class Renderer {
   readonly #keys: ClusterKeys;
   readonly #resolvers: TemplateResolvers;
   readonly #slicer = new TimeSlicer();
-  readonly #blueprints = new WeakMap<RootContent, Blueprint>();
+  readonly #blueprints: BlueprintCache;
 
   constructor(
     hub: HubContext,
@@ -84,6 +95,7 @@ export class Renderer {
     this.#hub = hub;
     this.#options = options;
     this.#keys = keys;
+    this.#blueprints = new BlueprintCache(options.templates);
     this.#resolvers = new TemplateResolvers({
       runtime,
       client,
@@ -102,7 +114,7 @@ export class Renderer {
    * Throws where nothing may be written for now. Random values come from `previous`, or else from the existing
    * replica, if either was rendered from the same inputs. A render that `isRepeat` records no Events again.
    */
-  async render(request: RenderRequest, previous: Render | undefined, isRepeat: boolean): Promise<Render> {
+  async render(request: RenderRequest, previous: Previous | undefined, isRepeat: boolean): Promise<Render> {
     const { wanted, existing } = request;
     const { content, cluster, target } = wanted;
     const usage: Usage = { reads: new Map() };
@@ -116,13 +128,18 @@ export class Renderer {
 
     const recorded = recordedOriginOf(existing);
     const origin = originOf({ content, target, reads: usage.reads, replica }, previous?.origin ?? recorded);
-    if (previous && originKeyOf(previous.origin) === originKeyOf(origin)) return previous;
+    if (previous?.render && originKeyOf(previous.origin) === originKeyOf(origin)) return previous.render;
     const render = { ...fresh, origin };
     return originKeyOf(recorded) === originKeyOf(origin) ? this.#adopt(render, request) : render;
   }
 
   forget(replicaKey: string): void {
     this.#resolvers.removeReplicatedPolicy(replicaKey);
+  }
+
+  /** The root version has been replaced or removed. */
+  retire(content: RootContent): void {
+    this.#blueprints.forget(content);
   }
 
   /** Also releases the renders that are waiting for a lookup. */
@@ -132,8 +149,14 @@ export class Renderer {
 
   async #build({ wanted, existing, signal, turn }: RenderRequest, usage: Usage): Promise<Built | Deferred> {
     const { key, cluster, content, target } = wanted;
-    const blueprint = this.#blueprintOf(content);
+    const schedule: Schedule = (run) =>
+      this.#slicer.run(() => {
+        turn.proceed();
+        return run();
+      });
     try {
+      const blueprint = await this.#blueprints.get(content, schedule, turn.charge);
+      if (blueprint.fault !== undefined) refuse(this.#hub, content.root, blueprint.fault);
       return await buildReplica(
         blueprint,
         { ...target, cluster, iv: existing?.iv },
@@ -148,7 +171,7 @@ export class Renderer {
             Buffer.from((usage.key = await this.#keys.obtain(cluster, content.root, signal)), 'base64'),
           now: () => this.#hub.runtime.clock.now(),
           randomBytes,
-          schedule: (run) => this.#slicer.run(run),
+          schedule,
           onCost: turn.charge,
           onUnrepeatable: () => (usage.isUnrepeatable = true),
         },
@@ -174,7 +197,7 @@ export class Renderer {
 
   #recordEvents({ content: { root }, cluster }: Wanted, built: Built | Deferred): void {
     const { events } = this.#hub;
-    for (const failure of built.failures) {
+    for (const failure of [...new Set(built.failures)].slice(0, MAX_FAILURE_EVENTS)) {
       const note = `Failed to resolve templates for cluster ${cluster}: ${keepingCause(failure)}`;
       recordOnRoot(events, root, 'Warning', note);
     }
@@ -182,14 +205,5 @@ export class Renderer {
       const note = `Policy ${keyOf(root)} puts Secret data in its replicas unencrypted. Use fromSecret, or pass the value to protect.`;
       recordOnRoot(events, root, 'Warning', note, 'UnencryptedSecretData');
     }
-  }
-
-  #blueprintOf(content: RootContent): Blueprint {
-    let blueprint = this.#blueprints.get(content);
-    if (!blueprint) {
-      blueprint = draftBlueprint(content.root, content.setMembers, this.#options.templates);
-      this.#blueprints.set(content, blueprint);
-    }
-    return blueprint;
   }
 }

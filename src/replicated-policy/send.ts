@@ -93,7 +93,8 @@ function refusePastLimits(hub: HubContext, root: RootRef, spec: PolicySpec): voi
   if (fault) refuse(hub, root, fault);
 }
 
-function refuse({ events, metrics }: HubContext, root: RootRef, fault: string): never {
+/** Reports a limit on the root, and throws. */
+export function refuse({ events, metrics }: HubContext, root: RootRef, fault: string): never {
   metrics.countFailure(root);
   if (!reported.has(root)) recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${fault}`);
   reported.add(root);

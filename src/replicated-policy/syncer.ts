@@ -11,7 +11,7 @@ import type { FreshInputs } from './fresh-inputs.js';
 import type { GateFacts, ReplicaGate, Wanted } from './gate.js';
 import type { ReplicaHistory } from './history.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
-import type { Turn } from './pacer.js';
+import { BuildPostponed, type Turn } from './pacer.js';
 import type { RenderCache } from './render-cache.js';
 import { reportWriteFailure } from './send.js';
 import { isStoredAs, type Draft, type ReplicaWriter } from './writer.js';
@@ -104,13 +104,22 @@ export class ReplicaSyncer {
 
   /** Resolves to whether it delivered anything. */
   async sync(wanted: Wanted, pass: Pass): Promise<boolean> {
-    const { renders, gate, keys } = this.#path;
-    const { key, cluster, content } = wanted;
+    const { renders } = this.#path;
+    const { key, cluster } = wanted;
     const seen = this.#hub.cache.policies.store.get(key);
     const isDue = this.#rechecks.delete(key) || !renders.isCurrent(wanted);
     if (!isDue && this.isAsWritten(key, seen) && this.isSettled(key, cluster)) return false;
     this.#settled.delete(key);
+    try {
+      return await this.#bringIntoLine(wanted, seen, pass);
+    } finally {
+      renders.keepIfItFits(wanted);
+    }
+  }
 
+  async #bringIntoLine(wanted: Wanted, seen: CachedPolicy | undefined, pass: Pass): Promise<boolean> {
+    const { gate, keys } = this.#path;
+    const { key, cluster, content } = wanted;
     const draft = await this.#draft(wanted, seen, pass);
     const { rollout, requirement } = gate.factsOf(content.root, key);
     if (seen && isStoredAs(draft, requirement, seen)) {
@@ -132,7 +141,7 @@ export class ReplicaSyncer {
       const render = await renders.get({ wanted, existing, signal, turn });
       return await writer.draft(wanted, render, existing, signal);
     } catch (error) {
-      gate.report({ ...wanted, state: 'unbuilt' });
+      if (!(error instanceof BuildPostponed)) gate.report({ ...wanted, state: 'unbuilt' });
       throw error;
     }
   }

@@ -1,4 +1,5 @@
 import { jsonEqual, valueAt } from '../api/json.js';
+import { isListed } from '../api/memo.js';
 import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.js';
 import { rootNameOf } from '../api/policy.js';
 import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
@@ -161,12 +162,13 @@ export class RolloutController {
 
     const replicas = replicasOf(this.#sources, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
+    const lingering = new Set(unwanted.map(({ policy }) => policy));
     const total = new Set(replicas.map(({ cluster }) => cluster)).size;
     const withdrawal = { unwanted: unwanted.map(({ key }) => key), total };
     const removal = decideRemovals(rollout, withdrawal, memory.removals, clock.monotonic());
     const policies = roots
       .map(({ name }) => name)
-      .filter((name) => this.#names(rollout, name) || unwanted.some(({ policy }) => policy === name));
+      .filter((name) => this.#names(rollout, name) || lingering.has(name));
     const status: RolloutStatus = {
       ...(assessment?.status ?? memory.assessor.interimStatus(rollout, roots)),
       policies: unlessEmpty(policies),
@@ -190,7 +192,7 @@ export class RolloutController {
   #names({ namespace, spec: { targetRef } }: Rollout, policy: string): boolean {
     if (targetRef.kind !== 'PolicySet') return true;
     const set = this.#hub.cache.sets.store.get(keyOf({ namespace, name: targetRef.name }));
-    return set?.members.includes(policy) ?? false;
+    return isListed(set?.members ?? [], policy);
   }
 
   /** Returns how long the next of the delayed removals has yet to wait. */

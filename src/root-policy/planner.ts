@@ -52,6 +52,7 @@ export class Planner implements Plans {
     this.#controller = new Controller(runtime, {
       name: 'root-policy-spec',
       concurrency: options.concurrency,
+      groupOf: (key) => nameFromKey(key).namespace,
       reconcile: (key) => {
         this.replanIfStale(key);
         return DONE;
@@ -153,12 +154,13 @@ export class Planner implements Plans {
   }
 
   #touchSubjects({ namespace, subjects }: PlacementBinding): void {
+    const sets = new Set<PolicySet | undefined>();
     for (const { kind, name } of subjects) {
       const key = keyOf({ namespace, name });
-      const set = kind === 'PolicySet' ? this.#hub.cache.sets.store.get(key) : undefined;
-      if (set) this.#touchMembers(set);
-      else if (kind === 'Policy') this.#touch(key);
+      if (kind === 'Policy') this.#touch(key);
+      else sets.add(this.#hub.cache.sets.store.get(key));
     }
+    for (const set of sets) if (set) this.#touchMembers(set);
   }
 
   #touchMembers({ namespace, members }: PolicySet): void {
@@ -213,16 +215,16 @@ export class Planner implements Plans {
   #place(root: UnlabelledPolicy): Placement {
     const { bindings, sets, overrides, clusters } = this.#hub.cache;
     const { namespace, name, spec } = root;
+    const setNames = sets.store.by('member', keyOf(root)).map((set) => set.name);
     const subjects = [
       referenceKey(namespace, { kind: 'Policy', name }),
-      ...sets.store
-        .by('member', keyOf(root))
-        .map((set) => referenceKey(namespace, { kind: 'PolicySet', name: set.name })),
+      ...setNames.map((setName) => referenceKey(namespace, { kind: 'PolicySet', name: setName })),
     ];
     return resolvePlacement(
       { name, disabled: spec.disabled },
       {
         bindings: [...new Set(subjects.flatMap((subject) => bindings.store.by('subject', subject)))],
+        setNames,
         setNamed: (setName) => sets.store.get(keyOf({ namespace, name: setName })),
         selectionOf: (ref) => {
           if (ref.kind === 'PlacementRule') this.#hub.cache.refreshRule(keyOf({ namespace, name: ref.name }));

@@ -1,5 +1,5 @@
 import { jsonEqual } from '../api/json.js';
-import { keyOf } from '../api/object.js';
+import { keyOf, nameFromKey } from '../api/object.js';
 import { replicaKeyOf, rootNameOf, type Compliance } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
@@ -14,7 +14,7 @@ import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/control
 import type { Change } from '../runtime/store.js';
 import type { TokenBucket } from '../runtime/token-bucket.js';
 import { FloodGate } from './flood-gate.js';
-import { rollUp } from './roll-up.js';
+import { MAX_LISTED, rollUp } from './roll-up.js';
 
 interface Reporting {
   readonly uid: string;
@@ -49,6 +49,7 @@ export class RootStatusController {
       name: 'root-policy-status',
       concurrency,
       maxBackoffMs: MAX_RETRY_GAP_MS,
+      groupOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     this.#subscriptions = [
@@ -130,6 +131,10 @@ export class RootStatusController {
       (cluster) => complianceOf(cache.policies.store.get(replicaKeyOf(root, cluster))),
       maxRows,
     );
+    if ((status.placement?.length ?? 0) < placement.entries.length) {
+      const note = `Policy ${keyOf(root)} has more than ${MAX_LISTED} entries and exclusions for its status.placement, which lists only the first`;
+      recordLimit(events, root, note);
+    }
     if (jsonEqual(status, root.status)) return false;
     try {
       await writeStatus({ client, resource: POLICIES, informer: cache.policies, signal }, root, status);

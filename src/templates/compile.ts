@@ -1,11 +1,14 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
 import { redactText, typedSecretsOf } from '../redaction/redact.js';
+import type { Resumable } from '../runtime/resumable.js';
 import { describeError } from './describe-error.js';
 import type { CompiledDefinition, TemplateOptions } from './environment.js';
 import { compileGoTemplate } from './go-dialect/document.js';
 import { OPENER as GO_OPENER } from './go-dialect/source.js';
 import { compileHandlebars } from './handlebars/document.js';
 import { isTemplate } from './handlebars/scan.js';
+import { Budget, LIMITS } from './limits.js';
+import { PolicyBudget } from './policy-budget.js';
 import { rendererOf } from './render.js';
 import { CLUSTER_LABELS } from './root-context.js';
 import { TemplateError } from './template-error.js';
@@ -34,11 +37,13 @@ export function compileDefinition(
   definition: JsonObject,
   options: TemplateOptions,
   earlier: readonly CompiledDefinition[] = [],
+  policyBudget: PolicyBudget = new PolicyBudget(),
 ): CompiledDefinition | undefined {
   const strings = stringsIn(definition);
   const mentions = (word: string): boolean => strings.some((text) => text.includes(word));
   const isHandlebars = strings.some(isTemplate);
   if (!isHandlebars && !mentions(GO_OPENER)) return undefined;
+  if (policyBudget.fault !== undefined) return failing(policyBudget.fault);
 
   const readsClusterLabels =
     mentions(CLUSTER_LABELS) || (!isHandlebars && earlier.some((other) => other.readsClusterLabels));
@@ -48,11 +53,13 @@ export function compileDefinition(
       : undefined;
   // An error quotes the template's source, which may be part of a typed Secret.
   const redacted = (message: string): string => redactText(message, typedSecretsOf(definition));
+  const budget = new Budget(isHandlebars ? LIMITS.steps : LIMITS.documentSteps);
   try {
     const template = (isHandlebars ? compileHandlebars : compileGoTemplate)(
       definition,
       options,
       readsClusterLabels,
+      budget,
     );
     const render = rendererOf(template);
     const inClear = legacy === false && !earlier.some((other) => other.usesEncryption);
@@ -70,24 +77,39 @@ export function compileDefinition(
         ? describeError(error)
         : `failed to parse the template: ${String(error)}`,
     );
-    return {
-      usesEncryption: legacy ?? false,
-      readsClusterLabels,
-      syntaxError: message,
-      render: () => Promise.resolve({ kind: 'failed', message }),
-    };
+    return { ...failing(message), usesEncryption: legacy ?? false, readsClusterLabels };
+  } finally {
+    policyBudget.charge({ steps: budget.steps, memoryBytes: budget.allocatedBytes });
   }
 }
 
-/** One entry for each of a policy's definitions. */
-export function compileDefinitions(
+function failing(message: string): CompiledDefinition {
+  return {
+    usesEncryption: false,
+    readsClusterLabels: false,
+    syntaxError: message,
+    render: () => Promise.resolve({ kind: 'failed', message }),
+  };
+}
+
+/** One entry for each of a policy's definitions. Past the budget, all that have a template fail. */
+export function* compileDefinitions(
   definitions: readonly JsonObject[],
   options: TemplateOptions,
-): (CompiledDefinition | undefined)[] {
-  const earlier: CompiledDefinition[] = [];
-  return definitions.map((definition) => {
-    const compiled = compileDefinition(definition, options, earlier);
-    if (compiled) earlier.push(compiled);
-    return compiled;
-  });
+  budget: PolicyBudget = new PolicyBudget(),
+): Resumable<(CompiledDefinition | undefined)[]> {
+  const all: (CompiledDefinition | undefined)[] = [];
+  let encrypting: CompiledDefinition | undefined;
+  let readingLabels: CompiledDefinition | undefined;
+  for (const definition of definitions) {
+    const earlier = [encrypting, readingLabels].filter((one) => one !== undefined);
+    const compiled = compileDefinition(definition, options, earlier, budget);
+    if (compiled?.usesEncryption) encrypting = compiled;
+    if (compiled?.readsClusterLabels) readingLabels = compiled;
+    all.push(compiled);
+    yield;
+  }
+  if (budget.fault === undefined) return all;
+  const failure = failing(`failed to parse the templates: ${budget.fault}`);
+  return all.map((compiled) => compiled && failure);
 }

@@ -1,4 +1,6 @@
 import type { JsonObject } from '../api/json.js';
+import type { Schedule } from '../runtime/resumable.js';
+import type { Usage } from './policy-budget.js';
 
 /** One object by name, or a list. An empty string leaves that part open. */
 export interface LookupQuery {
@@ -75,9 +77,11 @@ export interface RenderEnvironment {
   readonly now: () => number;
   readonly randomBytes: (length: number) => Uint8Array;
   /** Decides when each synchronous run takes place. Without it, at once. */
-  readonly schedule?: <T>(run: () => T) => Promise<T>;
+  readonly schedule?: Schedule;
   /** Told what the render took, in about milliseconds, as counted from its steps and costly calls. */
   readonly onCost?: (costMs: number) => void;
+  /** Told once what counts towards the budget of the whole policy. Runs that had to stop do not. */
+  readonly onUsage?: (usage: Usage) => void;
   /** Told when the render uses the clock, randomness, DNS or costly work, so that it must not be run again idly. */
   readonly onUnrepeatable?: () => void;
 }

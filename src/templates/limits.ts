@@ -28,6 +28,8 @@ export const LIMITS = {
   messageBytes: 1000,
 } as const;
 
+export const STEPS_PER_MS = 10_000;
+
 const NATIVE_BYTES_PER_STEP = 64;
 const STEPS_PER_ITEM = 2;
 
@@ -46,6 +48,7 @@ export class Budget {
   #aside: Budget | undefined;
   readonly #maxSteps: number;
   #steps = 0;
+  #spared = 0;
   #allocated = 0;
   #output = 0;
   #lookups: Set<string> | undefined;
@@ -61,6 +64,24 @@ export class Budget {
   /** With those of `aside`. */
   get allSteps(): number {
     return this.#steps + (this.#aside?.steps ?? 0);
+  }
+
+  /** With the steps that a cache has spared, so that it does not depend on earlier runs. */
+  get nominalSteps(): number {
+    return this.#steps + this.#spared + (this.#aside?.nominalSteps ?? 0);
+  }
+
+  /** With those of `aside`. */
+  get allocatedBytes(): number {
+    return this.#allocated + (this.#aside?.allocatedBytes ?? 0);
+  }
+
+  get outputBytes(): number {
+    return this.#output;
+  }
+
+  spare(steps: number): void {
+    this.#spared += steps;
   }
 
   /** For a part of the run that has a limit of its own. */

@@ -1,3 +1,4 @@
+import { heapSizeOf } from '../api/json-size.js';
 import type { JsonObject } from '../api/json.js';
 import { describeError } from './describe-error.js';
 import {
@@ -10,7 +11,8 @@ import {
 } from './environment.js';
 import type { CallContext } from './functions/signature.js';
 import { lookupFailure } from './hub-reader.js';
-import { Budget, LIMITS } from './limits.js';
+import { Budget, LIMITS, STEPS_PER_MS } from './limits.js';
+import type { Usage } from './policy-budget.js';
 import { Replay } from './replay.js';
 import { Secrets } from './secrets.js';
 import { TemplateError } from './template-error.js';
@@ -26,7 +28,10 @@ export interface Template {
 
 /** A run that stops costs at least this, which bounds the number of runs. */
 const STEPS_PER_RESTART = 2000;
-const STEPS_PER_MS = 10_000;
+/** Output is hashed, encoded, sent and read back, all on the main thread. */
+const OUTPUT_BYTES_PER_MS = 64 * 1024;
+/** Part of a string keeps all of it in memory, so the result of a run that made more than this is copied. */
+const MAX_SHARED_BYTES = 64 * 1024;
 
 type Failure = Exclude<RenderResult, { kind: 'rendered' }>;
 
@@ -45,8 +50,8 @@ export async function runToEnd<T>(
   typing: CallContext['typing'],
   environment: RenderEnvironment,
   work: (context: CallContext) => T,
+  replay: Replay = new Replay(environment),
 ): Promise<T | Failure> {
-  const replay = new Replay(environment);
   const deadline = performance.now() + LIMITS.wallClockMs;
   for (let spent = 0; spent <= LIMITS.stepsWithRestarts && performance.now() < deadline;) {
     replay.rewind();
@@ -101,21 +106,50 @@ function observed(environment: RenderEnvironment, onUse: () => void): RenderEnvi
   };
 }
 
+interface Measured {
+  readonly result: RenderResult;
+  readonly usage: Usage;
+}
+
+async function renderMeasured(template: Template, environment: RenderEnvironment): Promise<Measured> {
+  const replay = new Replay(environment);
+  let budget = new Budget();
+  const run = (context: CallContext): RenderResult => {
+    budget = context.budget;
+    return runOnce(template, context);
+  };
+  const result = await runToEnd(template.typing, environment, run, replay);
+  const outputBytes = result.kind === 'rendered' ? budget.outputBytes : 0;
+  environment.onCost?.(outputBytes / OUTPUT_BYTES_PER_MS);
+  return {
+    result: budget.allocatedBytes > MAX_SHARED_BYTES ? structuredClone(result) : result,
+    usage: {
+      steps: budget.nominalSteps,
+      costlyWork: replay.cost,
+      outputBytes,
+      memoryBytes: heapSizeOf(result),
+    },
+  };
+}
+
 /**
  * Renders a template for any number of clusters. A failure that took nothing from its cluster is the same for
  * all, so a runaway loop is run once and not thousands of times.
  */
 export function rendererOf(template: Template): CompiledDefinition['render'] {
-  let universal: { readonly policy: PolicyMetadata; readonly result: RenderResult } | undefined;
+  let universal: (Measured & { readonly policy: PolicyMetadata }) | undefined;
   let isParticular = false;
   return async (environment) => {
-    if (universal?.policy === environment.policy) return universal.result;
-    const result = await runToEnd(
-      template.typing,
-      isParticular ? environment : observed(environment, () => (isParticular = true)),
-      (context) => runOnce(template, context),
-    );
-    if (!isParticular && result.kind === 'failed') universal = { policy: environment.policy, result };
+    const { policy } = environment;
+    const { result, usage } =
+      universal?.policy === policy
+        ? universal
+        : await renderMeasured(
+            template,
+            isParticular ? environment : observed(environment, () => (isParticular = true)),
+          );
+    if (!isParticular && result.kind === 'failed') universal = { policy, result, usage };
+    environment.onUsage?.(usage);
     return result;
   };
 }

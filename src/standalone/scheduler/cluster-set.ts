@@ -78,12 +78,11 @@ export function boundSets(
   sets: readonly ClusterSet[],
   bindings: readonly SetBinding[],
 ): ClusterSet[] {
+  const byName = new Map(sets.map((set) => [set.name, set]));
   return bindings
     .filter((binding) => binding.namespace === namespace && binding.name === binding.clusterSet)
     .flatMap(
-      ({ name }) =>
-        sets.find((set) => set.name === name) ??
-        (KEPT_SETS.has(name) ? parseClusterSet({ metadata: { name } }) : []),
+      ({ name }) => byName.get(name) ?? (KEPT_SETS.has(name) ? parseClusterSet({ metadata: { name } }) : []),
     );
 }
 

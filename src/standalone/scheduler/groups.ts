@@ -1,10 +1,13 @@
 import { compareText } from '../../api/object.js';
+import type { Resumable } from '../../runtime/resumable.js';
 import type { Cluster } from './cluster.js';
 import { Misconfiguration } from './misconfiguration.js';
 import type { GroupStrategy } from './placement.js';
-import { compileSelector, type SelectorTools } from './predicates.js';
+import { compileSelectors, firstMatch, type SelectorTools } from './predicates.js';
 
 const PAGE_SIZE = 100;
+/** Each page may take two writes. That makes a Placement with very many a costly one, and has no limit. */
+const EFFORT_PER_PAGE = 1000;
 
 export interface WantedPage {
   readonly name: string;
@@ -20,26 +23,28 @@ function cut<T>(items: readonly T[], size: number): T[][] {
 }
 
 /** The result lays chosen clusters out in groups and pages. There is always at least one page. */
-export function compileGrouping(
+export function* compileGrouping(
   placement: string,
   { decisionGroups, clustersPerDecisionGroup }: GroupStrategy,
   tools: SelectorTools,
-): (chosen: readonly Cluster[]) => WantedPage[] {
+): Resumable<(chosen: readonly Cluster[]) => Resumable<WantedPage[]>> {
   const given = String(clustersPerDecisionGroup);
   const size = given === '0' || given === '0%' ? '100%' : given;
   if (!/^(?:(?:100|[1-9]\d?)%|[1-9]\d{0,9})$/.test(size))
     throw new Misconfiguration(
       `DecisionGroup:clustersPerDecisionGroup must be a positive number or percentage, or 0 for all, not ${size}`,
     );
-  const selectors = decisionGroups.map(({ groupClusterSelector }) =>
-    compileSelector(groupClusterSelector, tools, 'DecisionGroup:'),
+  const selectors = yield* compileSelectors(
+    decisionGroups.map(({ groupClusterSelector }) => groupClusterSelector),
+    tools,
+    'DecisionGroup:',
   );
 
-  return (chosen) => {
+  return function* (chosen) {
     const named = decisionGroups.map(({ groupName }) => ({ groupName, members: new Array<string>() }));
     const rest = { groupName: '', members: new Array<string>() };
     for (const cluster of chosen)
-      (named[selectors.findIndex((selects) => selects(cluster))] ?? rest).members.push(cluster.name);
+      (named[yield* firstMatch(selectors, cluster, tools)] ?? rest).members.push(cluster.name);
     const limit = size.endsWith('%')
       ? Math.max(Math.ceil((chosen.length * parseInt(size, 10)) / 100), 1)
       : Number(size);
@@ -51,6 +56,7 @@ export function compileGrouping(
         cut(group, PAGE_SIZE).map((clusters) => ({ groupName, groupIndex, clusters })),
       );
     if (pages.length === 0) pages.push({ groupName: '', groupIndex: 0, clusters: [] });
+    tools.budget.spend(0, pages.length * EFFORT_PER_PAGE);
     return pages.map((page, index) => ({ ...page, name: `${placement}-decision-${index + 1}` }));
   };
 }

@@ -8,6 +8,7 @@ export function configured<T>(prefix: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
+    if (error instanceof Misconfiguration) throw error;
     throw new Misconfiguration(`${prefix}${messageOf(error)}`);
   }
 }

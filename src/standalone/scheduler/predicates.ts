@@ -1,17 +1,31 @@
 import { matchesLabels } from '../../api/label-selector.js';
 import { selectorFrom } from '../../api/selector-spec.js';
+import type { Resumable } from '../../runtime/resumable.js';
+import type { PlacementBudget } from './budget.js';
 import type { Cluster, Score } from './cluster.js';
 import { configured } from './misconfiguration.js';
 import type { ClusterSelector } from './placement.js';
 
 export type ScoreLookup = (cluster: string, resourceName: string) => Score | undefined;
-export type CelTest = (cluster: Cluster, scoreOf: ScoreLookup) => boolean;
+export type CelTest = (cluster: Cluster, tools: SelectorTools) => boolean;
 /** Throws for an expression that does not compile. */
-export type CelCompiler = (expression: string) => CelTest;
+export type CelCompiler = (expression: string, budget: PlacementBudget) => CelTest;
 
 export interface SelectorTools {
   readonly cel: CelCompiler | undefined;
   readonly scoreOf: ScoreLookup;
+  readonly budget: PlacementBudget;
+}
+
+const STEPS_TO_COMPILE_PART = 5;
+export const STEPS_PER_REQUIREMENT = 0.25;
+
+export interface CompiledSelector {
+  /** By labels and claims. */
+  readonly matches: (cluster: Cluster) => boolean;
+  /** What `matches` costs. */
+  readonly steps: number;
+  readonly expressions: readonly CelTest[];
 }
 
 /** The library is loaded only once a Placement has an expression. */
@@ -20,7 +34,7 @@ export async function loadCel(): Promise<CelCompiler> {
 }
 
 /** Claims are not bound by the syntax of labels: a value can be a URL. */
-function claimTest({
+export function claimTest({
   key,
   operator,
   values,
@@ -36,20 +50,54 @@ function claimTest({
   return ({ claims }) => matchesLabels(selector, claims);
 }
 
-/** All parts must match. `prefix` begins the message of a misconfiguration. */
-export function compileSelector(
-  { labelSelector, claimSelector, celSelector }: ClusterSelector,
-  { cel, scoreOf }: SelectorTools,
+/** `prefix` begins the message of a misconfiguration. */
+export function* compileSelectors(
+  selectors: readonly ClusterSelector[],
+  { cel, budget }: SelectorTools,
   prefix: string,
-): (cluster: Cluster) => boolean {
-  const labels = configured(prefix, () => selectorFrom(labelSelector));
-  const claims = configured(prefix, () => (claimSelector.matchExpressions ?? []).map(claimTest));
-  const expressions = celSelector.celExpressions.map((expression) => {
-    if (!cel) throw new Error('Deciding a Placement with CEL expressions needs the result of loadCel().');
-    return configured(`${prefix}compilation failed: `, () => cel(expression));
-  });
-  return (cluster) =>
-    matchesLabels(labels, cluster.labels) &&
-    claims.every((test) => test(cluster)) &&
-    expressions.every((test) => test(cluster, scoreOf));
+): Resumable<CompiledSelector[]> {
+  const compiled: CompiledSelector[] = [];
+  for (const { labelSelector, claimSelector, celSelector } of selectors) {
+    const labels = configured(prefix, () => selectorFrom(labelSelector));
+    const claims = configured(prefix, () => (claimSelector.matchExpressions ?? []).map(claimTest));
+    const parts = 1 + labels.length + claims.length;
+    const values = labels.reduce((sum, requirement) => sum + requirement.values.length, 0);
+    budget.spend(parts * STEPS_TO_COMPILE_PART + values);
+    const expressions: CelTest[] = [];
+    for (const expression of celSelector.celExpressions) {
+      if (!cel) throw new Error('Deciding a Placement with CEL expressions needs the result of loadCel().');
+      expressions.push(configured(`${prefix}compilation failed: `, () => cel(expression, budget)));
+      if (budget.shouldPause()) yield;
+    }
+    compiled.push({
+      matches: (cluster) => matchesLabels(labels, cluster.labels) && claims.every((test) => test(cluster)),
+      steps: parts * STEPS_PER_REQUIREMENT,
+      expressions,
+    });
+    if (budget.shouldPause()) yield;
+  }
+  return compiled;
+}
+
+/** The position of the first selector whose parts all match, or -1. */
+export function* firstMatch(
+  selectors: readonly CompiledSelector[],
+  cluster: Cluster,
+  tools: SelectorTools,
+): Resumable<number> {
+  const { budget } = tools;
+  let index = 0;
+  for (const { matches, steps, expressions } of selectors) {
+    budget.spend(steps);
+    if (budget.shouldPause()) yield;
+    let passes = matches(cluster);
+    for (const test of expressions) {
+      if (!passes) break;
+      passes = test(cluster, tools);
+      if (budget.shouldPause()) yield;
+    }
+    if (passes) return index;
+    index++;
+  }
+  return -1;
 }

@@ -1,10 +1,13 @@
 import { compareText } from '../../api/object.js';
+import type { Resumable } from '../../runtime/resumable.js';
+import type { PlacementBudget } from './budget.js';
 import type { Cluster } from './cluster.js';
 import { Misconfiguration } from './misconfiguration.js';
 import type { PlacementSpec, ScoreCoordinate } from './placement.js';
 import type { ScoreLookup } from './predicates.js';
 
 interface Ranking {
+  readonly budget: PlacementBudget;
   readonly clusters: readonly Cluster[];
   readonly chosen: ReadonlySet<string>;
   /** A cluster's name, once for each other Placement that has chosen it. */
@@ -79,7 +82,7 @@ function resolve({ type, builtIn, addOn }: ScoreCoordinate): [string, Prioritize
 export function compileRanking({
   mode,
   configurations,
-}: PlacementSpec['prioritizerPolicy']): (ranking: Ranking) => Cluster[] {
+}: PlacementSpec['prioritizerPolicy']): (ranking: Ranking) => Resumable<Cluster[]> {
   if (!['', 'Additive', 'Exact'].includes(mode))
     throw new Misconfiguration(`:incorrect prioritizer policy mode: ${mode}`);
   const weighted = new Map<string, { prioritizer: Prioritizer; weight: number }>();
@@ -93,16 +96,19 @@ export function compileRanking({
     if (weight === 0) weighted.delete(id);
     else weighted.set(id, { prioritizer, weight });
   }
-  return (ranking) => {
+  return function* (ranking) {
     const scorers = [...weighted.values()].map(({ prioritizer, weight }) => ({
       score: prioritizer(ranking),
       weight,
     }));
-    return ranking.clusters
-      .map((cluster) => ({
-        cluster,
-        total: scorers.reduce((sum, { score, weight }) => sum + score(cluster) * weight, 0),
-      }))
+    const totals: { cluster: Cluster; total: number }[] = [];
+    for (const cluster of ranking.clusters) {
+      ranking.budget.spend(scorers.length);
+      const total = scorers.reduce((sum, { score, weight }) => sum + score(cluster) * weight, 0);
+      totals.push({ cluster, total });
+      if (ranking.budget.shouldPause()) yield;
+    }
+    return totals
       .sort((left, right) => right.total - left.total || compareText(left.cluster.name, right.cluster.name))
       .map(({ cluster }) => cluster);
   };

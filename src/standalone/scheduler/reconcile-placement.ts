@@ -8,22 +8,33 @@ import { ConnectionError, hasStatus } from '../../kube/errors.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { clusterOf } from './cache.js';
 import { catchUp } from './catch-up.js';
-import { decide, type Decision } from './decide.js';
+import type { Decision, SchedulingInput } from './decide.js';
 import { removePages, writePages } from './page-writer.js';
 import type { Pass } from './pass.js';
-import { usesCel, type Placement } from './placement.js';
+import { readsDetails, usesCel, type Placement } from './placement.js';
 import { loadCel } from './predicates.js';
 import { misconfiguredConditions, summaryOf, unsatisfied, WELL_CONFIGURED } from './status.js';
 
-async function decideFromCache({ cache, clusters, clock }: Pass, placement: Placement): Promise<Decision> {
+/** A pass with a way to decide. That may throw, and then nothing has been written. */
+export interface PlacementPass extends Pass {
+  readonly decide: (input: SchedulingInput) => Promise<Decision>;
+}
+
+async function decideFromCache(
+  { cache, clusters, clock, decide }: PlacementPass,
+  placement: Placement,
+): Promise<Decision> {
   const cel = usesCel(placement) ? await loadCel() : undefined;
+  const isRanked = 'numberOfClusters' in placement.spec;
   return decide({
     placement,
     clusters: Array.from(clusters.store.values(), clusterOf),
     sets: [...cache.sets.store.values()],
     bindings: cache.bindings.store.by('namespace', placement.namespace),
-    scores: [...cache.scores.store.values()],
-    decisions: [...cache.pages.store.values()],
+    scores: readsDetails(placement) ? [...cache.scores.store.values()] : [],
+    decisions: isRanked
+      ? [...cache.pages.store.values()]
+      : cache.pages.store.by('placement', keyOf(placement)),
     now: clock.now(),
     cel,
   });
@@ -84,7 +95,7 @@ async function removeOrphans(pass: Pass, key: string): Promise<Outcome> {
 }
 
 /** No cluster is dropped on the word of the cache alone. */
-export async function reconcilePlacement(pass: Pass, key: string): Promise<Outcome> {
+export async function reconcilePlacement(pass: PlacementPass, key: string): Promise<Outcome> {
   const cached = pass.cache.placements.store.get(key);
   if (!cached) return removeOrphans(pass, key);
   if (cached.skipped) return DONE;

@@ -7,7 +7,7 @@ import { Priority } from '../../runtime/work-queue.js';
 import { clusterOf, placementKeysOf, type SchedulingCache } from './cache.js';
 import { KEPT_SETS } from './cluster-set.js';
 import type { Pass } from './pass.js';
-import { reconcilePlacement } from './reconcile-placement.js';
+import { PlacementRunner } from './placement-runner.js';
 import { defaultCluster, keepBinding, keepSet, needsDefaults } from './upkeep.js';
 
 export { watchScheduling } from './cache.js';
@@ -19,7 +19,7 @@ const UPKEEP_CONCURRENCY = 4;
 /** Decides Placements, and keeps cluster sets and their bindings. Only the leader runs one. */
 export class Scheduler {
   readonly #cache: SchedulingCache;
-  readonly #placements: Controller;
+  readonly #placements: PlacementRunner;
   readonly #sets: Controller;
   readonly #bindings: Controller;
   readonly #clusters: Controller;
@@ -28,22 +28,16 @@ export class Scheduler {
   readonly #subscriptions: readonly (() => void)[];
 
   constructor({ runtime, client, cache: { clusters } }: HubContext, cache: SchedulingCache) {
-    const start = (
-      name: string,
-      concurrency: number,
-      run: (pass: Pass, key: string) => Promise<Outcome>,
-    ): Controller =>
+    const context = { client, cache, clusters, clock: runtime.clock };
+    const upkeep = (name: string, keep: (pass: Pass, key: string) => Promise<void>): Controller =>
       new Controller(runtime, {
         name,
-        concurrency,
+        concurrency: UPKEEP_CONCURRENCY,
         maxBackoffMs: MAX_RETRY_GAP_MS,
-        reconcile: (key, { signal }) => run({ client, cache, clusters, clock: runtime.clock, signal }, key),
+        reconcile: (key, { signal }) => keep({ ...context, signal }, key).then(() => DONE),
       });
-    const upkeep = (name: string, keep: (pass: Pass, key: string) => Promise<void>): Controller =>
-      start(name, UPKEEP_CONCURRENCY, (pass, key) => keep(pass, key).then(() => DONE));
     this.#cache = cache;
-    // One at a time: two that balance against each other would otherwise swap clusters in step for ever.
-    this.#placements = start('scheduler', 1, reconcilePlacement);
+    this.#placements = new PlacementRunner(runtime, context);
     this.#sets = upkeep('cluster-set', keepSet);
     this.#bindings = upkeep('cluster-set-binding', keepBinding);
     this.#clusters = upkeep('cluster-defaults', defaultCluster);
@@ -56,13 +50,10 @@ export class Scheduler {
     for (const name of KEPT_SETS.keys()) this.#sets.queue.add(name);
     const replay = { replay: true };
     this.#subscriptions = [
-      cache.placements.store.subscribe(
-        ({ key, priority }) => this.#placements.queue.add(key, priority),
-        replay,
-      ),
+      cache.placements.store.subscribe(({ key, priority }) => this.#placements.add(key, priority), replay),
       cache.pages.store.subscribe(({ before, latest, priority }) => {
         for (const key of [before ?? latest, latest].flatMap(placementKeysOf))
-          this.#placements.queue.add(key, priority);
+          this.#placements.add(key, priority);
       }, replay),
       cache.sets.store.subscribe(({ key, before, after, priority }) => {
         this.#sets.queue.add(key, priority);
@@ -82,21 +73,21 @@ export class Scheduler {
   }
 
   get footprint(): number {
-    return this.#controllers.reduce((sum, { queue }) => sum + queue.footprint, 0);
+    return this.#controllers.reduce((sum, { queue }) => sum + queue.footprint, this.#placements.footprint);
   }
 
   get #controllers(): Controller[] {
-    return [this.#fanOut, this.#placements, this.#sets, this.#bindings, this.#clusters];
+    return [this.#fanOut, this.#sets, this.#bindings, this.#clusters];
   }
 
   async stop(): Promise<void> {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await Promise.all(this.#controllers.map((controller) => controller.stop()));
+    await Promise.all([this.#placements, ...this.#controllers].map((controller) => controller.stop()));
   }
 
   #reschedule(namespace: string, priority: number): void {
     for (const key of this.#cache.placements.store.keysBy('namespace', namespace))
-      this.#placements.queue.add(key, priority);
+      this.#placements.add(key, priority);
   }
 
   #onCluster({ key, before, after, priority }: Change<CachedObject>): void {
@@ -112,7 +103,7 @@ export class Scheduler {
   #spread(scope: string): Outcome {
     const { placements, sets } = this.#cache;
     const keys = scope === 'all' ? placements.store.keys() : placements.store.keysBy('reads', scope);
-    for (const key of keys) this.#placements.queue.add(key);
+    for (const key of keys) this.#placements.add(key);
     if (scope === 'all') for (const name of sets.store.keys()) this.#sets.queue.add(name);
     return DONE;
   }

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../api/json.js';
 import type { TemplateOptions } from '../environment.js';
 import { findFunction } from '../functions/library.js';
+import type { Budget } from '../limits.js';
 import type { Template } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
 import { ContextValue, HUB_CONTEXT } from './context.js';
@@ -12,11 +13,16 @@ export function compileGoTemplate(
   definition: JsonObject,
   options: TemplateOptions,
   needsClusterLabels: boolean,
+  budget: Budget,
 ): Template {
-  const document = parseDocument(definition, {
-    ...HUB_NOTATION,
-    findFunction: (name) => findFunction(name, options),
-  });
+  const document = parseDocument(
+    definition,
+    {
+      ...HUB_NOTATION,
+      findFunction: (name) => findFunction(name, options),
+    },
+    budget,
+  );
   return {
     typing: 'go',
     usesEncryption: [...document.calledFunctions].some((name) => findFunction(name, options)?.encrypts),

@@ -16,6 +16,12 @@ const HOLES = new RegExp(`${HOLE}(\\d+)x`, 'g');
 
 type Fill<T = Json> = (pieces: readonly Piece[]) => T;
 
+interface Skeleton {
+  readonly fill: Fill<ReadDraft>;
+  /** What reading it as YAML took. */
+  readonly steps: number;
+}
+
 function fillHoles(text: string, pieces: readonly Piece[]): string {
   return text.replace(HOLES, (_, index: string) => pieces[Number(index)]?.text ?? '');
 }
@@ -65,7 +71,7 @@ function objectFillerOf(object: JsonObject, found: Set<string>): Fill<JsonObject
 export class Skeletons {
   readonly #source: Source;
   /** `null` for a shape that has to be read each time, such as one with a hole in a key. */
-  readonly #byShape = new Map<string, Fill<ReadDraft> | null>();
+  readonly #byShape = new Map<string, Skeleton | null>();
 
   constructor(source: Source) {
     this.#source = source;
@@ -73,11 +79,13 @@ export class Skeletons {
 
   /** The same as `readDraft`. */
   read(pieces: readonly Piece[], budget: Budget): ReadDraft {
-    const fill = pieces.length <= MAX_PIECES && pieces.every(isInert) ? this.#skeletonOf(pieces) : undefined;
-    return fill ? fill(pieces) : readDraft(pieces, this.#source, budget);
+    const skeleton = pieces.length <= MAX_PIECES && pieces.every(isInert) && this.#skeletonOf(pieces);
+    if (!skeleton) return readDraft(pieces, this.#source, budget);
+    budget.spare(skeleton.steps);
+    return skeleton.fill(pieces);
   }
 
-  #skeletonOf(pieces: readonly Piece[]): Fill<ReadDraft> | null | undefined {
+  #skeletonOf(pieces: readonly Piece[]): Skeleton | null | undefined {
     const shape = pieces
       .map((piece) => (piece.kind === 'source' ? `${piece.from}+${piece.text.length}` : ''))
       .join();
@@ -86,7 +94,7 @@ export class Skeletons {
     return this.#byShape.get(shape);
   }
 
-  #build(sample: readonly Piece[]): Fill<ReadDraft> | null {
+  #build(sample: readonly Piece[]): Skeleton | null {
     const repeated = sample.reduce(
       (sum, piece) => sum + (piece.kind === 'source' ? piece.text.length : 0),
       0,
@@ -95,9 +103,10 @@ export class Skeletons {
     const holed = sample.map((piece, index) =>
       piece.kind === 'source' ? piece : { ...piece, text: `${HOLE}${index}x` },
     );
+    const budget = new Budget(LIMITS.documentSteps);
     let skeleton: ReadDraft;
     try {
-      skeleton = readDraft(holed, this.#source, new Budget(LIMITS.documentSteps));
+      skeleton = readDraft(holed, this.#source, budget);
     } catch (error) {
       if (error instanceof TemplateError) return null;
       throw error;
@@ -106,9 +115,12 @@ export class Skeletons {
     const fill = objectFillerOf(skeleton.definition, found);
     if (found.size !== sample.filter(({ kind }) => kind === 'output').length) return null;
     const holedStrings = skeleton.strings.filter((text) => text.includes(HOLE));
-    return (pieces) => ({
-      definition: fill ? fill(pieces) : skeleton.definition,
-      strings: holedStrings.map((text) => fillHoles(text, pieces)),
-    });
+    return {
+      steps: budget.steps,
+      fill: (pieces) => ({
+        definition: fill ? fill(pieces) : skeleton.definition,
+        strings: holedStrings.map((text) => fillHoles(text, pieces)),
+      }),
+    };
   }
 }

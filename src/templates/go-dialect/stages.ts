@@ -38,17 +38,17 @@ export function prepare(source: Source, notation: Notation): Source {
   return applyEdits(unquoted, expandAutoindent(unquoted.text, notation));
 }
 
-export function parseText(text: Bytes, dialect: Dialect): ParsedTemplate {
+export function parseText(text: Bytes, dialect: Dialect, budget?: Budget): ParsedTemplate {
   return parseTemplate(text, {
     ...dialect,
+    budget,
     name: 'tmpl',
     leftDelimiter: dialect.opener,
     rightDelimiter: dialect.closer,
   });
 }
 
-export function sourceOf(definition: JsonObject): Source {
-  const budget = new Budget(LIMITS.documentSteps);
+export function sourceOf(definition: JsonObject, budget: Budget = new Budget(LIMITS.documentSteps)): Source {
   const scalars: Scalar[] = [];
   const text = writeYaml(importObject(definition, { budget }), budget, (start, end, style) =>
     scalars.push({ start, end, style }),
@@ -64,11 +64,15 @@ interface ParsedDocument extends Pick<ParsedTemplate, 'calledFunctions'> {
  * A definition is one template over its own YAML text, whose result is read as YAML again. Existing policies
  * depend on every step of that: variables shared in key order, blocks that span fields, retyping.
  */
-export function parseDocument(definition: JsonObject, dialect: Dialect): ParsedDocument {
+export function parseDocument(
+  definition: JsonObject,
+  dialect: Dialect,
+  budget: Budget = new Budget(LIMITS.documentSteps),
+): ParsedDocument {
   const source = inStage('failed to convert the policy template to YAML', undefined, () =>
-    prepare(sourceOf(definition), dialect),
+    prepare(sourceOf(definition, budget), dialect),
   );
-  const parsed = inStage(PARSE_FAILURE, source, () => parseText(source.text, dialect));
+  const parsed = inStage(PARSE_FAILURE, source, () => parseText(source.text, dialect, budget));
   const skeletons = new Skeletons(source);
   return {
     calledFunctions: parsed.calledFunctions,

@@ -2,7 +2,7 @@ import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api
 import type { TemplateOptions } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
 import { OPENER as GO_OPENER } from '../go-dialect/source.js';
-import { Budget, checkDepth } from '../limits.js';
+import { checkDepth, type Budget } from '../limits.js';
 import type { Template } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
 import { locate, TemplateError } from '../template-error.js';
@@ -37,10 +37,11 @@ function inField<T>(path: string, work: () => T): T {
 
 class DocumentCompiler {
   usesEncryption = false;
-  readonly #budget = new Budget();
+  readonly #budget: Budget;
   readonly #options: TemplateOptions;
 
-  constructor(options: TemplateOptions) {
+  constructor(options: TemplateOptions, budget: Budget) {
+    this.#budget = budget;
     this.#options = options;
   }
 
@@ -119,8 +120,9 @@ export function compileHandlebars(
   definition: JsonObject,
   options: TemplateOptions,
   needsClusterLabels: boolean,
+  budget: Budget,
 ): Template {
-  const compiler = new DocumentCompiler(options);
+  const compiler = new DocumentCompiler(options, budget);
   const fill = compiler.object(definition, '', 0);
   return {
     typing: 'loose',

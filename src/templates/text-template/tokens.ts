@@ -1,4 +1,5 @@
 import { quote } from '../format/quote.js';
+import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { characters, type Bytes } from '../values/bytes.js';
 import { Lexer, type Token } from './lexer.js';
@@ -11,8 +12,11 @@ export interface Syntax {
   readonly rightDelimiter: string;
   /** What a string literal stands for. Messages still quote it as it was written. */
   readonly expandString?: (value: Bytes) => Bytes;
+  /** Is charged for each token. */
+  readonly budget?: Budget;
 }
 
+const STEPS_PER_TOKEN = 20;
 const QUOTED_CHARACTERS = 10;
 
 function describe({ kind, text }: Token): Bytes {
@@ -38,10 +42,12 @@ export class Tokens {
   readonly #source: Bytes;
   readonly #name: string;
   readonly #lexer: Lexer;
+  readonly #budget: Budget | undefined;
   readonly #returned: Token[] = [];
   #furthest = 0;
 
-  constructor(source: Bytes, { name, leftDelimiter, rightDelimiter }: Syntax) {
+  constructor(source: Bytes, { name, leftDelimiter, rightDelimiter, budget }: Syntax) {
+    this.#budget = budget;
     this.#source = source;
     this.#name = name;
     this.#lexer = new Lexer(source, leftDelimiter || '{{', rightDelimiter || '}}');
@@ -53,6 +59,7 @@ export class Tokens {
   }
 
   next(): Token {
+    if (this.#returned.length === 0) this.#budget?.step(STEPS_PER_TOKEN);
     const token = this.#returned.pop() ?? this.#lexer.next();
     this.#furthest = Math.max(this.#furthest, token.at);
     return token;

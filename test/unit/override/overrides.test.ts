@@ -6,7 +6,7 @@ import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { parseOverride, type PolicyOverride } from '../../../src/hub/cached-override.js';
 import { Patcher } from '../../../src/override/json-patch.js';
 import { overrideStatus } from '../../../src/override/status.js';
-import { withOverrides } from '../../../src/placement/overrides.js';
+import { clustersPickedBy, withOverrides } from '../../../src/placement/overrides.js';
 import { sameTarget, type Placement } from '../../../src/placement/resolve.js';
 import { renderReplica } from '../../../src/replicated-policy/render-replica.js';
 import { definition } from '../../support/objects.js';
@@ -171,5 +171,38 @@ describe('overrides', () => {
       conditions: [{ reason: 'PatchFailed' }],
     });
     expect(JSON.stringify(status).length).toBeLessThan(13_000);
+  });
+});
+
+describe('the budget of a replica', () => {
+  const wide = { a: Array.from({ length: 20_000 }, (_, index) => ({ index })) };
+  const many = (count: number, spec: JsonObject): PolicyOverride[] =>
+    Array.from({ length: count }, (_, index) => override(`o${index}`, spec));
+
+  it('marks every definition once the overrides together pass it', async () => {
+    const moves = patching(
+      { op: 'move', from: '/spec/a', path: '/spec/b' },
+      { op: 'move', from: '/spec/b', path: '/spec/a' },
+    );
+    expect((await build(many(1, moves), wide)).failures).toEqual([]);
+    const { marks, failures } = await build(many(100, moves), wide);
+    expect(failures).toEqual([expect.stringContaining('more than 1000000 steps')]);
+    expect(marks).toEqual([failures[0], failures[0]]);
+  });
+
+  it('does not charge a patch for what it leaves alone', async () => {
+    const { spec, failures } = await build(many(1000, setting('high')), wide);
+    expect(failures).toEqual([]);
+    expect(valueAt(spec, 'a')).toBe(wide.a);
+    expect(wide).not.toHaveProperty('level');
+  });
+
+  it('gives clusters that the same overrides pick one list', () => {
+    const targets = new Map(['a', 'b'].map((cluster) => [cluster, {}]));
+    const inputs = { overrides: many(3, setting('high')), labelsOf: () => LABELS.dev, now: NOW };
+    const placed = withOverrides({ targets, entries: [], remainingBindings: new Map() }, 'p', inputs);
+    expect(placed.targets.get('a')?.patchings).toHaveLength(3);
+    expect(placed.targets.get('a')?.patchings).toBe(placed.targets.get('b')?.patchings);
+    expect(clustersPickedBy(placed, 'o1')).toEqual(['a', 'b']);
   });
 });

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { canonicalJson, objectAt, stringAt, type JsonObject } from '../../../src/api/json.js';
 import type { Policy, PolicySpec } from '../../../src/api/policy.js';
+import { POLICY_SETS } from '../../../src/api/resources.js';
 import { ANNOTATIONS, LABELS, POLICY_KEY_PREFIX } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
 import { draftBlueprint } from '../../../src/replicated-policy/blueprint.js';
@@ -259,5 +260,61 @@ describe('failures', () => {
       annotations: { [ANNOTATIONS.disableTemplates]: word },
     });
     expect(definitions).toEqual([{ value: 'east' }]);
+  });
+});
+
+describe('the budget of a policy', () => {
+  const times = (count: number, value: string): string[] => Array.from({ length: count }, () => value);
+  const LOOP = '{{hub range until 300 hub}}{{hub range until 300 hub}}{{hub end hub}}{{hub end hub}}x';
+
+  it.each([
+    ['6 MiB of output', times(600, '<<hub repeat 2000000 "x" hub>>')],
+    ['16 MiB of memory', times(600, '<<hub until 100000 hub>>')],
+    ['20000000 steps', times(600, LOOP)],
+    ['20000000 steps', times(200, `{{hub print ${'1 '.repeat(3000)}hub}}`)],
+  ])('marks every template, and no other definition, past %s', async (limit, values) => {
+    let costMs = 0;
+    const { definitions } = await build({
+      values: ['plain', NAME, ...values],
+      inputs: { onCost: (more) => (costMs += more) },
+    });
+    const [plain, ...marks] = definitions.map(markOf);
+    expect(plain).toBeUndefined();
+    expect([...new Set(marks)]).toEqual([expect.stringContaining(`more than ${limit} in one policy`)]);
+    expect(costMs).toBeLessThan(2200);
+  });
+
+  it('counts a failure that is remembered from another cluster', async () => {
+    const value = `{{hub range until 9000 hub}}${LOOP}{{hub end hub}}`;
+    const templates = times(25, value).map((text) => ({ objectDefinition: { text } }));
+    const root = { namespace: 'team', name: 'p', spec: { disabled: false, 'policy-templates': templates } };
+    const blueprint = draftBlueprint(root, {}, { denylist: [] });
+    for (const cluster of ['east', 'west'])
+      expect((await buildReplica(blueprint, { cluster }, INPUTS)).failures).toEqual([
+        expect.stringContaining('in one policy'),
+      ]);
+  });
+
+  it('builds nothing where sets expand to too many dependencies', async () => {
+    const set = {
+      apiVersion: POLICY_SETS.apiVersion,
+      kind: 'PolicySet',
+      name: 's',
+      compliance: 'Compliant',
+    } as const;
+    const outcome = async (count: number): Promise<unknown> => {
+      const spec = { disabled: false, 'policy-templates': [], dependencies: Array(count).fill(set) };
+      const blueprint = draftBlueprint(
+        { namespace: 'team', name: 'p', spec },
+        { 'team/s': times(10_000, 'm') },
+        { denylist: [] },
+      );
+      return buildReplica(blueprint, { cluster: 'east' }, INPUTS);
+    };
+    expect(await outcome(1)).toMatchObject({ kind: 'built' });
+    expect(await outcome(10_000)).toMatchObject({
+      kind: 'deferred',
+      reason: expect.stringContaining('16 MiB'),
+    });
   });
 });

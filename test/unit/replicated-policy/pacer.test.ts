@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Pacer } from '../../../src/replicated-policy/pacer.js';
+import { BuildPostponed, Pacer } from '../../../src/replicated-policy/pacer.js';
 import { TimeSlicer } from '../../../src/runtime/time-slicer.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
@@ -51,6 +51,23 @@ test('a turn that is not used goes to the next key, and the lane goes with the l
   pacer.pass(root, 'c');
   expect(requeued).toEqual(['b', 'c']);
   expect(pacer.footprint).toBe(0);
+});
+
+test('a third build that proves costly gives up its worker, and gets its turn once another ends', () => {
+  const { clock, requeued, pacer } = setUp(false);
+  const root = {};
+  const turns = [pacer.admit({}, 'x', 0)!, pacer.admit({}, 'y', 0)!];
+  const third = pacer.admit(root, 'z', 0)!;
+  for (const turn of [...turns, third]) turn.charge(20);
+  for (const turn of turns) turn.proceed();
+  expect(third.proceed).toThrow(BuildPostponed);
+  expect(pacer.admit({}, 'cheap', 0)!.proceed).not.toThrow();
+  clock.advance(1000);
+  expect(requeued).not.toContain('z');
+  turns[0]!.end(true);
+  clock.advance(1000);
+  expect(requeued).toContain('z');
+  expect(pacer.admit(root, 'z', 0)!.proceed).not.toThrow();
 });
 
 test('the event loop turns between long pieces of work', async () => {

@@ -291,3 +291,65 @@ it('orders writes so that a cluster that stays is always on a page', () => {
     { numRuns: 500 },
   );
 });
+
+describe('the budget of a Placement', () => {
+  const range = <T>(length: number, make: (index: number) => T): T[] =>
+    Array.from({ length }, (_, index) => make(index));
+  const clusterClaims = range(25, (index) => ({ name: `claim-${index}.example.com`, value: 'v'.repeat(40) }));
+  const taints = [{ key: 'k', effect: 'PreferNoSelect' }];
+  const clusters = range(5000, (index) =>
+    cluster(`c${index}`, { env: 'prod' }, { spec: { taints }, status: { clusterClaims } }),
+  );
+  const allOf = (celExpressions: string[]): JsonObject => selecting({ celSelector: { celExpressions } });
+  const loops = range(
+    100,
+    (index) =>
+      `cel.bind(l, [${range(20, String).join()}], l.all(a, l.all(b, l.all(c, c != ${index + 100}))))`,
+  );
+  const absent = { labelSelector: { matchLabels: { absent: 'x' } } };
+
+  it('has room for ordinary expressions on 5,000 clusters', () => {
+    const spec = allOf([
+      'managedCluster.metadata.labels["env"].matches("^prod.*$")',
+      ...range(
+        3,
+        (index) => `managedCluster.status.clusterClaims.exists(c, c.name == "claim-2${index}.example.com")`,
+      ),
+    ]);
+    expect(chosen(spec, { clusters }).split(',')).toHaveLength(5000);
+  });
+
+  it.each<[string, JsonObject, Cluster[]]>([
+    ['expressions', allOf(loops), FLEET],
+    ['compiling', allOf(range(5000, (index) => `${index} > 0`)), []],
+    ['predicates', selecting(...range(20_000, () => absent)), clusters.slice(0, 500)],
+    ['tolerations', { tolerations: range(40_000, () => ({ operator: 'Exists' })) }, clusters.slice(0, 500)],
+    [
+      'decision groups',
+      {
+        decisionStrategy: {
+          groupStrategy: {
+            decisionGroups: range(20_000, () => ({ groupName: 'g', groupClusterSelector: absent })),
+          },
+        },
+      },
+      clusters.slice(0, 500),
+    ],
+    [
+      'prioritizers',
+      {
+        numberOfClusters: 1,
+        prioritizerPolicy: {
+          configurations: range(10_000, (index) => ({
+            scoreCoordinate: { type: 'AddOn', addOn: { resourceName: 'r', scoreName: `s${index}` } },
+          })),
+        },
+      },
+      clusters.slice(0, 200),
+    ],
+  ])('covers %s, whatever is cached', (_, spec, fleet) => {
+    const first = chosen(spec, { clusters: fleet });
+    expect(first).toContain('the Placement takes more than');
+    expect(chosen(spec, { clusters: fleet })).toBe(first);
+  });
+});

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
+import { finish } from '../../../src/runtime/resumable.js';
 import { compileDefinition, compileDefinitions } from '../../../src/templates/compile.js';
 import {
   environment,
@@ -236,10 +237,12 @@ describe('--legacy-secret-detection', () => {
   const plain = { value: '{{hub fromSecret "" "creds" "username" hub}}' };
   const valuesOf = (...definitions: JsonObject[]) =>
     Promise.all(
-      compileDefinitions(definitions, { denylist: [], legacySecretDetection: true }).map(async (compiled) => {
-        const result = await compiled!.render(environment());
-        return result.kind === 'rendered' ? result.definition.value : result.message;
-      }),
+      finish(compileDefinitions(definitions, { denylist: [], legacySecretDetection: true })).map(
+        async (compiled) => {
+          const result = await compiled!.render(environment());
+          return result.kind === 'rendered' ? result.definition.value : result.message;
+        },
+      ),
     );
 
   test('leaves in clear what the text does not show, until a definition switches encryption on', async () => {

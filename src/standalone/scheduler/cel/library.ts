@@ -9,6 +9,7 @@ import { compareVersions, parseVersion, type Version } from '../../../templates/
 import type { Meter } from './meter.js';
 
 const MAX_PATTERN_LENGTH = 1000;
+const MAX_KEPT_INSTRUCTIONS = 500_000;
 const FULL_VERSION = /^(?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*)){2}(?:[-+]|$)/;
 
 class Quantity {
@@ -19,7 +20,12 @@ class Semver {
   constructor(readonly version: Version) {}
 }
 
-const programs = new LRUCache<string, RE2JS>({ max: 100, memoMethod: (pattern) => RE2JS.compile(pattern) });
+const programs = new LRUCache<string, RE2JS>({
+  max: 100,
+  maxSize: MAX_KEPT_INSTRUCTIONS,
+  sizeCalculation: (program) => program.programSize(),
+  memoMethod: (pattern) => RE2JS.compile(pattern),
+});
 
 export function compilePattern(pattern: string): RE2JS {
   if (pattern.length > MAX_PATTERN_LENGTH)
@@ -81,7 +87,8 @@ function sign({ amount }: Quantity): bigint {
 function addStrings(env: Environment, meter: Meter): void {
   const matcher = (text: string, pattern: string): ReturnType<RE2JS['matcher']> => {
     const program = compilePattern(pattern);
-    meter.spend(((text.length + 1) * program.programSize()) / 10);
+    // A pattern that is worked out while the expression runs may be compiled for each call.
+    meter.spend((1 + text.length / 10) * program.programSize());
     return program.matcher(text);
   };
   /** As in Go, a negative limit means all, and an empty match straight after another match is left out. */

@@ -1,6 +1,7 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 
 const COST_LIMIT = 200_000;
+const CHARACTERS_PER_STEP = 16;
 
 /** The functions whose first argument names a variable. */
 const MACROS: ReadonlySet<string> = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
@@ -14,12 +15,22 @@ const REPLACED: ReadonlyMap<string, string> = new Map([
 /** What one evaluation may still spend: a unit for each value that it handles, and for each character. */
 export class Meter {
   #left = COST_LIMIT;
+  #characters = 0;
 
   get exhausted(): boolean {
     return this.#left < 0;
   }
 
+  /** What the evaluation counts for in its Placement's budget, where characters cost less than values. */
+  get steps(): number {
+    const spent = COST_LIMIT - Math.max(this.#left, 0);
+    return Math.ceil(
+      Math.max(spent - this.#characters, 0) + Math.min(this.#characters, COST_LIMIT) / CHARACTERS_PER_STEP,
+    );
+  }
+
   reset(): void {
+    this.#characters = 0;
     this.#left = COST_LIMIT;
   }
 
@@ -29,7 +40,9 @@ export class Meter {
   }
 
   weigh(value: unknown): void {
-    this.spend(typeof value === 'string' || value instanceof Uint8Array ? value.length + 1 : 1);
+    const characters = typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
+    this.#characters += characters;
+    this.spend(characters + 1);
     if (Array.isArray(value) || value instanceof Map) for (const item of value.values()) this.weigh(item);
     else if (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype)
       for (const item of Object.values(value)) this.weigh(item);

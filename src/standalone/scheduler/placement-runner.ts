@@ -1,0 +1,178 @@
+import { nameFromKey } from '../../api/object.js';
+import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
+import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import { finishInPieces } from '../../runtime/resumable.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { TimeSlicer } from '../../runtime/time-slicer.js';
+import { Priority } from '../../runtime/work-queue.js';
+import { PlacementBudget, STEPS_PER_MS } from './budget.js';
+import { deciding, type Decision, type SchedulingInput } from './decide.js';
+import type { Pass } from './pass.js';
+import type { Placement } from './placement.js';
+import { reconcilePlacement } from './reconcile-placement.js';
+
+/** An ordinary Placement takes less, on thousands of clusters too. */
+const COSTLY_STEPS = 150_000;
+const COSTLY_NAMESPACES_AT_ONCE = 4;
+/** A costly Placement rests for this many times its cost, for each costly one in its namespace. */
+const REST_PER_COST = { scheduled: 1, misconfigured: 9 } as const;
+const MAX_REST_MS = 300_000;
+
+class ProvedCostly extends Error {}
+
+/** An edit ends it. */
+interface Rest {
+  readonly version: string;
+  readonly since: number;
+  readonly msPerPlacement: number;
+}
+
+/** The costly Placements of one namespace. */
+interface Lane {
+  readonly rests: Map<string, Rest>;
+  /** In the order of their turns. */
+  readonly due: Set<string>;
+  running?: string;
+}
+
+function versionOf(placement: Placement | undefined): string {
+  return placement ? `${placement.uid} ${placement.generation}` : '';
+}
+
+/**
+ * Reconciles Placements. One whose decision proves costly moves to its namespace's lane until it proves cheap
+ * again, so that it holds up only the other costly ones of that namespace.
+ */
+export class PlacementRunner {
+  readonly #context: Omit<Pass, 'signal'>;
+  readonly #ordinary: Controller;
+  /** Its keys are namespaces. */
+  readonly #costly: Controller;
+  readonly #lanes = new Map<string, Lane>();
+  /** Each has its own, so that costly work cannot use up the slices of ordinary work. */
+  readonly #slicers = { ordinary: new TimeSlicer(), costly: new TimeSlicer() };
+
+  constructor(runtime: Runtime, context: Omit<Pass, 'signal'>) {
+    this.#context = context;
+    this.#ordinary = new Controller(runtime, {
+      name: 'scheduler',
+      // One at a time: two that balance against each other would otherwise swap clusters in step for ever.
+      concurrency: 1,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      groupOf: (key) => nameFromKey(key).namespace,
+      reconcile: (key, { signal }) => this.#reconcile(key, signal),
+    });
+    this.#costly = new Controller(runtime, {
+      name: 'scheduler-costly',
+      concurrency: COSTLY_NAMESPACES_AT_ONCE,
+      maxBackoffMs: MAX_RETRY_GAP_MS,
+      reconcile: (namespace, { signal }) => this.#takeTurn(namespace, signal),
+    });
+  }
+
+  get footprint(): number {
+    return this.#ordinary.queue.footprint + this.#costly.queue.footprint + this.#lanes.size;
+  }
+
+  add(key: string, priority?: number): void {
+    this.#ordinary.queue.add(key, priority);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.#ordinary.stop(), this.#costly.stop()]);
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
+    const lane = this.#lanes.get(nameFromKey(key).namespace);
+    const rest = lane?.rests.get(key);
+    if (lane?.running === key) return this.#enlist(key);
+    if (lane && rest?.version === this.#versionAt(key)) {
+      const restMs = Math.min(rest.msPerPlacement * lane.rests.size, MAX_REST_MS);
+      const leftMs = rest.since + restMs - this.#context.clock.monotonic();
+      return leftMs > 0 ? requeueAfter(leftMs) : this.#enlist(key);
+    }
+    // An edit may have made a costly one cheap, and then it need not wait for its turn.
+    this.#dismiss(key);
+    const decide = (input: SchedulingInput): Promise<Decision> =>
+      this.#decide(input, new PlacementBudget(), signal, 'ordinary');
+    try {
+      return await reconcilePlacement({ ...this.#context, signal, decide }, key);
+    } catch (error) {
+      if (error instanceof ProvedCostly) return this.#enlist(key);
+      throw error;
+    }
+  }
+
+  #enlist(key: string): Outcome {
+    const { namespace } = nameFromKey(key);
+    const lane: Lane = this.#lanes.get(namespace) ?? { rests: new Map(), due: new Set() };
+    this.#lanes.set(namespace, lane);
+    if (!lane.rests.has(key))
+      lane.rests.set(key, { version: this.#versionAt(key), since: -Infinity, msPerPlacement: 0 });
+    lane.due.add(key);
+    this.#costly.queue.add(namespace);
+    return DONE;
+  }
+
+  #dismiss(key: string): void {
+    const { namespace } = nameFromKey(key);
+    const lane = this.#lanes.get(namespace);
+    lane?.rests.delete(key);
+    lane?.due.delete(key);
+    if (lane?.rests.size === 0) this.#lanes.delete(namespace);
+  }
+
+  #versionAt(key: string): string {
+    return versionOf(this.#context.cache.placements.store.get(key));
+  }
+
+  async #takeTurn(namespace: string, signal: AbortSignal): Promise<Outcome> {
+    const lane = this.#lanes.get(namespace);
+    const [key] = lane?.due ?? [];
+    if (!lane || key === undefined) return DONE;
+    lane.due.delete(key);
+    lane.running = key;
+    try {
+      const [outcome, rest] = await this.#reconcileAtLength(key, signal);
+      // Whatever came during the pass is judged anew: it may have to rest first, or be ordinary by now.
+      if (lane.due.delete(key)) this.add(key);
+      if (outcome.kind === 'requeue') this.#ordinary.queue.add(key, Priority.change, outcome.afterMs);
+      if (rest) lane.rests.set(key, rest);
+      else this.#dismiss(key);
+    } catch (error) {
+      lane.due.add(key);
+      throw error;
+    } finally {
+      lane.running = undefined;
+    }
+    return lane.due.size > 0 ? requeueAfter(0) : DONE;
+  }
+
+  /** There is no rest for one that has proved cheap. */
+  async #reconcileAtLength(key: string, signal: AbortSignal): Promise<[Outcome, Rest | undefined]> {
+    let rest: Omit<Rest, 'since'> | undefined;
+    const decide = async (input: SchedulingInput): Promise<Decision> => {
+      const budget = new PlacementBudget();
+      const decision = await this.#decide(input, budget, signal, 'costly');
+      const msPerPlacement = (budget.effort / STEPS_PER_MS) * REST_PER_COST[decision.kind];
+      if (budget.effort > COSTLY_STEPS) rest = { version: versionOf(input.placement), msPerPlacement };
+      return decision;
+    };
+    const outcome = await reconcilePlacement({ ...this.#context, signal, decide }, key);
+    return [outcome, rest && { ...rest, since: this.#context.clock.monotonic() }];
+  }
+
+  async #decide(
+    input: SchedulingInput,
+    budget: PlacementBudget,
+    signal: AbortSignal,
+    kind: 'ordinary' | 'costly',
+  ): Promise<Decision> {
+    return finishInPieces(deciding(input, budget), async (run) => {
+      signal.throwIfAborted();
+      const piece = await this.#slicers[kind].run(run);
+      if (kind === 'ordinary' && budget.effort > COSTLY_STEPS) throw new ProvedCostly();
+      return piece;
+    });
+  }
+}
