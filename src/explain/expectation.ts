@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { encodeJson } from '../api/json-codec.js';
+import { heapSizeOf } from '../api/json-size.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import type { PolicySpec } from '../api/policy.js';
 import { IV_BYTES } from '../encryption/cipher.js';
@@ -7,6 +8,7 @@ import type { Blueprint } from '../replicated-policy/blueprint.js';
 import { buildReplica, type Destination } from '../replicated-policy/build.js';
 import type { RenderInputs } from '../replicated-policy/render-definitions.js';
 import type { LookupSource } from '../templates/environment.js';
+import { PolicyBudget } from '../templates/policy-budget.js';
 import type { CellFacts, Expectation } from './facts.js';
 import { ReadRecorder } from './read-recorder.js';
 import { templateNameOf } from './verdict.js';
@@ -76,6 +78,7 @@ export async function expectRendered(
   const unknown = new Set(bare.unknown);
   const templates: PolicySpec['policy-templates'] = [...bare.spec['policy-templates']];
   const recorders: ReadRecorder[] = [];
+  const budget = new PolicyBudget();
   for (const [index, template] of templates.entries()) {
     if (!unknown.has(index)) continue;
     const source = template.objectDefinition;
@@ -84,6 +87,8 @@ export async function expectRendered(
     recorders.push(recorder);
     const objectDefinition = await renderOne(blueprint, index, destination, recorder);
     if (!objectDefinition) continue;
+    budget.charge({ memoryBytes: heapSizeOf(objectDefinition) });
+    if (budget.fault !== undefined) break;
     templates[index] = { ...template, objectDefinition };
     unknown.delete(index);
   }

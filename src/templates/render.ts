@@ -120,7 +120,7 @@ async function renderMeasured(template: Template, environment: RenderEnvironment
   };
   const result = await runToEnd(template.typing, environment, run, replay);
   const outputBytes = result.kind === 'rendered' ? budget.outputBytes : 0;
-  environment.onCost?.(outputBytes / OUTPUT_BYTES_PER_MS);
+  if (outputBytes > 0) environment.onCost?.(outputBytes / OUTPUT_BYTES_PER_MS);
   return {
     result: budget.allocatedBytes > MAX_SHARED_BYTES ? structuredClone(result) : result,
     usage: {

@@ -16,6 +16,7 @@ const COSTLY_STEPS = 150_000;
 const COSTLY_NAMESPACES_AT_ONCE = 4;
 /** A costly Placement rests for this many times its cost, for each costly one in its namespace. */
 const REST_PER_COST = { scheduled: 1, misconfigured: 9 } as const;
+const LONG_PIECE_MS = 10;
 const MAX_REST_MS = 300_000;
 
 class ProvedCostly extends Error {}
@@ -170,7 +171,12 @@ export class PlacementRunner {
   ): Promise<Decision> {
     return finishInPieces(deciding(input, budget), async (run) => {
       signal.throwIfAborted();
+      const before = budget.effort;
       const piece = await this.#slicers[kind].run(run);
+      // One evaluation cannot be cut up, and without a pause every request of others would wait for one.
+      const costMs = (budget.effort - before) / STEPS_PER_MS;
+      if (kind === 'costly' && costMs > LONG_PIECE_MS)
+        await new Promise<void>((resolve) => this.#context.clock.after(costMs, resolve));
       if (kind === 'ordinary' && budget.effort > COSTLY_STEPS) throw new ProvedCostly();
       return piece;
     });

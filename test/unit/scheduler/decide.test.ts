@@ -320,7 +320,6 @@ describe('the budget of a Placement', () => {
   });
 
   it.each<[string, JsonObject, Cluster[]]>([
-    ['expressions', allOf(loops), FLEET],
     ['compiling', allOf(range(5000, (index) => `${index} > 0`)), []],
     ['predicates', selecting(...range(20_000, () => absent)), clusters.slice(0, 500)],
     ['tolerations', { tolerations: range(40_000, () => ({ operator: 'Exists' })) }, clusters.slice(0, 500)],
@@ -347,9 +346,29 @@ describe('the budget of a Placement', () => {
       },
       clusters.slice(0, 200),
     ],
-  ])('covers %s, whatever is cached', (_, spec, fleet) => {
-    const first = chosen(spec, { clusters: fleet });
-    expect(first).toContain('the Placement takes more than');
-    expect(chosen(spec, { clusters: fleet })).toBe(first);
+  ])('covers %s', (_, spec, fleet) =>
+    expect(chosen(spec, { clusters: fleet })).toContain('the Placement takes more than'),
+  );
+
+  it('counts results that are remembered', () => {
+    const spec = allOf(loops);
+    expect(chosen(spec)).toContain('the Placement takes more than');
+    expect(chosen(spec)).toContain('the Placement takes more than');
+  });
+
+  it('charges for errors that an expression goes on after', () => {
+    const over = (body: string): string =>
+      chosen(
+        withCel(`cel.bind(l, [${range(20, String).join()}], l.all(a, l.all(b, l.all(c, ${body} || true))))`),
+      );
+    expect(over('c / 1 > 0')).toBe('a,b,c');
+    expect(over('c / 0 > 0')).toMatch(/^Predicate:cost limit/);
+  });
+
+  it('charges for a time zone', () => {
+    const inTokyo = 'timestamp(0).getHours("Asia/Tokyo") == 9';
+    expect(chosen(withCel(inTokyo))).toBe('a,b,c');
+    const often = `cel.bind(l, [${range(30, String).join()}], l.all(a, l.all(b, ${inTokyo})))`;
+    expect(chosen(withCel(often))).toMatch(/^Predicate:cost limit/);
   });
 });

@@ -5,7 +5,7 @@ import type { Cluster } from '../cluster.js';
 import { Misconfiguration } from '../misconfiguration.js';
 import type { CelTest, ScoreLookup } from '../predicates.js';
 import { addLibrary, compilePattern, toCel } from './library.js';
-import { Meter, metered } from './meter.js';
+import { COST_OF_TIME_ZONE, Meter, metered } from './meter.js';
 
 const MAX_EXPRESSION_LENGTH = 10_000;
 /** Of all the expressions that stay compiled. */
@@ -26,6 +26,19 @@ const env = new Environment({ enableOptionalTypes: true, homogeneousAggregateLit
   .registerFunction('metered(dyn): dyn', (value: unknown) => {
     meter.weigh(value);
     return value;
+  })
+  .registerFunction('attempt(): bool', () => {
+    meter.attempt();
+    return true;
+  })
+  .registerFunction('meteredAttempt(bool, dyn): dyn', (_begun: boolean, value: unknown) => {
+    meter.settle();
+    meter.weigh(value);
+    return value;
+  })
+  .registerFunction('meteredZone(string): string', (zone: string) => {
+    meter.spend(COST_OF_TIME_ZONE);
+    return zone;
   })
   .registerFunction('map.scores(string): list<dyn>', (_cluster: unknown, name: string) => {
     const score = subject?.scoreOf(subject.name, name);

@@ -11,6 +11,12 @@ const REPLACED: ReadonlyMap<string, string> = new Map([
   ['matches', 'matchesRe2'],
   ['join', 'joinMetered'],
 ]);
+/** A timestamp's getters, whose argument is a time zone. */
+const ZONED = /^get[A-Z]/;
+export const COST_OF_TIME_ZONE = 500;
+/** These go on after an error in an operand, so one evaluation can make thousands of errors. */
+const FORGIVING: ReadonlySet<string> = new Set(['all', 'exists', '||', '&&']);
+const COST_OF_ERROR = 40;
 
 /** What one evaluation may still spend: a unit for each value that it handles, and for each character. */
 export class Meter {
@@ -39,6 +45,15 @@ export class Meter {
     if (this.exhausted) throw new RangeError('cost limit exceeded');
   }
 
+  /** Charges for an error, which `settle` takes back if there was none. */
+  attempt(): void {
+    this.spend(COST_OF_ERROR);
+  }
+
+  settle(): void {
+    if (!this.exhausted) this.#left += COST_OF_ERROR;
+  }
+
   weigh(value: unknown): void {
     const characters = typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
     this.#characters += characters;
@@ -52,6 +67,10 @@ export class Meter {
 /** The library has no limit on cost, so an expression is rewritten to pass each value through `metered`. */
 export function metered(node: ASTNode): string {
   return `metered(${print(node)})`;
+}
+
+function operandOf(operation: string, node: ASTNode): string {
+  return FORGIVING.has(operation) ? `meteredAttempt(attempt(), ${print(node)})` : metered(node);
 }
 
 /** Selecting a field costs nothing, so what it is selected from is not weighed. */
@@ -78,7 +97,10 @@ function print(node: ASTNode): string {
     case 'rcall': {
       const [name, receiver, args] = node.args;
       const isFree = receiver.op === 'id' && (NAMESPACES.has(receiver.args) || name === 'scores');
-      const printed = args.map((arg, index) => (index === 0 && MACROS.has(name) ? print(arg) : metered(arg)));
+      const printed = args.map((arg, index) =>
+        index === 0 && MACROS.has(name) ? print(arg) : operandOf(name, arg),
+      );
+      if (ZONED.test(name) && printed.length === 1) printed[0] = `meteredZone(${printed.join()})`;
       return `${isFree ? print(receiver) : metered(receiver)}.${REPLACED.get(name) ?? name}(${printed.join(', ')})`;
     }
     case 'list':
@@ -91,6 +113,6 @@ function print(node: ASTNode): string {
     case '-_':
       return `${node.op.charAt(0)}${metered(node.args)}`;
     default:
-      return node.args.map(metered).join(` ${node.op} `);
+      return node.args.map((arg) => operandOf(node.op, arg)).join(` ${node.op} `);
   }
 }
