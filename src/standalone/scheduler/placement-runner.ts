@@ -1,5 +1,6 @@
 import { nameFromKey } from '../../api/object.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
+import { sleep } from '../../runtime/clock.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { finishInPieces } from '../../runtime/resumable.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -175,8 +176,7 @@ export class PlacementRunner {
       const piece = await this.#slicers[kind].run(run);
       // One evaluation cannot be cut up, and without a pause every request of others would wait for one.
       const costMs = (budget.effort - before) / STEPS_PER_MS;
-      if (kind === 'costly' && costMs > LONG_PIECE_MS)
-        await new Promise<void>((resolve) => this.#context.clock.after(costMs, resolve));
+      if (kind === 'costly' && costMs > LONG_PIECE_MS) await sleep(this.#context.clock, costMs, signal);
       if (kind === 'ordinary' && budget.effort > COSTLY_STEPS) throw new ProvedCostly();
       return piece;
     });

@@ -31,7 +31,7 @@ const env = new Environment({ enableOptionalTypes: true, homogeneousAggregateLit
     meter.attempt();
     return true;
   })
-  .registerFunction('meteredAttempt(bool, dyn): dyn', (_begun: boolean, value: unknown) => {
+  .registerFunction('meteredAttempt(dyn, bool): dyn', (value: unknown) => {
     meter.settle();
     meter.weigh(value);
     return value;

@@ -69,8 +69,9 @@ export function metered(node: ASTNode): string {
   return `metered(${print(node)})`;
 }
 
+/** The library evaluates a call's last argument first. */
 function operandOf(operation: string, node: ASTNode): string {
-  return FORGIVING.has(operation) ? `meteredAttempt(attempt(), ${print(node)})` : metered(node);
+  return FORGIVING.has(operation) ? `meteredAttempt(${print(node)}, attempt())` : metered(node);
 }
 
 /** Selecting a field costs nothing, so what it is selected from is not weighed. */
