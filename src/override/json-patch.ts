@@ -159,7 +159,7 @@ export class Patcher {
   }
 
   #shallowCopyOf(container: object): object {
-    if (Array.isArray(container)) return container.slice();
+    if (Array.isArray(container)) return Array.from<unknown>(container);
     this.spend(Object.keys(container).length * STEPS_PER_MEMBER);
     return { ...container };
   }

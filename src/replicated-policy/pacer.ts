@@ -34,6 +34,8 @@ export interface Turn {
   readonly charge: (costMs: number) => void;
   /** To be called before each piece of work. Throws `BuildPostponed`. */
   readonly proceed: () => void;
+  /** Ends a cheap turn. A costly one lasts until `end`, so that large writes do not take every worker. */
+  readonly finishBuild: () => void;
   /** The build is over, or was not needed. Only the first call counts. */
   readonly end: (built: boolean) => void;
 }
@@ -106,13 +108,13 @@ export class Pacer {
   }
 
   #turnOf(subject: Subject, key: string, priority: number, isKnownCostly: boolean): Turn {
-    let [costMs, ended, isCounted] = [0, false, isKnownCostly];
+    let [costMs, ended, isBuilt, isCounted] = [0, false, false, isKnownCostly];
     if (isCounted) this.#costlyBuilds++;
     const end = (built: boolean): void => {
       if (ended) return;
       ended = true;
       if (isCounted) this.#costlyBuilds--;
-      this.#end(subject, key, built ? costMs : undefined);
+      this.#end(subject, key, built || isBuilt ? costMs : undefined);
       if (isCounted) this.#restIfNeeded();
     };
     return {
@@ -129,6 +131,16 @@ export class Pacer {
         }
         isCounted = true;
         this.#costlyBuilds++;
+      },
+      finishBuild: () => {
+        if (ended) return;
+        isBuilt = true;
+        if (costMs <= COSTLY_MS) {
+          end(true);
+        } else if (!isCounted) {
+          isCounted = true;
+          this.#costlyBuilds++;
+        }
       },
       end,
     };

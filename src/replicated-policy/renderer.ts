@@ -177,7 +177,7 @@ export class Renderer {
         },
       );
     } finally {
-      turn.end(true);
+      turn.finishBuild();
       if (usage.resolver?.kind === 'ready') usage.resolver.lookups.commit();
       else if (!usage.resolver) this.forget(key);
     }

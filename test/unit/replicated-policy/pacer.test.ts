@@ -70,6 +70,18 @@ test('a third build that proves costly gives up its worker, and gets its turn on
   expect(pacer.admit(root, 'z', 0)!.proceed).not.toThrow();
 });
 
+test('a costly build keeps its turn until its write is over', () => {
+  const { clock, requeued, first } = setUp();
+  first.charge(20);
+  first.finishBuild();
+  clock.advance(5000);
+  expect(requeued).toEqual([]);
+  first.end(false);
+  expect(requeued).toEqual([]);
+  clock.advance(1000);
+  expect(requeued).toEqual(['b']);
+});
+
 test('the event loop turns between long pieces of work', async () => {
   const slicer = new TimeSlicer();
   const order: string[] = [];
