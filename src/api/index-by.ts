@@ -13,13 +13,3 @@ export function indexBy<T>(items: Iterable<T>, keysOf: (item: T) => string | rea
   }
   return (key) => byKey.get(key) ?? [];
 }
-
-/** Derives a value once for each object, which must never change, and keeps it no longer than the object. */
-export function oncePerObject<K extends object, V>(derive: (source: K) => V): (source: K) => V {
-  const derived = new WeakMap<K, { readonly value: V }>();
-  return (source) => {
-    const known = derived.get(source) ?? { value: derive(source) };
-    derived.set(source, known);
-    return known.value;
-  };
-}

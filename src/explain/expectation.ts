@@ -9,13 +9,12 @@ import type { Blueprint } from '../replicated-policy/blueprint.js';
 import { buildReplica, type Destination } from '../replicated-policy/build.js';
 import type { RenderInputs } from '../replicated-policy/render-definitions.js';
 import type { LookupSource } from '../templates/environment.js';
+import { PolicyBudget } from '../templates/policy-budget.js';
 import type { CellFacts, Expectation } from './facts.js';
 import { ReadRecorder } from './read-recorder.js';
 import { templateNameOf } from './verdict.js';
 
 const KEY_BYTES = 32;
-/** The memory that one policy's rendered definitions may take. Those past it are not compared. */
-const MAX_RENDERED_BYTES = 32 * 2 ** 20;
 
 /** The cluster's key is never read. A stand-in lets a template that encrypts run to its end. */
 const INPUTS: RenderInputs = {
@@ -81,7 +80,7 @@ export async function expectRendered(
   const unknown = new Set(bare.unknown);
   const templates: PolicySpec['policy-templates'] = [...bare.spec['policy-templates']];
   const recorders: ReadRecorder[] = [];
-  let bytes = 0;
+  const budget = new PolicyBudget();
   for (const [index, template] of templates.entries()) {
     if (!unknown.has(index)) continue;
     await nextTurn();
@@ -91,8 +90,9 @@ export async function expectRendered(
     const recorder = new ReadRecorder(lookups, templateNameOf(source, index), known);
     recorders.push(recorder);
     const objectDefinition = await renderOne(blueprint, index, destination, recorder);
-    bytes += heapSizeOf(objectDefinition);
-    if (!objectDefinition || bytes > MAX_RENDERED_BYTES) continue;
+    if (!objectDefinition) continue;
+    budget.charge({ memoryBytes: heapSizeOf(objectDefinition) });
+    if (budget.fault !== undefined) break;
     templates[index] = { ...template, objectDefinition };
     unknown.delete(index);
   }

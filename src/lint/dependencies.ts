@@ -1,5 +1,6 @@
 import { rewriteDependency } from '../api/dependencies.js';
-import { indexBy, oncePerObject } from '../api/index-by.js';
+import { indexBy } from '../api/index-by.js';
+import { oncePer } from '../api/memo.js';
 import { stringAt, valueAt, type Json } from '../api/json.js';
 import { POLICIES, POLICY_GROUP, POLICY_SETS } from '../api/resources.js';
 import type { FieldPath } from '../manifests/manifest.js';
@@ -92,7 +93,7 @@ function suspectWaits(waits: readonly WaitForAll[]): Wait[] {
     ...waits,
     ...lists.flatMap((from) => from.map((to) => ({ from, to }))),
   ]);
-  const suspectsIn = oncePerObject((nodes: readonly Node[]) =>
+  const suspectsIn = oncePer((nodes: readonly Node[]) =>
     nodes.filter((node) => suspects.has(node)).slice(0, MAX_CYCLES),
   );
   return waits.flatMap((wait) =>

@@ -1,4 +1,5 @@
-import { indexBy, oncePerObject } from '../api/index-by.js';
+import { indexBy } from '../api/index-by.js';
+import { oncePer } from '../api/memo.js';
 import type { JsonObject } from '../api/json.js';
 import { keyOf, nameFromKey } from '../api/object.js';
 import { describeRequirement, type RolloutRequirement } from '../api/rollout-requirement.js';
@@ -79,7 +80,7 @@ export function withHeldRemovals(groups: readonly Group[], byPolicy: ReadonlyMap
     return rollout ? keyOf(rollout) : [];
   });
   const governed = indexBy(byPolicy.values(), ({ rollout }) => keyOf(rollout));
-  const holds = oncePerObject((rollout: Rollout): boolean => {
+  const holds = oncePer((rollout: Rollout): boolean => {
     const { maxRemovals } = rollout.spec;
     const losing = new Set(losses(keyOf(rollout)).flatMap(({ clusters }) => clusters));
     const placed = governed(keyOf(rollout)).flatMap(({ targets }) => targets);

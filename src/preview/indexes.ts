@@ -1,6 +1,7 @@
 // Finds what bears on one policy without a pass over all objects. Each list is indexed when it is first asked about.
 import { governingRollout } from '../api/governing-rollout.js';
-import { indexBy, oncePerObject } from '../api/index-by.js';
+import { indexBy } from '../api/index-by.js';
+import { oncePer } from '../api/memo.js';
 import { keyOf, type ObjectName } from '../api/object.js';
 import { referenceKey, type PlacementBinding, type PlacementDecision } from '../api/placement.js';
 import type { PolicySet } from '../api/policy-set.js';
@@ -8,32 +9,32 @@ import type { Rollout } from '../api/rollout.js';
 import type { PolicyOverride } from '../hub/cached-override.js';
 import type { PlacementSnapshot } from '../placement/snapshot.js';
 
-const byName = oncePerObject((objects: readonly ObjectName[]) =>
+const byName = oncePer((objects: readonly ObjectName[]) =>
   indexBy(objects.keys(), (position) => keyOf(objects[position] ?? { namespace: '', name: '' })),
 );
-const setsByMember = oncePerObject((sets: readonly PolicySet[]) =>
+const setsByMember = oncePer((sets: readonly PolicySet[]) =>
   indexBy(sets, ({ namespace, members }) => members.map((name) => keyOf({ namespace, name }))),
 );
-const exclusionsByMember = oncePerObject((set: PolicySet) =>
+const exclusionsByMember = oncePer((set: PolicySet) =>
   indexBy(set.exclusions, ({ policyName }) => policyName),
 );
-const bindingsBySubject = oncePerObject((bindings: readonly PlacementBinding[]) =>
+const bindingsBySubject = oncePer((bindings: readonly PlacementBinding[]) =>
   indexBy(bindings.entries(), ([, { namespace, subjects }]) =>
     subjects.map((subject) => referenceKey(namespace, subject)),
   ),
 );
-const pagesByPlacement = oncePerObject((pages: readonly PlacementDecision[]) =>
+const pagesByPlacement = oncePer((pages: readonly PlacementDecision[]) =>
   indexBy(pages, ({ namespace, placement }) => (placement ? keyOf({ namespace, name: placement }) : [])),
 );
-const overridesByPolicy = oncePerObject((overrides: readonly PolicyOverride[]) =>
+const overridesByPolicy = oncePer((overrides: readonly PolicyOverride[]) =>
   indexBy(overrides, ({ rootKey }) => rootKey),
 );
-const rolloutsByTarget = oncePerObject((rollouts: readonly Rollout[]) =>
+const rolloutsByTarget = oncePer((rollouts: readonly Rollout[]) =>
   indexBy(rollouts, ({ namespace, spec: { targetRef } }) =>
     referenceKey(namespace, { ...targetRef, kind: targetRef.kind === 'PolicySet' ? 'PolicySet' : 'Policy' }),
   ),
 );
-const rolloutsByStatus = oncePerObject((rollouts: readonly Rollout[]) =>
+const rolloutsByStatus = oncePer((rollouts: readonly Rollout[]) =>
   indexBy(
     rollouts,
     ({ namespace, status }) => status.policies?.map((name) => keyOf({ namespace, name })) ?? [],

@@ -291,3 +291,84 @@ it('orders writes so that a cluster that stays is always on a page', () => {
     { numRuns: 500 },
   );
 });
+
+describe('the budget of a Placement', () => {
+  const range = <T>(length: number, make: (index: number) => T): T[] =>
+    Array.from({ length }, (_, index) => make(index));
+  const clusterClaims = range(25, (index) => ({ name: `claim-${index}.example.com`, value: 'v'.repeat(40) }));
+  const taints = [{ key: 'k', effect: 'PreferNoSelect' }];
+  const clusters = range(5000, (index) =>
+    cluster(`c${index}`, { env: 'prod' }, { spec: { taints }, status: { clusterClaims } }),
+  );
+  const allOf = (celExpressions: string[]): JsonObject => selecting({ celSelector: { celExpressions } });
+  const loops = range(
+    100,
+    (index) =>
+      `cel.bind(l, [${range(20, String).join()}], l.all(a, l.all(b, l.all(c, c != ${index + 100}))))`,
+  );
+  const absent = { labelSelector: { matchLabels: { absent: 'x' } } };
+
+  it('has room for ordinary expressions on 5,000 clusters', () => {
+    const spec = allOf([
+      'managedCluster.metadata.labels["env"].matches("^prod.*$")',
+      ...range(
+        3,
+        (index) => `managedCluster.status.clusterClaims.exists(c, c.name == "claim-2${index}.example.com")`,
+      ),
+    ]);
+    expect(chosen(spec, { clusters }).split(',')).toHaveLength(5000);
+  });
+
+  it.each<[string, JsonObject, Cluster[]]>([
+    ['compiling', allOf(range(5000, (index) => `${index} > 0`)), []],
+    ['predicates', selecting(...range(20_000, () => absent)), clusters.slice(0, 500)],
+    ['tolerations', { tolerations: range(40_000, () => ({ operator: 'Exists' })) }, clusters.slice(0, 500)],
+    [
+      'decision groups',
+      {
+        decisionStrategy: {
+          groupStrategy: {
+            decisionGroups: range(20_000, () => ({ groupName: 'g', groupClusterSelector: absent })),
+          },
+        },
+      },
+      clusters.slice(0, 500),
+    ],
+    [
+      'prioritizers',
+      {
+        numberOfClusters: 1,
+        prioritizerPolicy: {
+          configurations: range(10_000, (index) => ({
+            scoreCoordinate: { type: 'AddOn', addOn: { resourceName: 'r', scoreName: `s${index}` } },
+          })),
+        },
+      },
+      clusters.slice(0, 200),
+    ],
+  ])('covers %s', (_, spec, fleet) =>
+    expect(chosen(spec, { clusters: fleet })).toContain('the Placement takes more than'),
+  );
+
+  it('counts results that are remembered', () => {
+    const spec = allOf(loops);
+    expect(chosen(spec)).toContain('the Placement takes more than');
+    expect(chosen(spec)).toContain('the Placement takes more than');
+  });
+
+  it('charges for errors that an expression goes on after', () => {
+    const over = (body: string): string =>
+      chosen(
+        withCel(`cel.bind(l, [${range(20, String).join()}], l.all(a, l.all(b, l.all(c, ${body} || true))))`),
+      );
+    expect(over('c / 1 > 0')).toBe('a,b,c');
+    expect(over('c / 0 > 0')).toMatch(/^Predicate:cost limit/);
+  });
+
+  it('charges for a time zone', () => {
+    const inTokyo = 'timestamp(0).getHours("Asia/Tokyo") == 9';
+    expect(chosen(withCel(inTokyo))).toBe('a,b,c');
+    const often = `cel.bind(l, [${range(30, String).join()}], l.all(a, l.all(b, ${inTokyo})))`;
+    expect(chosen(withCel(often))).toMatch(/^Predicate:cost limit/);
+  });
+});

@@ -1,6 +1,7 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 
 const COST_LIMIT = 200_000;
+const CHARACTERS_PER_STEP = 16;
 
 /** The functions whose first argument names a variable. */
 const MACROS: ReadonlySet<string> = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
@@ -10,16 +11,32 @@ const REPLACED: ReadonlyMap<string, string> = new Map([
   ['matches', 'matchesRe2'],
   ['join', 'joinMetered'],
 ]);
+/** A timestamp's getters, whose argument is a time zone. */
+const ZONED = /^get[A-Z]/;
+export const COST_OF_TIME_ZONE = 500;
+/** These go on after an error in an operand, so one evaluation can make thousands of errors. */
+const FORGIVING: ReadonlySet<string> = new Set(['all', 'exists', '||', '&&']);
+const COST_OF_ERROR = 40;
 
 /** What one evaluation may still spend: a unit for each value that it handles, and for each character. */
 export class Meter {
   #left = COST_LIMIT;
+  #characters = 0;
 
   get exhausted(): boolean {
     return this.#left < 0;
   }
 
+  /** What the evaluation counts for in its Placement's budget, where characters cost less than values. */
+  get steps(): number {
+    const spent = COST_LIMIT - Math.max(this.#left, 0);
+    return Math.ceil(
+      Math.max(spent - this.#characters, 0) + Math.min(this.#characters, COST_LIMIT) / CHARACTERS_PER_STEP,
+    );
+  }
+
   reset(): void {
+    this.#characters = 0;
     this.#left = COST_LIMIT;
   }
 
@@ -28,8 +45,19 @@ export class Meter {
     if (this.exhausted) throw new RangeError('cost limit exceeded');
   }
 
+  /** Charges for an error, which `settle` takes back if there was none. */
+  attempt(): void {
+    this.spend(COST_OF_ERROR);
+  }
+
+  settle(): void {
+    if (!this.exhausted) this.#left += COST_OF_ERROR;
+  }
+
   weigh(value: unknown): void {
-    this.spend(typeof value === 'string' || value instanceof Uint8Array ? value.length + 1 : 1);
+    const characters = typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
+    this.#characters += characters;
+    this.spend(characters + 1);
     if (Array.isArray(value) || value instanceof Map) for (const item of value.values()) this.weigh(item);
     else if (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype)
       for (const item of Object.values(value)) this.weigh(item);
@@ -39,6 +67,11 @@ export class Meter {
 /** The library has no limit on cost, so an expression is rewritten to pass each value through `metered`. */
 export function metered(node: ASTNode): string {
   return `metered(${print(node)})`;
+}
+
+/** The library evaluates a call's last argument first. */
+function operandOf(operation: string, node: ASTNode): string {
+  return FORGIVING.has(operation) ? `meteredAttempt(${print(node)}, attempt())` : metered(node);
 }
 
 /** Selecting a field costs nothing, so what it is selected from is not weighed. */
@@ -65,7 +98,10 @@ function print(node: ASTNode): string {
     case 'rcall': {
       const [name, receiver, args] = node.args;
       const isFree = receiver.op === 'id' && (NAMESPACES.has(receiver.args) || name === 'scores');
-      const printed = args.map((arg, index) => (index === 0 && MACROS.has(name) ? print(arg) : metered(arg)));
+      const printed = args.map((arg, index) =>
+        index === 0 && MACROS.has(name) ? print(arg) : operandOf(name, arg),
+      );
+      if (ZONED.test(name) && printed.length === 1) printed[0] = `meteredZone(${printed.join()})`;
       return `${isFree ? print(receiver) : metered(receiver)}.${REPLACED.get(name) ?? name}(${printed.join(', ')})`;
     }
     case 'list':
@@ -78,6 +114,6 @@ function print(node: ASTNode): string {
     case '-_':
       return `${node.op.charAt(0)}${metered(node.args)}`;
     default:
-      return node.args.map(metered).join(` ${node.op} `);
+      return node.args.map((arg) => operandOf(node.op, arg)).join(` ${node.op} `);
   }
 }
