@@ -25,6 +25,8 @@ export interface ReconcileContext {
   readonly signal: AbortSignal;
   /** To be handed on to any work that this pass queues. */
   readonly priority: number;
+  /** Lets a long pass go on without taking up a worker. The caller must bound the work of such passes. */
+  readonly freeWorker: () => void;
 }
 
 /** Gets a key and never the event, so lost and repeated events are harmless. A throw means retry. */
@@ -49,6 +51,8 @@ export class Controller {
   /** Since when each key has been ready, and each pass has been running. */
   readonly #readySince = new Map<string, number>();
   readonly #runningSince = new Map<string, number>();
+  /** The running keys that take up no worker. */
+  readonly #withoutWorker = new Set<string>();
   readonly #unlist: () => void;
   #adds = 0;
   #retries = 0;
@@ -105,7 +109,10 @@ export class Controller {
   }
 
   #fillWorkers(): void {
-    while (this.#runningSince.size < this.#options.concurrency && this.queue.depth > 0) {
+    while (
+      this.#runningSince.size - this.#withoutWorker.size < this.#options.concurrency &&
+      this.queue.depth > 0
+    ) {
       if (performance.now() > this.#sliceEnd) {
         this.#schedule();
         return;
@@ -125,13 +132,18 @@ export class Controller {
     this.#runningSince.set(item.key, start);
     let result = 'error';
     try {
-      const context = { signal: this.#abort.signal, priority: item.priority };
+      const freeWorker = (): void => {
+        this.#withoutWorker.add(item.key);
+        this.#schedule();
+      };
+      const context = { signal: this.#abort.signal, priority: item.priority, freeWorker };
       result = this.#settle(item, await reconcile(item.key, context));
     } catch (error) {
       this.#fail(item, error);
     } finally {
       this.queue.done(item.key);
       this.#runningSince.delete(item.key);
+      this.#withoutWorker.delete(item.key);
       metrics.queues.countPass(controller, result, waitedMs, clock.monotonic() - start);
       queueMicrotask(() => this.#fillWorkers());
     }

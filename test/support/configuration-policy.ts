@@ -7,7 +7,13 @@ import type { Hub } from '../../src/sandbox/hub.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { MemberCache } from '../../src/standalone/member/member-cache.js';
 import { configurationPolicyProvider } from '../../src/standalone/providers/configuration-policy/provider.js';
-import type { Evaluation, Member, OwnedObject } from '../../src/standalone/providers/provider.js';
+import type {
+  Evaluation,
+  Member,
+  OwnedObject,
+  Provider,
+  Verdict,
+} from '../../src/standalone/providers/provider.js';
 
 const log = createLogger({ level: 'silent', encoder: 'json' });
 const provider = configurationPolicyProvider({ denylist: [] });
@@ -30,7 +36,7 @@ export function useMember(): void {
   });
 }
 
-type Overrides = Partial<Evaluation> & { through?: (member: Member) => Partial<Member> };
+type Overrides = Partial<Evaluation> & { by?: Provider; through?: (member: Member) => Partial<Member> };
 
 /** Keeps what the syncer would between evaluations. */
 export class Subject {
@@ -41,6 +47,7 @@ export class Subject {
   /** Every object that an evaluation has given up. */
   readonly released: OwnedObject[] = [];
   againAfterMs?: number;
+  verdict?: Verdict;
 
   constructor(
     public spec: JsonObject,
@@ -53,14 +60,14 @@ export class Subject {
     return this;
   }
 
-  async run({ through, ...overrides }: Overrides = {}): Promise<string[]> {
+  async run({ through, by = provider, ...overrides }: Overrides = {}): Promise<string[]> {
     const { name, annotations, spec, generation, state } = this;
     const member = cache.track(name, signal);
     const remember: Evaluation['remember'] = (progress) => {
       this.state = progress.state ?? this.state;
       this.owned = progress.owned ?? this.owned;
     };
-    const verdict = await provider
+    const verdict = await by
       .evaluate({
         cluster: 'east',
         replica: 'policies.p',
@@ -82,7 +89,7 @@ export class Subject {
         ...overrides,
       })
       .finally(() => member.commit());
-    remember(verdict);
+    remember((this.verdict = verdict));
     this.released.push(...(verdict.released ?? []));
     this.againAfterMs = verdict.againAfterMs;
     return verdict.reports.map(({ message }) => message);

@@ -129,6 +129,11 @@ export interface Evaluation {
   readonly handedOver?: readonly OwnedObject[];
   /** Objects that this template has released, and that the member refuses to delete. */
   readonly unpruned?: readonly OwnedObject[];
+  /**
+   * Says, at most once, that this evaluation has turned out costly, so that it makes way for the other templates on
+   * the member. Resolves when it may go on.
+   */
+  readonly onCostly?: () => Promise<void>;
   /** Keeps the record of something done, such as a creation, even if the evaluation goes on to reject. */
   readonly remember: (progress: Pick<Verdict, 'state' | 'owned'>) => void;
 }
@@ -151,6 +156,8 @@ export interface Verdict {
   readonly inconclusive?: boolean;
   /** Evaluate again after this long, whatever has changed. */
   readonly againAfterMs?: number;
+  /** Unless the template is edited, do not evaluate again for this long, whatever has changed. */
+  readonly restMs?: number;
 }
 
 /** Evaluates one kind of policy template on a member. */

@@ -5,9 +5,9 @@ import type { Report } from './provider.js';
 export const MAX_MESSAGE_BYTES = 4096;
 const CUT_MARK = '[truncated]';
 
-export function truncated(message: string): string {
-  if (Buffer.byteLength(message) <= MAX_MESSAGE_BYTES) return message;
-  return truncateBytes(message, MAX_MESSAGE_BYTES - CUT_MARK.length) + CUT_MARK;
+export function truncated(message: string, maxBytes = MAX_MESSAGE_BYTES): string {
+  if (Buffer.byteLength(message) <= maxBytes) return message;
+  return truncateBytes(message, maxBytes - CUT_MARK.length) + CUT_MARK;
 }
 
 /**

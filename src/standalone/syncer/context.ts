@@ -4,13 +4,13 @@ import type { MemberCache } from '../member/member-cache.js';
 import type { Checkpoint } from './checkpoint.js';
 import type { Inventory } from './inventory.js';
 import type { SyncerOptions } from './options.js';
-import type { Replica } from './replica.js';
+import type { Replica, ReplicaIndex } from './replica.js';
 import type { Standings } from './standings.js';
 
 /** What the parts of one cluster's syncer share. */
 export interface SyncerContext {
   readonly options: SyncerOptions;
-  readonly replicas: Informer<Replica>;
+  readonly replicas: Informer<Replica, ReplicaIndex>;
   readonly keys: Informer<KeySecret>;
   readonly cache: MemberCache;
   readonly inventory: Inventory;

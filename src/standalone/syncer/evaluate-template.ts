@@ -22,7 +22,7 @@ export async function evaluateIfDue(
   const { clock } = options.runtime;
   const isNew = standing.template !== template || standing.basis !== 'evaluated';
   const now = clock.monotonic();
-  if (!isNew && now < standing.dueAt) return;
+  if (!isNew && now < standing.nextAt) return;
   if (!isNew && !standing.allowance.tryTake(now)) {
     standing.dueAt = now + standing.allowance.waitMs(now);
     return;
@@ -32,7 +32,11 @@ export async function evaluateIfDue(
   standing.dueAt = Infinity;
   standing.isEvaluating = true;
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
-  const base = evaluationOf(pass, { ...template, replica, member, signal });
+  const onCostly = (): Promise<void> => {
+    pass.freeWorker();
+    return pass.costlyTurns.begin(standing, signal);
+  };
+  const base = { ...evaluationOf(pass, { ...template, replica, member, signal }), onCostly };
   try {
     const verdict = await evaluate(pass, template, record, base);
     const reports = verdict.reports.map((report) => ({
@@ -41,11 +45,13 @@ export async function evaluateIfDue(
     }));
     standing.settle(template, 'evaluated', reports, verdict.inconclusive);
     standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
+    standing.restsUntil = clock.monotonic() + (verdict.restMs ?? 0);
   } catch (error) {
     redactError(error, base.secrets);
     throw error;
   } finally {
     standing.isEvaluating = false;
+    pass.costlyTurns.end(standing);
     member.commit();
   }
 }

@@ -17,7 +17,7 @@ export class Inventory {
 
   constructor(options: SyncerOptions) {
     this.#options = options;
-    this.#store = new RecordStore(options);
+    this.#store = new RecordStore(options, (record) => this.#shorten(record));
     this.released = new ReleasedObjects(options);
   }
 
@@ -62,7 +62,7 @@ export class Inventory {
   }
 
   of(replica: string): TemplateRecord[] {
-    return this.all().filter((record) => record.replica === replica);
+    return this.#store.entriesOf(replica).map(([, record]) => record);
   }
 
   replicas(): Set<string> {
@@ -89,6 +89,15 @@ export class Inventory {
     await this.#store.save(replica, signal);
     this.released.completeTakeOvers(replica);
     await this.released.save(signal);
+  }
+
+  /** The whole record stays in memory, so only a restart loses what the template owns. */
+  #shorten(record: TemplateRecord): TemplateRecord {
+    this.#options.runtime.log.warn(
+      { policy: record.replica, template: record.id },
+      'An inventory record is too large to store; after a restart, the objects in it will not be pruned',
+    );
+    return { ...record, owned: [], state: undefined };
   }
 }
 

@@ -1,5 +1,5 @@
 import { messageOf } from '../../api/errors.js';
-import { detailOf } from '../../api/replica-status.js';
+import type { TemplateDetail } from '../../api/replica-status.js';
 import { POLICIES } from '../../api/resources.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { sleep } from '../../runtime/clock.js';
@@ -7,7 +7,7 @@ import { isAborted } from '../../runtime/signals.js';
 import type { Report } from '../providers/provider.js';
 import type { SyncerContext } from './context.js';
 import type { Replica } from './replica.js';
-import { statusAfter } from './status.js';
+import { detailsByName, statusAfter } from './status.js';
 import type { Template } from './templates.js';
 
 /** With the gap between looks, a Compliant lapses within 30 seconds. */
@@ -34,9 +34,10 @@ export async function lapseVerdicts(context: SyncerContext, signal: AbortSignal)
 
 async function lapseIn(replica: Replica, context: SyncerContext, signal: AbortSignal): Promise<void> {
   const { options, replicas } = context;
+  const details = detailsByName(replica.status);
   const news = replica.templates.map((template) => ({
     template: template.name,
-    reports: lapsesOf(replica, template, context),
+    reports: lapsesOf(replica, template, details.get(template.name), context),
     isRevised: false,
   }));
   if (news.every(({ reports }) => reports.length === 0)) return;
@@ -47,12 +48,13 @@ async function lapseIn(replica: Replica, context: SyncerContext, signal: AbortSi
 function lapsesOf(
   { name, status }: Replica,
   template: Template,
+  detail: TemplateDetail | undefined,
   { options, standings }: SyncerContext,
 ): Report[] {
   const now = options.runtime.clock.monotonic();
   const standing = standings.of(name, template.name);
   // A template that has yet to report leaves the overall verdict as it was.
-  const shown = detailOf(status, template.name)?.compliant ?? status.compliant;
+  const shown = detail?.compliant ?? status.compliant;
   if (shown !== 'Compliant' || standing.isCompliantAt(now, template)) {
     standing.unconfirmedSince = undefined;
     return [];

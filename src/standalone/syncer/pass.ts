@@ -1,5 +1,6 @@
 import type { Member } from '../providers/provider.js';
 import type { SyncerContext } from './context.js';
+import type { CostlyTurns } from './costly-turns.js';
 import type { KeyCopy } from './key-copy.js';
 import type { Pruner } from './pruning/pruner.js';
 import type { Replica } from './replica.js';
@@ -11,5 +12,8 @@ export interface Pass extends SyncerContext {
   readonly pruner: Pruner;
   /** For what dependencies read. */
   readonly member: Member;
+  readonly costlyTurns: CostlyTurns;
+  /** Lets the other replicas go ahead of this pass. */
+  readonly freeWorker: () => void;
   readonly signal: AbortSignal;
 }

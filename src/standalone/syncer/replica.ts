@@ -5,7 +5,8 @@ import { parseReplicaStatus, type ReplicaStatus } from '../../api/replica-status
 import { ANNOTATIONS } from '../../api/well-known.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { secretsAt } from '../../redaction/secret-positions.js';
-import { templatesOf, type Template } from './templates.js';
+import type { Indexers } from '../../runtime/store.js';
+import { templatesOf, type Template, type UsableTemplate } from './templates.js';
 
 export interface Replica extends ObjectVersion {
   readonly generation: number;
@@ -16,6 +17,27 @@ export interface Replica extends ObjectVersion {
   readonly lookedUp: readonly string[];
   readonly status: ReplicaStatus;
 }
+
+export type ReplicaIndex = 'name' | 'templateId' | 'dependency';
+
+/** The names by which a dependency can point at the replica or at one of its templates. */
+export function namesOf({ name, templates }: Replica): string[] {
+  return [name, ...templates.map((template) => template.name)];
+}
+
+function usableIn({ templates }: Replica): UsableTemplate[] {
+  return templates.filter((template) => template.fault === undefined);
+}
+
+export const REPLICA_INDEXES: Indexers<Replica, ReplicaIndex> = {
+  name: namesOf,
+  templateId: (replica) => usableIn(replica).map(({ id }) => id),
+  dependency: (replica) => {
+    const names = new Set<string>();
+    for (const { dependencies } of usableIn(replica)) for (const { name } of dependencies) names.add(name);
+    return [...names];
+  },
+};
 
 export function parseReplica(object: JsonObject, previous?: Replica): Replica {
   const { generation, annotations } = metadataOf(object);

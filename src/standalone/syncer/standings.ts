@@ -23,6 +23,8 @@ export class Standing {
   earlier: readonly Report[] = [];
   /** Monotonic. */
   dueAt = 0;
+  /** Monotonic. After a costly evaluation, the next waits until then even if it is due. */
+  restsUntil = 0;
   isEvaluating = false;
   readsClaims = false;
   /** Why the last attempt gave no verdict. */
@@ -31,6 +33,11 @@ export class Standing {
   unconfirmedSince: number | undefined;
   /** By uid, what its next evaluation may take over. */
   readonly handedOver = new Map<string, OwnedObject>();
+
+  /** Monotonic. When it is next evaluated, unless it is edited. */
+  get nextAt(): number {
+    return Math.max(this.dueAt, this.restsUntil);
+  }
 
   /** Whether this version was found Compliant, and nothing has happened since to call for another look. */
   isCompliantAt(now: number, template: Template): boolean {
@@ -50,6 +57,7 @@ export class Standing {
     this.earlier = [...this.earlier, ...reports.slice(0, -1)].slice(-PACE.burst);
     this.report = reports.at(-1);
     this.failure = undefined;
+    this.restsUntil = 0;
     if (this.report?.compliance === 'Compliant') this.unconfirmedSince = undefined;
   }
 }
@@ -80,9 +88,8 @@ export class Standings {
   /** Forgets the replica's other templates, and returns their names. */
   keepOnly(replica: string, templates: readonly Template[]): string[] {
     const standings = this.#byReplica.get(replica) ?? new Map<string, Standing>();
-    const gone = [...standings.keys()].filter(
-      (name) => !templates.some((template) => template.name === name),
-    );
+    const names = new Set(templates.map(({ name }) => name));
+    const gone = [...standings.keys()].filter((name) => !names.has(name));
     for (const name of gone) standings.delete(name);
     if (standings.size === 0) this.#byReplica.delete(replica);
     return gone;
@@ -95,12 +102,17 @@ export class Standings {
     );
   }
 
-  makeDue(applies: (standing: Standing) => boolean): void {
-    for (const standings of this.#byReplica.values())
-      for (const standing of standings.values()) if (applies(standing)) standing.dueAt = 0;
+  /** Without a replica, in all of them. */
+  makeDue(applies: (standing: Standing) => boolean, replica?: string): void {
+    for (const name of replica === undefined ? this.#byReplica.keys() : [replica])
+      for (const standing of this.#byReplica.get(name)?.values() ?? [])
+        if (applies(standing)) standing.dueAt = 0;
   }
 
-  /** For a dependency on a Policy, or on a template of one. `undefined` if it is on neither. */
+  /**
+   * For a dependency on a Policy, or on a template of one. `undefined` if it is on neither. `replicas` must include
+   * all that have its name, or a template of that name.
+   */
   find({ apiVersion = '', kind = '', name }: Dependency, replicas: readonly Replica[]): Finding | undefined {
     const id = templateIdOf(apiVersion, kind, name);
     if (id === templateIdOf(POLICIES.apiVersion, POLICIES.kind, name)) {

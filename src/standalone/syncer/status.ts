@@ -1,7 +1,6 @@
 import { unlessEmpty } from '../../api/object.js';
 import { overallCompliance } from '../../api/policy.js';
 import {
-  detailOf,
   nanosOfEventName,
   type HistoryEntry,
   type ReplicaStatus,
@@ -9,9 +8,14 @@ import {
 } from '../../api/replica-status.js';
 import { formatTime } from '../../api/time.js';
 import type { Report } from '../providers/provider.js';
-import { truncated } from '../providers/reports.js';
+import { MAX_MESSAGE_BYTES, truncated } from '../providers/reports.js';
 
 const MAX_HISTORY = 10;
+/** Of the messages in one status, which has to fit in the replica beside its spec. */
+const MAX_MESSAGES_BYTES = 256 * 1024;
+const MIN_MESSAGE_BYTES = 100;
+/** For the name and time of an entry. */
+const BYTES_PER_ENTRY = 150;
 const NANOS_PER_MS = 1_000_000n;
 /** Readers take entries that are closer than five microseconds for one report. */
 const LEAST_GAP_NANOS = 10_000n;
@@ -25,9 +29,9 @@ interface News {
   readonly isRevised: boolean;
 }
 
-function textOf({ compliance, message }: Report): string {
+function textOf({ compliance, message }: Report, maxBytes: number): string {
   const trimmed = message.trim();
-  return truncated(trimmed.startsWith(`${compliance};`) ? trimmed : `${compliance}; ${trimmed}`);
+  return truncated(trimmed.startsWith(`${compliance};`) ? trimmed : `${compliance}; ${trimmed}`, maxBytes);
 }
 
 /** Later than the newest, whatever the clock says, since the name decides the order. */
@@ -49,9 +53,10 @@ function detailAfter(
   replica: string,
   news: News,
   now: number,
+  maxBytes: number,
 ): TemplateDetail {
   const history = [...(before?.history ?? [])];
-  for (const [index, message] of news.reports.map(textOf).entries()) {
+  for (const [index, message] of news.reports.map((report) => textOf(report, maxBytes)).entries()) {
     if (message !== history[0]?.message || (news.isRevised && index === 0))
       history.unshift(entryAfter(history[0], replica, message, now));
   }
@@ -62,6 +67,23 @@ function detailAfter(
   };
 }
 
+/** Drops the oldest entries of every template alike, but never the newest. */
+function withHistoryThatFits(details: readonly TemplateDetail[]): TemplateDetail[] {
+  const bytesAt = (age: number): number =>
+    details.reduce((sum, { history }) => {
+      const entry = history?.[age];
+      return sum + (entry ? Buffer.byteLength(entry.message ?? '') + BYTES_PER_ENTRY : 0);
+    }, 0);
+  let [length, bytes] = [1, bytesAt(0)];
+  while (length < MAX_HISTORY && (bytes += bytesAt(length)) <= MAX_MESSAGES_BYTES) length++;
+  return details.map((detail) => ({ ...detail, history: detail.history?.slice(0, length) }));
+}
+
+/** Of two with one name, the first counts. */
+export function detailsByName({ details }: ReplicaStatus): Map<string | undefined, TemplateDetail> {
+  return new Map(details?.toReversed().map((detail) => [detail.templateMeta?.name, detail]));
+}
+
 /** A replica's status as Open Cluster Management's agent writes it. `news` has every template, in order. */
 export function statusAfter(
   before: ReplicaStatus,
@@ -69,7 +91,12 @@ export function statusAfter(
   news: readonly News[],
   now: number,
 ): ReplicaStatus {
-  const details = news.map((item) => detailAfter(detailOf(before, item.template), replica, item, now));
+  const known = detailsByName(before);
+  const share = Math.floor(MAX_MESSAGES_BYTES / news.length);
+  const maxBytes = Math.min(Math.max(share, MIN_MESSAGE_BYTES), MAX_MESSAGE_BYTES);
+  const details = withHistoryThatFits(
+    news.map((item) => detailAfter(known.get(item.template), replica, item, now, maxBytes)),
+  );
   return {
     compliant: overallCompliance(details.map(({ compliant }) => compliant)) ?? before.compliant,
     details: unlessEmpty(details),

@@ -5,7 +5,13 @@ import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
 import { parseKeySecret } from '../../encryption/key-secret.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { byName } from '../../kube/paths.js';
-import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
+import {
+  Controller,
+  DONE,
+  requeueAfter,
+  type Outcome,
+  type ReconcileContext,
+} from '../../runtime/controller.js';
 import { EventRecorder } from '../../runtime/event-recorder.js';
 import { InformerGroup } from '../../runtime/informer-group.js';
 import { Tasks } from '../../runtime/tasks.js';
@@ -14,6 +20,7 @@ import { MemberCache } from '../member/member-cache.js';
 import { RECHECK_MS } from '../providers/provider.js';
 import { Checkpoint } from './checkpoint.js';
 import type { SyncerContext } from './context.js';
+import { CostlyTurns } from './costly-turns.js';
 import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
 import { lapseVerdicts } from './lapse.js';
@@ -21,7 +28,7 @@ import type { NeededApi, SyncerOptions } from './options.js';
 import type { Pass } from './pass.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
-import { parseReplica, type Replica } from './replica.js';
+import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
 import { reportToHub } from './report.js';
 import { readerOf, Standings, type Standing } from './standings.js';
 import { passTemplate } from './template-pass.js';
@@ -42,6 +49,7 @@ export class Syncer {
   readonly #withdrawals: Withdrawals;
   readonly #events: EventRecorder;
   readonly #controller: Controller;
+  readonly #costlyTurns = new CostlyTurns(CONCURRENCY);
   readonly #abort = new AbortController();
   readonly #tasks: Tasks;
   #started = false;
@@ -55,7 +63,7 @@ export class Syncer {
       name: 'syncer',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (name, { signal }) => this.#reconcile(name, signal),
+      reconcile: (name, context) => this.#reconcile(name, context),
     });
     this.#informers = new InformerGroup(runtime, () => false);
     const inNamespace = { client, namespace };
@@ -66,6 +74,7 @@ export class Syncer {
         resource: POLICIES,
         labelSelector: LABELS.rootPolicy,
         transform: parseReplica,
+        indexes: REPLICA_INDEXES,
       }),
       keys: this.#informers.add({
         ...inNamespace,
@@ -110,7 +119,7 @@ export class Syncer {
       if (before?.templates === after?.templates) return;
       if (after) checkpoint.noteNewTemplates();
       this.#withdrawals.notePruneBehavior(latest);
-      this.#queueDependants();
+      this.#queueDependants([before, after].flatMap((replica) => (replica ? namesOf(replica) : [])));
       this.#pruner.wake();
     });
     replicas.tap({
@@ -136,11 +145,12 @@ export class Syncer {
     for (const { name } of this.#context.replicas.store.values()) this.#queue(name);
   }
 
-  #queueDependants(): void {
-    for (const { name, templates } of this.#context.replicas.store.values()) {
-      if (templates.some((template) => template.fault === undefined && template.dependencies.length > 0))
-        this.#queue(name);
-    }
+  #queueBy(index: ReplicaIndex, value: string): void {
+    for (const { name } of this.#context.replicas.store.by(index, value)) this.#queue(name);
+  }
+
+  #queueDependants(names: readonly string[]): void {
+    for (const name of new Set(names)) this.#queueBy('dependency', name);
   }
 
   #evaluateAgain(applies: (standing: Standing) => boolean): void {
@@ -161,7 +171,8 @@ export class Syncer {
     for (const informer of [replicas, keys]) informer.relist(() => this.#evaluateAgain(() => true));
   }
 
-  async #reconcile(name: string, signal: AbortSignal): Promise<Outcome> {
+  async #reconcile(name: string, context: ReconcileContext): Promise<Outcome> {
+    const { signal } = context;
     if (name === HUB) return this.#checkHub(signal);
     const { options, replicas, cache, inventory, standings } = this.#context;
     const replica = replicas.store.get(keyOf({ namespace: options.cluster, name }));
@@ -172,7 +183,7 @@ export class Syncer {
       return (await this.#keyCopy.withdrawIfUnused(signal)) ? DONE : requeueAfter(RECHECK_MS);
     try {
       if (name === PRUNER) return await this.#pruner.reconcile(signal);
-      const waitMs = await (replica ? this.#sync(replica, signal) : this.#withdraw(name, signal));
+      const waitMs = await (replica ? this.#sync(replica, context) : this.#withdraw(name, signal));
       return waitMs === Infinity ? DONE : requeueAfter(Math.max(waitMs, 0));
     } finally {
       if (inventory.get(KEY_COPY)) this.#queue(KEY_COPY);
@@ -206,12 +217,9 @@ export class Syncer {
   }
 
   #keepOnly(name: string, inForce: ReadonlySet<string>): number {
-    const { inventory } = this.#context;
-    const freesName = inventory
-      .of(name)
-      .some(({ id, withdrawnAt }) => withdrawnAt === undefined && !inForce.has(id));
-    // Another policy may have been waiting for the name.
-    if (freesName) this.#queueAll();
+    // Another policy may have been waiting for a name that this frees.
+    for (const { id, withdrawnAt } of this.#context.inventory.of(name))
+      if (withdrawnAt === undefined && !inForce.has(id)) this.#queueBy('templateId', id);
     return this.#withdrawals.keepOnly(name, inForce);
   }
 
@@ -219,7 +227,7 @@ export class Syncer {
    * Neither one template's failure nor an inventory that cannot be written holds up the report. Resolves to the
    * time until the next pass.
    */
-  async #sync(replica: Replica, signal: AbortSignal): Promise<number> {
+  async #sync(replica: Replica, { signal, freeWorker }: ReconcileContext): Promise<number> {
     const { options, cache, inventory, standings } = this.#context;
     const { name, templates } = replica;
     await this.#catchUpOnKey(replica, signal);
@@ -230,6 +238,8 @@ export class Syncer {
       keyCopy: this.#keyCopy,
       pruner: this.#pruner,
       member,
+      costlyTurns: this.#costlyTurns,
+      freeWorker,
       signal,
     };
     const failures: unknown[] = [];
@@ -247,7 +257,7 @@ export class Syncer {
     await reportToHub(pass, this.#events);
     if (isSaved) await inventory.save(name, signal);
 
-    const dueAt = Math.min(...templates.map((template) => standings.of(name, template.name).dueAt));
+    const dueAt = Math.min(...templates.map((template) => standings.of(name, template.name).nextAt));
     const waitMs = Math.min(dueAt - options.runtime.clock.monotonic(), untilForgottenMs);
     if (failures.length === 0) return waitMs;
     throw new AggregateError(failures);
@@ -274,7 +284,7 @@ export class Syncer {
       });
       if (!isWithdrawn && template.fault === undefined) inForce.add(template.id);
       if (summary() !== before) {
-        this.#queueDependants();
+        this.#queueDependants([pass.replica.name, template.name]);
         this.#pruner.wake();
       }
     }

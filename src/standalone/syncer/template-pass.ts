@@ -49,7 +49,7 @@ async function checkDependencies(pass: Pass, template: UsableTemplate): Promise<
   const { options, standings, replicas, member } = pass;
   const findings = template.dependencies.map(async (dependency) => {
     const finding: Finding =
-      standings.find(dependency, [...replicas.store.values()]) ??
+      standings.find(dependency, replicas.store.by('name', dependency.name)) ??
       (providerFor(options, dependency) ? MISSING : await findOnMember(dependency, options.cluster, member));
     return [dependency, finding] as const;
   });

@@ -23,7 +23,13 @@ import { Output } from '../values/export-json.js';
 import { importObject } from '../values/import-json.js';
 import { readYaml } from '../yaml/read.js';
 import { dialectFor, OPENER, targetContext, type Use } from './dialect.js';
-import type { Decryption, ManagedResult, ManagedTemplate, TargetObject } from './environment.js';
+import type {
+  Decryption,
+  ManagedEnvironment,
+  ManagedResult,
+  ManagedTemplate,
+  TargetObject,
+} from './environment.js';
 import { readPlainYaml } from './plain-yaml.js';
 import { Plaintexts } from './plaintexts.js';
 import { failureOf, runOnMember } from './run.js';
@@ -135,8 +141,9 @@ export function renderMessage(
   text: string,
   data: JsonObject,
   options: TemplateOptions,
+  scheduling: Pick<ManagedEnvironment, 'schedule' | 'onCost'> = {},
 ): Promise<ManagedResult<string>> {
-  return runOnMember({ lookups: NO_LOOKUPS, now: Date.now, randomBytes }, [], (context) => {
+  return runOnMember({ ...scheduling, lookups: NO_LOOKUPS, now: Date.now, randomBytes }, [], (context) => {
     const parsed = parseText(toBytes(text), dialectFor('message', options));
     return toText(executeToText(parsed, importObject(data, { budget: context.budget }), context));
   });

@@ -12,7 +12,7 @@ export interface TargetObject {
 /** All that a `{{ }}` template on a member cluster can reach. */
 export interface ManagedEnvironment extends Pick<
   RenderEnvironment,
-  'lookups' | 'now' | 'randomBytes' | 'schedule'
+  'lookups' | 'now' | 'randomBytes' | 'schedule' | 'onCost'
 > {
   readonly target?: TargetObject;
 }

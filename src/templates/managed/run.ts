@@ -16,13 +16,13 @@ const UNCONFINED: Pick<RenderEnvironment, 'scope' | 'clusterName' | 'policy'> = 
 
 /** Runs `work` under the hub's limits and redaction, with no key to encrypt with. */
 export function runOnMember<T>(
-  { lookups, now, randomBytes, schedule }: ManagedEnvironment,
+  { lookups, now, randomBytes, schedule, onCost }: ManagedEnvironment,
   plaintexts: readonly Bytes[],
   work: (context: CallContext) => T,
 ): Promise<ManagedResult<T>> {
   return runToEnd(
     'go',
-    { ...UNCONFINED, lookups, now, randomBytes, schedule },
+    { ...UNCONFINED, lookups, now, randomBytes, schedule, onCost },
     (context): ManagedResult<T> => {
       for (const plaintext of plaintexts) context.secrets.noteSeen(plaintext);
       try {

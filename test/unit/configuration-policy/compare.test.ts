@@ -1,13 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Json, JsonObject } from '../../../src/api/json.js';
-import { matches } from '../../../src/standalone/providers/configuration-policy/compare.js';
-import { merge } from '../../../src/standalone/providers/configuration-policy/merge.js';
-import {
-  compareObject,
-  comparisonFault,
-  matchesContent,
-} from '../../../src/standalone/providers/configuration-policy/wanted-object.js';
+import { comparisonFault } from '../../../src/standalone/providers/configuration-policy/wanted-object.js';
+import { compareObject, matches, matchesContent, merge } from '../../support/comparison.js';
 
 const MATCH = Symbol('match');
 const STATED = Symbol('the definition');

@@ -1,8 +1,17 @@
-import { isJsonArray, isJsonObject, stringAt, valueAt, type Json } from '../../../api/json.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 import { isQuantity } from '../../../api/quantity.js';
+import { ItemIndex } from './item-index.js';
 import { emptyMeansAll, isOrdered, ITEM, type Path } from './lists.js';
-import { Pairing } from './pairing.js';
-import { isSameQuantity } from './quantity.js';
+import { Pairing, type Relation } from './pairing.js';
+import { isSameQuantity, STEPS_PER_QUANTITY } from './quantity.js';
+import type { Work } from './work.js';
 
 export interface Rules {
   /** Whether the live value may hold nothing more than is stated, and must keep an order that has a meaning. */
@@ -19,6 +28,7 @@ export interface Rules {
 }
 
 export const STRICT: Rules = { exact: false, zeroIsAbsent: false };
+export const SUPPOSING_DROPPED: Rules = { ...STRICT, supposing: 'dropped' };
 
 function isZero(value: Json | undefined): boolean {
   if (isJsonArray(value)) return value.length === 0;
@@ -38,39 +48,69 @@ export function statesEmpty(stated: Json, path: Path): boolean {
   return path.at(-1) === ITEM ? Object.keys(stated).length === 0 : isZero(stated);
 }
 
-/** Whether the live value already is what the definition states. */
-export function matches(stated: Json | undefined, live: Json | undefined, rules: Rules, path: Path): boolean {
+/** Whether the live value already is what the definition states. It looks no deeper than the stated value goes. */
+export function* matches(
+  stated: Json | undefined,
+  live: Json | undefined,
+  rules: Rules,
+  path: Path,
+): Work<boolean> {
+  // Both the path and the chain of paused calls grow with the depth.
+  yield 1 + path.length / 4;
   if (stated === undefined || stated === live) return true;
   if (live === undefined || live === null) return matchesAbsence(stated, rules);
   if (rules.supposing === 'defaulted' && !stated) return true;
   if (stated === null) return !rules.exact && isJsonObject(live);
-  if (isJsonArray(stated)) return isJsonArray(live) && listMatches(stated, live, rules, path);
-  if (typeof stated === 'object') {
-    if (!isJsonObject(live)) return false;
-    if (statesEmpty(stated, path) && !statesEmpty(live, path)) return false;
-    return (
-      (!rules.exact || Object.keys(live).every((key) => live[key] === null || Object.hasOwn(stated, key))) &&
-      Object.keys(stated).every((key) => matches(stated[key], valueAt(live, key), rules, [...path, key]))
-    );
-  }
+  if (isJsonArray(stated)) return isJsonArray(live) && (yield* listMatches(stated, live, rules, path));
+  if (typeof stated === 'object') return isJsonObject(live) && (yield* mapMatches(stated, live, rules, path));
   if (typeof live === 'object') return false;
   const text = String(stated);
   if (rules.supposing && text === String(live)) return true;
-  if ((typeof stated === 'string' || rules.supposing) && path.at(-1) !== ITEM && isQuantity(text))
-    return typeof live === 'string' && isSameQuantity(text, live, path);
-  return text === String(live);
+  if ((typeof stated !== 'string' && !rules.supposing) || path.at(-1) === ITEM || !isQuantity(text))
+    return text === String(live);
+  yield 2 * STEPS_PER_QUANTITY;
+  return typeof live === 'string' && isSameQuantity(text, live, path);
 }
 
-function listMatches(stated: readonly Json[], live: readonly Json[], rules: Rules, path: Path): boolean {
+function* mapMatches(stated: JsonObject, live: JsonObject, rules: Rules, path: Path): Work<boolean> {
+  const [keys, liveKeys] = [Object.keys(stated), rules.exact ? Object.keys(live) : []];
+  yield (keys.length + liveKeys.length) / 2;
+  if (statesEmpty(stated, path) && !statesEmpty(live, path)) return false;
+  if (!liveKeys.every((key) => live[key] === null || Object.hasOwn(stated, key))) return false;
+  for (const key of keys) {
+    const found = valueAt(live, key);
+    if (stated[key] !== found && !(yield* matches(stated[key], found, rules, [...path, key]))) return false;
+  }
+  return true;
+}
+
+function* listMatches(
+  stated: readonly Json[],
+  live: readonly Json[],
+  rules: Rules,
+  path: Path,
+): Work<boolean> {
   if (rules.exact ? live.length !== stated.length : live.length < stated.length) return false;
+  yield 2 + live.length / 16;
   const itemPath = [...path, ITEM];
-  const itemRules = stated.map((item) => ({
-    ...rules,
-    emptyMapCounts: !stringAt(item, 'name') || path.at(-1) === 'volumes',
-  }));
-  const fits = (one: number, other: number): boolean =>
-    matches(stated[one], live[other], itemRules[one] ?? rules, itemPath);
-  if (rules.exact && isOrdered(path)) return stated.every((_item, index) => fits(index, index));
-  const pairing = new Pairing(live.length);
-  return stated.every((_item, index) => pairing.add(index, fits));
+  const unnamedRules = { ...rules, emptyMapCounts: true };
+  const namedRules = { ...rules, emptyMapCounts: path.at(-1) === 'volumes' };
+  const fits: Relation['fits'] = (one, other) =>
+    matches(stated[one], live[other], stringAt(stated[one], 'name') ? namedRules : unnamedRules, itemPath);
+  // Most lists that comply are in the stated order, and need no index.
+  let same = 0;
+  while (same < stated.length && (yield* fits(same, same))) same++;
+  if (same === stated.length) return true;
+  if (live.length === 1 || (rules.exact && isOrdered(path))) return false;
+
+  const index = new ItemIndex(live, stated.length);
+  const relation: Relation = {
+    fits,
+    *candidates(one) {
+      return [yield* index.candidatesFor(stated[one], rules)];
+    },
+  };
+  const pairing = new Pairing();
+  for (const one of stated.keys()) if (!(yield* pairing.add(one, relation))) return false;
+  return true;
 }

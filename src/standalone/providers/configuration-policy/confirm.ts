@@ -7,12 +7,13 @@ import type { Entry } from './spec.js';
 import { resolveEntry, type Target } from './targets.js';
 
 /** The member with no cache in between. With `only`, no other namespace can be selected. */
-export function liveView({ evaluation, policy }: Run, only?: string): View {
+export function liveView({ evaluation, policy, budget }: Run, only?: string): View {
   const reader = evaluation.member.live;
   let selection: Promise<Selection> | undefined;
   return {
     reader,
-    namespaces: () => (selection ??= selectNamespaces(policy.spec.namespaceSelector, reader, only)),
+    namespaces: () =>
+      (selection ??= selectNamespaces(policy.spec.namespaceSelector, reader, { only, budget })),
   };
 }
 
@@ -32,7 +33,9 @@ function subjectOf({ complianceType, objectDefinition: definition }: Entry): str
 export async function confirm(run: Run, target: Target): Promise<Target | undefined> {
   const list = await run.templating.entries(run.evaluation.member.live);
   if ('failure' in list) return undefined;
-  const alike = list.entries.filter((entry) => subjectOf(entry) === subjectOf(target.entry));
+  run.budget.spend('comparisonSteps', list.entries.length);
+  const subject = subjectOf(target.entry);
+  const alike = list.entries.filter((entry) => subjectOf(entry) === subject);
   const entry = alike.find((candidate) => jsonEqual(candidate, target.entry)) ?? alike[0];
   return entry && reread(run, target, { entry, index: target.index, secrets: list.secrets });
 }

@@ -1,8 +1,10 @@
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
+import { heapSizeOf } from '../../../api/json-size.js';
 import {
   isJsonArray,
   isJsonObject,
+  jsonEqual,
   objectAt,
   valueAt,
   type Json,
@@ -13,11 +15,18 @@ import { groupOf } from '../../../api/resources.js';
 import { redactName, redactText } from '../../../redaction/redact.js';
 import type { Logger } from '../../../runtime/logger.js';
 import type { Target } from './targets.js';
+import type { Work } from './work.js';
 
 const CONTEXT_LINES = 5;
 const MAX_LINES = 53;
 /** Keeps the work in bounds, which grows with the square of this. */
 const MAX_EDITS = 1000;
+/** The work also grows with the lines times the edits, where many lines are alike. */
+const MAX_LINE_EDITS = 4_000_000;
+/** Of both versions together, in memory. The libraries cannot be paused, and take about 100 ms for this much. */
+const MAX_BYTES = 2 ** 19;
+const BYTES_PER_DIFF_STEP = 8;
+const TOO_LARGE = '# The difference is too large to show.';
 
 /** By group and kind. The plural is the stock controller's spelling. */
 const SECRET_KINDS = new Set([
@@ -57,14 +66,39 @@ function masked(value: Json | undefined, original: Json | undefined): Json | und
   return value === undefined ? value : value === original ? '(redacted)' : '(redacted, new)';
 }
 
+type Versions = readonly [Json | undefined, Json | undefined];
+
+/** Leaves out the fields that two versions share, and the items at the start and the end of their lists. */
+function* withoutCommonParts(one: Json | undefined, other: Json | undefined): Work<Versions> {
+  if (isJsonObject(one) && isJsonObject(other)) {
+    const changed: [string, Versions][] = [];
+    for (const key of new Set([...Object.keys(one), ...Object.keys(other)])) {
+      yield 1;
+      const versions = yield* withoutCommonParts(valueAt(one, key), valueAt(other, key));
+      if (versions.some((version) => version !== undefined)) changed.push([key, versions]);
+    }
+    const side = (which: 0 | 1): Json => Object.fromEntries(changed.map(([key, both]) => [key, both[which]]));
+    return changed.length > 0 ? [side(0), side(1)] : [undefined, undefined];
+  }
+  if (!isJsonArray(one) || !isJsonArray(other)) return one === other ? [undefined, undefined] : [one, other];
+  const shortest = Math.min(one.length, other.length);
+  let [start, end] = [0, 0];
+  for (; start < shortest && jsonEqual(one[start], other[start]); start++) yield 1;
+  for (; start + end < shortest && jsonEqual(one.at(-1 - end), other.at(-1 - end)); end++) yield 1;
+  if (start === Math.max(one.length, other.length)) return [undefined, undefined];
+  return [one.slice(start, one.length - end), other.slice(start, other.length - end)];
+}
+
 export function unifiedDiff(label: string, existing: Json | undefined, updated: Json | undefined): string {
   const yamlOf = (value: Json | undefined): string =>
     stringify(value, { sortMapEntries: true, indentSeq: false, lineWidth: 0, aliasDuplicateObjects: false });
-  const patch = structuredPatch('', '', yamlOf(existing), yamlOf(updated), '', '', {
+  const [before, after] = [yamlOf(existing), yamlOf(updated)];
+  const maxEdits = Math.min(MAX_EDITS, Math.ceil(MAX_LINE_EDITS / (before + after).split('\n').length));
+  const patch = structuredPatch('', '', before, after, '', '', {
     context: CONTEXT_LINES,
-    maxEditLength: MAX_EDITS,
+    maxEditLength: maxEdits,
   });
-  if (!patch) return `# The difference is more than ${MAX_EDITS} lines long.`;
+  if (!patch) return `# The difference is more than ${maxEdits} lines long.`;
   const lines = [
     `--- ${label} : existing`,
     `+++ ${label} : updated`,
@@ -78,13 +112,13 @@ export function unifiedDiff(label: string, existing: Json | undefined, updated: 
 }
 
 /** Follows `recordDiff`, and gives what belongs in the status. Secret values show under no setting. */
-export function recordDiff(
+export function* recordDiff(
   target: Target,
   live: JsonObject,
   wanted: JsonObject,
   log: Logger,
   clearSecrets: readonly string[] = [],
-): string | undefined {
+): Work<string | undefined> {
   const { entry, resource, secrets } = target;
   const secret = holdsSecrets(target);
   if (entry.recordDiff === 'None') return undefined;
@@ -95,10 +129,16 @@ export function recordDiff(
     namespace: redactName(target.namespace, secrets),
     name: redactName(target.name, secrets),
   });
-  const [existing, updated] = [comparable(live), comparable(wanted)];
-  const diff = secret
-    ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
-    : redactText(unifiedDiff(label, existing, updated), clearSecrets);
+  const whole = [comparable(live), comparable(wanted)] as const;
+  const [existing, updated] = heapSizeOf(whole) > MAX_BYTES ? yield* withoutCommonParts(...whole) : whole;
+  const bytes = heapSizeOf([existing, updated]);
+  yield Math.min(bytes, MAX_BYTES) / BYTES_PER_DIFF_STEP;
+  const diff =
+    bytes > MAX_BYTES
+      ? TOO_LARGE
+      : secret
+        ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
+        : redactText(unifiedDiff(label, existing, updated), clearSecrets);
   if (entry.recordDiff !== 'Log') return diff;
   log.info({ kind: resource.kind, object: label, diff }, 'an object differs from its definition');
   return undefined;

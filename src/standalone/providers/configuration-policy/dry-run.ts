@@ -9,10 +9,13 @@ import type { Guess } from './merge.js';
 import type { Run } from './run.js';
 import type { Target } from './targets.js';
 import { compareObject } from './wanted-object.js';
+import type { Work } from './work.js';
 
 /** The likeliest first. The last is tried only if the server refuses the stated items beside the live ones. */
 const GUESSES: readonly Guess[] = ['dropped', 'defaulted', 'none', 'any'];
 const PROBES_PER_GUESS = 3;
+/** For encoding a request and decoding its answer. */
+const CHARACTERS_PER_STEP = 16;
 
 type Answer = { readonly stored: JsonObject } | { readonly error: unknown };
 
@@ -22,6 +25,13 @@ export type Prediction = Answer & {
   /** Where the object would change. If the server accepts the update and there is none, the object complies. */
   readonly fields: readonly (readonly string[])[];
 };
+
+/** Returns whether any of what the answer shows is new. */
+function* learnFrom(stored: JsonObject, lists: readonly ProbedList[]): Work<boolean> {
+  let isNew = false;
+  for (const list of lists) if (yield* list.evidence.learn(list, yield* list.locate(stored))) isNew = true;
+  return isNew;
+}
 
 /** Asks the server, by dry runs, what enforcing would make of one version of an object. */
 export class DryRuns {
@@ -58,25 +68,27 @@ export class DryRuns {
   }
 
   async #ask(object: JsonObject): Promise<Answer> {
-    const { evaluation, slicer } = this.run;
-    const text = await slicer.run(() => canonicalJson(object));
-    const answer =
-      this.#answers.get(text) ??
-      (await evaluation.member.update(this.target.resource, object, { dryRun: true }).then(
-        (stored) => ({ stored }),
-        (error: unknown) => ({ error }),
-      ));
+    const { evaluation, budget } = this.run;
+    const text = await budget.run(() => canonicalJson(object));
+    budget.spend('comparisonSteps', text.length / CHARACTERS_PER_STEP);
+    const known = this.#answers.get(text);
+    if (known) return known;
+    budget.spend('dryRuns', 1);
+    const answer = await evaluation.member.update(this.target.resource, object, { dryRun: true }).then(
+      (stored) => ({ stored }),
+      (error: unknown) => ({ error }),
+    );
     this.#answers.set(text, answer);
     return answer;
   }
 
   /** Finds out which stated list items the live object has already, and gives the merge that follows from it. */
   async #probe(first: JsonObject): Promise<JsonObject> {
-    const { slicer } = this.run;
+    const { budget } = this.run;
     const { definition, entry } = this.target;
     const evidence = this.#evidence;
-    const mergeFor = (probe?: { guess: Guess; lists: ProbedList[] }): Promise<JsonObject> =>
-      slicer.run(() => compareObject(definition, this.live, entry, { evidence, probe }).wanted);
+    const mergeFor = async (probe?: { guess: Guess; lists: ProbedList[] }): Promise<JsonObject> =>
+      (await budget.complete(compareObject(definition, this.live, entry, { evidence, probe }))).wanted;
     let refused = false;
     for (const guess of GUESSES) {
       if (guess === 'any' && !refused) break;
@@ -91,10 +103,7 @@ export class DryRuns {
           if (!hasStatus(answer.error, 400, 403, 422)) return probe;
           break;
         }
-        const news = await slicer.run(() =>
-          lists.map((list) => list.evidence.learn(list, list.locate(answer.stored))),
-        );
-        if (!news.includes(true)) break;
+        if (!(await budget.complete(learnFrom(answer.stored, lists)))) break;
       }
     }
     return mergeFor();
@@ -103,7 +112,7 @@ export class DryRuns {
   #differences(updated: JsonObject): Promise<string[][]> {
     const { entry, resource } = this.target;
     const kind = entry.complianceType === 'mustonlyhave' ? resource.kind : undefined;
-    return this.run.slicer.run(() => differingFields(comparable(this.live), comparable(updated), kind));
+    return this.run.budget.complete(differingFields(comparable(this.live), comparable(updated), kind));
   }
 
   /** With no stored form to go by, a field that the update lacks is most likely a default. */

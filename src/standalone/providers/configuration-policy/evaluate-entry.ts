@@ -1,3 +1,4 @@
+import { heapSizeOf } from '../../../api/json-size.js';
 import { isTerminating, versionOf } from '../../../api/object.js';
 import { confirm, reread } from './confirm.js';
 import { enforce } from './enforce.js';
@@ -25,17 +26,33 @@ export async function evaluateEntry(run: Run, view: View, source: Source): Promi
   const outcomes: Outcome[] = [];
   for (const target of targets) {
     run.evaluation.signal.throwIfAborted();
-    if (!target.name) outcomes.push(...(await search(run, target)));
-    else {
-      const outcome = await settle(run, target, enforcing);
-      if (!target.slot.selected || outcome.result !== 'missing as expected') outcomes.push(outcome);
-    }
+    const found = target.name
+      ? [await run.budget.scope(() => settle(run, target, enforcing))]
+      : await search(run, target);
+    for (const outcome of found)
+      if (!target.slot.selected || outcome.result !== 'missing as expected')
+        outcomes.push(await kept(run, view, outcome, outcomes.at(-1) ?? source));
   }
   if (outcomes.some(({ result, before }) => typeof result !== 'string' && !before))
     run.looseEnds.add('failed');
   if (outcomes.length > 0) return { outcomes };
   const unnamed = targets.map((target) => ({ ...target, name: '' }));
   return { outcomes, condition: notice(phraseTexts('missing as expected', unnamed).join('; ')) };
+}
+
+/** Counts an outcome until the evaluation ends. Only a custom message needs more of its object than the version. */
+async function kept(
+  { budget, policy, evaluation }: Run,
+  view: View,
+  outcome: Outcome,
+  previous: Pick<Outcome, 'secrets'>,
+): Promise<Outcome> {
+  const isShown = policy.spec.customMessage !== undefined && view.reader === evaluation.member.watched;
+  const object = isShown ? outcome.object : outcome.object && { metadata: { ...versionOf(outcome.object) } };
+  const { result, diff } = outcome;
+  const secrets = outcome.secrets === previous.secrets ? undefined : outcome.secrets;
+  await budget.keep(await budget.run(() => heapSizeOf([object, result, diff, secrets])));
+  return { ...outcome, object };
 }
 
 /** An entry with no name and no selector. It is never enforced, and owns nothing that it finds. */
@@ -45,6 +62,7 @@ async function search(run: Run, target: Target): Promise<Outcome[]> {
     name: versionOf(object).name,
     objects: [object],
   }));
+  run.budget.spend('targets', Math.max(found.length - 1, 0));
   const [first] = found;
   if (target.entry.complianceType === 'mustnothave')
     return first ? found.map((one) => outcomeOf(one, 'found')) : [outcomeOf(target, 'missing as expected')];

@@ -1,8 +1,11 @@
+import { heapSizeOf, isDeeperThan, tooDeepMessage } from '../../../api/json-size.js';
 import type { JsonObject } from '../../../api/json.js';
 import { hasStatus } from '../../../kube/errors.js';
 import { redactName, redactText, typedSecretsOf } from '../../../redaction/redact.js';
+import { BYTES_PER_STEP } from './budget.js';
 import { recordDiff } from './diff.js';
 import { DryRuns } from './dry-run.js';
+import { objectText } from './messages.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import { withoutQuotedObjects } from './quoted-objects.js';
 import type { Run } from './run.js';
@@ -53,14 +56,19 @@ export function validationError(target: Target, error: unknown): Condition | und
   return updateError(`Error validating the object ${name}, the error is \`${refusalOf(target, error)}\``);
 }
 
+/** For the passes over a definition that come before each comparison of it. */
+function stepsOfPreparing(definition: JsonObject): number {
+  return heapSizeOf(definition) / BYTES_PER_STEP;
+}
+
 /** The objects that a search finds. */
 export async function searchMatches(run: Run, { definition, entry, objects }: Target): Promise<JsonObject[]> {
   const found: JsonObject[] = [];
+  const exact = entry.complianceType === 'mustonlyhave';
+  const stepsPerObject = await run.budget.run(() => stepsOfPreparing(definition));
   for (const object of objects) {
-    if (
-      await run.slicer.run(() => matchesContent(definition, object, entry.complianceType === 'mustonlyhave'))
-    )
-      found.push(object);
+    run.budget.spend('comparisonSteps', stepsPerObject);
+    if (await run.budget.complete(matchesContent(definition, object, exact))) found.push(object);
   }
   return found;
 }
@@ -69,10 +77,13 @@ export async function searchMatches(run: Run, { definition, entry, objects }: Ta
 export async function inspect(run: Run, target: Target): Promise<Finding | 'stale'> {
   const { entry, definition, slot } = target;
   const [object] = target.objects;
+  run.budget.spend('comparisonSteps', await run.budget.run(() => stepsOfPreparing(definition)));
+  if (await run.budget.run(() => isDeeperThan(object)))
+    return { outcome: outcomeOf(target, violation('Object too deep', tooDeepMessage(objectText(target)))) };
   if (entry.complianceType === 'mustnothave') {
     const byName = !slot.selected || target.statesName;
     const unwanted =
-      object && (byName || (await run.slicer.run(() => matchesContent(definition, object, false))));
+      object && (byName || (await run.budget.complete(matchesContent(definition, object, false))));
     if (!unwanted) return { outcome: outcomeOf(target, 'missing as expected', { object: undefined }) };
     return { outcome: outcomeOf(target, 'found'), remedy: { action: 'delete', object } };
   }
@@ -84,12 +95,12 @@ export async function inspect(run: Run, target: Target): Promise<Finding | 'stal
 
 async function compare(run: Run, target: Target, object: JsonObject): Promise<Finding | 'stale'> {
   const { entry, definition, secrets } = target;
-  const comparison = await run.slicer.run(() => compareObject(definition, object, entry));
+  const comparison = await run.budget.complete(compareObject(definition, object, entry));
   const { unwritten } = comparison;
   const statusDiffers = unwritten !== undefined;
   const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<Finding> => {
     const shown = { ...updated, ...unwritten };
-    const diff = await run.slicer.run(() =>
+    const diff = await run.budget.complete(
       recordDiff(target, object, shown, run.evaluation.log, run.clearSecrets),
     );
     return { outcome: outcomeOf(target, 'found but not as specified', { diff }), remedy };

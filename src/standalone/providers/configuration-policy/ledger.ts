@@ -34,28 +34,29 @@ export function identityOfTracked(tracked: OwnedObject): string {
   return identityOf({ ...tracked, resource: tracked });
 }
 
-export function ownedObjectOf({
-  createdByPolicy,
-  recreating,
-  unmentionable,
-  ...object
-}: Tracked): OwnedObject {
-  return { ...object, created: createdByPolicy, nameIsSensitive: unmentionable };
+export function ownedObjectOf(record: Tracked): OwnedObject {
+  const { apiVersion, kind, namespace, name, uid, createdByPolicy, unmentionable } = record;
+  return { apiVersion, kind, namespace, name, uid, created: createdByPolicy, nameIsSensitive: unmentionable };
 }
 
 /** The objects that the policy created or inherited as created, and under `DeleteAll` those that it manages by name. */
 export class Ledger {
   readonly #records: Map<string, Tracked>;
   readonly #pruning: Spec['pruneObjectBehavior'];
+  #hasWrites = false;
 
   constructor(
     spec: Spec,
     tracked: readonly Tracked[],
-    private readonly save: (ledger: Ledger) => void,
     private readonly inherit?: Evaluation['inherit'],
   ) {
     this.#records = new Map(tracked.map((record) => [identityOfTracked(record), record]));
     this.#pruning = spec.remediationAction === 'enforce' ? spec.pruneObjectBehavior : 'None';
+  }
+
+  /** Whether it records a creation or a recreation, which must be remembered even if the evaluation rejects. */
+  get hasWrites(): boolean {
+    return this.#hasWrites;
   }
 
   get tracked(): Tracked[] {
@@ -102,13 +103,13 @@ export class Ledger {
 
   noteRecreating(place: Place, object: JsonObject): void {
     this.#put(place, object, this.find(place)?.createdByPolicy ?? false, true);
-    this.save(this);
+    this.#hasWrites = true;
   }
 
   noteCreated(place: Place, object: JsonObject): void {
     const known = this.find(place);
     this.#put(place, object, known?.recreating ? known.createdByPolicy : true);
-    this.save(this);
+    this.#hasWrites = true;
   }
 
   forget(record: Tracked): void {

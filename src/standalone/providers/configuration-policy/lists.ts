@@ -1,5 +1,5 @@
 // What Kubernetes and well-known add-ons mean by their lists, which the JSON does not show.
-import { isJsonObject, stringAt, valueAt, type Json } from '../../../api/json.js';
+import { isJsonObject, stringAt, valueAt, type Json, type JsonObject } from '../../../api/json.js';
 
 /** The object's kind, and then the keys that lead to a value. A list's items are under `ITEM`. */
 export type Path = readonly string[];
@@ -76,6 +76,10 @@ export function isOrdered(path: Path): boolean {
   return ORDERED.some((ending) => endsWith(path, ending));
 }
 
+function uniqueFieldsOf(list: Path): readonly string[] | undefined {
+  return UNIQUE_FIELDS.find(({ ending }) => endsWith(list, ending))?.fields;
+}
+
 function textAt(item: Json | undefined, field: string): string {
   const value = valueAt(item, field);
   return value === undefined || typeof value === 'object' ? '' : String(value);
@@ -93,12 +97,24 @@ export function sharesName(list: Path, stated: Json | undefined, live: Json | un
 export function isSameItem(list: Path, stated: Json | undefined, live: Json | undefined): boolean {
   if (!isJsonObject(stated)) return false;
   if (sharesName(list, stated, live)) return true;
-  const fields = UNIQUE_FIELDS.find(({ ending }) => endsWith(list, ending))?.fields;
+  const fields = uniqueFieldsOf(list);
   const keyOf = (item: Json | undefined, field: string): string =>
     textAt(item, field) || (field === 'protocol' ? 'TCP' : '');
   return (
     fields?.every((field) => keyOf(stated, field) && keyOf(stated, field) === keyOf(live, field)) ?? false
   );
+}
+
+/** The item cut down to each of its identities. Whatever is the same item has all the fields of one of them. */
+export function identitiesOf(list: Path, item: Json | undefined): JsonObject[] {
+  const only = (fields: readonly string[]): JsonObject =>
+    Object.fromEntries(fields.map((field) => [field, textAt(item, field) || undefined]));
+  // A port's protocol has a default, so the other item need not have the field.
+  const unique = uniqueFieldsOf(list)?.filter((field) => field !== 'protocol');
+  return [
+    ...(stringAt(item, 'name') ? [only(['name', ...(NAME_QUALIFIERS.get(list.at(-1) ?? '') ?? [])])] : []),
+    ...(unique?.every((field) => textAt(item, field)) ? [only(unique)] : []),
+  ];
 }
 
 /** Whether an empty map here is a value of its own: an item such as "allow all", or a peer's "every pod". */

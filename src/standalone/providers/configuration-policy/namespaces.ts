@@ -1,14 +1,22 @@
 import { RE2JS } from 're2js';
+import { heapSizeOf } from '../../../api/json-size.js';
 import { stringAt, type JsonObject } from '../../../api/json.js';
 import { metadataOf } from '../../../api/object.js';
 import { NAMESPACES } from '../../../api/resources.js';
 import { LabelSelectorError, matchesLabels } from '../../../api/label-selector.js';
 import { selectorFrom } from '../../../api/selector-spec.js';
 import type { MemberReader } from '../provider.js';
+import { BYTES_PER_STEP, type EvaluationBudget } from './budget.js';
 import { violation, type Condition } from './outcome.js';
 import { refusalText } from './refusals.js';
 import type { NamespaceSelector } from './spec.js';
+import { mapped } from './work.js';
 
+/** For reading the labels of one object. */
+export const STEPS_PER_SELECTION = 5;
+/** Of the patterns in one list together. Plain names do not count. */
+const MAX_PATTERN_LENGTH = 10_000;
+const PLAIN_NAME = /^[a-z\d-]+$/;
 const GLOB_PART = /\[\^?(?:\\.|[^\\\]])+\]|\\.|./gsu;
 
 function compileGlob(pattern: string): RE2JS {
@@ -28,6 +36,23 @@ function compileGlob(pattern: string): RE2JS {
   }
 }
 
+function patternsIn(list: readonly string[] = []): string[] {
+  return list.filter((pattern) => !PLAIN_NAME.test(pattern));
+}
+
+function matcherOf(list: readonly string[] = []): (name: string) => boolean {
+  const [names, patterns] = [new Set(list), patternsIn(list)];
+  if (patterns.join('').length > MAX_PATTERN_LENGTH)
+    throw new LabelSelectorError(`the patterns of one list have more than ${MAX_PATTERN_LENGTH} characters`);
+  const globs = patterns.map(compileGlob);
+  return (name) => names.has(name) || globs.some((glob) => glob.matches(name));
+}
+
+function stepsPerNamespace({ include, exclude, matchLabels, matchExpressions }: NamespaceSelector): number {
+  const patternLength = [...patternsIn(include), ...patternsIn(exclude)].join('').length;
+  return STEPS_PER_SELECTION + patternLength + heapSizeOf([matchLabels, matchExpressions]) / BYTES_PER_STEP;
+}
+
 /** Whether it can select anything: `exclude` alone cannot. */
 export function hasTerms(selector: NamespaceSelector | undefined): selector is NamespaceSelector {
   return Boolean(selector?.matchLabels ?? selector?.matchExpressions ?? selector?.include?.length);
@@ -36,16 +61,14 @@ export function hasTerms(selector: NamespaceSelector | undefined): selector is N
 /** Throws `LabelSelectorError` for bad label terms or a bad pattern. */
 export function namespaceFilter(selector: NamespaceSelector): (namespace: JsonObject) => boolean {
   const labels = selectorFrom(selector);
-  const include = (selector.include ?? []).map(compileGlob);
-  const exclude = (selector.exclude ?? []).map(compileGlob);
+  const [isIncluded, isExcluded] = [matcherOf(selector.include), matcherOf(selector.exclude)];
   return (namespace) => {
     const metadata = metadataOf(namespace);
-    const fits = (glob: RE2JS): boolean => glob.matches(metadata.name);
     return (
       !(selector.terminatingInclusion === 'Never' && metadata.deletionTimestamp) &&
       matchesLabels(labels, metadata.labels) &&
-      (include.length === 0 || include.some(fits)) &&
-      !exclude.some(fits)
+      (!selector.include?.length || isIncluded(metadata.name)) &&
+      !isExcluded(metadata.name)
     );
   };
 }
@@ -56,7 +79,7 @@ export type Selection = { readonly names: readonly string[] } | { readonly failu
 export async function selectNamespaces(
   selector: NamespaceSelector | undefined,
   reader: MemberReader,
-  only?: string,
+  { only, budget }: { readonly only?: string; readonly budget?: EvaluationBudget } = {},
 ): Promise<Selection> {
   if (!hasTerms(selector)) return { names: [] };
   try {
@@ -64,11 +87,12 @@ export async function selectNamespaces(
     const candidates = only
       ? [await reader.get(NAMESPACES, { namespace: '', name: only })]
       : await reader.list(NAMESPACES, '');
-    return {
-      names: candidates.flatMap((one) =>
-        one && selects(one) ? (stringAt(one, 'metadata', 'name') ?? []) : [],
-      ),
-    };
+    const nameOf = (one: JsonObject | undefined): string | undefined =>
+      one && selects(one) ? stringAt(one, 'metadata', 'name') : undefined;
+    const names = budget
+      ? await budget.complete(mapped(candidates, nameOf, stepsPerNamespace(selector)))
+      : candidates.map(nameOf);
+    return { names: names.filter((name) => name !== undefined) };
   } catch (error) {
     const text = error instanceof LabelSelectorError ? error.message : refusalText(error);
     const message = `Error filtering namespaces with provided namespaceSelector: ${text}`;

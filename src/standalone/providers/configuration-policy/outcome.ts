@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../api/json.js';
+import { stringAt, type JsonObject } from '../../../api/json.js';
 import type { ObjectName } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
 
@@ -72,6 +72,10 @@ export function violation(reason: string, message: string): Condition {
 
 export function notice(message: string, reason = ''): Condition {
   return { compliant: true, reason, message };
+}
+
+export function uidOf({ object }: Outcome): string | undefined {
+  return stringAt(object, 'metadata', 'uid');
 }
 
 export function isCompliant({ result }: Outcome): boolean {

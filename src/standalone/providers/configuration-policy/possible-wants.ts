@@ -11,6 +11,8 @@ import type { Want } from '../provider.js';
 
 /** Past this many combinations, raw text counts as wanting any object of its kinds. */
 const MAX_RAW_WANTS = 10_000;
+/** Past this many definitions times namespaces, a definition that states no namespace may want any. */
+const MAX_LISTED_WANTS = 50_000;
 
 /** The namespaces of an entry that states none: those that are selected, or `undefined` where they are unknown. */
 export type DefaultNamespaces = readonly (string | undefined)[];
@@ -68,8 +70,12 @@ export function possibleWantsOf(definition: JsonObject, defaults: DefaultNamespa
   const entries = Object.values(isJsonObject(spec) ? spec : {}).flatMap((value) =>
     isJsonArray(value) ? value : [],
   );
+  const definitions = entries.flatMap((entry) =>
+    isJsonObject(entry) ? Object.values(entry).filter(isJsonObject) : [],
+  );
+  const namespaces = definitions.length * defaults.length > MAX_LISTED_WANTS ? [undefined] : defaults;
   return [
-    ...entries.flatMap((entry) => possibleWantsOfEntry(entry, defaults)),
+    ...entries.flatMap((entry) => possibleWantsOfEntry(entry, namespaces)),
     ...(raw ? possibleWantsOfRaw(raw, defaults) : []),
   ];
 }

@@ -1,24 +1,23 @@
-import { jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
-import { versionOf } from '../../../api/object.js';
+import { isJsonArray, jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
 import { redactText, typedSecretsOf } from '../../../redaction/redact.js';
-import { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
-import type { Evaluation, Provider, Report, Verdict } from '../provider.js';
+import type { Evaluation, OwnedObject, Provider, Report, Verdict } from '../provider.js';
 import { templateError } from '../reports.js';
+import { Capacity, EvaluationBudget, OverBudget, type EvaluationLimits } from './budget.js';
 import { evaluateEntry, type EntryResult } from './evaluate-entry.js';
-import { Ledger } from './ledger.js';
+import { Ledger, trackedSchema } from './ledger.js';
 import { complianceOf, conditionOf, withNeverNote } from './messages.js';
-import { selectNamespaces } from './namespaces.js';
-import { notice, type Condition, type Outcome } from './outcome.js';
+import { selectNamespaces, type Selection } from './namespaces.js';
+import { notice, uidOf, violation, type Condition, type Outcome } from './outcome.js';
 import { wantsByText } from './possible-wants.js';
 import { pruneFailureOf, releaseDropped } from './prune.js';
 import { RepairLog } from './repair-log.js';
 import { isRepair } from './repair-loop.js';
 import { reportOf } from './report.js';
 import type { Run, View } from './run.js';
-import { delayAfter, intervalOf } from './schedule.js';
+import { delayAfter, intervalOf, restAfter, RETRY_MS } from './schedule.js';
 import { parsePolicy, type ConfigurationPolicy } from './spec.js';
 import { boundedState, detailsOf, inStatusOrder, parseState, relatedObjectOf, type State } from './state.js';
 import { Compiler, digestOf, Templating } from './templating.js';
@@ -28,22 +27,46 @@ const HISTORY_LENGTH = 10;
 
 /** By definition, so that an edit begins a new log, and a log goes with its template. */
 const repairLogs = new WeakMap<JsonObject, RepairLog>();
+/** By definition, when it last went past its budget. The pruner's frequent questions do not repeat that work. */
+const overruns = new WeakMap<JsonObject, number>();
 
 /** Evaluates ConfigurationPolicy templates directly: the member needs no CRD and no controller for them. */
-export function configurationPolicyProvider(templates: TemplateOptions): Provider {
+export function configurationPolicyProvider(templates: TemplateOptions, limits?: EvaluationLimits): Provider {
   const compiler = new Compiler(templates);
-  const slicer = new TimeSlicer();
+  const capacity = new Capacity(limits);
+  /** Resolves to what is wrong with the policy, if it is invalid. */
+  const withRun = async <T>(evaluation: Evaluation, use: (run: Run) => Promise<T>): Promise<T | string> => {
+    const budget = new EvaluationBudget(capacity, evaluation);
+    const policy = await budget.run(() => parsePolicy(evaluation.definition));
+    if (typeof policy === 'string') return policy;
+    const run = await startRun(evaluation, policy, compiler, budget);
+    try {
+      return await use(run);
+    } finally {
+      budget.close();
+      if (run.looseEnds.has('overBudget')) overruns.set(evaluation.definition, evaluation.now);
+      if (run.ledger.hasWrites) {
+        const state = { ...evaluation.state, standsUntil: 0, tracked: run.ledger.tracked };
+        evaluation.remember({ state, owned: run.ledger.owned });
+      }
+    }
+  };
   return {
     handles: (apiVersion, kind) => apiVersion === `${POLICY_GROUP}/v1` && kind === 'ConfigurationPolicy',
     prunes: (definition) =>
       stringAt(definition, 'spec', 'remediationAction')?.toLowerCase() === 'enforce' &&
       (stringAt(definition, 'spec', 'pruneObjectBehavior') ?? 'None') !== 'None',
     wants: async (evaluation, matters) => {
-      const policy = await slicer.run(() => parsePolicy(evaluation.definition));
-      if (typeof policy === 'string') return wantsByText(evaluation.definition);
-      return wantsOf(await startRun(evaluation, policy, compiler, slicer), matters);
+      const { definition, now } = evaluation;
+      const isOverBudget = now < (overruns.get(definition) ?? -Infinity) + RETRY_MS.overBudget;
+      const wants = await withRun(evaluation, (run) => wantsOf(run, matters, isOverBudget));
+      return typeof wants === 'string' ? wantsByText(definition) : wants;
     },
-    evaluate: (evaluation) => evaluate(evaluation, compiler, slicer),
+    evaluate: async (evaluation) => {
+      const verdict = await withRun(evaluation, (run) => evaluate(run, templates));
+      if (typeof verdict !== 'string') return verdict;
+      return { reports: [templateError(`Failed to create policy template: ${verdict}`)], partial: true };
+    },
   };
 }
 
@@ -51,13 +74,15 @@ async function startRun(
   evaluation: Evaluation,
   policy: ConfigurationPolicy,
   compiler: Compiler,
-  slicer: TimeSlicer,
+  budget: EvaluationBudget,
 ): Promise<Run> {
-  const tracked = parseState(evaluation.state).tracked.filter((record) => record !== undefined);
-  const save = (changed: Ledger): void => {
-    const state = { ...evaluation.state, standsUntil: 0, tracked: changed.tracked };
-    evaluation.remember({ state, owned: changed.owned });
-  };
+  const stored = evaluation.state?.tracked;
+  // A record that cannot be read is taken as absent, and never costs the others.
+  const parsed = await budget.map(
+    isJsonArray(stored) ? stored : [],
+    (one) => trackedSchema.safeParse(one).data,
+  );
+  const tracked = parsed.filter((record) => record !== undefined);
   const repairs = repairLogs.get(evaluation.definition) ?? new RepairLog();
   repairLogs.set(evaluation.definition, repairs);
   repairs.expire(evaluation.now);
@@ -65,26 +90,24 @@ async function startRun(
     evaluation,
     repairs,
     policy,
-    templating: new Templating(policy, evaluation, compiler, slicer),
-    clearSecrets: evaluation.secrets ?? (await slicer.run(() => typedSecretsOf(evaluation.definition))),
-    ledger: new Ledger(policy.spec, tracked, save, evaluation.inherit),
-    slicer,
+    templating: new Templating(policy, evaluation, compiler, budget),
+    clearSecrets: evaluation.secrets ?? (await budget.run(() => typedSecretsOf(evaluation.definition))),
+    ledger: new Ledger(policy.spec, tracked, evaluation.inherit),
+    budget,
     looseEnds: new Set(),
   };
 }
 
-async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: TimeSlicer): Promise<Verdict> {
+async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
+  const { evaluation, policy, ledger, templating, budget } = run;
   const { member, now, generation } = evaluation;
-  const policy = await slicer.run(() => parsePolicy(evaluation.definition));
-  if (typeof policy === 'string')
-    return { reports: [templateError(`Failed to create policy template: ${policy}`)], partial: true };
   const previous = parseState(evaluation.state);
-  const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched);
+  const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched, { budget }).catch(
+    (error: unknown): Selection => ({ failure: overrunOf(run, error) }),
+  );
   const selection = digestOf(JSON.stringify(namespaces));
   const watched = intervalOf(policy.spec, previous.compliant) === 'watch';
   const unchanged = previous.lastEvaluatedGeneration === generation && previous.selection === selection;
-  const run = await startRun(evaluation, policy, compiler, slicer);
-  const { ledger, templating } = run;
   const standing = !watched && unchanged ? standingVerdict(previous, now) : undefined;
   if (standing) {
     for (const object of evaluation.handedOver ?? []) ledger.noteHandedOver(object);
@@ -96,18 +119,17 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     namespaces: () => Promise.resolve(namespaces),
   };
 
-  const results = await evaluateEntries(run, view);
+  const { results, released } = await settleAll(run, view);
   const outcomes = results.flatMap((result) => result.outcomes);
-  const released = await releaseDropped(run, outcomes);
   const partial = run.looseEnds.size > 0 || undefined;
-  const wantedUids = new Set(outcomes.map(({ object }) => object && versionOf(object).uid));
+  const wantedUids = new Set(outcomes.map(uidOf));
   const pruneFailure = pruneFailureOf((evaluation.unpruned ?? []).filter(({ uid }) => !wantedUids.has(uid)));
   if (pruneFailure) {
     results.push({ outcomes: [], condition: pruneFailure });
     run.looseEnds.add('failed');
   }
 
-  const found = conditionsOf(run, results);
+  const found = await conditionsOf(run, results);
   const compliant = complianceOf(found);
   const interval = intervalOf(policy.spec, compliant);
   const repaired = outcomes.some(isRepair);
@@ -121,15 +143,15 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
   });
   const conditions = interval === Infinity && delayMs === Infinity ? withNeverNote(found) : found;
 
-  const reports = [await reportOf(run, { conditions, outcomes, watched }, compiler.options)];
+  const reports = [await reportOf(run, { conditions, outcomes, watched }, options)];
   if (outcomes.some(({ before }) => before)) {
     const earlier = results.map((result) => ({ ...result, outcomes: result.outcomes.map(beforeRepair) }));
     const findings = {
-      conditions: conditionsOf(run, earlier),
+      conditions: await conditionsOf(run, earlier),
       outcomes: outcomes.map(beforeRepair),
       watched,
     };
-    const report = await reportOf(run, findings, compiler.options);
+    const report = await reportOf(run, findings, options);
     if (report.message !== reports[0]?.message) reports.unshift(report);
   }
 
@@ -146,18 +168,20 @@ async function evaluate(evaluation: Evaluation, compiler: Compiler, slicer: Time
     repairs,
     tracked: ledger.tracked,
   };
-  const related = inStatusOrder(outcomes).map((outcome) => relatedObjectOf(outcome, ledger));
-  const state = await slicer.run(() =>
+  const ordered = await budget.run(() => inStatusOrder(outcomes));
+  const related = await budget.map(ordered, (outcome) => relatedObjectOf(outcome, ledger));
+  const state = await budget.run(() =>
     boundedState(essentials, detailsOf(conditions, previous, now), related),
   );
   return {
     reports,
     inconclusive,
     partial,
-    owned: ledger.owned,
+    owned: await budget.run(() => ledger.owned),
     released,
-    state: unlessOnlyLater(state, evaluation.state),
+    state: await budget.run(() => unlessOnlyLater(state, evaluation.state)),
     againAfterMs: delayMs === Infinity ? undefined : delayMs,
+    restMs: restAfter(budget.costMs, run.looseEnds),
   };
 }
 
@@ -172,6 +196,28 @@ function standingVerdict(
   return now < standsUntil ? { reports, inconclusive, partial, againAfterMs: standsUntil - now } : undefined;
 }
 
+/** The violation for an evaluation that has gone past its budget. Throws any other error. */
+function overrunOf({ looseEnds }: Run, error: unknown): Condition {
+  if (!(error instanceof OverBudget)) throw error;
+  looseEnds.add('overBudget');
+  return violation('Evaluation limit exceeded', error.message);
+}
+
+/** Past the budget, the limit is all that is reported, and nothing is given up. */
+async function settleAll(run: Run, view: View): Promise<{ results: EntryResult[]; released: OwnedObject[] }> {
+  try {
+    run.budget.check();
+    const results = await run.budget.scope(() => evaluateEntries(run, view));
+    const released = await releaseDropped(
+      run,
+      results.flatMap(({ outcomes }) => outcomes),
+    );
+    return { results, released };
+  } catch (error) {
+    return { results: [{ outcomes: [], condition: overrunOf(run, error) }], released: [] };
+  }
+}
+
 async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
   const list = await run.templating.entries(view.reader);
   if ('failure' in list) {
@@ -180,16 +226,20 @@ async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
   }
   const results: EntryResult[] = [];
   for (const [index, entry] of list.entries.entries())
-    results.push(await evaluateEntry(run, view, { entry, index, secrets: list.secrets }));
+    results.push(
+      await run.budget.scope(() => evaluateEntry(run, view, { entry, index, secrets: list.secrets })),
+    );
   if (results.length > 0) return results;
   const message = `${run.policy.metadata.name} contains no object templates to check, and thus has no violations`;
   return [{ outcomes: [], condition: notice(message, 'No object templates') }];
 }
 
-function conditionsOf({ clearSecrets }: Run, results: readonly EntryResult[]): Condition[] {
-  return results
-    .map(({ condition, outcomes }) => condition ?? conditionOf(outcomes))
-    .map((condition) => ({ ...condition, message: redactText(condition.message, clearSecrets) }));
+function conditionsOf({ clearSecrets, budget }: Run, results: readonly EntryResult[]): Promise<Condition[]> {
+  const redacted = ({ outcomes, condition = conditionOf(outcomes) }: EntryResult): Condition => ({
+    ...condition,
+    message: redactText(condition.message, clearSecrets),
+  });
+  return budget.map(results, redacted, 1);
 }
 
 function beforeRepair(outcome: Outcome): Outcome {

@@ -3,22 +3,25 @@ import type { OwnedObject } from '../provider.js';
 import { liveView } from './confirm.js';
 import { searchMatches } from './inspect.js';
 import { identityOf, identityOfTracked, ownedObjectOf } from './ledger.js';
-import { violation, type Condition, type Outcome } from './outcome.js';
+import { uidOf, violation, type Condition, type Outcome } from './outcome.js';
 import type { Run } from './run.js';
 import { resolveEntry } from './targets.js';
+import { mapped } from './work.js';
 
 /** Forgets the objects that the policy is no longer about, and resolves to those of them that it owned. */
 export async function releaseDropped(run: Run, outcomes: readonly Outcome[]): Promise<OwnedObject[]> {
   const { ledger, looseEnds } = run;
   const isPartial = (): boolean => looseEnds.size > 0;
-  const related = new Set(outcomes.map(identityOf));
-  const candidates = ledger.tracked.filter((record) => !related.has(identityOfTracked(record)));
-  if (candidates.length === 0 || isPartial()) return [];
+  const { tracked } = ledger;
+  if (tracked.length === 0 || isPartial()) return [];
+  const related = new Set(await run.budget.complete(mapped(outcomes, identityOf)));
+  const candidates = tracked.filter((record) => !related.has(identityOfTracked(record)));
+  if (candidates.length === 0) return [];
 
-  const wanted = await confirmedPlaces(run);
+  const wanted = await run.budget.scope(() => confirmedPlaces(run));
   if (isPartial()) return [];
   // Two API groups can serve one object.
-  const uids = new Set(outcomes.map(({ object }) => object && versionOf(object).uid));
+  const uids = new Set(outcomes.map(uidOf));
   const dropped = candidates.filter(
     (record) => !wanted.has(identityOfTracked(record)) && !uids.has(record.uid),
   );
@@ -50,12 +53,13 @@ async function confirmedPlaces(run: Run): Promise<Set<string>> {
     run.looseEnds.add('unconfirmed');
     return places;
   }
-  for (const [index, entry] of list.entries.entries()) {
-    const resolution = await resolveEntry(run, view, { entry, index, secrets: list.secrets });
-    for (const target of 'targets' in resolution ? resolution.targets : []) {
-      const names = target.name ? [target] : (await searchMatches(run, target)).map(versionOf);
-      for (const { name } of names) places.add(identityOf({ ...target, name }));
-    }
-  }
+  for (const [index, entry] of list.entries.entries())
+    await run.budget.scope(async () => {
+      const resolution = await resolveEntry(run, view, { entry, index, secrets: list.secrets });
+      for (const target of 'targets' in resolution ? resolution.targets : []) {
+        const names = target.name ? [target] : (await searchMatches(run, target)).map(versionOf);
+        for (const { name } of names) places.add(identityOf({ ...target, name }));
+      }
+    });
   return places;
 }

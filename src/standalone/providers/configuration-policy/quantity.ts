@@ -30,6 +30,9 @@ const FREE_TEXT = new Set([
   'parameters',
 ]);
 
+/** Exact arithmetic costs about as much as visiting this many values. */
+export const STEPS_PER_QUANTITY = 20;
+
 const hasUnit = (quantity: string): boolean => /[a-z]$/i.test(quantity);
 
 /** Bare numbers are amounts only in a resource list: elsewhere `1.10` is a version, and is not `1.1`. */

@@ -11,6 +11,7 @@ import { complianceOf, policyMessage } from './messages.js';
 import type { Condition, Outcome } from './outcome.js';
 import type { Run } from './run.js';
 import { detailsOf, inStatusOrder, parseState, relatedObjectOf } from './state.js';
+import { paidFrom } from './templating.js';
 import { isCoreKind } from './wanted-object.js';
 
 interface Findings {
@@ -27,15 +28,15 @@ function withoutSecretData(entry: Json): Json {
 }
 
 /** `.Policy`. The message goes to the hub, so it gets no diff, and only the name of what may hold a secret. */
-function policyForMessage(
-  { evaluation, ledger }: Run,
+async function policyForMessage(
+  { evaluation, ledger, budget }: Run,
   { conditions, outcomes, watched }: Findings,
-): JsonObject {
+): Promise<JsonObject> {
   const { definition, generation, now, state } = evaluation;
   const spec = objectAt(definition, 'spec');
   const entries = spec?.['object-templates'];
   const secret = new Set(outcomes.filter(holdsSecrets).map(identityOf));
-  const relatedObjects = inStatusOrder(outcomes).map((outcome) => {
+  const relatedObjects = await budget.map(await budget.run(() => inStatusOrder(outcomes)), (outcome) => {
     const related = relatedObjectOf({ ...outcome, diff: undefined }, ledger);
     const whole = watched && !secret.has(identityOf(outcome)) ? outcome.object : undefined;
     return whole ? { ...related, object: withoutBookkeeping(whole) } : related;
@@ -57,10 +58,11 @@ export async function reportOf(run: Run, findings: Findings, options: TemplateOp
   const compliance = complianceOf(findings.conditions);
   const standard = policyMessage(findings.conditions);
   const template = run.policy.spec.customMessage?.[compliance === 'Compliant' ? 'compliant' : 'noncompliant'];
-  if (!template) return { compliance, message: truncated(standard) };
+  // No custom message may hide which limit was passed.
+  if (!template || run.looseEnds.has('overBudget')) return { compliance, message: truncated(standard) };
 
-  const data = { DefaultMessage: standard, Policy: policyForMessage(run, findings) };
-  const result = await renderMessage(template, data, options);
+  const data = { DefaultMessage: standard, Policy: await policyForMessage(run, findings) };
+  const result = await renderMessage(template, data, options, paidFrom(run.budget));
   if (result.kind === 'transient') throw new Error(result.message);
   if (result.kind === 'rendered') {
     const prefix = result.value.startsWith(`${compliance}; `) ? '' : `${compliance}; `;

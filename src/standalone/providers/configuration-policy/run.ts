@@ -1,5 +1,5 @@
-import type { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { Evaluation, MemberReader } from '../provider.js';
+import type { EvaluationBudget } from './budget.js';
 import type { Ledger } from './ledger.js';
 import type { Selection } from './namespaces.js';
 import type { RepairLog } from './repair-log.js';
@@ -15,7 +15,9 @@ export type Loose =
   /** A kind is mistyped, or is not served yet. */
   | 'unserved'
   /** An error that no watch would tell the end of. */
-  | 'failed';
+  | 'failed'
+  /** The evaluation stopped at one of its limits. */
+  | 'overBudget';
 
 /** What the parts of one evaluation share. */
 export interface Run {
@@ -26,7 +28,7 @@ export interface Run {
   readonly clearSecrets: readonly string[];
   readonly ledger: Ledger;
   readonly repairs: RepairLog;
-  readonly slicer: TimeSlicer;
+  readonly budget: EvaluationBudget;
   /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
   readonly looseEnds: Set<Loose>;
 }

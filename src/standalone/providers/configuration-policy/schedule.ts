@@ -3,14 +3,26 @@ import type { Spec } from './spec.js';
 
 type Interval = number | 'watch';
 
-const RETRY_MS: Readonly<Record<Loose, number>> = {
+export const RETRY_MS: Readonly<Record<Loose, number>> = {
   unconfirmed: 1000,
   waiting: 5000,
   unserved: 5000,
   failed: 10_000,
+  overBudget: 300_000,
 };
 /** No interval, however short, makes a busy loop. */
 const MIN_GAP_MS = 1000;
+
+/** A template that is triggered all the time then takes about a quarter of the CPU. */
+const REST_PER_COST = 3;
+/** A Compliant verdict must be confirmed before it lapses. */
+const MAX_REST_MS = 15_000;
+const OVER_BUDGET_REST_MS = 60_000;
+
+/** How long the next evaluation has to wait, whatever calls for it. */
+export function restAfter(costMs: number, looseEnds: ReadonlySet<Loose>): number {
+  return looseEnds.has('overBudget') ? OVER_BUDGET_REST_MS : Math.min(costMs * REST_PER_COST, MAX_REST_MS);
+}
 
 export function intervalOf({ evaluationInterval }: Spec, compliance: string | undefined): Interval {
   return evaluationInterval?.[compliance === 'Compliant' ? 'compliant' : 'noncompliant'] ?? 'watch';

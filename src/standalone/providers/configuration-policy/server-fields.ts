@@ -120,18 +120,22 @@ export function isAggregatedRole(definition: JsonObject, live: JsonObject, exact
   return groupKindOf(definition) === 'rbac.authorization.k8s.io/ClusterRole' && isJsonObject(rule);
 }
 
-function namesake(item: Json, live: Json | undefined): Json | undefined {
-  return isJsonArray(live) ? live.find((one) => stringAt(one, 'name') === stringAt(item, 'name')) : undefined;
+/** Finds the first item of the list that has the name of a given item. */
+function namesakesIn(list: Json | undefined): (item: Json) => Json | undefined {
+  const byName = new Map(
+    (isJsonArray(list) ? list : []).toReversed().map((one) => [stringAt(one, 'name'), one]),
+  );
+  return (item) => byName.get(stringAt(item, 'name'));
 }
 
 /** Puts the live value at the path, unless one is stated. */
 function fill(stated: Json | undefined, live: Json | undefined, [key, ...rest]: Path): Json | undefined {
   if (live === undefined) return stated;
   if (key === undefined) return stated === undefined ? live : stated;
-  if (key === ITEM)
-    return isJsonArray(stated)
-      ? stated.map((item) => fill(item, namesake(item, live), rest) ?? item)
-      : stated;
+  if (key === ITEM) {
+    const namesake = namesakesIn(live);
+    return isJsonArray(stated) ? stated.map((item) => fill(item, namesake(item), rest) ?? item) : stated;
+  }
   const map = stated ?? {};
   const member = fill(valueAt(map, key), valueAt(live, key), rest);
   return isJsonObject(map) && member !== undefined ? { ...map, [key]: member } : stated;
@@ -142,15 +146,14 @@ function withTokenVolume(spec: JsonObject, live: Json | undefined): JsonObject {
   const withItems = (stated: JsonObject, found: Json | undefined, field: string): JsonObject => {
     const [own, all] = [stated[field] ?? [], valueAt(found, field)];
     if (!isJsonArray(own) || !isJsonArray(all)) return stated;
-    const added = all.filter(
-      (item) => stringAt(item, 'name')?.startsWith(TOKEN_VOLUME) && !namesake(item, own),
-    );
+    const namesake = namesakesIn(own);
+    const added = all.filter((item) => stringAt(item, 'name')?.startsWith(TOKEN_VOLUME) && !namesake(item));
     return added.length > 0 ? { ...stated, [field]: [...own, ...added] } : stated;
   };
   const containers = ['containers', 'initContainers'].flatMap((field): [string, Json][] => {
-    const list = spec[field];
+    const [list, namesake] = [spec[field], namesakesIn(valueAt(live, field))];
     const withMount = (item: Json): Json =>
-      isJsonObject(item) ? withItems(item, namesake(item, valueAt(live, field)), 'volumeMounts') : item;
+      isJsonObject(item) ? withItems(item, namesake(item), 'volumeMounts') : item;
     return isJsonArray(list) ? [[field, list.map(withMount)]] : [];
   });
   return { ...withItems(spec, live, 'volumes'), ...Object.fromEntries(containers) };

@@ -1,15 +1,18 @@
 import { MARKER_PREFIX } from '../../../api/ciphertext.js';
+import { heapSizeOf } from '../../../api/json-size.js';
 import { stringAt, type JsonObject } from '../../../api/json.js';
 import { metadataOf, versionOf } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
 import { LabelSelectorError, matchesLabels } from '../../../api/label-selector.js';
 import { selectorFrom } from '../../../api/selector-spec.js';
-import { hasTerms } from './namespaces.js';
+import { BYTES_PER_STEP } from './budget.js';
+import { hasTerms, STEPS_PER_SELECTION } from './namespaces.js';
 import { violation, type Condition } from './outcome.js';
 import type { Run, View } from './run.js';
 import { refusalText } from './refusals.js';
 import type { Entry } from './spec.js';
 import { templateError } from './templating.js';
+import { mapped } from './work.js';
 
 /** An entry, with its place in the list and the secrets that went into making it. */
 export interface Source {
@@ -72,22 +75,30 @@ export async function slotsOf(
     throw new EntryFailure(violation('K8s missing namespace', message), selects);
   };
   const namespaces = await namespacesOf();
+  // Reading a target again makes no new one.
+  const count = (slots: number): void => run.budget.spend('targets', only ? 0 : slots);
+  count(objectSelector && literalName === undefined ? 0 : namespaces.length);
   if (literalName !== undefined || !objectSelector || !resource)
     return namespaces.map((one) => ({ namespace: one, name: literalName }));
 
   const slots: Slot[] = [];
   try {
     const selector = selectorFrom(objectSelector);
+    const stepsPerObject = STEPS_PER_SELECTION + heapSizeOf(objectSelector) / BYTES_PER_STEP;
     for (const known of namespaces) {
       const where = known ?? (await renderNamespace(run, view, resource, namespace));
       if (where === undefined) continue;
       const candidates = only?.name
-        ? [await view.reader.get(resource, { namespace: where, name: only.name })]
+        ? [await run.budget.holding(view.reader).get(resource, { namespace: where, name: only.name })]
         : await view.reader.list(resource, where);
-      for (const selected of candidates) {
-        if (selected && (await run.slicer.run(() => matchesLabels(selector, metadataOf(selected).labels))))
+      const fits = await run.budget.complete(
+        mapped(candidates, (one) => one && matchesLabels(selector, metadataOf(one).labels), stepsPerObject),
+      );
+      const before = slots.length;
+      for (const [place, selected] of candidates.entries())
+        if (selected && fits[place])
           slots.push({ namespace: where, name: versionOf(selected).name, selected });
-      }
+      count(Math.max(slots.length - before, 1));
     }
   } catch (error) {
     if (error instanceof EntryFailure) throw error;

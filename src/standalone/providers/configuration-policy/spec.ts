@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../../../api/errors.js';
+import { isDeeperThan, tooDeepMessage } from '../../../api/json-size.js';
 import { stringAt, type Json, type JsonObject } from '../../../api/json.js';
 import { jsonObjectSchema, parseWith, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
@@ -103,6 +104,7 @@ export type NamespaceSelector = NonNullable<Spec['namespaceSelector']>;
 export function parsePolicy(definition: JsonObject): ConfigurationPolicy | string {
   const name = JSON.stringify(stringAt(definition, 'metadata', 'name') ?? '');
   const invalid = `ConfigurationPolicy.${POLICY_GROUP} ${name} is invalid`;
+  if (isDeeperThan(definition)) return `${invalid}: ${tooDeepMessage('it')}`;
   const result = policySchema.safeParse(definition);
   if (!result.success) {
     const faults = result.error.issues.flatMap((issue) =>

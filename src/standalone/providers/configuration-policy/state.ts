@@ -1,15 +1,17 @@
 import { z } from 'zod';
 import { encodeJson } from '../../../api/json-codec.js';
 import { stringAt, valueAt, isJsonArray, type JsonObject } from '../../../api/json.js';
-import { compareNames, compareText, jsonObjectSchema, versionOf } from '../../../api/object.js';
+import { compareNames, compareText, jsonObjectSchema } from '../../../api/object.js';
 import { formatTime } from '../../../api/time.js';
 import { redactName } from '../../../redaction/redact.js';
 import { truncated } from '../reports.js';
-import { trackedSchema, type Ledger } from './ledger.js';
+import type { Ledger } from './ledger.js';
 import { complianceOf, typeOf } from './messages.js';
-import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
+import { isCompliant, PHRASES, uidOf, type Condition, type Outcome } from './outcome.js';
 
 const MAX_STATE_BYTES = 200_000;
+/** No detail, related object or tracked object is smaller, which spares measuring those that cannot fit. */
+const MIN_ITEM_BYTES = 100;
 
 /** A part that cannot be read is taken as absent, and never costs the others. */
 const stateSchema = z.object({
@@ -24,7 +26,6 @@ const stateSchema = z.object({
   inconclusive: z.boolean().optional().catch(undefined),
   partial: z.boolean().optional().catch(undefined),
   repairs: z.number().catch(0),
-  tracked: z.array(trackedSchema.optional().catch(undefined)).catch([]),
 });
 
 export type State = Readonly<z.infer<typeof stateSchema>>;
@@ -57,7 +58,7 @@ export function inStatusOrder(outcomes: readonly Outcome[]): Outcome[] {
 
 export function relatedObjectOf(outcome: Outcome, ledger: Ledger): JsonObject {
   const { resource, name, namespace, secrets, result, object, diff, matchesAfterDryRun } = outcome;
-  const uid = object && versionOf(object).uid;
+  const uid = uidOf(outcome);
   const record = ledger.find(outcome);
   const createdByPolicy = record !== undefined && record.uid === uid && record.createdByPolicy;
   return {
@@ -82,8 +83,11 @@ export function boundedState(
   related: readonly JsonObject[],
 ): JsonObject {
   const sizeOf = (item: JsonObject): number => Buffer.byteLength(encodeJson(item)) + 1;
-  let room = MAX_STATE_BYTES - sizeOf(essentials) - 100;
+  const { tracked } = essentials;
+  const isFull = isJsonArray(tracked) && tracked.length * MIN_ITEM_BYTES > MAX_STATE_BYTES;
+  let room = isFull ? 0 : MAX_STATE_BYTES - sizeOf(essentials) - 100;
   const fits = (item: JsonObject): boolean => {
+    if (room < MIN_ITEM_BYTES) return false;
     const size = sizeOf(item);
     if (size > room) return false;
     room -= size;

@@ -2,6 +2,7 @@ import { objectAt, stringAt, valueAt, type JsonObject } from '../../../api/json.
 import type { ObjectName } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
 import { redactName } from '../../../redaction/redact.js';
+import type { MemberReader } from '../provider.js';
 import { notice, violation, type Condition } from './outcome.js';
 import type { Run, View } from './run.js';
 import { refusalText } from './refusals.js';
@@ -62,11 +63,12 @@ async function resolve(run: Run, view: View, source: Source, only?: Slot): Promi
   if (slots.length === 0)
     return { condition: notice(`No objects of kind ${kind} were matched from the policy objectSelector`) };
 
+  const reader = run.budget.holding(view.reader);
   const targets: Target[] = [];
   for (const slot of slots) {
     signal.throwIfAborted();
     if (resource) {
-      const target = await targetAt(view, source, resource, slot, render);
+      const target = await run.budget.run(() => targetAt(reader, source, resource, slot, render));
       if (target) targets.push(target);
     } else if ((await render?.(contextOf(slot, undefined)))?.kind !== 'skipped') {
       run.looseEnds.add('unserved');
@@ -89,7 +91,7 @@ function contextOf(
 
 /** `undefined` if its templates skip it. */
 async function targetAt(
-  view: View,
+  reader: MemberReader,
   source: Source,
   resource: Resource,
   slot: Slot,
@@ -98,7 +100,7 @@ async function targetAt(
   const fail = (message: string): EntryFailure => new EntryFailure(templateError(message));
   const known =
     slot.name && slot.namespace !== undefined ? { name: slot.name, namespace: slot.namespace } : undefined;
-  const object = slot.selected ?? (known && (await view.reader.get(resource, known)));
+  const object = slot.selected ?? (known && (await reader.get(resource, known)));
 
   const result = await render?.(contextOf(slot, object));
   if (result?.kind === 'skipped') return undefined;
@@ -125,7 +127,7 @@ async function targetAt(
     throw fail(noNamespace(resource.kind, redactName(name, secrets), 'after template resolution'));
   // Only now can `.Object` be read.
   if (slot.name && !known)
-    return targetAt(view, { ...source, secrets }, resource, { ...slot, namespace }, render);
+    return targetAt(reader, { ...source, secrets }, resource, { ...slot, namespace }, render);
 
   const metadata = {
     ...objectAt(stated, 'metadata'),
@@ -136,8 +138,8 @@ async function targetAt(
   const definition = { ...stated, metadata };
   const target = { ...source, secrets, resource, slot, namespace, name, statesName, definition };
   try {
-    if (!name) return { ...target, objects: await view.reader.list(resource, namespace) };
-    const found = known ? object : await view.reader.get(resource, { namespace, name });
+    if (!name) return { ...target, objects: await reader.list(resource, namespace) };
+    const found = known ? object : await reader.get(resource, { namespace, name });
     return { ...target, objects: found ? [found] : [] };
   } catch (error) {
     throw new EntryFailure(readError(target, error));

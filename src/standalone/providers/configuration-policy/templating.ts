@@ -3,10 +3,9 @@ import { LRUCache } from 'lru-cache';
 import { MARKER_PREFIX } from '../../../api/ciphertext.js';
 import { spellsTrue } from '../../../api/boolean.js';
 import { encodeJson } from '../../../api/json-codec.js';
-import { valueAt, type Json, type JsonObject } from '../../../api/json.js';
+import { jsonEqual, valueAt, type Json, type JsonObject } from '../../../api/json.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../../api/well-known.js';
 import { redactText } from '../../../redaction/redact.js';
-import type { TimeSlicer } from '../../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import {
   compileObjectDefinition,
@@ -16,12 +15,14 @@ import {
 } from '../../../templates/managed/compile.js';
 import type {
   Decryption,
+  ManagedEnvironment,
   ManagedResult,
   ManagedTemplate,
   TargetObject,
 } from '../../../templates/managed/environment.js';
 import { lookupsThrough } from '../../member/lookups.js';
 import type { Evaluation, MemberReader } from '../provider.js';
+import { COUNTERS, type EvaluationBudget } from './budget.js';
 import { violation, type Condition } from './outcome.js';
 import { parseEntries, type ConfigurationPolicy, type Entry } from './spec.js';
 
@@ -96,7 +97,7 @@ export class Templating {
     private readonly policy: ConfigurationPolicy,
     private readonly evaluation: Evaluation,
     private readonly compiler: Compiler,
-    private readonly slicer: TimeSlicer,
+    private readonly budget: EvaluationBudget,
   ) {
     const { definition, keys, cluster } = evaluation;
     const annotations = policy.metadata.annotations ?? {};
@@ -125,14 +126,15 @@ export class Templating {
     if (this.#fault) return { failure: templateError(this.#fault) };
     const { 'object-templates': listed = [], 'object-templates-raw': raw } = this.policy.spec;
     if (raw === undefined) return { entries: listed, secrets: [] };
+    this.budget.spend('templateSteps', raw.length);
     const result = this.#disabled
-      ? await this.slicer.run(() => parseRawTemplates(raw))
-      : await this.#bind(await this.slicer.run(() => this.compiler.raw(raw, this.#decryption)), reader)();
+      ? await this.budget.hold(() => this.budget.run(() => parseRawTemplates(raw)))
+      : await this.#bind(await this.budget.run(() => this.compiler.raw(raw, this.#decryption)), reader)();
     if (result.kind !== 'rendered')
       return {
         failure: templateError('message' in result ? result.message : 'skipObject is not available here'),
       };
-    const entries = await this.slicer.run(() => parseEntries(result.value));
+    const entries = await this.budget.run(() => parseEntries(result.value));
     return typeof entries === 'string'
       ? {
           failure: templateError(
@@ -145,18 +147,39 @@ export class Templating {
   /** `undefined` where the definition stands as it is. What the raw form gave is not rendered again. */
   async renderer(definition: JsonObject, reader: MemberReader): Promise<Render<JsonObject> | undefined> {
     if (this.#disabled || this.policy.spec['object-templates-raw'] !== undefined) return undefined;
-    const template = await this.slicer.run(() => this.compiler.definition(definition, this.#decryption));
+    const template = await this.budget.run(() => this.compiler.definition(definition, this.#decryption));
     return template && this.#bind(template, reader);
   }
 
   #bind<T>(template: ManagedTemplate<T>, reader: MemberReader): Render<T> {
     const { now } = this.evaluation;
-    const lookups = lookupsThrough(this.evaluation, reader);
-    const schedule = <R>(run: () => R): Promise<R> => this.slicer.run(run);
-    return async (target) => {
-      const result = await template.render({ lookups, now: () => now, randomBytes, schedule, target });
-      if (result.kind === 'transient') throw new Error(result.message);
-      return result;
-    };
+    const { budget } = this;
+    const lookups = lookupsThrough(this.evaluation, budget.holding(reader));
+    let secrets: readonly string[] = [];
+    return (target) =>
+      budget.hold(async () => {
+        const result = await template.render({
+          ...paidFrom(budget),
+          lookups,
+          now: () => now,
+          randomBytes,
+          target,
+        });
+        // A lookup that went past the budget looks like a member that did not answer.
+        budget.check();
+        if (result.kind === 'transient') throw new Error(result.message);
+        if (result.kind !== 'rendered') return result;
+        // Targets that read the same secrets share one list, and with it what redaction works out from it.
+        if (!jsonEqual(result.secrets, secrets)) secrets = result.secrets;
+        return { ...result, secrets };
+      });
   }
+}
+
+/** Makes a render take its turn, and count against the evaluation's budget. */
+export function paidFrom(budget: EvaluationBudget): Pick<ManagedEnvironment, 'schedule' | 'onCost'> {
+  return {
+    schedule: (run) => budget.run(run),
+    onCost: (costMs) => budget.note('templateSteps', costMs * COUNTERS.templateSteps.perMs),
+  };
 }

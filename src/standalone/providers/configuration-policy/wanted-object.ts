@@ -13,6 +13,7 @@ import { matches, type Rules } from './compare.js';
 import { inLiveOrder, merge, type MergeOptions } from './merge.js';
 import { isAggregatedRole, isFilledInKey, withFilledInFields, withoutServerFields } from './server-fields.js';
 import type { Entry } from './spec.js';
+import { step, type Work } from './work.js';
 
 const METADATA_MAPS = ['labels', 'annotations'] as const;
 const NOT_CONTENT = ['apiVersion', 'kind', 'metadata', 'status'];
@@ -73,18 +74,17 @@ function partsOf(
 }
 
 /** The comparison of a search, which has no dry run to forgive it and leaves other top-level fields be. */
-export function matchesContent(definition: JsonObject, live: JsonObject, exact: boolean): boolean {
+export function* matchesContent(definition: JsonObject, live: JsonObject, exact: boolean): Work<boolean> {
   const rules = { exact, zeroIsAbsent: true };
   const kind = stringAt(definition, 'kind') ?? '';
   const { written, observed } = partsOf(definition, live, exact);
-  return (
-    METADATA_MAPS.every((field) =>
-      matches(statedMap(definition, live, field), valueAt(live, 'metadata', field), rules, [field]),
-    ) &&
-    [...Object.entries(written), ...Object.entries(observed)].every(([field, stated]) =>
-      matches(stated, valueAt(live, field), rules, [kind, field]),
-    )
-  );
+  for (const field of METADATA_MAPS) {
+    const found = valueAt(live, 'metadata', field);
+    if (!(yield* matches(statedMap(definition, live, field), found, rules, [field]))) return false;
+  }
+  for (const [field, stated] of [...Object.entries(written), ...Object.entries(observed)])
+    if (!(yield* matches(stated, valueAt(live, field), rules, [kind, field]))) return false;
+  return true;
 }
 
 /** What is wrong with the labels or annotations, if anything. The server would store a null as an empty string. */
@@ -110,46 +110,53 @@ export function comparisonFault(definition: JsonObject, live: JsonObject): strin
   return metadataFault(definition);
 }
 
-export function compareObject(
+export function* compareObject(
   given: JsonObject,
   live: JsonObject,
   { complianceType, metadataComplianceType }: Pick<Entry, 'complianceType' | 'metadataComplianceType'>,
   options?: MergeOptions,
-): Comparison {
+): Work<Comparison> {
   const definition = withoutServerFields(given);
   const kind = stringAt(definition, 'kind') ?? '';
   const exact = complianceType === 'mustonlyhave';
   // In a custom kind, any list may have an order that is not known here, so a repair writes the stated one.
   const knowsOrder = BUILT_IN_API.test(stringAt(definition, 'apiVersion') ?? '');
-  const changesTo = (
+  function* changesTo(
     current: JsonObject,
     stated: JsonObject,
     rules: Rules,
     merging?: MergeOptions,
-  ): [string, Json][] =>
-    Object.entries(stated).flatMap(([field, value]): [string, Json][] => {
+  ): Work<[string, Json][]> {
+    const changes: [string, Json][] = [];
+    for (const [field, value] of Object.entries(stated)) {
       const [found, path] = [valueAt(current, field), [kind, field]];
-      if (value === undefined || matches(value, found, rules, path)) return [];
-      if (rules.exact) return [[field, knowsOrder ? inLiveOrder(value, found, path) : value]];
-      return [[field, merge(value, found, path, merging, (answer) => valueAt(answer, field))]];
-    });
+      if (value === undefined || (yield* matches(value, found, rules, path))) continue;
+      const locate = (answer: Json): Work<Json | undefined> => step(() => valueAt(answer, field));
+      if (rules.exact) changes.push([field, knowsOrder ? yield* inLiveOrder(value, found, path) : value]);
+      else changes.push([field, yield* merge(value, found, path, merging, locate)]);
+    }
+    return changes;
+  }
 
   const { written, observed } = partsOf(definition, live, exact);
   const content = exact ? withFilledInFields(written, live) : written;
   const metadata = objectAt(live, 'metadata') ?? {};
   const maps = Object.fromEntries(METADATA_MAPS.map((field) => [field, statedMap(definition, live, field)]));
   const exactMaps = (metadataComplianceType ?? complianceType) === 'mustonlyhave';
-  const newMaps = changesTo(metadata, maps, { exact: exactMaps, zeroIsAbsent: false });
-  const newContent = changesTo(live, content, { exact, zeroIsAbsent: false }, options);
-  const extra = exact ? Object.keys(without(live, ...NOT_CONTENT, ...Object.keys(content))) : [];
-  const unwritten = changesTo(live, observed, { exact, zeroIsAbsent: true });
+  const newMaps = yield* changesTo(metadata, maps, { exact: exactMaps, zeroIsAbsent: false });
+  const newContent = yield* changesTo(live, content, { exact, zeroIsAbsent: false }, options);
+  const fields = Object.entries(live);
+  const kept = fields.filter(
+    ([field]) => !exact || NOT_CONTENT.includes(field) || Object.hasOwn(content, field),
+  );
+  const unwritten = yield* changesTo(live, observed, { exact, zeroIsAbsent: true });
   return {
     wanted: {
-      ...without(live, ...extra),
+      ...Object.fromEntries(kept),
       ...Object.fromEntries(newContent),
       metadata: { ...metadata, ...Object.fromEntries(newMaps) },
     },
-    differs: newMaps.length + newContent.length + extra.length > 0,
+    differs: newMaps.length + newContent.length > 0 || kept.length < fields.length,
     unwritten: unwritten.length > 0 ? Object.fromEntries(unwritten) : undefined,
   };
 }

@@ -3,6 +3,7 @@ import { groupOf } from '../../../api/resources.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
 import { isRefusal } from '../../member/outage.js';
 import type { Want } from '../provider.js';
+import { OverBudget } from './budget.js';
 import { liveView } from './confirm.js';
 import { hasTerms } from './namespaces.js';
 import {
@@ -16,6 +17,9 @@ import { statedText, type Source } from './slots.js';
 import { resolveEntry } from './targets.js';
 
 type Matters = (want: Want) => boolean;
+
+/** For asking whether a want matters. */
+const STEPS_PER_WANT = 20;
 
 /** For a kind that may be mistyped, only the name says which object is meant. */
 function ofAnyKind(wants: readonly Want[]): Want[] {
@@ -32,24 +36,36 @@ async function isServed({ evaluation }: Run, { entry }: Source): Promise<boolean
   });
 }
 
-/** What the policy wants to exist, by live reads. Where an error hides that, it is what the text may want. */
-export async function wantsOf(run: Run, matters: Matters): Promise<Want[]> {
-  const { evaluation, policy, templating } = run;
+/**
+ * What the policy wants to exist, by live reads. Where an error hides that, it is what the text may want.
+ * So it is past the budget, which leaves a loose end, and for a policy that is known to go past it.
+ */
+export async function wantsOf(run: Run, matters: Matters, isOverBudget: boolean): Promise<Want[]> {
+  const { evaluation, policy, templating, budget } = run;
   const { definition } = evaluation;
   const byText = wantsByText(definition);
   if (policy.spec['object-templates'] && ![...byText, ...ofAnyKind(byText)].some(matters)) return [];
 
   const view = liveView(run);
-  const selection = hasTerms(policy.spec.namespaceSelector) ? await view.namespaces() : { names: [] };
-  const defaults = 'failure' in selection ? [undefined] : ['', ...selection.names];
   const hasHubError = Boolean(stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError));
-  const list = hasHubError ? undefined : await templating.entries(view.reader);
-  if (!list || 'failure' in list) return possibleWantsOf(definition, defaults);
+  let defaults: DefaultNamespaces = [undefined];
+  try {
+    const selection = hasTerms(policy.spec.namespaceSelector) ? await view.namespaces() : { names: [] };
+    if ('names' in selection) defaults = ['', ...selection.names];
+    const list = hasHubError || isOverBudget ? undefined : await templating.entries(view.reader);
+    if (!list || 'failure' in list) return possibleWantsOf(definition, defaults);
 
-  const wants: Want[][] = [];
-  for (const [index, entry] of list.entries.entries())
-    wants.push(await wantsOfEntry(run, { entry, index, secrets: list.secrets }, defaults, matters));
-  return wants.flat();
+    const wants: Want[][] = [];
+    for (const [index, entry] of list.entries.entries()) {
+      const source = { entry, index, secrets: list.secrets };
+      wants.push(await budget.scope(() => wantsOfEntry(run, source, defaults, matters)));
+    }
+    return wants.flat();
+  } catch (error) {
+    if (!(error instanceof OverBudget)) throw error;
+    run.looseEnds.add('overBudget');
+    return possibleWantsOf(definition, defaults);
+  }
 }
 
 async function wantsOfEntry(
@@ -60,7 +76,10 @@ async function wantsOfEntry(
 ): Promise<Want[]> {
   const { entry } = source;
   const byText = possibleWantsOfEntry(entry, defaults);
-  const [possible, ifMistyped] = [byText.filter(matters), ofAnyKind(byText).filter(matters)];
+  run.budget.spend('comparisonSteps', byText.length * STEPS_PER_WANT);
+  const [possible, ifMistyped] = await run.budget.run(
+    () => [byText.filter(matters), ofAnyKind(byText).filter(matters)] as const,
+  );
   if (ifMistyped.length > 0 && !(await isServed(run, source))) return [...possible, ...ifMistyped];
   if (possible.length === 0) return [];
 

@@ -53,7 +53,9 @@ export function findHolders<T extends Release>(
     for (const [candidate, isHeir] of candidatesHeldBy(demand, index)) {
       const holder = { key: `${demand.replica}/${demand.template}`, isHeir };
       const others = holders.get(candidate) ?? [];
-      holders.set(candidate, isHeir ? [holder, ...others] : [...others, holder]);
+      if (isHeir) others.unshift(holder);
+      else others.push(holder);
+      holders.set(candidate, others);
     }
   }
   return holders;

@@ -126,7 +126,10 @@ export class Deleter {
 
   /** A template that is still in force reports what the member refuses to delete. */
   #evaluateReleaser({ replica, id }: Released): void {
-    this.#context.standings.makeDue(({ template }) => template?.fault === undefined && template?.id === id);
+    this.#context.standings.makeDue(
+      ({ template }) => template?.fault === undefined && template?.id === id,
+      replica,
+    );
     this.#queue(replica);
   }
 }

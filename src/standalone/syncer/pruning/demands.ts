@@ -28,7 +28,8 @@ export async function gatherDemands(
       const wants = ownedBy(context, replica, template).map(wantFor).filter(question.matters);
       const definitions = template.fault === undefined ? [template.definition] : template.definitions;
       for (const definition of definitions)
-        wants.push(...(await wantsOf(context, { replica, name: template.name, definition }, question)));
+        for (const want of await wantsOf(context, { replica, name: template.name, definition }, question))
+          wants.push(want);
       const state = stateOf(context, replica, template);
       if (wants.length > 0) demands.push({ replica: replica.name, template: template.name, state, wants });
     }
