@@ -3,6 +3,7 @@ import type { ObjectName } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
 import { redactName } from '../../../redaction/redact.js';
 import type { MemberReader } from '../provider.js';
+import { OverBudget } from './budget.js';
 import { notice, violation, type Condition } from './outcome.js';
 import type { Run, View } from './run.js';
 import { refusalText } from './refusals.js';
@@ -28,6 +29,7 @@ export async function resolveEntry(run: Run, view: View, source: Source, only?: 
   try {
     return await resolve(run, view, source, only);
   } catch (error) {
+    if (error instanceof OverBudget) throw error;
     if (error instanceof EntryFailure) {
       if (!error.conclusive) run.looseEnds.add('failed');
       return { condition: error.condition };
