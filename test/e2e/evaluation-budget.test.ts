@@ -154,7 +154,7 @@ test('long messages of many templates fit in the status', async () => {
       ...range(100, (index) => ({ apiVersion: 'a/v1', kind: 'Wordy', metadata: { name: `t${index}` } })),
     ),
   );
-  await says('a.wordy', /^NonCompliant; 5+\[truncated\]$/);
+  await says('a.wordy', /^NonCompliant; 5+\.{3}\[truncated\]$/);
 });
 
 test('more objects than one ConfigMap can list keep no record from being saved', async () => {
