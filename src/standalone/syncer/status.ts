@@ -72,7 +72,7 @@ function withHistoryThatFits(details: readonly TemplateDetail[]): TemplateDetail
   const bytesAt = (age: number): number =>
     details.reduce((sum, { history }) => {
       const entry = history?.[age];
-      return sum + (entry ? Buffer.byteLength(entry.message ?? '') + BYTES_PER_ENTRY : 0);
+      return sum + (entry ? Buffer.byteLength(entry.message) + BYTES_PER_ENTRY : 0);
     }, 0);
   let [length, bytes] = [1, bytesAt(0)];
   while (length < MAX_HISTORY && (bytes += bytesAt(length)) <= MAX_MESSAGES_BYTES) length++;
