@@ -1,13 +1,24 @@
 import { dependencySetKeys } from '../api/dependencies.js';
-import { jsonEqual, type JsonObject } from '../api/json.js';
+import { jsonEqual, stringAt, type JsonObject } from '../api/json.js';
 import { definitionsOf, parsePolicySpec, type PolicySpec } from '../api/policy.js';
+import { ANNOTATIONS } from '../api/well-known.js';
 import { templateIdOf, withHistoryIds } from '../hub/history-ids.js';
 import type { CellFacts } from './facts.js';
+
+/** These limits span a whole policy or namespace, so a render of one definition here does not meet them. */
+const SHARED_LIMIT = /limit exceeded: .* in one policy|more than the limit of/;
+
+export function hubErrorOf(definition: JsonObject | undefined): string | undefined {
+  return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+}
 
 /** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
 function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
   if (!expected) return false;
-  const ids = { parent: undefined, templates: definitionsOf(replica).map(templateIdOf) };
+  const definitions = definitionsOf(replica);
+  const isUnknown = (index: number): boolean =>
+    expected.unknown.has(index) || SHARED_LIMIT.test(hubErrorOf(definitions[index]) ?? '');
+  const ids = { parent: undefined, templates: definitions.map(templateIdOf) };
   const dependsOnSets = dependencySetKeys(root).length > 0;
   const comparable = (spec: PolicySpec): JsonObject => ({
     ...spec,
@@ -15,7 +26,7 @@ function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
     'policy-templates': spec['policy-templates'].map((template, index) => ({
       ...template,
       extraDependencies: dependsOnSets ? undefined : template.extraDependencies,
-      objectDefinition: expected.unknown.has(index) ? undefined : template.objectDefinition,
+      objectDefinition: isUnknown(index) ? undefined : template.objectDefinition,
     })),
   });
   const wanted = withHistoryIds({ ...root, spec: expected.spec }, ids).spec;

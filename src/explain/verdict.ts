@@ -3,7 +3,6 @@ import { indexBy } from '../api/index-by.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { definitionsOf, type Compliance, type PolicySpec } from '../api/policy.js';
 import { parseReplicaStatus } from '../api/replica-status.js';
-import { ANNOTATIONS } from '../api/well-known.js';
 import { redactText, typedSecretsOf } from '../redaction/redact.js';
 import { reportRedactorOf } from '../redaction/replica-reports.js';
 import { nameFault } from '../replicated-policy/limits.js';
@@ -11,7 +10,7 @@ import { isTemplateError } from '../standalone/providers/reports.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, rowsOf, type CellFacts, type Seen } from './facts.js';
 import { holdOn, type Hold } from './rollout.js';
-import { isBehind } from './staleness.js';
+import { hubErrorOf, isBehind } from './staleness.js';
 
 export type Verdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 type Template = Explanation['templates'][number];
@@ -36,10 +35,6 @@ export function isUnavailable(managedCluster: Seen<JsonObject>): boolean {
 
 export function templateNameOf(definition: JsonObject | undefined, index: number): string {
   return stringAt(definition, 'metadata', 'name') ?? `#${index + 1}`;
-}
-
-function hubErrorOf(definition: JsonObject | undefined): string | undefined {
-  return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
 }
 
 /** Gives a redactor only a name's own definitions, where there are any, so that it need not search them all. */

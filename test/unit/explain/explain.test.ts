@@ -124,6 +124,15 @@ test.each([
 });
 
 const down = { status: { conditions: [{ type: 'ManagedClusterConditionAvailable', status: 'Unknown' }] } };
+const pastBudget = {
+  ...definition(),
+  metadata: {
+    name: 'settings',
+    annotations: {
+      [ANNOTATIONS.templateError]: 'template limit exceeded: more than 6 MiB of output in one policy',
+    },
+  },
+};
 const marked = {
   ...definition(),
   metadata: { name: 'settings', annotations: { [ANNOTATIONS.templateError]: 'no' } },
@@ -144,6 +153,14 @@ test.each([
     'could not render',
     'delivery-failure',
     cell({ replica: { ...reporting('NonCompliant'), spec: templates(marked) } }),
+  ],
+  [
+    'could not render template settings',
+    'delivery-failure',
+    cell({
+      replica: plain(policy('p', templates(pastBudget))),
+      expected: { spec: policy('p').body.spec, unknown: new Set() },
+    }),
   ],
   [
     'could not apply',
