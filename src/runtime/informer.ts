@@ -69,6 +69,11 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     return this.store.size + this.#leads.size + this.#reader.footprint;
   }
 
+  /** Of the objects that are set aside. The store has an earlier state of each, or none. */
+  get unreadableKeys(): Iterable<string> {
+    return this.#reader.unreadableKeys;
+  }
+
   run(signal: AbortSignal): Promise<void> {
     return this.#reflector.run(signal);
   }

@@ -41,6 +41,10 @@ export class ObjectReader<T extends ObjectVersion> {
     return this.#unreadable.size;
   }
 
+  get unreadableKeys(): Iterable<string> {
+    return this.#unreadable.keys();
+  }
+
   /** `undefined` for an object that has never been readable. */
   read(object: JsonObject, cached: T | undefined, afterGap: boolean): T | undefined {
     const version = versionOf(object);

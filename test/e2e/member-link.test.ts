@@ -344,6 +344,23 @@ describe.each(BOTH)('an object that an undelivered policy names, in $name mode',
     await holds(old, undefined);
   });
 
+  it('stays while a renamed policy is set aside', async () => {
+    const old = await joined.place('shallow', 'old');
+    await holds(old, 'old');
+    const [uid, renamed] = [await uidOf(old), `${joined.name}-deep`];
+    const deep = JSON.parse(`${'['.repeat(600)}${']'.repeat(600)}`);
+    await scene.create(
+      policy(renamed, templates(definition({ deep }))),
+      binding(renamed, joined.name, [renamed]),
+    );
+    await scene.delete(POLICIES, old);
+    await joined.isHeld(old, `${scene.replicaName(renamed)}/(undelivered)`);
+
+    await scene.patch(POLICIES, renamed, { spec: enforcing(renamed, old, 'new') });
+    await holds(old, 'new');
+    expect(await uidOf(old)).toBe(uid);
+  });
+
   it('stays while the hub refuses the replica of the policy that it has moved to', async () => {
     const [from, to] = [await joined.place('from', 'from'), await joined.place('to', 'to')];
     await Promise.all([holds(from, 'from'), holds(to, 'to')]);

@@ -1,5 +1,5 @@
 import { stringAt } from '../../api/json.js';
-import { keyOf } from '../../api/object.js';
+import { keyOf, nameFromKey } from '../../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../../api/policy.js';
 import { groupOf } from '../../api/resources.js';
 import type { UnlabelledPolicy } from '../../hub/cached-policy.js';
@@ -24,7 +24,7 @@ export function findUndelivered(
   deliveries: Deliveries,
   cluster: string,
 ): UndeliveredPolicy[] {
-  return [...cache.namespaces.store.keys()]
+  const placed = [...cache.namespaces.store.keys()]
     .filter((namespace) => !cache.isClusterNamespace(namespace))
     .flatMap((namespace) => [...cache.policies.store.keysBy('namespace', namespace)])
     .flatMap((key) => cache.root(key) ?? [])
@@ -33,6 +33,15 @@ export function findUndelivered(
       return delivery === 'behind' || (delivery === 'present' && mayBeHeld(root, cache));
     })
     .map((root) => ({ replica: replicaNameOf(root), wants: wantsOf(root, cluster) }));
+  return [...placed, ...setAside(cache)];
+}
+
+/** Nobody can tell what these would bring to the cluster, so each may want anything that its namespace gave up. */
+function setAside(cache: HubCache): UndeliveredPolicy[] {
+  return [cache.policies, cache.bindings, cache.sets, cache.decisions]
+    .flatMap(({ unreadableKeys }) => [...unreadableKeys].map(nameFromKey))
+    .filter(({ namespace }) => !cache.isClusterNamespace(namespace))
+    .map((name) => ({ replica: replicaNameOf(name), wants: [{ isCertain: false }] }));
 }
 
 /** Of another shard's root, only the status is known here. */
