@@ -51,8 +51,6 @@ export function admissionHandler(templates: TemplateOptions, log: Logger): Reque
     const path = (request.url ?? '').replace(/\?.*/, '');
     void answer(request, judges.get(path))
       .catch((error: unknown): Answer => {
-        // The stack overflowed while two specs were compared.
-        if (error instanceof RangeError) return refusal(400, 'the object is nested too deeply');
         log.error({ path, error: messageOf(error) }, 'Cannot answer an admission review');
         return refusal(500, 'internal error');
       })

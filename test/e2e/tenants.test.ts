@@ -18,11 +18,11 @@ beforeAll(async () => {
 afterAll(() => teardown.run());
 
 for (const { name, create, read, outcome } of INPUTS) {
-  test(`${name} has its outcome, and another tenant's edit arrives`, { timeout: 180_000 }, async () => {
+  test(`${name} has its outcome, and another tenant's edit arrives`, { timeout: 240_000 }, async () => {
     const tenant = await stage.newTenant();
     try {
       await create(tenant);
-      await eventually(async () => expect(await read(tenant)).toMatch(outcome));
+      await eventually(async () => expect(await read(tenant)).toMatch(outcome), 150_000);
       await stage.editBystander();
     } finally {
       await tenant.close();

@@ -139,7 +139,7 @@ describe('the handler', () => {
     ['no request', JSON.stringify(envelope), 400, 'request'],
     ['no object', review({ operation: 'CREATE', object: null }), 400, 'request.object'],
     ['no old object', review({ operation: 'UPDATE', object: {} }), 400, 'request.oldObject'],
-    ['endless nesting', deep, 400, 'nested too deeply'],
+    ['endless nesting', deep, 400, 'nested more than 500 levels deep'],
     ['too much', ' '.repeat(MAX_REVIEW_BYTES + 1), 413, 'larger than'],
   ])('refuses %s', async (_, body, status, reason) => {
     const response = await send(body);
