@@ -4,6 +4,8 @@ import { type EmbeddedPostgres, startEmbeddedPostgres } from '../../src/sandbox/
 import { type Postgres, type PostgresOptions, startPostgres } from '../../src/sandbox/postgres.js';
 import { installedPostgres } from '../../src/sandbox/tools/postgres-binaries.js';
 
+const DEADLOCK_DETECTED = '40P01';
+
 export type Row = Record<string, unknown>;
 
 // `pg` fills the gaps in a URL from these, and they describe the user's own database.
@@ -26,7 +28,14 @@ export async function queryAt<T extends Row = Row>(
   client.on('error', () => undefined);
   await client.connect();
   try {
-    return [await client.query<T>(sql, [...values])].flat().at(-1)?.rows ?? [];
+    for (;;) {
+      try {
+        return [await client.query<T>(sql, [...values])].flat().at(-1)?.rows ?? [];
+      } catch (error) {
+        // A test that drops tables under a running operator can be the side that the server rolls back.
+        if (error.code !== DEADLOCK_DETECTED) throw error;
+      }
+    }
   } finally {
     await client.end();
   }
