@@ -44,7 +44,7 @@ export class OverrideController {
       name: 'policy-override',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
-      groupOf: (key) => nameFromKey(key).namespace,
+      tenantOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     const { queue } = this.#controller;

@@ -31,7 +31,7 @@ export class PolicySetController {
       name: 'policy-set',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
-      groupOf: (key) => nameFromKey(key).namespace,
+      tenantOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     const { queue } = this.#controller;

@@ -56,6 +56,7 @@ export class ReplicatedPolicyController {
       name: 'replicated-policy',
       concurrency: options.concurrency,
       maxBackoffMs: MAX_RETRY_GAP_MS,
+      tenantOf: (key) => rootNameOf(nameFromKey(key).name)?.namespace ?? '',
       groupOf: (key) => nameFromKey(key).name,
       reconcile: (key, context) => this.#reconcile(key, context),
     });

@@ -52,7 +52,7 @@ export class Planner implements Plans {
     this.#controller = new Controller(runtime, {
       name: 'root-policy-spec',
       concurrency: options.concurrency,
-      groupOf: (key) => nameFromKey(key).namespace,
+      tenantOf: (key) => nameFromKey(key).namespace,
       reconcile: (key) => {
         this.replanIfStale(key);
         return DONE;

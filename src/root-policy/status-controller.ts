@@ -49,7 +49,7 @@ export class RootStatusController {
       name: 'root-policy-status',
       concurrency,
       maxBackoffMs: MAX_RETRY_GAP_MS,
-      groupOf: (key) => nameFromKey(key).namespace,
+      tenantOf: (key) => nameFromKey(key).namespace,
       reconcile: (key, { signal }) => this.#reconcile(key, signal),
     });
     this.#subscriptions = [

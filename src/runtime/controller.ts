@@ -1,6 +1,7 @@
 import { messageOf } from '../api/errors.js';
 import { isConflict } from '../kube/errors.js';
 import type { Logger } from './logger.js';
+import type { Fairness } from './ready-keys.js';
 import type { Runtime } from './runtime.js';
 import { sharedAbortController } from './signals.js';
 import { Tasks } from './tasks.js';
@@ -8,6 +9,8 @@ import { WorkQueue, type WorkItem } from './work-queue.js';
 
 /** Reconciles that never wait for I/O run back to back for this long, and then let the event loop turn. */
 const SLICE_MS = 10;
+/** When every worker is taken, this many more are kept for tenants that have none, since a pass may wait for long. */
+const SPARE_WORKERS = 4;
 
 export type Outcome =
   | { readonly kind: 'done' }
@@ -32,12 +35,12 @@ export interface ReconcileContext {
 /** Gets a key and never the event, so lost and repeated events are harmless. A throw means retry. */
 export type Reconcile = (key: string, context: ReconcileContext) => Outcome | Promise<Outcome>;
 
-interface ControllerOptions {
+/** A controller that must never exceed its `concurrency` names no tenants. */
+interface ControllerOptions extends Fairness {
   readonly name: string;
   readonly reconcile: Reconcile;
   readonly concurrency: number;
   readonly maxBackoffMs?: number;
-  readonly groupOf?: (key: string) => string;
 }
 
 /** Runs the keys of a queue, from its construction until `stop`. */
@@ -61,7 +64,7 @@ export class Controller {
   #lastStall: string | undefined;
 
   constructor(runtime: Runtime, options: ControllerOptions) {
-    const { name, maxBackoffMs, groupOf } = options;
+    const { name, maxBackoffMs, tenantOf, groupOf } = options;
     this.#runtime = runtime;
     this.#options = options;
     this.#log = runtime.log.child({ controller: name });
@@ -69,6 +72,7 @@ export class Controller {
     this.queue = new WorkQueue({
       clock: runtime.clock,
       maxBackoffMs,
+      tenantOf,
       groupOf,
       onReady: (key) => this.#onReady(key),
     });
@@ -109,18 +113,24 @@ export class Controller {
   }
 
   #fillWorkers(): void {
-    while (
-      this.#runningSince.size - this.#withoutWorker.size < this.#options.concurrency &&
-      this.queue.depth > 0
-    ) {
+    while (this.queue.depth > 0) {
       if (performance.now() > this.#sliceEnd) {
         this.#schedule();
         return;
       }
-      const item = this.queue.take();
+      const item = this.#takeNext();
       if (!item) return;
       this.#passes.add(this.#pass(item));
     }
+  }
+
+  #takeNext(): WorkItem | undefined {
+    const { concurrency, tenantOf } = this.#options;
+    const workers = this.#runningSince.size - this.#withoutWorker.size;
+    if (workers < concurrency) return this.queue.take();
+    if (!tenantOf || workers >= concurrency + SPARE_WORKERS) return undefined;
+    const served = new Set([...this.#runningSince.keys()].map(tenantOf));
+    return this.queue.take((tenant) => served.has(tenant));
   }
 
   async #pass(item: WorkItem): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Clock, Timer } from './clock.js';
-import { ReadyKeys } from './ready-keys.js';
+import { ReadyKeys, type Fairness } from './ready-keys.js';
 
 /** A real change goes ahead of the replay of what was there at the start. Fan-out inherits its cause's. */
 export const Priority = { change: 0, replay: -100 } as const;
@@ -7,13 +7,11 @@ export const Priority = { change: 0, replay: -100 } as const;
 const BASE_BACKOFF_MS = 5;
 const DEFAULT_MAX_BACKOFF_MS = 1_000_000;
 
-export interface WorkQueueOptions {
+export interface WorkQueueOptions extends Fairness {
   readonly clock: Clock;
   /** Called when a key becomes ready to take. */
   readonly onReady: (key: string) => void;
   readonly maxBackoffMs?: number;
-  /** Within a priority, groups take turns, so that a large one cannot starve the others. */
-  readonly groupOf?: (key: string) => string;
 }
 
 export interface WorkItem {
@@ -45,7 +43,7 @@ export class WorkQueue {
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
-    this.#ready = new ReadyKeys(options.groupOf ?? (() => ''));
+    this.#ready = new ReadyKeys(options);
   }
 
   /** Keys that are waiting only for a worker. */
@@ -112,8 +110,8 @@ export class WorkQueue {
   }
 
   /** The caller must call `done`, whatever happens. */
-  take(): WorkItem | undefined {
-    const item = this.#closed ? undefined : this.#ready.take();
+  take(skipsTenant?: (tenant: string) => boolean): WorkItem | undefined {
+    const item = this.#closed ? undefined : this.#ready.take(skipsTenant);
     if (item) this.#running.add(item.key);
     return item;
   }

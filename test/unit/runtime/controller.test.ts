@@ -48,6 +48,27 @@ test('stop signals the running passes, waits for them, and starts no other', asy
   expect([steps, clock.pending]).toEqual([['a', 'b', 'a ended', 'b ended', 'stopped'], []]);
 });
 
+test('a tenant whose passes hold every worker leaves a spare one each to four others', async () => {
+  const running = new Map<string, () => void>();
+  const controller = new Controller(fakeRuntime(), {
+    name: 'test',
+    concurrency: 2,
+    tenantOf: (key) => key.charAt(0),
+    reconcile: async (key, { signal }) => {
+      await Promise.race([whenAborted(signal), new Promise<void>((end) => running.set(key, end))]);
+      running.delete(key);
+      return DONE;
+    },
+  });
+  onTestFinished(() => controller.stop());
+  for (const key of ['a1', 'a2', 'a3']) controller.queue.add(key);
+  await until(() => expect([...running.keys()]).toEqual(['a1', 'a2']));
+  for (const key of ['b1', 'b2', 'c1', 'd1', 'e1', 'f1']) controller.queue.add(key);
+  await until(() => expect([...running.keys()]).toEqual(['a1', 'a2', 'b1', 'c1', 'd1', 'e1']));
+  running.get('c1')!();
+  await until(() => expect([...running.keys()]).toEqual(['a1', 'a2', 'b1', 'd1', 'e1', 'f1']));
+});
+
 test('a key that requeues itself without end lets the event loop turn', async () => {
   let passes = 0;
   setUp(() => requeueAfter(0 * passes++)).queue.add('a');

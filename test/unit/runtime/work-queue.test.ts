@@ -99,6 +99,12 @@ test('groups take turns, and a raised key costs its group no turn', () => {
   expect(drain()).toBe('a1 a2 b1 c1 a3 b2 a4');
 });
 
+test('tenants take turns, however many groups each has', () => {
+  const { queue, drain } = setUp({ tenantOf: (key) => key.charAt(0), groupOf: (key) => key.charAt(1) });
+  for (const key of ['ax1', 'ax2', 'ay1', 'az1', 'bx1', 'bx2']) queue.add(key);
+  expect(drain()).toBe('ax1 bx1 ay1 bx2 az1 ax2');
+});
+
 test('a key that was raised and has run does not get its old place back', () => {
   const { queue, drain } = setUp();
   for (const key of ['a', 'b']) queue.add(key, -100);
