@@ -32,7 +32,7 @@ function park({ parked }: Lane, key: string, priority: number): void {
 /** Leave to build one replica. */
 export interface Turn {
   readonly charge: (costMs: number) => void;
-  /** To be called before each piece of work. Throws `BuildPostponed`. */
+  /** To be called before each piece of work, and before the write. Throws `BuildPostponed`. */
   readonly proceed: () => void;
   /** Ends a cheap turn. A costly one lasts until `end`, so that large writes do not take every worker. */
   readonly finishBuild: () => void;
@@ -135,12 +135,7 @@ export class Pacer {
       finishBuild: () => {
         if (ended) return;
         isBuilt = true;
-        if (costMs <= COSTLY_MS) {
-          end(true);
-        } else if (!isCounted) {
-          isCounted = true;
-          this.#costlyBuilds++;
-        }
+        if (costMs <= COSTLY_MS) end(true);
       },
       end,
     };

@@ -128,6 +128,7 @@ export class ReplicaSyncer {
         this.#settle(wanted, draft, seen, { state: 'delivered', digest });
       return false;
     }
+    pass.turn.proceed();
     const confirmed = await this.#confirm(wanted, seen, pass.signal);
     // Whatever has moved on during those waits has queued the key again.
     if (!confirmed || !this.#isStillWanted(wanted, draft)) return false;

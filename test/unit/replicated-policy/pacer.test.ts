@@ -70,6 +70,17 @@ test('a third build that proves costly gives up its worker, and gets its turn on
   expect(pacer.admit(root, 'z', 0)!.proceed).not.toThrow();
 });
 
+test('a third build that proves costly only as it ends is postponed before its write', () => {
+  const { pacer } = setUp(false);
+  const turns = ['x', 'y', 'z'].map((key) => pacer.admit({}, key, 0)!);
+  for (const turn of turns) {
+    turn.charge(20);
+    turn.finishBuild();
+  }
+  for (const turn of turns.slice(0, 2)) turn.proceed();
+  expect(turns[2]!.proceed).toThrow(BuildPostponed);
+});
+
 test('a costly build keeps its turn until its write is over', () => {
   const { clock, requeued, first } = setUp();
   first.charge(20);
