@@ -42,7 +42,7 @@ function rolloutsTable(rows: FleetStatus['rollouts']): string {
 }
 
 function statusText(
-  { clusters, policies, rollouts, worstClusters, notes }: FleetStatus,
+  { clusters, policies, rollouts, worstClusters, incomplete, notes }: FleetStatus,
   namespace?: string,
 ): string {
   const none =
@@ -52,7 +52,7 @@ function statusText(
   return [
     clusters && `${counted(clusters.total, 'cluster')}, ${clusters.unavailable} unavailable`,
     countsTable('POLICY', policies, ({ policy, disabled }) => policy + (disabled ? ' (disabled)' : '')) ||
-      none,
+      (incomplete ? 'No policy can be shown.' : none),
     rolloutsTable(rollouts),
     countsTable(
       'WORST CLUSTERS',

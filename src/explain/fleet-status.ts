@@ -33,6 +33,8 @@ export interface FleetStatus {
   readonly worstClusters: readonly Readonly<Counts & { cluster: string; unavailable: boolean }>[];
   /** Absent where none is unfinished. */
   readonly rollouts?: readonly RolloutRow[];
+  /** Present where some object could not be read, so that policies may be missing. */
+  readonly incomplete?: true;
   readonly notes: readonly string[];
 }
 
@@ -128,6 +130,7 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
     })),
     worstClusters: worstOf(byCluster, down),
     ...(rows.length > 0 && { rollouts: rows }),
+    ...(unreadable.length > 0 && { incomplete: true }),
     notes: [
       ...unreadable,
       !clusters && 'You may not list ManagedClusters, so their number and availability are unknown.',
