@@ -1,4 +1,4 @@
-/** Kubernetes allows 10,000, which would overflow the stack of any recursive reader. Real CRDs reach about 50. */
+/** Kubernetes allows 10,000, which would overflow the stack of any recursive reader. */
 export const MAX_JSON_DEPTH = 500;
 
 /** What V8 spends on a value and the slot that holds it, apart from a string's characters. */
@@ -13,8 +13,9 @@ export function isContainer(value: unknown): value is object {
 export function isDeeperThan(value: unknown, levels = MAX_JSON_DEPTH): boolean {
   if (!isContainer(value)) return false;
   if (levels === 0) return true;
-  const members: readonly unknown[] = Array.isArray(value) ? value : Object.values(value);
-  return members.some((member) => isDeeperThan(member, levels - 1));
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(item, levels - 1));
+  for (const key in value) if (isDeeperThan(Reflect.get(value, key), levels - 1)) return true;
+  return false;
 }
 
 export function tooDeepMessage(what: string): string {
@@ -23,17 +24,31 @@ export function tooDeepMessage(what: string): string {
 
 /** An estimate of the memory that plain data of any depth takes. For `[{},{}]`, that is 25 times its text. */
 export function heapSizeOf(value: unknown): number {
-  let bytes = 0;
-  const pending = [value];
-  while (pending.length > 0) {
-    const next = pending.pop();
+  return measure(value).bytes;
+}
+
+/** As `heapSizeOf`, with the number of lists and maps. */
+export function measure(value: unknown): { readonly bytes: number; readonly containers: number } {
+  let [bytes, containers] = [0, 0];
+  const pending: object[] = [];
+  const count = (next: unknown): void => {
     bytes += BYTES_PER_VALUE + (typeof next === 'string' ? next.length : 0);
-    if (!isContainer(next)) continue;
-    bytes += BYTES_PER_CONTAINER;
-    if (Array.isArray(next)) for (const item of next) pending.push(item);
-    else for (const [key, member] of Object.entries(next)) pending.push(key, member);
+    if (isContainer(next)) pending.push(next);
+  };
+  count(value);
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    containers++;
+    if (Array.isArray(next)) {
+      next.forEach(count);
+      continue;
+    }
+    // Unlike `Object.entries`, this leaves no garbage for each map.
+    for (const key in next) {
+      count(key);
+      count(Reflect.get(next, key));
+    }
   }
-  return bytes;
+  return { bytes: bytes + containers * BYTES_PER_CONTAINER, containers };
 }
 
 /** For messages about a limit. */

@@ -8,6 +8,7 @@ import {
   type Json,
   type JsonObject,
 } from '../api/json.js';
+import { oncePer } from '../api/memo.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
   complianceSchema,
@@ -63,14 +64,11 @@ export function digestOf(value: Json): string {
   return hash('sha256', canonicalJson(value), 'base64url');
 }
 
-const specDigests = new WeakMap<JsonObject, string>();
+const digestOfShared = oncePer<JsonObject, string>(digestOf);
 
 /** Replicas without templates or overrides share one spec, which is then hashed once. */
 export function digestOfSpec(spec: Json | undefined): string {
-  if (!isJsonObject(spec)) return digestOf(spec ?? null);
-  let digest = specDigests.get(spec);
-  if (digest === undefined) specDigests.set(spec, (digest = digestOf(spec)));
-  return digest;
+  return isJsonObject(spec) ? digestOfShared(spec) : digestOf(spec ?? null);
 }
 
 const IGNORED_ANNOTATIONS = [ANNOTATIONS.lastApplied, ...BOOKKEEPING_ANNOTATIONS];

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject, endOfString } from '../api/json-codec.js';
 import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
 
-/** Parsing this much takes about 50 ms, if it is all empty maps. */
+/** This much is parsed between two turns of the event loop. */
 const PART_LENGTH = 2 ** 19;
 /** An ordinary page is shorter, and is not worth a scan. */
 const LONG_PAGE_LENGTH = 4 * PART_LENGTH;

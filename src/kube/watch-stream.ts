@@ -1,9 +1,12 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject } from '../api/json-codec.js';
 import { objectAt, stringAt, type JsonObject } from '../api/json.js';
 import { AnswerTooLargeError, ApiError } from './errors.js';
 import { MAX_ANSWER_BYTES } from './transport.js';
 
 const LINE_FEED = 0x0a;
+/** The event loop turns after an event of this length is parsed, and again after it is handed over. */
+const LONG_EVENT_LENGTH = 2 ** 16;
 
 export interface WatchEvent {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
@@ -30,7 +33,11 @@ export async function readEvents(
       held = [];
       heldBytes = 0;
       start = end + 1;
-      if (line) onEvent(parseEvent(line));
+      if (!line) continue;
+      const [event, isLong] = [parseEvent(line), line.length > LONG_EVENT_LENGTH];
+      if (isLong) await nextTurn();
+      onEvent(event);
+      if (isLong) await nextTurn();
     }
     if (start < chunk.length) held.push(chunk.subarray(start));
     heldBytes += chunk.length - start;

@@ -52,11 +52,12 @@ function clone(value: Json, depth: number): Json {
 }
 
 function cloneObject(object: JsonObject, depth: number): JsonObject {
-  return Object.fromEntries(
-    Object.entries(object).flatMap(([key, value]) =>
-      value === undefined ? [] : [[key, clone(value, depth + 1)]],
-    ),
-  );
+  const copy = { ...object };
+  for (const key of Object.keys(copy)) {
+    const member = copy[key];
+    if (isContainer(member)) copy[key] = clone(member, depth + 1);
+  }
+  return copy;
 }
 
 /** A document that is being patched. It shares with the original whatever has not been written to. */

@@ -1,5 +1,6 @@
 import { heapSizeOf } from '../api/json-size.js';
 import type { RootContent } from '../placement/plan.js';
+import { Quotas } from '../runtime/quota.js';
 import type { Render } from './renderer.js';
 
 const MAX_POOL_BYTES = 64 * 1024 * 1024;
@@ -24,16 +25,15 @@ function ownBytesOf({ replica, exposedSecrets }: Render, { root }: RootContent):
  */
 export class RenderMemory {
   readonly #byKey = new Map<string, { readonly pool: string; readonly bytes: number }>();
-  readonly #byPool = new Map<string, number>();
+  readonly #pools = new Quotas(MAX_POOL_BYTES);
 
   /** Counts the render in place of the replica's last one. Returns false, and counts neither, if it does not fit. */
   charge(replicaKey: string, render: Render, content: RootContent): boolean {
     this.release(replicaKey);
     const [pool, bytes] = [render.origin ? content.root.namespace : '', ownBytesOf(render, content)];
-    const total = (this.#byPool.get(pool) ?? 0) + bytes;
-    if (total > MAX_POOL_BYTES) return false;
+    if (bytes > this.#pools.of(pool).free) return false;
     this.#byKey.set(replicaKey, { pool, bytes });
-    this.#byPool.set(pool, total);
+    this.#pools.of(pool).take(bytes);
     return true;
   }
 
@@ -41,8 +41,6 @@ export class RenderMemory {
     const charged = this.#byKey.get(replicaKey);
     if (!charged) return;
     this.#byKey.delete(replicaKey);
-    const total = (this.#byPool.get(charged.pool) ?? 0) - charged.bytes;
-    if (total > 0) this.#byPool.set(charged.pool, total);
-    else this.#byPool.delete(charged.pool);
+    this.#pools.of(charged.pool).take(-charged.bytes);
   }
 }

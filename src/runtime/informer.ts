@@ -9,6 +9,7 @@ import { ObjectReader, type ReaderOptions } from './object-reader.js';
 import { Reflector, type ReflectorOptions } from './reflector.js';
 import type { Runtime } from './runtime.js';
 import { Store, type Indexers } from './store.js';
+import { TimeSlicer } from './time-slicer.js';
 import { Priority } from './work-queue.js';
 
 export interface InformerOptions<T, I extends string> extends ReflectorOptions, ReaderOptions<T> {
@@ -182,6 +183,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     this.#leadsBeforeList = new Set(this.#leads.values());
     const askers = [...this.#awaitingList];
     const [listed, seen] = [new Map<string, T>(), new Set<string>()];
+    const slicer = new TimeSlicer();
     let resourceVersion = '';
     for await (const page of pages) {
       resourceVersion ||= page.resourceVersion;
@@ -191,7 +193,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
         const key = keyOf(reported);
         const cached = this.store.get(key);
         const unchanged = cached?.uid === reported.uid && cached.resourceVersion === reported.resourceVersion;
-        const item = unchanged ? cached : this.#reader.read(object, cached, true);
+        const item = unchanged ? cached : await slicer.run(() => this.#reader.read(object, cached, true));
         seen.add(key);
         if (item) listed.set(key, item);
       }
