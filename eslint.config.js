@@ -26,8 +26,9 @@ const LAYERS = [
   ['placement', 'encryption', 'token'],
   ['hub'],
   ['sharding'],
+  ['redaction'],
   ['runtime'],
-  ['kube', 'pki', 'redaction'],
+  ['kube', 'pki'],
   ['api'],
 ];
 

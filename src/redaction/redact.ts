@@ -1,5 +1,6 @@
 import { CIPHERTEXT } from '../api/ciphertext.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
+import { finish, type Resumable } from '../runtime/resumable.js';
 import { hideSpans, REDACTED } from './hide.js';
 import { SpellingSearch, type Span } from './search.js';
 import { lineSpellingsOf, spellingsOf } from './spellings.js';
@@ -9,15 +10,25 @@ export { REDACTED, typedSecretsOf };
 
 /** Outside its Secret, a shorter typed value is more likely an ordinary setting than a copy. */
 const MIN_COPY_LENGTH = 8;
+const SECRETS_PER_PIECE = 500;
 
 const messageSearches = new WeakMap<readonly string[], SpellingSearch>();
 
-function messageSearchOf(secrets: readonly string[]): SpellingSearch {
-  const search =
-    messageSearches.get(secrets) ??
-    new SpellingSearch(secrets.flatMap((secret) => [...spellingsOf(secret), ...lineSpellingsOf(secret)]));
+/** Builds the search for these secrets in pieces, so that `redactText` need not do that in one. */
+export function* prepareRedaction(secrets: readonly string[]): Resumable<SpellingSearch> {
+  const known = messageSearches.get(secrets);
+  if (known) return known;
+  const search = new SpellingSearch();
+  for (const [index, secret] of secrets.entries()) {
+    search.include([...spellingsOf(secret), ...lineSpellingsOf(secret)]);
+    if ((index + 1) % SECRETS_PER_PIECE === 0) yield;
+  }
   messageSearches.set(secrets, search);
   return search;
+}
+
+function messageSearchOf(secrets: readonly string[]): SpellingSearch {
+  return finish(prepareRedaction(secrets));
 }
 
 function* spansIn(message: string, secrets: readonly string[]): Generator<Span> {

@@ -46,17 +46,23 @@ function widened(text: string, span: Span, { spelling, offset }: Origin): Span {
 export class SpellingSearch {
   readonly #pieces = new Map<string, Origin>();
   readonly #lengthsByInitial = new Map<string, Set<number>>();
-  /** Sorted. */
-  readonly #starts: readonly string[];
+  readonly #spellings = new Set<string>();
+  /** Sorted when they are first needed. */
+  #starts: readonly string[] | undefined;
 
-  constructor(spellings: Iterable<string>) {
-    const distinct = [...new Set(spellings)].filter((spelling) => spelling.trim() !== '');
-    for (const spelling of distinct) {
+  constructor(spellings: Iterable<string> = []) {
+    this.include(spellings);
+  }
+
+  include(spellings: Iterable<string>): void {
+    this.#starts = undefined;
+    for (const spelling of spellings) {
+      if (this.#spellings.has(spelling) || spelling.trim() === '') continue;
+      this.#spellings.add(spelling);
       const last = Math.max(spelling.length - PIECE_LENGTH, 0);
       for (let offset = 0; offset < last; offset += PIECE_LENGTH) this.#add({ spelling, offset });
       this.#add({ spelling, offset: last });
     }
-    this.#starts = distinct.map((spelling) => spelling.slice(0, PIECE_LENGTH)).sort();
   }
 
   /** Whole spellings and long parts of them. The spans may overlap. */
@@ -88,6 +94,7 @@ export class SpellingSearch {
   }
 
   #hasStart(text: string): boolean {
+    this.#starts ??= [...this.#spellings].map((spelling) => spelling.slice(0, PIECE_LENGTH)).sort();
     let [low, high] = [0, this.#starts.length];
     while (low < high) {
       const middle = (low + high) >> 1;

@@ -1,7 +1,8 @@
 import { isJsonArray, jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
-import { redactText, typedSecretsOf } from '../../../redaction/redact.js';
+import { prepareRedaction, redactText, typedSecretsOf } from '../../../redaction/redact.js';
+import { finishInPieces } from '../../../runtime/resumable.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import type { Evaluation, OwnedObject, Provider, Report, Verdict } from '../provider.js';
 import { templateError } from '../reports.js';
@@ -234,7 +235,11 @@ async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
   return [{ outcomes: [], condition: notice(message, 'No object templates') }];
 }
 
-function conditionsOf({ clearSecrets, budget }: Run, results: readonly EntryResult[]): Promise<Condition[]> {
+async function conditionsOf(
+  { clearSecrets, budget }: Run,
+  results: readonly EntryResult[],
+): Promise<Condition[]> {
+  await finishInPieces(prepareRedaction(clearSecrets), (piece) => budget.run(piece));
   const redacted = ({ outcomes, condition = conditionOf(outcomes) }: EntryResult): Condition => ({
     ...condition,
     message: redactText(condition.message, clearSecrets),
