@@ -44,6 +44,8 @@ interface WatchOptions extends ListOptions {
 }
 
 export interface Page {
+  /** At least this many items are still to come. The server does not say for a list with a selector. */
+  readonly remaining?: number;
   readonly items: readonly JsonObject[];
   readonly resourceVersion: string;
 }
@@ -107,7 +109,7 @@ export class KubeClient {
       }
     };
     for (let coming: Promise<ListText> | undefined = ask(); coming;) {
-      const { resourceVersion, next, parts }: ListText = await coming;
+      const { resourceVersion, next, remaining, parts }: ListText = await coming;
       coming = next ? ask(next) : undefined;
       // A reader that stops early has no use for its failure.
       coming?.catch(() => undefined);
@@ -116,7 +118,7 @@ export class KubeClient {
         // The next request leaves in this turn, so the server works on its page while this one is read.
         if (coming !== undefined || !isFirst) await nextTurn();
         isFirst = false;
-        yield { items, resourceVersion };
+        yield { items, resourceVersion, remaining };
       }
     }
   }

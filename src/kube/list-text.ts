@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject, endOfString } from '../api/json-codec.js';
-import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../api/json.js';
+import { isJsonArray, isJsonObject, stringAt, valueAt, type JsonObject } from '../api/json.js';
 
 /** This much is parsed between two turns of the event loop. */
 const PART_LENGTH = 2 ** 19;
@@ -12,6 +12,8 @@ const ITEMS_KEY = /"items"\s*:\s*\[/y;
 export interface ListText {
   readonly resourceVersion: string;
   readonly next: string | undefined;
+  /** The number of items on later pages, if the server says. */
+  readonly remaining: number | undefined;
   /** Its items in order, in at least one part. Each part is parsed only when it is asked for. */
   readonly parts: Iterable<readonly JsonObject[]>;
 }
@@ -56,7 +58,9 @@ export async function readListText(text: string, plural: string): Promise<ListTe
       start = end;
     }
   }
+  const remaining = valueAt(list, 'metadata', 'remainingItemCount');
   return {
+    remaining: typeof remaining === 'number' ? remaining : undefined,
     resourceVersion: stringAt(list, 'metadata', 'resourceVersion') ?? '',
     next: stringAt(list, 'metadata', 'continue'),
     parts: open === undefined ? [itemsOf(list, plural)] : partsFrom(open),

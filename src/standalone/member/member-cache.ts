@@ -1,12 +1,14 @@
 import { isJsonArray, jsonEqual, valueAt, type JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
+import type { Page } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
-import { AnswerTooLargeError, isNotFound } from '../../kube/errors.js';
+import { isNotFound } from '../../kube/errors.js';
 import { objectOf, selectionOf, sized, type Scope, type SizedObject } from '../../runtime/scope-contents.js';
 import type { ScopedCache } from '../../runtime/scoped-cache.js';
 import type { Member, MemberReader, Projection } from '../providers/provider.js';
 import type { NeededApi } from '../syncer/options.js';
+import { boundedList } from './bounded-list.js';
 import { MEMBER_LIMITS, memberQuota } from './limits.js';
 import { asSeen, isVisible, wholeObjects, type FeedOptions, type MemberCacheOptions } from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
@@ -168,7 +170,7 @@ export class MemberCache {
     };
   }
 
-  /** Each page is projected as it arrives, so the whole objects are never all in memory. The cache is offered it. */
+  /** The cache is offered the result. */
   async #listLive(
     projection: Projection,
     scope: Scope,
@@ -179,18 +181,8 @@ export class MemberCache {
     const { resource } = projection;
     const offer = cache?.offer(scope);
     const read = async (): Promise<SizedObject[]> => {
-      const listed: SizedObject[] = [];
-      let [bytes, resourceVersion] = [0, ''];
-      for await (const page of client.pages(resource, { ...selectionOf(scope), signal })) {
-        resourceVersion ||= page.resourceVersion;
-        for (const object of page.items) {
-          if (!projection.keep(object)) continue;
-          const item = sized(versionOf(object), projection.project(object));
-          if ((bytes += item.bytes) > limits.listBytes)
-            throw new AnswerTooLargeError(`the list of ${resource.plural}`, limits.listBytes);
-          listed.push(item);
-        }
-      }
+      const pages = (): AsyncIterable<Page> => client.pages(resource, { ...selectionOf(scope), signal });
+      const { listed, resourceVersion } = await boundedList(pages, projection, limits.listBytes);
       for (const item of listed) offer?.add(item);
       offer?.finish(resourceVersion);
       return listed.sort(compareNames);
