@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { encodeJson } from '../../dist/api/json-codec.js';
 import { EVENTS, NAMESPACES, POLICIES } from '../../dist/api/resources.js';
 import { collectionPath } from '../../dist/kube/paths.js';
@@ -38,6 +39,13 @@ export class Tenant {
 
   replica(name, cluster = MEMBER) {
     return this.hub.get(POLICIES, { namespace: cluster, name: `${this.name}.${name}` });
+  }
+
+  /** It pauses first, since polling for this list would itself keep the hub busy. */
+  async replicaCount() {
+    await delay(1000);
+    const policies = await this.hub.list(POLICIES, { metadataOnly: true });
+    return policies.filter(({ metadata }) => metadata.name.startsWith(`${this.name}.`)).length;
   }
 
   /** The newest message of each of the policy's templates on the member. */

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { encodeJson } from '../api/json-codec.js';
 import {
   canonicalJson,
   isJsonArray,
@@ -48,6 +49,8 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly renderedFrom?: string;
   readonly secretPositions?: string;
   readonly disabled: boolean;
+  /** Each request about it keeps the API server busy for a noticeable time. */
+  readonly isLarge?: true;
   /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
   readonly templateError: boolean;
 }
@@ -69,6 +72,13 @@ const digestOfShared = oncePer<JsonObject, string>(digestOf);
 /** Replicas without templates or overrides share one spec, which is then hashed once. */
 export function digestOfSpec(spec: Json | undefined): string {
   return isJsonObject(spec) ? digestOfShared(spec) : digestOf(spec ?? null);
+}
+
+const LARGE_SPEC_LENGTH = 512 * 1024;
+const isLargeShared = oncePer((spec: JsonObject) => encodeJson(spec).length > LARGE_SPEC_LENGTH);
+
+export function isLargeSpec(spec: Json | undefined): boolean {
+  return isJsonObject(spec) && isLargeShared(spec);
 }
 
 const IGNORED_ANNOTATIONS = [ANNOTATIONS.lastApplied, ...BOOKKEEPING_ANNOTATIONS];
@@ -162,6 +172,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
     ...(secretPositions && { secretPositions }),
+    ...((sameSpec?.kind === 'labelled' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateError: failsByTemplateError(object, compliant),

@@ -11,6 +11,7 @@ import {
   type Plans,
 } from '../placement/plan.js';
 import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
+import { Mutex } from '../runtime/mutex.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
 import { ReplicaDeleter } from './deleter.js';
@@ -44,6 +45,7 @@ export class ReplicatedPolicyController {
   readonly #changedAt = new Map<string, number>();
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
   readonly #stalled = new Set<string>();
+  readonly #largeDeletes = new Mutex();
   readonly #hurried = new WeakSet<Plan>();
   readonly #subscriptions: readonly (() => void)[];
 
@@ -208,7 +210,7 @@ export class ReplicatedPolicyController {
       if (plan) this.#pacer.pass(plan.content, key);
       this.#changedAt.delete(key);
       this.#syncer.forget(key);
-      if (isOurs) return this.#deleter.remove(cache.policies.store.get(key), signal);
+      if (isOurs) return this.#remove(key, signal);
       this.#path.history?.cede?.(key);
       return DONE;
     }
@@ -240,6 +242,13 @@ export class ReplicatedPolicyController {
       turn.end(false);
     }
     return DONE;
+  }
+
+  /** Large replicas go one at a time, since many at once would take up the API server. */
+  #remove(key: string, signal: AbortSignal): Promise<Outcome> {
+    const replica = this.#hub.cache.policies.store.get(key);
+    const remove = (): Promise<Outcome> => this.#deleter.remove(replica, signal);
+    return replica?.kind === 'labelled' && replica.isLarge ? this.#largeDeletes.run(remove) : remove();
   }
 
   /** A replay that had to write has found an edit made while we were away. Its other replicas go first too. */

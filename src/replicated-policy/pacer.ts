@@ -32,6 +32,8 @@ function park({ parked }: Lane, key: string, priority: number): void {
 /** Leave to build one replica. */
 export interface Turn {
   readonly charge: (costMs: number) => void;
+  /** For a build whose write is costly, however cheap its render. */
+  readonly markCostly: () => void;
   /** To be called before each piece of work, and before the write. Throws `BuildPostponed`. */
   readonly proceed: () => void;
   /** Ends a cheap turn. A costly one lasts until `end`, so that large writes do not take every worker. */
@@ -117,10 +119,12 @@ export class Pacer {
       this.#end(subject, key, built || isBuilt ? costMs : undefined);
       if (isCounted) this.#restIfNeeded();
     };
+    const charge = (moreMs: number): void => {
+      if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
+    };
     return {
-      charge: (moreMs) => {
-        if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
-      },
+      charge,
+      markCostly: () => charge(2 * COSTLY_MS),
       proceed: () => {
         if (isCounted || costMs <= COSTLY_MS) return;
         if (this.#isFull) {

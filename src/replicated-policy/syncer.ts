@@ -1,7 +1,7 @@
 import { keyOf } from '../api/object.js';
 import { LABELS } from '../api/well-known.js';
 import type { KeyCache } from '../encryption/key-cache.js';
-import { sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cached-policy.js';
+import { isLargeSpec, sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/resolve.js';
@@ -110,6 +110,7 @@ export class ReplicaSyncer {
     const isDue = this.#rechecks.delete(key) || !renders.isCurrent(wanted);
     if (!isDue && this.isAsWritten(key, seen) && this.isSettled(key, cluster)) return false;
     this.#settled.delete(key);
+    if (isLargeSpec(wanted.content.root.spec)) pass.turn.markCostly();
     try {
       return await this.#bringIntoLine(wanted, seen, pass);
     } finally {

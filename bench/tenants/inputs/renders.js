@@ -1,4 +1,5 @@
-import { POLICY_OVERRIDES, POLICY_SETS } from '../../../dist/api/resources.js';
+import { PLACEMENTS, POLICY_OVERRIDES, POLICY_SETS } from '../../../dist/api/resources.js';
+import { waitFor } from '../../../dist/sandbox/wait-for.js';
 import { binding, definition, object, policy, range } from '../objects.js';
 
 const repeated = (count) => `<<hub repeat ${count} "x" hub>>`;
@@ -53,6 +54,20 @@ export const RENDERS = [
     create: (tenant) => tenant.onHub(many(30, (name) => [definition(name, { text: repeated(2.5e6) })])),
     read: (tenant) => tenant.warnings(),
     outcome: /more than the hub stores in one object/,
+  },
+  {
+    name: '4 policies of 1.4 MB without templates, placed on 20 clusters and taken off 19',
+    create: async (tenant) => {
+      await tenant.onHub(many(4, (name) => [definition(name, { text: 'x'.repeat(1.4e6) })]));
+      await waitFor('the replicas', async () => (await tenant.replicaCount()) === 80);
+      await tenant.hub.patch(
+        PLACEMENTS,
+        { namespace: tenant.name, name: 'fleet' },
+        { spec: { numberOfClusters: 1 } },
+      );
+    },
+    read: async (tenant) => `${await tenant.replicaCount()} replicas`,
+    outcome: /^4 replicas$/,
   },
   {
     name: 'a policy with 1.2 MB of template actions',
