@@ -52,12 +52,13 @@ export class MeasuredOperator {
   }
 
   /** Waits until the operator has all but stopped using CPU, and resolves to its usage then. */
-  idle() {
+  idle(backgroundCpuShare = 0) {
+    const allowedSeconds = IDLE_CPU_SECONDS + (backgroundCpuShare * IDLE_WINDOW_MS) / 1000;
     const probe = async () => {
       const before = await this.usage();
       await delay(IDLE_WINDOW_MS);
       const after = await this.usage();
-      return after.cpuSeconds - before.cpuSeconds <= IDLE_CPU_SECONDS && after;
+      return after.cpuSeconds - before.cpuSeconds <= allowedSeconds && after;
     };
     return waitFor('the operator to be idle', probe, { timeoutMs: IDLE_TIMEOUT_MS });
   }

@@ -8,6 +8,8 @@ import { Waiter } from '../fleet/waiter.js';
 import { progress } from '../history/report.js';
 import { objectOf, placeEverywhere, ROOT_NAMESPACE, WANTED } from './workload.js';
 
+/** Of one core, for each member. Without this allowance, a large fleet would never count as idle. */
+const HEARTBEAT_CPU_SHARE = 0.0005;
 export const POLL_MS = 10;
 
 const names = (prefix, length) => Array.from({ length }, (_, index) => `${prefix}-${index}`);
@@ -34,7 +36,7 @@ export async function measure(sizes, teardown) {
   await operator.start();
   const residentWith = async (joining) => {
     await govern({ hub, waiter, policies }, joining);
-    return (await operator.idle()).residentMegabytes;
+    return (await operator.idle(HEARTBEAT_CPU_SHARE * sizes.members)).residentMegabytes;
   };
   const resident = {
     none: await residentWith([]),
