@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { SecureContextOptions } from 'node:tls';
 import { messageOf } from '../api/errors.js';
 import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
 import {
   CERTIFICATE_POLL_MS,
+  certificateFilesIn,
   loadServingCertificate,
   type ServingCertificate,
 } from '../runtime/serving-certificate.js';
@@ -13,29 +12,15 @@ import { withChildAbort } from '../runtime/signals.js';
 import type { SecretSetting } from './certificate-secret.js';
 import { SelfMadeCertificate } from './self-made.js';
 
-interface CertificateSource {
-  readonly initial: SecureContextOptions;
-  /** Hands `use` each later pair until the signal aborts. Once it has resolved, nothing more is written. */
-  follow(use: (pair: SecureContextOptions) => void, signal: AbortSignal): Promise<void>;
-}
-
 /** The mounted certificate if there is one, and otherwise a self-made one until there is. */
 export async function openCertificateSource(
   setting: SecretSetting,
   certDir: string,
   startSignal: AbortSignal,
-): Promise<CertificateSource> {
+): Promise<ServingCertificate> {
   const { runtime } = setting;
   const mounted = await loadMounted(certDir, runtime);
-  if (mounted) {
-    return {
-      initial: mounted.initial,
-      follow: (use, signal) => {
-        mounted.follow({ setSecureContext: use }, signal);
-        return Promise.resolve();
-      },
-    };
-  }
+  if (mounted) return mounted;
   const selfMade = await SelfMadeCertificate.obtain(setting, certDir, startSignal);
   return {
     initial: selfMade.identity,
@@ -49,14 +34,14 @@ export async function openCertificateSource(
       });
       if (!late) return;
       use(late.initial);
-      late.follow({ setSecureContext: use }, signal);
       runtime.log.info({ folder: certDir }, 'Serving the mounted webhook certificate from now on');
+      await late.follow(use, signal);
     },
   };
 }
 
 async function loadMounted(certDir: string, runtime: Runtime): Promise<ServingCertificate | undefined> {
-  const files = { certFile: join(certDir, 'tls.crt'), keyFile: join(certDir, 'tls.key') };
+  const files = certificateFilesIn(certDir);
   // Half a pair is a mistake to report, not a wish for a self-made certificate.
   if (!existsSync(files.certFile) && !existsSync(files.keyFile)) return undefined;
   return loadServingCertificate('the webhooks', files, runtime);

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
 import { jsonObjectSchema, parseWith } from '../api/object.js';
-import type { Answer } from '../runtime/http-server.js';
+import { routeWith, type HttpAnswer } from '../runtime/http-routes.js';
 import type { Logger } from '../runtime/logger.js';
 import { TimeSlicer } from '../runtime/time-slicer.js';
 import type { TemplateOptions } from '../templates/environment.js';
@@ -32,38 +32,28 @@ interface Verdict {
   readonly warnings?: readonly string[];
 }
 
-type Judge = (write: Write) => Verdict | Promise<Verdict>;
+type Validator = (write: Write) => Verdict | Promise<Verdict>;
 
 /** Answers AdmissionReviews on the two webhook paths. */
 export function admissionHandler(templates: TemplateOptions, log: Logger): RequestListener {
   const slicer = new TimeSlicer();
-  const judges = new Map<string, Judge>([
-    [
-      WEBHOOKS.policy.path,
-      async (write) => ({
-        denial: validatePolicy(write),
-        warnings: await templateWarnings(write, templates, slicer),
-      }),
-    ],
-    [WEBHOOKS.policySet.path, (write) => ({ denial: validatePolicySet(write) })],
-  ]);
-  return (request, response) => {
-    const path = (request.url ?? '').replace(/\?.*/, '');
-    void answer(request, judges.get(path))
-      .catch((error: unknown): Answer => {
-        log.error({ path, error: messageOf(error) }, 'Cannot answer an admission review');
-        return refusal(500, 'internal error');
-      })
-      .then(({ status, body, contentType = 'text/plain; charset=utf-8' }) => {
-        if (status === 405) response.setHeader('allow', 'POST');
-        response.writeHead(status, { 'content-type': contentType }).end(body);
-      });
-  };
+  const validate: Validator = async (write) => ({
+    denial: validatePolicy(write),
+    warnings: await templateWarnings(write, templates, slicer),
+  });
+  return routeWith(
+    {
+      [WEBHOOKS.policy.path]: (request) => answer(request, validate),
+      [WEBHOOKS.policySet.path]: (request) =>
+        answer(request, (write) => ({ denial: validatePolicySet(write) })),
+    },
+    log,
+  );
 }
 
-async function answer(incoming: IncomingMessage, judge: Judge | undefined): Promise<Answer> {
-  if (!judge) return refusal(404, '404 page not found');
-  if (incoming.method !== 'POST') return refusal(405, 'send an AdmissionReview with POST');
+async function answer(incoming: IncomingMessage, validate: Validator): Promise<HttpAnswer> {
+  if (incoming.method !== 'POST')
+    return { ...refusal(405, 'send an AdmissionReview with POST'), headers: { allow: 'POST' } };
   let request: z.infer<typeof reviewSchema>['request'];
   try {
     const body = await readBody(incoming);
@@ -72,14 +62,15 @@ async function answer(incoming: IncomingMessage, judge: Judge | undefined): Prom
   } catch (error) {
     return refusal(400, messageOf(error));
   }
-  const { denial, warnings }: Verdict = 'object' in request ? await judge(request) : {};
+  const { denial, warnings }: Verdict = 'object' in request ? await validate(request) : {};
   const response = {
     uid: request.uid,
     allowed: denial === undefined,
     status: denial === undefined ? { code: 200 } : { code: 403, reason: 'Forbidden', message: denial },
     warnings: warnings?.length ? warnings : undefined,
   };
-  return { status: 200, contentType: 'application/json', body: JSON.stringify({ ...ENVELOPE, response }) };
+  const headers = { 'content-type': 'application/json' };
+  return { status: 200, headers, body: JSON.stringify({ ...ENVELOPE, response }) };
 }
 
 /** `undefined` for a body over the limit. It is read to its end, since hanging up can lose the answer. */
@@ -99,6 +90,6 @@ function readBody(request: IncomingMessage): Promise<string | undefined> {
   });
 }
 
-function refusal(status: number, reason: string): Answer {
+function refusal(status: number, reason: string): HttpAnswer {
   return { status, body: `${reason}\n` };
 }

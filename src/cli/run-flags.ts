@@ -117,10 +117,7 @@ export function addRunFlags(command: Command): Command {
       '/tmp/k8s-webhook-server/serving-certs',
     ),
     listFlag('webhook-hosts', 'more names for a self-made webhook certificate'),
-    new Option(
-      '--tls-min-version <version>',
-      'VersionTLS10 to VersionTLS13, for webhooks and secure metrics',
-    ),
+    new Option('--tls-min-version <version>', 'VersionTLS10 to VersionTLS13, for every server that uses TLS'),
     listFlag('tls-cipher-suites', 'IANA names, for the same'),
     countFlag('encryption-key-rotation', "days between rotations of a cluster's key", keyRotationDays),
     countFlag('key-rotation-max-concurrency', 'keys handled at once', concurrency.keyRotation),

@@ -1,17 +1,49 @@
 import { nameFromKey } from '../api/object.js';
+import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import { REVIEW_TIMEOUT_MS, type ReadableNames, type TokenReviewer } from '../kube/token-reviewer.js';
+import { sharedTimeout } from '../runtime/signals.js';
 
-/** The objects of one kind that may be read. */
-export type Names = ReadonlySet<string> | 'all';
+/** Each costs a review, for a viewer who may not read policies everywhere. */
+const MOST_NAMESPACES = 200;
+const REVIEWS_AT_ONCE = 10;
 
 /** What RBAC lets one viewer `get`. */
 export interface Access {
   readonly user: string;
-  readonly clusters: Names;
+  readonly clusters: ReadableNames;
   /** By namespace. One that is absent was not asked about, and is hidden. */
-  readonly policies: ReadonlyMap<string, Names> | 'all';
+  readonly policies: ReadonlyMap<string, ReadableNames> | 'all';
 }
 
-export function includes(names: Names | undefined, name: string): boolean {
+/** `namespaces` are those that hold root policies. */
+export async function reviewAccess(
+  reviewer: TokenReviewer,
+  token: string,
+  namespaces: readonly string[],
+): Promise<Access> {
+  const signal = sharedTimeout(REVIEW_TIMEOUT_MS);
+  const [user, allClusters, allPolicies] = await Promise.all([
+    reviewer.userOf(token, signal),
+    reviewer.isAllowed(token, { verb: 'get', resource: MANAGED_CLUSTERS }, signal),
+    reviewer.isAllowed(token, { verb: 'get', resource: POLICIES }, signal),
+  ]);
+  const clusters = allClusters
+    ? 'all'
+    : await reviewer.readableNames(token, MANAGED_CLUSTERS, undefined, signal);
+  if (allPolicies) return { user, clusters, policies: 'all' };
+
+  const policies = new Map<string, ReadableNames>();
+  const waiting = namespaces.slice(0, MOST_NAMESPACES);
+  while (waiting.length > 0) {
+    const batch = waiting.splice(0, REVIEWS_AT_ONCE).map(async (namespace) => {
+      policies.set(namespace, await reviewer.readableNames(token, POLICIES, namespace, signal));
+    });
+    await Promise.all(batch);
+  }
+  return { user, clusters, policies };
+}
+
+export function includes(names: ReadableNames | undefined, name: string): boolean {
   return names === 'all' || names?.has(name) === true;
 }
 

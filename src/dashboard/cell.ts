@@ -1,12 +1,14 @@
-import { nameFromKey } from '../api/object.js';
+import { nameFromKey, type ObjectName } from '../api/object.js';
 import { replicaNameOf } from '../api/policy.js';
-import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
 import { explainCell } from '../explain/explain-cell.js';
 import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.js';
 import type { HubContext } from '../hub/hub-context.js';
+import type { TokenReviewer } from '../kube/token-reviewer.js';
+import { sharedTimeout } from '../runtime/signals.js';
+import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { REFUSED } from './refusals.js';
-import { sharedTimeout, type Reviews } from './reviews.js';
 import { storedHistory } from './stored.js';
 import type { CellDetail } from './wire.js';
 
@@ -17,27 +19,30 @@ export interface DashboardSetting {
   readonly hub: HubContext;
   readonly history: HistoryBackend;
   readonly templates: TemplateOptions;
+  readonly tlsPolicy: TlsPolicy;
 }
 
 /** A cell that is hidden and one that is missing take the same reviews, and get the same refusal. */
 export async function cellDetail(
   { hub: { cache }, history, templates }: DashboardSetting,
-  reviews: Reviews,
+  reviewer: TokenReviewer,
   token: string,
   { policy, cluster }: { readonly policy: string; readonly cluster: string },
 ): Promise<CellDetail> {
   const signal = sharedTimeout(TIMEOUT_MS);
   const root = nameFromKey(policy);
+  const mayGet = (resource: Resource, name: Partial<ObjectName>): Promise<boolean> =>
+    reviewer.isAllowed(token, { verb: 'get', resource, ...name }, signal);
   const [seesRoot, seesCluster, seesReplica] = await Promise.all([
-    reviews.mayGet(token, POLICIES, root, signal),
-    reviews.mayGet(token, MANAGED_CLUSTERS, { name: cluster }, signal),
-    reviews.mayGet(token, POLICIES, { namespace: cluster, name: replicaNameOf(root) }, signal),
+    mayGet(POLICIES, root),
+    mayGet(MANAGED_CLUSTERS, { name: cluster }),
+    mayGet(POLICIES, { namespace: cluster, name: replicaNameOf(root) }),
   ]);
   if (!seesRoot || !seesCluster || !cache.root(policy) || !cache.isClusterNamespace(cluster))
     throw REFUSED.noCell;
 
   // What the viewer may not read, such as the replica with its messages, this client cannot read either.
-  const client = reviews.clientFor(token);
+  const client = reviewer.clientFor(token);
   const explanation = await explainCell({ client, root, cluster, templates, signal }).finally(() =>
     client.close(),
   );

@@ -2,14 +2,14 @@ import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { messageOf } from '../api/errors.js';
-import type { Access } from './access.js';
+import type { TokenReviewer } from '../kube/token-reviewer.js';
+import { reviewAccess, type Access } from './access.js';
 import { cellDetail, type DashboardSetting } from './cell.js';
 import { exportCsv } from './export.js';
 import type { Fleet } from './fleet.js';
 import { streamLive } from './live.js';
 import { viewOf } from './matrix.js';
 import { Refused, REFUSED } from './refusals.js';
-import type { Reviews } from './reviews.js';
 import { cameOverHttps, isCrossOrigin, type Session, type Sessions } from './sessions.js';
 import { Slots } from './slots.js';
 import type { Trends } from './trends.js';
@@ -35,14 +35,14 @@ const cellSchema = z.object({
 export interface RouteParts {
   readonly setting: DashboardSetting;
   readonly fleet: Fleet;
-  readonly reviews: Reviews;
+  readonly reviewer: TokenReviewer;
   readonly sessions: Sessions;
   readonly trends: Trends;
 }
 
 export function addRoutes(
   app: FastifyInstance,
-  { setting, fleet, reviews, sessions, trends }: RouteParts,
+  { setting, fleet, reviewer, sessions, trends }: RouteParts,
 ): void {
   const { clock, log } = setting.hub.runtime;
   const streams = new Slots({ all: 100, each: 20 });
@@ -58,7 +58,7 @@ export function addRoutes(
     const session = await sessions.open(request.headers.cookie);
     return slots.hold(session.token, () => work(session));
   };
-  const accessOf = ({ token }: Session): Promise<Access> => reviews.access(token, fleet.namespaces());
+  const accessOf = ({ token }: Session): Promise<Access> => reviewAccess(reviewer, token, fleet.namespaces());
   const isSecure = (request: FastifyRequest): boolean =>
     request.protocol === 'https' || cameOverHttps(request.headers);
 
@@ -70,7 +70,7 @@ export function addRoutes(
     const token = signInSchema.safeParse(request.body).data?.token;
     if (token === undefined) throw REFUSED.noToken;
     const cookie = await sessions.seal(token, isSecure(request));
-    await signIns.hold(token, () => reviews.user(token));
+    await signIns.hold(token, () => reviewer.userOf(token));
     return reply.code(204).header('set-cookie', cookie).send();
   });
 
@@ -84,7 +84,7 @@ export function addRoutes(
   app.get('/api/live', (request, reply) =>
     signedIn(streams, request, async ({ token, expires }) => {
       const review = (namespaces: readonly string[]): Promise<Access> =>
-        clock.now() < expires ? reviews.access(token, namespaces) : Promise.reject(REFUSED.signedOut);
+        clock.now() < expires ? reviewAccess(reviewer, token, namespaces) : Promise.reject(REFUSED.signedOut);
       const namespaces = fleet.namespaces();
       const access = await review(namespaces);
       const response = reply.hijack().raw;
@@ -107,7 +107,7 @@ export function addRoutes(
     signedIn(requests, request, ({ token }) => {
       const cell = cellSchema.safeParse(request.query).data;
       if (!cell) throw new Refused(400, 'Give policy=NAMESPACE/NAME and cluster=NAME.');
-      return cellDetail(setting, reviews, token, cell);
+      return cellDetail(setting, reviewer, token, cell);
     }),
   );
 

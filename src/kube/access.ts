@@ -1,4 +1,4 @@
-import { valueAt } from '../api/json.js';
+import { valueAt, type JsonObject } from '../api/json.js';
 import { groupOf, qualifiedName, SELF_ACCESS_REVIEWS, type Resource } from '../api/resources.js';
 import type { CallOptions, KubeClient } from './client.js';
 
@@ -11,14 +11,19 @@ export interface Permission {
   readonly name?: string;
 }
 
+/** The `spec` of an access review. */
+export function reviewSpecOf({ resource, ...rest }: Permission): JsonObject {
+  const version = resource.apiVersion.split('/').at(-1);
+  return { resourceAttributes: { ...rest, group: groupOf(resource), version, resource: resource.plural } };
+}
+
 /** Asks the server whether the client's own identity has the permission. */
 export async function isAllowed(
   client: KubeClient,
-  { resource, ...rest }: Permission,
+  permission: Permission,
   options?: CallOptions,
 ): Promise<boolean> {
-  const resourceAttributes = { ...rest, group: groupOf(resource), resource: resource.plural };
-  const review = await client.create(SELF_ACCESS_REVIEWS, { spec: { resourceAttributes } }, options);
+  const review = await client.create(SELF_ACCESS_REVIEWS, { spec: reviewSpecOf(permission) }, options);
   return valueAt(review, 'status', 'allowed') === true;
 }
 

@@ -16,7 +16,7 @@ import { OutageMonitor } from '../runtime/outage-monitor.js';
 import { RestoreDetector } from '../runtime/restore-detector.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { sharedAbortController } from '../runtime/signals.js';
-import { Teardown } from '../runtime/teardown.js';
+import { withTeardown, type Teardown } from '../runtime/teardown.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub, explainSyncFailure } from './preflight.js';
@@ -104,17 +104,6 @@ export function watchHub(
 export async function whenSynced(informers: InformerGroup, signal: AbortSignal): Promise<void> {
   const failure = await informers.whenSynced(signal);
   if (failure) throw explainSyncFailure(failure);
-}
-
-/** Runs a start-up. If that rejects, whatever it had started is stopped. */
-export async function withTeardown<T>(start: (teardown: Teardown) => Promise<T>): Promise<T> {
-  const teardown = new Teardown();
-  try {
-    return await start(teardown);
-  } catch (error) {
-    await teardown.run();
-    throw error;
-  }
 }
 
 /** For a program that runs reconcilers of its choice. It resolves once the caches are whole, and writes nothing. */

@@ -4,19 +4,19 @@ import { jsonEqual } from '../api/json.js';
 import { watchAutomations } from '../automation/cache.js';
 import { startHistoryApi } from '../history/api/server.js';
 import { History } from '../history/history.js';
-import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/review.js';
+import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/token-reviewer.js';
 import { deferred } from '../runtime/deferred.js';
-import { serve, type Answer, type Listener } from '../runtime/http-server.js';
+import { routeWith, type HttpAnswer } from '../runtime/http-routes.js';
+import { startServer, type Listener } from '../runtime/http-server.js';
 import type { Metrics } from '../runtime/metrics.js';
 import { sharedAbortController } from '../runtime/signals.js';
-import type { Teardown } from '../runtime/teardown.js';
-import { DEFAULT_TLS_POLICY, secureContextOptionsOf } from '../runtime/tls-policy.js';
+import { withTeardown, type Teardown } from '../runtime/teardown.js';
+import { DEFAULT_TLS_POLICY } from '../runtime/tls-policy.js';
 import { startControllers, type RunningController } from './controllers.js';
 import {
   openClients,
   watchHub,
   whenSynced,
-  withTeardown,
   type ConnectedHub,
   type OperatorSetting,
 } from './hub-connection.js';
@@ -28,7 +28,7 @@ import { restartAfterRestores, type OperatorRun } from './restarts.js';
 import { watchStandalone } from './standalone.js';
 import { watchTlsProfile } from './tls-profile.js';
 
-const OK: Answer = { status: 200, body: 'ok' };
+const OK: HttpAnswer = { status: 200, body: 'ok' };
 
 /** After `lost-leadership` or `shards-changed` it writes no more. After `tls-profile-changed` its listeners are out of date. */
 export type Ending = 'lost-leadership' | 'shards-changed' | 'tls-profile-changed';
@@ -74,7 +74,10 @@ async function start(
 
   let ready = false;
   const probes = { '/healthz': () => OK, '/readyz': () => (ready ? OK : { status: 503, body: 'not ready' }) };
-  await own(probeAddress && serve('probes', probeAddress, probes, log));
+  await own(
+    probeAddress &&
+      startServer({ purpose: 'probes', address: probeAddress, log, onRequest: routeWith(probes, log) }),
+  );
   await checkHub(client, signal, [
     ...(leaderElection ? leasePermissions(leaderElection, options.sharding) : []),
     ...(metricsCertDir === undefined
@@ -86,8 +89,9 @@ async function start(
   const automations = watchAutomations(client, informers);
   const standalone = await watchStandalone(hub, informers, options);
   const history = teardown.own(new History(hub, informers, options.history));
-  const profile =
-    !options.tls && (webhooks ?? metricsCertDir) ? watchTlsProfile(client, informers) : undefined;
+  const [{ dashboard }, { api }] = [options, options.history];
+  const servesTls = webhooks ?? metricsCertDir ?? dashboard?.tls ?? api?.tls;
+  const profile = !options.tls && servesTls ? watchTlsProfile(client, informers) : undefined;
   // The caches that are still empty can never fill after a restore, so this start has failed.
   const evidence = await Promise.race([whenSynced(informers, signal), restores.restored]);
   if (evidence !== undefined)
@@ -99,21 +103,20 @@ async function start(
   profile?.subscribe(() => {
     if (!jsonEqual({ ...profile.current() }, { ...tlsPolicy })) ended.resolve('tls-profile-changed');
   });
-  const tls = secureContextOptionsOf(tlsPolicy);
-  const { api } = options.history;
-  const secure = metricsCertDir === undefined ? undefined : { certDir: metricsCertDir, tls };
-  const metricsPort = await own(metricsAddress && serveMetrics(runtime, client, metricsAddress, secure));
-  const historyApiPort = await own(
-    api && startHistoryApi({ ...api, backend: history.backend, client, runtime }),
+  const metricsPort = await own(
+    metricsAddress &&
+      serveMetrics(runtime, client, { address: metricsAddress, certDir: metricsCertDir, tlsPolicy }),
   );
-  const { dashboard } = options;
+  const historyApiPort = await own(
+    api && startHistoryApi({ ...api, tlsPolicy, backend: history.backend, client, runtime }),
+  );
   const dashboardPort = await own(
     dashboard &&
       import('../dashboard/server.js').then(({ startDashboard }) =>
-        startDashboard({ hub, history: history.backend, templates }, dashboard),
+        startDashboard({ hub, history: history.backend, templates, tlsPolicy }, dashboard),
       ),
   );
-  await own(webhooks && startAdmission({ runtime, client, templates, tls, signal }, webhooks));
+  await own(webhooks && startAdmission({ runtime, client, templates, tlsPolicy, signal }, webhooks));
   await history.announce();
 
   let controllers: [string, RunningController][] = [];

@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import { messageOf, UserError } from '../api/errors.js';
 import { sleep } from './clock.js';
@@ -15,10 +16,15 @@ export interface CertificateFiles {
 }
 
 export interface ServingCertificate {
-  /** The pair as it was first read, for `createServer`. */
+  /** The certificate and key to start with. */
   readonly initial: SecureContextOptions;
-  /** Gives the server each renewed pair until the signal aborts. An unusable one leaves the last in use. */
-  follow(server: { setSecureContext(options: SecureContextOptions): void }, signal: AbortSignal): void;
+  /** Hands `use` each renewed pair until the signal aborts. An unusable one leaves the last in use. */
+  follow(use: (pair: SecureContextOptions) => void, signal: AbortSignal): Promise<void>;
+}
+
+/** The two files under the names that a mounted TLS Secret gives them. */
+export function certificateFilesIn(folder: string): CertificateFiles {
+  return { certFile: join(folder, 'tls.crt'), keyFile: join(folder, 'tls.key') };
 }
 
 /** Rejects with a `UserError`, in which `purpose` names the server, if the pair is unusable. */
@@ -32,11 +38,7 @@ export async function loadServingCertificate(
       `Cannot serve ${purpose} with the certificate ${files.certFile} and the key ${files.keyFile}: ${messageOf(error)}. Give a PEM certificate and its own private key.`,
     );
   });
-  return {
-    initial,
-    follow: (server, signal) =>
-      void poll(files, initial, (pair) => server.setSecureContext(pair), runtime, signal),
-  };
+  return { initial, follow: (use, signal) => poll(files, initial, use, runtime, signal) };
 }
 
 async function poll(
@@ -77,7 +79,7 @@ async function readPair(
   // A secure context alone accepts an empty file, and a key of another type than the certificate's.
   if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key)))
     throw new Error('the key does not belong to the certificate');
-  const pair: SecureContextOptions = { cert, key, minVersion: 'TLSv1.2' };
+  const pair: SecureContextOptions = { cert, key };
   createSecureContext(pair);
   return pair;
 }

@@ -41,3 +41,10 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
     return work;
   });
 }
+
+/** For many requests at once. Each listens to it, and Node would warn of a leak from the eleventh. */
+export function sharedTimeout(ms: number): AbortSignal {
+  const signal = AbortSignal.timeout(ms);
+  setMaxListeners(0, signal);
+  return signal;
+}

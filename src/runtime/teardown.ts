@@ -27,3 +27,14 @@ export class Teardown {
     }
   }
 }
+
+/** Runs a start-up. If that rejects, whatever it had started is stopped. */
+export async function withTeardown<T>(start: (teardown: Teardown) => Promise<T>): Promise<T> {
+  const teardown = new Teardown();
+  try {
+    return await start(teardown);
+  } catch (error) {
+    await teardown.run();
+    throw error;
+  }
+}

@@ -11,7 +11,7 @@ import { formatKubeconfig } from './kubeconfig.js';
 import { createKubectl, type Kubectl } from './kubectl.js';
 import { projectPath } from '../api/project-path.js';
 import { ScratchFolder } from './scratch-folder.js';
-import { Teardown } from '../runtime/teardown.js';
+import { withTeardown, type Teardown } from '../runtime/teardown.js';
 import { findControllerManager, findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';
 
 export interface HubOptions {
@@ -54,14 +54,8 @@ export interface Hub {
 }
 
 /** Starts etcd and kube-apiserver on loopback. If that fails, nothing is left behind. */
-export async function startHub(options: HubOptions = {}): Promise<Hub> {
-  const teardown = new Teardown();
-  try {
-    return await assembleHub(options, teardown);
-  } catch (error) {
-    await teardown.run();
-    throw error;
-  }
+export function startHub(options: HubOptions = {}): Promise<Hub> {
+  return withTeardown((teardown) => assembleHub(options, teardown));
 }
 
 async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub> {

@@ -10,6 +10,7 @@ import {
   WEBHOOK_CONFIGURATIONS,
   WEBHOOKS,
 } from '../../src/admission/names.js';
+import { DEFAULT_TLS_POLICY } from '../../src/runtime/tls-policy.js';
 import { startAdmission, type AdmissionSetting, type WebhookOptions } from '../../src/admission/server.js';
 import { UserError } from '../../src/api/errors.js';
 import { isJsonArray, stringAt, type JsonObject } from '../../src/api/json.js';
@@ -89,7 +90,7 @@ async function start(
       runtime: { clock, log, metrics: new Metrics() },
       client: hub.client,
       templates: { denylist: [] },
-      tls: {},
+      tlsPolicy: DEFAULT_TLS_POLICY,
       signal: new AbortController().signal,
       ...setting,
     },
@@ -215,7 +216,10 @@ it('denies and warns through the API server, and restores a wiped caBundle', asy
 it('shares one certificate between two servers, and renews it and its authority with no failed call', async () => {
   // Renewal falls due after 200 s, which is within the time that a certificate is backdated by.
   const begin = (): Promise<number> =>
-    start({ clock: hurried, tls: { minVersion: 'TLSv1.3' } }, { certificateLifetimeMs: 300_000 });
+    start(
+      { clock: hurried, tlsPolicy: { minVersion: 'TLSv1.3', suites: [] } },
+      { certificateLifetimeMs: 300_000 },
+    );
   const ports = await Promise.all([begin(), begin()]);
   const expectServing = async ({ fingerprint, ca }: { fingerprint: string; ca: string }): Promise<void> =>
     expect(await Promise.all(ports.map((port) => served(port, ca)))).toEqual([fingerprint, fingerprint]);

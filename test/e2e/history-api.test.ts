@@ -14,6 +14,7 @@ import { FIELDS } from '../../src/history/query/fields.js';
 import { createAuthority, issueCertificate } from '../../src/pki/certificates.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics.js';
+import { DEFAULT_TLS_POLICY } from '../../src/runtime/tls-policy.js';
 import { CERTIFICATE_POLL_MS } from '../../src/runtime/serving-certificate.js';
 import { FakeClock } from '../support/fake-clock.js';
 import { manifest, namespace, ROLE_BINDINGS, ROLES, serviceAccount } from '../support/objects.js';
@@ -506,6 +507,7 @@ it('serves HTTPS, and takes up a renewed certificate once its key is there too',
   const unused = () => Promise.reject(new Error('There is no database.'));
   const { port, close } = await startHistoryApi({
     address: LOOPBACK,
+    tlsPolicy: DEFAULT_TLS_POLICY,
     tls: { certFile: folder.write('api.crt', old.cert), keyFile: folder.write('api.key', old.key) },
     backend: { available: false, read: unused, record: unused },
     client: world.client,

@@ -1,8 +1,13 @@
+import { once } from 'node:events';
+import { connect as connectPlain } from 'node:net';
+import { connect } from 'node:tls';
 import { get, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { stringAt } from '../../src/api/json.js';
 import { clusterScoped, SERVICE_ACCOUNTS } from '../../src/api/resources.js';
+import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
+import { createAuthority, issueCertificate } from '../../src/pki/certificates.js';
 import { CRDS, policy, serviceAccount } from '../support/objects.js';
 import { valued } from '../support/rendered.js';
 import { eventually, useWorld } from '../support/world.js';
@@ -27,6 +32,42 @@ function scrape(token: string | undefined, tls: RequestOptions = {}) {
       reject,
     );
   });
+}
+
+/** Options under which the dashboard and the history API are the only servers with TLS. */
+async function securedForUsers() {
+  const validity = { now: Date.now(), validForMs: 3_600_000, commonName: 'test' };
+  const authority = await createAuthority(validity);
+  const { cert, key } = await issueCertificate(authority, {
+    ...validity,
+    usages: ['server'],
+    hosts: ['127.0.0.1'],
+  });
+  const { folder } = world.hub;
+  const server = {
+    address: secure.metricsAddress,
+    tls: { certFile: folder.write('users.crt', cert), keyFile: folder.write('users.key', key) },
+  };
+  return {
+    metricsCertDir: undefined,
+    dashboard: server,
+    history: { ...DEFAULT_OPTIONS.history, api: server },
+  };
+}
+
+/** Whether the dashboard and the history API each complete a handshake. */
+function handshakes(tls) {
+  return Promise.all(
+    [world.operator.dashboardPort, world.operator.historyApiPort].map((port) => {
+      const socket = connect({ host: '127.0.0.1', port, rejectUnauthorized: false, ...tls });
+      return once(socket, 'secureConnect')
+        .then(
+          () => true,
+          () => false,
+        )
+        .finally(() => socket.destroy());
+    }),
+  );
 }
 
 test('metrics go only to a token that may get the path, and have the families that dashboards query', async () => {
@@ -74,6 +115,28 @@ test('the TLS flags limit versions and suites', async () => {
   expect((await scrape(undefined, old)).status).toBe(401);
 });
 
+test('the TLS flags also hold for the dashboard and the history API', async () => {
+  const [chosen, other] = ['ECDHE-RSA-AES256-GCM-SHA384', 'ECDHE-RSA-AES128-GCM-SHA256'];
+  const options = await securedForUsers();
+  await world.restart({ ...options, tls: { minVersion: 'TLSv1.2', suites: [chosen] } });
+  expect(await handshakes({ maxVersion: 'TLSv1.2', ciphers: chosen })).toEqual([true, true]);
+  expect(await handshakes({ maxVersion: 'TLSv1.2', ciphers: other })).toEqual([false, false]);
+  await world.restart({ ...options, tls: { minVersion: 'TLSv1.3', suites: [] } });
+  expect(await handshakes({ maxVersion: 'TLSv1.2' })).toEqual([false, false]);
+});
+
+test('a connection that never begins its handshake is ended by the shutdown', async () => {
+  await world.restart();
+  const socket = connectPlain(world.operator.metricsPort!, '127.0.0.1').resume();
+  await once(socket, 'connect');
+  await scrape(undefined);
+  const closed = once(socket, 'close');
+  const stopped = world.stopOperator();
+  // Left open, it would end only with the handshake's limit of ten seconds.
+  await eventually(() => expect(socket.destroyed).toBe(true), 8000);
+  await Promise.all([closed, stopped]);
+});
+
 test("without flags, OpenShift's profile holds, and a change to it ends the operator", async () => {
   const apiServers = clusterScoped('config.openshift.io/v1', 'APIServer', 'apiservers');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -92,6 +155,9 @@ test("without flags, OpenShift's profile holds, and a change to it ends the oper
       spec: { tlsSecurityProfile: { type: 'Modern' } },
     }),
   );
+  await world.restart(await securedForUsers());
+  expect(await handshakes({ maxVersion: 'TLSv1.2' })).toEqual([false, false]);
+  expect(await handshakes({})).toEqual([true, true]);
   await world.restart();
   await expect(scrape(undefined, { maxVersion: 'TLSv1.2' })).rejects.toThrow(/protocol/);
 

@@ -6,7 +6,7 @@ import { encodeJson } from '../../api/json-codec.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { DatabaseUnavailableError, type HistoryBackend } from '../ports.js';
 import { QueryError } from '../query/query.js';
-import type { Callers } from './callers.js';
+import type { TokenReviewer } from '../../kube/token-reviewer.js';
 import { openApiDocument } from './openapi.js';
 import { EVENTS_PATH, OPENAPI_PATH, REPORT_PATH } from './paths.js';
 import { methodNotAllowed, Refusal, REFUSALS } from './refusal.js';
@@ -14,7 +14,7 @@ import { Routes, type Answer } from './routes.js';
 
 interface AppOptions {
   readonly backend: HistoryBackend;
-  readonly callers: Callers;
+  readonly reviewer: TokenReviewer;
   readonly requests: Counter<'route' | 'code'>;
   readonly runtime: Runtime;
 }
@@ -26,11 +26,11 @@ type Handler = (request: FastifyRequest, reply: FastifyReply) => Promise<void>;
 /** Maps paths to routes, and whatever a route throws to an answer. */
 export async function createApp({
   backend,
-  callers,
+  reviewer,
   requests,
   runtime,
 }: AppOptions): Promise<RequestListener> {
-  const routes = new Routes(backend, callers, runtime.clock);
+  const routes = new Routes(backend, reviewer, runtime.clock);
   const document = openApiDocument();
 
   const refusalFor = (error: unknown, route: string): Refusal => {

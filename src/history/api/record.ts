@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
-import { bearerToken } from '../../kube/bearer.js';
+import { bearerToken, type TokenReviewer } from '../../kube/token-reviewer.js';
 import type { HistoryBackend } from '../ports.js';
-import type { Callers } from './callers.js';
+import { mayRecord } from './permissions.js';
 import {
   echoOf,
   faultsOf,
@@ -20,18 +20,18 @@ const MAX_ROW_ID = 2 ** 31 - 1;
 /** The token is verified before the body is read, and the permission before any id is looked up. */
 export async function recordEvent(
   backend: HistoryBackend,
-  callers: Callers,
+  reviewer: TokenReviewer,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<JsonObject> {
   const token = bearerToken(request.headers.authorization);
   if (token === undefined) throw REFUSALS.unauthorized;
-  const everywhere = await callers.mayRecord(token);
+  const everywhere = await mayRecord(reviewer, token);
 
   const posted = parsePostedEvent(await readBody(request, response));
   const event = newEventOf(posted);
   const cluster = posted.cluster?.name;
-  const allowed = everywhere || (!!cluster && (await callers.mayRecord(token, cluster)));
+  const allowed = everywhere || (!!cluster && (await mayRecord(reviewer, token, cluster)));
   if (!event) throw invalid(posted, allowed ? await unknownIds(backend, posted) : undefined);
   if (!allowed) throw REFUSALS.forbidden;
   if (isImpossible(posted.policy?.id) || isImpossible(posted.parent_policy?.id))

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
-import { bearerToken } from '../../kube/bearer.js';
+import { bearerToken, type TokenReviewer } from '../../kube/token-reviewer.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { HistoryBackend } from '../ports.js';
 import { csvReport } from '../query/csv.js';
 import { getEvent, listEvents, streamEvents } from '../query/events.js';
 import { parseEventQuery } from '../query/query.js';
-import type { Callers } from './callers.js';
+import { visibilityOf } from './permissions.js';
 import { recordEvent } from './record.js';
 import { methodNotAllowed, REFUSALS } from './refusal.js';
 import { ReportSlots } from './report-slots.js';
@@ -18,13 +18,13 @@ export type Answer = Readonly<{ status: number; body: JsonObject }>;
 /** The routes, each with its checks in the order that clients know. They reject to refuse. */
 export class Routes {
   readonly #backend: HistoryBackend;
-  readonly #callers: Callers;
+  readonly #reviewer: TokenReviewer;
   readonly #clock: Clock;
   readonly #slots: ReportSlots;
 
-  constructor(backend: HistoryBackend, callers: Callers, clock: Clock) {
+  constructor(backend: HistoryBackend, reviewer: TokenReviewer, clock: Clock) {
     this.#backend = backend;
-    this.#callers = callers;
+    this.#reviewer = reviewer;
     this.#clock = clock;
     this.#slots = new ReportSlots(clock);
   }
@@ -32,7 +32,7 @@ export class Routes {
   async events(request: IncomingMessage, response: ServerResponse): Promise<Answer> {
     this.#needDatabase();
     if (request.method === 'POST')
-      return { status: 201, body: await recordEvent(this.#backend, this.#callers, request, response) };
+      return { status: 201, body: await recordEvent(this.#backend, this.#reviewer, request, response) };
     if (request.method !== 'GET') throw methodNotAllowed('GET, POST');
     const { query, visible } = await this.#scope(request, 'list');
     return { status: 200, body: await this.#backend.read((client) => listEvents(client, query, visible)) };
@@ -43,7 +43,7 @@ export class Routes {
     if (request.method !== 'GET') throw methodNotAllowed('GET');
     const token = tokenOf(request);
     if (!/^\d+$/.test(id)) throw REFUSALS.badId;
-    const visible = await this.#callers.visibility(token);
+    const visible = await visibilityOf(this.#reviewer, token);
     // A caller who may read nothing does not learn which ids exist.
     if (visible !== 'all' && visible.length === 0) throw REFUSALS.forbidden;
     const found = await this.#backend.read((client) => getEvent(client, BigInt(id)));
@@ -69,7 +69,7 @@ export class Routes {
   async #scope(request: IncomingMessage, route: 'list' | 'report'): Promise<Scope> {
     const token = tokenOf(request);
     const query = parseEventQuery(new URLSearchParams(/\?.*/s.exec(request.url ?? '')?.[0]), route);
-    return scopeOf(this.#backend, query, await this.#callers.visibility(token));
+    return scopeOf(this.#backend, query, await visibilityOf(this.#reviewer, token));
   }
 
   #needDatabase(): void {

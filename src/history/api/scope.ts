@@ -1,7 +1,7 @@
 import type { HistoryReader } from '../ports.js';
 import { clusterNamesOf } from '../query/events.js';
 import type { EventQuery } from '../query/query.js';
-import type { Visibility } from './callers.js';
+import type { Visibility } from './permissions.js';
 import { Refusal } from './refusal.js';
 
 export interface Scope {

@@ -1,29 +1,21 @@
-import {
-  createServer,
-  STATUS_CODES,
-  type RequestListener,
-  type Server,
-  type ServerResponse,
-} from 'node:http';
-import { createServer as createSecureServer } from 'node:https';
+import { STATUS_CODES, type RequestListener, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { codeOf, messageOf } from '../../api/errors.js';
 import type { KubeClient } from '../../kube/client.js';
-import { listen, type BindAddress, type Listener } from '../../runtime/http-server.js';
+import { TokenReviewer } from '../../kube/token-reviewer.js';
+import { startServer, type BindAddress, type Listener } from '../../runtime/http-server.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { loadServingCertificate, type CertificateFiles } from '../../runtime/serving-certificate.js';
+import type { TlsPolicy } from '../../runtime/tls-policy.js';
 import type { HistoryBackend } from '../ports.js';
-import { Callers } from './callers.js';
 import { REFUSALS, type Refusal } from './refusal.js';
 
 const PURPOSE = 'the compliance history API';
-const LIMITS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
-/** Ends a connection on which nothing moves, such as one whose client never reads its answer. */
-const IDLE_MS = 120_000;
 
 export interface HistoryApiOptions {
   readonly address: BindAddress;
   readonly tls?: CertificateFiles;
+  readonly tlsPolicy: TlsPolicy;
   readonly backend: HistoryBackend;
   /** Only says where the hub is. Its credentials are never used. */
   readonly client: KubeClient;
@@ -32,9 +24,12 @@ export interface HistoryApiOptions {
 
 /** Listens with or without a database. It rejects with a `UserError` for a busy port or an unusable key pair. */
 export async function startHistoryApi(options: HistoryApiOptions): Promise<Listener> {
-  const { address, tls, backend, client, runtime } = options;
-  const stopping = new AbortController();
-  const callers = new Callers(client.endpoint);
+  const { address, tls, tlsPolicy, backend, client, runtime } = options;
+  const certificate = tls && (await loadServingCertificate(PURPOSE, tls, runtime));
+  const reviewer = new TokenReviewer(client.endpoint, {
+    unauthenticated: REFUSALS.unauthorized,
+    forbidden: REFUSALS.forbidden,
+  });
   const requests = runtime.metrics.counter(
     'policy_propagator_history_api_requests_total',
     'Requests to the compliance history API by route and status.',
@@ -46,7 +41,7 @@ export async function startHistoryApi(options: HistoryApiOptions): Promise<Liste
   const onRequest: RequestListener = (request, response) => {
     responses.set(request.socket, response);
     // Most hubs never get a request, and so never pay for the framework.
-    app ??= import('./app.js').then(({ createApp }) => createApp({ backend, callers, requests, runtime }));
+    app ??= import('./app.js').then(({ createApp }) => createApp({ backend, reviewer, requests, runtime }));
     app
       .then((route) => route(request, response))
       .catch((error: unknown) => {
@@ -55,34 +50,23 @@ export async function startHistoryApi(options: HistoryApiOptions): Promise<Liste
       });
   };
 
-  const server = await serverFor(tls, runtime, stopping.signal);
-  server.setTimeout(IDLE_MS);
-  server.on('request', onRequest).on('checkContinue', onRequest);
-  server.on('clientError', (error, socket) => hangUp(socket, refusalFor(error), responses.get(socket)));
-  const listener = await listen(PURPOSE, server, address).catch((error: unknown) => {
-    stopping.abort();
-    throw error;
+  const listener = await startServer({
+    purpose: PURPOSE,
+    address,
+    log: runtime.log,
+    tls: certificate && { certificate, policy: tlsPolicy },
+    onRequest,
+    configure: (server) =>
+      server
+        .on('checkContinue', onRequest)
+        .on('clientError', (error, socket) => hangUp(socket, refusalFor(error), responses.get(socket))),
   });
   return {
     port: listener.port,
     close: async () => {
-      stopping.abort();
-      await Promise.all([listener.close(), callers.close()]);
+      await Promise.all([listener.close(), reviewer.close()]);
     },
   };
-}
-
-async function serverFor(
-  tls: CertificateFiles | undefined,
-  runtime: Runtime,
-  signal: AbortSignal,
-): Promise<Server> {
-  if (!tls) return createServer(LIMITS);
-  const certificate = await loadServingCertificate(PURPOSE, tls, runtime);
-  const handshakeTimeout = LIMITS.headersTimeout;
-  const server = createSecureServer({ ...LIMITS, ...certificate.initial, handshakeTimeout });
-  certificate.follow(server, signal);
-  return server;
 }
 
 function refusalFor(error: Error): Refusal | undefined {

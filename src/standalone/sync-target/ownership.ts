@@ -2,7 +2,7 @@ import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { groupOf, MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
 import type { CallOptions, KubeClient } from '../../kube/client.js';
 import { isConflict } from '../../kube/errors.js';
-import { ACCESS_REVIEWS } from '../../kube/review.js';
+import { ACCESS_REVIEWS } from '../../kube/token-reviewer.js';
 import { parseOwned, type Owned } from './cache.js';
 import {
   AGENT_ACCOUNT,

@@ -1,4 +1,3 @@
-import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
@@ -6,7 +5,7 @@ import { admissionHandler, MAX_REVIEW_BYTES } from '../../../src/admission/handl
 import { WEBHOOKS } from '../../../src/admission/names.js';
 import { templateWarnings } from '../../../src/admission/template-warnings.js';
 import { validatePolicy, validatePolicySet, type Write } from '../../../src/api/validate.js';
-import { listen, type Listener } from '../../../src/runtime/http-server.js';
+import { startServer, type Listener } from '../../../src/runtime/http-server.js';
 import { createLogger } from '../../../src/runtime/logger.js';
 import { TimeSlicer } from '../../../src/runtime/time-slicer.js';
 import { definition, templates } from '../../support/objects.js';
@@ -111,7 +110,11 @@ describe('the handler', () => {
 
   beforeAll(async () => {
     const handler = admissionHandler({ denylist: [] }, createLogger({ level: 'silent', encoder: 'json' }));
-    listener = await listen('reviews', createServer(handler), { host: '127.0.0.1', port: 0 });
+    listener = await startServer({
+      purpose: 'reviews',
+      address: { host: '127.0.0.1', port: 0 },
+      onRequest: handler,
+    });
   });
   afterAll(() => listener.close());
 

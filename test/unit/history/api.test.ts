@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, get, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import { get, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -13,7 +13,8 @@ import { startHistoryApi, type HistoryApiOptions } from '../../../src/history/ap
 import { DatabaseUnavailableError, type HistoryBackend } from '../../../src/history/ports.js';
 import { KubeClient } from '../../../src/kube/client.js';
 import { connectionFromToken } from '../../../src/kube/connection.js';
-import { listen } from '../../../src/runtime/http-server.js';
+import { DEFAULT_TLS_POLICY } from '../../../src/runtime/tls-policy.js';
+import { startServer } from '../../../src/runtime/http-server.js';
 import { createLogger } from '../../../src/runtime/logger.js';
 import { Metrics } from '../../../src/runtime/metrics.js';
 import { eventually } from '../../support/eventually.js';
@@ -36,11 +37,11 @@ async function stage(
   const asked: IncomingHttpHeaders[] = [];
   const logs: string[] = [];
   const status = { allowed: true, resourceRules: [{ verbs: ['*'], apiGroups: ['*'], resources: ['*'] }] };
-  const server = createServer((request, response) => {
+  const onRequest = (request, response) => {
     asked.push(request.headers);
     response.writeHead(hubStatus).end(JSON.stringify({ status }));
-  });
-  const hub = await listen('a hub', server, LOOPBACK);
+  };
+  const hub = await startServer({ purpose: 'a hub', address: LOOPBACK, onRequest });
   onTestFinished(hub.close);
   const log = createLogger({
     level: 'debug',
@@ -49,6 +50,7 @@ async function stage(
   });
   const api = await startHistoryApi({
     address: LOOPBACK,
+    tlsPolicy: DEFAULT_TLS_POLICY,
     backend: { available: true, read: down, record: down, ...backend },
     client: new KubeClient(
       connectionFromToken({ server: `http://127.0.0.1:${hub.port}`, token: 'operator' }),
@@ -154,8 +156,8 @@ describe('reports', () => {
         released = true;
       }
     }
-    const server = createServer((_, response) => void sendReport(response, endless(), clock));
-    const { port, close } = await listen('a report', server, LOOPBACK);
+    const onRequest = (_, response) => void sendReport(response, endless(), clock);
+    const { port, close } = await startServer({ purpose: 'a report', address: LOOPBACK, onRequest });
     onTestFinished(close);
     const response = await new Promise<IncomingMessage>((resolve) => get({ ...LOOPBACK, port }, resolve));
     if (how === 'leaves') await once(response.destroy(), 'close');
