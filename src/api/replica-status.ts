@@ -4,22 +4,24 @@ import { complianceSchema, type Compliance } from './policy.js';
 
 const verdictSchema = complianceSchema.optional().catch(undefined);
 
+const optionalText = z.string().optional().catch(undefined);
+
 const entrySchema = z.object({
-  eventName: z.string().optional(),
-  lastTimestamp: z.string().nullish(),
-  message: z.string().default(''),
+  eventName: optionalText,
+  lastTimestamp: z.string().nullish().catch(undefined),
+  message: z.string().catch(''),
 });
 
 const detailSchema = z.object({
-  templateMeta: z.object({ name: z.string().optional() }).optional(),
+  templateMeta: z.object({ name: optionalText }).optional().catch(undefined),
   compliant: verdictSchema,
   /** Newest first. */
-  history: z.array(entrySchema).readonly().optional(),
+  history: z.array(entrySchema).readonly().optional().catch(undefined),
 });
 
 const replicaStatusSchema = z.object({
   compliant: verdictSchema,
-  details: z.array(detailSchema).readonly().optional(),
+  details: z.array(detailSchema).readonly().optional().catch(undefined),
 });
 
 export type HistoryEntry = Readonly<z.infer<typeof entrySchema>>;
@@ -28,7 +30,7 @@ export type TemplateDetail = Readonly<z.infer<typeof detailSchema>>;
 /** What a cluster's agent writes on a replica. */
 export type ReplicaStatus = Readonly<z.infer<typeof replicaStatusSchema>>;
 
-/** A status that cannot be read counts as absent. */
+/** A part that cannot be read counts as absent. */
 export function parseReplicaStatus(replica: JsonObject): ReplicaStatus {
   return replicaStatusSchema.safeParse(valueAt(replica, 'status')).data ?? {};
 }

@@ -1,8 +1,9 @@
 import { jsonEqual, objectAt } from '../api/json.js';
 import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '../api/object.js';
-import { replicaNameOf, rootNameOf, type Compliance } from '../api/policy.js';
+import { replicaNameOf, rootNameOf } from '../api/policy.js';
+import { isUnavailable, outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../api/replica-outcome.js';
 import type { CachedObject } from '../hub/cached-object.js';
-import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, LabelledPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { Gates } from '../placement/hold.js';
 import { rolloutFor } from '../preview/indexes.js';
 import type { Clock } from '../runtime/clock.js';
@@ -15,7 +16,15 @@ import type { CellState, ClusterRow, PolicyRow } from './wire.js';
 export const REFRESH_MS = 250;
 /** While every row changes at once, refreshing still takes under a tenth of the operator's time. */
 const REST_FACTOR = 10;
-const LETTERS: Readonly<Record<Compliance, CellState>> = { Compliant: 'c', NonCompliant: 'n', Pending: 'p' };
+const LETTERS: Readonly<Record<PlacedOutcome, CellState>> = {
+  compliant: 'c',
+  violation: 'n',
+  pending: 'p',
+  awaiting: 'w',
+  'delivery-failure': 'e',
+};
+
+type Reported = Partial<Pick<LabelledPolicy, 'compliant' | 'templateProblem'>>;
 
 /** The part of the `HubCache` that is needed here. */
 export interface FleetSource extends RolloutSource {
@@ -33,6 +42,7 @@ export class Fleet {
   readonly #rows = new Map<string, PolicyRow | undefined>();
   /** What each governed row was drawn with. */
   readonly #gates = new Map<string, Gates>();
+  readonly #unavailable = new Set<string>();
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
@@ -43,7 +53,7 @@ export class Fleet {
     this.#clock = clock;
     this.#subscriptions = [
       source.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
-      source.clusters.store.subscribe((change) => this.#onCluster(change)),
+      source.clusters.store.subscribe((change) => this.#onCluster(change), { replay: true }),
       source.rollouts.store.subscribe(() => (this.#stale = true)),
       source.sets.store.subscribe(() => (this.#stale = true)),
       source.namespaces.store.subscribe(() => (this.#stale = true)),
@@ -100,14 +110,22 @@ export class Fleet {
     if (root && this.#rows.has(keyOf(root))) this.#rows.set(keyOf(root), undefined);
   }
 
-  #onCluster({ before, after }: Change<CachedObject>): void {
+  #onCluster({ key, before, after }: Change<CachedObject>): void {
     const labels = ({ object }: CachedObject): ReturnType<typeof objectAt> =>
       objectAt(object, 'metadata', 'labels');
-    if (before && after && jsonEqual(labels(before), labels(after))) return;
+    if (before && after && !jsonEqual(labels(before), labels(after))) this.#onLabelChange();
+    if (before && after && isUnavailable(before.object) === isUnavailable(after.object)) return;
+    if (isUnavailable(after?.object)) this.#unavailable.add(key);
+    else this.#unavailable.delete(key);
+    if (!before || !after) this.#clusters = undefined;
+    this.#stale = true;
+    for (const row of this.#rows.keys()) this.#rows.set(row, undefined);
+  }
+
+  #onLabelChange(): void {
     this.#stale = true;
     this.#clusters = undefined;
     this.#onWavesMoved();
-    if (!before || !after) for (const key of this.#rows.keys()) this.#rows.set(key, undefined);
   }
 
   #onWavesMoved(): void {
@@ -117,26 +135,31 @@ export class Fleet {
 
   #rowOf(root: UnlabelledPolicy, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
     const cells = Buffer.alloc(columns.size, '.');
-    const put = (cluster: string, state: CellState): void => {
+    const put = (cluster: string, delivery: OutcomeFacts['delivery'], reported?: Reported): void => {
       const column = columns.get(cluster);
-      if (column !== undefined) cells[column] = state.charCodeAt(0);
+      if (column === undefined) return;
+      const outcome = outcomeOf({
+        delivery,
+        compliance: reported?.compliant,
+        templateProblem: reported?.templateProblem,
+        isClusterUnavailable: this.#unavailable.has(cluster),
+      });
+      cells[column] = LETTERS[outcome].charCodeAt(0);
     };
     // Another shard's replicas are not cached, so the root's status is all there is to go by.
     const owned = this.#source.owns(root);
-    for (const { clustername = '', compliant } of root.status?.status ?? [])
-      put(clustername, owned ? 'e' : letterOf(compliant));
     const name = replicaNameOf(root);
+    const { rollout, requirement } = gates;
+    const isWithheld = owned && (rollout ?? requirement) ? withholding(this.#source, root, gates) : undefined;
+    for (const { clustername: namespace = '', compliant } of root.status?.status ?? []) {
+      const isHeld =
+        isWithheld && !this.#source.policies.store.has(keyOf({ namespace, name })) && isWithheld(namespace);
+      if (owned) put(namespace, isHeld ? 'held' : 'undelivered');
+      else put(namespace, 'delivered', { compliant });
+    }
     for (const replica of this.#source.policies.store.by('name', name)) {
       if (replica.kind === 'labelled' && replica.rootLabel === name && !replica.terminating)
-        put(replica.namespace, replica.templateError ? 'e' : letterOf(replica.compliant));
-    }
-    const { rollout, requirement } = gates;
-    if ((rollout ?? requirement) && owned) {
-      const isWithheld = withholding(this.#source, root, gates);
-      for (const { clustername = '' } of root.status?.status ?? []) {
-        const exists = this.#source.policies.store.has(keyOf({ namespace: clustername, name }));
-        if (!exists && isWithheld(clustername)) put(clustername, 'w');
-      }
+        put(replica.namespace, 'delivered', replica);
     }
     const { remediationAction = '', disabled } = root.spec;
     const badge = rollout && badgeOf(rollout);
@@ -148,10 +171,6 @@ export class Fleet {
       cells: cells.toString('latin1'),
     };
   }
-}
-
-function letterOf(compliance: Compliance | undefined): CellState {
-  return compliance ? LETTERS[compliance] : 'w';
 }
 
 function labelsOf({ object }: CachedObject): ClusterRow['labels'] {

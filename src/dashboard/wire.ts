@@ -8,7 +8,7 @@ export type CellState =
   | 'n' // NonCompliant.
   | 'p' // Pending.
   | 'w' // Placed, and awaiting a report, or a replica that a rollout holds back.
-  | 'e'; // A delivery failure: a template error, or no replica.
+  | 'e'; // A delivery failure: a template error, no replica, or an unavailable cluster.
 
 export interface ClusterRow {
   readonly name: string;

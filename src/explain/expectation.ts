@@ -4,6 +4,7 @@ import { encodeJson } from '../api/json-codec.js';
 import { heapSizeOf } from '../api/json-size.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import type { PolicySpec } from '../api/policy.js';
+import { templateNameOf } from '../api/replica-outcome.js';
 import { IV_BYTES } from '../encryption/cipher.js';
 import type { Blueprint } from '../replicated-policy/blueprint.js';
 import { buildReplica, type Destination } from '../replicated-policy/build.js';
@@ -12,7 +13,6 @@ import type { LookupSource } from '../templates/environment.js';
 import { PolicyBudget } from '../templates/policy-budget.js';
 import type { CellFacts, Expectation } from './facts.js';
 import { ReadRecorder } from './read-recorder.js';
-import { templateNameOf } from './verdict.js';
 
 const KEY_BYTES = 32;
 

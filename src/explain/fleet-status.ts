@@ -1,5 +1,6 @@
 import { indexBy } from '../api/index-by.js';
 import { compareNames, compareText, keyOf, versionOf } from '../api/object.js';
+import { isUnavailable } from '../api/replica-outcome.js';
 import { POLICIES } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
@@ -12,7 +13,7 @@ import { listRollouts, readRollouts } from './read-rollouts.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
 import { unlessUnreadable } from './unreadable.js';
-import { isUnavailable, verdictOf } from './verdict.js';
+import { verdictOf } from './verdict.js';
 
 const WORST_CLUSTERS = 10;
 

@@ -1,15 +1,15 @@
 import { dependencySetKeys } from '../api/dependencies.js';
-import { jsonEqual, stringAt, type JsonObject } from '../api/json.js';
+import { jsonEqual, type JsonObject } from '../api/json.js';
 import { definitionsOf, parsePolicySpec, type PolicySpec } from '../api/policy.js';
-import { ANNOTATIONS } from '../api/well-known.js';
+import { hubErrorOf } from '../api/replica-outcome.js';
 import { templateIdOf, withHistoryIds } from '../hub/history-ids.js';
 import type { CellFacts } from './facts.js';
 
 /** These limits span a whole policy or namespace, so a render of one definition here does not meet them. */
 const SHARED_LIMIT = /limit exceeded: .* in one policy|more than the limit of/;
 
-export function hubErrorOf(definition: JsonObject | undefined): string | undefined {
-  return stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+function isPastSharedLimit(definition: JsonObject | undefined): boolean {
+  return SHARED_LIMIT.test(hubErrorOf(definition) ?? '');
 }
 
 /** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
@@ -17,7 +17,7 @@ function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
   if (!expected) return false;
   const definitions = definitionsOf(replica);
   const isUnknown = (index: number): boolean =>
-    expected.unknown.has(index) || SHARED_LIMIT.test(hubErrorOf(definitions[index]) ?? '');
+    expected.unknown.has(index) || isPastSharedLimit(definitions[index]);
   const ids = { parent: undefined, templates: definitions.map(templateIdOf) };
   const dependsOnSets = dependencySetKeys(root).length > 0;
   const comparable = (spec: PolicySpec): JsonObject => ({
@@ -43,5 +43,6 @@ export function isBehind(facts: CellFacts): boolean {
 export function isCurrent(facts: CellFacts): boolean {
   const { root, replica, expected } = facts;
   const isComparable = expected?.unknown.size === 0 && dependencySetKeys(root).length === 0;
-  return isComparable && typeof replica === 'object' && !isStale(facts, replica);
+  if (!isComparable || typeof replica !== 'object') return false;
+  return !definitionsOf(replica).some(isPastSharedLimit) && !isStale(facts, replica);
 }

@@ -1,26 +1,17 @@
 import { hash } from 'node:crypto';
 import { encodeJson } from '../api/json-codec.js';
-import {
-  canonicalJson,
-  isJsonArray,
-  isJsonObject,
-  stringAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from '../api/json.js';
+import { canonicalJson, isJsonObject, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { oncePer } from '../api/memo.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
-  complianceSchema,
-  definitionsOf,
   parsePolicySpec,
   parseRootStatus,
   type Compliance,
   type Policy,
   type RootStatus,
 } from '../api/policy.js';
-import { isTemplateErrorMessage } from '../api/replica-status.js';
+import { templateProblemOf, templateResultsOf, type TemplateProblem } from '../api/replica-outcome.js';
+import { parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
 import { judge, parseReceipt, type JudgedReceipt } from './receipt.js';
@@ -51,8 +42,7 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly disabled: boolean;
   /** Each request about it keeps the API server busy for a noticeable time. */
   readonly isLarge?: true;
-  /** The hub could not render a template or the cluster could not apply one, and no other is violated. */
-  readonly templateError: boolean;
+  readonly templateProblem: TemplateProblem | undefined;
 }
 
 export type CachedPolicy = UnlabelledPolicy | LabelledPolicy;
@@ -101,29 +91,9 @@ export function carriedIdsOf(policy: CachedPolicy | undefined): CarriedIds {
   return policy?.kind === 'labelled' ? policy : { parentId: undefined, templateIds: undefined };
 }
 
-/** A real violation is never hidden behind another template's error. */
-function failsByTemplateError(replica: JsonObject, compliant: Compliance | undefined): boolean {
-  const details = compliant === 'NonCompliant' ? valueAt(replica, 'status', 'details') : undefined;
-  const failures = isJsonArray(details)
-    ? details.filter((detail) => stringAt(detail, 'compliant') === 'NonCompliant')
-    : [];
-  if (failures.length > 0)
-    return failures.every((detail) => {
-      const history = valueAt(detail, 'history');
-      return isJsonArray(history) && isTemplateErrorMessage(stringAt(history[0], 'message') ?? '');
-    });
-  return definitionsOf(replica).some(
-    (definition) => stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError) !== undefined,
-  );
-}
-
-function complianceOf(policy: JsonObject): Compliance | undefined {
-  return complianceSchema.options.find((value) => value === valueAt(policy, 'status', 'compliant'));
-}
-
 /** Compliance is still rolled up for a policy whose latest spec cannot be read. */
 export function withStatusOf(object: JsonObject, lastGood: CachedPolicy): CachedPolicy {
-  const compliant = complianceOf(object);
+  const { compliant } = parseReplicaStatus(object);
   return lastGood.kind === 'labelled'
     ? { ...lastGood, compliant }
     : { ...lastGood, compliant, status: parseRootStatus(object) };
@@ -145,7 +115,8 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   } = metadata;
   const sameSpec = previous?.generation === generation ? previous : undefined;
   const terminating = metadata.deletionTimestamp !== undefined;
-  const compliant = complianceOf(object);
+  const reported = parseReplicaStatus(object);
+  const { compliant } = reported;
   const iv = annotations?.[ANNOTATIONS.encryptionIv];
   const attachments = (finalizers ?? ownerReferences) ? { finalizers, ownerReferences } : undefined;
   const base = { namespace, name, uid, resourceVersion, generation, terminating, compliant, iv, attachments };
@@ -168,14 +139,14 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   return {
     kind: 'labelled',
     ...base,
-    ...(receipt && { receipt: judge(receipt, object) }),
+    ...(receipt && { receipt: judge(receipt, object, reported) }),
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
     ...(secretPositions && { secretPositions }),
     ...((sameSpec?.kind === 'labelled' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
-    templateError: failsByTemplateError(object, compliant),
+    templateProblem: templateProblemOf(templateResultsOf(object, reported)),
     specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOfSpec(object.spec),
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),

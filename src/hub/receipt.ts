@@ -4,6 +4,7 @@ import { decodeObject } from '../api/json-codec.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { stringMapSchema } from '../api/object.js';
 import { definitionsOf } from '../api/policy.js';
+import { hubErrorOf } from '../api/replica-outcome.js';
 import {
   complianceOfMessage,
   detailOf,
@@ -14,7 +15,6 @@ import {
   type TemplateDetail,
 } from '../api/replica-status.js';
 import { parseTime } from '../api/time.js';
-import { ANNOTATIONS } from '../api/well-known.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
 
 const MAX_MESSAGE_BYTES = 400;
@@ -88,8 +88,12 @@ function violationOf(definition: JsonObject, action: string | undefined, detail?
  * A replica's status has no generation, so a verdict counts only if it came after the receipt's marks. A hub
  * template's error needs no report, and an agent does not repeat one that it has made before.
  */
-export function judge(receipt: Receipt, replica: JsonObject): JudgedReceipt {
-  const [status, action] = [parseReplicaStatus(replica), stringAt(replica, 'spec', 'remediationAction')];
+export function judge(
+  receipt: Receipt,
+  replica: JsonObject,
+  status = parseReplicaStatus(replica),
+): JudgedReceipt {
+  const action = stringAt(replica, 'spec', 'remediationAction');
   const templates = definitionsOf(replica).map((definition = {}) => {
     const name = stringAt(definition, 'metadata', 'name') ?? '';
     const detail = detailOf(status, name);
@@ -98,7 +102,7 @@ export function judge(receipt: Receipt, replica: JsonObject): JudgedReceipt {
   });
   const isOwing = templates.some(({ owes }) => owes);
   const violations = templates.flatMap(({ definition, detail, owes, isChanged }): Violation[] => {
-    const error = stringAt(definition, 'metadata', 'annotations', ANNOTATIONS.templateError);
+    const error = hubErrorOf(definition);
     if (error) return [{ cause: 'template-error', message: `NonCompliant; template-error; ${error}` }];
     // A standing violation may be the very thing that the change is about to fix.
     const counts = detail?.compliant === 'NonCompliant' && (isChanged ? !owes : !isOwing);

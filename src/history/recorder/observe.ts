@@ -1,7 +1,8 @@
 import { crc32 } from 'node:zlib';
-import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
+import { stringAt, type JsonObject } from '../../api/json.js';
 import { metadataOf, type ObjectName } from '../../api/object.js';
-import { complianceSchema, definitionsOf } from '../../api/policy.js';
+import { definitionsOf } from '../../api/policy.js';
+import { parseReplicaStatus, type HistoryEntry } from '../../api/replica-status.js';
 import { templateIdOf } from '../../hub/history-ids.js';
 import { firstSeenAt, redactReport, type ReportSecrets } from '../../redaction/reports.js';
 import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
@@ -9,14 +10,7 @@ import { parentOf, policyVersionOf, WITHHELD_SPEC } from '../policy-version.js';
 import { factsOfSpec, markedAsChecked } from '../secrets/stored-text.js';
 import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';
 import type { Observation, TemplateNews } from './observation.js';
-import {
-  detailsOf,
-  HISTORY_LENGTH,
-  reportOf,
-  type Detail,
-  type HistoryEntry,
-  type Report,
-} from './reports.js';
+import { HISTORY_LENGTH, reportOf, type Report } from './reports.js';
 
 interface Sighting {
   readonly replica: JsonObject;
@@ -54,13 +48,14 @@ function fingerprint(...parts: readonly string[]): number {
 }
 
 function fingerprintOf(template: string, { eventName, lastTimestamp, message }: HistoryEntry): number {
-  return fingerprint(template, eventName, lastTimestamp, message);
+  return fingerprint(template, eventName ?? '', lastTimestamp ?? '', message);
 }
 
 type Found = Pick<TemplateNews, 'name' | 'reports' | 'verdict' | 'fullSince'>;
 
 function newReports(
-  { templateMeta: { name }, history }: Detail,
+  name: string,
+  history: readonly HistoryEntry[],
   fresh: readonly HistoryEntry[],
   cutoff: bigint | undefined,
 ): Found & { undated: number } {
@@ -84,24 +79,23 @@ export function observe(sighting: Sighting): Findings {
       definition,
     ]),
   );
-  const details = detailsOf(objectAt(replica, 'status')).filter(
-    ({ templateMeta }) => templateMeta.name !== '',
+  const status = parseReplicaStatus(replica);
+  const details = (status.details ?? []).flatMap(({ templateMeta, history = [] }) =>
+    templateMeta?.name ? [{ name: templateMeta.name, history }] : [],
   );
   const fingerprints: number[] = [];
   const isNew = (print: number): boolean => fingerprints.push(print) > 0 && !known.includes(print);
 
-  const reported = details.map((detail) =>
+  const reported = details.map(({ name, history }) =>
     newReports(
-      detail,
-      detail.history.filter((entry) => isNew(fingerprintOf(detail.templateMeta.name, entry))),
+      name,
+      history,
+      history.filter((entry) => isNew(fingerprintOf(name, entry))),
       sighting.cutoff,
     ),
   );
   const found: Found[] = reported.filter(({ reports }) => reports.length > 0);
-  const verdict =
-    details.length === 0
-      ? complianceSchema.safeParse(stringAt(replica, 'status', 'compliant')).data
-      : undefined;
+  const verdict = details.length === 0 ? status.compliant : undefined;
   if (verdict) {
     // A verdict on several templates says nothing of any one, so it is filed under the replica itself.
     if (definitions.size !== 1) definitions.set(stringAt(replica, 'metadata', 'name') ?? '', replica);

@@ -1,26 +1,12 @@
-import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
 import type { Compliance } from '../../api/policy.js';
-import { complianceOfMessage, nanosOfEventName } from '../../api/replica-status.js';
+import { complianceOfMessage, nanosOfEventName, type HistoryEntry } from '../../api/replica-status.js';
 import { isStorableTime, microsOfNanos, parseMicros } from '../micros.js';
 
 /** An agent keeps this many reports of a template. */
 export const HISTORY_LENGTH = 10;
 /** A hexadecimal suffix that gives a time before 2001 is not a time. */
 const EARLIEST_NANOS = 10n ** 18n;
-
-const text = z.string().catch('');
-const detailsSchema = z
-  .array(
-    z.object({
-      templateMeta: z.object({ name: text }).catch({ name: '' }),
-      history: z.array(z.object({ eventName: text, lastTimestamp: text, message: text })).catch([]),
-    }),
-  )
-  .catch([]);
-
-export type Detail = z.infer<typeof detailsSchema>[number];
-export type HistoryEntry = Detail['history'][number];
 
 export interface Report {
   readonly compliance: Compliance;
@@ -29,16 +15,12 @@ export interface Report {
   readonly metadata?: JsonObject | null;
 }
 
-export function detailsOf(status: JsonObject | undefined): Detail[] {
-  return status?.details ? detailsSchema.parse(status.details) : [];
-}
-
 /** By the event's name if it can be: `lastTimestamp` has whole seconds only. */
 function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined {
   const nanos = nanosOfEventName(eventName) ?? 0n;
   return nanos >= EARLIEST_NANOS && isStorableTime(nanos / 1000n)
     ? microsOfNanos(nanos)
-    : parseMicros(lastTimestamp);
+    : parseMicros(lastTimestamp ?? '');
 }
 
 /** As an agent would post it. `undefined` for an entry with no usable time. */

@@ -34,8 +34,8 @@ function setUp({ owned = true } = {}) {
   });
   const rollouts = new Store<Rollout, 'namespace'>({ namespace: ({ namespace }) => [namespace] });
   const version = { uid: 'u', resourceVersion: '1', generation: 1 };
-  const cluster = (name: string, labels?: JsonObject) =>
-    clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, labels, ...version } }));
+  const cluster = (name: string, labels?: JsonObject, status?: JsonObject) =>
+    clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, labels, ...version }, status }));
   const root = (name: string, status: JsonObject[]) =>
     policies.set(
       cachePolicy({ metadata: { namespace: 'ns', name, ...version }, spec: {}, status: { status } }),
@@ -105,6 +105,29 @@ describe('the matrix', () => {
     expect(cells()).toEqual([]);
   });
 
+  it.each([
+    ['Compliant', 'c', 'e'],
+    ['Pending', 'p', 'e'],
+    [undefined, 'w', 'e'],
+    ['NonCompliant', 'n', 'n'],
+  ])('shows %s as %s, and as %s while the cluster is unavailable', (compliant, available, unavailable) => {
+    for (const owned of [true, false]) {
+      const { cluster, root, replica, cells } = setUp({ owned });
+      const cellWhile = (status: string) => {
+        cluster('a', undefined, { conditions: [{ type: 'ManagedClusterConditionAvailable', status }] });
+        return cells()[0]![0];
+      };
+      root('one', [{ clustername: 'a', compliant }]);
+      if (owned) replica('a', { compliant });
+      expect(['True', 'Unknown', 'False', 'True'].map(cellWhile)).toEqual([
+        available,
+        unavailable,
+        unavailable,
+        available,
+      ]);
+    }
+  });
+
   it('shows a replica that a rollout holds as awaited, and follows waves', () => {
     const { cluster, rollout, rollouts, cells } = setUp();
     const waves = [{ name: 'remaining', phase: 'Pending', waiting: 1 }];
@@ -139,13 +162,20 @@ describe('the matrix', () => {
 
   it('tells template errors from violations', () => {
     const { replica, cells } = setUp();
-    const failed = (message: string) => ({ compliant: 'NonCompliant', history: [{ message }] });
-    const error = failed('NonCompliant; template-error; no such kind');
+    const failed = (name: string, message: string) => ({
+      templateMeta: { name },
+      compliant: 'NonCompliant',
+      history: [{ message }],
+    });
+    const error = failed('x', 'NonCompliant; template-error; no such kind');
+    const spec = {
+      'policy-templates': ['x', 'y'].map((name) => ({ objectDefinition: { metadata: { name } } })),
+    };
     const objectDefinition = { metadata: { annotations: { [ANNOTATIONS.templateError]: 'bad' } } };
     replica('a', {}, { 'policy-templates': [{ objectDefinition }] });
-    replica('b', { compliant: 'NonCompliant', details: [error] });
+    replica('b', { compliant: 'NonCompliant', details: [error] }, spec);
     expect(cells()).toEqual(['ee']);
-    replica('b', { compliant: 'NonCompliant', details: [error, failed('violation')] });
+    replica('b', { compliant: 'NonCompliant', details: [error, failed('y', 'violation')] }, spec);
     expect(cells()).toEqual(['en']);
   });
 });
