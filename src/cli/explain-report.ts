@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { UserError } from '../api/errors.js';
 import type { Survey } from '../explain/survey.js';
+import { hubSource } from '../preview/hub-source.js';
 import type { ReportFlags } from './explain-flags.js';
 import { withHub } from './hub-flags.js';
 import { plainLines, print, progress } from './terminal.js';
@@ -14,7 +15,9 @@ export async function askHub<T>(
   const line = progress('Reading the hub');
   const onProgress = (count: number): void => line.update(`Read ${count} replicas`);
   try {
-    return await withHub(flags, ({ client, namespace }) => ask({ client, signal, onProgress }, namespace));
+    return await withHub(flags, ({ client, namespace }) =>
+      ask({ source: hubSource(client, signal), onProgress }, namespace),
+    );
   } catch (error) {
     throw signal.aborted ? new UserError('Interrupted.') : error;
   } finally {

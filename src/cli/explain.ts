@@ -19,9 +19,10 @@ export async function showExplanation(
     const root = { namespace: policy.namespace ?? namespace, name: policy.name };
     const found = await (cluster === undefined
       ? explainFleet(reader, root)
-      : explainCell({ ...reader, root, cluster, templates: { denylist: [] } }));
+      : explainCell({ source: reader.source, signal, root, cluster, templates: { denylist: [] } }));
     if (found) return found;
-    const hint = (await whyReplicasStay(reader, root)) ?? 'List them with "policy-propagator status -A".';
+    const hint =
+      (await whyReplicasStay(reader.source, root)) ?? 'List them with "policy-propagator status -A".';
     throw new UserError(
       plainText(`The namespace ${root.namespace} has no root policy ${root.name}. ${hint}`),
     );

@@ -5,6 +5,7 @@ import { explainCell } from '../explain/explain-cell.js';
 import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { TokenReviewer } from '../kube/token-reviewer.js';
+import { hubSource } from '../preview/hub-source.js';
 import { sharedTimeout } from '../runtime/signals.js';
 import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { TemplateOptions } from '../templates/environment.js';
@@ -43,9 +44,13 @@ export async function cellDetail(
 
   // What the viewer may not read, such as the replica with its messages, this client cannot read either.
   const client = reviewer.clientFor(token);
-  const explanation = await explainCell({ client, root, cluster, templates, signal }).finally(() =>
-    client.close(),
-  );
+  const explanation = await explainCell({
+    source: hubSource(client, signal),
+    root,
+    cluster,
+    templates,
+    signal,
+  }).finally(() => client.close());
   if (!explanation) throw REFUSED.noCell;
   if (!seesReplica || !history.available) return { explanation };
   try {

@@ -2,23 +2,19 @@ import type { ObjectName } from '../api/object.js';
 import { replicaNameOf } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
 import { describeRequirement } from '../api/rollout-requirement.js';
-import { byName } from '../kube/paths.js';
+import { unlessForbidden } from '../kube/errors.js';
 import { holdReasons } from '../placement/hold.js';
-import { unlessForbidden } from '../preview/hub-access.js';
 import { requirementIn } from '../preview/requirements.js';
-import type { Reader } from './gather.js';
-import { readRequirementSources } from './read-requirements.js';
-import { listRollouts } from './read-rollouts.js';
+import type { ObjectSource } from '../preview/source.js';
+import { NamespaceReader } from './namespace-reader.js';
 
 /** For a root that does not exist: a sentence on what keeps its replicas, if anything does. */
-export async function whyReplicasStay(reader: Reader, root: ObjectName): Promise<string | undefined> {
-  const { client, signal } = reader;
+export async function whyReplicasStay(source: ObjectSource, root: ObjectName): Promise<string | undefined> {
+  const reader = new NamespaceReader(source, root.namespace);
   const [rollouts, sources, replicas = []] = await Promise.all([
-    listRollouts(reader, root.namespace),
-    readRequirementSources(reader, root.namespace),
-    unlessForbidden(
-      client.list(POLICIES, { fieldSelector: byName(replicaNameOf(root)), metadataOnly: true, signal }),
-    ),
+    reader.rollouts(),
+    reader.requirementSources(),
+    unlessForbidden(source.find(POLICIES, { name: replicaNameOf(root), metadataOnly: true })),
   ]);
   if (!rollouts) return undefined;
   const rollout = rollouts.find(({ status }) => status.policies?.includes(root.name));

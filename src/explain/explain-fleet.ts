@@ -57,7 +57,7 @@ export class Grouping {
 
 /** One policy on every cluster, without rendering. `undefined` for no such policy. */
 export async function explainFleet(reader: Survey, root: ObjectName): Promise<FleetExplanation | undefined> {
-  const [policy, fleet] = await Promise.all([readPolicyFacts(reader, root), readFleet(reader)]);
+  const [policy, fleet] = await Promise.all([readPolicyFacts(reader.source, root), readFleet(reader.source)]);
   if (!policy) return undefined;
   const grouping = new Grouping();
   const known = fleet.clusters === 'forbidden' ? [] : [...fleet.clusters.keys()];

@@ -4,12 +4,11 @@ import { isUnavailable } from '../api/replica-outcome.js';
 import { POLICIES } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
+import type { ObjectSource } from '../preview/source.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
-import { policyFactsOf, type Reader } from './gather.js';
-import { readInputs } from './read-inputs.js';
-import { readRequirementSources } from './read-requirements.js';
-import { listRollouts, readRollouts } from './read-rollouts.js';
+import { policyFactsOf } from './gather.js';
+import { NamespaceReader } from './namespace-reader.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
 import { unlessUnreadable } from './unreadable.js';
@@ -53,12 +52,11 @@ function countsFor(tally: Map<string, Counts>, key: string): Counts {
 
 /** A policy in a cluster's namespace is no root. What cannot be read is named in `unreadable`, and left out. */
 async function readPolicies(
-  reader: Reader,
+  source: ObjectSource,
   { clusters }: Fleet,
   namespace?: string,
 ): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[]; unreadable: string[] }> {
-  const { client, signal } = reader;
-  const roots = await client.list(POLICIES, { namespace, labelSelector: `!${LABELS.rootPolicy}`, signal });
+  const roots = await source.find(POLICIES, { namespace, selector: `!${LABELS.rootPolicy}` });
   const policies: PolicyFacts[] = [];
   const rollouts: (readonly Rollout[])[] = [];
   const unreadable: string[] = [];
@@ -66,17 +64,19 @@ async function readPolicies(
   const known = clusters === 'forbidden' ? undefined : clusters;
   for (const home of new Set(roots.map((root) => versionOf(root).namespace))) {
     if (known?.has(home)) continue;
+    const reader = new NamespaceReader(source, home);
     const read = await unlessUnreadable(
       () =>
         Promise.all([
-          readInputs({ client, signal, namespace: home, clusters: known }),
-          readRollouts(reader, home),
-          readRequirementSources(reader, home),
+          reader.placementInputs(known),
+          reader.rollouts(),
+          reader.staging(),
+          reader.requirementSources(),
         ]),
       (message) => unreadable.push(`${message} The policies of its namespace are left out.`),
     );
     if (!read) continue;
-    const [inputsOf, { all = [], stagingOf }, requirementSources] = read;
+    const [inputsOf, all = [], stagingOf, requirementSources] = read;
     rollouts.push(all);
     for (const root of rootsIn(home)) {
       const facts = await unlessUnreadable(
@@ -104,11 +104,11 @@ function worstOf(
 
 /** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
-  const fleet = await readFleet(reader);
-  const { policies, rollouts, unreadable } = await readPolicies(reader, fleet, namespace);
+  const fleet = await readFleet(reader.source);
+  const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, namespace);
   // One that holds the removals of a deleted policy may be in a namespace with no policy left.
   const listed = await unlessUnreadable(
-    () => listRollouts(reader, namespace),
+    () => new NamespaceReader(reader.source, namespace ?? '').rollouts(),
     (message) => unreadable.push(`${message} Only the rollouts beside the listed policies are shown.`),
   );
   const rows = unfinished(listed ?? rollouts);

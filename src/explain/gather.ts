@@ -1,46 +1,24 @@
 import { stringAt, type JsonObject } from '../api/json.js';
 import { versionOf, type ObjectName } from '../api/object.js';
 import { parsePolicy, parseRootStatus } from '../api/policy.js';
-import { PLACEMENTS, POLICIES, type Resource } from '../api/resources.js';
+import { POLICIES, type Resource } from '../api/resources.js';
 import { isReplica } from '../api/validate.js';
-import type { KubeClient } from '../kube/client.js';
-import { hasStatus, unlessNotFound } from '../kube/errors.js';
+import { unlessForbidden } from '../kube/errors.js';
 import type { PlacementInputs } from '../placement/resolve.js';
+import type { ObjectSource } from '../preview/source.js';
 import type { Destination } from '../replicated-policy/build.js';
-import { parseClusterSet, parseSetBinding } from '../standalone/scheduler/cluster-set.js';
-import { parsePlacement } from '../standalone/scheduler/placement.js';
-import { CLUSTER_SETS, SET_BINDINGS } from '../standalone/scheduler/resources.js';
-import { routingOf, type PolicyFacts, type Scheduling } from './facts.js';
-import { readInputs } from './read-inputs.js';
-import { readRequirementSources } from './read-requirements.js';
-import { readRollouts } from './read-rollouts.js';
-import { parseAll, parseNamed } from './unreadable.js';
+import { routingOf, type PolicyFacts, type Seen } from './facts.js';
+import { NamespaceReader } from './namespace-reader.js';
+import { parseNamed } from './unreadable.js';
 
-export interface Reader {
-  readonly client: KubeClient;
-  readonly signal: AbortSignal;
-}
-
-export async function unlessForbidden<T>(request: Promise<T>): Promise<T | 'forbidden'> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasStatus(error, 403)) return 'forbidden';
-    throw error;
-  }
-}
-
-async function readScheduling({ client, signal }: Reader, namespace: string): Promise<Scheduling> {
-  const list = async <T>(resource: Resource, parse: (object: JsonObject) => T): Promise<T[] | undefined> => {
-    const objects = await unlessForbidden(unlessNotFound(client.list(resource, { namespace, signal })));
-    return typeof objects === 'object' ? parseAll(resource, objects, parse) : undefined;
-  };
-  const [placements, sets, setBindings] = await Promise.all([
-    list(PLACEMENTS, parsePlacement),
-    list(CLUSTER_SETS, parseClusterSet),
-    list(SET_BINDINGS, parseSetBinding),
-  ]);
-  return { placements, sets, setBindings, now: Date.now() };
+/** One object, or why there is none to look at. */
+export async function see(
+  source: ObjectSource,
+  resource: Resource,
+  name: Partial<ObjectName>,
+): Promise<Seen<JsonObject>> {
+  const found = await unlessForbidden(source.find(resource, name));
+  return found ? (found[0] ?? 'absent') : 'forbidden';
 }
 
 export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'forbidden'): PolicyFacts {
@@ -53,14 +31,18 @@ export function policyFactsOf(object: JsonObject, inputs: PlacementInputs | 'for
 }
 
 /** `undefined` where there is no such root. It rejects if the caller may not read the root, or nobody can. */
-export async function readPolicyFacts(reader: Reader, root: ObjectName): Promise<PolicyFacts | undefined> {
-  const object = await reader.client.get(POLICIES, root, { signal: reader.signal });
+export async function readPolicyFacts(
+  source: ObjectSource,
+  root: ObjectName,
+): Promise<PolicyFacts | undefined> {
+  const [object] = await source.find(POLICIES, root);
   if (!object || isReplica(object)) return undefined;
-  const [inputs, scheduling, rollouts, requirementSources] = await Promise.all([
-    readInputs({ ...reader, namespace: root.namespace }),
-    readScheduling(reader, root.namespace),
-    readRollouts(reader, root.namespace),
-    readRequirementSources(reader, root.namespace),
+  const reader = new NamespaceReader(source, root.namespace);
+  const [inputs, scheduling, stagingOf, requirementSources] = await Promise.all([
+    reader.placementInputs(),
+    reader.scheduling(),
+    reader.staging(),
+    reader.requirementSources(),
   ]);
   const facts = policyFactsOf(object, inputs(versionOf(object)));
   const named = new Set(facts.routing === 'forbidden' ? [] : facts.routing.routes.map(({ ref }) => ref.name));
@@ -68,7 +50,7 @@ export async function readPolicyFacts(reader: Reader, root: ObjectName): Promise
   return {
     ...facts,
     scheduling: { ...scheduling, placements },
-    staging: rollouts.stagingOf(facts),
+    staging: stagingOf(facts),
     requirementSources,
   };
 }

@@ -3,10 +3,12 @@ import { versionOf } from '../api/object.js';
 import { MAX_REPLICA_NAME_LENGTH, replicaNameOf } from '../api/policy.js';
 import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
+import { unlessForbidden } from '../kube/errors.js';
+import type { HubSource } from '../preview/hub-source.js';
 import { draftBlueprint } from '../replicated-policy/blueprint.js';
 import { expectUnrendered } from './expectation.js';
 import { rowsOf, type CellFacts, type PolicyFacts, type Seen } from './facts.js';
-import { destinationOf, unlessForbidden, type Reader } from './gather.js';
+import { destinationOf } from './gather.js';
 import { replicaFactsOf } from './unreadable.js';
 
 /** Keeps the request's URL short. */
@@ -17,18 +19,19 @@ export interface Fleet {
   readonly namespaces: ReadonlyMap<string, JsonObject> | 'forbidden';
 }
 
-export interface Survey extends Reader {
+export interface Survey {
+  readonly source: HubSource;
   readonly onProgress?: (replicasRead: number) => void;
 }
 
-export async function readFleet({ client, signal }: Reader): Promise<Fleet> {
-  const byName = (objects: JsonObject[]): Map<string, JsonObject> =>
+export async function readFleet(source: HubSource): Promise<Fleet> {
+  const byName = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
     new Map(objects.map((object) => [versionOf(object).name, object]));
   const [clusters, namespaces] = await Promise.all([
-    unlessForbidden(client.list(MANAGED_CLUSTERS, { signal }).then(byName)),
-    unlessForbidden(client.list(NAMESPACES, { metadataOnly: true, signal }).then(byName)),
+    unlessForbidden(source.find(MANAGED_CLUSTERS, {}).then(byName)),
+    unlessForbidden(source.find(NAMESPACES, { metadataOnly: true }).then(byName)),
   ]);
-  return { clusters, namespaces };
+  return { clusters: clusters ?? 'forbidden', namespaces: namespaces ?? 'forbidden' };
 }
 
 function seenIn(objects: Fleet['clusters'], name: string): Seen<JsonObject> {
@@ -40,7 +43,7 @@ function seenIn(objects: Fleet['clusters'], name: string): Seen<JsonObject> {
  * Replicas are taken a page at a time and never rendered. Resolves to whether they could be read.
  */
 export async function survey(
-  { client, signal, onProgress }: Survey,
+  { source, onProgress }: Survey,
   fleet: Fleet,
   policies: readonly PolicyFacts[],
   alsoOn: readonly string[],
@@ -67,10 +70,10 @@ export async function survey(
   const visitReplicas = async (): Promise<void> => {
     const names = [...entries.keys()].filter((name) => name.length <= MAX_REPLICA_NAME_LENGTH);
     if (names.length === 0) return;
-    const labelSelector =
+    const selector =
       LABELS.rootPolicy + (names.length > MAX_NAMES_IN_SELECTOR ? '' : ` in (${names.join(',')})`);
     let count = 0;
-    for await (const { items } of client.pages(POLICIES, { labelSelector, signal })) {
+    for await (const { items } of source.pages(POLICIES, { selector })) {
       for (const replica of items) {
         const { namespace: cluster, name } = versionOf(replica);
         const entry = entries.get(name);
@@ -84,7 +87,7 @@ export async function survey(
       onProgress?.(count);
     }
   };
-  const readable = (await unlessForbidden(visitReplicas())) !== 'forbidden';
+  const readable = (await unlessForbidden(visitReplicas().then(() => true))) ?? false;
 
   for (const { policy, visited } of entries.values()) {
     const targets = policy.routing === 'forbidden' ? rowsOf(policy.status) : policy.routing.placement.targets;

@@ -62,6 +62,16 @@ export async function unlessNotFound<T>(request: Promise<T>): Promise<T | undefi
   }
 }
 
+/** Resolves to `undefined` where RBAC refuses the request. */
+export async function unlessForbidden<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
 /** The API server, its etcd client and etcd each have a limit on size, and only the first answers 413. */
 export function isTooLarge(error: unknown): boolean {
   return (

@@ -7,7 +7,7 @@ import { isReplica } from '../api/validate.js';
 import { inBatches } from './batches.js';
 import { gated, required, withHeldRemovals, type Governed } from './gates.js';
 import { Grouping, type Finding, type Group } from './groups.js';
-import { unlessForbidden } from './hub-access.js';
+import { unlessForbidden } from '../kube/errors.js';
 import { requirementIn } from './requirements.js';
 import { rolloutIn } from './rollouts.js';
 import { Subject, type DiffRequest } from './subject.js';

@@ -1,35 +1,38 @@
 import type { JsonObject } from '../api/json.js';
 import { keyOf, versionOf, type ObjectName } from '../api/object.js';
 import { MANAGED_CLUSTERS, SERVICE_ACCOUNTS } from '../api/resources.js';
-import { hasStatus } from '../kube/errors.js';
+import type { KubeClient } from '../kube/client.js';
+import { unlessForbidden } from '../kube/errors.js';
 import type { RenderInputs } from '../replicated-policy/render-definitions.js';
 import { missingAccount } from '../templates/resolvers/failures.js';
-import type { Files } from './files.js';
-import { liveSource } from './live-lookups.js';
+import type { FileObject, Files } from './files.js';
+import { accountSource, hubSource, type HubSource } from './hub-source.js';
 import { lookupsOf, type ObjectSource } from './source.js';
-import type { ViewOptions } from './view.js';
 
 type Resolver = ReturnType<RenderInputs['resolver']>;
 
+export interface ViewOptions {
+  /** Without it, the files stand alone. */
+  readonly client?: KubeClient;
+  readonly files?: readonly FileObject[];
+  /** For the objects in the files that name no namespace. */
+  readonly namespace?: string;
+  /** Reads only these namespaces, and does without the clusters if the caller may not list them. */
+  readonly only?: readonly string[];
+  /** Clusters that exist, without labels, even if no file describes them. */
+  readonly assumedClusters?: readonly string[];
+  readonly signal?: AbortSignal;
+}
+
 export interface HubAccess {
   /** Without the files. */
-  readonly hub: ObjectSource | undefined;
+  readonly hub: HubSource | undefined;
   /** With the files, as the caller sees it. */
   readonly source: ObjectSource;
   /** `undefined` where the caller may not list them. */
   readonly clusters: ReadonlyMap<string, JsonObject> | undefined;
   /** For the templates of a policy with this account, or with none. */
   readonly lookups: (account: ObjectName | undefined) => Resolver;
-}
-
-/** Resolves to `undefined` where RBAC refuses. */
-export async function unlessForbidden<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
 }
 
 /** Spares a request for each cluster's labels. */
@@ -47,7 +50,7 @@ function knowing(clusters: HubAccess['clusters'], source: ObjectSource): ObjectS
 
 export async function hubAccess(files: Files, options: ViewOptions): Promise<HubAccess> {
   const { client, only, assumedClusters = [], signal } = options;
-  const hub = client && liveSource(client, undefined, signal);
+  const hub = client && hubSource(client, signal);
   const overlaid = files.over(hub);
   const listing = overlaid.find(MANAGED_CLUSTERS, {});
   const listed = await (only ? unlessForbidden(listing) : listing);
@@ -62,7 +65,7 @@ export async function hubAccess(files: Files, options: ViewOptions): Promise<Hub
     const found = await unlessForbidden(source.find(SERVICE_ACCOUNTS, account));
     return found?.length === 0
       ? { kind: 'unusable', transient: false, message: missingAccount(account) }
-      : { kind: 'ready', lookups: lookupsOf(files.over(liveSource(client, account, signal))) };
+      : { kind: 'ready', lookups: lookupsOf(files.over(accountSource(client, account, signal))) };
   };
   const resolvers = new Map<string, Resolver>();
   const lookups = (account: ObjectName | undefined): Resolver => {

@@ -13,7 +13,7 @@ import { buildReplica, type Built, type Destination } from '../replicated-policy
 import { nameFault } from '../replicated-policy/limits.js';
 import type { Deferred } from '../replicated-policy/render-definitions.js';
 import type { LookupSource, TemplateOptions } from '../templates/environment.js';
-import { unlessForbidden } from './hub-access.js';
+import { unlessForbidden } from '../kube/errors.js';
 import { setMembersOf, type HubView } from './view.js';
 
 const SECRET_DEPENDENT_FAILURE = "a template failed on a Secret's value, so its message is not shown";

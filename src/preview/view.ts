@@ -18,33 +18,18 @@ import {
 } from '../api/resources.js';
 import { LABELS } from '../api/well-known.js';
 import { parseOverride, type PolicyOverride } from '../hub/cached-override.js';
-import type { KubeClient } from '../kube/client.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
-import { byName } from '../kube/paths.js';
 import { withOverrides, type OverrideInputs } from '../placement/overrides.js';
 import { resolvePlacement, type Placement, type Target } from '../placement/resolve.js';
 import { inputsOf, type PlacementSnapshot } from '../placement/snapshot.js';
 import { parsePlacement } from '../standalone/scheduler/placement.js';
-import { Files, type FileObject } from './files.js';
-import { hubAccess, type HubAccess } from './hub-access.js';
+import { Files } from './files.js';
+import { hubAccess, type HubAccess, type ViewOptions } from './hub-access.js';
 import { objectNamed, overridesOf, snapshotFor } from './indexes.js';
 import { labelsOf } from './label-index.js';
 import { decidedRule, scheduled, type Scheduling } from './schedule.js';
 import { SetAside } from './set-aside.js';
 import type { Filter } from './source.js';
-
-export interface ViewOptions {
-  /** Without it, the files stand alone. */
-  readonly client?: KubeClient;
-  readonly files?: readonly FileObject[];
-  /** For the objects in the files that name no namespace. */
-  readonly namespace?: string;
-  /** Reads only these namespaces, and does without the clusters if the caller may not list them. */
-  readonly only?: readonly string[];
-  /** Clusters that exist, without labels, even if no file describes them. */
-  readonly assumedClusters?: readonly string[];
-  readonly signal?: AbortSignal;
-}
 
 /** A hub at one moment, as the operator would find it. The placement objects are those of all namespaces. */
 export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 'source'> {
@@ -64,7 +49,7 @@ export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 
 
 /** Reads the hub, the files, or the hub as it would be after `kubectl apply` of the files. It never writes. */
 export async function readView(options: ViewOptions): Promise<HubView> {
-  const { client, only, signal } = options;
+  const { only } = options;
   const files = new Files(options.files ?? [], options.namespace ?? 'default');
   const { hub, source, lookups, clusters } = await hubAccess(files, options);
   const notes = new Set<string>();
@@ -153,7 +138,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     roots: setAside.foreseeable(roots),
     setAside,
     clusters: clusters ?? new Map(),
-    replicas: (name) => client?.pages(POLICIES, { fieldSelector: name && byName(name), signal }) ?? [],
+    replicas: (name) => hub?.pages(POLICIES, { name }) ?? [],
     source,
     lookups,
     notes: [...notes],

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { POLICIES } from '../../src/api/resources.js';
+import { hubSource } from '../../src/preview/hub-source.js';
 import { explainCell } from '../../src/explain/explain-cell.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
@@ -55,9 +56,13 @@ async function ask(name = 'baseline') {
   const client = new KubeClient(connectionFromToken({ server: proxy.url, token: world.hub.token }));
   const root = { namespace: scene.namespace, name };
   const { signal } = new AbortController();
-  return explainCell({ client, root, cluster: scene.a, templates: { denylist: [] }, signal }).finally(() =>
-    client.close(),
-  );
+  return explainCell({
+    source: hubSource(client, signal),
+    root,
+    cluster: scene.a,
+    templates: { denylist: [] },
+    signal,
+  }).finally(() => client.close());
 }
 
 test('explain names what was read for a cluster, and no value', async () => {

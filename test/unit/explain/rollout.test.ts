@@ -6,7 +6,7 @@ import { parseRollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import { explain } from '../../../src/explain/explain.js';
 import type { CellFacts } from '../../../src/explain/facts.js';
-import { readRollouts } from '../../../src/explain/read-rollouts.js';
+import { NamespaceReader } from '../../../src/explain/namespace-reader.js';
 import { unfinished } from '../../../src/explain/rollout-rows.js';
 import { ApiError } from '../../../src/kube/errors.js';
 import { stagingOf } from '../../../src/preview/staging.js';
@@ -136,12 +136,12 @@ test('status lists what is unfinished or holds removals', () => {
 
 test('rollouts may be unserved or forbidden', async () => {
   const staging = async (refusal?: number) => {
-    const list = (resource: Resource) =>
+    const find = (resource: Resource) =>
       refusal
         ? Promise.reject(new ApiError(refusal, '', 'no'))
         : Promise.resolve(resource === POLICY_ROLLOUTS ? [rolloutObject({})] : []);
-    const rollouts = await readRollouts({ client: { list }, signal: new AbortController().signal }, 'ns');
-    return rollouts.stagingOf({ root, status: undefined, routing: routingTo('a') });
+    const stagingOf = await new NamespaceReader({ find }, 'ns').staging();
+    return stagingOf({ root, status: undefined, routing: routingTo('a') });
   };
   expect(await staging()).toMatchObject({ rollout: { name: 'r' } });
   expect(await staging(404)).toBeUndefined();
