@@ -1,16 +1,16 @@
 import { valueAt, type JsonObject } from '../../api/json.js';
-import { keyOf, withoutManagedFields } from '../../api/object.js';
+import { withoutManagedFields } from '../../api/object.js';
 import { qualifiedName, type Resource } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import type { KubeClient } from '../../kube/client.js';
 import { isNotFound } from '../../kube/errors.js';
-import { MultiMap } from '../../runtime/multi-map.js';
 import type { Quota } from '../../runtime/quota.js';
 import { Reflector, type ReflectorOptions } from '../../runtime/reflector.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { scopesAround, selectionOf, type Scope } from '../../runtime/scope-contents.js';
+import { selectionOf, type Scope } from '../../runtime/scope-contents.js';
 import { ScopedCache } from '../../runtime/scoped-cache.js';
 import { sharedAbortController } from '../../runtime/signals.js';
+import type { SharedWatch, WatchReaders } from '../../runtime/watch-registry.js';
 import type { Projection } from '../providers/provider.js';
 import type { MemberLimits } from './limits.js';
 
@@ -53,13 +53,11 @@ export function wholeObjects(resource: Resource): Projection {
   };
 }
 
-/** One watch on a member, and who reads which part of it. Only those parts are cached. */
-export class MemberFeed {
+/** One watch on a member. Only the parts that are wanted are cached. */
+export class MemberFeed implements SharedWatch {
   readonly cache: ScopedCache;
   /** What it watches. A name without a namespace stands for that name in all of them. */
   readonly watched: Scope;
-  /** By the key of the scope that they read. */
-  readonly #readers = new MultiMap<string>();
   readonly #quota: Quota;
   readonly #reflector: Reflector;
   readonly #abort = sharedAbortController();
@@ -70,18 +68,19 @@ export class MemberFeed {
     { runtime, client, quota, onChange, onNotFound }: FeedOptions,
     projection: Projection,
     watched: Scope,
+    readers: WatchReaders<string>,
   ) {
     const { resource } = projection;
-    const tell = (scope: Scope): void => {
-      if (this.#following) this.#readers.get(keyOf(scope)).forEach((reader) => onChange(reader));
+    const tell = (affected: readonly string[]): void => {
+      for (const reader of this.#following ? affected : []) onChange(reader);
     };
     this.watched = watched;
     this.#quota = quota;
     this.cache = new ScopedCache({
       keep: (object) => projection.keep(object),
       project: (object) => projection.project(object),
-      onObject: (name) => scopesAround(name).forEach(tell),
-      onScope: tell,
+      onObject: (name) => tell(readers.around(name)),
+      onScope: (scope) => tell(readers.of(scope)),
       onMissed: (count) => runtime.metrics.cacheMisses.inc({ resource: qualifiedName(resource) }, count),
     });
     const options: ReflectorOptions = {
@@ -94,7 +93,7 @@ export class MemberFeed {
         if (isNotFound(failure)) onNotFound(resource);
         if (this.#following && !failure) return;
         this.#following = !failure;
-        for (const [, readers] of this.#readers.entries()) readers.forEach((reader) => onChange(reader));
+        for (const reader of readers.all()) onChange(reader);
       },
     };
     this.#reflector = new Reflector(runtime, options, this.cache);
@@ -105,20 +104,14 @@ export class MemberFeed {
     return this.#following;
   }
 
-  get hasReaders(): boolean {
-    return this.#readers.size > 0;
-  }
-
   /** The watch starts with the first reader, so that its list knows what to keep. */
-  addReader(reader: string, scope: Scope): void {
-    this.#readers.add(keyOf(scope), reader);
+  want(scope: Scope): void {
     this.cache.want(scope, this.#quota);
     this.#running ??= this.#reflector.run(this.#abort.signal);
   }
 
-  removeReader(reader: string, scope: Scope): void {
-    this.#readers.delete(keyOf(scope), reader);
-    if (this.#readers.get(keyOf(scope)).size === 0) this.cache.release(scope);
+  release(scope: Scope): void {
+    this.cache.release(scope);
   }
 
   async stop(): Promise<void> {

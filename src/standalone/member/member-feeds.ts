@@ -3,7 +3,7 @@ import type { Resource } from '../../api/resources.js';
 import type { Timer } from '../../runtime/clock.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import { EVERYTHING, scopesAround, type Scope } from '../../runtime/scope-contents.js';
-import { Tasks } from '../../runtime/tasks.js';
+import { WatchRegistry } from '../../runtime/watch-registry.js';
 import type { Projection } from '../providers/provider.js';
 import { MemberFeed, wholeObjects, type FeedOptions } from './member-feed.js';
 
@@ -15,7 +15,6 @@ const POLL_MS = 10_000;
 export interface Interest {
   /** Absent if the member has no watch to spare. The reader is then told from time to time to read again. */
   readonly feed: MemberFeed | undefined;
-  readonly kindKey: string;
   readonly feedKey: string;
   readonly scope: Scope;
 }
@@ -29,19 +28,17 @@ function watchesAround(scope: Scope): Scope[] {
   return [...scopesAround(scope).slice(1).reverse(), ...inAllNamespaces, EVERYTHING];
 }
 
-/** The watches on one member. Each starts with its first reader and stops with its last. */
+/** Chooses the watch on a member that serves each reader. */
 export class MemberFeeds {
   readonly #options: FeedOptions;
-  readonly #feeds = new Map<string, MemberFeed>();
-  readonly #feedsByKind = new MultiMap<MemberFeed>();
+  readonly #feeds: WatchRegistry<MemberFeed, string>;
   /** By reader, what it reads without a watch. */
   readonly #polled = new MultiMap<string>();
-  readonly #stopping: Tasks;
   #poll: Timer | undefined;
 
   constructor(options: FeedOptions) {
     this.#options = options;
-    this.#stopping = new Tasks(options.runtime.log);
+    this.#feeds = new WatchRegistry(options.runtime.log);
   }
 
   get size(): number {
@@ -58,43 +55,35 @@ export class MemberFeeds {
     const kindKey = kindKeyOf(projection);
     const keyFor = (around: Scope): string => `${kindKey} ${keyOf(around)}`;
     const watched =
-      watchesAround(scope).find((around) => this.#feeds.has(keyFor(around))) ?? this.#choose(kindKey, scope);
+      watchesAround(scope).find((around) => this.#feeds.get(keyFor(around))) ?? this.#choose(kindKey, scope);
     const feedKey = keyFor(watched);
-    if (!this.#feeds.has(feedKey) && this.#feeds.size >= this.#options.limits.watches) {
+    if (!this.#feeds.get(feedKey) && this.#feeds.size >= this.#options.limits.watches) {
       const pollKey = `polled ${keyFor(scope)}`;
       this.#polled.add(reader, pollKey);
       this.#keepPolling();
-      return { feed: undefined, kindKey, feedKey: pollKey, scope };
+      return { feed: undefined, feedKey: pollKey, scope };
     }
-    const feed = this.#feeds.get(feedKey) ?? new MemberFeed(this.#options, projection, watched);
-    this.#feeds.set(feedKey, feed);
-    this.#feedsByKind.add(kindKey, feed);
-    feed.addReader(reader, scope);
-    return { feed, kindKey, feedKey, scope };
+    const feed = this.#feeds.acquire(
+      { key: feedKey, scope, reader },
+      kindKey,
+      (readers) => new MemberFeed(this.#options, projection, watched, readers),
+    );
+    return { feed, feedKey, scope };
   }
 
-  release(reader: string, { feed, kindKey, feedKey, scope }: Interest): void {
-    if (!feed) {
-      this.#polled.delete(reader, feedKey);
-      return;
-    }
-    feed.removeReader(reader, scope);
-    if (feed.hasReaders || this.#feeds.get(feedKey) !== feed) return;
-    this.#feeds.delete(feedKey);
-    this.#feedsByKind.delete(kindKey, feed);
-    this.#stopping.add(feed.stop());
+  release(reader: string, { feed, feedKey, scope }: Interest): void {
+    if (feed) this.#feeds.release({ key: feedKey, scope, reader });
+    else this.#polled.delete(reader, feedKey);
   }
 
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
     this.#poll?.cancel();
-    for (const feed of this.#feeds.values()) this.#stopping.add(feed.stop());
-    this.#feeds.clear();
-    await this.#stopping.settled();
+    return this.#feeds.stop();
   }
 
   /** What a new watch for the scope is to cover. */
   #choose(kindKey: string, scope: Scope): Scope {
-    const open = this.#feedsByKind.get(kindKey);
+    const open = this.#feeds.inGroup(kindKey);
     if (this.#feeds.size >= this.#options.limits.watches / 2) return EVERYTHING;
     if (open.size < NARROW_FEEDS) return scope;
     if (open.size < 2 * NARROW_FEEDS) return { namespace: scope.namespace, name: '' };

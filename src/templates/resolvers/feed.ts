@@ -3,6 +3,7 @@ import { compareNames, keyOf, type ObjectName } from '../../api/object.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { Scope } from '../../runtime/scope-contents.js';
 import type { Store } from '../../runtime/store.js';
+import type { SharedWatch } from '../../runtime/watch-registry.js';
 
 /** An add has no `before`, and a delete no `after`. */
 export interface FeedChange {
@@ -26,12 +27,9 @@ export type FeedAnswer =
   | { readonly kind: 'failed'; readonly failure: Error };
 
 /** The live objects that one or more lookups are answered from. */
-export interface Feed {
-  want(scope: Scope): void;
-  release(scope: Scope): void;
+export interface Feed extends SharedWatch {
   /** For a scope that is wanted. `list` is in order of namespace and name, and throws for an object too deep. */
   read(scope: Scope): FeedAnswer;
-  stop(): Promise<void>;
 }
 
 /** A feed over a cache of cluster-scoped objects that the operator keeps anyway. */

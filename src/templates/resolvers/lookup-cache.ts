@@ -1,29 +1,15 @@
 import { asError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
-import type { ObjectName } from '../../api/object.js';
-import type { CachedObject } from '../../hub/cached-object.js';
-import type { KubeClient } from '../../kube/client.js';
 import { isNotFound } from '../../kube/errors.js';
-import type { Runtime } from '../../runtime/runtime.js';
-import type { Store } from '../../runtime/store.js';
 import { LookupError, RenderSuspended, type LookupQuery, type LookupSource } from '../environment.js';
 import { lookupErrorOf, notWatchable } from './failures.js';
 import type { Kinds } from './kinds.js';
-import { tooLarge, tooManyWatches, type Shares } from './limits.js';
-import { LookupFeeds } from './lookup-feeds.js';
+import { tooLarge, tooManyWatches } from './limits.js';
+import { LookupFeeds, type LookupFeedsOptions } from './lookup-feeds.js';
 import { Lookup, partKeyOf, queryKeyOf } from './lookup.js';
 
-export interface LookupCacheOptions {
-  readonly runtime: Runtime;
-  readonly client: KubeClient;
+export interface LookupCacheOptions extends LookupFeedsOptions {
   readonly kinds: Kinds;
-  readonly shares: Shares;
-  /** Absent for the operator's own identity. */
-  readonly account?: ObjectName;
-  /** Something that this reader's last render read has changed. */
-  readonly onChange: (reader: string) => void;
-  /** Given only for the operator's own identity. */
-  readonly managedClusters?: Store<CachedObject>;
 }
 
 /** One render's reads. Each is followed from the moment that it is made. */

@@ -1,15 +1,17 @@
 import { LRUCache } from 'lru-cache';
-import { keyOf } from '../../api/object.js';
+import type { ObjectName } from '../../api/object.js';
 import { MANAGED_CLUSTERS } from '../../api/resources.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import type { KubeClient } from '../../kube/client.js';
 import { isRefused } from '../../kube/errors.js';
 import type { Timer } from '../../runtime/clock.js';
-import { MultiMap } from '../../runtime/multi-map.js';
-import { scopesAround, selectionOf } from '../../runtime/scope-contents.js';
-import { Tasks } from '../../runtime/tasks.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { selectionOf } from '../../runtime/scope-contents.js';
+import type { Store } from '../../runtime/store.js';
+import { WatchRegistry, type WatchReaders } from '../../runtime/watch-registry.js';
 import type { LookupQuery } from '../environment.js';
 import { sharedFeed, type Feed, type FeedAnswer, type FeedChange, type FeedListener } from './feed.js';
-import type { Share } from './limits.js';
-import type { LookupCacheOptions } from './lookup-cache.js';
+import type { Share, Shares } from './limits.js';
 import { queryKeyOf, type Lookup } from './lookup.js';
 import { collectionOf, routesFor, type Route } from './routes.js';
 import { WatchedFeed } from './watched-feed.js';
@@ -22,39 +24,42 @@ const PASSED_OVER_MS = 60_000;
 /** When only this part of the watches is left, lookups share wider ones. */
 const WIDENING_POINT = 0.75;
 
-interface FeedEntry {
-  readonly feed: Feed;
-  /** By the key of their scope. */
-  readonly lookups: MultiMap<Lookup>;
-  readonly collectionKey: string;
-  readonly share: Share | undefined;
+export interface LookupFeedsOptions {
+  readonly runtime: Runtime;
+  readonly client: KubeClient;
+  readonly shares: Shares;
+  /** Absent for the operator's own identity. */
+  readonly account?: ObjectName;
+  /** Something that this reader's last render read has changed. */
+  readonly onChange: (reader: string) => void;
+  /** Given only for the operator's own identity. */
+  readonly managedClusters?: Store<CachedObject>;
 }
 
-/** The feeds of one identity, and which lookup is answered from which. A feed goes with its last lookup. */
+/** Chooses the feed that answers each lookup of one identity. */
 export class LookupFeeds {
-  readonly #options: LookupCacheOptions;
-  readonly #feeds = new Map<string, FeedEntry>();
-  readonly #keysByCollection = new MultiMap<string>();
+  readonly #options: LookupFeedsOptions;
+  readonly #feeds: WatchRegistry<Feed, Lookup>;
   /** When a wider feed was last refused, or too large, by its key. */
   readonly #passedOver = new LRUCache<string, number>({ max: 1000 });
   readonly #withoutWatch = new Set<Lookup>();
-  readonly #stopping: Tasks;
   #retry: Timer | undefined;
 
-  constructor(options: LookupCacheOptions) {
+  constructor(options: LookupFeedsOptions) {
     this.#options = options;
-    this.#stopping = new Tasks(options.runtime.log);
+    this.#feeds = new WatchRegistry(options.runtime.log);
   }
 
   get footprint(): number {
-    return this.#feeds.size + this.#keysByCollection.size + this.#withoutWatch.size + this.#stopping.size;
+    return this.#feeds.footprint + this.#withoutWatch.size;
   }
 
   /** Follows the lookup from now on. `undefined` if there is no watch to spare; its readers are told when there is. */
   read(lookup: Lookup): FeedAnswer | undefined {
     const route = lookup.route ?? this.#attach(lookup);
     if (!route) return undefined;
-    const answer = this.#entryOf(route).feed.read(route.scope);
+    const answer = this.#feeds.get(route.feedKey)?.read(route.scope);
+    if (!answer) throw new Error('a lookup has outlived its feed');
     const isRefusal = answer.kind === 'failed' && isRefused(answer.failure);
     if (!route.isWider || !(isRefusal || (answer.kind === 'too-large' && route.filter))) return answer;
 
@@ -67,25 +72,13 @@ export class LookupFeeds {
     const { route } = lookup;
     this.#withoutWatch.delete(lookup);
     if (!route) return;
-    const { feed, lookups, collectionKey, share } = this.#entryOf(route);
     lookup.route = lookup.listed = undefined;
-    lookups.delete(keyOf(route.scope), lookup);
-    if (lookups.get(keyOf(route.scope)).size === 0) feed.release(route.scope);
-    if (lookups.size > 0) return;
-    this.#feeds.delete(route.feedKey);
-    this.#keysByCollection.delete(collectionKey, route.feedKey);
-    share?.watches.take(-1);
-    this.#stopping.add(feed.stop());
+    this.#feeds.release({ key: route.feedKey, scope: route.scope, reader: lookup });
   }
 
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
     this.#retry?.cancel();
-    for (const { feed, share } of this.#feeds.values()) {
-      share?.watches.take(-1);
-      this.#stopping.add(feed.stop());
-    }
-    this.#feeds.clear();
-    await this.#stopping.settled();
+    return this.#feeds.stop();
   }
 
   #attach(lookup: Lookup): Route | undefined {
@@ -96,9 +89,10 @@ export class LookupFeeds {
       return undefined;
     }
     this.#withoutWatch.delete(lookup);
-    const { feed, lookups } = this.#feeds.get(route.feedKey) ?? this.#open(lookup, route);
-    lookups.add(keyOf(route.scope), lookup);
-    feed.want(route.scope);
+    const hold = { key: route.feedKey, scope: route.scope, reader: lookup };
+    this.#feeds.acquire(hold, queryKeyOf(collectionOf(route.watched)), (readers) =>
+      this.#open(lookup, route, readers),
+    );
     return (lookup.route = route);
   }
 
@@ -111,12 +105,12 @@ export class LookupFeeds {
       return { feedKey: CLUSTERS_FEED, watched: collectionOf(query), scope, isWider: false };
     }
     const { free } = this.#shareOf(query).watches;
-    const isOpen = (feedKey: string): boolean => this.#feeds.has(feedKey);
+    const isOpen = (feedKey: string): boolean => this.#feeds.get(feedKey) !== undefined;
     const isPassedOver = ({ feedKey, isWider }: Route): boolean =>
       isWider && runtime.clock.monotonic() - (this.#passedOver.get(feedKey) ?? -Infinity) < PASSED_OVER_MS;
     return routesFor(query, resource.namespaced, {
       isOpen,
-      collectionWatches: this.#keysByCollection.get(queryKeyOf(collectionOf(query))).size,
+      collectionWatches: this.#feeds.inGroup(queryKeyOf(collectionOf(query))).size,
       isShortOfWatches: free <= shares.limits.watches * WIDENING_POINT,
       maySpanNamespaces: account !== undefined,
     }).find((route) => !isPassedOver(route) && (free > 0 || isOpen(route.feedKey)));
@@ -129,40 +123,21 @@ export class LookupFeeds {
   }
 
   /** A name is a list and a watch too, so an account needs no `get`, and `resourceNames` can limit it. */
-  #open({ resource }: Lookup, { feedKey, watched, expectsMore }: Route): FeedEntry {
+  #open({ resource }: Lookup, { feedKey, watched, expectsMore }: Route, readers: WatchReaders<Lookup>): Feed {
     const { runtime, client, managedClusters } = this.#options;
-    const lookups = new MultiMap<Lookup>();
-    const listener = this.#listenerFor(lookups);
-    const collectionKey = queryKeyOf(collectionOf(watched));
-    let entry: FeedEntry;
-    if (managedClusters && feedKey === CLUSTERS_FEED) {
-      entry = { feed: sharedFeed(managedClusters, listener), lookups, collectionKey, share: undefined };
-    } else {
-      const share = this.#shareOf(watched);
-      const selection = { ...selectionOf(watched), labelSelector: watched.selector };
-      const quotas = { bytes: share.bytes, spareBytes: expectsMore ? share.spareBytes : undefined };
-      const feed = new WatchedFeed({ runtime, client, resource, selection, listener, ...quotas });
-      share.watches.take(1);
-      entry = { feed, lookups, collectionKey, share };
-    }
-    this.#feeds.set(feedKey, entry);
-    this.#keysByCollection.add(collectionKey, feedKey);
-    return entry;
-  }
-
-  #listenerFor(lookups: MultiMap<Lookup>): FeedListener {
     const notify = (affected: readonly Lookup[], change?: FeedChange): void => {
       for (const lookup of affected) if (lookup.isTouchedBy(change)) this.#tell(lookup, change);
     };
-    return {
-      onObject: (name, change) =>
-        notify(
-          scopesAround(name).flatMap((scope) => [...lookups.get(keyOf(scope))]),
-          change,
-        ),
-      onScope: (scope) => notify([...lookups.get(keyOf(scope))]),
-      onHealth: () => notify([...lookups.entries()].flatMap(([, scoped]) => [...scoped])),
+    const listener: FeedListener = {
+      onObject: (name, change) => notify(readers.around(name), change),
+      onScope: (scope) => notify(readers.of(scope)),
+      onHealth: () => notify(readers.all()),
     };
+    if (managedClusters && feedKey === CLUSTERS_FEED) return sharedFeed(managedClusters, listener);
+    const { watches, bytes, spareBytes } = this.#shareOf(watched);
+    const selection = { ...selectionOf(watched), labelSelector: watched.selector };
+    const quotas = { watches, bytes, spareBytes: expectsMore ? spareBytes : undefined };
+    return new WatchedFeed({ runtime, client, resource, selection, listener, ...quotas });
   }
 
   #tell(lookup: Lookup, change?: FeedChange): void {
@@ -176,11 +151,5 @@ export class LookupFeeds {
       this.#retry = undefined;
       for (const lookup of [...this.#withoutWatch]) if (this.#attach(lookup)) this.#tell(lookup);
     });
-  }
-
-  #entryOf({ feedKey }: Route): FeedEntry {
-    const entry = this.#feeds.get(feedKey);
-    if (!entry) throw new Error('a lookup has outlived its feed');
-    return entry;
   }
 }

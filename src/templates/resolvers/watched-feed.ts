@@ -28,6 +28,8 @@ export interface WatchedFeedOptions {
   readonly resource: Resource;
   readonly selection: Selection;
   readonly listener: FeedListener;
+  /** The feed takes one of these until it is stopped. */
+  readonly watches: Quota;
   readonly bytes: Quota;
   /** If present, all that is watched is kept while it fits in this, so that a new scope needs no request. */
   readonly spareBytes?: Quota;
@@ -74,6 +76,7 @@ export class WatchedFeed implements Feed {
       },
       onMissed: (count) => runtime.metrics.cacheMisses.inc({ resource: qualifiedName(resource) }, count),
     });
+    options.watches.take(1);
     if (spareBytes) this.#cache.want(EVERYTHING, spareBytes);
   }
 
@@ -106,6 +109,7 @@ export class WatchedFeed implements Feed {
   }
 
   async stop(): Promise<void> {
+    this.#options.watches.take(-1);
     this.#firstAnswer.end();
     for (const patience of this.#loading.values()) patience.end();
     this.#abort.abort();
