@@ -2,14 +2,13 @@ import { decodeJwt } from 'jose/jwt/decode';
 import { z } from 'zod';
 import { asError } from '../api/errors.js';
 import { parseWith, type ObjectName } from '../api/object.js';
-import { SERVICE_ACCOUNTS } from '../api/resources.js';
 import type { KubeClient } from '../kube/client.js';
 import { sleep, systemClock, type Clock } from '../runtime/clock.js';
 import { ReconnectBackoff } from '../runtime/reconnect-backoff.js';
 import { isAborted } from '../runtime/signals.js';
 import { DEFAULT_TOKEN_REFRESH, renewalDelayMs, type TokenRefreshConfig } from './renewal.js';
+import { createToken } from './token-request.js';
 
-const answerSchema = z.object({ status: z.object({ token: z.string() }) });
 const claimsSchema = z.object({ sub: z.string(), iat: z.number(), exp: z.number() });
 
 /** A token that lives in memory only, and is renewed until the signal given to `getToken` aborts. */
@@ -40,15 +39,7 @@ export async function getToken(
 ): Promise<RenewingToken> {
   const request = async (): Promise<Issued> => {
     const askedAt = clock.monotonic();
-    const body = {
-      apiVersion: 'authentication.k8s.io/v1',
-      kind: 'TokenRequest',
-      spec: { expirationSeconds: config.lifetimeSeconds },
-    };
-    const answer = await client.createAt(SERVICE_ACCOUNTS, { ...account, subresource: 'token' }, body, {
-      signal,
-    });
-    const { token } = parseWith(answerSchema, answer, 'the TokenRequest').status;
+    const token = await createToken(client, { account }, config.lifetimeSeconds, { signal });
     const lifetimeMs = lifetimeOf(token, account);
     return { token, lifetimeMs, expiresAt: askedAt + lifetimeMs };
   };

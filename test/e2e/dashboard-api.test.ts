@@ -8,7 +8,7 @@ import {
 } from '../../src/api/resources.js';
 import type { CellDetail, LiveMessage, Trend } from '../../src/dashboard/wire.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
-import { requestToken } from '../../src/standalone/sync-target/account-token.js';
+import { requestToken } from '../../src/token/stored-token.js';
 import { CLUSTER_ROLE_BINDINGS, RBAC_GROUP } from '../../src/standalone/sync-target/names.js';
 import { manifest, policy, ROLE_BINDINGS, serviceAccount } from '../support/objects.js';
 import { queryAt, usePostgres } from '../support/postgres.js';

@@ -26,7 +26,7 @@ import type { Hub } from '../../src/sandbox/hub.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import { SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
-import { dueRenewal } from '../../src/standalone/sync-target/account-token.js';
+import { dueRenewal } from '../../src/token/stored-token.js';
 import { AGENT_SECRET, HEARTBEAT_LEASE, OWNER_LABEL } from '../../src/standalone/sync-target/names.js';
 import {
   formatStoredKubeconfig,

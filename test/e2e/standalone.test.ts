@@ -34,7 +34,7 @@ import { projectPath } from '../../src/api/project-path.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import { uncordonCluster } from '../../src/standalone/membership/targets.js';
 import { CLUSTER_SETS, SET_BINDINGS, SET_LABEL } from '../../src/standalone/scheduler/resources.js';
-import { requestToken } from '../../src/standalone/sync-target/account-token.js';
+import { requestToken } from '../../src/token/stored-token.js';
 import { TAINTS } from '../../src/standalone/sync-target/managed-cluster.js';
 import { AGENT_ACCOUNT, AGENT_SECRET } from '../../src/standalone/sync-target/names.js';
 import { parseStoredKubeconfig } from '../../src/standalone/sync-target/stored-kubeconfig.js';

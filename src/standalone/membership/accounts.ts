@@ -3,7 +3,7 @@ import type { JsonObject } from '../../api/json.js';
 import { versionOf, type ObjectName } from '../../api/object.js';
 import { OWN_GROUP, POLICY_GROUP, SECRETS, SERVICE_ACCOUNTS } from '../../api/resources.js';
 import { KEY_SECRET_NAME, MEMBER_NAMESPACE } from '../../api/well-known.js';
-import { requestToken } from '../sync-target/account-token.js';
+import { requestToken } from '../../token/stored-token.js';
 import {
   AGENT_ACCOUNT,
   CLUSTER_ROLE_BINDINGS,

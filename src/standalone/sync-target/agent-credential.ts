@@ -4,7 +4,7 @@ import { SECRETS } from '../../api/resources.js';
 import { MEMBER_NAMESPACE } from '../../api/well-known.js';
 import type { KubeClient } from '../../kube/client.js';
 import { bearerCredentials, type Connection } from '../../kube/connection.js';
-import { dueRenewal, requestToken } from './account-token.js';
+import { dueRenewal, requestToken } from '../../token/stored-token.js';
 import { AGENT_SECRET } from './names.js';
 import {
   connectionOf,

@@ -5,7 +5,7 @@ import { bearerCredentials } from '../../kube/connection.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/silence.js';
-import { dueRenewal, requestToken } from './account-token.js';
+import { dueRenewal, requestToken } from '../../token/stored-token.js';
 import type { KubeconfigSecret } from './cache.js';
 import { keptClaimsOf } from './claims.js';
 import { MemberLink } from './member-link.js';

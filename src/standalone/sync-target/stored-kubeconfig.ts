@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../../api/errors.js';
 import { jsonEqual } from '../../api/json.js';
 import { bearerCredentials, type Connection, type Endpoint } from '../../kube/connection.js';
-import { isSameAccount } from './account-token.js';
+import { isSameAccount } from '../../token/stored-token.js';
 
 /** These would run a program or read a file in the operator's pod, or act as someone else. */
 const REFUSED_FIELDS: readonly string[] = [

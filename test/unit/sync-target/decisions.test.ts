@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { SET_LABEL } from '../../../src/standalone/scheduler/resources.js';
 import { valueAt, type JsonObject } from '../../../src/api/json.js';
 import { formatTime } from '../../../src/api/time.js';
-import { dueRenewal } from '../../../src/standalone/sync-target/account-token.js';
+import { dueRenewal } from '../../../src/token/stored-token.js';
 import { AgentHeartbeat } from '../../../src/standalone/sync-target/agent-heartbeat.js';
 import { parseLease } from '../../../src/standalone/sync-target/cache.js';
 import { factsOf } from './facts-of.js';

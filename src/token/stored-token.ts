@@ -1,8 +1,7 @@
+import { decodeJwt } from 'jose/jwt/decode';
 import { z } from 'zod';
-import { stringAt } from '../../api/json.js';
-import type { ObjectName } from '../../api/object.js';
-import { SERVICE_ACCOUNTS } from '../../api/resources.js';
-import type { CallOptions, KubeClient } from '../../kube/client.js';
+import type { CallOptions, KubeClient } from '../kube/client.js';
+import { createToken, type TokenSubject } from './token-request.js';
 
 /** Renewed halfway, so a credential outlasts an outage of 15 days. A server may grant less. */
 const LIFETIME_SECONDS = 30 * 86_400;
@@ -17,37 +16,19 @@ const claimsSchema = z.object({
   }),
 });
 
-interface TokenSubject {
-  readonly account: ObjectName;
-  /** A Secret beside the account. Deleting it revokes the token. */
-  readonly anchor?: { readonly name: string; readonly uid: string };
-}
-
-export async function requestToken(
+/** A long-lived token, to be stored in a member's or an agent's kubeconfig. */
+export function requestToken(
   client: KubeClient,
-  { account, anchor }: TokenSubject,
+  subject: TokenSubject,
   options?: CallOptions,
 ): Promise<string> {
-  const boundObjectRef = anchor && { apiVersion: 'v1', kind: 'Secret', name: anchor.name, uid: anchor.uid };
-  const answer = await client.createAt(
-    SERVICE_ACCOUNTS,
-    { ...account, subresource: 'token' },
-    {
-      apiVersion: 'authentication.k8s.io/v1',
-      kind: 'TokenRequest',
-      spec: { expirationSeconds: LIFETIME_SECONDS, boundObjectRef },
-    },
-    options,
-  );
-  const token = stringAt(answer, 'status', 'token');
-  if (!token) throw new Error('the API server issued no token');
-  return token;
+  return createToken(client, subject, LIFETIME_SECONDS, options);
 }
 
 /** `undefined` for any but a ServiceAccount's expiring token. */
 function claimsOf(token: string): z.infer<typeof claimsSchema> | undefined {
   try {
-    return claimsSchema.parse(JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()));
+    return claimsSchema.parse(decodeJwt(token));
   } catch {
     return undefined;
   }
