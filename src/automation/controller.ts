@@ -3,6 +3,7 @@ import { jsonEqual } from '../api/json.js';
 import { keyOf, nameFromKey } from '../api/object.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
@@ -13,39 +14,29 @@ import { Evaluation, type Memory } from './evaluation.js';
 const CONCURRENCY = 10;
 
 /** Creates the AnsibleJobs that PolicyAutomations ask for, one for each trigger. */
-export class AutomationController {
+export class AutomationController extends Component {
   readonly #hub: HubContext;
   readonly #automations: Automations;
-  readonly #memories = new Map<string, Memory>();
+  readonly #memories = this.counted(new Map<string, Memory>());
   readonly #controller: Controller;
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, automations: Automations) {
+    super();
     this.#hub = hub;
     this.#automations = automations;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-automation',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    this.#subscriptions = [
-      automations.store.subscribe((change) => this.#onAutomation(change), { replay: true }),
-      hub.cache.policies.store.subscribe((change) => this.#onPolicy(change)),
-      hub.cache.ownership.subscribe((root) => {
-        for (const key of automations.store.keysBy('policy', keyOf(root)))
-          this.#trigger(key, Priority.change);
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-automation',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
       }),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#controller.queue.footprint + this.#memories.size;
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
+    );
+    this.listen(automations.store, (change) => this.#onAutomation(change), { replay: true });
+    this.listen(hub.cache.policies.store, (change) => this.#onPolicy(change));
+    this.listen(hub.cache.ownership, (root) => {
+      for (const key of automations.store.keysBy('policy', keyOf(root))) this.#trigger(key, Priority.change);
+    });
   }
 
   #onAutomation({ key, before, after, priority }: Change<PolicyAutomation>): void {

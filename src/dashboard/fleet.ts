@@ -7,6 +7,7 @@ import type { CachedPolicy, LabelledPolicy, UnlabelledPolicy } from '../hub/cach
 import type { Gates } from '../placement/hold.js';
 import { rolloutFor } from '../preview/indexes.js';
 import type { Clock } from '../runtime/clock.js';
+import { Component } from '../runtime/component.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
 import { badgeOf, withholding, type RolloutSource } from './rollouts.js';
@@ -34,10 +35,9 @@ export interface FleetSource extends RolloutSource {
 }
 
 /** The matrix that all viewers share. A change only marks its row; the work waits until someone asks. */
-export class Fleet {
+export class Fleet extends Component {
   readonly #source: FleetSource;
   readonly #clock: Clock;
-  readonly #subscriptions: readonly (() => void)[];
   /** Every policy without the replica label, with its row unless that is out of date. */
   readonly #rows = new Map<string, PolicyRow | undefined>();
   /** What each governed row was drawn with. */
@@ -49,16 +49,15 @@ export class Fleet {
   #restsUntil = -Infinity;
 
   constructor(source: FleetSource, clock: Clock) {
+    super();
     this.#source = source;
     this.#clock = clock;
-    this.#subscriptions = [
-      source.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
-      source.clusters.store.subscribe((change) => this.#onCluster(change), { replay: true }),
-      source.rollouts.store.subscribe(() => (this.#stale = true)),
-      source.sets.store.subscribe(() => (this.#stale = true)),
-      source.namespaces.store.subscribe(() => (this.#stale = true)),
-      source.decisions.store.subscribe(() => this.#onWavesMoved()),
-    ];
+    this.listen(source.policies.store, (change) => this.#onPolicy(change), { replay: true });
+    this.listen(source.clusters.store, (change) => this.#onCluster(change), { replay: true });
+    this.listen(source.rollouts.store, () => (this.#stale = true));
+    this.listen(source.sets.store, () => (this.#stale = true));
+    this.listen(source.namespaces.store, () => (this.#stale = true));
+    this.listen(source.decisions.store, () => this.#onWavesMoved());
   }
 
   /** The same object for as long as nothing has changed. */
@@ -93,10 +92,6 @@ export class Fleet {
   /** Those that hold root policies, in order. */
   namespaces(): string[] {
     return [...new Set(this.current().policies.map(({ key }) => nameFromKey(key).namespace))];
-  }
-
-  stop(): void {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
   }
 
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {

@@ -4,6 +4,7 @@ import { POLICIES } from '../api/resources.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { newWriteAllowance } from '../hub/write-allowance.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { TokenBucket } from '../runtime/token-bucket.js';
 import { announcementOf } from './rotation.js';
@@ -19,27 +20,25 @@ interface Announcing {
  * Notes a new key on the roots that encrypt for its cluster, for those who watch the trigger-update
  * annotation. Replicas do not wait for this: they follow their key. Under load the latest value wins.
  */
-export class Announcer {
+export class Announcer extends Component {
   readonly #hub: HubContext;
   readonly #controller: Controller;
-  readonly #roots = new Map<string, Announcing>();
-  readonly #unsubscribe: () => void;
+  readonly #roots = this.counted(new Map<string, Announcing>());
 
   constructor(hub: HubContext) {
+    super();
     this.#hub = hub;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-encryption-announcements',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    this.#unsubscribe = hub.cache.policies.store.subscribe(({ key, after }) => {
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-encryption-announcements',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
+      }),
+    );
+    this.listen(hub.cache.policies.store, ({ key, after }) => {
       if (!after) this.#roots.delete(key);
     });
-  }
-
-  get footprint(): number {
-    return this.#roots.size + this.#controller.queue.footprint;
   }
 
   announce(cluster: string, lastRotated: string | undefined): void {
@@ -54,11 +53,6 @@ export class Announcer {
       this.#roots.set(key, announcing);
       this.#controller.queue.add(key);
     }
-  }
-
-  async stop(): Promise<void> {
-    this.#unsubscribe();
-    await this.#controller.stop();
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {

@@ -5,6 +5,7 @@ import { KEY_SECRET_NAME } from '../api/well-known.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { isConflict } from '../kube/errors.js';
 import type { Timer } from '../runtime/clock.js';
+import { Component } from '../runtime/component.js';
 import { generateEncryptionKey, isValidKey } from './cipher.js';
 import type { KeyCache } from './key-cache.js';
 import { newKeySecret } from './key-secret.js';
@@ -18,40 +19,34 @@ export class KeyUnavailableError extends Error {
 }
 
 /** Hands out each cluster's key, and makes one the first time that it is needed. */
-export class ClusterKeys {
+export class ClusterKeys extends Component {
   readonly #hub: HubContext;
   readonly #cache: KeyCache;
-  readonly #creating = new Map<string, Promise<void>>();
-  readonly #graces = new Map<string, Timer>();
-  readonly #unsubscribe: () => void;
+  readonly #creating = this.counted(new Map<string, Promise<void>>());
+  readonly #graces = this.counted(new Map<string, Timer>());
 
   /** `onChange` is told when a cluster has another key, and when a deleted one may be replaced. */
   constructor(hub: HubContext, cache: KeyCache, onChange: (cluster: string) => void) {
+    super();
     this.#hub = hub;
     this.#cache = cache;
-    this.#unsubscribe = cache.informer.store.subscribe(
-      ({ before, after, latest: { namespace: cluster } }) => {
+    this.listen(cache.informer.store, ({ before, after, latest: { namespace: cluster } }) => {
+      this.#endGrace(cluster);
+      if (after) {
+        if (before?.key !== after.key) onChange(cluster);
+        return;
+      }
+      const timer = hub.runtime.clock.after(DELETION_GRACE_MS, () => {
         this.#endGrace(cluster);
-        if (after) {
-          if (before?.key !== after.key) onChange(cluster);
-          return;
-        }
-        const timer = hub.runtime.clock.after(DELETION_GRACE_MS, () => {
-          this.#endGrace(cluster);
-          onChange(cluster);
-        });
-        this.#graces.set(cluster, timer);
-      },
-    );
+        onChange(cluster);
+      });
+      this.#graces.set(cluster, timer);
+    });
   }
 
-  get footprint(): number {
-    return this.#creating.size + this.#graces.size;
-  }
-
-  stop(): void {
-    this.#unsubscribe();
+  override stop(): Promise<void> {
     for (const cluster of this.#graces.keys()) this.#endGrace(cluster);
+    return super.stop();
   }
 
   /** The cluster's key in base64, for a replica of `root`. Throws while there is none to encrypt with. */

@@ -3,6 +3,7 @@ import { SECRETS } from '../api/resources.js';
 import { parseTime } from '../api/time.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { hasStatus } from '../kube/errors.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
@@ -18,44 +19,34 @@ interface RotationOptions {
 }
 
 /** Rotates the key in each cluster's namespace when it is due. A copy from another hub is left alone. */
-export class KeyRotationController {
+export class KeyRotationController extends Component {
   readonly #hub: HubContext;
   readonly #keys: KeyCache;
   readonly #periodMs: number;
   readonly #announcer: Announcer;
   readonly #controller: Controller;
   /** The new key of a rotation whose write has had no answer, so that it is announced if it did land. */
-  readonly #unannounced = new Map<string, Buffer>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #unannounced = this.counted(new Map<string, Buffer>());
 
   constructor(hub: HubContext, keys: KeyCache, { periodMs, concurrency }: RotationOptions) {
+    super();
     this.#hub = hub;
     this.#keys = keys;
     this.#periodMs = periodMs;
-    this.#announcer = new Announcer(hub);
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-encryption-keys',
-      concurrency,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (cluster, { signal }) => this.#reconcile(cluster, signal),
-    });
-    this.#reportAges();
-    this.#subscriptions = [
-      keys.informer.store.subscribe((change) => this.#onSecret(change), { replay: true }),
-      hub.cache.clusters.store.subscribe(({ key, before, after }) => {
-        if (!before || !after) this.#controller.queue.add(key);
+    this.#announcer = this.own(new Announcer(hub));
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-encryption-keys',
+        concurrency,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (cluster, { signal }) => this.#reconcile(cluster, signal),
       }),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#controller.queue.footprint + this.#announcer.footprint + this.#unannounced.size;
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
-    await this.#announcer.stop();
+    );
+    this.#reportAges();
+    this.listen(keys.informer.store, (change) => this.#onSecret(change), { replay: true });
+    this.#controller.watch(hub.cache.clusters.store, ({ key, before, after }) =>
+      before && after ? [] : [key],
+    );
   }
 
   #reportAges(): void {

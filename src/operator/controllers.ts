@@ -11,16 +11,13 @@ import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
 import type { ReplicaHistory } from '../replicated-policy/history.js';
 import { RolloutController } from '../rollout/controller.js';
 import { RootPolicyReconciler } from '../root-policy/reconciler.js';
+import type { Component } from '../runtime/component.js';
 import type { ConnectedHub } from './hub-connection.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 
 const DAY_MS = 86_400_000;
 
-export interface RunningController {
-  /** How many entries it holds in memory. It returns to zero when the objects behind them are gone. */
-  readonly footprint: number;
-  stop(): Promise<void>;
-}
+export type RunningController = Pick<Component, 'footprint' | 'stop'>;
 
 export type Controllers = Readonly<Record<string, RunningController>> & {
   readonly roots: RootPolicyReconciler;

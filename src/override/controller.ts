@@ -8,6 +8,7 @@ import { writeStatus } from '../hub/write-status.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
 import { clustersPickedBy } from '../placement/overrides.js';
 import { sameTarget, type Target } from '../placement/resolve.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { Priority } from '../runtime/work-queue.js';
 import { overrideStatus, type Tally } from './status.js';
@@ -26,39 +27,33 @@ export interface PatchReport {
 }
 
 /** Keeps each PolicyOverride's status, from its root's plan and from what the builds report. */
-export class OverrideController {
+export class OverrideController extends Component {
   readonly #hub: HubContext;
   readonly #plans: Plans;
   readonly #controller: Controller;
   /** By root, then by cluster. */
-  readonly #reports = new Map<string, Map<string, PatchReport>>();
+  readonly #reports = this.counted(new Map<string, Map<string, PatchReport>>());
   readonly #lastFailures = new WeakMap<RootContent, PatchReport['failures']>();
   /** Since when each override's status has been waiting for builds. */
-  readonly #waiting = new Map<string, number>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #waiting = this.counted(new Map<string, number>());
 
   constructor(hub: HubContext, plans: Plans) {
+    super();
     this.#hub = hub;
     this.#plans = plans;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-override',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      tenantOf: (key) => nameFromKey(key).namespace,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    const { queue } = this.#controller;
-    this.#subscriptions = [
-      hub.cache.overrides.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
-      hub.cache.ownership.subscribe((root) => {
-        for (const key of hub.cache.overrides.store.keysBy('root', keyOf(root))) queue.add(key);
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-override',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        tenantOf: (key) => nameFromKey(key).namespace,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
       }),
-      plans.subscribe((change) => this.#onPlan(change)),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#controller.queue.footprint + this.#reports.size + this.#waiting.size;
+    );
+    const { overrides, ownership } = hub.cache;
+    this.#controller.watch(overrides.store, ({ key }) => [key], { replay: true });
+    this.#controller.watch(ownership, (root) => overrides.store.keysBy('root', keyOf(root)));
+    this.listen(plans, (change) => this.#onPlan(change));
   }
 
   report(report: PatchReport): void {
@@ -78,11 +73,6 @@ export class OverrideController {
         Priority.change,
         RECOUNT_MS,
       );
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
   }
 
   #onPlan({ rootKey, after, priority }: PlanChange): void {

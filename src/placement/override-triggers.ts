@@ -3,45 +3,40 @@ import { hasExpired } from '../api/override.js';
 import type { PolicyOverride } from '../hub/cached-override.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { Clock, Timer } from '../runtime/clock.js';
+import { Component } from '../runtime/component.js';
 import { clusterLabels, picks } from './overrides.js';
 
 /** Timers do not follow the wall clock when it is set, so a long wait is made in steps. */
 const LONGEST_WAIT_MS = 60_000;
 
 /** Tells when a root's overrides may have another effect: an edit, an expiry, or a cluster's labels. */
-export class OverrideTriggers {
+export class OverrideTriggers extends Component {
   readonly #clock: Clock;
   readonly #onChange: (rootKey: string) => void;
-  readonly #expiries = new Map<string, Timer>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #expiries = this.counted(new Map<string, Timer>());
 
   constructor({ overrides, clusters }: HubCache, clock: Clock, onChange: (rootKey: string) => void) {
+    super();
     this.#clock = clock;
     this.#onChange = onChange;
     for (const key of overrides.store.keys()) this.#awaitExpiry(key, overrides.store.get(key));
-    this.#subscriptions = [
-      overrides.store.subscribe(({ key, before, after }) => {
-        if (before?.generation === after?.generation) return;
-        this.#awaitExpiry(key, after);
-        for (const override of [before, after]) if (override) onChange(override.rootKey);
-      }),
-      clusters.store.subscribe(({ before, after }) => {
-        if (overrides.store.size === 0) return;
-        const [old, current] = [clusterLabels(before?.object), clusterLabels(after?.object)];
-        if (jsonEqual(old, current)) return;
-        for (const override of overrides.store.values())
-          if (picks(override, old) !== picks(override, current)) onChange(override.rootKey);
-      }),
-    ];
+    this.listen(overrides.store, ({ key, before, after }) => {
+      if (before?.generation === after?.generation) return;
+      this.#awaitExpiry(key, after);
+      for (const override of [before, after]) if (override) onChange(override.rootKey);
+    });
+    this.listen(clusters.store, ({ before, after }) => {
+      if (overrides.store.size === 0) return;
+      const [old, current] = [clusterLabels(before?.object), clusterLabels(after?.object)];
+      if (jsonEqual(old, current)) return;
+      for (const override of overrides.store.values())
+        if (picks(override, old) !== picks(override, current)) onChange(override.rootKey);
+    });
   }
 
-  get footprint(): number {
-    return this.#expiries.size;
-  }
-
-  stop(): void {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
+  override stop(): Promise<void> {
     for (const timer of this.#expiries.values()) timer.cancel();
+    return super.stop();
   }
 
   #awaitExpiry(key: string, override: PolicyOverride | undefined): void {

@@ -2,6 +2,7 @@ import { keyOf, nameFromKey } from '../api/object.js';
 import { referenceKey, type PlacementRef } from '../api/placement.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { Clock, Timer } from '../runtime/clock.js';
+import { Component } from '../runtime/component.js';
 import { holdSelection, type HeldSelection } from './page-hold.js';
 
 function sameSet(left: ReadonlySet<string> | undefined, right: ReadonlySet<string> | undefined): boolean {
@@ -10,36 +11,30 @@ function sameSet(left: ReadonlySet<string> | undefined, right: ReadonlySet<strin
 }
 
 /** What each Placement and PlacementRule selects, worked out once per change. */
-export class Selections {
+export class Selections extends Component {
   readonly #cache: HubCache;
   readonly #clock: Clock;
   readonly #onChange: (reference: string) => void;
-  readonly #placements = new Map<string, HeldSelection & { readonly timer?: Timer }>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #placements = this.counted(new Map<string, HeldSelection & { readonly timer?: Timer }>());
 
   /** `onChange` gets the `referenceKey` of a placement that has appeared, has gone, or selects other clusters. */
   constructor(cache: HubCache, clock: Clock, onChange: (reference: string) => void) {
+    super();
     this.#cache = cache;
     this.#clock = clock;
     this.#onChange = onChange;
     for (const key of cache.placements.store.keys()) this.#recompute(key);
-    this.#subscriptions = [
-      cache.placements.store.subscribe(({ key, before, after }) => {
-        if (!before || !after) this.#update(key);
-      }),
-      cache.decisions.store.subscribe(({ before, after, latest: { namespace } }) => {
-        for (const name of new Set([before?.placement, after?.placement]))
-          if (name) this.#update(keyOf({ namespace, name }));
-      }),
-      cache.rules.store.subscribe(({ before, after, latest: { namespace, name } }) => {
-        if (sameSet(before && new Set(before.clusters), after && new Set(after.clusters))) return;
-        onChange(referenceKey(namespace, { kind: 'PlacementRule', name }));
-      }),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#placements.size;
+    this.listen(cache.placements.store, ({ key, before, after }) => {
+      if (!before || !after) this.#update(key);
+    });
+    this.listen(cache.decisions.store, ({ before, after, latest: { namespace } }) => {
+      for (const name of new Set([before?.placement, after?.placement]))
+        if (name) this.#update(keyOf({ namespace, name }));
+    });
+    this.listen(cache.rules.store, ({ before, after, latest: { namespace, name } }) => {
+      if (sameSet(before && new Set(before.clusters), after && new Set(after.clusters))) return;
+      onChange(referenceKey(namespace, { kind: 'PlacementRule', name }));
+    });
   }
 
   /** `undefined` where the object does not exist, whatever decisions remain. */
@@ -50,9 +45,9 @@ export class Selections {
     return rule && new Set(rule.clusters);
   }
 
-  stop(): void {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
+  override stop(): Promise<void> {
     for (const { timer } of this.#placements.values()) timer?.cancel();
+    return super.stop();
   }
 
   #update(key: string): void {

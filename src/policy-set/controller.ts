@@ -6,6 +6,7 @@ import { POLICY_SETS } from '../api/resources.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { writeStatus } from '../hub/write-status.js';
 import type { Plans } from '../placement/plan.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../runtime/controller.js';
 import type { RecordedEvent } from '../runtime/event-recorder.js';
 import { setStatus, type Member } from './status.js';
@@ -17,43 +18,29 @@ type SetPlans = Plans & {
 };
 
 /** Keeps each PolicySet's status, from its members' plans and their rolled-up compliance. */
-export class PolicySetController {
+export class PolicySetController extends Component {
   readonly #hub: HubContext;
   readonly #plans: SetPlans;
-  readonly #controller: Controller;
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, plans: SetPlans) {
+    super();
     const { sets, policies } = hub.cache;
     this.#hub = hub;
     this.#plans = plans;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-set',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      tenantOf: (key) => nameFromKey(key).namespace,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    const { queue } = this.#controller;
-    const addSetsOf = (rootKey: string, priority: number): void => {
-      for (const key of sets.store.keysBy('member', rootKey)) queue.add(key, priority);
-    };
-    this.#subscriptions = [
-      sets.store.subscribe(({ key, priority }) => queue.add(key, priority), { replay: true }),
-      plans.subscribe(({ rootKey, priority }) => addSetsOf(rootKey, priority)),
-      policies.store.subscribe(({ key, latest, priority }) => {
-        if (latest.kind === 'unlabelled') addSetsOf(key, priority);
+    const controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-set',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        tenantOf: (key) => nameFromKey(key).namespace,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
       }),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#controller.queue.footprint;
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
+    );
+    controller.watch(sets.store, ({ key }) => [key], { replay: true });
+    controller.watch(plans, ({ rootKey }) => sets.store.keysBy('member', rootKey));
+    controller.watch(policies.store, ({ key, latest }) =>
+      latest.kind === 'unlabelled' ? sets.store.keysBy('member', key) : [],
+    );
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {

@@ -10,6 +10,7 @@ import {
   type PlanChange,
   type Plans,
 } from '../placement/plan.js';
+import { Component, type Stoppable } from '../runtime/component.js';
 import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
 import { Mutex } from '../runtime/mutex.js';
 import type { Change } from '../runtime/store.js';
@@ -27,11 +28,11 @@ import { ReplicaWriter, type WriterOptions } from './writer.js';
 export interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly concurrency: number;
   /** The controller of rollouts. It is stopped with this one. */
-  readonly rollouts: { readonly gate: ReplicaGate; readonly footprint: number; stop(): Promise<void> };
+  readonly rollouts: Stoppable & { readonly gate: ReplicaGate };
 }
 
 /** Brings each `cluster/replica` key into line with its root's plan: synced if wanted, else deleted. */
-export class ReplicatedPolicyController {
+export class ReplicatedPolicyController extends Component {
   readonly #hub: HubContext;
   readonly #path: ReplicaPath;
   readonly #controller: Controller;
@@ -40,79 +41,64 @@ export class ReplicatedPolicyController {
   readonly #syncer: ReplicaSyncer;
   readonly #deleter: ReplicaDeleter;
   readonly #pacer: Pacer;
-  readonly #rollouts: ReplicaOptions['rollouts'];
   /** When each key's oldest change that has yet to reach its replica was seen. */
-  readonly #changedAt = new Map<string, number>();
+  readonly #changedAt = this.counted(new Map<string, number>());
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
-  readonly #stalled = new Set<string>();
+  readonly #stalled = this.counted(new Set<string>());
   readonly #largeDeletes = new Mutex();
   readonly #hurried = new WeakSet<Plan>();
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, plans: Plans, options: ReplicaOptions) {
+    super();
     const { policies, clusters, namespaces, ownership } = hub.cache;
     const { keys, history, rollouts } = options;
     this.#hub = hub;
-    this.#rollouts = rollouts;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'replicated-policy',
-      concurrency: options.concurrency,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      tenantOf: (key) => rootNameOf(nameFromKey(key).name)?.namespace ?? '',
-      groupOf: (key) => nameFromKey(key).name,
-      reconcile: (key, context) => this.#reconcile(key, context),
-    });
+    this.own(rollouts);
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'replicated-policy',
+        concurrency: options.concurrency,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        tenantOf: (key) => rootNameOf(nameFromKey(key).name)?.namespace ?? '',
+        groupOf: (key) => nameFromKey(key).name,
+        reconcile: (key, context) => this.#reconcile(key, context),
+      }),
+    );
     const { queue } = this.#controller;
     hub.events.givesWay = () => queue.depth > options.concurrency;
-    this.#keys = new ClusterKeys(hub, keys, (cluster) => this.#onKeyChange(cluster));
-    this.#renderer = new Renderer(hub, options, this.#keys, (key) => this.#onLookupChange(key));
+    this.#keys = this.own(new ClusterKeys(hub, keys, (cluster) => this.#onKeyChange(cluster)));
+    this.#renderer = this.own(new Renderer(hub, options, this.#keys, (key) => this.#onLookupChange(key)));
     this.#path = {
       plans,
-      renders: new RenderCache(this.#renderer, keys),
-      inputs: new FreshInputs(hub, plans),
+      renders: this.counted(new RenderCache(this.#renderer, keys)),
+      inputs: this.counted(new FreshInputs(hub, plans)),
       gate: rollouts.gate,
       writer: new ReplicaWriter(hub, options, this.#keys),
       keys,
       history,
     };
-    this.#syncer = new ReplicaSyncer(hub, this.#path);
-    this.#deleter = new ReplicaDeleter(hub, this.#path);
-    this.#pacer = new Pacer({
-      clock: hub.runtime.clock,
-      requeue: (key, priority) => queue.add(key, priority),
-      isContended: () => queue.depth > 0,
-    });
-    this.#subscriptions = [
-      plans.subscribe((change) => this.#fanOut(change)),
-      rollouts.gate.subscribe((key) => this.#recheck(key, Priority.change)),
-      ownership.subscribe((root) => this.#onOwnership(root)),
-      policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
-      clusters.store.subscribe(({ key: cluster, before }) => {
-        if (!before) for (const key of policies.store.keysBy('namespace', cluster)) queue.add(key);
+    this.#syncer = this.counted(new ReplicaSyncer(hub, this.#path));
+    this.#deleter = this.counted(new ReplicaDeleter(hub, this.#path));
+    this.#pacer = this.counted(
+      new Pacer({
+        clock: hub.runtime.clock,
+        requeue: (key, priority) => queue.add(key, priority),
+        isContended: () => queue.depth > 0,
       }),
-      // Replicas that were waiting for their namespace need not wait out their back-off too.
-      namespaces.store.subscribe(({ key: cluster, before }) => {
-        for (const { content, placement } of before ? [] : plans.all()) {
-          if (placement.targets.has(cluster)) queue.add(replicaKeyOf(content.root, cluster));
-        }
-      }),
-    ];
-  }
-
-  get footprint(): number {
-    return (
-      this.#controller.queue.footprint +
-      this.#keys.footprint +
-      this.#renderer.footprint +
-      this.#path.renders.footprint +
-      this.#path.inputs.footprint +
-      this.#syncer.footprint +
-      this.#deleter.footprint +
-      this.#pacer.footprint +
-      this.#rollouts.footprint +
-      this.#changedAt.size +
-      this.#stalled.size
     );
+    this.listen(plans, (change) => this.#fanOut(change));
+    this.listen(rollouts.gate, (key) => this.#recheck(key, Priority.change));
+    this.listen(ownership, (root) => this.#onOwnership(root));
+    this.listen(policies.store, (change) => this.#onPolicy(change), { replay: true });
+    this.#controller.watch(clusters.store, ({ key, before }) =>
+      before ? [] : policies.store.keysBy('namespace', key),
+    );
+    // Replicas that were waiting for their namespace need not wait out their back-off too.
+    this.listen(namespaces.store, ({ key: cluster, before }) => {
+      for (const { content, placement } of before ? [] : plans.all()) {
+        if (placement.targets.has(cluster)) queue.add(replicaKeyOf(content.root, cluster));
+      }
+    });
   }
 
   get isBuilding(): boolean {
@@ -130,10 +116,9 @@ export class ReplicatedPolicyController {
       this.#recheck(key, Priority.replay);
   }
 
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    this.#keys.stop();
-    await Promise.all([this.#controller.stop(), this.#renderer.stop(), this.#rollouts.stop()]);
+  /** The passes that are under way still use these parts, so they are stopped last. */
+  override async stop(): Promise<void> {
+    await super.stop();
     this.#path.inputs.stop();
     this.#deleter.stop();
     this.#pacer.stop();

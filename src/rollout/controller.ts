@@ -6,6 +6,7 @@ import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.j
 import type { Rollout } from '../api/rollout.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { Assessor } from './assessor.js';
@@ -36,70 +37,45 @@ interface Memory {
 }
 
 /** Keeps each PolicyRollout's status, and tells its gate which replicas may change or go. */
-export class RolloutController {
+export class RolloutController extends Component {
   readonly gate: RolloutGate;
   readonly #hub: HubContext;
   readonly #sources: Sources;
   readonly #controller: Controller;
-  readonly #memories = new Map<string, Memory>();
-  readonly #scopes: ScopeTracker;
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #memories = this.counted(new Map<string, Memory>());
 
   constructor(hub: HubContext, plans: Plans) {
+    super();
     const { cache } = hub;
     this.#hub = hub;
-    const state = new RolloutState();
-    this.gate = new RolloutGate(hub, state, (root) => this.#queueFor(root));
+    const state = this.counted(new RolloutState());
+    this.gate = this.counted(new RolloutGate(hub, state, (root) => this.#queueFor(root)));
     this.#sources = { cache, plans, state };
-    this.#controller = new Controller(hub.runtime, {
-      name: 'policy-rollout',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    reportMetrics(hub, (key) => this.#memories.has(key));
-    const queueAll = (): void => {
-      for (const key of cache.rollouts.store.keys()) this.#controller.queue.add(key);
-    };
-    this.#scopes = new ScopeTracker(this.#sources, this.gate, (key) => this.#controller.queue.add(key));
-    this.#subscriptions = [
-      plans.subscribe(({ rootKey }) => this.#queueFor(nameFromKey(rootKey))),
-      cache.policies.store.subscribe(({ key, latest, after }) => {
-        if (!after) state.revokeRemoval(key);
-        const root =
-          latest.kind === 'labelled' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
-        if (root) this.#queueFor(root);
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'policy-rollout',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
       }),
-      cache.decisions.store.subscribe(({ latest }) => {
-        for (const key of cache.rollouts.store.keysBy('namespace', latest.namespace))
-          this.#controller.queue.add(key);
-      }),
-      cache.clusters.store.subscribe(({ before, after }) => {
-        if (
-          !jsonEqual(
-            valueAt(before?.object, 'metadata', 'labels'),
-            valueAt(after?.object, 'metadata', 'labels'),
-          )
-        )
-          queueAll();
-      }),
-    ];
-  }
-
-  get footprint(): number {
-    return (
-      this.#controller.queue.footprint +
-      this.#memories.size +
-      this.#scopes.footprint +
-      this.gate.footprint +
-      this.#sources.state.footprint
     );
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    this.#scopes.stop();
-    await this.#controller.stop();
+    reportMetrics(hub, (key) => this.#memories.has(key));
+    this.own(new ScopeTracker(this.#sources, this.gate, (key) => this.#controller.queue.add(key)));
+    this.listen(plans, ({ rootKey }) => this.#queueFor(nameFromKey(rootKey)));
+    this.listen(cache.policies.store, ({ key, latest, after }) => {
+      if (!after) state.revokeRemoval(key);
+      const root =
+        latest.kind === 'labelled' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
+      if (root) this.#queueFor(root);
+    });
+    this.#controller.watch(cache.decisions.store, ({ latest }) =>
+      cache.rollouts.store.keysBy('namespace', latest.namespace),
+    );
+    this.#controller.watch(cache.clusters.store, ({ before, after }) =>
+      jsonEqual(valueAt(before?.object, 'metadata', 'labels'), valueAt(after?.object, 'metadata', 'labels'))
+        ? []
+        : cache.rollouts.store.keys(),
+    );
   }
 
   #queueFor(root: ObjectName): void {

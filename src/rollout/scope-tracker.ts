@@ -6,6 +6,7 @@ import type { Rollout } from '../api/rollout.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import { recordedRequirementOf } from '../hub/recorded-requirements.js';
 import { replicaKeysOf } from '../placement/plan.js';
+import { Component } from '../runtime/component.js';
 import type { Change } from '../runtime/store.js';
 import type { RolloutGate } from './gate.js';
 import type { Sources } from './gather.js';
@@ -21,50 +22,41 @@ function versionOf(rollout: Rollout | undefined): string | undefined {
 }
 
 /** Has the replica path decide again when what governs a root changes, though its replicas have not. */
-export class ScopeTracker {
+export class ScopeTracker extends Component {
   readonly #sources: Sources;
   readonly #gate: RolloutGate;
   readonly #onRollout: (key: string) => void;
   /** By namespace, then by name: the roots that have a rollout or require one. */
-  readonly #scopes = new Map<string, Map<string, Scope>>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #scopes = this.counted(new Map<string, Map<string, Scope>>());
 
   /** `onRollout` is told of each rollout that has changed, or may have gained or lost a root. */
   constructor(sources: Sources, gate: RolloutGate, onRollout: (key: string) => void) {
+    super();
     const { rollouts, sets, namespaces, policies, ownership } = sources.cache;
     this.#sources = sources;
     this.#gate = gate;
     this.#onRollout = onRollout;
-    this.#subscriptions = [
-      rollouts.store.subscribe(
-        ({ key, before, after, latest }) => {
-          onRollout(key);
-          const isSameScope =
-            versionOf(before) === versionOf(after) &&
-            jsonEqual(before?.status.policies, after?.status.policies);
-          if (!isSameScope) this.#reviewNamespace(latest.namespace);
-        },
-        { replay: true },
-      ),
-      sets.store.subscribe(({ before, after, latest }) => {
-        if (!jsonEqual(before?.members, after?.members) || before?.requiresRollout !== after?.requiresRollout)
-          this.#reviewNamespace(latest.namespace);
-      }),
-      namespaces.store.subscribe(({ key, before, after }) => {
-        if (before?.requiresRollout !== after?.requiresRollout || this.#scopes.has(key))
-          this.#reviewNamespace(key);
-      }),
-      policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
-      ownership.subscribe(({ namespace }) => this.#queueRollouts(namespace)),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#scopes.size;
-  }
-
-  stop(): void {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    this.listen(
+      rollouts.store,
+      ({ key, before, after, latest }) => {
+        onRollout(key);
+        const isSameScope =
+          versionOf(before) === versionOf(after) &&
+          jsonEqual(before?.status.policies, after?.status.policies);
+        if (!isSameScope) this.#reviewNamespace(latest.namespace);
+      },
+      { replay: true },
+    );
+    this.listen(sets.store, ({ before, after, latest }) => {
+      if (!jsonEqual(before?.members, after?.members) || before?.requiresRollout !== after?.requiresRollout)
+        this.#reviewNamespace(latest.namespace);
+    });
+    this.listen(namespaces.store, ({ key, before, after }) => {
+      if (before?.requiresRollout !== after?.requiresRollout || this.#scopes.has(key))
+        this.#reviewNamespace(key);
+    });
+    this.listen(policies.store, (change) => this.#onPolicy(change), { replay: true });
+    this.listen(ownership, ({ namespace }) => this.#queueRollouts(namespace));
   }
 
   #onPolicy({ before, after, latest }: Change<CachedPolicy>): void {

@@ -13,6 +13,7 @@ import { clusterLabels } from '../placement/overrides.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
 import { resolvePlacement, type Placement } from '../placement/resolve.js';
 import { Selections } from '../placement/selections.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
@@ -33,57 +34,48 @@ interface Staleness {
  * Works out each root's plan once per change, from indexes, and tells subscribers of the difference.
  * A controller that is about to act has a stale plan made anew first, so all act on the same one.
  */
-export class Planner implements Plans {
+export class Planner extends Component implements Plans {
   lastRemovalAt = -Infinity;
   readonly #hub: HubContext;
   readonly #options: PlannerOptions;
   readonly #controller: Controller;
   readonly #selections: Selections;
-  readonly #overrides: OverrideTriggers;
-  readonly #plans = new Map<string, Plan>();
-  readonly #stale = new Map<string, Staleness>();
+  readonly #plans = this.counted(new Map<string, Plan>());
+  readonly #stale = this.counted(new Map<string, Staleness>());
   readonly #subscribers = new Set<(change: PlanChange) => void>();
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, options: PlannerOptions) {
+    super();
     const { cache, runtime } = hub;
     this.#hub = hub;
     this.#options = options;
-    this.#controller = new Controller(runtime, {
-      name: 'root-policy-spec',
-      concurrency: options.concurrency,
-      tenantOf: (key) => nameFromKey(key).namespace,
-      reconcile: (key) => {
-        this.replanIfStale(key);
-        return DONE;
-      },
-    });
-    this.#selections = new Selections(cache, runtime.clock, (reference) => {
-      for (const binding of cache.bindings.store.by('placement', reference)) this.#touchSubjects(binding);
-    });
-    this.#overrides = new OverrideTriggers(cache, runtime.clock, (rootKey) => this.#touch(rootKey));
-    this.#subscriptions = [
-      cache.policies.store.subscribe((change) => this.#onPolicy(change), { replay: true }),
-      cache.sets.store.subscribe((change) => this.#onSet(change)),
-      cache.bindings.store.subscribe(({ before, after }) => {
-        for (const binding of [before, after]) if (binding) this.#touchSubjects(binding);
+    this.#controller = this.own(
+      new Controller(runtime, {
+        name: 'root-policy-spec',
+        concurrency: options.concurrency,
+        tenantOf: (key) => nameFromKey(key).namespace,
+        reconcile: (key) => {
+          this.replanIfStale(key);
+          return DONE;
+        },
       }),
-      // Whether a policy is a root depends on whether its namespace is a cluster's.
-      cache.clusters.store.subscribe(({ key, before, after }) => {
-        if (!before || !after)
-          for (const policyKey of cache.policies.store.keysBy('namespace', key)) this.#touch(policyKey);
-      }),
-    ];
-  }
-
-  get footprint(): number {
-    return (
-      this.#plans.size +
-      this.#stale.size +
-      this.#selections.footprint +
-      this.#overrides.footprint +
-      this.#controller.queue.footprint
     );
+    this.#selections = this.own(
+      new Selections(cache, runtime.clock, (reference) => {
+        for (const binding of cache.bindings.store.by('placement', reference)) this.#touchSubjects(binding);
+      }),
+    );
+    this.own(new OverrideTriggers(cache, runtime.clock, (rootKey) => this.#touch(rootKey)));
+    this.listen(cache.policies.store, (change) => this.#onPolicy(change), { replay: true });
+    this.listen(cache.sets.store, (change) => this.#onSet(change));
+    this.listen(cache.bindings.store, ({ before, after }) => {
+      for (const binding of [before, after]) if (binding) this.#touchSubjects(binding);
+    });
+    // Whether a policy is a root depends on whether its namespace is a cluster's.
+    this.listen(cache.clusters.store, ({ key, before, after }) => {
+      if (!before || !after)
+        for (const policyKey of cache.policies.store.keysBy('namespace', key)) this.#touch(policyKey);
+    });
   }
 
   planOf(rootKey: string): Plan | undefined {
@@ -112,13 +104,6 @@ export class Planner implements Plans {
     for (const [rootKey, after] of [...this.#plans])
       subscriber({ rootKey, before: undefined, after, priority: Priority.replay });
     return () => this.#subscribers.delete(subscriber);
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    this.#selections.stop();
-    this.#overrides.stop();
-    await this.#controller.stop();
   }
 
   #onPolicy({ key, before, after, priority }: Change<CachedPolicy>): void {

@@ -1,4 +1,5 @@
 import type { HubContext } from '../hub/hub-context.js';
+import { Component } from '../runtime/component.js';
 import { Planner, type PlannerOptions } from './planner.js';
 import { RootStatusController } from './status-controller.js';
 
@@ -7,20 +8,12 @@ interface RootPolicyOptions extends PlannerOptions {
 }
 
 /** All that is done for roots: their plans, which other controllers act on, and their status. */
-export class RootPolicyReconciler {
+export class RootPolicyReconciler extends Component {
   readonly plans: Planner;
-  readonly #status: RootStatusController;
 
   constructor(hub: HubContext, options: RootPolicyOptions) {
-    this.plans = new Planner(hub, options);
-    this.#status = new RootStatusController(hub, this.plans, options.statusConcurrency);
-  }
-
-  get footprint(): number {
-    return this.plans.footprint + this.#status.footprint;
-  }
-
-  async stop(): Promise<void> {
-    await Promise.all([this.plans.stop(), this.#status.stop()]);
+    super();
+    this.plans = this.own(new Planner(hub, options));
+    this.own(new RootStatusController(hub, this.plans, options.statusConcurrency));
   }
 }

@@ -10,6 +10,7 @@ import { writeStatus } from '../hub/write-status.js';
 import { isConflict, isTooLarge } from '../kube/errors.js';
 import type { Plans } from '../placement/plan.js';
 import type { Placement } from '../placement/resolve.js';
+import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';
 import type { TokenBucket } from '../runtime/token-bucket.js';
@@ -34,38 +35,29 @@ function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined
 }
 
 /** Keeps each root's status. A change of placement is written at once; compliance is folded under load. */
-export class RootStatusController {
+export class RootStatusController extends Component {
   readonly #hub: HubContext;
   readonly #plans: Plans;
   readonly #controller: Controller;
-  readonly #reporting = new Map<string, Reporting>();
-  readonly #flood = new FloodGate();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #reporting = this.counted(new Map<string, Reporting>());
+  readonly #flood = this.counted(new FloodGate());
 
   constructor(hub: HubContext, plans: Plans, concurrency: number) {
+    super();
     this.#hub = hub;
     this.#plans = plans;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'root-policy-status',
-      concurrency,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      tenantOf: (key) => nameFromKey(key).namespace,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    this.#subscriptions = [
-      plans.subscribe(({ rootKey, priority }) => this.#controller.queue.add(rootKey, priority)),
-      hub.cache.policies.store.subscribe((change) => this.#onPolicy(change)),
-      hub.cache.ownership.subscribe((root) => this.#controller.queue.add(keyOf(root))),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#reporting.size + this.#flood.footprint + this.#controller.queue.footprint;
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'root-policy-status',
+        concurrency,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        tenantOf: (key) => nameFromKey(key).namespace,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
+      }),
+    );
+    this.#controller.watch(plans, ({ rootKey }) => [rootKey]);
+    this.listen(hub.cache.policies.store, (change) => this.#onPolicy(change));
+    this.#controller.watch(hub.cache.ownership, (root) => [keyOf(root)]);
   }
 
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {

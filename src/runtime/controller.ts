@@ -1,5 +1,6 @@
 import { messageOf } from '../api/errors.js';
 import { isConflict } from '../kube/errors.js';
+import { Component, type EventSource, type SubscribeOptions } from './component.js';
 import type { Logger } from './logger.js';
 import type { Fairness } from './ready-keys.js';
 import type { Runtime } from './runtime.js';
@@ -44,7 +45,7 @@ interface ControllerOptions extends Fairness {
 }
 
 /** Runs the keys of a queue, from its construction until `stop`. */
-export class Controller {
+export class Controller extends Component {
   readonly queue: WorkQueue;
   readonly #runtime: Runtime;
   readonly #options: ControllerOptions;
@@ -64,18 +65,21 @@ export class Controller {
   #lastStall: string | undefined;
 
   constructor(runtime: Runtime, options: ControllerOptions) {
+    super();
     const { name, maxBackoffMs, tenantOf, groupOf } = options;
     this.#runtime = runtime;
     this.#options = options;
     this.#log = runtime.log.child({ controller: name });
     this.#passes = new Tasks(this.#log);
-    this.queue = new WorkQueue({
-      clock: runtime.clock,
-      maxBackoffMs,
-      tenantOf,
-      groupOf,
-      onReady: (key) => this.#onReady(key),
-    });
+    this.queue = this.counted(
+      new WorkQueue({
+        clock: runtime.clock,
+        maxBackoffMs,
+        tenantOf,
+        groupOf,
+        onReady: (key) => this.#onReady(key),
+      }),
+    );
     this.#unlist = runtime.metrics.queues.add(name, () => ({
       depth: this.queue.depth,
       adds: this.#adds,
@@ -87,11 +91,26 @@ export class Controller {
     }));
   }
 
+  /** Queues the keys that each event maps to, with the event's priority if it has one, until `stop`. */
+  watch<E extends object>(
+    source: EventSource<E & { readonly priority?: number }>,
+    toKeys: (event: E) => Iterable<string>,
+    options?: SubscribeOptions,
+  ): void {
+    this.listen(
+      source,
+      (event) => {
+        for (const key of toKeys(event)) this.queue.add(key, event.priority);
+      },
+      options,
+    );
+  }
+
   /** Takes no new key, signals the running passes and waits for them. */
-  async stop(): Promise<void> {
+  override async stop(): Promise<void> {
     this.queue.close();
     this.#abort.abort();
-    await this.#passes.settled();
+    await Promise.all([super.stop(), this.#passes.settled()]);
     clearImmediate(this.#scheduled);
     this.#unlist();
   }

@@ -69,7 +69,7 @@ export class Database implements HistoryReader {
   }
 
   /** Tells of each change to `configured`, `available` or `epoch`. */
-  subscribe(listener: () => void): () => void {
+  subscribe(listener: (event?: undefined) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }

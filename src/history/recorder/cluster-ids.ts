@@ -2,6 +2,7 @@ import { CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
 import { isJsonArray, stringAt, valueAt } from '../../api/json.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { HubContext } from '../../hub/hub-context.js';
+import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import type { Database } from '../database/database.js';
 import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
@@ -22,38 +23,34 @@ function clusterIdOf(cluster: CachedObject | undefined): string {
 }
 
 /** Knows each cluster's id, and gives it to the events that were stored before the cluster had one. */
-export class ClusterIds {
+export class ClusterIds extends Component {
   readonly #hub: HubContext;
   readonly #database: Database;
   readonly #catalog: Catalog;
   readonly #controller: Controller;
   /** The clusters with an id that may have events without it. */
-  readonly #pending = new Set<string>();
-  readonly #subscriptions: readonly (() => void)[];
+  readonly #pending = this.counted(new Set<string>());
   #epoch: number | undefined;
 
   constructor(hub: HubContext, database: Database, catalog: Catalog) {
+    super();
     this.#hub = hub;
     this.#database = database;
     this.#catalog = catalog;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'history-cluster-ids',
-      concurrency: 1,
-      maxBackoffMs: 5000,
-      reconcile: () => this.#assign(),
-    });
-    this.#subscriptions = [
-      database.subscribe(() => this.#onDatabase()),
-      hub.cache.clusters.store.subscribe(({ key, before, after }) => {
-        if (!after) this.#pending.delete(key);
-        else if (clusterIdOf(before) !== clusterIdOf(after)) this.review(key);
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'history-cluster-ids',
+        concurrency: 1,
+        maxBackoffMs: 5000,
+        reconcile: () => this.#assign(),
       }),
-    ];
+    );
+    this.listen(database, () => this.#onDatabase());
+    this.listen(hub.cache.clusters.store, ({ key, before, after }) => {
+      if (!after) this.#pending.delete(key);
+      else if (clusterIdOf(before) !== clusterIdOf(after)) this.review(key);
+    });
     this.#onDatabase();
-  }
-
-  get footprint(): number {
-    return this.#pending.size + this.#controller.queue.footprint;
   }
 
   identityOf(name: string): ClusterIdentity {
@@ -83,11 +80,6 @@ export class ClusterIds {
     if (!this.#database.configured || this.identityOf(name).clusterId === UNKNOWN_CLUSTER_ID) return;
     this.#pending.add(name);
     this.#controller.queue.add(PASS);
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
   }
 
   #onDatabase(): void {

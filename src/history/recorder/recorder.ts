@@ -6,6 +6,7 @@ import { POLICIES } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { sleep } from '../../runtime/clock.js';
+import { Component } from '../../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
 import { isAborted, sharedAbortController, unlessAborted } from '../../runtime/signals.js';
 import type { Database } from '../database/database.js';
@@ -54,68 +55,62 @@ interface IdsAtStart {
  * Records what replicas report, as the watch shows it. Whatever the watch or the buffer may have missed is made
  * up for by a sweep, which compares the whole hub with the database.
  */
-export class Recorder {
+export class Recorder extends Component {
   readonly #hub: HubContext;
   readonly #options: RecorderOptions;
   readonly #clusterIds: ClusterIds;
   readonly #writer: ObservationWriter;
   readonly #sweeps: Controller;
-  readonly #seen = new Map<string, Seen>();
+  readonly #seen = this.counted(new Map<string, Seen>());
   /** By replica, until its first look: the policy ids that it carried before this process could rewrite it. */
-  readonly #idsAtStart = new Map<string, IdsAtStart>();
+  readonly #idsAtStart = this.counted(new Map<string, IdsAtStart>());
   readonly #abort = sharedAbortController();
   readonly #replayed: Promise<void>;
-  readonly #subscriptions: readonly (() => void)[];
   #replaying = true;
   #epoch: number | undefined;
 
   constructor(hub: HubContext, options: RecorderOptions) {
+    super();
     const { database, catalog, metrics, bufferBytes } = options;
     this.#hub = hub;
     this.#options = options;
+    this.counted(options.secrets);
     for (const policy of hub.cache.policies.store.values()) {
       const ids =
         policy.kind === 'labelled' &&
         policy.templateIds?.flatMap((carried) => (carried ? [Number(carried.id)] : []));
       if (ids) this.#idsAtStart.set(keyOf(policy), { generation: policy.generation, ids });
     }
-    this.#clusterIds = new ClusterIds(hub, database, catalog);
+    this.#clusterIds = this.counted(new ClusterIds(hub, database, catalog));
     this.#writer = new ObservationWriter(database, catalog, metrics, bufferBytes, this.#clusterIds);
-    this.#sweeps = new Controller(hub.runtime, {
-      name: 'history-sweep',
-      concurrency: 1,
-      maxBackoffMs: 5000,
-      reconcile: (_, { signal }) => this.#sweep(signal),
-    });
+    this.#sweeps = this.own(
+      new Controller(hub.runtime, {
+        name: 'history-sweep',
+        concurrency: 1,
+        maxBackoffMs: 5000,
+        reconcile: (_, { signal }) => this.#sweep(signal),
+      }),
+    );
     this.#replayed = this.#awaitReplay();
     metrics.countBuffered = () => this.#writer.bufferedEvents;
-    this.#subscriptions = [
-      database.subscribe(() => this.#onDatabase()),
-      hub.cache.policies.tap({
-        onEvent: ({ type, object }) => this.#look(object, type === 'DELETED'),
-        onList: () => this.#onList(),
-      }),
-    ];
+    this.listen(database, () => this.#onDatabase());
+    const untap = hub.cache.policies.tap({
+      onEvent: ({ type, object }) => this.#look(object, type === 'DELETED'),
+      onList: () => this.#onList(),
+    });
+    this.own({ stop: untap });
     this.#onDatabase();
   }
 
-  get footprint(): number {
-    return (
-      this.#seen.size +
-      this.#clusterIds.footprint +
-      this.#idsAtStart.size +
-      this.#options.secrets.size +
-      this.#writer.bufferedEvents +
-      this.#sweeps.queue.footprint
-    );
+  override get footprint(): number {
+    return super.footprint + this.#writer.bufferedEvents;
   }
 
   /** Gives what is buffered a few seconds to be written. */
-  async stop(): Promise<void> {
+  override async stop(): Promise<void> {
     const { clock, log } = this.#hub.runtime;
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#abort.abort();
-    await Promise.all([this.#sweeps.stop(), this.#replayed]);
+    await Promise.all([super.stop(), this.#replayed]);
     const flushed = new AbortController();
     await Promise.race([this.#writer.flush(), sleep(clock, FLUSH_MS, flushed.signal)]);
     flushed.abort();

@@ -1,6 +1,7 @@
 import { nameFromKey } from '../../api/object.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { sleep } from '../../runtime/clock.js';
+import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { finishInPieces } from '../../runtime/resumable.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -45,43 +46,40 @@ function versionOf(placement: Placement | undefined): string {
  * Reconciles Placements. One whose decision proves costly moves to its namespace's lane until it proves cheap
  * again, so that it holds up only the other costly ones of that namespace.
  */
-export class PlacementRunner {
+export class PlacementRunner extends Component {
   readonly #context: Omit<Pass, 'signal'>;
   readonly #ordinary: Controller;
   /** Its keys are namespaces. */
   readonly #costly: Controller;
-  readonly #lanes = new Map<string, Lane>();
+  readonly #lanes = this.counted(new Map<string, Lane>());
   /** Each has its own, so that costly work cannot use up the slices of ordinary work. */
   readonly #slicers = { ordinary: new TimeSlicer(), costly: new TimeSlicer() };
 
   constructor(runtime: Runtime, context: Omit<Pass, 'signal'>) {
+    super();
     this.#context = context;
-    this.#ordinary = new Controller(runtime, {
-      name: 'scheduler',
-      // One at a time: two that balance against each other would otherwise swap clusters in step for ever.
-      concurrency: 1,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      groupOf: (key) => nameFromKey(key).namespace,
-      reconcile: (key, { signal }) => this.#reconcile(key, signal),
-    });
-    this.#costly = new Controller(runtime, {
-      name: 'scheduler-costly',
-      concurrency: COSTLY_NAMESPACES_AT_ONCE,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (namespace, { signal }) => this.#takeTurn(namespace, signal),
-    });
-  }
-
-  get footprint(): number {
-    return this.#ordinary.queue.footprint + this.#costly.queue.footprint + this.#lanes.size;
+    this.#ordinary = this.own(
+      new Controller(runtime, {
+        name: 'scheduler',
+        // One at a time: two that balance against each other would otherwise swap clusters in step for ever.
+        concurrency: 1,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        groupOf: (key) => nameFromKey(key).namespace,
+        reconcile: (key, { signal }) => this.#reconcile(key, signal),
+      }),
+    );
+    this.#costly = this.own(
+      new Controller(runtime, {
+        name: 'scheduler-costly',
+        concurrency: COSTLY_NAMESPACES_AT_ONCE,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (namespace, { signal }) => this.#takeTurn(namespace, signal),
+      }),
+    );
   }
 
   add(key: string, priority?: number): void {
     this.#ordinary.queue.add(key, priority);
-  }
-
-  async stop(): Promise<void> {
-    await Promise.all([this.#ordinary.stop(), this.#costly.stop()]);
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {

@@ -1,6 +1,7 @@
 import { jsonEqual } from '../../api/json.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
+import { Component } from '../../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
 import type { Change } from '../../runtime/store.js';
 import { Priority } from '../../runtime/work-queue.js';
@@ -17,7 +18,7 @@ const COALESCE_MS = 100;
 const UPKEEP_CONCURRENCY = 4;
 
 /** Decides Placements, and keeps cluster sets and their bindings. Only the leader runs one. */
-export class Scheduler {
+export class Scheduler extends Component {
   readonly #cache: SchedulingCache;
   readonly #placements: PlacementRunner;
   readonly #sets: Controller;
@@ -25,64 +26,65 @@ export class Scheduler {
   readonly #clusters: Controller;
   /** Its keys, `all` and `details`, each stand for many Placements, so a flood costs one add per change. */
   readonly #fanOut: Controller;
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor({ runtime, client, cache: { clusters } }: HubContext, cache: SchedulingCache) {
+    super();
     const context = { client, cache, clusters, clock: runtime.clock };
     const upkeep = (name: string, keep: (pass: Pass, key: string) => Promise<void>): Controller =>
-      new Controller(runtime, {
-        name,
-        concurrency: UPKEEP_CONCURRENCY,
-        maxBackoffMs: MAX_RETRY_GAP_MS,
-        reconcile: (key, { signal }) => keep({ ...context, signal }, key).then(() => DONE),
-      });
+      this.own(
+        new Controller(runtime, {
+          name,
+          concurrency: UPKEEP_CONCURRENCY,
+          maxBackoffMs: MAX_RETRY_GAP_MS,
+          reconcile: (key, { signal }) => keep({ ...context, signal }, key).then(() => DONE),
+        }),
+      );
     this.#cache = cache;
-    this.#placements = new PlacementRunner(runtime, context);
+    this.#placements = this.own(new PlacementRunner(runtime, context));
     this.#sets = upkeep('cluster-set', keepSet);
     this.#bindings = upkeep('cluster-set-binding', keepBinding);
     this.#clusters = upkeep('cluster-defaults', defaultCluster);
-    this.#fanOut = new Controller(runtime, {
-      name: 'scheduler-fan-out',
-      concurrency: 1,
-      reconcile: (key) => this.#spread(key),
-    });
+    this.#fanOut = this.own(
+      new Controller(runtime, {
+        name: 'scheduler-fan-out',
+        concurrency: 1,
+        reconcile: (key) => this.#spread(key),
+      }),
+    );
 
     for (const name of KEPT_SETS.keys()) this.#sets.queue.add(name);
     const replay = { replay: true };
-    this.#subscriptions = [
-      cache.placements.store.subscribe(({ key, priority }) => this.#placements.add(key, priority), replay),
-      cache.pages.store.subscribe(({ before, latest, priority }) => {
+    this.listen(cache.placements.store, ({ key, priority }) => this.#placements.add(key, priority), replay);
+    this.listen(
+      cache.pages.store,
+      ({ before, latest, priority }) => {
         for (const key of [before ?? latest, latest].flatMap(placementKeysOf))
           this.#placements.add(key, priority);
-      }, replay),
-      cache.sets.store.subscribe(({ key, before, after, priority }) => {
+      },
+      replay,
+    );
+    this.listen(
+      cache.sets.store,
+      ({ key, before, after, priority }) => {
         this.#sets.queue.add(key, priority);
         if (before && after && jsonEqual(before.spec, after.spec) && before.kept === after.kept) return;
         for (const binding of cache.bindings.store.keysBy('set', key))
           this.#bindings.queue.add(binding, priority);
         for (const { namespace } of cache.bindings.store.by('set', key))
           this.#reschedule(namespace, priority);
-      }, replay),
-      cache.bindings.store.subscribe(({ key, before, after, latest, priority }) => {
+      },
+      replay,
+    );
+    this.listen(
+      cache.bindings.store,
+      ({ key, before, after, latest, priority }) => {
         this.#bindings.queue.add(key, priority);
         if (before?.clusterSet !== after?.clusterSet) this.#reschedule(latest.namespace, priority);
-      }, replay),
-      cache.scores.store.subscribe(() => this.#fanOut.queue.add('details', Priority.change, COALESCE_MS)),
-      clusters.store.subscribe((change) => this.#onCluster(change), replay),
-    ];
-  }
-
-  get footprint(): number {
-    return this.#controllers.reduce((sum, { queue }) => sum + queue.footprint, this.#placements.footprint);
-  }
-
-  get #controllers(): Controller[] {
-    return [this.#fanOut, this.#sets, this.#bindings, this.#clusters];
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await Promise.all([this.#placements, ...this.#controllers].map((controller) => controller.stop()));
+      },
+      replay,
+    );
+    this.listen(cache.scores.store, () => this.#fanOut.queue.add('details', Priority.change, COALESCE_MS));
+    this.listen(clusters.store, (change) => this.#onCluster(change), replay);
   }
 
   #reschedule(namespace: string, priority: number): void {

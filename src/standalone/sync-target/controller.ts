@@ -4,6 +4,7 @@ import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
 import { writeStatus } from '../../hub/write-status.js';
+import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { answerQuestion } from '../undelivered/exchange.js';
 import { keepLease } from './agent-heartbeat.js';
@@ -25,52 +26,49 @@ const CONNECTING: Observation = { state: 'Connecting', message: 'Waiting for the
 const isEmpty = (patch: JsonObject): boolean => Object.keys(patch).length === 0;
 
 /** Keeps a ManagedCluster, a namespace and a syncer for each SyncTarget, until it is stopped. */
-export class SyncTargetController {
+export class SyncTargetController extends Component {
   readonly #hub: HubContext;
   readonly #cache: SyncTargetCache;
   readonly #options: SyncTargetOptions;
   readonly #members: Members;
   readonly #controller: Controller;
-  readonly #subscriptions: readonly (() => void)[];
 
   constructor(hub: HubContext, cache: SyncTargetCache, options: SyncTargetOptions) {
+    super();
     this.#hub = hub;
     this.#cache = cache;
     this.#options = options;
-    this.#controller = new Controller(hub.runtime, {
-      name: 'sync-target',
-      concurrency: CONCURRENCY,
-      maxBackoffMs: MAX_RETRY_GAP_MS,
-      reconcile: (name, { signal }) => this.#reconcile(name, signal),
-    });
+    this.#controller = this.own(
+      new Controller(hub.runtime, {
+        name: 'sync-target',
+        concurrency: CONCURRENCY,
+        maxBackoffMs: MAX_RETRY_GAP_MS,
+        reconcile: (name, { signal }) => this.#reconcile(name, signal),
+      }),
+    );
     const add = (name: string): void => this.#controller.queue.add(name);
     const addIfTarget = (name: string): void => {
       if (cache.targets.store.has(name)) add(name);
     };
-    this.#members = new Members(hub, cache, options, add);
+    this.#members = this.counted(new Members(hub, cache, options, add));
     const replay = { replay: true };
-    this.#subscriptions = [
-      cache.targets.store.subscribe(({ key }) => add(key), replay),
-      cache.namespaces.store.subscribe(({ key }) => add(key), replay),
-      cache.leases.store.subscribe(({ latest }) => addIfTarget(latest.namespace)),
-      cache.secrets.store.subscribe(({ latest }) =>
-        cache.targets.store.keysBy('secret', latest.name).forEach(add),
-      ),
-      hub.cache.namespaces.store.subscribe(({ key }) => addIfTarget(key)),
-      hub.cache.clusters.store.subscribe(
-        ({ key, latest }) => (parseOwned(latest.object).owner === key ? add(key) : addIfTarget(key)),
-        replay,
-      ),
-    ];
+    this.listen(cache.targets.store, ({ key }) => add(key), replay);
+    this.listen(cache.namespaces.store, ({ key }) => add(key), replay);
+    this.listen(cache.leases.store, ({ latest }) => addIfTarget(latest.namespace));
+    this.listen(cache.secrets.store, ({ latest }) =>
+      cache.targets.store.keysBy('secret', latest.name).forEach(add),
+    );
+    this.listen(hub.cache.namespaces.store, ({ key }) => addIfTarget(key));
+    this.listen(
+      hub.cache.clusters.store,
+      ({ key, latest }) => (parseOwned(latest.object).owner === key ? add(key) : addIfTarget(key)),
+      replay,
+    );
   }
 
-  get footprint(): number {
-    return this.#controller.queue.footprint + this.#members.footprint;
-  }
-
-  async stop(): Promise<void> {
-    for (const unsubscribe of this.#subscriptions) unsubscribe();
-    await this.#controller.stop();
+  /** A pass that is under way may still connect a member, so the members are stopped last. */
+  override async stop(): Promise<void> {
+    await super.stop();
     await this.#members.stop();
   }
 

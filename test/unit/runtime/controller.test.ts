@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Controller, DONE, requeueAfter, type Reconcile } from '../../../src/runtime/controller.js';
 import { deferred } from '../../../src/runtime/deferred.js';
 import { whenAborted } from '../../../src/runtime/signals.js';
+import { Store } from '../../../src/runtime/store.js';
 import { fakeRuntime, until } from '../kube/mock-server.js';
 
 function setUp(reconcile: Reconcile) {
@@ -67,6 +68,26 @@ test('a tenant whose passes hold every worker leaves a spare one each to four ot
   await until(() => expect([...running.keys()]).toEqual(['a1', 'a2', 'b1', 'c1', 'd1', 'e1']));
   running.get('c1')!();
   await until(() => expect([...running.keys()]).toEqual(['a1', 'a2', 'b1', 'd1', 'e1', 'f1']));
+});
+
+test("a watch queues keys with its event's priority, and ends with the controller", async () => {
+  const passes: [string, number][] = [];
+  const { controller } = setUp((key, { priority }) => (passes.push([key, priority]), DONE));
+  const store = new Store();
+  const put = (name: string) => store.set({ namespace: '', name, uid: name, resourceVersion: '1' });
+  const mapped: string[] = [];
+  put('old');
+  controller.watch(store, ({ key }) => (mapped.push(key), [`${key}-owner`]), { replay: true });
+  put('new');
+  await until(() =>
+    expect(passes).toEqual([
+      ['new-owner', 0],
+      ['old-owner', -100],
+    ]),
+  );
+  await controller.stop();
+  put('late');
+  expect([mapped, controller.footprint]).toEqual([['old', 'new'], 0]);
 });
 
 test('a key that requeues itself without end lets the event loop turn', async () => {
