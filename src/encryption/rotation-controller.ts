@@ -52,23 +52,27 @@ export class KeyRotationController extends Component {
   #reportAges(): void {
     const { cache, runtime } = this.#hub;
     const { metrics, clock } = runtime;
-    metrics.gauge(
-      'policy_propagator_encryption_key_rotation_period_seconds',
-      'How old a key may get.',
-      [],
-      (gauge) => gauge.set(this.#periodMs / 1000),
+    this.own(
+      metrics.gauge(
+        'policy_propagator_encryption_key_rotation_period_seconds',
+        'How old a key may get.',
+        [],
+        (gauge) => gauge.set(this.#periodMs / 1000),
+      ),
     );
-    metrics.gauge(
-      'policy_propagator_encryption_key_age_seconds',
-      "Time since a cluster's key was last rotated.",
-      ['cluster'],
-      (gauge) => {
-        for (const { namespace: cluster, lastRotated } of this.#keys.informer.store.values()) {
-          const rotatedAt = cache.isClusterNamespace(cluster) ? parseTime(lastRotated) : undefined;
-          if (rotatedAt !== undefined)
-            gauge.set({ cluster }, Math.max(Math.round((clock.now() - rotatedAt) / 1000), 0));
-        }
-      },
+    this.own(
+      metrics.gauge(
+        'policy_propagator_encryption_key_age_seconds',
+        "Time since a cluster's key was last rotated.",
+        ['cluster'],
+        (gauge) => {
+          for (const { namespace: cluster, lastRotated } of this.#keys.informer.store.values()) {
+            const rotatedAt = cache.isClusterNamespace(cluster) ? parseTime(lastRotated) : undefined;
+            if (rotatedAt !== undefined)
+              gauge.set({ cluster }, Math.max(Math.round((clock.now() - rotatedAt) / 1000), 0));
+          }
+        },
+      ),
     );
   }
 

@@ -59,7 +59,7 @@ export class RolloutController extends Component {
         reconcile: (key, { signal }) => this.#reconcile(key, signal),
       }),
     );
-    reportMetrics(hub, (key) => this.#memories.has(key));
+    for (const gauge of reportMetrics(hub, (key) => this.#memories.has(key))) this.own(gauge);
     this.own(new ScopeTracker(this.#sources, this.gate, (key) => this.#controller.queue.add(key)));
     this.listen(plans, ({ rootKey }) => this.#queueFor(nameFromKey(rootKey)));
     this.listen(cache.policies.store, ({ key, latest, after }) => {

@@ -1,5 +1,5 @@
 import type { Counter, Histogram } from 'prom-client';
-import type { Metrics } from './metrics.js';
+import type { MetricRegistry } from './metric-registry.js';
 
 /** What a controller shows of itself at a scrape. */
 interface QueueReading {
@@ -23,7 +23,7 @@ export class QueueMetrics {
   readonly #workSeconds: Histogram<'controller' | 'name'>;
   readonly #waitSeconds: Histogram<'controller' | 'name'>;
 
-  constructor(metrics: Metrics) {
+  constructor(metrics: MetricRegistry) {
     this.#reconciles = metrics.counter(
       'controller_runtime_reconcile_total',
       'Reconciles by controller and result.',

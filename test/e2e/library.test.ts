@@ -21,7 +21,7 @@ test('the manual names every export, and its example runs against the built pack
   expect(output).toMatch(/^policies\.sites [^]*site: 'east'/);
 });
 
-test('the two reconcilers and the resolvers work without the operator', async () => {
+test('the two reconcilers and the resolvers work without the operator, and can be started again', async () => {
   await world.stopOperator();
   const connection = await library.connectionFromContext(
     library.findContext({ kubeconfig: world.hub.kubeconfigPath }),
@@ -32,6 +32,7 @@ test('the two reconcilers and the resolvers work without the operator', async ()
   });
   onTestFinished(() => hub.stop());
   const roots = library.startRootPolicyReconciler(hub);
+  await library.startReplicatedPolicyReconciler(hub, roots.plans).stop();
   const replicas = library.startReplicatedPolicyReconciler(hub, roots.plans);
   onTestFinished(async () => void (await Promise.all([roots.stop(), replicas.stop()])));
 
