@@ -8,6 +8,7 @@ import type { Gates } from '../placement/hold.js';
 import { rolloutFor } from '../preview/indexes.js';
 import type { Clock } from '../runtime/clock.js';
 import { Component } from '../runtime/component.js';
+import { DutyCycle } from '../runtime/duty-cycle.js';
 import type { Change, Store } from '../runtime/store.js';
 import type { Matrix } from './matrix.js';
 import { badgeOf, withholding, type RolloutSource } from './rollouts.js';
@@ -16,7 +17,7 @@ import type { CellState, ClusterRow, PolicyRow } from './wire.js';
 /** However many ask, the matrix is brought up to date no more often than this. */
 export const REFRESH_MS = 250;
 /** While every row changes at once, refreshing still takes under a tenth of the operator's time. */
-const REST_FACTOR = 10;
+const REFRESH_LIMITS = { restPerCost: 10, minRestMs: REFRESH_MS };
 const LETTERS: Readonly<Record<PlacedOutcome, CellState>> = {
   compliant: 'c',
   violation: 'n',
@@ -43,10 +44,10 @@ export class Fleet extends Component {
   /** What each governed row was drawn with. */
   readonly #gates = new Map<string, Gates>();
   readonly #unavailable = new Set<string>();
+  readonly #refreshes = new DutyCycle(REFRESH_LIMITS);
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
-  #restsUntil = -Infinity;
 
   constructor(source: FleetSource, clock: Clock) {
     super();
@@ -63,7 +64,7 @@ export class Fleet extends Component {
   /** The same object for as long as nothing has changed. */
   current(): Matrix {
     const started = this.#clock.monotonic();
-    if (!this.#stale || started < this.#restsUntil) return this.#matrix;
+    if (!this.#stale || this.#refreshes.waitMs(started) > 0) return this.#matrix;
     const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
       .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster) }))
       .sort((left, right) => compareText(left.name, right.name)));
@@ -84,8 +85,7 @@ export class Fleet extends Component {
       return row;
     });
     this.#stale = false;
-    const finished = this.#clock.monotonic();
-    this.#restsUntil = finished + Math.max(REFRESH_MS, (finished - started) * REST_FACTOR);
+    this.#refreshes.noteRun(started, this.#clock.monotonic());
     return (this.#matrix = { clusters, policies });
   }
 

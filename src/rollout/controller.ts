@@ -8,6 +8,7 @@ import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
+import { DutyCycle } from '../runtime/duty-cycle.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 import { Assessor } from './assessor.js';
 import { RolloutGate } from './gate.js';
@@ -22,7 +23,7 @@ import { RolloutState } from './state.js';
 
 const CONCURRENCY = 4;
 /** A pass looks at every cluster, so a fleet's reports share passes, and each is followed by a rest. */
-const PACE = { burst: 20, everyMs: 250, restPerCost: 9, longestRestMs: 2000 };
+const PACE = { burst: 20, everyMs: 250, restPerCost: 9, maxRestMs: 2000 };
 
 /** What this process has seen of one rollout. */
 interface Memory {
@@ -33,7 +34,7 @@ interface Memory {
   /** By replica key, and monotonic. */
   removableAt: ReadonlyMap<string, number>;
   /** Monotonic. */
-  restsUntil: number;
+  readonly passes: DutyCycle;
 }
 
 /** Keeps each PolicyRollout's status, and tells its gate which replicas may change or go. */
@@ -100,7 +101,7 @@ export class RolloutController extends Component {
         assessor,
         removals: { recent: new Map() },
         removableAt: new Map(),
-        restsUntil: 0,
+        passes: new DutyCycle(PACE),
       });
       return requeueAfter(0);
     }
@@ -111,7 +112,7 @@ export class RolloutController extends Component {
     }
     if (!cache.rootsOf(seen).every((root) => cache.owns(root))) return DONE;
     const now = runtime.clock.monotonic();
-    if (now < memory.restsUntil) return requeueAfter(memory.restsUntil - now);
+    if (memory.passes.waitMs(now) > 0) return requeueAfter(memory.passes.waitMs(now));
     if (!memory.allowance.tryTake(now)) return requeueAfter(memory.allowance.waitMs(now));
     return this.#advance(seen, memory, signal);
   }
@@ -150,8 +151,7 @@ export class RolloutController extends Component {
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    memory.restsUntil =
-      clock.monotonic() + Math.min((clock.monotonic() - beganAt) * PACE.restPerCost, PACE.longestRestMs);
+    memory.passes.noteRun(beganAt, clock.monotonic());
     await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;

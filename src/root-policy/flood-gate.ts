@@ -1,3 +1,4 @@
+import { DutyCycle } from '../runtime/duty-cycle.js';
 import { TokenBucket } from '../runtime/token-bucket.js';
 
 /** More reports than this, at once or in each second, are a flood. */
@@ -19,8 +20,8 @@ export class FloodGate {
   readonly #lasting = new TokenBucket(LASTING.burst, 1000 / LASTING.perSecond);
   /** In the order of their turns. */
   readonly #waiting = new Set<string>();
+  readonly #writes = new DutyCycle({ restPerCost: REST_PER_WRITE });
   #floodUntil = -Infinity;
-  #restUntil = -Infinity;
   #ebbMs = EBB_MS;
   #writer: { readonly key: string; readonly since: number } | undefined;
 
@@ -37,7 +38,7 @@ export class FloodGate {
   enter(key: string, now: number): number {
     if (!this.#isFlood(now)) return 0;
     const [first] = this.#waiting.add(key);
-    if (first !== key || this.#writer || now < this.#restUntil) return EBB_MS;
+    if (first !== key || this.#writer || this.#writes.waitMs(now) > 0) return EBB_MS;
     this.#writer = { key, since: now };
     return 0;
   }
@@ -47,7 +48,7 @@ export class FloodGate {
     this.#waiting.delete(key);
     if (this.#writer?.key !== key) return;
     const tookMs = now - this.#writer.since;
-    this.#restUntil = now + tookMs * REST_PER_WRITE;
+    this.#writes.noteRun(this.#writer.since, now);
     this.#ebbMs = Math.max(EBB_MS, tookMs * EBB_PER_WRITE);
     this.#floodUntil = Math.max(this.#floodUntil, now + Math.min(EBB_MS, tookMs));
     this.#writer = undefined;

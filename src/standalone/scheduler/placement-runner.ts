@@ -4,6 +4,7 @@ import { sleep } from '../../runtime/clock.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { finishInPieces } from '../../runtime/resumable.js';
+import { restMsAfter } from '../../runtime/duty-cycle.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import { Priority } from '../../runtime/work-queue.js';
@@ -87,7 +88,10 @@ export class PlacementRunner extends Component {
     const rest = lane?.rests.get(key);
     if (lane?.running === key) return this.#enlist(key);
     if (lane && rest?.version === this.#versionAt(key)) {
-      const restMs = Math.min(rest.msPerPlacement * lane.rests.size, MAX_REST_MS);
+      const restMs = restMsAfter(rest.msPerPlacement, {
+        restPerCost: lane.rests.size,
+        maxRestMs: MAX_REST_MS,
+      });
       const leftMs = rest.since + restMs - this.#context.clock.monotonic();
       return leftMs > 0 ? requeueAfter(leftMs) : this.#enlist(key);
     }

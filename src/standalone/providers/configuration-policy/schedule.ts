@@ -1,3 +1,4 @@
+import { restMsAfter } from '../../../runtime/duty-cycle.js';
 import type { Loose } from './run.js';
 import type { Spec } from './spec.js';
 
@@ -21,7 +22,9 @@ const OVER_BUDGET_REST_MS = 60_000;
 
 /** How long the next evaluation has to wait, whatever calls for it. */
 export function restAfter(costMs: number, looseEnds: ReadonlySet<Loose>): number {
-  return looseEnds.has('overBudget') ? OVER_BUDGET_REST_MS : Math.min(costMs * REST_PER_COST, MAX_REST_MS);
+  return looseEnds.has('overBudget')
+    ? OVER_BUDGET_REST_MS
+    : restMsAfter(costMs, { restPerCost: REST_PER_COST, maxRestMs: MAX_REST_MS });
 }
 
 export function intervalOf({ evaluationInterval }: Spec, compliance: string | undefined): Interval {
