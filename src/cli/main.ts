@@ -4,15 +4,17 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
-import { addAgentCommand } from './agent-flags.js';
-import { addClusterCommands } from './cluster-flags.js';
-import { addExplainCommands } from './explain-flags.js';
-import { addHistoryCommand } from './history-flags.js';
+import { addAgentCommand } from './agent/command.js';
+import { addClusterCommands } from './cluster/command.js';
+import { addDiffCommand } from './diff/command.js';
+import { addExplainCommand } from './explain/command.js';
+import { addHistoryCommand } from './history/command.js';
 import { untilInterrupted } from './interrupt.js';
-import { addPreviewCommands } from './preview-flags.js';
-import { addLintCommand } from './lint-flags.js';
-import { addRolloutCommands } from './rollout-flags.js';
-import { addRunFlags, type RunFlags } from './run-flags.js';
+import { addLintCommand } from './lint/command.js';
+import { addRenderCommand } from './render/command.js';
+import { addRolloutCommands } from './rollout/command.js';
+import { addRunFlags, type RunFlags } from './run/flags.js';
+import { addStatusCommand } from './status/command.js';
 
 function packageVersion(): string {
   return (
@@ -31,15 +33,17 @@ function createProgram(): Command {
   addRunFlags(program.command('run', { isDefault: true }))
     .description('run the operator against a hub (the default)')
     .action((flags: RunFlags) =>
-      untilInterrupted(async (signal) => (await import('./run.js')).run(flags, signal)),
+      untilInterrupted(async (signal) => (await import('./run/run.js')).run(flags, signal)),
     );
 
-  addPreviewCommands(program);
+  addRenderCommand(program);
+  addDiffCommand(program);
   addLintCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
-  addExplainCommands(program);
+  addExplainCommand(program);
+  addStatusCommand(program);
   addRolloutCommands(program);
 
   program

@@ -1,7 +1,8 @@
 import type { JsonObject } from '../api/json.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import type { Policy, PolicySpec, RootStatus, StatusRow } from '../api/policy.js';
-import { resolvePlacement, type Placement, type PlacementInputs } from '../placement/resolve.js';
+import { resolvePlacement, type PlacementInputs } from '../placement/resolve.js';
+import type { Placement } from '../placement/targets.js';
 import type { RequirementSources } from '../preview/requirements.js';
 import type { Staging } from '../preview/staging.js';
 import type { ClusterSet, SetBinding } from '../standalone/scheduler/cluster-set.js';

@@ -2,7 +2,8 @@ import { valueAt, type JsonObject } from '../api/json.js';
 import { hasStatus } from '../kube/errors.js';
 import { ComputedNames } from '../redaction/computed-names.js';
 import { LookupError, type LookupQuery, type LookupSource, type ReadPart } from '../templates/environment.js';
-import { partKeyOf, queryKeyOf } from '../templates/resolvers/lookup.js';
+import { partKeyOf } from '../templates/resolvers/lookup.js';
+import { queryKeyOf } from '../templates/resolvers/query-key.js';
 import type { TemplateRead } from './explanation.js';
 import type { Obstacle } from './facts.js';
 

@@ -3,7 +3,7 @@ import { LEASES } from '../api/resources.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { Permission } from '../kube/access.js';
 import { EventRecorder } from '../runtime/event-recorder.js';
-import { DEFAULT_LEASE_TIMINGS, type LeaseTimings } from '../runtime/leader-election.js';
+import { DEFAULT_LEASE_TIMINGS } from '../runtime/leader-election.js';
 import { Tasks } from '../runtime/tasks.js';
 import type { Teardown } from '../runtime/teardown.js';
 import { FirstSeat } from '../sharding/first-seat.js';
@@ -11,13 +11,9 @@ import { OtherSeat } from '../sharding/other-seat.js';
 import { LEASE_NAME, leaseNameOf, type Seat } from '../sharding/seat.js';
 import { UNSHARDED, type Sharding } from '../sharding/shard.js';
 import type { Clients, ConnectedHub } from './hub-connection.js';
+import type { LeaderElectionOptions } from './options.js';
 
 export { LEASE_NAME };
-
-export interface LeaderElectionOptions {
-  readonly namespace: string;
-  readonly timings?: LeaseTimings;
-}
 
 interface Candidacy {
   /** Starts the controllers on a hub that refuses their writes unless this process leads. */

@@ -8,7 +8,6 @@ import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/token-reviewer.js';
 import { deferred } from '../runtime/deferred.js';
 import { routeWith, type HttpAnswer } from '../runtime/http-routes.js';
 import { startServer, type Listener } from '../runtime/http-server.js';
-import type { Metrics } from '../runtime/metrics.js';
 import { sharedAbortController } from '../runtime/signals.js';
 import { withTeardown, type Teardown } from '../runtime/teardown.js';
 import { DEFAULT_TLS_POLICY } from '../runtime/tls-policy.js';
@@ -25,27 +24,11 @@ import { serveMetrics } from './metrics-server.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub } from './preflight.js';
 import { restartAfterRestores, type OperatorRun } from './restarts.js';
+import type { Ending, Operator } from './running-operator.js';
 import { watchStandalone } from './standalone.js';
 import { watchTlsProfile } from './tls-profile.js';
 
 const OK: HttpAnswer = { status: 200, body: 'ok' };
-
-/** After `lost-leadership` or `shards-changed` it writes no more. After `tls-profile-changed` its listeners are out of date. */
-export type Ending = 'lost-leadership' | 'shards-changed' | 'tls-profile-changed';
-
-/** After a restore of the hub it starts afresh within the process, with new metrics and listeners. */
-export interface Operator {
-  readonly metrics: Metrics;
-  readonly metricsPort: number | undefined;
-  readonly historyApiPort: number | undefined;
-  readonly dashboardPort: number | undefined;
-  /** Resolves if it cannot go on as it is. The caller then stops it, and may start another. */
-  readonly ended: Promise<Ending>;
-  /** How many entries each part holds in memory. */
-  footprint(): Readonly<Record<string, number>>;
-  /** Ends the reconciles and releases the Lease, then stops the servers and the caches. */
-  stop(): Promise<void>;
-}
 
 /** Resolves once it is ready, as the leader or as a standby. If it rejects, nothing is left running. */
 export function startOperator(

@@ -3,12 +3,12 @@ import { USUAL_NAMESPACE } from '../api/well-known.js';
 import type { DashboardOptions } from '../dashboard/options.js';
 import type { HistoryOptions } from '../history/history.js';
 import type { BindAddress } from '../runtime/http-server.js';
+import type { LeaseTimings } from '../runtime/leader-election.js';
 import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { Sharding } from '../sharding/shard.js';
 import type { Provider } from '../standalone/providers/provider.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
-import type { LeaderElectionOptions } from './leadership.js';
 
 export interface OperatorOptions {
   /** Without an address, that endpoint is off. */
@@ -59,3 +59,8 @@ export const DEFAULT_OPTIONS: OperatorOptions = {
   history: { secretNamespace: USUAL_NAMESPACE },
   templates: { denylist: [], legacySecretDetection: false, allowDnsLookups: false },
 };
+
+export interface LeaderElectionOptions {
+  readonly namespace: string;
+  readonly timings?: LeaseTimings;
+}

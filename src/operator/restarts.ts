@@ -5,7 +5,7 @@ import { ReconnectBackoff } from '../runtime/reconnect-backoff.js';
 import { isAborted, sharedAbortController, whenAborted, withChildAbort } from '../runtime/signals.js';
 import { Tasks } from '../runtime/tasks.js';
 import type { OperatorSetting } from './hub-connection.js';
-import type { Ending, Operator } from './operator.js';
+import type { Ending, Operator } from './running-operator.js';
 
 const MAX_BACKOFF_MS = 5000;
 

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { JsonObject } from '../api/json.js';
+import { matchesLabels } from '../api/label-selector.js';
 import { oncePer } from '../api/memo.js';
 import { compareText, metadataOf, type StringMap } from '../api/object.js';
 import { hasExpired, type Patching } from '../api/override.js';
@@ -7,9 +8,8 @@ import { POLICY_OVERRIDES } from '../api/resources.js';
 import { parseOverride, type PolicyOverride } from '../hub/cached-override.js';
 import type { KubeClient } from '../kube/client.js';
 import { unlessNotFound } from '../kube/errors.js';
-import { matchesLabels } from '../api/label-selector.js';
 import { MultiMap } from '../runtime/multi-map.js';
-import type { Placement, Target } from './resolve.js';
+import type { Placement, Target } from './targets.js';
 
 export interface OverrideInputs {
   /** Any superset of the policy's overrides, from its namespace. */

@@ -1,11 +1,9 @@
-import { jsonEqual } from '../api/json.js';
 import { isListed, oncePer } from '../api/memo.js';
 import { compareText, unlessEmpty } from '../api/object.js';
-import type { Patching } from '../api/override.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import { excludedClusters, type PolicySet } from '../api/policy-set.js';
-import type { PolicyOverride } from '../hub/cached-override.js';
 import { withOverrides, type OverrideInputs } from './overrides.js';
+import type { Placement, PlacementEntry, Target } from './targets.js';
 
 /** One namespace's objects. */
 export interface PlacementInputs {
@@ -19,52 +17,6 @@ export interface PlacementInputs {
   readonly overriding?: OverrideInputs;
   /** The reader was refused the overrides, or the labels that they select by. */
   readonly overridesHidden?: boolean;
-}
-
-/** What sets one cluster's replica apart from the root, templates aside. */
-export interface Target {
-  readonly remediationAction?: string;
-  /** From its PolicyOverrides, in the order in which they apply. */
-  readonly patchings?: readonly Patching[];
-}
-
-export function sameTarget(left: Target | undefined, right: Target | undefined): boolean {
-  return (
-    left !== undefined &&
-    right !== undefined &&
-    left.remediationAction === right.remediationAction &&
-    samePatchings(left.patchings, right.patchings)
-  );
-}
-
-/** Thousands of clusters can share two lists, which are then compared once. */
-const lastEqual = new WeakMap<readonly Patching[], WeakRef<readonly Patching[]>>();
-
-function samePatchings(left: Target['patchings'], right: Target['patchings']): boolean {
-  if (left === right || !left || !right) return left === right;
-  if (lastEqual.get(left)?.deref() === right) return true;
-  if (!jsonEqual(left, right)) return false;
-  lastEqual.set(left, new WeakRef(right));
-  return true;
-}
-
-/** One item of a root's `status.placement`. */
-export type PlacementEntry = Readonly<{
-  placementBinding: string;
-  placement?: string;
-  placementRule?: string;
-  policySet?: string;
-  exclusions?: readonly Readonly<{ clusterName: string }>[];
-}>;
-
-export interface Placement {
-  /** By cluster name, in order. */
-  readonly targets: ReadonlyMap<string, Target>;
-  readonly entries: readonly PlacementEntry[];
-  /** For each target that some set excludes: the bindings that place the policy there all the same. */
-  readonly remainingBindings: ReadonlyMap<string, readonly string[]>;
-  /** The PolicyOverrides that bear on each cluster. One that is no target is exempt by those listed. */
-  readonly overrides?: ReadonlyMap<string, readonly PolicyOverride[]>;
 }
 
 /** One way from a binding to the policy: directly, or through a set. */

@@ -2,7 +2,7 @@ import { compareText, unlessEmpty } from '../api/object.js';
 import type { PlacementRef } from '../api/placement.js';
 import { excludedClusters, type PolicySet } from '../api/policy-set.js';
 import type { Compliance, StatusRow } from '../api/policy.js';
-import type { PlacementEntry } from '../placement/resolve.js';
+import type { PlacementEntry } from '../placement/targets.js';
 
 export interface Member {
   readonly disabled: boolean;

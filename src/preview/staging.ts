@@ -2,7 +2,7 @@
 import type { JsonObject } from '../api/json.js';
 import type { PlacementDecision } from '../api/placement.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
-import type { PlacementEntry } from '../placement/resolve.js';
+import type { PlacementEntry } from '../placement/targets.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
 import { labelsOf } from './label-index.js';
 

@@ -8,7 +8,7 @@ import type { Rollout } from '../api/rollout.js';
 import { cachePolicy, carriedIdsOf, sameDigests } from '../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../hub/history-ids.js';
 import { holdReasons } from '../placement/hold.js';
-import type { Placement, Target } from '../placement/resolve.js';
+import type { Placement, Target } from '../placement/targets.js';
 import { digestsOf, templateErrorsOf } from '../replicated-policy/content.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { addition, compare, mayExposeSecrets } from './compare.js';

@@ -3,7 +3,7 @@ import type { PatchFailure, Patching } from '../api/override.js';
 import { replicaNameOf, type Policy, type PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { patchDefinitions, type Patched } from '../override/patch-definitions.js';
-import type { Target } from '../placement/resolve.js';
+import type { Target } from '../placement/targets.js';
 import { finishInPieces } from '../runtime/resumable.js';
 import type { Blueprint } from './blueprint.js';
 import { renderDefinitions, type Deferred, type Rendered, type RenderInputs } from './render-definitions.js';

@@ -2,7 +2,7 @@ import type { ObjectName } from '../api/object.js';
 import { MAX_REPLICA_NAME_LENGTH, replicaNameOf } from '../api/policy.js';
 import { LookupError, type LookupSource } from '../templates/environment.js';
 import { LIMITS } from '../templates/limits.js';
-import { queryKeyOf } from '../templates/resolvers/lookup.js';
+import { queryKeyOf } from '../templates/resolvers/query-key.js';
 
 /** Trying again cannot help: the policy, or something that it reads, has to change. */
 export class LimitExceededError extends Error {

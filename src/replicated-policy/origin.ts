@@ -5,9 +5,10 @@ import { ANNOTATIONS } from '../api/well-known.js';
 import { announcesKey } from '../encryption/rotation.js';
 import { digestOf, digestOfSpec, type CachedPolicy } from '../hub/cached-policy.js';
 import type { RootContent } from '../placement/plan.js';
-import type { Target } from '../placement/resolve.js';
+import type { Target } from '../placement/targets.js';
 import type { LookupSource, ReadPart } from '../templates/environment.js';
-import { partKeyOf, queryKeyOf, valueOfPart } from '../templates/resolvers/lookup.js';
+import { partKeyOf, valueOfPart } from '../templates/resolvers/lookup.js';
+import { queryKeyOf } from '../templates/resolvers/query-key.js';
 import { ivOf, templateErrorsOf } from './content.js';
 
 /**

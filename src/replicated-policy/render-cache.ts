@@ -1,7 +1,7 @@
 import { isValidKey } from '../encryption/cipher.js';
 import type { KeyCache } from '../encryption/key-cache.js';
 import type { RootContent } from '../placement/plan.js';
-import { sameTarget, type Target } from '../placement/resolve.js';
+import { sameTarget, type Target } from '../placement/targets.js';
 import type { Wanted } from './gate.js';
 import { RenderMemory } from './render-memory.js';
 import type { Previous, Render, Renderer, RenderRequest } from './renderer.js';

@@ -4,7 +4,7 @@ import type { KeyCache } from '../encryption/key-cache.js';
 import { isLargeSpec, sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
-import { sameTarget } from '../placement/resolve.js';
+import { sameTarget } from '../placement/targets.js';
 import { holdsSecrets } from './content.js';
 import { changeDigestOf, decideReplica, type Progress } from './decide.js';
 import type { FreshInputs } from './fresh-inputs.js';

@@ -11,7 +11,7 @@ import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
 import { clusterLabels } from '../placement/overrides.js';
 import type { Plans } from '../placement/plan.js';
-import { sameTarget } from '../placement/resolve.js';
+import { sameTarget } from '../placement/targets.js';
 import { groupsByCluster, waveOf } from '../placement/waves.js';
 import type { PendingChange } from '../replicated-policy/gate.js';
 import { MultiMap } from '../runtime/multi-map.js';

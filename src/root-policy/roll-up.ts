@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../api/object.js';
 import { overallCompliance, type Compliance, type RootStatus, type StatusRow } from '../api/policy.js';
-import type { Placement, PlacementEntry } from '../placement/resolve.js';
+import type { Placement, PlacementEntry } from '../placement/targets.js';
 
 const URGENCY: readonly (Compliance | undefined)[] = ['NonCompliant', 'Pending', undefined, 'Compliant'];
 

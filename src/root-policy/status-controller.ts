@@ -9,7 +9,7 @@ import { newWriteAllowance } from '../hub/write-allowance.js';
 import { writeStatus } from '../hub/write-status.js';
 import { isConflict, isTooLarge } from '../kube/errors.js';
 import type { Plans } from '../placement/plan.js';
-import type { Placement } from '../placement/resolve.js';
+import type { Placement } from '../placement/targets.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { Change } from '../runtime/store.js';

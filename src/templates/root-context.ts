@@ -7,9 +7,8 @@ import { readHub } from './hub-reader.js';
 import type { Budget } from './limits.js';
 import { TemplateError } from './template-error.js';
 import { toBytes } from './values/bytes.js';
-import { Dict } from './values/dict.js';
 import { importObject } from './values/import-json.js';
-import type { Value } from './values/value.js';
+import { Dict, type Value } from './values/value.js';
 
 /** A definition that has this word anywhere looks up its target's ManagedCluster. */
 export const CLUSTER_LABELS = 'ManagedClusterLabels';

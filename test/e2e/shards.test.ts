@@ -12,8 +12,9 @@ import {
 } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
-import { startOperator, type Operator } from '../../src/operator/operator.js';
+import { startOperator } from '../../src/operator/operator.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
+import type { Operator } from '../../src/operator/running-operator.js';
 import type { LeaseTimings } from '../../src/runtime/leader-election.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { publicationOf } from '../../src/sharding/publication.js';

@@ -2,8 +2,8 @@ import { Command } from 'commander';
 import { describe, expect, it } from 'vitest';
 import { objectAt, type JsonObject } from '../../src/api/json.js';
 import type { ObjectName } from '../../src/api/object.js';
-import { addRunFlags, type RunFlags } from '../../src/cli/run-flags.js';
-import { operatorOptionsOf } from '../../src/cli/run-options.js';
+import { addRunFlags, type RunFlags } from '../../src/cli/run/flags.js';
+import { operatorOptionsOf } from '../../src/cli/run/options.js';
 import { admits, publicationOf, publish, toDrain } from '../../src/sharding/publication.js';
 import { owns, shardOf, type Sharding } from '../../src/sharding/shard.js';
 

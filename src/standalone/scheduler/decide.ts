@@ -8,14 +8,9 @@ import type { Cluster, Score } from './cluster.js';
 import { compileGrouping, type WantedPage } from './groups.js';
 import { Misconfiguration } from './misconfiguration.js';
 import type { Placement, PlacementSpec } from './placement.js';
-import {
-  compileSelectors,
-  firstMatch,
-  STEPS_PER_REQUIREMENT,
-  type CelCompiler,
-  type ScoreLookup,
-} from './predicates.js';
+import { compileSelectors, firstMatch, STEPS_PER_REQUIREMENT } from './predicates.js';
 import { compileRanking } from './prioritizers.js';
+import type { CelCompiler, ScoreLookup } from './selector-tools.js';
 import { satisfaction } from './status.js';
 import { checkTolerations, toleratedUntil } from './taints.js';
 

@@ -3,7 +3,8 @@ import type { Resumable } from '../../runtime/resumable.js';
 import type { Cluster } from './cluster.js';
 import { Misconfiguration } from './misconfiguration.js';
 import type { GroupStrategy } from './placement.js';
-import { compileSelectors, firstMatch, type SelectorTools } from './predicates.js';
+import { compileSelectors, firstMatch } from './predicates.js';
+import type { SelectorTools } from './selector-tools.js';
 
 const PAGE_SIZE = 100;
 /** Each page may take two writes. That makes a Placement with very many a costly one, and has no limit. */

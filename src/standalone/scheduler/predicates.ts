@@ -1,21 +1,10 @@
 import { matchesLabels } from '../../api/label-selector.js';
 import { selectorFrom } from '../../api/selector-spec.js';
 import type { Resumable } from '../../runtime/resumable.js';
-import type { PlacementBudget } from './budget.js';
-import type { Cluster, Score } from './cluster.js';
+import type { Cluster } from './cluster.js';
 import { configured } from './misconfiguration.js';
 import type { ClusterSelector } from './placement.js';
-
-export type ScoreLookup = (cluster: string, resourceName: string) => Score | undefined;
-export type CelTest = (cluster: Cluster, tools: SelectorTools) => boolean;
-/** Throws for an expression that does not compile. */
-export type CelCompiler = (expression: string, budget: PlacementBudget) => CelTest;
-
-export interface SelectorTools {
-  readonly cel: CelCompiler | undefined;
-  readonly scoreOf: ScoreLookup;
-  readonly budget: PlacementBudget;
-}
+import type { CelCompiler, CelTest, SelectorTools } from './selector-tools.js';
 
 const STEPS_TO_COMPILE_PART = 5;
 export const STEPS_PER_REQUIREMENT = 0.25;

@@ -4,7 +4,7 @@ import type { PlacementBudget } from './budget.js';
 import type { Cluster } from './cluster.js';
 import { Misconfiguration } from './misconfiguration.js';
 import type { PlacementSpec, ScoreCoordinate } from './placement.js';
-import type { ScoreLookup } from './predicates.js';
+import type { ScoreLookup } from './selector-tools.js';
 
 interface Ranking {
   readonly budget: PlacementBudget;

@@ -1,7 +1,6 @@
 import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import { Struct, type Value } from '../values/value.js';
+import { Dict, Struct, type Value } from '../values/value.js';
 
 /** A certificate and its private key, both in PEM. */
 export class Certificate extends Struct {

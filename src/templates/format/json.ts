@@ -2,11 +2,10 @@ import type { Json } from '../../api/json.js';
 import { checkDepth, type Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { characters, codePointOf, toText, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { checkFinite } from '../values/export-json.js';
 import { importJson } from '../values/import-json.js';
 import { TextBuilder } from '../values/text-builder.js';
-import { List, SizedInteger, Struct, type Data, type Value } from '../values/value.js';
+import { Dict, List, SizedInteger, Struct, type Data, type Value } from '../values/value.js';
 import { hex } from './quote.js';
 
 export interface JsonStyle {

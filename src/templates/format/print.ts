@@ -1,9 +1,16 @@
 import { checkDepth } from '../limits.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { joinText, TextBuilder } from '../values/text-builder.js';
-import { List, SizedInteger, Struct, typeOf, wholeNumberOf } from '../values/value.js';
-import type { Value, ValueContext } from '../values/value.js';
+import {
+  Dict,
+  List,
+  SizedInteger,
+  Struct,
+  typeOf,
+  wholeNumberOf,
+  type Value,
+  type ValueContext,
+} from '../values/value.js';
 import { Complex, formatComplex } from './complex.js';
 import { formatInteger, formatReal, formatString, pad, type Directive } from './scalar.js';
 

@@ -6,10 +6,18 @@ import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { AnyMap } from '../values/any-map.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { joinText } from '../values/text-builder.js';
-import { integerOf, isTruthy, List, SizedInteger, typeOf, wholeNumberOf } from '../values/value.js';
-import type { Value, ValueContext } from '../values/value.js';
+import {
+  Dict,
+  integerOf,
+  isTruthy,
+  List,
+  SizedInteger,
+  typeOf,
+  wholeNumberOf,
+  type Value,
+  type ValueContext,
+} from '../values/value.js';
 import { ANY, fixed, STRING, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** What a condition makes of a value. A complex zero is the one false struct. */

@@ -2,9 +2,17 @@ import { Complex } from '../format/complex.js';
 import { formatValue, stringOf } from '../format/print.js';
 import { TemplateError } from '../template-error.js';
 import { compareBytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { compareNumbers, deepEqual } from '../values/structure.js';
-import { kindOf, List, numberOf, Struct, typeOf, type Value, type ValueContext } from '../values/value.js';
+import {
+  Dict,
+  kindOf,
+  List,
+  numberOf,
+  Struct,
+  typeOf,
+  type Value,
+  type ValueContext,
+} from '../values/value.js';
 import { ANY, fixed, variadic, type FunctionFamily } from './signature.js';
 
 /** A month or a duration compares as the integer that it is. */

@@ -1,11 +1,18 @@
 import { stringOf } from '../format/print.js';
 import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { Dict } from '../values/dict.js';
 import { deepCopy } from '../values/structure.js';
-import { isTruthy, List, typeOf, type Value, type ValueContext } from '../values/value.js';
-import { ANY, DICT, fixed, STRING, variadic, withMustAliases } from './signature.js';
-import type { FunctionFamily, TemplateFunction } from './signature.js';
+import { Dict, isTruthy, List, typeOf, type Value, type ValueContext } from '../values/value.js';
+import {
+  ANY,
+  DICT,
+  fixed,
+  STRING,
+  variadic,
+  withMustAliases,
+  type FunctionFamily,
+  type TemplateFunction,
+} from './signature.js';
 
 const STEPS_PER_DICT = 5;
 

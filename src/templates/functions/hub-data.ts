@@ -4,8 +4,8 @@ import { encodeJson } from '../format/json.js';
 import { readHub } from '../hub-reader.js';
 import { TemplateError } from '../template-error.js';
 import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { importObject } from '../values/import-json.js';
+import { Dict } from '../values/value.js';
 import { fixed, STRING, type CallContext, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** A kind that keeps strings under `data`. */

@@ -5,10 +5,9 @@ import type { LookupQuery } from '../environment.js';
 import { readHub } from '../hub-reader.js';
 import { TemplateError } from '../template-error.js';
 import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { importObject } from '../values/import-json.js';
 import { joinText } from '../values/text-builder.js';
-import { List } from '../values/value.js';
+import { Dict, List } from '../values/value.js';
 import { fixed, STRING, variadic, type CallContext, type FunctionFamily } from './signature.js';
 
 const NODE_ROLE = 'node-role.kubernetes.io';

@@ -4,8 +4,7 @@ import type { Replay } from '../replay.js';
 import type { Secrets } from '../secrets.js';
 import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import { numberOf, typeOf, wholeNumberOf, type Value, type ValueContext } from '../values/value.js';
+import { Dict, numberOf, typeOf, wholeNumberOf, type Value, type ValueContext } from '../values/value.js';
 
 /** All that a function can reach. */
 export interface CallContext extends ValueContext {

@@ -1,9 +1,8 @@
 import { stringOf } from '../format/print.js';
 import type { Budget } from '../limits.js';
 import { compareBytes, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { joinText } from '../values/text-builder.js';
-import { List, type Value, type ValueContext } from '../values/value.js';
+import { Dict, List, type Value, type ValueContext } from '../values/value.js';
 import { ANY, fixed, INT, STRING, type FunctionFamily } from './signature.js';
 import { splitText } from './text.js';
 

@@ -4,8 +4,7 @@ import { TemplateError } from '../template-error.js';
 import { formatUrl } from '../url/format.js';
 import { hostnameOf, parseUrl, type Url } from '../url/parse.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import { kindOf } from '../values/value.js';
+import { Dict, kindOf } from '../values/value.js';
 import { DICT, fixed, STRING, type FunctionFamily } from './signature.js';
 
 const STEPS_PER_URL = 40;

@@ -1,9 +1,8 @@
-import type { CallContext } from '../functions/signature.js';
 import { stringOf } from '../format/print.js';
+import type { CallContext } from '../functions/signature.js';
 import { TemplateError } from '../template-error.js';
 import type { Bytes } from '../values/bytes.js';
-import type { Dict } from '../values/dict.js';
-import { Struct, type Value } from '../values/value.js';
+import { Struct, type Dict, type Value } from '../values/value.js';
 
 interface ContextShape {
   /** Go's name for it. */

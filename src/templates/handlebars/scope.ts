@@ -1,7 +1,6 @@
 import type { Budget } from '../limits.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import { List, Struct, type Value } from '../values/value.js';
+import { Dict, List, Struct, type Value } from '../values/value.js';
 import type { Path } from './tree.js';
 
 export interface Round {

@@ -1,3 +1,4 @@
+import { withoutBookkeeping } from '../../api/object.js';
 import type { TemplateOptions } from '../environment.js';
 import { stringOf } from '../format/print.js';
 import { hubData } from '../functions/hub-data.js';
@@ -5,13 +6,11 @@ import { hubObjects, objectOf } from '../functions/hub-objects.js';
 import { findFunction } from '../functions/library.js';
 import { ANY, variadic, type CallContext, type TemplateFunction } from '../functions/signature.js';
 import { indentFrom } from '../functions/strings.js';
-import { withoutBookkeeping } from '../../api/object.js';
 import { ContextValue } from '../go-dialect/context.js';
 import type { Dialect } from '../go-dialect/stages.js';
 import { TemplateError } from '../template-error.js';
 import { toBytes, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import type { Value } from '../values/value.js';
+import { Dict, type Value } from '../values/value.js';
 import type { TargetObject } from './environment.js';
 
 export const OPENER = '{{';

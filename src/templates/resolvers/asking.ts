@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../api/json.js';
 import type { Resource } from '../../api/resources.js';
 import { RenderSuspended, type LookupError, type LookupQuery, type LookupSource } from '../environment.js';
-import { queryKeyOf } from './lookup.js';
+import { queryKeyOf } from './query-key.js';
 
 /** Something that answers a template's questions, in its own time. */
 interface Respondent<R extends Resource> {

@@ -6,7 +6,8 @@ import { lookupErrorOf, notWatchable } from './failures.js';
 import type { Kinds } from './kinds.js';
 import { tooLarge, tooManyWatches } from './limits.js';
 import { LookupFeeds, type LookupFeedsOptions } from './lookup-feeds.js';
-import { Lookup, partKeyOf, queryKeyOf } from './lookup.js';
+import { Lookup, partKeyOf } from './lookup.js';
+import { queryKeyOf } from './query-key.js';
 
 export interface LookupCacheOptions extends LookupFeedsOptions {
   readonly kinds: Kinds;

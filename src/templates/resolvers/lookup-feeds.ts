@@ -12,7 +12,8 @@ import { WatchRegistry, type WatchReaders } from '../../runtime/watch-registry.j
 import type { LookupQuery } from '../environment.js';
 import { sharedFeed, type Feed, type FeedAnswer, type FeedChange, type FeedListener } from './feed.js';
 import type { Share, Shares } from './limits.js';
-import { queryKeyOf, type Lookup } from './lookup.js';
+import type { Lookup } from './lookup.js';
+import { queryKeyOf } from './query-key.js';
 import { collectionOf, routesFor, type Route } from './routes.js';
 import { WatchedFeed } from './watched-feed.js';
 

@@ -12,10 +12,6 @@ export function partKeyOf(part: ReadPart): string {
   return part.kind === 'dataKey' ? DATA_PREFIX + part.key : part.kind;
 }
 
-export function queryKeyOf({ apiVersion, kind, namespace, name, selector }: LookupQuery): string {
-  return JSON.stringify([apiVersion, kind, namespace, name, selector]);
-}
-
 export function valueOfPart(object: JsonObject, partKey: string): Json | undefined {
   if (partKey === 'labels') return valueAt(object, 'metadata', 'labels');
   return partKey.startsWith(DATA_PREFIX)

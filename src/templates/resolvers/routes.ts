@@ -1,7 +1,7 @@
 import { parseLabelSelector, type LabelSelector } from '../../api/label-selector.js';
 import { EVERYTHING, type Scope } from '../../runtime/scope-contents.js';
 import type { LookupQuery } from '../environment.js';
-import { queryKeyOf } from './lookup.js';
+import { queryKeyOf } from './query-key.js';
 
 /** Past this many watches of one kind in one namespace, the named objects there share one. */
 const MAX_NAMED_WATCHES = 32;

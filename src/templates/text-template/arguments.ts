@@ -1,7 +1,6 @@
 import { ANY, checkArgumentCount, type Parameter } from '../functions/signature.js';
 import { TemplateError } from '../template-error.js';
-import { Dict } from '../values/dict.js';
-import { List, typeOf, type Value } from '../values/value.js';
+import { Dict, List, typeOf, type Value } from '../values/value.js';
 import type { FunctionName, Literal } from './tree.js';
 import type { Result } from './variables.js';
 

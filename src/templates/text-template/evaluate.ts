@@ -2,11 +2,17 @@ import { ANY, type CallContext, type Parameter } from '../functions/signature.js
 import { locate, TemplateError } from '../template-error.js';
 import { AnyMap } from '../values/any-map.js';
 import type { Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
-import { Struct, typeOf, type Value } from '../values/value.js';
+import { Dict, Struct, typeOf, type Value } from '../values/value.js';
 import { checkCount, computedArgument, literalArgument, literalValue, nilArgument } from './arguments.js';
-import { spell } from './tree.js';
-import type { Access, Command, FunctionName, Operand, Pipeline, Place } from './tree.js';
+import {
+  spell,
+  type Access,
+  type Command,
+  type FunctionName,
+  type Operand,
+  type Pipeline,
+  type Place,
+} from './tree.js';
 import { bind, type Binding, type Result, type Variables } from './variables.js';
 import { reword } from './wording.js';
 

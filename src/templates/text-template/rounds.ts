@@ -1,8 +1,7 @@
 import { stringOf } from '../format/print.js';
 import { TemplateError } from '../template-error.js';
 import { AnyMap } from '../values/any-map.js';
-import { Dict } from '../values/dict.js';
-import { integerOf, List, SizedInteger, type ValueContext } from '../values/value.js';
+import { Dict, integerOf, List, SizedInteger, type ValueContext } from '../values/value.js';
 import type { Result } from './variables.js';
 
 /** What a `range` visits. */

@@ -3,8 +3,7 @@ import { formatFloat } from '../format/float.js';
 import { checkDepth, type Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
 import { isValidUtf8, toText, type Bytes } from './bytes.js';
-import { Dict } from './dict.js';
-import { List, SizedInteger, Struct, type Value } from './value.js';
+import { Dict, List, SizedInteger, Struct, type Value } from './value.js';
 
 /** Takes rendered values out of a template and into a definition. */
 export class Output {

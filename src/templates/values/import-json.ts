@@ -1,8 +1,7 @@
 import { isJsonArray, valueAt, type Json, type JsonObject } from '../../api/json.js';
 import { checkDepth, type Budget } from '../limits.js';
 import { isValidUtf8, toBytes, toText, type Bytes } from './bytes.js';
-import { Dict, type DictElement } from './dict.js';
-import { int64, List, type Value } from './value.js';
+import { Dict, int64, List, type DictElement, type Value } from './value.js';
 
 interface ImportOptions {
   readonly budget: Budget;

@@ -1,6 +1,5 @@
 import { checkDepth, type Budget } from '../limits.js';
-import { Dict } from './dict.js';
-import { List, numberOf, Struct, typeOf, type Value, type ValueContext } from './value.js';
+import { Dict, List, numberOf, Struct, typeOf, type Value, type ValueContext } from './value.js';
 
 /** Exact, even between a 64-bit integer and a float. `NaN` if either is. */
 export function compareNumbers(left: bigint | number, right: bigint | number): number {

@@ -7,9 +7,8 @@ import { checkDepth, type Budget } from '../limits.js';
 import { GoTime } from '../time/go-time.js';
 import { AnyMap } from '../values/any-map.js';
 import { isValidUtf8, toBuffer, type Bytes } from '../values/bytes.js';
-import { Dict } from '../values/dict.js';
 import { TextBuilder } from '../values/text-builder.js';
-import { List, SizedInteger, Struct, type Value } from '../values/value.js';
+import { Dict, List, SizedInteger, Struct, type Value } from '../values/value.js';
 import { inKeyOrder } from './key-order.js';
 import { LINE_BREAK, styleOf, writeString, type ScalarStyle } from './write-string.js';
 

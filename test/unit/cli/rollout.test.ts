@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { parseRollout } from '../../../src/api/rollout.js';
-import { approval, pausing, retrying } from '../../../src/cli/rollout-actions.js';
-import { lagsBehind } from '../../../src/cli/rollout-sighting.js';
-import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout-text.js';
-import { hasEnded } from '../../../src/cli/rollout-watch.js';
+import { approval, pausing, retrying } from '../../../src/cli/rollout/actions.js';
+import { lagsBehind } from '../../../src/cli/rollout/observed-rollout.js';
+import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout/text.js';
+import { hasEnded } from '../../../src/cli/rollout/watch.js';
 import { command } from '../preview/command.js';
 
 const rollout = (status: JsonObject, annotations: JsonObject = {}) =>

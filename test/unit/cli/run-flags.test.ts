@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { addRunFlags, type RunFlags } from '../../../src/cli/run-flags.js';
-import { operatorOptionsOf } from '../../../src/cli/run-options.js';
+import { addRunFlags, type RunFlags } from '../../../src/cli/run/flags.js';
+import { operatorOptionsOf } from '../../../src/cli/run/options.js';
 import { DEFAULT_OPTIONS } from '../../../src/operator/options.js';
 
 function parse(line: string, env: NodeJS.ProcessEnv = {}) {

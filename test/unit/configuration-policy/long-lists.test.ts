@@ -2,7 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_JSON_DEPTH } from '../../../src/api/json-size.js';
 import type { Json } from '../../../src/api/json.js';
-import { STRICT, type Rules } from '../../../src/standalone/providers/configuration-policy/compare.js';
+import {
+  STRICT,
+  type Rules,
+} from '../../../src/standalone/providers/configuration-policy/comparison-rules.js';
 import { recordDiff } from '../../../src/standalone/providers/configuration-policy/diff.js';
 import { differingFields } from '../../../src/standalone/providers/configuration-policy/differences.js';
 import { Evidence } from '../../../src/standalone/providers/configuration-policy/evidence.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { CLUSTER_GROUP } from '../../../src/api/resources.js';
-import { formatReport } from '../../../src/cli/lint.js';
+import { formatReport } from '../../../src/cli/lint/lint.js';
 import type { Finding } from '../../../src/lint/finding.js';
 import { lint, type Report } from '../../../src/lint/lint.js';
 

@@ -7,7 +7,7 @@ import { parseOverride, type PolicyOverride } from '../../../src/hub/cached-over
 import { Patcher } from '../../../src/override/json-patch.js';
 import { overrideStatus } from '../../../src/override/status.js';
 import { clustersPickedBy, withOverrides } from '../../../src/placement/overrides.js';
-import { sameTarget, type Placement } from '../../../src/placement/resolve.js';
+import { sameTarget, type Placement } from '../../../src/placement/targets.js';
 import { renderReplica } from '../../../src/replicated-policy/render-replica.js';
 import { definition } from '../../support/objects.js';
 

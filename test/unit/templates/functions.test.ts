@@ -10,8 +10,7 @@ import {
 import { FUNCTIONS } from '../../../src/templates/functions/library.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { Secrets } from '../../../src/templates/secrets.js';
-import { Dict } from '../../../src/templates/values/dict.js';
-import { int64, List, type Value } from '../../../src/templates/values/value.js';
+import { Dict, int64, List, type Value } from '../../../src/templates/values/value.js';
 import { environment, errorOf, hub, valueOf } from './harness.js';
 
 test.each<[string, unknown]>([

@@ -5,8 +5,7 @@ import { Replay } from '../../../src/templates/replay.js';
 import { Secrets } from '../../../src/templates/secrets.js';
 import { LimitError } from '../../../src/templates/template-error.js';
 import { toBytes } from '../../../src/templates/values/bytes.js';
-import { Dict } from '../../../src/templates/values/dict.js';
-import { int64, List, Struct, type Value } from '../../../src/templates/values/value.js';
+import { Dict, int64, List, Struct, type Value } from '../../../src/templates/values/value.js';
 import { environment } from './harness.js';
 
 function call(name: string, args: Value[], budget = new Budget()): Value {

@@ -3,9 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { Budget } from '../../../src/templates/limits.js';
 import { TemplateError } from '../../../src/templates/template-error.js';
 import { toBytes } from '../../../src/templates/values/bytes.js';
-import { Dict } from '../../../src/templates/values/dict.js';
 import { deepEqual } from '../../../src/templates/values/structure.js';
-import { List, type Value } from '../../../src/templates/values/value.js';
+import { Dict, List, type Value } from '../../../src/templates/values/value.js';
 import { readYaml } from '../../../src/templates/yaml/read.js';
 import { writeYaml } from '../../../src/templates/yaml/write.js';
 

@@ -5,8 +5,7 @@ import { Budget } from '../../../src/templates/limits.js';
 import { TemplateError } from '../../../src/templates/template-error.js';
 import { AnyMap } from '../../../src/templates/values/any-map.js';
 import { toBytes, toText } from '../../../src/templates/values/bytes.js';
-import { Dict } from '../../../src/templates/values/dict.js';
-import { typeOf, type Value } from '../../../src/templates/values/value.js';
+import { Dict, typeOf, type Value } from '../../../src/templates/values/value.js';
 import { readYaml } from '../../../src/templates/yaml/read.js';
 
 const read = (text: string): Value => readYaml(toBytes(text), new Budget());

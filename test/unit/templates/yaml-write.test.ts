@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { Budget } from '../../../src/templates/limits.js';
 import { toBytes, toText } from '../../../src/templates/values/bytes.js';
-import { Dict } from '../../../src/templates/values/dict.js';
-import type { Value } from '../../../src/templates/values/value.js';
+import { Dict, type Value } from '../../../src/templates/values/value.js';
 import { readYaml } from '../../../src/templates/yaml/read.js';
 import { writeYaml } from '../../../src/templates/yaml/write.js';
 

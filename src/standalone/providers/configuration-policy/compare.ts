@@ -7,27 +7,13 @@ import {
   type JsonObject,
 } from '../../../api/json.js';
 import { isQuantity } from '../../../api/quantity.js';
+import { STRICT, type Rules } from './comparison-rules.js';
 import { ItemIndex } from './item-index.js';
 import { emptyMeansAll, isOrdered, ITEM, type Path } from './lists.js';
 import { Pairing, type Relation } from './pairing.js';
 import { isSameQuantity, STEPS_PER_QUANTITY } from './quantity.js';
 import type { Work } from './work.js';
 
-export interface Rules {
-  /** Whether the live value may hold nothing more than is stated, and must keep an order that has a meaning. */
-  readonly exact: boolean;
-  /** Whether `false`, `0`, `null`, `[]` and `{}` match an absent field, for where no dry run can decide. */
-  readonly zeroIsAbsent: boolean;
-  /** Inside an item that nothing but its content identifies, `{}` is a choice, as in `hostPath: {}`. */
-  readonly emptyMapCounts?: boolean;
-  /**
-   * Supposes that the server turns numbers into quantities, and drops zero values or also replaces them with
-   * defaults. Such a match is only a guess, which a dry run must confirm.
-   */
-  readonly supposing?: 'dropped' | 'defaulted';
-}
-
-export const STRICT: Rules = { exact: false, zeroIsAbsent: false };
 export const SUPPOSING_DROPPED: Rules = { ...STRICT, supposing: 'dropped' };
 
 function isZero(value: Json | undefined): boolean {

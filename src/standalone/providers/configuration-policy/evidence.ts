@@ -1,6 +1,7 @@
 // A list item that the server changes as it stores it never equals its stored form. Dry runs tell the two apart.
 import { isJsonArray, jsonEqual, type Json } from '../../../api/json.js';
-import { matches, STRICT, SUPPOSING_DROPPED } from './compare.js';
+import { matches, SUPPOSING_DROPPED } from './compare.js';
+import { STRICT } from './comparison-rules.js';
 import { equivalenceText } from './differences.js';
 import { ItemIndex, type Bucket } from './item-index.js';
 import { identitiesOf, isSameItem, ITEM, type Path } from './lists.js';

@@ -1,6 +1,6 @@
 import { isJsonArray, isJsonObject, valueAt, type Json } from '../../../api/json.js';
 import { isQuantity, parseQuantity } from '../../../api/quantity.js';
-import type { Rules } from './compare.js';
+import type { Rules } from './comparison-rules.js';
 import { ITEM, type Path } from './lists.js';
 import { STEPS_PER_QUANTITY } from './quantity.js';
 import type { Work } from './work.js';

@@ -1,5 +1,6 @@
 import { isJsonArray, isJsonObject, jsonEqual, valueAt, type Json } from '../../../api/json.js';
-import { matches, statesEmpty, STRICT, SUPPOSING_DROPPED } from './compare.js';
+import { matches, statesEmpty, SUPPOSING_DROPPED } from './compare.js';
+import { STRICT } from './comparison-rules.js';
 import { Evidence, sameItemCandidates, type ListEvidence, type ProbedList } from './evidence.js';
 import { ItemIndex } from './item-index.js';
 import { isOrdered, isSameItem, ITEM, sharesName, type Path } from './lists.js';

@@ -9,7 +9,8 @@ import {
 } from '../../../api/json.js';
 import { without } from '../../../api/object.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
-import { matches, type Rules } from './compare.js';
+import { matches } from './compare.js';
+import type { Rules } from './comparison-rules.js';
 import { inLiveOrder, merge, type MergeOptions } from './merge.js';
 import { isAggregatedRole, isFilledInKey, withFilledInFields, withoutServerFields } from './server-fields.js';
 import type { Entry } from './spec.js';

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { PlacementBudget } from '../budget.js';
 import type { Cluster } from '../cluster.js';
 import { Misconfiguration } from '../misconfiguration.js';
-import type { CelTest, ScoreLookup } from '../predicates.js';
+import type { CelTest, ScoreLookup } from '../selector-tools.js';
 import { addLibrary, compilePattern, toCel } from './library.js';
 import { COST_OF_TIME_ZONE, Meter, metered } from './meter.js';
 

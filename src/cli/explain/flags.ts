@@ -1,0 +1,10 @@
+import type { ReportFlags } from '../report-flags.js';
+
+export interface ExplainFlags extends ReportFlags {
+  readonly cluster?: string;
+}
+
+export interface PolicyArgument {
+  readonly namespace?: string;
+  readonly name: string;
+}

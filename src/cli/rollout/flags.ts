@@ -1,0 +1,15 @@
+import type { HubFlags } from '../hub-flags.js';
+import type { ReportFlags } from '../report-flags.js';
+
+export interface RolloutStatusFlags extends ReportFlags {
+  readonly watch?: boolean;
+  /** In milliseconds. Zero is no limit. */
+  readonly timeout?: number;
+  readonly revision?: number;
+}
+
+export interface ApproveFlags extends HubFlags {
+  readonly wave?: string;
+  readonly removals?: boolean;
+  readonly revision?: number;
+}
