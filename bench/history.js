@@ -7,7 +7,7 @@ import { Database } from '../dist/history/database/database.js';
 import { settingsFromUrl } from '../dist/history/database/settings.js';
 import { systemClock } from '../dist/runtime/clock.js';
 import { createLogger } from '../dist/runtime/logger.js';
-import { Metrics } from '../dist/runtime/metrics.js';
+import { Metrics } from '../dist/runtime/metrics/metrics.js';
 import { Teardown } from '../dist/runtime/teardown.js';
 import { startHub } from '../dist/sandbox/hub.js';
 import { LOOPBACK } from '../dist/sandbox/loopback.js';

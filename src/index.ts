@@ -34,11 +34,11 @@ export { startAgent, type Agent, type AgentOptions } from './operator/agent.js';
 export { startOperator } from './operator/operator.js';
 export type { Operator } from './operator/running-operator.js';
 export { DEFAULT_OPTIONS, type OperatorOptions } from './operator/options.js';
-export type { Built, Destination } from './replicated-policy/build.js';
-export type { Deferred } from './replicated-policy/render-definitions.js';
-export { renderReplica, type RenderOptions } from './replicated-policy/render-replica.js';
+export type { Built, Destination } from './replicated-policy/render/build.js';
+export type { Deferred } from './replicated-policy/render/render-definitions.js';
+export { renderReplica, type RenderOptions } from './replicated-policy/render/render-replica.js';
 export { createLogger, type Logger } from './runtime/logger.js';
-export type { Sharding } from './sharding/shard.js';
+export type { Sharding } from './hub/sharding/shard.js';
 export type {
   Evaluation,
   Member,

@@ -1,6 +1,6 @@
 import { NAMESPACES, PLACEMENTS, POLICIES } from '../../dist/api/resources.js';
-import { readView } from '../../dist/preview/view.js';
-import { manifestOf as replicaManifestOf, Renderer } from '../../dist/preview/renderer.js';
+import { manifestOf as replicaManifestOf, Renderer } from '../../dist/inspect/preview/renderer.js';
+import { readView } from '../../dist/inspect/source/view.js';
 import { startHub } from '../../dist/sandbox/hub.js';
 import { place } from '../fleet/placement.js';
 import { writeEach } from '../fleet/writes.js';

@@ -1,3 +1,4 @@
+import { SET_BINDINGS } from '../../dist/api/cluster-resources.js';
 import {
   CLUSTER_GROUP,
   NAMESPACES,
@@ -6,7 +7,6 @@ import {
   POLICIES,
   POLICY_GROUP,
 } from '../../dist/api/resources.js';
-import { SET_BINDINGS } from '../../dist/standalone/scheduler/resources.js';
 
 export const ROOT_NAMESPACE = 'policies';
 export const WANTED = 'wanted';

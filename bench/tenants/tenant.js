@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { SET_BINDINGS } from '../../dist/api/cluster-resources.js';
 import { encodeJson } from '../../dist/api/json-codec.js';
 import { EVENTS, NAMESPACES, POLICIES } from '../../dist/api/resources.js';
 import { collectionPath } from '../../dist/kube/paths.js';
-import { SET_BINDINGS } from '../../dist/standalone/scheduler/resources.js';
 import { MEMBER, namespace, object, placement } from './objects.js';
 
 /** One namespace on the hub and one of the same name on the member, with all that an input creates. */

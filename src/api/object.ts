@@ -119,3 +119,8 @@ export function unlessEmpty<T>(items: readonly T[]): readonly T[] | undefined {
 export function ordinalOf(resourceVersion = ''): bigint {
   return /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : 0n;
 }
+
+/** It reads nothing else of the object, so it never fails. */
+export function labelsOf(object: JsonObject | undefined): StringMap {
+  return stringMapSchema.safeParse(objectAt(object, 'metadata', 'labels')).data ?? {};
+}

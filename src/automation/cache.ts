@@ -1,8 +1,8 @@
 import { parseAutomation, POLICY_AUTOMATIONS, type PolicyAutomation } from '../api/automation.js';
 import { keyOf } from '../api/object.js';
 import type { KubeClient } from '../kube/client.js';
-import type { InformerGroup } from '../runtime/informer-group.js';
-import type { Informer } from '../runtime/informer.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
+import type { Informer } from '../runtime/cache/informer.js';
 
 export type Automations = Informer<PolicyAutomation, 'policy'>;
 

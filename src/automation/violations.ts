@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JsonObject } from '../api/json.js';
 import { unlessEmpty } from '../api/object.js';
 import type { PolicySpec } from '../api/policy.js';
-import { reportRedactorOf } from '../redaction/replica-reports.js';
+import { reportRedactorOf } from '../encryption/redaction/replica-reports.js';
 
 const textSchema = z.string().catch('');
 const historySchema = z.object({ lastTimestamp: z.string().nullable().catch(null), message: textSchema });

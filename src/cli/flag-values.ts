@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { spellsTrue } from '../api/boolean.js';
-import type { BindAddress } from '../runtime/http-server.js';
+import type { BindAddress } from '../runtime/http/server.js';
 import type { LogLevel } from '../runtime/logger.js';
 
 function parseBoolean(text: string): boolean {

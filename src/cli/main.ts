@@ -51,7 +51,7 @@ function createProgram(): Command {
     .description('start a throw-away hub and two member clusters, and show the operator at work')
     .option('--keep', 'stay up afterwards, and print the kubeconfigs for kubectl', false)
     .action(({ keep }: { keep: boolean }) =>
-      untilInterrupted(async (signal) => (await import('../demo/run.js')).runDemo({ keep, signal })),
+      untilInterrupted(async (signal) => (await import('../sandbox/demo/run.js')).runDemo({ keep, signal })),
     );
   return program;
 }

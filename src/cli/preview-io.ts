@@ -1,6 +1,6 @@
 import { UserError } from '../api/errors.js';
-import { checkNames } from '../manifests/names.js';
-import { readManifests, type Manifest } from '../manifests/read.js';
+import { checkNames } from '../inspect/source/manifests/names.js';
+import { readManifests, type Manifest } from '../inspect/source/manifests/read.js';
 import type { PreviewFlags } from './preview-flags.js';
 import { paint, plainText } from './terminal.js';
 

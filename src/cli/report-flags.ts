@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { OBJECT_NAME } from '../manifests/names.js';
+import { OBJECT_NAME } from '../inspect/source/manifests/names.js';
 import { addHubFlags, type HubFlags } from './hub-flags.js';
 
 export interface ReportFlags extends HubFlags {

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { UserError } from '../api/errors.js';
-import type { Survey } from '../explain/survey.js';
-import { hubSource } from '../preview/hub-source.js';
+import type { Survey } from '../inspect/explain/survey.js';
+import { hubSource } from '../inspect/source/hub-source.js';
 import { withHub } from './hub-flags.js';
 import type { ReportFlags } from './report-flags.js';
 import { plainLines, print, progress } from './terminal.js';

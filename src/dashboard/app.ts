@@ -1,7 +1,7 @@
 import type { RequestListener } from 'node:http';
 import Fastify, { type FastifyReply } from 'fastify';
 import { codeOf, messageOf } from '../api/errors.js';
-import { UnreadableError } from '../explain/unreadable.js';
+import { UnreadableError } from '../inspect/explain/unreadable.js';
 import { ConnectionError, hasStatus } from '../kube/errors.js';
 import type { Asset } from './assets.js';
 import { Refused, REFUSED } from './refusals.js';

@@ -1,13 +1,13 @@
 import { nameFromKey, type ObjectName } from '../api/object.js';
 import { replicaNameOf } from '../api/policy.js';
 import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
-import { explainCell } from '../explain/explain-cell.js';
 import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.js';
 import type { HubContext } from '../hub/hub-context.js';
+import { explainCell } from '../inspect/explain/explain-cell.js';
+import { hubSource } from '../inspect/source/hub-source.js';
 import type { TokenReviewer } from '../kube/token-reviewer.js';
-import { hubSource } from '../preview/hub-source.js';
+import type { TlsPolicy } from '../runtime/http/tls-policy.js';
 import { sharedTimeout } from '../runtime/signals.js';
-import type { TlsPolicy } from '../runtime/tls-policy.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import { REFUSED } from './refusals.js';
 import { storedHistory } from './stored.js';

@@ -1,5 +1,5 @@
-import type { BindAddress } from '../runtime/http-server.js';
-import type { CertificateFiles } from '../runtime/serving-certificate.js';
+import type { BindAddress } from '../runtime/http/server.js';
+import type { CertificateFiles } from '../runtime/http/serving-certificate.js';
 
 export interface DashboardOptions {
   readonly address: BindAddress;

@@ -7,9 +7,9 @@ import type { Rollout } from '../api/rollout.js';
 import type { CachedNamespace } from '../hub/cached-namespace.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { UnlabelledPolicy } from '../hub/cached-policy.js';
-import { holdReasons, type Gates } from '../placement/hold.js';
-import { stagingOf } from '../preview/staging.js';
-import type { Store } from '../runtime/store.js';
+import { holdReasons, type Gates } from '../replicated-policy/decide/hold.js';
+import { stagingOf } from '../rollout/staging.js';
+import type { Store } from '../runtime/cache/store.js';
 import type { RolloutBadge } from './wire.js';
 
 /** The part of the `HubCache` that tells of waves and holds. */

@@ -1,6 +1,6 @@
 import { TokenReviewer } from '../kube/token-reviewer.js';
-import { startServer, type Listener } from '../runtime/http-server.js';
-import { loadServingCertificate } from '../runtime/serving-certificate.js';
+import { startServer, type Listener } from '../runtime/http/server.js';
+import { loadServingCertificate } from '../runtime/http/serving-certificate.js';
 import { withTeardown } from '../runtime/teardown.js';
 import { createApp } from './app.js';
 import { loadAssets } from './assets.js';

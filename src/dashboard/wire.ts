@@ -1,5 +1,5 @@
 // What the dashboard's server and its page say to each other. It has types only.
-import type { Explanation } from '../explain/explanation.js';
+import type { Explanation } from '../inspect/explain/explanation.js';
 
 /** One letter, so that a row of 3,000 cells is a short string. */
 export type CellState =

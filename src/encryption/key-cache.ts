@@ -3,8 +3,8 @@ import { SECRETS } from '../api/resources.js';
 import { KEY_SECRET_NAME } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
 import { byName } from '../kube/paths.js';
-import type { InformerGroup } from '../runtime/informer-group.js';
-import type { Informer } from '../runtime/informer.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
+import type { Informer } from '../runtime/cache/informer.js';
 import { keysOf, parseKeySecret, type KeySecret } from './key-secret.js';
 import { announcedClusters, announcementOf } from './rotation.js';
 

@@ -1,8 +1,8 @@
 import { messageOf, UserError } from '../api/errors.js';
 import type { HubContext } from '../hub/hub-context.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
 import { sleep } from '../runtime/clock.js';
-import type { BindAddress } from '../runtime/http-server.js';
-import type { InformerGroup } from '../runtime/informer-group.js';
+import type { BindAddress } from '../runtime/http/server.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { Tasks } from '../runtime/tasks.js';
 import { otherShardsCarryPolicyId, replicaCarrying } from './carried-ids.js';

@@ -1,7 +1,7 @@
 import { objectAt, stringAt, type JsonObject } from '../api/json.js';
 import type { ObjectName, StringMap } from '../api/object.js';
+import { redactJson } from '../encryption/redaction/redact.js';
 import { classificationOf } from '../hub/history-ids.js';
-import { redactJson } from '../redaction/redact.js';
 import type { ParentPolicy, PolicyVersion } from './event.js';
 
 export const WITHHELD_SPEC = { withheld: 'the operator could not tell which of its values are secret' };

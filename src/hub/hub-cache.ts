@@ -2,6 +2,7 @@ import { dependencySetKeys } from '../api/dependencies.js';
 import { governedPolicies, governingRollout } from '../api/governing-rollout.js';
 import { stringAt, type JsonObject } from '../api/json.js';
 import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
+import { parseOverride, type PolicyOverride } from '../api/override.js';
 import {
   parseBinding,
   parseDecided,
@@ -29,15 +30,14 @@ import { requirementOf, requiresRollout, type RolloutRequirement } from '../api/
 import { parseRollout, type Rollout } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import type { KubeClient } from '../kube/client.js';
-import type { InformerGroup } from '../runtime/informer-group.js';
-import type { Informer } from '../runtime/informer.js';
-import { Ownership } from '../sharding/ownership.js';
-import { isValidSharding, MAX_SHARDS, UNSHARDED, type Sharding } from '../sharding/shard.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
+import type { Informer } from '../runtime/cache/informer.js';
 import { cacheNamespace, type CachedNamespace } from './cached-namespace.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
-import { parseOverride, type PolicyOverride } from './cached-override.js';
 import { cachePolicy, withStatusOf, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
 import { RecordedRequirements } from './recorded-requirements.js';
+import { Ownership } from './sharding/ownership.js';
+import { isValidSharding, MAX_SHARDS, UNSHARDED, type Sharding } from './sharding/shard.js';
 
 interface HubCacheOptions {
   /** Otherwise they are read whenever a root that one places is planned, and from time to time. */

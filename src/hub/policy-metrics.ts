@@ -1,8 +1,8 @@
 import type { Counter, Histogram } from 'prom-client';
 import { keyOf, type ObjectName } from '../api/object.js';
 import { rootNameOf, type Compliance } from '../api/policy.js';
-import { DURATION_BUCKETS } from '../runtime/metric-registry.js';
-import type { Metrics } from '../runtime/metrics.js';
+import { DURATION_BUCKETS } from '../runtime/metrics/metric-registry.js';
+import type { Metrics } from '../runtime/metrics/metrics.js';
 import type { HubCache } from './hub-cache.js';
 
 const COMPLIANCE_VALUES: Readonly<Record<Compliance, number>> = {

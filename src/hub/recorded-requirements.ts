@@ -1,6 +1,6 @@
 import type { ObjectName } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
-import type { Store } from '../runtime/store.js';
+import type { Store } from '../runtime/cache/store.js';
 import type { CachedPolicy } from './cached-policy.js';
 
 export function recordedRequirementOf(policy: CachedPolicy | undefined): string | undefined {

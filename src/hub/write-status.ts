@@ -3,7 +3,7 @@ import type { ObjectVersion } from '../api/object.js';
 import type { Resource } from '../api/resources.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasStatus } from '../kube/errors.js';
-import type { Informer } from '../runtime/informer.js';
+import type { Informer } from '../runtime/cache/informer.js';
 
 export interface StatusWrite {
   readonly client: KubeClient;

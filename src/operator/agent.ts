@@ -1,11 +1,13 @@
 import { messageOf, UserError } from '../api/errors.js';
 import { LEASES } from '../api/resources.js';
+import { HEARTBEAT_LEASE, REPORT_ANNOTATION } from '../api/sync-target-names.js';
+import { DEFAULT_HEARTBEAT_SECONDS, nameProblem } from '../api/sync-target.js';
 import { formatMicroTime } from '../api/time.js';
 import { KubeClient } from '../kube/client.js';
 import type { Connection } from '../kube/connection.js';
 import { sleep, systemClock, type Clock } from '../runtime/clock.js';
 import type { Logger } from '../runtime/logger.js';
-import { Metrics } from '../runtime/metrics.js';
+import { Metrics } from '../runtime/metrics/metrics.js';
 import { isAborted, sharedAbortController, withChildAbort } from '../runtime/signals.js';
 import { Tasks } from '../runtime/tasks.js';
 import { builtInProviders } from '../standalone/providers/built-in.js';
@@ -14,9 +16,7 @@ import { AgentCredential } from '../standalone/sync-target/agent-credential.js';
 import { parseLease } from '../standalone/sync-target/cache.js';
 import { parseKeptClaims } from '../standalone/sync-target/claims.js';
 import { MemberLink } from '../standalone/sync-target/member-link.js';
-import { HEARTBEAT_LEASE, REPORT_ANNOTATION } from '../standalone/sync-target/names.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from '../standalone/sync-target/probe.js';
-import { DEFAULT_HEARTBEAT_SECONDS, nameProblem } from '../standalone/sync-target/target.js';
 import { askForUndelivered } from '../standalone/undelivered/exchange.js';
 import { DEFAULT_OPTIONS } from './options.js';
 

@@ -1,15 +1,15 @@
 import type { watchAutomations } from '../automation/cache.js';
 import { AutomationController } from '../automation/controller.js';
-import { RotationFollower } from '../encryption/rotation-follower.js';
 import { KeyRotationController } from '../encryption/rotation-controller.js';
+import { RotationFollower } from '../encryption/rotation-follower.js';
 import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
-import { OverrideController } from '../override/controller.js';
+import { OverrideController } from '../placement/overrides/controller.js';
 import type { Plans } from '../placement/plan.js';
-import { PolicySetController } from '../policy-set/controller.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
 import type { ReplicaHistory } from '../replicated-policy/history.js';
 import { RolloutController } from '../rollout/controller.js';
+import { PolicySetController } from '../root-policy/policy-set/controller.js';
 import { RootPolicyReconciler } from '../root-policy/reconciler.js';
 import type { Component } from '../runtime/component.js';
 import type { ConnectedHub } from './hub-connection.js';

@@ -1,15 +1,15 @@
 import { UserError } from '../api/errors.js';
 import { LEASES } from '../api/resources.js';
 import type { HubCache } from '../hub/hub-cache.js';
+import { FirstSeat } from '../hub/sharding/first-seat.js';
+import { OtherSeat } from '../hub/sharding/other-seat.js';
+import { LEASE_NAME, leaseNameOf, type Seat } from '../hub/sharding/seat.js';
+import { UNSHARDED, type Sharding } from '../hub/sharding/shard.js';
 import type { Permission } from '../kube/access.js';
 import { EventRecorder } from '../runtime/event-recorder.js';
 import { DEFAULT_LEASE_TIMINGS } from '../runtime/leader-election.js';
 import { Tasks } from '../runtime/tasks.js';
 import type { Teardown } from '../runtime/teardown.js';
-import { FirstSeat } from '../sharding/first-seat.js';
-import { OtherSeat } from '../sharding/other-seat.js';
-import { LEASE_NAME, leaseNameOf, type Seat } from '../sharding/seat.js';
-import { UNSHARDED, type Sharding } from '../sharding/shard.js';
 import type { Clients, ConnectedHub } from './hub-connection.js';
 import type { LeaderElectionOptions } from './options.js';
 

@@ -2,15 +2,15 @@ import { existsSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import type { KubeClient } from '../kube/client.js';
 import { bearerToken, reviewPathAccess } from '../kube/token-reviewer.js';
-import { routeWith, type HttpAnswer } from '../runtime/http-routes.js';
-import { startServer, type BindAddress, type Listener } from '../runtime/http-server.js';
-import type { Runtime } from '../runtime/runtime.js';
+import { routeWith, type HttpAnswer } from '../runtime/http/routes.js';
+import { startServer, type BindAddress, type Listener } from '../runtime/http/server.js';
 import {
   certificateFilesIn,
   loadServingCertificate,
   type ServingCertificate,
-} from '../runtime/serving-certificate.js';
-import type { TlsPolicy } from '../runtime/tls-policy.js';
+} from '../runtime/http/serving-certificate.js';
+import type { TlsPolicy } from '../runtime/http/tls-policy.js';
+import type { Runtime } from '../runtime/runtime.js';
 
 const PURPOSE = 'metrics';
 const PATH = '/metrics';
@@ -55,7 +55,7 @@ async function certificateIn(folder: string, runtime: Runtime): Promise<ServingC
   const files = certificateFilesIn(folder);
   if (existsSync(files.certFile) && existsSync(files.keyFile))
     return loadServingCertificate(PURPOSE, files, runtime);
-  const { createAuthority, issueCertificate } = await import('../pki/certificates.js');
+  const { createAuthority, issueCertificate } = await import('../runtime/pki/certificates.js');
   const validity = { now: runtime.clock.now(), validForMs: SELF_SIGNED_FOR_MS };
   const authority = await createAuthority({ ...validity, commonName: 'policy-propagator-metrics' });
   const initial = await issueCertificate(authority, {

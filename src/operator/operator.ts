@@ -1,4 +1,3 @@
-import { startAdmission } from '../admission/server.js';
 import { UserError } from '../api/errors.js';
 import { jsonEqual } from '../api/json.js';
 import { watchAutomations } from '../automation/cache.js';
@@ -6,11 +5,12 @@ import { startHistoryApi } from '../history/api/server.js';
 import { History } from '../history/history.js';
 import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/token-reviewer.js';
 import { deferred } from '../runtime/deferred.js';
-import { routeWith, type HttpAnswer } from '../runtime/http-routes.js';
-import { startServer, type Listener } from '../runtime/http-server.js';
+import { routeWith, type HttpAnswer } from '../runtime/http/routes.js';
+import { startServer, type Listener } from '../runtime/http/server.js';
+import { DEFAULT_TLS_POLICY } from '../runtime/http/tls-policy.js';
 import { sharedAbortController } from '../runtime/signals.js';
 import { withTeardown, type Teardown } from '../runtime/teardown.js';
-import { DEFAULT_TLS_POLICY } from '../runtime/tls-policy.js';
+import { startAdmission } from './admission/server.js';
 import { startControllers, type RunningController } from './controllers.js';
 import {
   openClients,

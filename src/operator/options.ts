@@ -1,14 +1,14 @@
-import type { WebhookOptions } from '../admission/server.js';
 import { USUAL_NAMESPACE } from '../api/well-known.js';
 import type { DashboardOptions } from '../dashboard/options.js';
 import type { HistoryOptions } from '../history/history.js';
-import type { BindAddress } from '../runtime/http-server.js';
+import type { Sharding } from '../hub/sharding/shard.js';
+import type { BindAddress } from '../runtime/http/server.js';
+import type { TlsPolicy } from '../runtime/http/tls-policy.js';
 import type { LeaseTimings } from '../runtime/leader-election.js';
-import type { TlsPolicy } from '../runtime/tls-policy.js';
-import type { Sharding } from '../sharding/shard.js';
 import type { Provider } from '../standalone/providers/provider.js';
 import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
+import type { WebhookOptions } from './admission/server.js';
 
 export interface OperatorOptions {
   /** Without an address, that endpoint is off. */

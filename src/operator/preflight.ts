@@ -16,8 +16,8 @@ import { describeTarget, isAllowed, type Permission } from '../kube/access.js';
 import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
+import type { SyncFailure } from '../runtime/cache/informer-group.js';
 import { MultiMap } from '../runtime/multi-map.js';
-import type { SyncFailure } from '../runtime/informer-group.js';
 import { unlessAborted } from '../runtime/signals.js';
 
 const CUSTOM_RESOURCES = [

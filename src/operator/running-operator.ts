@@ -1,4 +1,4 @@
-import type { Metrics } from '../runtime/metrics.js';
+import type { Metrics } from '../runtime/metrics/metrics.js';
 
 /** After `lost-leadership` or `shards-changed` it writes no more. After `tls-profile-changed` its listeners are out of date. */
 export type Ending = 'lost-leadership' | 'shards-changed' | 'tls-profile-changed';

@@ -1,4 +1,4 @@
-import type { InformerGroup } from '../runtime/informer-group.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
 import type { Controllers, RunningController } from './controllers.js';
 import type { ConnectedHub } from './hub-connection.js';
 import type { OperatorOptions } from './options.js';

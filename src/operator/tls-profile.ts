@@ -4,8 +4,8 @@ import { parseWith, versionOf } from '../api/object.js';
 import { clusterScoped } from '../api/resources.js';
 import type { KubeClient } from '../kube/client.js';
 import { byName } from '../kube/paths.js';
-import type { InformerGroup } from '../runtime/informer-group.js';
-import { DEFAULT_TLS_POLICY, TLS_VERSIONS, type TlsPolicy } from '../runtime/tls-policy.js';
+import type { InformerGroup } from '../runtime/cache/informer-group.js';
+import { DEFAULT_TLS_POLICY, TLS_VERSIONS, type TlsPolicy } from '../runtime/http/tls-policy.js';
 
 const API_SERVERS = clusterScoped('config.openshift.io/v1', 'APIServer', 'apiservers');
 const NAME = 'cluster';

@@ -2,7 +2,7 @@ import { isListed, oncePer } from '../api/memo.js';
 import { compareText, unlessEmpty } from '../api/object.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import { excludedClusters, type PolicySet } from '../api/policy-set.js';
-import { withOverrides, type OverrideInputs } from './overrides.js';
+import { withOverrides, type OverrideInputs } from './overrides/apply-to-targets.js';
 import type { Placement, PlacementEntry, Target } from './targets.js';
 
 /** One namespace's objects. */

@@ -1,6 +1,6 @@
 import { jsonEqual } from '../api/json.js';
-import type { Patching } from '../api/override.js';
-import type { PolicyOverride } from '../hub/cached-override.js';
+import type { Patching } from '../api/override-spec.js';
+import type { PolicyOverride } from '../api/override.js';
 
 /** What sets one cluster's replica apart from the root, templates aside. */
 export interface Target {

@@ -7,9 +7,9 @@ import { parsePolicySpec, type Policy, type PolicySpec } from '../api/policy.js'
 import { ANNOTATIONS } from '../api/well-known.js';
 import { encrypt, isValidKey, parseIv } from '../encryption/cipher.js';
 import { openMarkers } from '../encryption/open.js';
+import { reportSecretsOf } from '../encryption/redaction/reports.js';
 import { digestOf, digestOfMetadata, digestOfSpec, type Digests } from '../hub/cached-policy.js';
 import { withHistoryIds } from '../hub/history-ids.js';
-import { reportSecretsOf } from '../redaction/reports.js';
 
 /** The keys that a replica may be encrypted with, the likelier one first. */
 export type Keys = readonly Uint8Array[];

@@ -10,20 +10,20 @@ import {
   type PlanChange,
   type Plans,
 } from '../placement/plan.js';
+import type { Change } from '../runtime/cache/store.js';
 import { Component, type Stoppable } from '../runtime/component.js';
 import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
 import { Mutex } from '../runtime/mutex.js';
-import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
-import { ReplicaDeleter } from './deleter.js';
+import { ReplicaDeleter } from './delete/deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate.js';
 import { LimitExceededError } from './limits.js';
-import { BuildPostponed, Pacer } from './pacer.js';
-import { RenderCache } from './render-cache.js';
-import { Renderer, type RendererOptions } from './renderer.js';
+import { BuildPostponed, Pacer } from './render/pacer.js';
+import { RenderCache } from './render/render-cache.js';
+import { Renderer, type RendererOptions } from './render/renderer.js';
 import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
-import { ReplicaWriter, type WriterOptions } from './writer.js';
+import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 
 export interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly concurrency: number;

@@ -1,8 +1,8 @@
 import type { ObjectName } from '../api/object.js';
 import type { Digests } from '../hub/cached-policy.js';
-import type { Gates, HoldReason } from '../placement/hold.js';
 import type { RootContent } from '../placement/plan.js';
 import type { Target } from '../placement/targets.js';
+import type { Gates, HoldReason } from './decide/hold.js';
 
 /** One replica that a plan wants. */
 export interface Wanted {

@@ -5,7 +5,7 @@ import { ANNOTATIONS } from '../api/well-known.js';
 import { cachePolicy, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { parseReceipt } from '../hub/receipt.js';
-import type { Delivered } from './report-marks.js';
+import type { Delivered } from './decide/report-marks.js';
 
 /** A whole replica, as the server has just given it. */
 export interface LiveReplica extends Delivered {

@@ -6,15 +6,15 @@ import type { HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
 import { holdsSecrets } from './content.js';
-import { changeDigestOf, decideReplica, type Progress } from './decide.js';
+import { changeDigestOf, decideReplica, type Progress } from './decide/decide.js';
 import type { FreshInputs } from './fresh-inputs.js';
 import type { GateFacts, ReplicaGate, Wanted } from './gate.js';
 import type { ReplicaHistory } from './history.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
-import { BuildPostponed, type Turn } from './pacer.js';
-import type { RenderCache } from './render-cache.js';
-import { reportWriteFailure } from './send.js';
-import { isStoredAs, type Draft, type ReplicaWriter } from './writer.js';
+import { BuildPostponed, type Turn } from './render/pacer.js';
+import type { RenderCache } from './render/render-cache.js';
+import { reportWriteFailure } from './write/send.js';
+import { isStoredAs, type Draft, type ReplicaWriter } from './write/writer.js';
 
 /** The stages of the replica path, and what they consult. */
 export interface ReplicaPath {

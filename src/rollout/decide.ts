@@ -4,7 +4,7 @@ import { countOf, isApproved, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
 import { withLateApprovals } from './approval.js';
 import { standingOf, standingOfLost, type ClusterFacts, type Timing } from './standing.js';
-import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave.js';
+import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave-progress.js';
 
 export const MAX_LISTED = 20;
 const DEFAULT_FAILURE_DELAY_MS = 30_000;

@@ -3,7 +3,7 @@ import { keyOf, nameFromKey, type ObjectName } from '../api/object.js';
 import { describeRequirement } from '../api/rollout-requirement.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
-import type { HoldReason } from '../placement/hold.js';
+import type { HoldReason } from '../replicated-policy/decide/hold.js';
 import type { GateFacts, PendingChange, ReplicaGate } from '../replicated-policy/gate.js';
 import { labelsOf } from './gather.js';
 import { issuerOf, type RolloutState } from './state.js';

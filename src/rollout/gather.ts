@@ -9,15 +9,15 @@ import type { CachedObject } from '../hub/cached-object.js';
 import { digestOf, sameDigests } from '../hub/cached-policy.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
-import { clusterLabels } from '../placement/overrides.js';
+import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
-import { groupsByCluster, waveOf } from '../placement/waves.js';
 import type { PendingChange } from '../replicated-policy/gate.js';
 import { MultiMap } from '../runtime/multi-map.js';
 import type { Contents } from './revision.js';
 import type { ClusterFacts, ReplicaFacts } from './standing.js';
 import { issuerOf, type RolloutState } from './state.js';
+import { groupsByCluster, waveOf } from './wave-membership.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
 const WITHHELD = 'The replica holds Secret data, so its report is shown only in its own status.';

@@ -8,15 +8,15 @@ import { ANNOTATIONS } from '../api/well-known.js';
 import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
-import { OverrideTriggers } from '../placement/override-triggers.js';
-import { clusterLabels } from '../placement/overrides.js';
+import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
+import { OverrideTriggers } from '../placement/overrides/triggers.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
 import { resolvePlacement } from '../placement/resolve.js';
 import { Selections } from '../placement/selections.js';
 import type { Placement } from '../placement/targets.js';
+import type { Change } from '../runtime/cache/store.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE } from '../runtime/controller.js';
-import type { Change } from '../runtime/store.js';
 import { Priority } from '../runtime/work-queue.js';
 
 export interface PlannerOptions {

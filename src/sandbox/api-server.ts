@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { generateRsaKeyPair } from '../pki/keys.js';
+import { generateRsaKeyPair } from '../runtime/pki/keys.js';
 import type { Authority } from './authority.js';
 import type { Etcd } from './etcd.js';
 import { launch, toFlags } from './launch.js';

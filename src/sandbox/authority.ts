@@ -3,7 +3,7 @@ import {
   createAuthority,
   type Identity,
   issueCertificate,
-} from '../pki/certificates.js';
+} from '../runtime/pki/certificates.js';
 
 /** Signs all the certificates of one sandbox. Its own key never leaves memory. */
 export interface Authority {

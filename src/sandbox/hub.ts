@@ -1,7 +1,9 @@
 import type { JsonObject } from '../api/json.js';
+import { projectPath } from '../api/project-path.js';
 import { KubeClient } from '../kube/client.js';
 import { connectionFromToken } from '../kube/connection.js';
-import type { Identity } from '../pki/certificates.js';
+import type { Identity } from '../runtime/pki/certificates.js';
+import { withTeardown, type Teardown } from '../runtime/teardown.js';
 import { startApiServer } from './api-server.js';
 import { createSandboxAuthority } from './authority.js';
 import { startControllerManager } from './controller-manager.js';
@@ -9,9 +11,7 @@ import { installCrds } from './crds.js';
 import { startEtcd, type RestoreOptions, type Snapshot } from './etcd.js';
 import { formatKubeconfig } from './kubeconfig.js';
 import { createKubectl, type Kubectl } from './kubectl.js';
-import { projectPath } from '../api/project-path.js';
 import { ScratchFolder } from './scratch-folder.js';
-import { withTeardown, type Teardown } from '../runtime/teardown.js';
 import { findControllerManager, findServerBinaries, type ServerBinaries } from './tools/server-binaries.js';
 
 export interface HubOptions {

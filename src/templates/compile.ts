@@ -1,5 +1,5 @@
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../api/json.js';
-import { redactText, typedSecretsOf } from '../redaction/redact.js';
+import { redactText, typedSecretsOf } from '../encryption/redaction/redact.js';
 import type { Resumable } from '../runtime/resumable.js';
 import { describeError } from './describe-error.js';
 import type { CompiledDefinition, TemplateOptions } from './environment.js';

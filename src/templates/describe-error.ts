@@ -1,7 +1,7 @@
-import { redactStart } from '../redaction/redact.js';
+import { redactStart } from '../encryption/redaction/redact.js';
+import { toText } from './go/values/bytes.js';
 import { LIMITS } from './limits.js';
 import { LimitError, type TemplateError } from './template-error.js';
-import { toText } from './values/bytes.js';
 
 /** The only way in which a template error becomes text. It shortens the reason, and hides the secrets in it. */
 export function describeError(error: TemplateError, secrets: readonly string[] = []): string {

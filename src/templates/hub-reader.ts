@@ -1,10 +1,10 @@
 import type { JsonObject } from '../api/json.js';
-import { CLUSTER_GROUP } from '../api/resources.js';
 import { LabelSelectorError, parseLabelSelector } from '../api/label-selector.js';
+import { CLUSTER_GROUP } from '../api/resources.js';
 import { LookupError, type LookupQuery, type ReadPart } from './environment.js';
 import type { CallContext } from './functions/signature.js';
+import { toBytes, type Bytes } from './go/values/bytes.js';
 import { TemplateError } from './template-error.js';
-import { toBytes, type Bytes } from './values/bytes.js';
 
 const STEPS_PER_READ = 20;
 const STEPS_PER_SELECTOR_BYTE = 4;

@@ -10,13 +10,13 @@ import {
   type RenderResult,
 } from './environment.js';
 import type { CallContext } from './functions/signature.js';
+import { Output } from './go/values/export-json.js';
 import { lookupFailure } from './hub-reader.js';
 import { Budget, LIMITS, STEPS_PER_MS } from './limits.js';
 import type { Usage } from './policy-budget.js';
 import { Replay } from './replay.js';
 import { Secrets } from './secrets.js';
 import { TemplateError } from './template-error.js';
-import { Output } from './values/export-json.js';
 
 /** A definition as a dialect has parsed it. */
 export interface Template {

@@ -1,7 +1,7 @@
 import { RenderSuspended, type RenderEnvironment } from './environment.js';
+import type { Bytes } from './go/values/bytes.js';
 import { LIMITS } from './limits.js';
 import { LimitError, TemplateError } from './template-error.js';
-import type { Bytes } from './values/bytes.js';
 
 interface Offloaded {
   /** Names the function and all its arguments. */

@@ -3,12 +3,12 @@ import { CLUSTER_GROUP } from '../api/resources.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import type { PolicyMetadata } from './environment.js';
 import type { CallContext } from './functions/signature.js';
+import { toBytes } from './go/values/bytes.js';
+import { importObject } from './go/values/import-json.js';
+import { Dict, type Value } from './go/values/value.js';
 import { readHub } from './hub-reader.js';
 import type { Budget } from './limits.js';
 import { TemplateError } from './template-error.js';
-import { toBytes } from './values/bytes.js';
-import { importObject } from './values/import-json.js';
-import { Dict, type Value } from './values/value.js';
 
 /** A definition that has this word anywhere looks up its target's ManagedCluster. */
 export const CLUSTER_LABELS = 'ManagedClusterLabels';

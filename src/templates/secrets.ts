@@ -1,11 +1,11 @@
 import { CIPHERTEXT, MARKER_PREFIX } from '../api/ciphertext.js';
-import { escapedForms, longLinesOf } from '../redaction/spellings.js';
+import { escapedForms, longLinesOf } from '../encryption/redaction/spellings.js';
 import type { Encrypt } from './environment.js';
-import { decodeBase64, encodeBase64 } from './format/base-encoding.js';
-import { quote } from './format/quote.js';
+import { decodeBase64, encodeBase64 } from './go/format/base-encoding.js';
+import { quote } from './go/format/quote.js';
+import { isValidUtf8, toBuffer, toBytes, toText, type Bytes } from './go/values/bytes.js';
+import { search } from './go/values/search.js';
 import type { Budget } from './limits.js';
-import { isValidUtf8, toBuffer, toBytes, toText, type Bytes } from './values/bytes.js';
-import { search } from './values/search.js';
 
 const STEPS_PER_ENCRYPTION = 100;
 

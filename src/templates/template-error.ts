@@ -1,4 +1,4 @@
-import type { Bytes } from './values/bytes.js';
+import type { Bytes } from './go/values/bytes.js';
 
 /** A render cannot go on. Only `reason` may quote data, so it is the part that is redacted. */
 export class TemplateError extends Error {

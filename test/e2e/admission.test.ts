@@ -3,15 +3,6 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect, type ConnectionOptions } from 'node:tls';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from 'vitest';
-import { readCredential } from '../../src/admission/credential.js';
-import {
-  CONFIGURATION_NAME,
-  SECRET_NAME,
-  WEBHOOK_CONFIGURATIONS,
-  WEBHOOKS,
-} from '../../src/admission/names.js';
-import { DEFAULT_TLS_POLICY } from '../../src/runtime/tls-policy.js';
-import { startAdmission, type AdmissionSetting, type WebhookOptions } from '../../src/admission/server.js';
 import { UserError } from '../../src/api/errors.js';
 import { isJsonArray, stringAt, type JsonObject } from '../../src/api/json.js';
 import {
@@ -23,11 +14,24 @@ import {
   SERVICE_ACCOUNTS,
 } from '../../src/api/resources.js';
 import { bearerCredentials } from '../../src/kube/connection.js';
-import { parseBundle } from '../../src/pki/bundle.js';
-import { createAuthority, issueCertificate } from '../../src/pki/certificates.js';
+import { readCredential } from '../../src/operator/admission/credential.js';
+import {
+  CONFIGURATION_NAME,
+  SECRET_NAME,
+  WEBHOOK_CONFIGURATIONS,
+  WEBHOOKS,
+} from '../../src/operator/admission/names.js';
+import {
+  startAdmission,
+  type AdmissionSetting,
+  type WebhookOptions,
+} from '../../src/operator/admission/server.js';
 import { systemClock, type Clock } from '../../src/runtime/clock.js';
+import { DEFAULT_TLS_POLICY } from '../../src/runtime/http/tls-policy.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { Metrics } from '../../src/runtime/metrics/metrics.js';
+import { parseBundle } from '../../src/runtime/pki/bundle.js';
+import { createAuthority, issueCertificate } from '../../src/runtime/pki/certificates.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { eventually } from '../support/eventually.js';

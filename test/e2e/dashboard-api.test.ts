@@ -6,10 +6,10 @@ import {
   POLICIES,
   type Resource,
 } from '../../src/api/resources.js';
+import { CLUSTER_ROLE_BINDINGS, RBAC_GROUP } from '../../src/api/sync-target-names.js';
 import type { CellDetail, LiveMessage, Trend } from '../../src/dashboard/wire.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import { requestToken } from '../../src/token/stored-token.js';
-import { CLUSTER_ROLE_BINDINGS, RBAC_GROUP } from '../../src/standalone/sync-target/names.js';
 import { manifest, policy, ROLE_BINDINGS, serviceAccount } from '../support/objects.js';
 import { queryAt, usePostgres } from '../support/postgres.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';

@@ -1,12 +1,12 @@
 import { execFile } from 'node:child_process';
 import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { projectPath } from '../../src/api/project-path.js';
 import { POLICIES } from '../../src/api/resources.js';
-import { hubSource } from '../../src/preview/hub-source.js';
-import { explainCell } from '../../src/explain/explain-cell.js';
+import { explainCell } from '../../src/inspect/explain/explain-cell.js';
+import { hubSource } from '../../src/inspect/source/hub-source.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
-import { projectPath } from '../../src/api/project-path.js';
 import { configMap, definition, policy, secret, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../src/api/cluster-claims.js';
+import { SET_BINDINGS } from '../../src/api/cluster-resources.js';
 import { conditionsOf } from '../../src/api/conditions.js';
 import { stringAt, valueAt, type JsonObject } from '../../src/api/json.js';
 import { versionOf, type ObjectName } from '../../src/api/object.js';
@@ -15,6 +16,7 @@ import {
   SERVICE_ACCOUNTS,
   SYNC_TARGETS,
 } from '../../src/api/resources.js';
+import { AGENT_SECRET, HEARTBEAT_LEASE, OWNER_LABEL } from '../../src/api/sync-target-names.js';
 import { LABELS, MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { isAllowed } from '../../src/kube/access.js';
 import { bearerCredentials, connectionFromToken } from '../../src/kube/connection.js';
@@ -25,14 +27,12 @@ import { Teardown } from '../../src/runtime/teardown.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
-import { SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
-import { dueRenewal } from '../../src/token/stored-token.js';
-import { AGENT_SECRET, HEARTBEAT_LEASE, OWNER_LABEL } from '../../src/standalone/sync-target/names.js';
 import {
   formatStoredKubeconfig,
   kubeconfigData,
   parseStoredKubeconfig,
 } from '../../src/standalone/sync-target/stored-kubeconfig.js';
+import { dueRenewal } from '../../src/token/stored-token.js';
 import { binding, definition, manifest, policy, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';

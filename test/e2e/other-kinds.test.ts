@@ -10,7 +10,7 @@ import {
   SECRETS,
 } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
-import { ScopeContents } from '../../src/runtime/scope-contents.js';
+import { ScopeContents } from '../../src/runtime/cache/scope-contents.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import {
   CERTIFICATE_POLICIES,

@@ -3,15 +3,15 @@ import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
 import { CIPHERTEXT } from '../../src/api/ciphertext.js';
 import { objectAt, stringAt } from '../../src/api/json.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { POLICIES, SECRETS, SERVICE_ACCOUNTS } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
-import type { Group } from '../../src/preview/groups.js';
+import type { Group } from '../../src/inspect/preview/groups.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
-import { projectPath } from '../../src/api/project-path.js';
 import * as make from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
-import { command, textOf } from '../unit/preview/command.js';
+import { command, textOf } from '../unit/inspect/preview/command.js';
 
 const world = useWorld();
 let scene: Scene;

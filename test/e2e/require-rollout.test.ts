@@ -14,7 +14,7 @@ import { binding, policy, policySet, secret, selecting, setSubject } from '../su
 import { valued, valueOf, warningsOn } from '../support/rendered.js';
 import { canaryThenProd, govern, holding, rollout, RolloutDriver, stageIn } from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
-import { command } from '../unit/preview/command.js';
+import { command } from '../unit/inspect/preview/command.js';
 
 const world = useWorld();
 const stage = () => stageIn(world);

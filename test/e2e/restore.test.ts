@@ -1,8 +1,8 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { SET_BINDINGS } from '../../src/api/cluster-resources.js';
 import { CONFIG_MAPS, PLACEMENT_BINDINGS, PLACEMENT_DECISIONS, POLICIES } from '../../src/api/resources.js';
 import { collectionPath } from '../../src/kube/paths.js';
 import { systemClock, type Clock } from '../../src/runtime/clock.js';
-import { SET_BINDINGS } from '../../src/standalone/scheduler/resources.js';
 import {
   binding,
   configMap,

@@ -4,8 +4,8 @@ import { objectAt, type JsonObject } from '../../src/api/json.js';
 import { CONFIG_MAPS, POLICIES, POLICY_ROLLOUTS } from '../../src/api/resources.js';
 import { rolloutStatusSchema } from '../../src/api/rollout-status.js';
 import type { LiveMessage } from '../../src/dashboard/wire.js';
-import type { Explanation } from '../../src/explain/explanation.js';
-import type { Group } from '../../src/preview/groups.js';
+import type { Explanation } from '../../src/inspect/explain/explanation.js';
+import type { Group } from '../../src/inspect/preview/groups.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import * as make from '../support/objects.js';
 import { HubProxy } from '../support/proxy.js';
@@ -21,7 +21,7 @@ import {
   wave,
 } from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
-import { command, textOf } from '../unit/preview/command.js';
+import { command, textOf } from '../unit/inspect/preview/command.js';
 
 const world = useWorld({ operator: { dashboard: { address: { host: '127.0.0.1', port: 0 } } } });
 /** The commands' own way to the hub. */

@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { GROUP_NAME_LABEL } from '../../src/api/cluster-resources.js';
 import { conditionsOf } from '../../src/api/conditions.js';
 import type { JsonObject } from '../../src/api/json.js';
 import {
@@ -14,7 +15,6 @@ import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { formatTime } from '../../src/api/time.js';
 import { STOCK_TAINTS } from '../../src/api/well-known.js';
 import { startOperatorProcess, type OperatorProcess } from '../../src/sandbox/operator-process.js';
-import { GROUP_NAME_LABEL } from '../../src/standalone/scheduler/resources.js';
 import { decryptsTo, rotateKey } from '../support/keys.js';
 import {
   binding,

@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
+import { CLUSTER_SETS, SCORES, SET_BINDINGS, SET_LABEL } from '../../src/api/cluster-resources.js';
 import { conditionsOf } from '../../src/api/conditions.js';
 import { objectAt, type JsonObject } from '../../src/api/json.js';
 import { parseDecided } from '../../src/api/placement.js';
+import { projectPath } from '../../src/api/project-path.js';
 import {
   CLUSTER_GROUP,
   clusterScoped,
@@ -10,8 +12,6 @@ import {
   PLACEMENTS,
   type Resource,
 } from '../../src/api/resources.js';
-import { projectPath } from '../../src/api/project-path.js';
-import { CLUSTER_SETS, SCORES, SET_BINDINGS, SET_LABEL } from '../../src/standalone/scheduler/resources.js';
 import { binding, managedCluster, manifest, policy, type Manifest } from '../support/objects.js';
 import { isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';

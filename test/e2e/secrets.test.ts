@@ -6,6 +6,7 @@ import type { JsonObject } from '../../src/api/json.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { clusterScoped, CONFIG_MAPS, EVENTS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { WITHHELD } from '../../src/encryption/redaction/reports.js';
 import { messageHash } from '../../src/history/database/rows.js';
 import { formatMicros } from '../../src/history/micros.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
@@ -15,10 +16,9 @@ import {
 } from '../../src/operator/controllers.js';
 import { connectHub } from '../../src/operator/hub-connection.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
-import { WITHHELD } from '../../src/redaction/reports.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { Syncer } from '../../src/standalone/syncer/syncer.js';
@@ -40,8 +40,8 @@ import {
   TYPED_CASES,
   type SecretCase,
 } from '../support/secret-cases.js';
-import { command } from '../unit/preview/command.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
+import { command } from '../unit/inspect/preview/command.js';
 
 const LOOPBACK = { host: '127.0.0.1', port: 0 };
 const EVENTS_PATH = 'compliance-events';

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { connect as connectPlain } from 'node:net';
-import { connect } from 'node:tls';
 import { get, type RequestOptions } from 'node:https';
+import { connect as connectPlain } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { connect } from 'node:tls';
 import { expect, test } from 'vitest';
 import { stringAt } from '../../src/api/json.js';
 import { clusterScoped, SERVICE_ACCOUNTS } from '../../src/api/resources.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
-import { createAuthority, issueCertificate } from '../../src/pki/certificates.js';
+import { createAuthority, issueCertificate } from '../../src/runtime/pki/certificates.js';
 import { CRDS, policy, serviceAccount } from '../support/objects.js';
 import { valued } from '../support/rendered.js';
 import { eventually, useWorld } from '../support/world.js';

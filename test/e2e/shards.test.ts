@@ -11,15 +11,15 @@ import {
   SECRETS,
 } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
+import { publicationOf } from '../../src/hub/sharding/publication.js';
+import { LEASE_NAME, leaseNameOf } from '../../src/hub/sharding/seat.js';
+import { shardOf } from '../../src/hub/sharding/shard.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { startOperator } from '../../src/operator/operator.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import type { Operator } from '../../src/operator/running-operator.js';
 import type { LeaseTimings } from '../../src/runtime/leader-election.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { publicationOf } from '../../src/sharding/publication.js';
-import { LEASE_NAME, leaseNameOf } from '../../src/sharding/seat.js';
-import { shardOf } from '../../src/sharding/shard.js';
 import { Agent } from '../support/agent.js';
 import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
 import { historyIs, REMOVED } from '../support/history.js';

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFailed } from 'vitest';
+import { CLUSTER_SETS, SET_BINDINGS, SET_LABEL } from '../../src/api/cluster-resources.js';
 import { conditionsOf } from '../../src/api/conditions.js';
 import { stringAt, valueAt, type JsonObject } from '../../src/api/json.js';
+import { projectPath } from '../../src/api/project-path.js';
 import {
   CONFIG_MAPS,
   MANAGED_CLUSTERS,
@@ -17,6 +19,7 @@ import {
   SYNC_TARGETS,
   type Resource,
 } from '../../src/api/resources.js';
+import { AGENT_ACCOUNT, AGENT_SECRET } from '../../src/api/sync-target-names.js';
 import {
   ANNOTATIONS,
   KEY_SECRET_NAME,
@@ -30,14 +33,11 @@ import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { launch, type Launched } from '../../src/sandbox/launch.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
-import { projectPath } from '../../src/api/project-path.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import { uncordonCluster } from '../../src/standalone/membership/targets.js';
-import { CLUSTER_SETS, SET_BINDINGS, SET_LABEL } from '../../src/standalone/scheduler/resources.js';
-import { requestToken } from '../../src/token/stored-token.js';
 import { TAINTS } from '../../src/standalone/sync-target/managed-cluster.js';
-import { AGENT_ACCOUNT, AGENT_SECRET } from '../../src/standalone/sync-target/names.js';
 import { parseStoredKubeconfig } from '../../src/standalone/sync-target/stored-kubeconfig.js';
+import { requestToken } from '../../src/token/stored-token.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,

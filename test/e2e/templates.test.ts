@@ -9,7 +9,7 @@ import {
 } from '../../src/api/resources.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import { RenderSuspended } from '../../src/templates/environment.js';
 import { TemplateResolvers } from '../../src/templates/resolvers/template-resolvers.js';
 import {

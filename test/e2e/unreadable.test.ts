@@ -1,11 +1,11 @@
 import { beforeAll, expect, test } from 'vitest';
 import type { Json } from '../../src/api/json.js';
 import { LABELS } from '../../src/api/well-known.js';
-import type { FleetStatus } from '../../src/explain/fleet-status.js';
+import type { FleetStatus } from '../../src/inspect/explain/fleet-status.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import * as make from '../support/objects.js';
 import { Scene } from '../support/scene.js';
-import { command, textOf } from '../unit/preview/command.js';
+import { command, textOf } from '../unit/inspect/preview/command.js';
 
 const CAUSE = 'is nested more than 500 levels deep';
 const nested = (wrap: (inner: Json) => Json): Json => Array.from({ length: 1500 }).reduce<Json>(wrap, {});

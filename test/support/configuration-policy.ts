@@ -2,7 +2,7 @@ import { afterAll, beforeAll } from 'vitest';
 import type { JsonObject } from '../../src/api/json.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { startMember } from '../../src/sandbox/member.js';
 import { MemberCache } from '../../src/standalone/member/member-cache.js';

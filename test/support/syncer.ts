@@ -5,7 +5,7 @@ import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { systemClock, type Clock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
-import { Metrics } from '../../src/runtime/metrics.js';
+import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { builtInProviders } from '../../src/standalone/providers/built-in.js';
 import { Syncer } from '../../src/standalone/syncer/syncer.js';

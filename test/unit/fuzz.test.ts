@@ -1,27 +1,27 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseAutomation } from '../../src/api/automation.js';
+import { parseClusterSet, parseSetBinding } from '../../src/api/cluster-set.js';
 import { decodeObject, encodeJson } from '../../src/api/json-codec.js';
 import { jsonEqual } from '../../src/api/json.js';
+import { parseCluster, parseScore } from '../../src/api/managed-cluster.js';
+import { parseOverride } from '../../src/api/override.js';
+import { parsePlacement } from '../../src/api/placement-spec.js';
 import { parseBinding, parseDecided, parseDecision } from '../../src/api/placement.js';
 import { parsePolicySet } from '../../src/api/policy-set.js';
 import { parsePolicy } from '../../src/api/policy.js';
 import { parseReplicaStatus } from '../../src/api/replica-status.js';
 import { parseRollout } from '../../src/api/rollout.js';
+import { parseSyncTarget } from '../../src/api/sync-target.js';
 import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
 import { parseKeySecret } from '../../src/encryption/key-secret.js';
 import { cacheNamespace } from '../../src/hub/cached-namespace.js';
-import { parseOverride } from '../../src/hub/cached-override.js';
 import { cachePolicy } from '../../src/hub/cached-policy.js';
 import { readEvents } from '../../src/kube/watch-stream.js';
 import { parseSpec as parseCertificatePolicy } from '../../src/standalone/providers/certificate-policy/spec.js';
 import { parsePolicy as parseConfigurationPolicy } from '../../src/standalone/providers/configuration-policy/spec.js';
-import { parseClusterSet, parseSetBinding } from '../../src/standalone/scheduler/cluster-set.js';
-import { parseCluster, parseScore } from '../../src/standalone/scheduler/cluster.js';
 import { parsePage } from '../../src/standalone/scheduler/page.js';
-import { parsePlacement } from '../../src/standalone/scheduler/placement.js';
 import { parseLease } from '../../src/standalone/sync-target/cache.js';
-import { parseSyncTarget } from '../../src/standalone/sync-target/target.js';
 import { parseReplica } from '../../src/standalone/syncer/replica.js';
 
 /** A validator that asks for its length cannot turn that into a number. */

@@ -1,6 +1,7 @@
 import { conditionsOf } from '../../api/conditions.js';
 import { UserError } from '../../api/errors.js';
 import { stringAt } from '../../api/json.js';
+import type { SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import type { KubeClient } from '../../kube/client.js';
 import { joinCluster } from '../../standalone/membership/join.js';
@@ -11,7 +12,6 @@ import {
   removeCluster,
   uncordonCluster,
 } from '../../standalone/membership/targets.js';
-import type { SyncTarget } from '../../standalone/sync-target/target.js';
 import { withHub } from '../hub-flags.js';
 import { plainText, print, table } from '../terminal.js';
 import type { HubFlags, JoinFlags } from './flags.js';

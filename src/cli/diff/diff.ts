@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { diffHub } from '../../preview/diff.js';
-import { ACTIONS, type Action, type Group } from '../../preview/groups.js';
-import { readRollouts } from '../../preview/rollouts.js';
-import { readView } from '../../preview/view.js';
+import { diffHub } from '../../inspect/preview/diff.js';
+import { ACTIONS, type Action, type Group } from '../../inspect/preview/groups.js';
+import { readRollouts } from '../../inspect/preview/rollouts.js';
+import { readView } from '../../inspect/source/view.js';
 import { withHub } from '../hub-flags.js';
 import { escapeControls, readFiles, tell } from '../preview-io.js';
 import { templateOptionsOf } from '../template-flags.js';

@@ -1,5 +1,5 @@
-import type { FleetExplanation, Group } from '../../explain/explain-fleet.js';
-import type { Explanation, Reason, TemplateRead } from '../../explain/explanation.js';
+import type { FleetExplanation, Group } from '../../inspect/explain/explain-fleet.js';
+import type { Explanation, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted, someOf } from '../words.js';
 

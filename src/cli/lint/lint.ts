@@ -1,7 +1,7 @@
 import { UserError } from '../../api/errors.js';
-import type { Finding, Severity } from '../../lint/finding.js';
-import { lint, type Report } from '../../lint/lint.js';
-import { sarifOf } from '../../lint/sarif.js';
+import type { Finding, Severity } from '../../inspect/lint/finding.js';
+import { lint, type Report } from '../../inspect/lint/lint.js';
+import { sarifOf } from '../../inspect/lint/sarif.js';
 import { paint, plainText, print, progress } from '../terminal.js';
 import { counted } from '../words.js';
 import type { LintFlags } from './flags.js';

@@ -1,7 +1,7 @@
 import type { RemovalsStatus, RolloutFailure, RolloutStatus, WaveStatus } from '../../api/rollout-status.js';
 import type { Rollout } from '../../api/rollout.js';
 import { formatTime, parseTime } from '../../api/time.js';
-import { millisOf } from '../../rollout/wave.js';
+import { millisOf } from '../../rollout/wave-progress.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
 import { isObserved, type Sighting } from './observed-rollout.js';

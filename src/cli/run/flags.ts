@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { USUAL_NAMESPACE } from '../../api/well-known.js';
 import { DEFAULT_OPTIONS } from '../../operator/options.js';
-import type { BindAddress } from '../../runtime/http-server.js';
+import type { BindAddress } from '../../runtime/http/server.js';
 import type { LogLevel } from '../../runtime/logger.js';
 import {
   addressFlag,

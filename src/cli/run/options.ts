@@ -1,9 +1,14 @@
 import { UserError } from '../../api/errors.js';
 import { USUAL_NAMESPACE } from '../../api/well-known.js';
+import { MAX_SHARDS, type Sharding } from '../../hub/sharding/shard.js';
 import { podNamespace } from '../../kube/pod.js';
 import type { OperatorOptions } from '../../operator/options.js';
-import { DEFAULT_TLS_POLICY, openSslSuite, TLS_VERSIONS, type TlsPolicy } from '../../runtime/tls-policy.js';
-import { MAX_SHARDS, type Sharding } from '../../sharding/shard.js';
+import {
+  DEFAULT_TLS_POLICY,
+  openSslSuite,
+  TLS_VERSIONS,
+  type TlsPolicy,
+} from '../../runtime/http/tls-policy.js';
 import { templateOptionsOf } from '../template-flags.js';
 import type { RunFlags } from './flags.js';
 

@@ -1,4 +1,4 @@
-import { fleetStatus, type Counts, type FleetStatus } from '../../explain/fleet-status.js';
+import { fleetStatus, type Counts, type FleetStatus } from '../../inspect/explain/fleet-status.js';
 import { askHub, printReport } from '../report.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';

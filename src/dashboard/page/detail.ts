@@ -1,4 +1,4 @@
-import type { Explanation, Reason, TemplateRead } from '../../explain/explanation.js';
+import type { Explanation, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
 import type { CellDetail } from '../wire.js';
 import { badge, el, glyph, type Child } from './dom.js';
 import { moment } from './format.js';

@@ -1,4 +1,4 @@
-import type { Explanation } from '../../explain/explanation.js';
+import type { Explanation } from '../../inspect/explain/explanation.js';
 import type { CellState } from '../wire.js';
 
 export interface Look {

@@ -3,10 +3,10 @@ import type { Duplex } from 'node:stream';
 import { codeOf, messageOf } from '../../api/errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { TokenReviewer } from '../../kube/token-reviewer.js';
-import { startServer, type BindAddress, type Listener } from '../../runtime/http-server.js';
+import { startServer, type BindAddress, type Listener } from '../../runtime/http/server.js';
+import { loadServingCertificate, type CertificateFiles } from '../../runtime/http/serving-certificate.js';
+import type { TlsPolicy } from '../../runtime/http/tls-policy.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { loadServingCertificate, type CertificateFiles } from '../../runtime/serving-certificate.js';
-import type { TlsPolicy } from '../../runtime/tls-policy.js';
 import type { HistoryBackend } from '../ports.js';
 import { REFUSALS, type Refusal } from './refusal.js';
 

@@ -5,7 +5,7 @@ import { namespaced, SECRETS } from '../../api/resources.js';
 import { formatTime } from '../../api/time.js';
 import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
-import type { InformerGroup } from '../../runtime/informer-group.js';
+import type { InformerGroup } from '../../runtime/cache/informer-group.js';
 import type { Logger } from '../../runtime/logger.js';
 import type { Database, SchemaNews } from './database.js';
 import { settingsFromSecret, type DatabaseSettings } from './settings.js';

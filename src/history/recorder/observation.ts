@@ -1,5 +1,5 @@
 import type { Compliance } from '../../api/policy.js';
-import { withholdReport } from '../../redaction/reports.js';
+import { withholdReport } from '../../encryption/redaction/reports.js';
 import type { Entry } from '../store/catalog.js';
 import type { ReplicaName } from '../store/events.js';
 import type { Report } from './reports.js';

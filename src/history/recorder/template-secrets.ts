@@ -2,7 +2,7 @@ import { stringAt, type JsonObject } from '../../api/json.js';
 import { metadataOf } from '../../api/object.js';
 import { definitionsOf } from '../../api/policy.js';
 import { decryptedValuesOf } from '../../encryption/open.js';
-import { reportSecretsOf, type ReportSecrets } from '../../redaction/reports.js';
+import { reportSecretsOf, type ReportSecrets } from '../../encryption/redaction/reports.js';
 
 const MAX_EARLIER_VALUES = 1000;
 

@@ -2,9 +2,9 @@ import { stringAt } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import { definitionsOf, rootNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
+import { publicTextOf, visibleSecretsOf } from '../../encryption/redaction/replica-reports.js';
 import { templateIdOf } from '../../hub/history-ids.js';
 import type { HubContext } from '../../hub/hub-context.js';
-import { publicTextOf, visibleSecretsOf } from '../../redaction/replica-reports.js';
 import { replicaCarrying } from '../carried-ids.js';
 import type { CitedSecrets } from './posted-text.js';
 

@@ -1,7 +1,7 @@
 import { encodeJson } from '../../api/json-codec.js';
 import { isJsonObject } from '../../api/json.js';
-import { redactJson, typedSecretsOf } from '../../redaction/redact.js';
-import { redactReport, type ReportSecrets } from '../../redaction/reports.js';
+import { redactJson, typedSecretsOf } from '../../encryption/redaction/redact.js';
+import { redactReport, type ReportSecrets } from '../../encryption/redaction/reports.js';
 import type { NewEvent } from '../event.js';
 import type { FactsByPolicy } from './spec-facts.js';
 import { factsOfSpec, markedAsChecked, servedMetadata } from './stored-text.js';

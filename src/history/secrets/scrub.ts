@@ -2,7 +2,7 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
 import { isJsonObject, jsonEqual } from '../../api/json.js';
-import { redactJson } from '../../redaction/redact.js';
+import { redactJson } from '../../encryption/redaction/redact.js';
 import { lock } from '../database/locks.js';
 import {
   bigintColumn,

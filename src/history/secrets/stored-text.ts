@@ -3,8 +3,13 @@ import { MARKER_PREFIX } from '../../api/ciphertext.js';
 import { encodeJson } from '../../api/json-codec.js';
 import { isJsonObject, valueAt, type Json, type JsonObject } from '../../api/json.js';
 import { without } from '../../api/object.js';
-import { REDACTED, redactJson, typedSecretsOf } from '../../redaction/redact.js';
-import { readsLikeRefusal, readsSecrets, redactReport, withholdReport } from '../../redaction/reports.js';
+import { REDACTED, redactJson, typedSecretsOf } from '../../encryption/redaction/redact.js';
+import {
+  readsLikeRefusal,
+  readsSecrets,
+  redactReport,
+  withholdReport,
+} from '../../encryption/redaction/reports.js';
 import { WITHHELD_SPEC } from '../policy-version.js';
 
 /** In an event's metadata: the message reads like a refusal, and was stored by a writer that knew its secrets. */

@@ -1,8 +1,8 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
 import type { JsonObject } from '../../api/json.js';
-import { REDACTED } from '../../redaction/redact.js';
-import { WITHHELD } from '../../redaction/reports.js';
+import { REDACTED } from '../../encryption/redaction/redact.js';
+import { WITHHELD } from '../../encryption/redaction/reports.js';
 import { bigintColumn, messageHash, selectRows, storableJson, storableText } from '../database/rows.js';
 import { HUB_REPORTER, type EventCompliance } from '../event.js';
 import { formatMicros } from '../micros.js';

@@ -1,7 +1,7 @@
 import { versionOf } from '../../api/object.js';
 import type { Page } from '../../kube/client.js';
 import { AnswerTooLargeError } from '../../kube/errors.js';
-import { sized, type SizedObject } from '../../runtime/scope-contents.js';
+import { sized, type SizedObject } from '../../runtime/cache/scope-contents.js';
 import type { Projection } from '../providers/provider.js';
 
 /**

@@ -4,8 +4,14 @@ import type { Resource } from '../../api/resources.js';
 import type { Page } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
 import { isNotFound } from '../../kube/errors.js';
-import { objectOf, selectionOf, sized, type Scope, type SizedObject } from '../../runtime/scope-contents.js';
-import type { ScopedCache } from '../../runtime/scoped-cache.js';
+import {
+  objectOf,
+  selectionOf,
+  sized,
+  type Scope,
+  type SizedObject,
+} from '../../runtime/cache/scope-contents.js';
+import type { ScopedCache } from '../../runtime/cache/scoped-cache.js';
 import type { Member, MemberReader, Projection } from '../providers/provider.js';
 import type { NeededApi } from '../syncer/options.js';
 import { boundedList } from './bounded-list.js';

@@ -4,13 +4,13 @@ import { qualifiedName, type Resource } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import type { KubeClient } from '../../kube/client.js';
 import { isNotFound } from '../../kube/errors.js';
+import { Reflector, type ReflectorOptions } from '../../runtime/cache/reflector.js';
+import { selectionOf, type Scope } from '../../runtime/cache/scope-contents.js';
+import { ScopedCache } from '../../runtime/cache/scoped-cache.js';
+import type { SharedWatch, WatchReaders } from '../../runtime/cache/watch-registry.js';
 import type { Quota } from '../../runtime/quota.js';
-import { Reflector, type ReflectorOptions } from '../../runtime/reflector.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { selectionOf, type Scope } from '../../runtime/scope-contents.js';
-import { ScopedCache } from '../../runtime/scoped-cache.js';
 import { sharedAbortController } from '../../runtime/signals.js';
-import type { SharedWatch, WatchReaders } from '../../runtime/watch-registry.js';
 import type { Projection } from '../providers/provider.js';
 import type { MemberLimits } from './limits.js';
 

@@ -1,9 +1,9 @@
 import { keyOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
+import { EVERYTHING, scopesAround, type Scope } from '../../runtime/cache/scope-contents.js';
+import { WatchRegistry } from '../../runtime/cache/watch-registry.js';
 import type { Timer } from '../../runtime/clock.js';
 import { MultiMap } from '../../runtime/multi-map.js';
-import { EVERYTHING, scopesAround, type Scope } from '../../runtime/scope-contents.js';
-import { WatchRegistry } from '../../runtime/watch-registry.js';
 import type { Projection } from '../providers/provider.js';
 import { MemberFeed, wholeObjects, type FeedOptions } from './member-feed.js';
 

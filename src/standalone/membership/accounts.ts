@@ -2,8 +2,6 @@ import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '../../api/json.js';
 import { versionOf, type ObjectName } from '../../api/object.js';
 import { OWN_GROUP, POLICY_GROUP, SECRETS, SERVICE_ACCOUNTS } from '../../api/resources.js';
-import { KEY_SECRET_NAME, MEMBER_NAMESPACE } from '../../api/well-known.js';
-import { requestToken } from '../../token/stored-token.js';
 import {
   AGENT_ACCOUNT,
   CLUSTER_ROLE_BINDINGS,
@@ -12,7 +10,9 @@ import {
   RBAC_GROUP,
   ROLE_BINDINGS,
   ROLES,
-} from '../sync-target/names.js';
+} from '../../api/sync-target-names.js';
+import { KEY_SECRET_NAME, MEMBER_NAMESPACE } from '../../api/well-known.js';
+import { requestToken } from '../../token/stored-token.js';
 import type { OwnedObjects, Placed } from './objects.js';
 
 /** An empty Secret that a token is bound to. */

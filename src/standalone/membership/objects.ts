@@ -2,10 +2,10 @@ import { messageOf, UserError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf, versionOf } from '../../api/object.js';
 import { NAMESPACES, type Resource } from '../../api/resources.js';
+import { OWNER_LABEL } from '../../api/sync-target-names.js';
 import type { CallOptions, KubeClient } from '../../kube/client.js';
 import { ApiError, ConnectionError } from '../../kube/errors.js';
 import { parseOwned } from '../sync-target/cache.js';
-import { OWNER_LABEL } from '../sync-target/names.js';
 
 /** Turns a server's refusal or silence into a message that says what was being done. */
 export async function explained<T>(doing: string, work: Promise<T>): Promise<T> {

@@ -1,10 +1,10 @@
 import { UserError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { SECRETS, SYNC_TARGETS } from '../../api/resources.js';
+import { nameProblem, parseSyncTarget, type SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import type { CallOptions, KubeClient } from '../../kube/client.js';
 import { unlessNotFound } from '../../kube/errors.js';
-import { nameProblem, parseSyncTarget, type SyncTarget } from '../sync-target/target.js';
 import { explained, OwnedObjects, type Placed } from './objects.js';
 
 export function kubeconfigSecretOf(

@@ -1,7 +1,8 @@
-import { messageOf } from '../../api/errors.js';
 import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective-definition.js';
+import { messageOf } from '../../api/errors.js';
 import { jsonEqual, objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { versionOf } from '../../api/object.js';
+import { NEEDS_OPERATOR_CONTROLLER, isOperatorPolicy } from '../../api/operator-policy.js';
 import {
   CRDS,
   groupOf,
@@ -10,12 +11,11 @@ import {
   qualifiedName,
   type Resource,
 } from '../../api/resources.js';
-import { NEEDS_OPERATOR_CONTROLLER, isOperatorPolicy } from '../../api/operator-policy.js';
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { decryptedValuesOf } from '../../encryption/open.js';
+import { redactReport, reportSecretsOf } from '../../encryption/redaction/reports.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { isConflict } from '../../kube/errors.js';
-import { redactReport, reportSecretsOf } from '../../redaction/reports.js';
 import { isRefusal } from '../member/outage.js';
 import { isGatekeeperKind, relayGatekeeper } from './gatekeeper/relay.js';
 import { RECHECK_MS, type Evaluation, type Report, type Verdict } from './provider.js';

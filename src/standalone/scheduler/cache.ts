@@ -1,14 +1,14 @@
+import { CLUSTER_SETS, SCORES, SET_BINDINGS } from '../../api/cluster-resources.js';
+import { parseClusterSet, parseSetBinding, type ClusterSet, type SetBinding } from '../../api/cluster-set.js';
+import { parseCluster, parseScore, type Cluster, type Score } from '../../api/managed-cluster.js';
 import { keyOf } from '../../api/object.js';
+import { parsePlacement, readsDetails, type Placement } from '../../api/placement-spec.js';
 import { PLACEMENT_DECISIONS, PLACEMENTS } from '../../api/resources.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
-import type { InformerGroup } from '../../runtime/informer-group.js';
-import type { Informer } from '../../runtime/informer.js';
-import { parseClusterSet, parseSetBinding, type ClusterSet, type SetBinding } from './cluster-set.js';
-import { parseCluster, parseScore, type Cluster, type Score } from './cluster.js';
+import type { InformerGroup } from '../../runtime/cache/informer-group.js';
+import type { Informer } from '../../runtime/cache/informer.js';
 import { parsePage, type Page } from './page.js';
-import { parsePlacement, readsDetails, type Placement } from './placement.js';
-import { CLUSTER_SETS, SCORES, SET_BINDINGS } from './resources.js';
 
 /** What scheduling reads besides the clusters, which the hub's cache has. */
 export interface SchedulingCache {

@@ -1,11 +1,11 @@
+import { CLUSTER_SETS, SCORES, SET_BINDINGS } from '../../api/cluster-resources.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf, nameFromKey, versionOf } from '../../api/object.js';
+import { readsDetails, type Placement } from '../../api/placement-spec.js';
 import { MANAGED_CLUSTERS } from '../../api/resources.js';
 import type { StatusWrite } from '../../hub/write-status.js';
 import { unlessNotFound } from '../../kube/errors.js';
 import type { Pass } from './pass.js';
-import { readsDetails, type Placement } from './placement.js';
-import { CLUSTER_SETS, SCORES, SET_BINDINGS } from './resources.js';
 
 /** For more clusters than this, one list is cheaper than a read of each. */
 const MAX_SINGLE_READS = 20;

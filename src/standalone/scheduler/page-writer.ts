@@ -1,13 +1,13 @@
+import { GROUP_INDEX_LABEL, GROUP_NAME_LABEL } from '../../api/cluster-resources.js';
 import { jsonEqual, type JsonObject } from '../../api/json.js';
 import { keyOf, versionOf, type ObjectVersion } from '../../api/object.js';
 import { PLACEMENT_DECISIONS, PLACEMENTS } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { hasStatus } from '../../kube/errors.js';
-import { send, type Pass } from './pass.js';
-import type { WantedPage } from './groups.js';
+import type { WantedPage } from '../../placement/scheduler/groups.js';
 import { orderWrites, type Page } from './page.js';
-import { GROUP_INDEX_LABEL, GROUP_NAME_LABEL } from './resources.js';
+import { send, type Pass } from './pass.js';
 
 /** Creates the page, or mends its labels and its owner. */
 async function claim(pass: Pass, placement: ObjectVersion, wanted: WantedPage): Promise<ObjectVersion> {

@@ -2,7 +2,7 @@ import { jsonEqual, stringAt, type JsonObject } from '../../api/json.js';
 import { metadataOf, type StringMap } from '../../api/object.js';
 import { parseDecision, type PlacementDecision } from '../../api/placement.js';
 import { groupOf, CLUSTER_GROUP, PLACEMENTS } from '../../api/resources.js';
-import type { WantedPage } from './groups.js';
+import type { WantedPage } from '../../placement/scheduler/groups.js';
 
 /** A PlacementDecision, with what its writer needs to know. */
 export interface Page extends PlacementDecision {

@@ -4,8 +4,8 @@ import type { CachedObject } from '../../hub/cached-object.js';
 import type { StatusWrite } from '../../hub/write-status.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
+import type { Informer } from '../../runtime/cache/informer.js';
 import type { Clock } from '../../runtime/clock.js';
-import type { Informer } from '../../runtime/informer.js';
 import type { SchedulingCache } from './cache.js';
 
 /** What one reconcile works with. */

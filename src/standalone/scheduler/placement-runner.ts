@@ -1,17 +1,17 @@
 import { nameFromKey } from '../../api/object.js';
+import type { Placement } from '../../api/placement-spec.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
+import { PlacementBudget, STEPS_PER_MS } from '../../placement/scheduler/budget.js';
+import { deciding, type Decision, type SchedulingInput } from '../../placement/scheduler/decide.js';
 import { sleep } from '../../runtime/clock.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
-import { finishInPieces } from '../../runtime/resumable.js';
 import { restMsAfter } from '../../runtime/duty-cycle.js';
+import { finishInPieces } from '../../runtime/resumable.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import { Priority } from '../../runtime/work-queue.js';
-import { PlacementBudget, STEPS_PER_MS } from './budget.js';
-import { deciding, type Decision, type SchedulingInput } from './decide.js';
 import type { Pass } from './pass.js';
-import type { Placement } from './placement.js';
 import { reconcilePlacement } from './reconcile-placement.js';
 
 /** An ordinary Placement takes less, on thousands of clusters too. */

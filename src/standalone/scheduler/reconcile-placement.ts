@@ -2,18 +2,23 @@ import { conditionsOf, withConditions, type Condition } from '../../api/conditio
 import { messageOf } from '../../api/errors.js';
 import { jsonEqual, type JsonObject } from '../../api/json.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
+import { readsDetails, usesCel, type Placement } from '../../api/placement-spec.js';
 import { PLACEMENTS } from '../../api/resources.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { ConnectionError, hasStatus } from '../../kube/errors.js';
+import type { Decision, SchedulingInput } from '../../placement/scheduler/decide.js';
+import { loadCel } from '../../placement/scheduler/predicates.js';
+import {
+  misconfiguredConditions,
+  summaryOf,
+  unsatisfied,
+  WELL_CONFIGURED,
+} from '../../placement/scheduler/status.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { clusterOf } from './cache.js';
 import { catchUp } from './catch-up.js';
-import type { Decision, SchedulingInput } from './decide.js';
 import { removePages, writePages } from './page-writer.js';
 import type { Pass } from './pass.js';
-import { readsDetails, usesCel, type Placement } from './placement.js';
-import { loadCel } from './predicates.js';
-import { misconfiguredConditions, summaryOf, unsatisfied, WELL_CONFIGURED } from './status.js';
 
 /** A pass with a way to decide. That may throw, and then nothing has been written. */
 export interface PlacementPass extends Pass {

@@ -1,12 +1,12 @@
+import { KEPT_SETS } from '../../api/cluster-set.js';
 import { jsonEqual } from '../../api/json.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
+import type { Change } from '../../runtime/cache/store.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
-import type { Change } from '../../runtime/store.js';
 import { Priority } from '../../runtime/work-queue.js';
 import { clusterOf, placementKeysOf, type SchedulingCache } from './cache.js';
-import { KEPT_SETS } from './cluster-set.js';
 import type { Pass } from './pass.js';
 import { PlacementRunner } from './placement-runner.js';
 import { defaultCluster, keepBinding, keepSet, needsDefaults } from './upkeep.js';

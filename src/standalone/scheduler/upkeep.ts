@@ -1,3 +1,5 @@
+import { CLUSTER_SETS, DEFAULT_SET, SET_BINDINGS, SET_LABEL } from '../../api/cluster-resources.js';
+import { boundCondition, emptyCondition, KEPT_SETS } from '../../api/cluster-set.js';
 import { withConditions, type Condition } from '../../api/conditions.js';
 import { isJsonArray, isJsonObject, jsonEqual, stringAt, valueAt } from '../../api/json.js';
 import type { ObjectVersion } from '../../api/object.js';
@@ -6,9 +8,7 @@ import { formatTime } from '../../api/time.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import { writeStatus, type StatusWrite } from '../../hub/write-status.js';
 import { clusterOf } from './cache.js';
-import { boundCondition, emptyCondition, KEPT_SETS } from './cluster-set.js';
 import { send, type Pass } from './pass.js';
-import { CLUSTER_SETS, DEFAULT_SET, SET_BINDINGS, SET_LABEL } from './resources.js';
 
 async function keepCondition(
   { client, clock, signal }: Pass,

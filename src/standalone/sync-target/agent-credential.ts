@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { messageOf, UserError } from '../../api/errors.js';
 import { SECRETS } from '../../api/resources.js';
+import { AGENT_SECRET } from '../../api/sync-target-names.js';
 import { MEMBER_NAMESPACE } from '../../api/well-known.js';
 import type { KubeClient } from '../../kube/client.js';
 import { bearerCredentials, type Connection } from '../../kube/connection.js';
 import { dueRenewal, requestToken } from '../../token/stored-token.js';
-import { AGENT_SECRET } from './names.js';
 import {
   connectionOf,
   kubeconfigData,

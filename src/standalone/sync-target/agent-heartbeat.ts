@@ -1,11 +1,11 @@
 import { LEASES } from '../../api/resources.js';
+import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE, KEPT_CLAIMS_ANNOTATION } from '../../api/sync-target-names.js';
+import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { HeartbeatLease, SyncTargetCache } from './cache.js';
 import { formatKeptClaims, keptClaimsOf } from './claims.js';
-import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE, KEPT_CLAIMS_ANNOTATION } from './names.js';
 import { reportSchema, type Observation } from './observation.js';
-import type { SyncTarget } from './target.js';
 
 const MISSED_BEATS = 3;
 /** On top of the missed beats, for a slow request. */

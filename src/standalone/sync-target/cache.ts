@@ -1,19 +1,19 @@
 import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { isTerminating, versionOf, type ObjectVersion } from '../../api/object.js';
 import { LEASES, NAMESPACES, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
-import type { KubeClient } from '../../kube/client.js';
-import { byName } from '../../kube/paths.js';
-import type { InformerGroup } from '../../runtime/informer-group.js';
-import type { Informer } from '../../runtime/informer.js';
-import { openQuestionIn } from '../undelivered/exchange.js';
 import {
   HEARTBEAT_LEASE,
   KEPT_CLAIMS_ANNOTATION,
   KUBECONFIG_KEY,
   OWNER_LABEL,
   REPORT_ANNOTATION,
-} from './names.js';
-import { parseSyncTarget, type SyncTarget } from './target.js';
+} from '../../api/sync-target-names.js';
+import { parseSyncTarget, type SyncTarget } from '../../api/sync-target.js';
+import type { KubeClient } from '../../kube/client.js';
+import { byName } from '../../kube/paths.js';
+import type { InformerGroup } from '../../runtime/cache/informer-group.js';
+import type { Informer } from '../../runtime/cache/informer.js';
+import { openQuestionIn } from '../undelivered/exchange.js';
 
 export interface Owned extends ObjectVersion {
   /** The SyncTarget that it was made for, if any. */

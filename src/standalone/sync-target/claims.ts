@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
 import { isJsonArray, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { compareText } from '../../api/object.js';
-import { REPORTED_CLAIMS_ANNOTATION } from './names.js';
+import { REPORTED_CLAIMS_ANNOTATION } from '../../api/sync-target-names.js';
 import { claimSchema, type Claim } from './observation.js';
 
 /** All annotations of a Lease share 256 KiB, and the agent's report must still fit. */

@@ -2,6 +2,8 @@ import { conditionsOf } from '../../api/conditions.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
 import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
+import { HEARTBEAT_LEASE } from '../../api/sync-target-names.js';
+import { nameProblem, type SyncTarget } from '../../api/sync-target.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { Component } from '../../runtime/component.js';
@@ -11,11 +13,9 @@ import { keepLease } from './agent-heartbeat.js';
 import { parseOwned, type SyncTargetCache } from './cache.js';
 import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';
 import { Members, type SyncTargetOptions } from './members.js';
-import { HEARTBEAT_LEASE } from './names.js';
 import type { Observation } from './observation.js';
 import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
 import { mergePatch, targetStatus } from './status.js';
-import { nameProblem, type SyncTarget } from './target.js';
 
 export { watchSyncTargets } from './cache.js';
 

@@ -2,12 +2,17 @@ import { conditionsOf, withConditions, type Condition } from '../../api/conditio
 import { isJsonArray, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../../api/json.js';
 import { compareText, unlessEmpty, without } from '../../api/object.js';
 import { OWN_GROUP } from '../../api/resources.js';
+import {
+  CELLS_ANNOTATION,
+  NAMESPACE_ANNOTATION,
+  OWNER_LABEL,
+  REPORTED_CLAIMS_ANNOTATION,
+} from '../../api/sync-target-names.js';
+import { cellsProblem, type SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import { STOCK_TAINTS } from '../../api/well-known.js';
 import { formatReportedNames, keptClaimsOf, mergeClaims, reportedNamesOf } from './claims.js';
-import { CELLS_ANNOTATION, NAMESPACE_ANNOTATION, OWNER_LABEL, REPORTED_CLAIMS_ANNOTATION } from './names.js';
 import type { Observation } from './observation.js';
-import { cellsProblem, type SyncTarget } from './target.js';
 
 const AVAILABLE = 'ManagedClusterConditionAvailable';
 export const TAINTS = {

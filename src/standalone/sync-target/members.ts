@@ -1,16 +1,16 @@
 import { messageOf } from '../../api/errors.js';
 import { keyOf } from '../../api/object.js';
+import { HEARTBEAT_LEASE, KUBECONFIG_KEY } from '../../api/sync-target-names.js';
+import { cellsProblem, type SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/silence.js';
 import { AgentHeartbeat } from './agent-heartbeat.js';
 import type { SyncTargetCache } from './cache.js';
-import { HEARTBEAT_LEASE, KUBECONFIG_KEY } from './names.js';
 import type { Observation } from './observation.js';
 import { PushSession } from './push-session.js';
 import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfig.js';
-import { cellsProblem, type SyncTarget } from './target.js';
 
 export interface SyncTargetOptions {
   /** The operator's, where the kubeconfig Secrets are. */

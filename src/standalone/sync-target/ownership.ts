@@ -1,16 +1,16 @@
 import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { groupOf, MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
-import type { CallOptions, KubeClient } from '../../kube/client.js';
-import { isConflict } from '../../kube/errors.js';
-import { ACCESS_REVIEWS } from '../../kube/token-reviewer.js';
-import { parseOwned, type Owned } from './cache.js';
 import {
   AGENT_ACCOUNT,
   CLUSTER_NAME_LABEL,
   NAMESPACE_ANNOTATION,
   OWNER_LABEL,
   ROLE_BINDINGS,
-} from './names.js';
+} from '../../api/sync-target-names.js';
+import type { CallOptions, KubeClient } from '../../kube/client.js';
+import { isConflict } from '../../kube/errors.js';
+import { ACCESS_REVIEWS } from '../../kube/token-reviewer.js';
+import { parseOwned, type Owned } from './cache.js';
 import type { Observation } from './observation.js';
 
 /** What has a cluster's name on the hub. */

@@ -1,18 +1,18 @@
 import { SECRETS } from '../../api/resources.js';
+import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
+import { dueRenewal, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/silence.js';
-import { dueRenewal, requestToken } from '../../token/stored-token.js';
 import type { KubeconfigSecret } from './cache.js';
 import { keptClaimsOf } from './claims.js';
 import { MemberLink } from './member-link.js';
 import type { Observation } from './observation.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
 import { connectionOf, isRenewalOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
-import type { SyncTarget } from './target.js';
 
 interface PushSessionOptions {
   readonly target: SyncTarget;

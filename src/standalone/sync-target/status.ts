@@ -1,9 +1,9 @@
 import { conditionsOf, withConditions, type Condition } from '../../api/conditions.js';
 import { isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../../api/json.js';
 import { unlessEmpty } from '../../api/object.js';
+import type { SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import type { MemberState, Observation } from './observation.js';
-import type { SyncTarget } from './target.js';
 
 type Truth = Condition['status'];
 

@@ -1,10 +1,10 @@
 import { stringAt, type JsonObject } from '../../api/json.js';
 import { versionOf } from '../../api/object.js';
 import { LEASES, OWN_GROUP } from '../../api/resources.js';
+import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE } from '../../api/sync-target-names.js';
 import { hasStatus, unlessNotFound } from '../../kube/errors.js';
 import type { EventRecorder } from '../../runtime/event-recorder.js';
 import { Mutex } from '../../runtime/mutex.js';
-import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE } from '../sync-target/names.js';
 import { readMembership } from './hub-check.js';
 import type { SyncerOptions } from './options.js';
 import type { Stamp } from './records.js';

@@ -1,5 +1,5 @@
 import type { KeySecret } from '../../encryption/key-secret.js';
-import type { Informer } from '../../runtime/informer.js';
+import type { Informer } from '../../runtime/cache/informer.js';
 import type { MemberCache } from '../member/member-cache.js';
 import type { Checkpoint } from './checkpoint.js';
 import type { Inventory } from './inventory.js';

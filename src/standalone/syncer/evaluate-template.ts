@@ -1,11 +1,11 @@
-import { redactText } from '../../redaction/redact.js';
+import { redactText } from '../../encryption/redaction/redact.js';
 import { passThrough } from '../providers/pass-through.js';
 import type { Evaluation, Member, OwnedObject, Provider, Verdict } from '../providers/provider.js';
 import { evaluationOf, redactError } from './evaluation.js';
 import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
+import type { Pass } from './pass.js';
 import type { TemplateRecord } from './records.js';
 import { readerOf, type Standing } from './standings.js';
-import type { Pass } from './pass.js';
 import type { UsableTemplate } from './templates.js';
 
 /** How soon it is noticed that a member has begun to serve a kind that was evaluated here. */

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../api/json.js';
 import { keysOf } from '../../encryption/key-secret.js';
-import { redactText, typedSecretsOf } from '../../redaction/redact.js';
+import { redactText, typedSecretsOf } from '../../encryption/redaction/redact.js';
 import type { Evaluation, Member } from '../providers/provider.js';
 import type { SyncerContext } from './context.js';
 import { hubHasReplica } from './hub-check.js';

@@ -3,9 +3,9 @@ import { metadataOf, versionOf, type ObjectVersion } from '../../api/object.js';
 import { parsePolicySpec } from '../../api/policy.js';
 import { parseReplicaStatus, type ReplicaStatus } from '../../api/replica-status.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
+import { secretsAt } from '../../encryption/redaction/secret-positions.js';
 import { digestOf } from '../../hub/cached-policy.js';
-import { secretsAt } from '../../redaction/secret-positions.js';
-import type { Indexers } from '../../runtime/store.js';
+import type { Indexers } from '../../runtime/cache/store.js';
 import { templatesOf, type Template, type UsableTemplate } from './templates.js';
 
 export interface Replica extends ObjectVersion {

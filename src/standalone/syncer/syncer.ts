@@ -5,6 +5,7 @@ import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
 import { parseKeySecret } from '../../encryption/key-secret.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { byName } from '../../kube/paths.js';
+import { InformerGroup } from '../../runtime/cache/informer-group.js';
 import {
   Controller,
   DONE,
@@ -13,7 +14,6 @@ import {
   type ReconcileContext,
 } from '../../runtime/controller.js';
 import { EventRecorder } from '../../runtime/event-recorder.js';
-import { InformerGroup } from '../../runtime/informer-group.js';
 import { Tasks } from '../../runtime/tasks.js';
 import { Priority } from '../../runtime/work-queue.js';
 import { MemberCache } from '../member/member-cache.js';

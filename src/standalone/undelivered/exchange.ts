@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { stringAt, type JsonObject } from '../../api/json.js';
 import { LEASES, OWN_GROUP } from '../../api/resources.js';
+import { HEARTBEAT_LEASE } from '../../api/sync-target-names.js';
 import type { KubeClient } from '../../kube/client.js';
 import { sleep, type Clock } from '../../runtime/clock.js';
-import { HEARTBEAT_LEASE } from '../sync-target/names.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 
 /**

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv } from 'node:crypto';
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { toBuffer, type Bytes } from '../values/bytes.js';
 import { requireBase64 } from './base64.js';
 
 export const AES_BLOCK_BYTES = 16;

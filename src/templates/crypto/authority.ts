@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { toBuffer, type Bytes } from '../values/bytes.js';
 import { contentsOf, objectId, TAG, type DerReader } from './der.js';
 import { decodePem } from './pem.js';
 import { parsePrivateKey, type PrivateKey } from './private-keys.js';

@@ -1,5 +1,5 @@
+import type { Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
 
 /** Padded base64, line breaks aside. `undefined` for anything else, most of which `Buffer` lets pass. */
 export function tryBase64(text: Bytes): Buffer | undefined {

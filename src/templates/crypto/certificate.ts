@@ -1,6 +1,6 @@
+import type { Bytes } from '../go/values/bytes.js';
+import { Dict, Struct, type Value } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { Dict, Struct, type Value } from '../values/value.js';
 
 /** A certificate and its private key, both in PEM. */
 export class Certificate extends Struct {

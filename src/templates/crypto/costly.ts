@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { CallContext } from '../functions/signature.js';
-import type { Bytes } from '../values/bytes.js';
+import type { Bytes } from '../go/values/bytes.js';
 
 /** Half of libuv's pool, which name resolution and file reads need too. It also bounds scrypt's memory. */
 const MAX_RUNNING = 2;

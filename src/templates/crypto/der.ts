@@ -1,4 +1,4 @@
-import type { Bytes } from '../values/bytes.js';
+import type { Bytes } from '../go/values/bytes.js';
 
 export const TAG = {
   boolean: 0x01,

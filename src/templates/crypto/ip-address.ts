@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import type { Bytes } from '../values/bytes.js';
+import type { Bytes } from '../go/values/bytes.js';
 import { fromHex } from './der.js';
 
 const MAX_LENGTH = 45;

@@ -1,5 +1,5 @@
 import { createHmac, scrypt } from 'node:crypto';
-import { toBuffer, type Bytes } from '../values/bytes.js';
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 
 const SCOPE = 'com.lyndir.masterpassword';
 const SCRYPT = { N: 32_768, r: 8, p: 2, maxmem: 64 * 1024 * 1024 };

@@ -1,5 +1,5 @@
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { toBuffer, type Bytes } from '../values/bytes.js';
 import { tryBase64 } from './base64.js';
 
 export interface PemBlock {

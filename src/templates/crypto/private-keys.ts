@@ -1,7 +1,7 @@
 import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { toBuffer, type Bytes } from '../values/bytes.js';
 import { contentsOf, loadDerReader, objectId, sequence, type DerReader } from './der.js';
 import { decodePem, encodePem, type PemBlock } from './pem.js';
 

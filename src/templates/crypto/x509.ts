@@ -1,7 +1,7 @@
 import { createHash, sign, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
+import { isAscii, isValidUtf8, toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { isAscii, isValidUtf8, toBuffer, type Bytes } from '../values/bytes.js';
 import { SUBJECT_KEY_ID, type Authority } from './authority.js';
 import { contentsOf, element, fromHex, objectId, sequence, TAG, type DerReader } from './der.js';
 import { encodePem } from './pem.js';

@@ -1,12 +1,10 @@
-import { Complex } from '../format/complex.js';
-import { sprint, stringOf } from '../format/print.js';
-import { sprintf } from '../format/printf.js';
-import { escapeHtml, escapeJavaScript, escapeQuery } from '../format/web-escapes.js';
-import type { Budget } from '../limits.js';
-import { TemplateError } from '../template-error.js';
-import { AnyMap } from '../values/any-map.js';
-import type { Bytes } from '../values/bytes.js';
-import { joinText } from '../values/text-builder.js';
+import { Complex } from '../go/format/complex.js';
+import { sprint, stringOf } from '../go/format/print.js';
+import { sprintf } from '../go/format/printf.js';
+import { escapeHtml, escapeJavaScript, escapeQuery } from '../go/format/web-escapes.js';
+import { AnyMap } from '../go/values/any-map.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { joinText } from '../go/values/text-builder.js';
 import {
   Dict,
   integerOf,
@@ -17,7 +15,9 @@ import {
   wholeNumberOf,
   type Value,
   type ValueContext,
-} from '../values/value.js';
+} from '../go/values/value.js';
+import type { Budget } from '../limits.js';
+import { TemplateError } from '../template-error.js';
 import { ANY, fixed, STRING, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** What a condition makes of a value. A complex zero is the one false struct. */

@@ -12,10 +12,10 @@ import {
   parsePrivateKey,
 } from '../crypto/private-keys.js';
 import { createCertificate, type CertificateRequest } from '../crypto/x509.js';
-import { stringOf } from '../format/print.js';
+import { stringOf } from '../go/format/print.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { List, type Value } from '../go/values/value.js';
 import { LimitError, TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { List, type Value } from '../values/value.js';
 import { fixed, INT, STRING, type CallContext, type FunctionFamily, type Parameter } from './signature.js';
 
 const COST_OF_NEW_KEY = 200;

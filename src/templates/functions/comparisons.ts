@@ -1,8 +1,7 @@
-import { Complex } from '../format/complex.js';
-import { formatValue, stringOf } from '../format/print.js';
-import { TemplateError } from '../template-error.js';
-import { compareBytes } from '../values/bytes.js';
-import { compareNumbers, deepEqual } from '../values/structure.js';
+import { Complex } from '../go/format/complex.js';
+import { formatValue, stringOf } from '../go/format/print.js';
+import { compareBytes } from '../go/values/bytes.js';
+import { compareNumbers, deepEqual } from '../go/values/structure.js';
 import {
   Dict,
   kindOf,
@@ -12,7 +11,8 @@ import {
   typeOf,
   type Value,
   type ValueContext,
-} from '../values/value.js';
+} from '../go/values/value.js';
+import { TemplateError } from '../template-error.js';
 import { ANY, fixed, variadic, type FunctionFamily } from './signature.js';
 
 /** A month or a duration compares as the integer that it is. */

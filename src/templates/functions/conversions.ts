@@ -1,11 +1,11 @@
 import { spellsTrue } from '../../api/boolean.js';
-import { decodeJson, encodeJson, type JsonStyle } from '../format/json.js';
-import { stringOf } from '../format/print.js';
+import { decodeJson, encodeJson, type JsonStyle } from '../go/format/json.js';
+import { stringOf } from '../go/format/print.js';
+import { atoi, toFloat, toInteger } from '../go/values/convert.js';
+import { int64, type Value } from '../go/values/value.js';
+import { readYaml } from '../go/yaml/read.js';
+import { writeYaml } from '../go/yaml/write.js';
 import { LimitError, TemplateError } from '../template-error.js';
-import { atoi, toFloat, toInteger } from '../values/convert.js';
-import { int64, type Value } from '../values/value.js';
-import { readYaml } from '../yaml/read.js';
-import { writeYaml } from '../yaml/write.js';
 import { ANY, fixed, STRING, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** Making an error is slow, and a loop could otherwise make them by the hundred thousand. */

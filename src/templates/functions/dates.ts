@@ -1,14 +1,14 @@
-import { quote } from '../format/quote.js';
+import { quote } from '../go/format/quote.js';
+import { HOUR, MILLISECOND, MINUTE, parseDuration, SECOND } from '../go/time/duration-text.js';
+import { Duration } from '../go/time/duration.js';
+import { GoTime, TIME, ZERO_TIME } from '../go/time/go-time.js';
+import { parseTime } from '../go/time/parse-time.js';
+import { localZone, namedZone, stepsToLoad, UTC } from '../go/time/zone.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { atoi } from '../go/values/convert.js';
+import { SizedInteger, wholeNumberOf, type Value } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { HOUR, MILLISECOND, MINUTE, parseDuration, SECOND } from '../time/duration-text.js';
-import { Duration } from '../time/duration.js';
-import { GoTime, TIME, ZERO_TIME } from '../time/go-time.js';
-import { parseTime } from '../time/parse-time.js';
-import { localZone, namedZone, stepsToLoad, UTC } from '../time/zone.js';
-import type { Bytes } from '../values/bytes.js';
-import { atoi } from '../values/convert.js';
-import { SizedInteger, wholeNumberOf, type Value } from '../values/value.js';
 import { ANY, fixed, STRING, type CallContext, type FunctionFamily } from './signature.js';
 
 const HTML_DATE = '2006-01-02';

@@ -1,9 +1,9 @@
 import { Decimal } from 'decimal.js';
-import { formatFloat } from '../format/float.js';
+import { formatFloat } from '../go/format/float.js';
+import { toFloat } from '../go/values/convert.js';
+import type { Value } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { toFloat } from '../values/convert.js';
-import type { Value } from '../values/value.js';
 import { ANY, fixed, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** Never rounds: the budget bounds the digits instead. */

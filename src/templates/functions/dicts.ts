@@ -1,8 +1,8 @@
-import { stringOf } from '../format/print.js';
+import { stringOf } from '../go/format/print.js';
+import { deepCopy } from '../go/values/structure.js';
+import { Dict, isTruthy, List, typeOf, type Value, type ValueContext } from '../go/values/value.js';
 import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { deepCopy } from '../values/structure.js';
-import { Dict, isTruthy, List, typeOf, type Value, type ValueContext } from '../values/value.js';
 import {
   ANY,
   DICT,

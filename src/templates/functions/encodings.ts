@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { decodeBase32, decodeBase64, encodeBase32, encodeBase64 } from '../format/base-encoding.js';
+import { decodeBase32, decodeBase64, encodeBase32, encodeBase64 } from '../go/format/base-encoding.js';
+import { toBuffer, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { toBuffer, type Bytes } from '../values/bytes.js';
 import { fixed, STRING, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 const STEPS_PER_HASH = 30;

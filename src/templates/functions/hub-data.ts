@@ -1,11 +1,11 @@
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import type { ReadPart } from '../environment.js';
-import { encodeJson } from '../format/json.js';
+import { encodeJson } from '../go/format/json.js';
+import { toBytes, toText, type Bytes } from '../go/values/bytes.js';
+import { importObject } from '../go/values/import-json.js';
+import { Dict } from '../go/values/value.js';
 import { readHub } from '../hub-reader.js';
 import { TemplateError } from '../template-error.js';
-import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { importObject } from '../values/import-json.js';
-import { Dict } from '../values/value.js';
 import { fixed, STRING, type CallContext, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** A kind that keeps strings under `data`. */

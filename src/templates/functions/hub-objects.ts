@@ -2,12 +2,12 @@ import { CLUSTER_CLAIMS } from '../../api/cluster-claims.js';
 import { objectAt, stringAt, type JsonObject } from '../../api/json.js';
 import { CLUSTER_GROUP } from '../../api/resources.js';
 import type { LookupQuery } from '../environment.js';
+import { toBytes, toText, type Bytes } from '../go/values/bytes.js';
+import { importObject } from '../go/values/import-json.js';
+import { joinText } from '../go/values/text-builder.js';
+import { Dict, List } from '../go/values/value.js';
 import { readHub } from '../hub-reader.js';
 import { TemplateError } from '../template-error.js';
-import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { importObject } from '../values/import-json.js';
-import { joinText } from '../values/text-builder.js';
-import { Dict, List } from '../values/value.js';
 import { fixed, STRING, variadic, type CallContext, type FunctionFamily } from './signature.js';
 
 const NODE_ROLE = 'node-role.kubernetes.io';

@@ -1,6 +1,6 @@
+import { toBytes, type Bytes } from '../go/values/bytes.js';
+import { TextBuilder } from '../go/values/text-builder.js';
 import type { Budget } from '../limits.js';
-import { toBytes, type Bytes } from '../values/bytes.js';
-import { TextBuilder } from '../values/text-builder.js';
 import { fixed, INT, STRING, type FunctionFamily } from './signature.js';
 
 const ELLIPSIS = '...';

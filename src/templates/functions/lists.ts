@@ -1,7 +1,7 @@
+import { toInteger } from '../go/values/convert.js';
+import { deepEqual } from '../go/values/structure.js';
+import { isTruthy, kindOf, List, type Value, type ValueContext } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import { toInteger } from '../values/convert.js';
-import { deepEqual } from '../values/structure.js';
-import { isTruthy, kindOf, List, type Value, type ValueContext } from '../values/value.js';
 import { ANY, fixed, INT, variadic, withMustAliases, type FunctionFamily } from './signature.js';
 
 function itemsOf(value: Value, action: string): readonly Value[] {

@@ -1,6 +1,6 @@
+import { deepEqual } from '../go/values/structure.js';
+import { isTruthy, kindOf, typeOf } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import { deepEqual } from '../values/structure.js';
-import { isTruthy, kindOf, typeOf } from '../values/value.js';
 import { ANY, BOOL, fixed, STRING, variadic, type FunctionFamily } from './signature.js';
 
 export const logic: FunctionFamily = {

@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises';
-import { toText } from '../values/bytes.js';
+import { toText } from '../go/values/bytes.js';
 import { fixed, STRING, type FunctionFamily } from './signature.js';
 
 const QUERY_COST = 200;

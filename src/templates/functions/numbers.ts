@@ -1,10 +1,10 @@
-import { stringOf } from '../format/print.js';
+import { stringOf } from '../go/format/print.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { toFloat, toInteger } from '../go/values/convert.js';
+import { joinText } from '../go/values/text-builder.js';
+import { fitsInt64, int64, List, type Value } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { toFloat, toInteger } from '../values/convert.js';
-import { joinText } from '../values/text-builder.js';
-import { fitsInt64, int64, List, type Value } from '../values/value.js';
 import { ANY, fixed, FLOAT, INT, variadic, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 function fold(combine: (left: bigint, right: bigint) => bigint): TemplateFunction {

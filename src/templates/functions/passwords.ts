@@ -2,8 +2,8 @@ import { AES_BLOCK_BYTES, decryptAes, encryptAes } from '../crypto/aes.js';
 import { BCRYPT_MAX_PASSWORD_BYTES, BCRYPT_SALT_BYTES, bcryptHash } from '../crypto/bcrypt.js';
 import { costly } from '../crypto/costly.js';
 import { masterKey, PASSWORD_SHAPES, sitePassword } from '../crypto/master-password.js';
+import { isValidUtf8, toText, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { isValidUtf8, toText, type Bytes } from '../values/bytes.js';
 import { fixed, INT, STRING, type CallContext, type FunctionFamily, type Parameter } from './signature.js';
 
 const COST_OF_BCRYPT = 150;

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Bytes } from '../values/bytes.js';
+import type { Bytes } from '../go/values/bytes.js';
 import { fixed, STRING, type FunctionFamily, type TemplateFunction } from './signature.js';
 
 /** Node's `normalize` keeps a trailing slash, and is quadratic in the worst case. */

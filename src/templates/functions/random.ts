@@ -1,6 +1,6 @@
+import { characters, toBytes, toText } from '../go/values/bytes.js';
+import { fitsInt64 } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import { characters, toBytes, toText } from '../values/bytes.js';
-import { fitsInt64 } from '../values/value.js';
 import {
   fixed,
   INT,

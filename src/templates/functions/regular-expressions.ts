@@ -1,12 +1,12 @@
 import type { RE2JS } from 're2js';
+import { compilePattern } from '../go/regexp/compile.js';
+import { matchedText, matchesOf } from '../go/regexp/matches.js';
+import { parseReplacement, type Piece } from '../go/regexp/replacement.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { TextBuilder } from '../go/values/text-builder.js';
+import { List } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
-import { compilePattern } from '../regexp/compile.js';
-import { matchedText, matchesOf } from '../regexp/matches.js';
-import { parseReplacement, type Piece } from '../regexp/replacement.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { TextBuilder } from '../values/text-builder.js';
-import { List } from '../values/value.js';
 import { fixed, INT, STRING, withMustAliases, type FunctionFamily } from './signature.js';
 
 function programOf(pattern: Bytes, budget: Budget): RE2JS {

@@ -1,10 +1,10 @@
 import type { RenderEnvironment } from '../environment.js';
-import { stringOf } from '../format/print.js';
+import { stringOf } from '../go/format/print.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { Dict, numberOf, typeOf, wholeNumberOf, type Value, type ValueContext } from '../go/values/value.js';
 import type { Replay } from '../replay.js';
 import type { Secrets } from '../secrets.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { Dict, numberOf, typeOf, wholeNumberOf, type Value, type ValueContext } from '../values/value.js';
 
 /** All that a function can reach. */
 export interface CallContext extends ValueContext {

@@ -1,8 +1,8 @@
-import { stringOf } from '../format/print.js';
+import { stringOf } from '../go/format/print.js';
+import { compareBytes, type Bytes } from '../go/values/bytes.js';
+import { joinText } from '../go/values/text-builder.js';
+import { Dict, List, type Value, type ValueContext } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
-import { compareBytes, type Bytes } from '../values/bytes.js';
-import { joinText } from '../values/text-builder.js';
-import { Dict, List, type Value, type ValueContext } from '../values/value.js';
 import { ANY, fixed, INT, STRING, type FunctionFamily } from './signature.js';
 import { splitText } from './text.js';
 

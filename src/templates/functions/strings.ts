@@ -1,10 +1,10 @@
-import { stringOf } from '../format/print.js';
-import { quote } from '../format/quote.js';
+import { stringOf } from '../go/format/print.js';
+import { quote } from '../go/format/quote.js';
+import { characters, type Bytes } from '../go/values/bytes.js';
+import { search } from '../go/values/search.js';
+import { joinText, repeatText } from '../go/values/text-builder.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { characters, type Bytes } from '../values/bytes.js';
-import { search } from '../values/search.js';
-import { joinText, repeatText } from '../values/text-builder.js';
 import {
   ANY,
   fixed,

@@ -1,4 +1,3 @@
-import type { Budget } from '../limits.js';
 import {
   characters,
   codePointOf,
@@ -7,8 +6,9 @@ import {
   toBytes,
   toText,
   type Bytes,
-} from '../values/bytes.js';
-import { search } from '../values/search.js';
+} from '../go/values/bytes.js';
+import { search } from '../go/values/search.js';
+import type { Budget } from '../limits.js';
 
 /** Unicode's white space in UTF-8. Unlike JavaScript's, it has U+0085 and lacks U+FEFF. */
 const SPACE =

@@ -1,10 +1,10 @@
-import { quote } from '../format/quote.js';
+import { quote } from '../go/format/quote.js';
+import { formatUrl } from '../go/url/format.js';
+import { hostnameOf, parseUrl, type Url } from '../go/url/parse.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { Dict, kindOf } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { formatUrl } from '../url/format.js';
-import { hostnameOf, parseUrl, type Url } from '../url/parse.js';
-import type { Bytes } from '../values/bytes.js';
-import { Dict, kindOf } from '../values/value.js';
 import { DICT, fixed, STRING, type FunctionFamily } from './signature.js';
 
 const STEPS_PER_URL = 40;

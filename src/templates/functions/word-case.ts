@@ -1,5 +1,5 @@
+import { toBytes, type Bytes } from '../go/values/bytes.js';
 import type { Budget } from '../limits.js';
-import { toBytes, type Bytes } from '../values/bytes.js';
 import { fixed, STRING, type FunctionFamily, type TemplateFunction } from './signature.js';
 import { decodeCharacters, mapCase, type LetterCase } from './text.js';
 

@@ -1,8 +1,8 @@
-import { stringOf } from '../format/print.js';
 import type { CallContext } from '../functions/signature.js';
+import { stringOf } from '../go/format/print.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { Struct, type Dict, type Value } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { Struct, type Dict, type Value } from '../values/value.js';
 
 interface ContextShape {
   /** Go's name for it. */

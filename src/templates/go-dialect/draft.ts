@@ -1,6 +1,6 @@
+import type { Sink } from '../go/text-template/template.js';
+import type { Bytes } from '../go/values/bytes.js';
 import type { Budget } from '../limits.js';
-import type { Sink } from '../text-template/template.js';
-import type { Bytes } from '../values/bytes.js';
 import { lastStartingBy, type ScalarStyle, type Source } from './source.js';
 
 /** A stretch of the rendered text: the definition's own, from this offset, or an action's, in this style. */

@@ -1,4 +1,4 @@
-import { toText, type Bytes } from '../values/bytes.js';
+import { toText, type Bytes } from '../go/values/bytes.js';
 import { lastStartingBy, type Source } from './source.js';
 
 /** The indentation, the list dashes and the key of a line of the emitted YAML. */

@@ -1,9 +1,9 @@
 import { isJsonObject, type JsonObject } from '../../api/json.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { Output } from '../go/values/export-json.js';
+import { readYaml } from '../go/yaml/read.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { Output } from '../values/export-json.js';
-import { readYaml } from '../yaml/read.js';
 import type { Piece } from './draft.js';
 import { lastStartingBy, type Source } from './source.js';
 

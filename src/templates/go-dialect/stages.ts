@@ -1,12 +1,12 @@
 import type { JsonObject } from '../../api/json.js';
 import type { CallContext } from '../functions/signature.js';
+import { parseTemplate, type ParsedTemplate, type ParseOptions } from '../go/text-template/template.js';
+import type { Bytes } from '../go/values/bytes.js';
+import { importObject } from '../go/values/import-json.js';
+import type { Value } from '../go/values/value.js';
+import { writeYaml } from '../go/yaml/write.js';
 import { Budget, LIMITS } from '../limits.js';
 import { locate, TemplateError } from '../template-error.js';
-import { parseTemplate, type ParsedTemplate, type ParseOptions } from '../text-template/template.js';
-import type { Bytes } from '../values/bytes.js';
-import { importObject } from '../values/import-json.js';
-import type { Value } from '../values/value.js';
-import { writeYaml } from '../yaml/write.js';
 import { expandAutoindent } from './autoindent.js';
 import { Draft } from './draft.js';
 import { fieldAtLine } from './field-path.js';

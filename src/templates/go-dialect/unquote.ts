@@ -1,4 +1,4 @@
-import type { Bytes } from '../values/bytes.js';
+import type { Bytes } from '../go/values/bytes.js';
 import { linesWithActions, type Edit, type Notation } from './source.js';
 
 const CONVERTER = /\|[ \t]*(?:toInt|toBool|toLiteral)|copyConfigMapData|copySecretData/g;

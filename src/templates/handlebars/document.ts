@@ -2,12 +2,12 @@ import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api
 import type { TemplateOptions } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
 import { OPENER as GO_OPENER } from '../go-dialect/source.js';
+import { toBytes } from '../go/values/bytes.js';
+import type { Output } from '../go/values/export-json.js';
 import { checkDepth, type Budget } from '../limits.js';
 import type { Template } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
 import { locate, TemplateError } from '../template-error.js';
-import { toBytes } from '../values/bytes.js';
-import type { Output } from '../values/export-json.js';
 import { evaluateText, evaluateValue } from './evaluate.js';
 import { parseTemplate } from './parse.js';
 import { isTemplate, scan } from './scan.js';

@@ -1,10 +1,10 @@
-import { encodeJson } from '../format/json.js';
-import { stringOf } from '../format/print.js';
 import { checkArgumentCount, type CallContext } from '../functions/signature.js';
+import { encodeJson } from '../go/format/json.js';
+import { stringOf } from '../go/format/print.js';
+import { toBytes, type Bytes } from '../go/values/bytes.js';
+import { TextBuilder } from '../go/values/text-builder.js';
+import { Dict, isTruthy, List, numberOf, type Value } from '../go/values/value.js';
 import { locate, TemplateError } from '../template-error.js';
-import { toBytes, type Bytes } from '../values/bytes.js';
-import { TextBuilder } from '../values/text-builder.js';
-import { Dict, isTruthy, List, numberOf, type Value } from '../values/value.js';
 import { describePosition } from './scan.js';
 import { resolve, select, type Scope } from './scope.js';
 import type { Block, Call, Expression, Print, Statement, StringTemplate } from './tree.js';

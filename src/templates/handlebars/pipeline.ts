@@ -1,7 +1,7 @@
+import { toBytes } from '../go/values/bytes.js';
+import { fitsInt64, type Value } from '../go/values/value.js';
 import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { toBytes } from '../values/bytes.js';
-import { fitsInt64, type Value } from '../values/value.js';
 
 /** `(@field X ./a.b)` stands for `(X).a.b`, for which Handlebars has no syntax. */
 export const FIELD_HELPER = '@field';

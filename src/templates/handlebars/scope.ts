@@ -1,6 +1,6 @@
+import type { Bytes } from '../go/values/bytes.js';
+import { Dict, List, Struct, type Value } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
-import type { Bytes } from '../values/bytes.js';
-import { Dict, List, Struct, type Value } from '../values/value.js';
 import type { Path } from './tree.js';
 
 export interface Round {

@@ -1,7 +1,7 @@
+import { toBytes } from '../go/values/bytes.js';
+import type { Value } from '../go/values/value.js';
 import { checkDepth } from '../limits.js';
 import { locate, TemplateError } from '../template-error.js';
-import { toBytes } from '../values/bytes.js';
-import type { Value } from '../values/value.js';
 import { PipelineWriter, unexpected } from './pipeline.js';
 import { describePosition, type Action, type Segment } from './scan.js';
 

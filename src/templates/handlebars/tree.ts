@@ -1,6 +1,6 @@
 import type { TemplateFunction } from '../functions/signature.js';
-import type { Bytes } from '../values/bytes.js';
-import type { Value } from '../values/value.js';
+import type { Bytes } from '../go/values/bytes.js';
+import type { Value } from '../go/values/value.js';
 
 export interface Literal {
   readonly kind: 'literal';

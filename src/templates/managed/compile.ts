@@ -15,13 +15,13 @@ import {
   RESOLVE_FAILURE,
   type Dialect,
 } from '../go-dialect/stages.js';
+import { executeToText } from '../go/text-template/template.js';
+import { toBytes, toText, type Bytes } from '../go/values/bytes.js';
+import { Output } from '../go/values/export-json.js';
+import { importObject } from '../go/values/import-json.js';
+import { readYaml } from '../go/yaml/read.js';
 import { Budget, LIMITS } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { executeToText } from '../text-template/template.js';
-import { toBytes, toText, type Bytes } from '../values/bytes.js';
-import { Output } from '../values/export-json.js';
-import { importObject } from '../values/import-json.js';
-import { readYaml } from '../yaml/read.js';
 import { dialectFor, OPENER, targetContext, type Use } from './dialect.js';
 import type {
   Decryption,

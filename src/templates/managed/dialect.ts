@@ -1,6 +1,5 @@
 import { withoutBookkeeping } from '../../api/object.js';
 import type { TemplateOptions } from '../environment.js';
-import { stringOf } from '../format/print.js';
 import { hubData } from '../functions/hub-data.js';
 import { hubObjects, objectOf } from '../functions/hub-objects.js';
 import { findFunction } from '../functions/library.js';
@@ -8,9 +7,10 @@ import { ANY, variadic, type CallContext, type TemplateFunction } from '../funct
 import { indentFrom } from '../functions/strings.js';
 import { ContextValue } from '../go-dialect/context.js';
 import type { Dialect } from '../go-dialect/stages.js';
+import { stringOf } from '../go/format/print.js';
+import { toBytes, type Bytes } from '../go/values/bytes.js';
+import { Dict, type Value } from '../go/values/value.js';
 import { TemplateError } from '../template-error.js';
-import { toBytes, type Bytes } from '../values/bytes.js';
-import { Dict, type Value } from '../values/value.js';
 import type { TargetObject } from './environment.js';
 
 export const OPENER = '{{';

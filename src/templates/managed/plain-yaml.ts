@@ -1,13 +1,13 @@
 import type { Json } from '../../api/json.js';
+import { GoTime } from '../go/time/go-time.js';
+import { toBytes, toText } from '../go/values/bytes.js';
+import { Output } from '../go/values/export-json.js';
+import { construct } from '../go/yaml/construct.js';
+import { parse, type YamlNode } from '../go/yaml/parse.js';
+import { resolvePlain } from '../go/yaml/resolve.js';
+import { tokenize } from '../go/yaml/tokenize.js';
 import { checkDepth, type Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { GoTime } from '../time/go-time.js';
-import { toBytes, toText } from '../values/bytes.js';
-import { Output } from '../values/export-json.js';
-import { construct } from '../yaml/construct.js';
-import { parse, type YamlNode } from '../yaml/parse.js';
-import { resolvePlain } from '../yaml/resolve.js';
-import { tokenize } from '../yaml/tokenize.js';
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|on|On|ON)$/;
 const FALSE = /^(?:n|N|no|No|NO|off|Off|OFF)$/;

@@ -3,9 +3,9 @@ import { CIPHERTEXT } from '../../api/ciphertext.js';
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../../api/json.js';
 import { isValidKey, IV_BYTES } from '../../encryption/cipher.js';
 import { openMarkers } from '../../encryption/open.js';
+import { toText, type Bytes } from '../go/values/bytes.js';
 import { checkDepth } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import { toText, type Bytes } from '../values/bytes.js';
 import type { Decryption } from './environment.js';
 
 const QUOTED_MARKER_LENGTH = 200;

@@ -1,9 +1,9 @@
 import { describeError } from '../describe-error.js';
 import type { RenderEnvironment } from '../environment.js';
 import type { CallContext } from '../functions/signature.js';
+import type { Bytes } from '../go/values/bytes.js';
 import { runToEnd } from '../render.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
 import { ObjectSkipped } from './dialect.js';
 import type { ManagedEnvironment, ManagedResult } from './environment.js';
 

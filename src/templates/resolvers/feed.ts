@@ -1,9 +1,9 @@
 import type { JsonObject } from '../../api/json.js';
 import { compareNames, keyOf, type ObjectName } from '../../api/object.js';
 import type { CachedObject } from '../../hub/cached-object.js';
-import type { Scope } from '../../runtime/scope-contents.js';
-import type { Store } from '../../runtime/store.js';
-import type { SharedWatch } from '../../runtime/watch-registry.js';
+import type { Scope } from '../../runtime/cache/scope-contents.js';
+import type { Store } from '../../runtime/cache/store.js';
+import type { SharedWatch } from '../../runtime/cache/watch-registry.js';
 
 /** An add has no `before`, and a delete no `after`. */
 export interface FeedChange {

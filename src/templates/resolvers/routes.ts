@@ -1,5 +1,5 @@
 import { parseLabelSelector, type LabelSelector } from '../../api/label-selector.js';
-import { EVERYTHING, type Scope } from '../../runtime/scope-contents.js';
+import { EVERYTHING, type Scope } from '../../runtime/cache/scope-contents.js';
 import type { LookupQuery } from '../environment.js';
 import { queryKeyOf } from './query-key.js';
 

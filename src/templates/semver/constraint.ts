@@ -1,6 +1,6 @@
-import { quote } from '../format/quote.js';
+import { quote } from '../go/format/quote.js';
+import type { Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
 import { compareVersions, IDENTIFIERS, parseVersion, type Version } from './version.js';
 
 /** A version in a constraint, with zeros for the numbers that it leaves open. */

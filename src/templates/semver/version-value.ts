@@ -1,7 +1,7 @@
+import type { Bytes } from '../go/values/bytes.js';
+import { SizedInteger, Struct, typeOf, type Value } from '../go/values/value.js';
 import type { Budget } from '../limits.js';
 import { TemplateError } from '../template-error.js';
-import type { Bytes } from '../values/bytes.js';
-import { SizedInteger, Struct, typeOf, type Value } from '../values/value.js';
 import { checkIdentifiers, compareVersions, formatVersion, type Version } from './version.js';
 
 const POINTER = '*semver.Version';

@@ -1,6 +1,6 @@
-import { quote } from '../format/quote.js';
+import { quote } from '../go/format/quote.js';
+import { compareBytes, type Bytes } from '../go/values/bytes.js';
 import { TemplateError } from '../template-error.js';
-import { compareBytes, type Bytes } from '../values/bytes.js';
 
 export interface Version {
   readonly major: bigint;

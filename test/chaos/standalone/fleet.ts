@@ -1,3 +1,4 @@
+import { SET_BINDINGS } from '../../../src/api/cluster-resources.js';
 import { objectAt, type JsonObject } from '../../../src/api/json.js';
 import { versionOf } from '../../../src/api/object.js';
 import {
@@ -22,7 +23,6 @@ import { unlessNotFound } from '../../../src/kube/errors.js';
 import { selectionPath, type Selection } from '../../../src/kube/paths.js';
 import type { Hub } from '../../../src/sandbox/hub.js';
 import { joinCluster } from '../../../src/standalone/membership/join.js';
-import { SET_BINDINGS } from '../../../src/standalone/scheduler/resources.js';
 import { binding, configMap, manifest, namespace, placement, type Manifest } from '../../support/objects.js';
 import type { HubProxy } from '../../support/proxy.js';
 import { Scene } from '../../support/scene.js';

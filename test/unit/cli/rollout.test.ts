@@ -5,7 +5,7 @@ import { approval, pausing, retrying } from '../../../src/cli/rollout/actions.js
 import { lagsBehind } from '../../../src/cli/rollout/observed-rollout.js';
 import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout/text.js';
 import { hasEnded } from '../../../src/cli/rollout/watch.js';
-import { command } from '../preview/command.js';
+import { command } from '../inspect/preview/command.js';
 
 const rollout = (status: JsonObject, annotations: JsonObject = {}) =>
   parseRollout({

@@ -17,7 +17,7 @@ import { Slots } from '../../../src/dashboard/slots.js';
 import type { LiveMessage } from '../../../src/dashboard/wire.js';
 import { cacheObject, type CachedObject } from '../../../src/hub/cached-object.js';
 import { cachePolicy, type CachedPolicy } from '../../../src/hub/cached-policy.js';
-import { Store } from '../../../src/runtime/store.js';
+import { Store } from '../../../src/runtime/cache/store.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 const ADMIN: Access = { user: 'admin', clusters: 'all', policies: 'all' };

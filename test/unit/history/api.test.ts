@@ -13,10 +13,10 @@ import { startHistoryApi, type HistoryApiOptions } from '../../../src/history/ap
 import { DatabaseUnavailableError, type HistoryBackend } from '../../../src/history/ports.js';
 import { KubeClient } from '../../../src/kube/client.js';
 import { connectionFromToken } from '../../../src/kube/connection.js';
-import { DEFAULT_TLS_POLICY } from '../../../src/runtime/tls-policy.js';
-import { startServer } from '../../../src/runtime/http-server.js';
+import { startServer } from '../../../src/runtime/http/server.js';
+import { DEFAULT_TLS_POLICY } from '../../../src/runtime/http/tls-policy.js';
 import { createLogger } from '../../../src/runtime/logger.js';
-import { Metrics } from '../../../src/runtime/metrics.js';
+import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 import { eventually } from '../../support/eventually.js';
 import { FakeClock } from '../../support/fake-clock.js';
 

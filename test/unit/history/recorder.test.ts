@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
+import { redactJson } from '../../../src/encryption/redaction/redact.js';
 import type { Database } from '../../../src/history/database/database.js';
 import { formatMicros, parseMicros } from '../../../src/history/micros.js';
 import { reportOf } from '../../../src/history/recorder/reports.js';
 import { ReplicaIds } from '../../../src/history/replica-ids.js';
 import type { Catalog, Entry } from '../../../src/history/store/catalog.js';
-import { redactJson } from '../../../src/redaction/redact.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 test.each([

@@ -6,7 +6,7 @@ import { onTestFinished, vi } from 'vitest';
 import { KubeClient } from '../../../src/kube/client.js';
 import { connectionFromToken } from '../../../src/kube/connection.js';
 import { createLogger } from '../../../src/runtime/logger.js';
-import { Metrics } from '../../../src/runtime/metrics.js';
+import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 export interface Call {

@@ -5,9 +5,9 @@ import type { Policy, PolicySpec } from '../../../src/api/policy.js';
 import { POLICY_SETS } from '../../../src/api/resources.js';
 import { ANNOTATIONS, LABELS, POLICY_KEY_PREFIX } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
-import { draftBlueprint } from '../../../src/replicated-policy/blueprint.js';
-import { buildReplica, type Built, type Destination } from '../../../src/replicated-policy/build.js';
-import type { RenderInputs } from '../../../src/replicated-policy/render-definitions.js';
+import { draftBlueprint } from '../../../src/replicated-policy/render/blueprint.js';
+import { buildReplica, type Built, type Destination } from '../../../src/replicated-policy/render/build.js';
+import type { RenderInputs } from '../../../src/replicated-policy/render/render-definitions.js';
 import { LookupError, type LookupSource } from '../../../src/templates/environment.js';
 
 const KEY = Buffer.alloc(32, 9);

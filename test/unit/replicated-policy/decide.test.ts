@@ -5,8 +5,8 @@ import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
 import { judge } from '../../../src/hub/receipt.js';
 import { contentDigestOf, reencrypted } from '../../../src/replicated-policy/content.js';
-import { decideReplica } from '../../../src/replicated-policy/decide.js';
-import { marksFor } from '../../../src/replicated-policy/report-marks.js';
+import { decideReplica } from '../../../src/replicated-policy/decide/decide.js';
+import { marksFor } from '../../../src/replicated-policy/decide/report-marks.js';
 import { definition, templates } from '../../support/objects.js';
 
 const replicaOf = (objectDefinition, annotations = {}) =>

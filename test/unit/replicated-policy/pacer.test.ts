@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BuildPostponed, Pacer } from '../../../src/replicated-policy/pacer.js';
+import { BuildPostponed, Pacer } from '../../../src/replicated-policy/render/pacer.js';
 import { TimeSlicer } from '../../../src/runtime/time-slicer.js';
 import { FakeClock } from '../../support/fake-clock.js';
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import type { Wanted } from '../../../src/replicated-policy/gate.js';
-import type { Origin } from '../../../src/replicated-policy/origin.js';
-import { RenderCache } from '../../../src/replicated-policy/render-cache.js';
-import type { Previous, RenderRequest } from '../../../src/replicated-policy/renderer.js';
+import type { Origin } from '../../../src/replicated-policy/render/origin.js';
+import { RenderCache } from '../../../src/replicated-policy/render/render-cache.js';
+import type { Previous, RenderRequest } from '../../../src/replicated-policy/render/renderer.js';
 
 const ORIGIN: Origin = { inputs: 'i', trigger: 't' };
 const specWith = (text: string) => ({

@@ -6,7 +6,7 @@ import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
 import { judge } from '../../../src/hub/receipt.js';
 import { contentDigestOf, reencrypted } from '../../../src/replicated-policy/content.js';
-import { marksFor } from '../../../src/replicated-policy/report-marks.js';
+import { marksFor } from '../../../src/replicated-policy/decide/report-marks.js';
 import { decideRollout } from '../../../src/rollout/decide.js';
 import { decideRemovals } from '../../../src/rollout/removals.js';
 import { fingerprintOf, hasChanged, renumbered, superseded } from '../../../src/rollout/revision.js';

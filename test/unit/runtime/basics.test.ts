@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { sleep, systemClock } from '../../../src/runtime/clock.js';
 import { createLogger } from '../../../src/runtime/logger.js';
-import { Metrics } from '../../../src/runtime/metrics.js';
+import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 import { OutageMonitor } from '../../../src/runtime/outage-monitor.js';
 import { ReconnectBackoff } from '../../../src/runtime/reconnect-backoff.js';
 import { FakeClock } from '../../support/fake-clock.js';

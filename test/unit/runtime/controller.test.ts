@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { Store } from '../../../src/runtime/cache/store.js';
 import { Controller, DONE, requeueAfter, type Reconcile } from '../../../src/runtime/controller.js';
 import { deferred } from '../../../src/runtime/deferred.js';
 import { whenAborted } from '../../../src/runtime/signals.js';
-import { Store } from '../../../src/runtime/store.js';
 import { fakeRuntime, until } from '../kube/mock-server.js';
 
 function setUp(reconcile: Reconcile) {

@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { versionOf } from '../../../src/api/object.js';
 import { CONFIG_MAPS } from '../../../src/api/resources.js';
-import { Informer } from '../../../src/runtime/informer.js';
+import { Informer } from '../../../src/runtime/cache/informer.js';
 import { fakeRuntime, mockServer, until, type Call } from '../kube/mock-server.js';
 
 const item = (name: string, version: number | bigint, uid = name) => ({

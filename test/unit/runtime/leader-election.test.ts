@@ -3,7 +3,7 @@ import type { KubeClient } from '../../../src/kube/client.js';
 import { ApiError } from '../../../src/kube/errors.js';
 import { LeaderElector } from '../../../src/runtime/leader-election.js';
 import { createLogger } from '../../../src/runtime/logger.js';
-import { Metrics } from '../../../src/runtime/metrics.js';
+import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 type Lease = { metadata: { resourceVersion: string }; spec: Record<string, unknown> };

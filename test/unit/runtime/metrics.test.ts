@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Metrics } from '../../../src/runtime/metrics.js';
+import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 
 test('a name that is declared again is shared, and a gauge that is stopped loses its series', async () => {
   const metrics = new Metrics();

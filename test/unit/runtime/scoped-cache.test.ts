@@ -2,15 +2,15 @@ import { expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { keyOf, versionOf } from '../../../src/api/object.js';
 import type { WatchEvent } from '../../../src/kube/watch-stream.js';
-import { bothQuotas, quotaOf, withReserve } from '../../../src/runtime/quota.js';
 import {
   EVERYTHING,
   objectOf,
   scopesAround,
   sized,
   type Scope,
-} from '../../../src/runtime/scope-contents.js';
-import { ScopedCache } from '../../../src/runtime/scoped-cache.js';
+} from '../../../src/runtime/cache/scope-contents.js';
+import { ScopedCache } from '../../../src/runtime/cache/scoped-cache.js';
+import { bothQuotas, quotaOf, withReserve } from '../../../src/runtime/quota.js';
 
 const A = { namespace: 'n', name: 'a' };
 const N = { namespace: 'n', name: '' };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { WatchRegistry } from '../../../src/runtime/watch-registry.js';
+import { WatchRegistry } from '../../../src/runtime/cache/watch-registry.js';
 import { fakeRuntime } from '../kube/mock-server.js';
 
 test('a watch starts with its first reader, keeps each scope that has one, and stops with its last', async () => {

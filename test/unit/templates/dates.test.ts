@@ -1,9 +1,9 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { Duration } from '../../../src/templates/go/time/duration.js';
+import { GoTime } from '../../../src/templates/go/time/go-time.js';
+import { fixedZone, localZone, UTC } from '../../../src/templates/go/time/zone.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { LimitError } from '../../../src/templates/template-error.js';
-import { Duration } from '../../../src/templates/time/duration.js';
-import { GoTime } from '../../../src/templates/time/go-time.js';
-import { fixedZone, localZone, UTC } from '../../../src/templates/time/zone.js';
 import { errorOf, hub, valueOf } from './harness.js';
 
 const NOW = Date.UTC(2024, 1, 29, 23, 30, 5);

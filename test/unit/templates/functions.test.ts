@@ -1,16 +1,16 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { FUNCTIONS } from '../../../src/templates/functions/library.js';
 import {
   decodeBase32,
   decodeBase64,
   encodeBase32,
   encodeBase64,
-} from '../../../src/templates/format/base-encoding.js';
-import { FUNCTIONS } from '../../../src/templates/functions/library.js';
+} from '../../../src/templates/go/format/base-encoding.js';
+import { Dict, int64, List, type Value } from '../../../src/templates/go/values/value.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { Secrets } from '../../../src/templates/secrets.js';
-import { Dict, int64, List, type Value } from '../../../src/templates/values/value.js';
 import { environment, errorOf, hub, valueOf } from './harness.js';
 
 test.each<[string, unknown]>([

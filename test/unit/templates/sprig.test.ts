@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { findFunction, FUNCTIONS } from '../../../src/templates/functions/library.js';
+import { toBytes } from '../../../src/templates/go/values/bytes.js';
+import { Dict, int64, List, Struct, type Value } from '../../../src/templates/go/values/value.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { Replay } from '../../../src/templates/replay.js';
 import { Secrets } from '../../../src/templates/secrets.js';
 import { LimitError } from '../../../src/templates/template-error.js';
-import { toBytes } from '../../../src/templates/values/bytes.js';
-import { Dict, int64, List, Struct, type Value } from '../../../src/templates/values/value.js';
 import { environment } from './harness.js';
 
 function call(name: string, args: Value[], budget = new Budget()): Value {

@@ -1,11 +1,11 @@
 import { FUNCTIONS } from '../../../src/templates/functions/library.js';
 import type { CallContext } from '../../../src/templates/functions/signature.js';
+import { executeToText, parseTemplate } from '../../../src/templates/go/text-template/template.js';
+import { toBytes, toText } from '../../../src/templates/go/values/bytes.js';
+import { Dict, List, type Value } from '../../../src/templates/go/values/value.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { Replay } from '../../../src/templates/replay.js';
 import { Secrets } from '../../../src/templates/secrets.js';
-import { executeToText, parseTemplate } from '../../../src/templates/text-template/template.js';
-import { toBytes, toText } from '../../../src/templates/values/bytes.js';
-import { Dict, List, type Value } from '../../../src/templates/values/value.js';
 import { environment } from './harness.js';
 
 /** Runs a template against `{n: nil, s: "héllo", t: true, l: ["a", nil], m: {k: "v"}}`. */

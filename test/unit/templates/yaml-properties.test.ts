@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { toBytes } from '../../../src/templates/go/values/bytes.js';
+import { deepEqual } from '../../../src/templates/go/values/structure.js';
+import { Dict, List, type Value } from '../../../src/templates/go/values/value.js';
+import { readYaml } from '../../../src/templates/go/yaml/read.js';
+import { writeYaml } from '../../../src/templates/go/yaml/write.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { TemplateError } from '../../../src/templates/template-error.js';
-import { toBytes } from '../../../src/templates/values/bytes.js';
-import { deepEqual } from '../../../src/templates/values/structure.js';
-import { Dict, List, type Value } from '../../../src/templates/values/value.js';
-import { readYaml } from '../../../src/templates/yaml/read.js';
-import { writeYaml } from '../../../src/templates/yaml/write.js';
 
 const SEED = 20_240_309;
 const PIECES = [

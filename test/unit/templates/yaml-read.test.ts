@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { encodeJson } from '../../../src/templates/format/json.js';
-import { stringOf } from '../../../src/templates/format/print.js';
+import { encodeJson } from '../../../src/templates/go/format/json.js';
+import { stringOf } from '../../../src/templates/go/format/print.js';
+import { AnyMap } from '../../../src/templates/go/values/any-map.js';
+import { toBytes, toText } from '../../../src/templates/go/values/bytes.js';
+import { Dict, typeOf, type Value } from '../../../src/templates/go/values/value.js';
+import { readYaml } from '../../../src/templates/go/yaml/read.js';
 import { Budget } from '../../../src/templates/limits.js';
 import { TemplateError } from '../../../src/templates/template-error.js';
-import { AnyMap } from '../../../src/templates/values/any-map.js';
-import { toBytes, toText } from '../../../src/templates/values/bytes.js';
-import { Dict, typeOf, type Value } from '../../../src/templates/values/value.js';
-import { readYaml } from '../../../src/templates/yaml/read.js';
 
 const read = (text: string): Value => readYaml(toBytes(text), new Budget());
 const print = (value: Value): string => stringOf(value, { budget: new Budget(), typing: 'go' });

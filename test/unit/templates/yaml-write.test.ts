@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { toBytes, toText } from '../../../src/templates/go/values/bytes.js';
+import { Dict, type Value } from '../../../src/templates/go/values/value.js';
+import { readYaml } from '../../../src/templates/go/yaml/read.js';
+import { writeYaml } from '../../../src/templates/go/yaml/write.js';
 import { Budget } from '../../../src/templates/limits.js';
-import { toBytes, toText } from '../../../src/templates/values/bytes.js';
-import { Dict, type Value } from '../../../src/templates/values/value.js';
-import { readYaml } from '../../../src/templates/yaml/read.js';
-import { writeYaml } from '../../../src/templates/yaml/write.js';
 
 const read = (text: string): Value => readYaml(toBytes(text), new Budget());
 const write = (value: Value): string => toText(writeYaml(value, new Budget()));

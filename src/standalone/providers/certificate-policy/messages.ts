@@ -1,7 +1,7 @@
 import type { ObjectName } from '../../../api/object.js';
-import { REDACTED, redactText } from '../../../redaction/redact.js';
-import { formatDuration } from '../../../templates/time/duration-text.js';
-import { toText } from '../../../templates/values/bytes.js';
+import { REDACTED, redactText } from '../../../encryption/redaction/redact.js';
+import { formatDuration } from '../../../templates/go/time/duration-text.js';
+import { toText } from '../../../templates/go/values/bytes.js';
 import type { Report } from '../provider.js';
 import { joinWithin, MAX_MESSAGE_BYTES } from '../reports.js';
 import { CHECKS, type Check } from './checks.js';

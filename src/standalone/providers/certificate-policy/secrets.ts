@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { objectAt, stringAt, type JsonObject } from '../../../api/json.js';
 import { stringMapSchema, versionOf } from '../../../api/object.js';
 import { SECRETS } from '../../../api/resources.js';
-import { expiryOf } from '../../../pki/bundle.js';
+import { expiryOf } from '../../../runtime/pki/bundle.js';
 import type { Projection } from '../provider.js';
 
 const KEY_LABEL = 'certificate_key_name';

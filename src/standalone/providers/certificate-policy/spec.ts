@@ -8,11 +8,11 @@ import { DEFAULT_MINIMUM_DURATION } from '../../../api/member-defaults.js';
 import { nonEmptyStringSchema, jsonObjectSchema, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { selectorFrom } from '../../../api/selector-spec.js';
+import { compilePattern } from '../../../templates/go/regexp/compile.js';
+import { parseDuration } from '../../../templates/go/time/duration-text.js';
+import { toBytes } from '../../../templates/go/values/bytes.js';
 import { Budget } from '../../../templates/limits.js';
-import { compilePattern } from '../../../templates/regexp/compile.js';
 import { LimitError } from '../../../templates/template-error.js';
-import { parseDuration } from '../../../templates/time/duration-text.js';
-import { toBytes } from '../../../templates/values/bytes.js';
 
 export interface Duration {
   /** As it was written. */

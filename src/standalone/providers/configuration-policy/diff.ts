@@ -12,7 +12,7 @@ import {
 } from '../../../api/json.js';
 import { keyOf, without, withoutBookkeeping } from '../../../api/object.js';
 import { groupOf } from '../../../api/resources.js';
-import { redactName, redactText } from '../../../redaction/redact.js';
+import { redactName, redactText } from '../../../encryption/redaction/redact.js';
 import type { Logger } from '../../../runtime/logger.js';
 import type { Target } from './targets.js';
 import type { Work } from './work.js';

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../api/json.js';
 import { isTerminating, versionOf } from '../../../api/object.js';
+import { redactText } from '../../../encryption/redaction/redact.js';
 import { hasStatus, isConflict } from '../../../kube/errors.js';
-import { redactText } from '../../../redaction/redact.js';
 import { sleep, systemClock } from '../../../runtime/clock.js';
 import { allocationRefusal, creationRefusal } from './creation-check.js';
 import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';

@@ -1,15 +1,15 @@
 import { heapSizeOf, isDeeperThan, tooDeepMessage } from '../../../api/json-size.js';
 import type { JsonObject } from '../../../api/json.js';
+import { redactName, redactText, typedSecretsOf } from '../../../encryption/redaction/redact.js';
 import { hasStatus } from '../../../kube/errors.js';
-import { redactName, redactText, typedSecretsOf } from '../../../redaction/redact.js';
 import { BYTES_PER_STEP } from './budget.js';
 import { recordDiff } from './diff.js';
 import { DryRuns } from './dry-run.js';
 import { objectText } from './messages.js';
 import { violation, type Condition, type Outcome } from './outcome.js';
 import { withoutQuotedObjects } from './quoted-objects.js';
-import type { Run } from './run.js';
 import { refusalText } from './refusals.js';
+import type { Run } from './run.js';
 import type { Target } from './targets.js';
 import { compareObject, comparisonFault, matchesContent } from './wanted-object.js';
 

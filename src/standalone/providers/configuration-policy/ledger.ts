@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JsonObject } from '../../../api/json.js';
 import { isTerminating, versionOf, type ObjectName } from '../../../api/object.js';
 import { groupOf, type Resource } from '../../../api/resources.js';
-import { redactName } from '../../../redaction/redact.js';
+import { redactName } from '../../../encryption/redaction/redact.js';
 import type { Evaluation, OwnedObject } from '../provider.js';
 import type { Spec } from './spec.js';
 

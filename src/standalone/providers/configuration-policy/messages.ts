@@ -1,5 +1,5 @@
 import { compareText } from '../../../api/object.js';
-import { redactName } from '../../../redaction/redact.js';
+import { redactName } from '../../../encryption/redaction/redact.js';
 import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
 
 type Subject = Pick<Outcome, 'resource' | 'namespace' | 'name' | 'secrets'>;

@@ -1,7 +1,7 @@
 import { isJsonArray, jsonEqual, stringAt, type JsonObject } from '../../../api/json.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
 import { formatMicroTime, formatTime } from '../../../api/time.js';
-import { prepareRedaction, redactText, typedSecretsOf } from '../../../redaction/redact.js';
+import { prepareRedaction, redactText, typedSecretsOf } from '../../../encryption/redaction/redact.js';
 import { finishInPieces } from '../../../runtime/resumable.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import type { Evaluation, OwnedObject, Provider, Report, Verdict } from '../provider.js';

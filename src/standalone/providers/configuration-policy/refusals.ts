@@ -1,6 +1,6 @@
 import { messageOf } from '../../../api/errors.js';
+import { redactText } from '../../../encryption/redaction/redact.js';
 import { ApiError } from '../../../kube/errors.js';
-import { redactText } from '../../../redaction/redact.js';
 import { isRefusal } from '../../member/outage.js';
 
 /** The words of a refusal. Throws for any other error: a member that did not answer has said nothing. */

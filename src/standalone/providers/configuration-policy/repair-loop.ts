@@ -1,7 +1,7 @@
 import { isJsonObject, stringAt, valueAt, type Json } from '../../../api/json.js';
 import { compareText } from '../../../api/object.js';
+import { redactText } from '../../../encryption/redaction/redact.js';
 import { digestOf } from '../../../hub/cached-policy.js';
-import { redactText } from '../../../redaction/redact.js';
 import type { Remedy } from './inspect.js';
 import { identityOf } from './ledger.js';
 import { objectText } from './messages.js';

@@ -1,6 +1,6 @@
 import { isJsonArray, isJsonObject, objectAt, type Json, type JsonObject } from '../../../api/json.js';
 import { without, withoutBookkeeping } from '../../../api/object.js';
-import { redactText } from '../../../redaction/redact.js';
+import { redactText } from '../../../encryption/redaction/redact.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import { renderMessage } from '../../../templates/managed/compile.js';
 import type { Report } from '../provider.js';

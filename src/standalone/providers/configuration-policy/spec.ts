@@ -4,7 +4,7 @@ import { isDeeperThan, tooDeepMessage } from '../../../api/json-size.js';
 import { stringAt, type Json, type JsonObject } from '../../../api/json.js';
 import { nonEmptyStringSchema, jsonObjectSchema, parseWith, stringMapSchema } from '../../../api/object.js';
 import { POLICY_GROUP } from '../../../api/resources.js';
-import { parseDuration } from '../../../templates/time/duration-text.js';
+import { parseDuration } from '../../../templates/go/time/duration-text.js';
 import { normalizeEntries } from './raw-entries.js';
 
 /** As on an API server, a null field is an absent one. */

@@ -3,7 +3,7 @@ import { encodeJson } from '../../../api/json-codec.js';
 import { stringAt, valueAt, isJsonArray, type JsonObject } from '../../../api/json.js';
 import { compareNames, compareText, jsonObjectSchema } from '../../../api/object.js';
 import { formatTime } from '../../../api/time.js';
-import { redactName } from '../../../redaction/redact.js';
+import { redactName } from '../../../encryption/redaction/redact.js';
 import { truncated } from '../reports.js';
 import type { Ledger } from './ledger.js';
 import { complianceOf, typeOf } from './messages.js';

@@ -1,12 +1,12 @@
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../../api/json.js';
 import type { ObjectName } from '../../../api/object.js';
 import type { Resource } from '../../../api/resources.js';
-import { redactName } from '../../../redaction/redact.js';
+import { redactName } from '../../../encryption/redaction/redact.js';
 import type { MemberReader } from '../provider.js';
 import { OverBudget } from './budget.js';
 import { notice, violation, type Condition } from './outcome.js';
-import type { Run, View } from './run.js';
 import { refusalText } from './refusals.js';
+import type { Run, View } from './run.js';
 import { EntryFailure, noNamespace, slotsOf, statedText, type Slot, type Source } from './slots.js';
 import { templateError, type Render } from './templating.js';
 

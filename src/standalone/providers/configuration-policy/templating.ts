@@ -1,11 +1,11 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { MARKER_PREFIX } from '../../../api/ciphertext.js';
 import { spellsTrue } from '../../../api/boolean.js';
+import { MARKER_PREFIX } from '../../../api/ciphertext.js';
 import { encodeJson } from '../../../api/json-codec.js';
 import { jsonEqual, valueAt, type Json, type JsonObject } from '../../../api/json.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../../api/well-known.js';
-import { redactText } from '../../../redaction/redact.js';
+import { redactText } from '../../../encryption/redaction/redact.js';
 import type { TemplateOptions } from '../../../templates/environment.js';
 import {
   compileObjectDefinition,

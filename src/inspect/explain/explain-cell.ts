@@ -1,0 +1,52 @@
+import type { ObjectName } from '../../api/object.js';
+import { replicaNameOf } from '../../api/policy.js';
+import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
+import { draftBlueprint } from '../../replicated-policy/render/blueprint.js';
+import type { TemplateOptions } from '../../templates/environment.js';
+import { lookupsOf, type ObjectSource } from '../source/source.js';
+import { expectRendered } from './expectation.js';
+import { explain } from './explain.js';
+import type { Explanation } from './explanation.js';
+import { isPlaced, type CellFacts } from './facts.js';
+import { destinationOf, readPolicyFacts, see } from './gather.js';
+import { replicaFactsOf } from './unreadable.js';
+
+export interface CellInput {
+  readonly source: ObjectSource;
+  readonly root: ObjectName;
+  readonly cluster: string;
+  readonly templates: TemplateOptions;
+  readonly signal: AbortSignal;
+}
+
+/** `undefined` for no such policy. It only reads, and says what the caller was not allowed to see. */
+export async function explainCell(input: CellInput): Promise<Explanation | undefined> {
+  const { source, root, cluster, templates, signal } = input;
+  const [policy, managedCluster, namespace, replica] = await Promise.all([
+    readPolicyFacts(source, root),
+    see(source, MANAGED_CLUSTERS, { name: cluster }),
+    see(source, NAMESPACES, { name: cluster }),
+    see(source, POLICIES, { namespace: cluster, name: replicaNameOf(root) }),
+  ]);
+  if (!policy) return undefined;
+  const facts: CellFacts = {
+    ...policy,
+    cluster,
+    managedCluster,
+    namespace: typeof namespace === 'object' ? 'present' : namespace,
+    ...replicaFactsOf(replica),
+  };
+  const destination = destinationOf(policy, cluster, replica);
+  if (!destination || !isPlaced(facts)) return explain(facts);
+
+  // Lookups run as the caller, never as the policy's account, which may see more than the caller.
+  const lookups = lookupsOf(source);
+  const rendering = await expectRendered(
+    draftBlueprint(policy.root, {}, templates),
+    destination,
+    lookups,
+    signal,
+  );
+  signal.throwIfAborted();
+  return explain({ ...facts, ...rendering });
+}

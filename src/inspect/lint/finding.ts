@@ -1,0 +1,99 @@
+import { isJsonArray, valueAt, type Json } from '../../api/json.js';
+import { redactText, typedSecretsOf } from '../../encryption/redaction/redact.js';
+import type { FieldPath, Manifest, Position } from '../source/manifests/manifest.js';
+import type { RuleId } from './rules.js';
+
+/** An error cannot work as written. A warning is a risk, or depends on what the hub holds. */
+export type Severity = 'error' | 'warning';
+
+/** A field, and perhaps a character of its string. */
+export interface Place {
+  readonly path: FieldPath;
+  readonly index?: number;
+}
+
+/** What a check found in one object. */
+export interface Problem extends Place {
+  readonly rule: RuleId;
+  readonly severity: Severity;
+  readonly message: string;
+}
+
+export interface Finding extends Position, Pick<Problem, 'rule' | 'severity' | 'message'> {
+  readonly file: string;
+  /** Such as `Policy policies/storefront`. */
+  readonly object?: string;
+  readonly field?: string;
+}
+
+/** An object under review. Its namespace is empty if neither the file nor a flag gives one. */
+export interface Subject extends Manifest {
+  readonly group: string;
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export function error(rule: RuleId, path: FieldPath, message: string): Problem {
+  return { rule, severity: 'error', path, message };
+}
+
+export function warning(rule: RuleId, path: FieldPath, message: string): Problem {
+  return { rule, severity: 'warning', path, message };
+}
+
+export function under(parent: FieldPath, problems: readonly Problem[]): Problem[] {
+  return problems.map((problem) => ({ ...problem, path: [...parent, ...problem.path] }));
+}
+
+export function spellPath(path: FieldPath): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
+  return steps.join('').replace(/^\./, '');
+}
+
+export function fieldAt(root: Json | undefined, path: FieldPath): Json | undefined {
+  return path.reduce<Json | undefined>(
+    (value, step) => (isJsonArray(value) ? value[Number(step)] : valueAt(value, String(step))),
+    root,
+  );
+}
+
+/** Anything but a list counts as an empty one: the schema check reports it. */
+export function listAt(root: Json | undefined, ...path: readonly string[]): readonly Json[] {
+  const value = valueAt(root, ...path);
+  return isJsonArray(value) ? value : [];
+}
+
+export function definitionPath(index: number): FieldPath {
+  return ['spec', 'policy-templates', index, 'objectDefinition'];
+}
+
+export function titleOf({ kind, namespace, name }: Subject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`.trim();
+}
+
+export function placeOf(subject: Subject, path: FieldPath): string {
+  return `${subject.file}:${subject.locate(path).line}`;
+}
+
+const typedSecrets = new WeakMap<Subject, readonly string[]>();
+
+/** One object can have thousands of findings, so its Secrets are found once. */
+function secretsOf(subject: Subject): readonly string[] {
+  const secrets = typedSecrets.get(subject) ?? typedSecretsOf(subject.object);
+  typedSecrets.set(subject, secrets);
+  return secrets;
+}
+
+export function findingOf(subject: Subject, { rule, severity, message, path, index }: Problem): Finding {
+  const { file, locate } = subject;
+  return {
+    file,
+    ...locate(path, index),
+    severity,
+    rule,
+    message: redactText(message, secretsOf(subject)),
+    object: titleOf(subject),
+    field: spellPath(path),
+  };
+}

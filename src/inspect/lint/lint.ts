@@ -1,0 +1,109 @@
+import { stringAt } from '../../api/json.js';
+import { CLUSTER_GROUP, groupOf, POLICY_GROUP } from '../../api/resources.js';
+import type { ManifestError, Manifest } from '../source/manifests/manifest.js';
+import { readManifests, type ReadOptions } from '../source/manifests/read.js';
+import { checkDependencies } from './dependencies.js';
+import { error, findingOf, warning, type Finding, type Problem, type Subject } from './finding.js';
+import { checkInventory, Inventory } from './references.js';
+import { checkRollouts } from './rollouts.js';
+import { checkSchema } from './schema/check.js';
+import { CrdCatalog, type Crd } from './schema/crds.js';
+import { checkTemplateNames } from './template-names.js';
+
+/** Kinds of the policy group whose CRDs are others'. */
+const FOREIGN_KINDS: readonly string[] = ['OperatorPolicy', 'IamPolicy', 'PolicyGenerator'];
+
+const COMMON_KINDS: readonly string[] = ['Policy', 'PolicySet', 'PlacementBinding', 'PolicyAutomation'];
+const LOOSELY: Intl.CollatorOptions = { sensitivity: 'base', ignorePunctuation: true };
+
+export interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
+  /** For objects that name none. */
+  readonly namespace?: string;
+  readonly onProgress?: (checked: number, total: number) => void;
+}
+
+export interface Report {
+  readonly objects: number;
+  /** By file and position. */
+  readonly findings: readonly Finding[];
+}
+
+function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''): Subject {
+  const { object } = manifest;
+  const group = groupOf({ apiVersion: stringAt(object, 'apiVersion') ?? '' });
+  const kind = stringAt(object, 'kind') ?? '';
+  const isClusterScoped = crds.find(group, kind)?.namespaced === false;
+  const namespace = isClusterScoped ? '' : stringAt(object, 'metadata', 'namespace') || defaultNamespace;
+  return { ...manifest, group, kind, namespace, name: stringAt(object, 'metadata', 'name') ?? '' };
+}
+
+/** Each kind's checks are loaded when one is met, since loading takes longer than checking. */
+async function checkKind(subject: Subject, crd: Crd | undefined): Promise<Problem[]> {
+  const { group, kind, object } = subject;
+  if (group === CLUSTER_GROUP && kind === 'Placement')
+    return (await import('./placement.js')).checkPlacement(subject);
+  if (group !== POLICY_GROUP) return [];
+  if (kind === 'Policy') return (await import('./policy.js')).checkPolicy(subject);
+  if (kind === 'PolicySet') return (await import('./policy.js')).checkPolicySet(subject);
+  if (kind === 'ConfigurationPolicy') return (await import('./policy.js')).checkConfiguration(object);
+  if (kind === 'CertificatePolicy')
+    return (await import('./certificate-policy.js')).checkCertificatePolicy(object);
+  if (crd || FOREIGN_KINDS.includes(kind)) return [];
+  const meant = COMMON_KINDS.find((known) => kind.localeCompare(known, 'en', LOOSELY) === 0);
+  if (meant) return [error('unknown-kind', ['kind'], `the kind must be spelt ${meant}`)];
+  return [
+    warning('unknown-kind', ['kind'], `${kind} is not a known kind of ${group}, so it was not checked`),
+  ];
+}
+
+function checkNamespace({ namespace }: Subject, wanted: string | undefined): Problem[] {
+  if (!wanted || !namespace || namespace === wanted) return [];
+  return [
+    error(
+      'namespace-mismatch',
+      ['metadata', 'namespace'],
+      `kubectl refuses to apply it with --namespace ${wanted}`,
+    ),
+  ];
+}
+
+function findingOfRefusal({ file, position = { line: 1, column: 1 }, reason }: ManifestError): Finding {
+  return { file, ...position, severity: 'error', rule: 'unreadable-file', message: reason };
+}
+
+function inOrder(findings: readonly Finding[]): Finding[] {
+  const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
+  return [...distinct.values()].sort(
+    (a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line || a.column - b.column,
+  );
+}
+
+/** Checks files without a cluster. A path that does not exist throws, and any other fault is a finding. */
+export async function lint(paths: readonly string[], options: LintOptions = {}): Promise<Report> {
+  const findings: Finding[][] = [];
+  const manifests = await readManifests(paths, {
+    ...options,
+    onRefused: (refusal) => findings.push([findingOfRefusal(refusal)]),
+  });
+  const crds = new CrdCatalog();
+  const subjects = manifests.map((manifest) => subjectOf(manifest, crds, options.namespace));
+  for (const [index, subject] of subjects.entries()) {
+    options.onProgress?.(index, subjects.length);
+    const crd = crds.find(subject.group, subject.kind);
+    const problems = [
+      ...(crd
+        ? [...checkNamespace(subject, options.namespace), ...(await checkSchema(subject.object, crd))]
+        : []),
+      ...(await checkKind(subject, crd)),
+    ];
+    findings.push(problems.map((problem) => findingOf(subject, problem)));
+  }
+  const inventory = new Inventory(subjects);
+  findings.push(
+    checkInventory(inventory),
+    checkTemplateNames(inventory.current('Policy')),
+    checkDependencies(inventory),
+    checkRollouts(inventory),
+  );
+  return { objects: subjects.length, findings: inOrder(findings.flat()) };
+}

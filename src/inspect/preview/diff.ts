@@ -1,0 +1,137 @@
+import { valueAt, type JsonObject } from '../../api/json.js';
+import { keyOf, nameFromKey, versionOf } from '../../api/object.js';
+import { replicaNameOf, rootNameOf } from '../../api/policy.js';
+import { NAMESPACES } from '../../api/resources.js';
+import type { Rollout } from '../../api/rollout.js';
+import { isReplica } from '../../api/validate.js';
+import { unlessForbidden } from '../../kube/errors.js';
+import { requirementIn } from '../source/requirements.js';
+import { inBatches } from './batches.js';
+import { gated, required, withHeldRemovals, type Governed } from './gates.js';
+import { Grouping, type Finding, type Group } from './groups.js';
+import { rolloutIn } from './rollouts.js';
+import { Subject, type DiffRequest } from './subject.js';
+
+function removalOf(policy: JsonObject, subject: Subject | undefined): Finding {
+  const { namespace: cluster, name } = versionOf(policy);
+  const root = isReplica(policy) ? rootNameOf(name) : undefined;
+  const notes = isReplica(policy)
+    ? (subject?.whyWithdrawn(cluster) ?? ['its root policy does not exist'])
+    : ["a stray: it is in a cluster's namespace and is not a replica"];
+  return { policy: root ? keyOf(root) : name, action: 'lose', notes, diff: [] };
+}
+
+/** By policy: the roots, and those that are gone and have left replicas. */
+function governedOf(
+  { view, rollouts = [] }: DiffRequest,
+  subjects: ReadonlyMap<string, Subject>,
+  groups: readonly Group[],
+): Map<string, Governed> {
+  const policies = new Set([...subjects.keys(), ...groups.map(({ policy }) => policy)]);
+  return new Map(
+    [...policies].flatMap((policy): [string, Governed][] => {
+      const rollout = rolloutIn(view, rollouts, nameFromKey(policy));
+      return rollout
+        ? [[policy, { rollout, targets: [...(subjects.get(policy)?.targets.keys() ?? [])] }]]
+        : [];
+    }),
+  );
+}
+
+/** Marks what is held for want of a rollout. Each policy namespace is read once, when it first has a finding. */
+function requirementCheck({
+  view,
+  rollouts,
+}: DiffRequest): (finding: Finding, replica: JsonObject | undefined) => Promise<Finding> {
+  const roots = new Map(view.roots.map((root) => [keyOf(root), root]));
+  const reads = new Map<string, Promise<readonly JsonObject[] | undefined>>();
+  return async (finding, replica) => {
+    const { namespace, name } = nameFromKey(finding.policy);
+    if (!namespace || !rollouts || rolloutIn(view, rollouts, { namespace, name })) return finding;
+    const read = reads.get(namespace) ?? unlessForbidden(view.source.find(NAMESPACES, { name: namespace }));
+    reads.set(namespace, read);
+    const found = await read;
+    const sources = { sets: view.sets, namespace: found && (found[0] ?? ('absent' as const)) };
+    return required(
+      finding,
+      requirementIn(sources, { namespace, name }, roots.get(finding.policy), replica ? [replica] : []),
+    );
+  };
+}
+
+/** The writes to replicas that the operator would make. It holds one page of replicas at a time. */
+export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
+  const { view, base } = request;
+  const grouping = new Grouping();
+  const all = view.roots.map((root) => ({ root, subject: new Subject(root, request) }));
+  const subjects = new Map(
+    all
+      .filter(({ subject }) => subject.isConcerned)
+      .map(({ root, subject }) => [
+        replicaNameOf(root),
+        { subject, missing: new Set(subject.targets.keys()) },
+      ]),
+  );
+  const rootNames = new Set(view.roots.map(replicaNameOf));
+  const addsClusters = base !== undefined && view.clusters.size > base.clusters.size;
+  const onlyConcerned = base !== undefined && !addsClusters;
+  if (onlyConcerned && subjects.size === 0) return [];
+
+  /** The rollouts that have a change to stage. Clusters that only join a policy are none. */
+  const revised = new Set<Rollout>();
+  const checkRequirement = requirementCheck(request);
+  const check = async (
+    subject: Subject,
+    cluster: string,
+    replica?: JsonObject,
+  ): Promise<Finding | undefined> => {
+    const finding = await subject.check(cluster, replica);
+    const { staging } = subject;
+    if (!finding || !staging) return finding && checkRequirement(finding, replica);
+    const { rollout } = staging;
+    if (replica && finding.action !== 'unknown') revised.add(rollout);
+    const { revision, completedRevision } = rollout.status;
+    // Without files, a difference under an unfinished revision is that revision's.
+    const isNewRevision =
+      revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
+    return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), isNewRevision });
+  };
+  const judge = async (policy: JsonObject): Promise<Finding | undefined> => {
+    const { namespace: cluster, name } = versionOf(policy);
+    const { subject, missing } = subjects.get(name) ?? {};
+    if (subject && missing?.delete(cluster)) return check(subject, cluster, policy);
+    const root = rootNameOf(name);
+    if (view.setAside.has({ namespace: cluster, name }) || (root && view.setAside.has(root)))
+      return undefined;
+    const isWanted = !subject && rootNames.has(name);
+    const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
+    const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;
+    return !isWanted && isConcerned && view.clusters.has(cluster) && !isLeaving
+      ? checkRequirement(removalOf(policy, subject), policy)
+      : undefined;
+  };
+  let done = 0;
+  const gather = async (findings: AsyncIterable<readonly [string, Finding | undefined]>): Promise<void> => {
+    for await (const [cluster, finding] of findings) {
+      if (finding) grouping.add(cluster, finding);
+      onProgress(++done);
+    }
+  };
+
+  const [onlyName] = onlyConcerned && subjects.size === 1 ? subjects.keys() : [];
+  for await (const { items } of view.replicas(onlyName))
+    await gather(
+      inBatches(items, async (policy) => [versionOf(policy).namespace, await judge(policy)] as const),
+    );
+  for (const { subject, missing } of subjects.values()) {
+    const isFirstDelivery = missing.size > 0 && missing.size === subject.targets.size;
+    if (isFirstDelivery && subject.staging) revised.add(subject.staging.rollout);
+  }
+  for (const { subject, missing } of subjects.values())
+    await gather(
+      inBatches([...missing], async (cluster) => [cluster, await check(subject, cluster)] as const),
+    );
+  const groups = grouping.groups();
+  const byPolicy = new Map(all.map(({ root, subject }) => [keyOf(root), subject]));
+  return withHeldRemovals(groups, governedOf(request, byPolicy, groups));
+}

@@ -1,0 +1,171 @@
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../api/errors.js';
+import type { JsonObject } from '../../api/json.js';
+import { keyOf } from '../../api/object.js';
+import { parsePolicy, type Policy } from '../../api/policy.js';
+import { POLICIES, SERVICE_ACCOUNTS } from '../../api/resources.js';
+import type { Rollout } from '../../api/rollout.js';
+import { cachePolicy, carriedIdsOf, sameDigests } from '../../hub/cached-policy.js';
+import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
+import type { Placement, Target } from '../../placement/targets.js';
+import { digestsOf, templateErrorsOf } from '../../replicated-policy/content.js';
+import { holdReasons } from '../../replicated-policy/decide/hold.js';
+import type { Staging } from '../../rollout/staging.js';
+import type { TemplateOptions } from '../../templates/environment.js';
+import { objectNamed } from '../source/indexes.js';
+import { placementOf, setMembersOf, type HubView } from '../source/view.js';
+import { addition, compare, mayExposeSecrets } from './compare.js';
+import type { Action, Finding } from './groups.js';
+import { Renderer, type Preview } from './renderer.js';
+import { stagingIn } from './rollouts.js';
+
+export interface DiffRequest {
+  /** With the files. */
+  readonly view: HubView;
+  /** Without the files. Absent if there are none. */
+  readonly base: HubView | undefined;
+  readonly templates: TemplateOptions;
+  /** With the files. Absent where the caller may not list them. */
+  readonly rollouts?: readonly Rollout[];
+  /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
+  readonly showStale?: boolean;
+}
+
+const STALE =
+  'the replica is behind its root, so old lines that may have come from a Secret are masked: --show-stale shows them';
+
+function doubtsOf({ variant, keyRefused }: Preview): string[] {
+  return [
+    ...(variant ? ['its templates use the clock or randomness'] : []),
+    ...(keyRefused ? ["you may not read the cluster's key, so encrypted values were not compared"] : []),
+  ];
+}
+
+/** One root, compared with its replicas. With files, only what they have a part in is reported. */
+export class Subject {
+  readonly targets: ReadonlyMap<string, Target>;
+  readonly staging: Staging | undefined;
+  readonly #policy: string;
+  readonly #overrides: Placement['overrides'];
+  readonly #isDisabled: boolean;
+  readonly #view: HubView;
+  readonly #renderer: Renderer;
+  readonly #earlier:
+    { readonly renderer: Renderer; readonly targets: ReadonlyMap<string, Target> } | undefined;
+  readonly #isWhollyConcerned: boolean;
+  readonly #mayReadFiles: boolean;
+  readonly #suspect: boolean;
+  readonly #showStale: boolean;
+
+  constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false }: DiffRequest) {
+    const options = { templates, realKeys: true };
+    const old = base && objectNamed(base.roots, root);
+    this.#policy = keyOf(root);
+    this.#view = view;
+    this.staging = stagingIn(view, rollouts, root);
+    ({ targets: this.targets, overrides: this.#overrides } = placementOf(view, root));
+    this.#isDisabled = root.spec.disabled;
+    this.#showStale = showStale;
+    this.#renderer = new Renderer(view, root, options);
+    this.#earlier = base &&
+      old && { renderer: new Renderer(base, old, options), targets: placementOf(base, old).targets };
+    const { account, compiled } = this.#renderer.blueprint;
+    this.#isWhollyConcerned =
+      !base ||
+      view.files.has(POLICIES, root) ||
+      (account !== undefined && view.files.has(SERVICE_ACCOUNTS, account)) ||
+      !isDeepStrictEqual(setMembersOf(view, root), setMembersOf(base, root));
+    this.#mayReadFiles = compiled.some(Boolean) && view.files.reach(account ? undefined : root.namespace);
+    this.#suspect = [root, old].some((one) => one && mayExposeSecrets(one, templates.legacySecretDetection));
+  }
+
+  /** False where the files cannot have a part in any of its replicas. */
+  get isConcerned(): boolean {
+    return (
+      this.#isWhollyConcerned ||
+      this.#mayReadFiles ||
+      !isDeepStrictEqual(this.targets, this.#earlier?.targets)
+    );
+  }
+
+  /** Whether the files edit the policy, or change how it is placed on this cluster. */
+  concerns(cluster: string): boolean {
+    return (
+      this.#isWhollyConcerned ||
+      !isDeepStrictEqual(this.targets.get(cluster), this.#earlier?.targets.get(cluster))
+    );
+  }
+
+  /** Why a cluster that is no target lacks the policy, where the cause is not its placement. */
+  whyWithdrawn(cluster: string): string[] {
+    if (this.#isDisabled) return ['the policy is disabled'];
+    return (this.#overrides?.get(cluster) ?? []).map(({ name }) => `the override ${name} exempts it`);
+  }
+
+  /** What the operator would do about a cluster that the policy is placed on. */
+  async check(cluster: string, replica: JsonObject | undefined): Promise<Finding | undefined> {
+    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding => ({
+      policy: this.#policy,
+      action,
+      notes,
+      diff,
+    });
+    if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
+    let old: Policy | undefined;
+    try {
+      old = replica && parsePolicy(replica);
+    } catch (error) {
+      return found('unknown', [`the replica cannot be read: ${messageOf(error)}`]);
+    }
+    const existing = replica && cachePolicy(replica);
+    const isCluster = this.#view.clusters.has(cluster);
+    if (existing?.kind === 'unlabelled' && !isCluster)
+      return found('unknown', [`the root policy ${keyOf(existing)} has the replica's name`]);
+
+    const iv = existing?.iv;
+    const preview = await this.#renderer.render({ ...this.targets.get(cluster), cluster, iv });
+    if (preview.kind === 'none') return found('unknown', [preview.reason]);
+    if (!this.concerns(cluster) && !preview.readFiles) return undefined;
+    const failures = preview.failures.map((failure) => `a template fails: ${failure}`);
+    if (!old || !existing) {
+      const enforces = preview.replica.spec.remediationAction?.toLowerCase() === 'enforce';
+      const notes = [
+        ...(enforces ? ['it is enforced'] : []),
+        ...(isCluster ? [] : ['no ManagedCluster has this name, so its namespace may be missing']),
+        ...failures,
+      ];
+      return found('gain', notes, addition(preview));
+    }
+
+    const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carriedIdsOf(existing)));
+    if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
+
+    const breaksTemplate = failures.length > 0 && !templateErrorsOf(old).some(Boolean);
+    const [reason] = holdReasons({
+      rollout: this.staging?.rollout,
+      change: { kind: 'write', breaksTemplate },
+    });
+    if (reason?.kind === 'TemplateError') return found('keep', failures);
+
+    const suspect = this.#suspect || preview.exposesSecrets;
+    const earlier = await this.#earlier?.renderer.render({
+      ...this.#earlier.targets.get(cluster),
+      cluster,
+      iv,
+    });
+    const difference = compare({
+      old,
+      preview,
+      earlier: earlier?.kind === 'preview' ? earlier : undefined,
+      showsStale: this.#showStale && !suspect,
+    });
+    if (!difference) return found('may change', doubtsOf(preview));
+    const { lines, hidesStale } = difference;
+    const notes = [
+      ...(lines.length === 0 ? ['only masked values change'] : []),
+      ...(hidesStale && !suspect ? [STALE] : []),
+      ...failures,
+    ];
+    return found('change', notes, lines);
+  }
+}

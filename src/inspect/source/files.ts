@@ -1,0 +1,141 @@
+import { messageOf, UserError } from '../../api/errors.js';
+import { indexBy, type Index } from '../../api/index-by.js';
+import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
+import { keyOf, metadataOf, versionOf } from '../../api/object.js';
+import { groupOf, MANAGED_CLUSTERS, type Resource } from '../../api/resources.js';
+import { KEY_SECRET_NAME } from '../../api/well-known.js';
+import { applied } from './apply.js';
+import { labelIndexOf } from './label-index.js';
+import type { Filter, ObjectSource } from './source.js';
+
+export interface FileObject {
+  readonly object: JsonObject;
+  readonly file: string;
+}
+
+type Kind = Pick<Resource, 'apiVersion' | 'kind'>;
+
+/** For when there is no hub to ask. Any other kind is taken to be namespaced. */
+const CLUSTER_SCOPED = new Set(
+  `APIService ClusterClaim ClusterManagementAddOn ClusterRole ClusterRoleBinding ClusterVersion
+  CustomResourceDefinition IngressClass ManagedCluster ManagedClusterSet MutatingWebhookConfiguration
+  Namespace Node PersistentVolume PriorityClass RuntimeClass StorageClass SyncTarget
+  ValidatingWebhookConfiguration`.split(/\s+/),
+);
+
+function kindKeyOf({ apiVersion, kind }: Kind): string {
+  return `${groupOf({ apiVersion })}/${kind}`;
+}
+
+function kindOf(object: JsonObject): Kind {
+  return { apiVersion: stringAt(object, 'apiVersion') ?? '', kind: stringAt(object, 'kind') ?? '' };
+}
+
+function guessResource(apiVersion: string, kind: string): Resource {
+  return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(kind) };
+}
+
+function filterKeyOf(kind: Kind, namespace = '', name = ''): string {
+  return JSON.stringify([kindKeyOf(kind), namespace, name]);
+}
+
+/** The objects that a user is about to apply. */
+export class Files {
+  /** Each object is listed under every filter that it passes. */
+  readonly #byFilter: Index<FileObject>;
+  readonly #namespace: string;
+  readonly #homes: ReadonlySet<string>;
+  /** Some object can be read by the templates of any namespace. */
+  readonly #hasShared: boolean;
+
+  /** `namespace` is for the objects that name none. */
+  constructor(objects: readonly FileObject[], namespace: string) {
+    this.#namespace = namespace;
+    // One without a name is such as a Kustomization, which no hub stores.
+    const named = objects.filter(({ object }) => valueAt(object, 'metadata', 'name') !== undefined);
+    this.#byFilter = indexBy(named, ({ object }) =>
+      ['', this.#homeOf(object)].flatMap((home) =>
+        ['', versionOf(object).name].map((name) => filterKeyOf(kindOf(object), home, name)),
+      ),
+    );
+    this.#homes = new Set(named.map(({ object }) => this.#homeOf(object)));
+    this.#hasShared = named.some(
+      ({ object }) => object.kind === MANAGED_CLUSTERS.kind || versionOf(object).name === KEY_SECRET_NAME,
+    );
+  }
+
+  /** In the order given, each in its namespace. The filter's selector is not applied. */
+  of(resource: Omit<Resource, 'plural'>, filter?: Filter): FileObject[] {
+    return this.#passing(resource, filter).map(({ object, file }) => {
+      const namespace = resource.namespaced ? this.#homeOf(object) : undefined;
+      return { file, object: { ...object, metadata: { ...objectAt(object, 'metadata'), namespace } } };
+    });
+  }
+
+  has(resource: Omit<Resource, 'plural'>, filter?: Filter): boolean {
+    return this.#passing(resource, filter).length > 0;
+  }
+
+  /** Whether a template that is confined to this namespace, or to none, could depend on one of the objects. */
+  reach(namespace: string | undefined): boolean {
+    return namespace === undefined ? this.#homes.size > 0 : this.#hasShared || this.#homes.has(namespace);
+  }
+
+  /** Runs a parser on an object, and blames the file that it came from. */
+  parse<T>(resource: Resource, object: JsonObject, parser: (object: JsonObject) => T): T {
+    try {
+      return parser(object);
+    } catch (error) {
+      const name = versionOf(object);
+      const file = this.of(resource, name).at(-1)?.file ?? 'the hub';
+      throw new UserError(`${file}: ${resource.kind} ${keyOf(name)}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** The hub once the files are applied. Without a hub they stand alone, and keep their status. */
+  over(hub: ObjectSource | undefined): ObjectSource {
+    const apply = (object: JsonObject, current: JsonObject | undefined): JsonObject => {
+      const result = applied(object, current);
+      metadataOf(result);
+      return hub || object.status === undefined ? result : { ...result, status: object.status };
+    };
+    const overlaid = async (resource: Resource, filter: Filter): Promise<JsonObject[]> => {
+      // A file may change the labels that a selector looks at.
+      const present = (await hub?.find(resource, { ...filter, selector: '' })) ?? [];
+      const byKey = new Map(present.map((object) => [keyOf(versionOf(object)), object]));
+      for (const { object } of this.of(resource, filter)) {
+        const key = keyOf(versionOf(object));
+        byKey.set(
+          key,
+          this.parse(resource, object, () => apply(object, byKey.get(key))),
+        );
+      }
+      return [...byKey.values()];
+    };
+    const lists = new Map<string, Promise<(selector: string) => JsonObject[]>>();
+    return {
+      resourceOf: hub?.resourceOf ?? ((apiVersion, kind) => Promise.resolve(guessResource(apiVersion, kind))),
+      find: async (resource, filter) => {
+        const { namespace, name, selector } = filter;
+        if (!this.has(resource, filter)) return hub ? hub.find(resource, filter) : [];
+        if (!selector) return overlaid(resource, filter);
+        const key = resource.apiVersion + filterKeyOf(resource, namespace, name);
+        const list = lists.get(key) ?? overlaid(resource, filter).then(labelIndexOf);
+        lists.set(key, list);
+        return (await list)(selector);
+      },
+    };
+  }
+
+  #homeOf(object: JsonObject): string {
+    return versionOf(object).namespace || this.#namespace;
+  }
+
+  #passing(resource: Omit<Resource, 'plural'>, { namespace, name }: Filter = {}): readonly FileObject[] {
+    return namespace && !resource.namespaced ? [] : this.#byFilter(filterKeyOf(resource, namespace, name));
+  }
+}
+
+export function hasDecisions(object: JsonObject): boolean {
+  return isJsonArray(valueAt(object, 'status', 'decisions'));
+}

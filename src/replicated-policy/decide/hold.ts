@@ -1,0 +1,82 @@
+import type { RolloutRequirement } from '../../api/rollout-requirement.js';
+import { isApproved, isStaged, owesApproval, type Rollout } from '../../api/rollout.js';
+import type { Receipt } from '../../hub/receipt.js';
+
+/** Why a cluster keeps what it has. */
+export type HoldReason =
+  | { readonly kind: 'RolloutRequired'; readonly requirement: RolloutRequirement }
+  /** The rollout's spec or status cannot be read. */
+  | { readonly kind: 'Invalid' }
+  /** The new content has a template error, so the last good replica stays. */
+  | { readonly kind: 'TemplateError' }
+  | { readonly kind: 'Paused' }
+  | { readonly kind: 'Halted' }
+  | { readonly kind: 'AwaitingApproval' }
+  /** `after` names an earlier wave that has yet to succeed. */
+  | { readonly kind: 'AwaitingTurn'; readonly after?: string }
+  | { readonly kind: 'MaxRemovals' };
+
+/** What stands between one policy and its clusters. */
+export interface Gates {
+  readonly rollout?: Rollout;
+  readonly requirement?: RolloutRequirement;
+}
+
+interface ReplicaWrite {
+  readonly kind: 'write';
+  /** The cluster's wave, where the caller knows it. */
+  readonly wave?: string;
+  /** The receipt on the replica that is there now. */
+  readonly receipt?: Receipt;
+  /** It would replace a replica that has no template error with one that has. */
+  readonly breaksTemplate?: boolean;
+  /** It would begin a revision, which the present one's approvals and halt do not bind. */
+  readonly isNewRevision?: boolean;
+}
+
+export interface HoldFacts extends Gates {
+  readonly change: ReplicaWrite | { readonly kind: 'removal' };
+  /** Whether the rollout has permitted this very change. Only the operator knows, and others go by the status. */
+  readonly isPermitted?: boolean;
+}
+
+function waveReasons(rollout: Rollout, { wave, receipt, isNewRevision }: ReplicaWrite): HoldReason[] {
+  const { uid, spec, status } = rollout;
+  const isManual = spec.waves.some(({ name, approval }) => name === wave && approval === 'Manual');
+  const approval: HoldReason[] = isManual ? [{ kind: 'AwaitingApproval' }] : [];
+  if (isNewRevision) return [...approval, { kind: 'AwaitingTurn' }];
+  // A cluster that has had this revision is repaired at once.
+  if (receipt?.rollout === uid && receipt.revision >= status.revision) return [];
+
+  const own = status.waves?.find(({ name }) => name === wave);
+  const isGiven = wave !== undefined && isApproved(rollout, wave);
+  if (status.revision <= status.completedRevision) return !isGiven && owesApproval(own) ? approval : [];
+  const halt: HoldReason[] = status.phase === 'Halted' ? [{ kind: 'Halted' }] : [];
+  if (own?.phase === 'AwaitingApproval' && !isGiven) return [...halt, { kind: 'AwaitingApproval' }];
+  const after = status.currentWave === wave ? undefined : status.currentWave;
+  const isQueued = own?.phase === 'Pending' || (own?.waiting ?? 0) > 0;
+  const turn: HoldReason[] = isQueued ? [{ kind: 'AwaitingTurn', after }] : [];
+  return [...halt, ...turn, ...(isGiven ? [] : approval)];
+}
+
+function writeReasons(rollout: Rollout, write: ReplicaWrite, isPermitted: boolean | undefined): HoldReason[] {
+  const { spec, fault, statusFault } = rollout;
+  if (write.breaksTemplate && spec.onTemplateError === 'KeepLastGood') return [{ kind: 'TemplateError' }];
+  const invalid: HoldReason[] = (fault ?? (statusFault && !write.isNewRevision)) ? [{ kind: 'Invalid' }] : [];
+  if (!isStaged(rollout)) return invalid;
+  const stops: HoldReason[] = [...invalid, ...(spec.paused ? [{ kind: 'Paused' } as const] : [])];
+  if (isPermitted) return stops;
+  const reasons = [...stops, ...waveReasons(rollout, write)];
+  return isPermitted === false && reasons.length === 0 ? [{ kind: 'AwaitingTurn' }] : reasons;
+}
+
+/** All that keeps one change from one cluster, with the most pressing reason first. Empty if it may pass. */
+export function holdReasons({ rollout, requirement, change, isPermitted }: HoldFacts): HoldReason[] {
+  if (!rollout) return requirement ? [{ kind: 'RolloutRequired', requirement }] : [];
+  if (change.kind === 'write') return writeReasons(rollout, change, isPermitted);
+  if (rollout.fault ?? rollout.statusFault) return [{ kind: 'Invalid' }];
+  if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : [];
+  if (isPermitted) return [];
+  if (rollout.spec.maxRemovals !== undefined) return [{ kind: 'MaxRemovals' }];
+  return requirement ? [{ kind: 'AwaitingTurn' }] : [];
+}

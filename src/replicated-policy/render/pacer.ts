@@ -1,0 +1,192 @@
+import type { Clock, Timer } from '../../runtime/clock.js';
+
+/** Most builds cost a fraction of a millisecond. */
+const COSTLY_MS = 10;
+/** A first build that is slow without being costly is waiting for its own cluster, and must not hold up others. */
+const TRIAL_MS = 100;
+/** Costly builds get a tenth of the time while other work is waiting, and else nearly all of it. */
+const REST_PER_COST = { contended: 9, idle: 0.2 };
+const LONGEST_TICK_MS = 50;
+/** This many costly builds at once leave the other workers free, and bound the memory that builds hold. */
+const MAX_COSTLY_BUILDS = 2;
+
+/** Stands for one version of one root. */
+type Subject = object;
+
+interface Lane {
+  /** Replica keys that wait for their turn, with their priority. */
+  readonly parked: Map<string, number>;
+  /** The one key that may build. */
+  admitted: string | undefined;
+  trial?: Timer;
+  readonly isCostly?: boolean;
+}
+
+/** Ends a build that has proved costly while others run. Its key is queued again when its turn comes. */
+export class BuildPostponed extends Error {}
+
+function park({ parked }: Lane, key: string, priority: number): void {
+  parked.set(key, Math.max(priority, parked.get(key) ?? priority));
+}
+
+/** Leave to build one replica. */
+export interface Turn {
+  readonly charge: (costMs: number) => void;
+  /** For a build whose write is costly, however cheap its render. */
+  readonly markCostly: () => void;
+  /** To be called before each piece of work, and before the write. Throws `BuildPostponed`. */
+  readonly proceed: () => void;
+  /** Ends a cheap turn. A costly one lasts until `end`, so that large writes do not take every worker. */
+  readonly finishBuild: () => void;
+  /** The build is over, or was not needed. Only the first call counts. */
+  readonly end: (built: boolean) => void;
+}
+
+export interface PacerOptions {
+  readonly clock: Clock;
+  readonly requeue: (key: string, priority: number) => void;
+  /** Whether any key is waiting for a worker. */
+  readonly isContended: () => boolean;
+}
+
+/**
+ * Keeps a costly template that is bound to thousands of clusters from holding up everyone else. A root builds
+ * one replica at a time until a build has proved cheap, and costly roots take turns, with a rest after each.
+ */
+export class Pacer {
+  readonly #options: PacerOptions;
+  readonly #cheap = new WeakSet<Subject>();
+  /** In the order of their turns. */
+  readonly #lanes = new Map<Subject, Lane>();
+  /** The cost of builds that has yet to be rested off. */
+  #owedMs = 0;
+  #rest: Timer | undefined;
+  #costlyBuilds = 0;
+
+  constructor(options: PacerOptions) {
+    this.#options = options;
+  }
+
+  get footprint(): number {
+    return this.#lanes.size;
+  }
+
+  /** A key that gets no turn is queued again when its turn comes. */
+  admit(subject: Subject, key: string, priority: number): Turn | undefined {
+    const lane = this.#lanes.get(subject);
+    if (lane?.isCostly && lane.admitted === key && this.#isFull) lane.admitted = undefined;
+    if (lane && lane.admitted !== key) {
+      park(lane, key, priority);
+      return undefined;
+    }
+    if (!lane && !this.#cheap.has(subject)) {
+      const trial = this.#options.clock.after(TRIAL_MS, () => this.release(subject));
+      this.#lanes.set(subject, { parked: new Map(), admitted: key, trial });
+    }
+    return this.#turnOf(subject, key, priority, lane?.isCostly === true);
+  }
+
+  /** For a key that may have been given its turn, and has no use for it. */
+  pass(subject: Subject, key: string): void {
+    this.#end(subject, key, undefined);
+  }
+
+  /** Lets all of a subject's keys go: it has proved cheap, or has been replaced or removed. */
+  release(subject: Subject): void {
+    const lane = this.#lanes.get(subject);
+    lane?.trial?.cancel();
+    this.#cheap.add(subject);
+    this.#lanes.delete(subject);
+    for (const [key, priority] of lane?.parked ?? []) this.#options.requeue(key, priority);
+  }
+
+  stop(): void {
+    this.#rest?.cancel();
+    for (const { trial } of this.#lanes.values()) trial?.cancel();
+  }
+
+  get #isFull(): boolean {
+    return this.#costlyBuilds >= MAX_COSTLY_BUILDS;
+  }
+
+  #turnOf(subject: Subject, key: string, priority: number, isKnownCostly: boolean): Turn {
+    let [costMs, ended, isBuilt, isCounted] = [0, false, false, isKnownCostly];
+    if (isCounted) this.#costlyBuilds++;
+    const end = (built: boolean): void => {
+      if (ended) return;
+      ended = true;
+      if (isCounted) this.#costlyBuilds--;
+      this.#end(subject, key, built || isBuilt ? costMs : undefined);
+      if (isCounted) this.#restIfNeeded();
+    };
+    const charge = (moreMs: number): void => {
+      if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
+    };
+    return {
+      charge,
+      markCostly: () => charge(2 * COSTLY_MS),
+      proceed: () => {
+        if (isCounted || costMs <= COSTLY_MS) return;
+        if (this.#isFull) {
+          end(true);
+          const lane = this.#lanes.get(subject);
+          if (lane) park(lane, key, priority);
+          throw new BuildPostponed();
+        }
+        isCounted = true;
+        this.#costlyBuilds++;
+      },
+      finishBuild: () => {
+        if (ended) return;
+        isBuilt = true;
+        if (costMs <= COSTLY_MS) end(true);
+      },
+      end,
+    };
+  }
+
+  #end(subject: Subject, key: string, costMs: number | undefined): void {
+    const lane = this.#lanes.get(subject);
+    if (costMs !== undefined && costMs > COSTLY_MS) {
+      this.#cheap.delete(subject);
+      this.#lanes.delete(subject);
+      const admitted = lane?.admitted === key ? undefined : lane?.admitted;
+      this.#lanes.set(subject, {
+        parked: lane?.parked ?? new Map<string, number>(),
+        admitted,
+        isCostly: true,
+      });
+      this.#owedMs += costMs;
+      this.#restIfNeeded();
+    } else if (lane?.admitted === key) {
+      if (costMs === undefined) this.#advance(subject, lane);
+      else this.release(subject);
+    }
+  }
+
+  #advance(subject: Subject, lane: Lane): void {
+    const [next] = lane.parked;
+    lane.admitted = next?.[0];
+    if (next) {
+      lane.parked.delete(next[0]);
+      this.#options.requeue(...next);
+    } else {
+      lane.trial?.cancel();
+      this.#lanes.delete(subject);
+    }
+  }
+
+  #restIfNeeded(): void {
+    if (this.#rest) return;
+    const ratio = this.#options.isContended() ? REST_PER_COST.contended : REST_PER_COST.idle;
+    const restedOffMs = Math.min(this.#owedMs, LONGEST_TICK_MS / ratio);
+    this.#rest = this.#options.clock.after(restedOffMs * ratio, () => {
+      this.#rest = undefined;
+      this.#owedMs -= restedOffMs;
+      const waiting = this.#isFull ? [] : [...this.#lanes];
+      const [next, another] = waiting.filter(([, lane]) => lane.admitted === undefined);
+      if (next && this.#owedMs <= 0) this.#advance(...next);
+      if (this.#owedMs > 0 || another) this.#restIfNeeded();
+    });
+  }
+}

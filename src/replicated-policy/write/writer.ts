@@ -1,0 +1,156 @@
+import { encodeJson } from '../../api/json-codec.js';
+import { jsonEqual } from '../../api/json.js';
+import { keyOf, without } from '../../api/object.js';
+import type { Policy } from '../../api/policy.js';
+import { recordOf, type RolloutRequirement } from '../../api/rollout-requirement.js';
+import { ANNOTATIONS } from '../../api/well-known.js';
+import { parseIv } from '../../encryption/cipher.js';
+import type { ClusterKeys } from '../../encryption/cluster-keys.js';
+import type { KeyCache } from '../../encryption/key-cache.js';
+import { secretPositionsOf } from '../../encryption/redaction/secret-positions.js';
+import { carriedIdsOf, sameDigests, type CachedPolicy } from '../../hub/cached-policy.js';
+import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
+import type { HubContext } from '../../hub/hub-context.js';
+import type { Receipt } from '../../hub/receipt.js';
+import { recordOnRoot } from '../../hub/root-events.js';
+import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
+import type { Wanted } from '../gate.js';
+import type { ReplicaHistory } from '../history.js';
+import type { LiveReplica } from '../live-replica.js';
+import { recordedOriginOf, renderedFromOf } from '../render/origin.js';
+import type { Render } from '../render/renderer.js';
+import { sendReplica, type RootRef } from './send.js';
+
+/** A render under its cluster's present key and IV, and with its history ids. */
+export interface Draft extends Render {
+  readonly secretPositions: string | undefined;
+}
+
+/** Sets the annotations that are given, and removes those that are `undefined`. */
+function annotated(replica: Policy, notes: Readonly<Record<string, string | undefined>>): Policy {
+  const entries = Object.entries(notes);
+  if (entries.every(([key, value]) => replica.annotations?.[key] === value)) return replica;
+  const annotations = without(replica.annotations ?? {}, ...Object.keys(notes));
+  for (const [key, value] of entries) if (value !== undefined) annotations[key] = value;
+  return { ...replica, annotations };
+}
+
+/** Whether a write of the draft would alter nothing. */
+export function isStoredAs(
+  { replica, origin, secretPositions }: Draft,
+  requirement: RolloutRequirement | undefined,
+  existing: CachedPolicy | undefined,
+): boolean {
+  if (existing?.kind !== 'labelled') return false;
+  return (
+    sameDigests(digestsOf(replica), existing) &&
+    existing.secretPositions === secretPositions &&
+    existing.rolloutRequiredBy === recordOf(requirement) &&
+    existing.renderedFrom === (origin && renderedFromOf(origin, replica))
+  );
+}
+
+export interface Delivery {
+  readonly root: RootRef;
+  readonly draft: Draft;
+  /** The version to replace. */
+  readonly existing: CachedPolicy | undefined;
+  readonly receipt: Receipt | undefined;
+  readonly requirement: RolloutRequirement | undefined;
+}
+
+export interface Upkeep {
+  readonly root: RootRef;
+  readonly content: Policy;
+  readonly live: LiveReplica;
+  readonly requirement: RolloutRequirement | undefined;
+}
+
+export interface WriterOptions {
+  readonly keys: KeyCache;
+  readonly history?: ReplicaHistory;
+  /** Only this project's syncer reads the marks, and a drop-in's replicas must stay as the Go propagator's are. */
+  readonly marksSecrets: boolean;
+}
+
+/** The only writer of replicas. It gives any content its cluster's key, its history ids and its bookkeeping. */
+export class ReplicaWriter {
+  readonly #hub: HubContext;
+  readonly #keyCache: KeyCache;
+  readonly #keys: ClusterKeys;
+  readonly #history: ReplicaHistory | undefined;
+  readonly #marksSecrets: boolean;
+
+  constructor(hub: HubContext, options: WriterOptions, keys: ClusterKeys) {
+    this.#hub = hub;
+    this.#keyCache = options.keys;
+    this.#keys = keys;
+    this.#history = options.history;
+    this.#marksSecrets = options.marksSecrets;
+  }
+
+  /** Throws while the render needs a key and the cluster has none. */
+  async draft(
+    { cluster, content }: Wanted,
+    render: Render,
+    existing: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<Draft> {
+    let { replica, key } = render;
+    if (key === undefined) {
+      replica = withIv(replica, existing?.iv);
+    } else {
+      const [oldKey, iv] = [key, parseIv(existing?.iv) ? existing?.iv : ivOf(replica)];
+      key = await this.#keys.obtain(cluster, content.root, signal);
+      if (key !== oldKey || iv !== ivOf(replica))
+        replica = reencrypted(replica, [Buffer.from(oldKey, 'base64')], Buffer.from(key, 'base64'), iv);
+    }
+    // Without the database, a replica keeps the ids that still stand for the same thing.
+    const ids =
+      (await this.#history?.idsFor(replica, render.exposedSecrets)) ??
+      idsToKeep(replica, carriedIdsOf(existing));
+    const secretPositions = this.#marksSecrets
+      ? secretPositionsOf(replica.spec, render.exposedSecrets)
+      : undefined;
+    return { ...render, replica: withHistoryIds(replica, ids), key, secretPositions };
+  }
+
+  /** Resolves to what the server stored. */
+  async deliver(
+    { root, draft, existing, receipt, requirement }: Delivery,
+    signal: AbortSignal,
+  ): Promise<CachedPolicy> {
+    const { exposedSecrets, origin } = draft;
+    const replica = annotated(draft.replica, {
+      [ANNOTATIONS.receipt]: receipt && encodeJson(receipt),
+      [ANNOTATIONS.secretPositions]: draft.secretPositions,
+      [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
+      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, draft.replica),
+    });
+    const stored = await sendReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal);
+    const what = existing ? 'updated for' : 'propagated to';
+    recordOnRoot(
+      this.#hub.events,
+      root,
+      'Normal',
+      `Policy ${keyOf(root)} was ${what} cluster ${replica.namespace}`,
+    );
+    return stored;
+  }
+
+  /** Keeps a held replica usable. Its inputs are gone, so it is re-encrypted as it stands. */
+  async keep({ root, content, live, requirement }: Upkeep, signal: AbortSignal): Promise<void> {
+    const { cached: existing } = live;
+    const current = reencrypted(content, this.#keyCache.keysOf(existing.namespace));
+    // A spec from before this process may hold secrets that it does not know of, and so keeps the ids that it has.
+    const exposedSecrets = this.#history?.secretsIn?.(existing);
+    const ids = exposedSecrets && (await this.#history?.idsFor(current, exposedSecrets));
+    const [identified, origin] = [ids ? withHistoryIds(current, ids) : current, recordedOriginOf(existing)];
+    const replica = annotated(identified, {
+      [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
+      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, identified),
+    });
+    if (!jsonEqual({ ...replica }, { ...live.replica }))
+      await sendReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal);
+  }
+}
