@@ -1,5 +1,5 @@
 import { NAMESPACES, PLACEMENTS, POLICIES } from '../../dist/api/resources.js';
-import { manifestOf as replicaManifestOf, Renderer } from '../../dist/inspect/preview/renderer.js';
+import { manifestOf as replicaManifestOf, PreviewRenderer } from '../../dist/inspect/preview/renderer.js';
 import { readView } from '../../dist/inspect/source/view.js';
 import { startHub } from '../../dist/sandbox/hub.js';
 import { place } from '../fleet/placement.js';
@@ -22,7 +22,7 @@ async function populate(client, policies, clusters) {
   );
   const view = await readView({ client });
   const cells = view.roots.flatMap((root) => {
-    const renderer = new Renderer(view, root, { templates: { denylist: [] }, realKeys: false });
+    const renderer = new PreviewRenderer(view, root, { templates: { denylist: [] }, realKeys: false });
     return clusters.map((name) => () => renderer.render({ cluster: name }));
   });
   await writeEach(cells, async (render) =>

@@ -23,7 +23,7 @@ interface Membership {
   /** Without one, the set has no members. */
   readonly selector?: LabelSelector;
   /** Why its selector cannot be read. */
-  readonly fault?: string;
+  readonly errorMessage?: string;
 }
 
 export interface ClusterSet extends ObjectVersion, Membership {
@@ -46,7 +46,7 @@ function membership(name: string, clusterSelector: JsonObject): Membership {
       return labelSelector ? { selector: selectorFrom(labelSelector) } : {};
     return { selector: [{ key: SET_LABEL, operator: 'in', values: [name] }] };
   } catch (error) {
-    return { fault: messageOf(error) };
+    return { errorMessage: messageOf(error) };
   }
 }
 
@@ -92,7 +92,8 @@ export function isMember({ selector }: ClusterSet, { labels }: Cluster): boolean
 
 export function emptyCondition(set: ClusterSet, clusters: readonly Cluster[]): Condition {
   const type = 'ClusterSetEmpty';
-  if (set.fault) return { type, status: 'Unknown', reason: 'InvalidSelector', message: set.fault };
+  if (set.errorMessage)
+    return { type, status: 'Unknown', reason: 'InvalidSelector', message: set.errorMessage };
   const count = clusters.filter((cluster) => isMember(set, cluster)).length;
   return count === 0
     ? { type, status: 'True', reason: 'NoClusterMatched', message: 'No ManagedCluster selected' }

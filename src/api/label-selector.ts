@@ -106,8 +106,8 @@ export function checkRequirement(requirement: LabelRequirement): LabelRequiremen
   const { key, operator, values } = requirement;
   checkKey(key);
   values.forEach((value, index) => {
-    const fault = valueProblem(value, operator);
-    if (fault !== undefined) throw invalid(`values[${index}][${key}]`, value, fault);
+    const errorMessage = valueProblem(value, operator);
+    if (errorMessage !== undefined) throw invalid(`values[${index}][${key}]`, value, errorMessage);
   });
   return requirement;
 }

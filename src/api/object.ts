@@ -38,7 +38,7 @@ const metadataSchema = z.object({
 
 export type Metadata = Readonly<z.infer<typeof metadataSchema>>;
 
-const MAX_FAULTS_NAMED = 20;
+const MAX_ERRORS_NAMED = 20;
 
 /** Parses at a boundary. The error names the bad fields, and never quotes a value. */
 export function parseWith<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
@@ -46,11 +46,12 @@ export function parseWith<T>(schema: z.ZodType<T>, value: unknown, what: string)
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const { issues } = result.error;
-  const faults = issues
-    .slice(0, MAX_FAULTS_NAMED)
+  const errorMessages = issues
+    .slice(0, MAX_ERRORS_NAMED)
     .map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
-  if (issues.length > faults.length) faults.push(`and ${issues.length - faults.length} more`);
-  throw new Error(`${what} is malformed: ${faults.join('; ')}`);
+  if (issues.length > errorMessages.length)
+    errorMessages.push(`and ${issues.length - errorMessages.length} more`);
+  throw new Error(`${what} is malformed: ${errorMessages.join('; ')}`);
 }
 
 export function metadataOf(object: JsonObject): Metadata {

@@ -46,10 +46,11 @@ const specSchema = z
 export type PatchOperation = Readonly<z.infer<typeof operationSchema>>;
 export type OverrideSpec = Readonly<z.infer<typeof specSchema>>;
 
-/** What one PolicyOverride does to a replica. One with a `fault` marks every definition. */
+/** What one PolicyOverride does to a replica.  */
 export type Patching = Readonly<{
   override: string;
   patches: OverrideSpec['patches'];
+  /** Why the override cannot be used. Every definition then gets the template-error annotation. The name is exported. */
   fault?: string;
 }>;
 

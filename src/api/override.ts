@@ -14,7 +14,7 @@ export interface PolicyOverride extends OverrideHead {
 
 /**
  * One that is not valid neither lapses nor removes anything: it marks the definitions of the clusters that
- * it picks, and those are all clusters if the fault is in its selector.
+ * it picks, and those are all clusters if the error is in its selector.
  */
 export function parseOverride(object: JsonObject): PolicyOverride {
   const head = overrideHeadOf(object);

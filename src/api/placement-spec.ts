@@ -54,17 +54,19 @@ export interface Placement extends ObjectVersion {
   readonly generation: number;
   /** It is being deleted, or another scheduler has it. Its decisions are left alone. */
   readonly skipped: boolean;
-  readonly spec: PlacementSpec | { readonly fault: string };
+  readonly spec: PlacementSpec | { readonly errorMessage: string };
   readonly status: JsonObject;
 }
 
 function parseSpec(name: string, spec: unknown): Placement['spec'] {
   if (name.length > MAX_LABEL_LENGTH)
-    return { fault: `the name labels the decisions, so it can have at most ${MAX_LABEL_LENGTH} characters` };
+    return {
+      errorMessage: `the name labels the decisions, so it can have at most ${MAX_LABEL_LENGTH} characters`,
+    };
   try {
     return parseWith(specSchema, spec ?? {}, 'spec');
   } catch (error) {
-    return { fault: messageOf(error) };
+    return { errorMessage: messageOf(error) };
   }
 }
 
@@ -82,7 +84,7 @@ export function parsePlacement(object: JsonObject): Placement {
 
 export function usesCel({ spec }: Placement): boolean {
   return (
-    !('fault' in spec) &&
+    !('errorMessage' in spec) &&
     spec.predicates.some((item) => item.requiredClusterSelector.celSelector.celExpressions.length > 0)
   );
 }
@@ -90,7 +92,7 @@ export function usesCel({ spec }: Placement): boolean {
 /** Whether scores, amounts or anything else beyond labels, claims and taints can change its decision. */
 export function readsDetails(placement: Placement): boolean {
   const { spec } = placement;
-  if ('fault' in spec) return false;
+  if ('errorMessage' in spec) return false;
   return (
     usesCel(placement) ||
     (spec.numberOfClusters !== undefined && spec.prioritizerPolicy.configurations.length > 0)

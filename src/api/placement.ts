@@ -33,7 +33,7 @@ export interface PlacementRef {
   readonly name: string;
 }
 
-export interface Subject {
+export interface BindingSubject {
   readonly kind: 'Policy' | 'PolicySet';
   readonly name: string;
 }
@@ -41,7 +41,7 @@ export interface Subject {
 export interface PlacementBinding extends ObjectVersion {
   /** Absent if it names no kind of placement. Such a binding does nothing. */
   readonly placementRef?: PlacementRef;
-  readonly subjects: readonly Subject[];
+  readonly subjects: readonly BindingSubject[];
   /** It adds no target, and only supplies its override. */
   readonly restricted: boolean;
   readonly remediationAction?: string;
@@ -89,6 +89,6 @@ export function parseDecision(object: JsonObject): PlacementDecision {
 }
 
 /** Tells apart things of different kinds with one name, as an index value. */
-export function referenceKey(namespace: string, { kind, name }: PlacementRef | Subject): string {
+export function referenceKey(namespace: string, { kind, name }: PlacementRef | BindingSubject): string {
   return `${namespace}/${kind}/${name}`;
 }

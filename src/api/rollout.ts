@@ -47,32 +47,32 @@ export interface Rollout extends ObjectVersion {
   readonly annotations: StringMap;
   readonly spec: RolloutSpec;
   /** Why the spec cannot be used. Such a rollout holds every change and every removal. */
-  readonly fault: string | undefined;
+  readonly errorMessage: string | undefined;
   /** Why the status cannot be relied on. That holds everything too, until a retry or a new revision. */
-  readonly statusFault: string | undefined;
+  readonly statusError: string | undefined;
   readonly status: RolloutStatus;
   readonly conditions: readonly Condition[];
 }
 
-function readSpec({ spec }: JsonObject): { settings: z.infer<typeof specSchema>; fault?: string } {
+function readSpec({ spec }: JsonObject): { settings: z.infer<typeof specSchema>; errorMessage?: string } {
   try {
     return { settings: parseWith(specSchema, spec, 'the spec') };
   } catch (error) {
-    return { settings: specSchema.parse({ paused: true, maxRemovals: 0 }), fault: messageOf(error) };
+    return { settings: specSchema.parse({ paused: true, maxRemovals: 0 }), errorMessage: messageOf(error) };
   }
 }
 
-function readStatus(object: JsonObject): Pick<Rollout, 'status' | 'statusFault'> {
+function readStatus(object: JsonObject): Pick<Rollout, 'status' | 'statusError'> {
   const { status, unreadable } = readRolloutStatus(object.status);
-  if (unreadable.length === 0) return { status, statusFault: undefined };
+  if (unreadable.length === 0) return { status, statusError: undefined };
   const message = `This version cannot read a value in the status (${unreadable.join(', ')}), so everything is held until a retry or a new revision.`;
-  return { status: { ...status, phase: 'Invalid', message }, statusFault: message };
+  return { status: { ...status, phase: 'Invalid', message }, statusError: message };
 }
 
 /** It does not throw for a bad spec: a rollout that was ignored would let everything through. */
 export function parseRollout(object: JsonObject): Rollout {
   const { generation, annotations = {} } = metadataOf(object);
-  const { settings, fault } = readSpec(object);
+  const { settings, errorMessage } = readSpec(object);
   const target = (field: string): string => stringAt(object, 'spec', 'targetRef', field) ?? '';
   return {
     ...versionOf(object),
@@ -80,7 +80,7 @@ export function parseRollout(object: JsonObject): Rollout {
     createdAt: stringAt(object, 'metadata', 'creationTimestamp') ?? '',
     annotations,
     spec: { ...settings, targetRef: { kind: target('kind'), name: target('name') } },
-    fault,
+    errorMessage,
     ...readStatus(object),
     conditions: conditionsOf(object),
   };

@@ -42,14 +42,14 @@ export function validatePolicySet(write: Write): string | undefined {
   }
   const unlisted = [...seen].filter((name) => !members.has(name));
   const reasons = [
-    ...exclusionFault('has a duplicate entry', [...repeated]),
-    ...exclusionFault('is not listed in spec.policies', unlisted),
+    ...exclusionError('has a duplicate entry', [...repeated]),
+    ...exclusionError('is not listed in spec.policies', unlisted),
   ];
   return reasons.length > 0 ? reasons.join('\n') : undefined;
 }
 
-function exclusionFault(fault: string, names: readonly string[]): string[] {
-  return names.length > 0 ? [`policy in spec.exclusions ${fault}: ${names.join(', ')}`] : [];
+function exclusionError(errorMessage: string, names: readonly string[]): string[] {
+  return names.length > 0 ? [`policy in spec.exclusions ${errorMessage}: ${names.join(', ')}`] : [];
 }
 
 function lacksRemediation(policy: JsonObject): boolean {

@@ -1,7 +1,7 @@
 import type { PolicyAutomation } from '../api/automation.js';
 import { jsonEqual } from '../api/json.js';
 import { keyOf, nameFromKey } from '../api/object.js';
-import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, CachedRoot } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Change } from '../runtime/cache/store.js';
 import { Component } from '../runtime/component.js';
@@ -9,7 +9,7 @@ import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/control
 import { Priority } from '../runtime/work-queue.js';
 import { policyKeyOf, type Automations } from './cache.js';
 import { isOwnedBy, violatingClusters } from './decide.js';
-import { Evaluation, type Memory } from './evaluation.js';
+import { AutomationPass, type Memory } from './evaluation.js';
 
 const CONCURRENCY = 10;
 
@@ -89,7 +89,7 @@ export class AutomationController extends Component {
       if (automation?.uid !== cached.uid || automation.generation !== cached.generation) return DONE;
       if (!root || (automation.rerun && !cached.rerun)) return DONE;
 
-      const wakeAt = await new Evaluation({ hub, automations, automation, root, memory, signal }).run();
+      const wakeAt = await new AutomationPass({ hub, automations, automation, root, memory, signal }).run();
       if (!root.spec.disabled) memory.settled = automation.generation;
       return wakeAt === undefined ? DONE : requeueAfter(wakeAt - hub.runtime.clock.now());
     } catch (error) {
@@ -98,7 +98,7 @@ export class AutomationController extends Component {
     }
   }
 
-  async #readRoot(key: string, signal: AbortSignal): Promise<UnlabelledPolicy | undefined> {
+  async #readRoot(key: string, signal: AbortSignal): Promise<CachedRoot | undefined> {
     await this.#hub.cache.policies.refresh(nameFromKey(key), signal);
     return this.#hub.cache.root(key);
   }
@@ -106,8 +106,8 @@ export class AutomationController extends Component {
 
 function readsAlike(before: CachedPolicy | undefined, after: CachedPolicy | undefined): boolean {
   return (
-    before?.kind === 'unlabelled' &&
-    after?.kind === 'unlabelled' &&
+    before?.kind === 'root' &&
+    after?.kind === 'root' &&
     before.spec.disabled === after.spec.disabled &&
     jsonEqual(before.status?.status, after.status?.status)
   );

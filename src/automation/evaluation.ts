@@ -8,7 +8,7 @@ import {
 import type { JsonObject } from '../api/json.js';
 import { keyOf, ordinalOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
-import type { UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedRoot } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { unlessNotFound } from '../kube/errors.js';
 import type { Automations } from './cache.js';
@@ -32,7 +32,7 @@ interface EvaluationInput {
   readonly hub: HubContext;
   readonly automations: Automations;
   readonly automation: PolicyAutomation;
-  readonly root: UnlabelledPolicy;
+  readonly root: CachedRoot;
   readonly memory: Memory;
   readonly signal: AbortSignal;
 }
@@ -41,7 +41,7 @@ interface EvaluationInput {
  * One run through an automation's steps. Each job comes before the write that uses up its trigger, and
  * each write holds only for the version that was decided on. After a throw, the next run finds the job.
  */
-export class Evaluation {
+export class AutomationPass {
   readonly #input: EvaluationInput;
   #automation: PolicyAutomation;
   #listed: readonly PastJob[] | undefined;

@@ -68,7 +68,7 @@ export async function main(args: readonly string[]): Promise<number> {
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus(args);
-    // Only a fault of our own is shown with its stack.
+    // Only a bug of our own is shown with its stack.
     process.stderr.write(`error: ${error instanceof UserError ? error.message : inspect(error)}\n`);
     return failureStatus(args);
   }

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import { sleep, type Clock } from '../runtime/clock.js';
 import type { Access } from './access.js';
-import { REFRESH_MS, type Fleet } from './fleet.js';
+import { REFRESH_MS, type LiveMatrix } from './live-matrix.js';
 import { messageBetween, viewOf, type Matrix, type View } from './matrix.js';
 
 const HEARTBEAT_MS = 15_000;
@@ -12,7 +12,7 @@ const STALL_MS = 60_000;
 const NAMESPACE_POLL_MS = 1000;
 
 export interface LiveOptions {
-  readonly fleet: Pick<Fleet, 'current' | 'namespaces'>;
+  readonly fleet: Pick<LiveMatrix, 'current' | 'namespaces'>;
   readonly clock: Clock;
   readonly access: Access;
   /** The namespaces that `access` was asked about. */
@@ -37,8 +37,8 @@ export async function streamLive(output: Writable, options: LiveOptions): Promis
   const keepReviewing = async (): Promise<void> => {
     while (isOpen()) {
       const [now, current] = [clock.monotonic(), fleet.namespaces()];
-      const hasNews = access.policies !== 'all' && current.join() !== namespaces.join();
-      if (hasNews || now - reviewed >= RECHECK_MS) {
+      const hasUpdates = access.policies !== 'all' && current.join() !== namespaces.join();
+      if (hasUpdates || now - reviewed >= RECHECK_MS) {
         access = await review(current);
         [reviewed, namespaces] = [now, current];
       }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Clock, Timer } from '../runtime/clock.js';
 import type { Access } from './access.js';
-import type { Fleet } from './fleet.js';
+import type { LiveMatrix } from './live-matrix.js';
 import { tally, viewOf, type Matrix } from './matrix.js';
 import type { TrendPoint } from './wire.js';
 
@@ -16,12 +16,12 @@ interface Sample {
 
 /** Whole matrices since start-up, so that each viewer's cells can be counted. Older ones are further apart. */
 export class RecentTrend {
-  readonly #fleet: Pick<Fleet, 'current'>;
+  readonly #fleet: Pick<LiveMatrix, 'current'>;
   readonly #clock: Clock;
   readonly #samples: Sample[] = [];
   #timer: Timer;
 
-  constructor(fleet: Pick<Fleet, 'current'>, clock: Clock) {
+  constructor(fleet: Pick<LiveMatrix, 'current'>, clock: Clock) {
     this.#fleet = fleet;
     this.#clock = clock;
     this.#timer = this.#sample();

@@ -6,7 +6,7 @@ import type { RolloutRequirement } from '../api/rollout-requirement.js';
 import type { Rollout } from '../api/rollout.js';
 import type { CachedNamespace } from '../hub/cached-namespace.js';
 import type { CachedObject } from '../hub/cached-object.js';
-import type { UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedRoot } from '../hub/cached-policy.js';
 import { holdReasons, type Gates } from '../replicated-policy/decide/hold.js';
 import { stagingOf } from '../rollout/staging.js';
 import type { Store } from '../runtime/cache/store.js';
@@ -34,7 +34,7 @@ export function badgeOf({ status }: Rollout): RolloutBadge | undefined {
 /** Tells whether a gate accounts for a placed cluster having no replica. */
 export function withholding(
   { decisions, clusters }: RolloutSource,
-  { namespace, status }: UnlabelledPolicy,
+  { namespace, status }: CachedRoot,
   gates: Gates,
 ): (cluster: string) => boolean {
   const names = [...new Set(status?.placement?.flatMap((entry) => stringAt(entry, 'placement') ?? []))];

@@ -6,7 +6,7 @@ import type { TokenReviewer } from '../kube/token-reviewer.js';
 import { reviewAccess, type Access } from './access.js';
 import { cellDetail, type DashboardSetting } from './cell.js';
 import { exportCsv } from './export.js';
-import type { Fleet } from './fleet.js';
+import type { LiveMatrix } from './live-matrix.js';
 import { streamLive } from './live.js';
 import { viewOf } from './matrix.js';
 import { Refused, REFUSED } from './refusals.js';
@@ -34,7 +34,7 @@ const cellSchema = z.object({
 
 export interface RouteParts {
   readonly setting: DashboardSetting;
-  readonly fleet: Fleet;
+  readonly fleet: LiveMatrix;
   readonly reviewer: TokenReviewer;
   readonly sessions: Sessions;
   readonly trends: Trends;

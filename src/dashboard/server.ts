@@ -5,7 +5,7 @@ import { withTeardown } from '../runtime/teardown.js';
 import { createApp } from './app.js';
 import { loadAssets } from './assets.js';
 import type { DashboardSetting } from './cell.js';
-import { Fleet } from './fleet.js';
+import { LiveMatrix } from './live-matrix.js';
 import type { DashboardOptions } from './options.js';
 import { RecentTrend } from './recent-trend.js';
 import { REFUSED } from './refusals.js';
@@ -23,7 +23,7 @@ export async function startDashboard(
   const [assets, key] = await Promise.all([loadAssets(), loadSessionKey(sessionKeyFile)]);
   const certificate = tls && (await loadServingCertificate(PURPOSE, tls, runtime));
   return withTeardown(async (teardown) => {
-    const fleet = teardown.own(new Fleet(cache, runtime.clock));
+    const fleet = teardown.own(new LiveMatrix(cache, runtime.clock));
     const recent = teardown.own(new RecentTrend(fleet, runtime.clock));
     const reviewer = new TokenReviewer(client.endpoint, {
       unauthenticated: REFUSED.badToken,

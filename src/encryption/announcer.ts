@@ -45,7 +45,7 @@ export class Announcer extends Component {
     const { cache } = this.#hub;
     for (const policy of cache.policies.store.by('namespace', cluster)) {
       const name =
-        policy.kind === 'labelled' && policy.iv !== undefined ? rootNameOf(policy.rootLabel) : undefined;
+        policy.kind === 'replica' && policy.iv !== undefined ? rootNameOf(policy.rootLabel) : undefined;
       const key = name && keyOf(name);
       if (!key || !cache.root(key) || !cache.owns(name)) continue;
       const announcing = this.#roots.get(key) ?? { allowance: newWriteAllowance() };

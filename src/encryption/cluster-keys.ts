@@ -71,13 +71,13 @@ export class ClusterKeys extends Component {
     await creating;
   }
 
-  /** The key in base64. It is an invalid one only where no rotation is going to mend it. */
+  /** The key in base64. It is an invalid one only where no rotation is going to replace it. */
   #current(cluster: string): string {
     const secret = this.#cache.of(cluster);
     if (!secret)
       throw new KeyUnavailableError(`the Secret ${cluster}/${KEY_SECRET_NAME} was deleted a moment ago`);
-    const willBeMended = !secret.rotationDisabled && this.#hub.cache.isClusterNamespace(cluster);
-    if (willBeMended && !isValidKey(Buffer.from(secret.key, 'base64'))) {
+    const willBeRotated = !secret.rotationDisabled && this.#hub.cache.isClusterNamespace(cluster);
+    if (willBeRotated && !isValidKey(Buffer.from(secret.key, 'base64'))) {
       throw new KeyUnavailableError(
         `the key in the Secret ${cluster}/${KEY_SECRET_NAME} is invalid and is being replaced`,
       );

@@ -17,7 +17,7 @@ export function replicaCarrying(
 ): CachedPolicy | undefined {
   return policies.store
     .by('namespace', cluster)
-    .find((policy) => policy.kind === 'labelled' && includes(policy.templateIds, policyId));
+    .find((policy) => policy.kind === 'replica' && includes(policy.templateIds, policyId));
 }
 
 /** Whether a replica that this shard does not cache carries the id, which only the server can tell. */

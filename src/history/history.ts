@@ -57,9 +57,9 @@ export class History {
     this.options = options;
     this.#runtime = runtime;
     this.#tasks = new Tasks(log);
-    const database = new Database(runtime, (news) => {
-      if (news === 'migrated') log.info('The history database has been migrated');
-      if (!settings) this.#tasks.add(recordSchemaEvent(client, secretNamespace, news, clock.now()));
+    const database = new Database(runtime, (updates) => {
+      if (updates === 'migrated') log.info('The history database has been migrated');
+      if (!settings) this.#tasks.add(recordSchemaEvent(client, secretNamespace, updates, clock.now()));
     });
     this.database = database;
     this.catalog = new Catalog(database);

@@ -69,7 +69,7 @@ export class HistoryLeader {
     return this.#secrets.of(keyOf(replica), replica);
   }
 
-  cede(replicaKey: string): void {
+  handOff(replicaKey: string): void {
     this.#secrets.delete(replicaKey);
   }
 

@@ -6,7 +6,7 @@ import { sleep, type Clock } from '../runtime/clock.js';
 import { deferred, type Deferred } from '../runtime/deferred.js';
 import type { Database } from './database/database.js';
 import { isComplete, parentOf, policyVersionOf } from './policy-version.js';
-import { parentEntry, policyEntry, type Catalog, type Entry } from './store/catalog.js';
+import { parentEntry, policyEntry, type Catalog, type CatalogEntry } from './store/catalog.js';
 
 const MAX_WAIT_MS = 250;
 const MAX_WANTED_BYTES = 8 * 1024 * 1024;
@@ -25,7 +25,7 @@ export class ReplicaIds {
   readonly #rebuild: Rebuild;
   readonly #owed = new Set<string>();
   readonly #unsubscribe: () => void;
-  #wanted = new Map<string, Entry>();
+  #wanted = new Map<string, CatalogEntry>();
   #wantedBytes = 0;
   #nextBatch: Deferred<void> = deferred();
   #fetching: Promise<void> | undefined;
@@ -63,7 +63,7 @@ export class ReplicaIds {
           : undefined,
       ),
     ];
-    const unknown = (): Entry[] =>
+    const unknown = (): CatalogEntry[] =>
       entries
         .filter((entry) => entry !== undefined)
         .filter((entry) => this.#catalog.peek(entry) === undefined);
@@ -89,7 +89,7 @@ export class ReplicaIds {
     this.#unsubscribe();
   }
 
-  async #fetch(entries: readonly Entry[]): Promise<void> {
+  async #fetch(entries: readonly CatalogEntry[]): Promise<void> {
     for (const entry of this.#wantedBytes < MAX_WANTED_BYTES ? entries : []) {
       if (!this.#wanted.has(entry.key)) this.#wantedBytes += entry.json.length;
       this.#wanted.set(entry.key, entry);
@@ -111,7 +111,7 @@ export class ReplicaIds {
         this.#clock.monotonic(),
       ];
       const asksServer = entries.some((entry) => this.#catalog.peek(entry) === undefined);
-      [this.#wanted, this.#wantedBytes, this.#nextBatch] = [new Map<string, Entry>(), 0, deferred()];
+      [this.#wanted, this.#wantedBytes, this.#nextBatch] = [new Map<string, CatalogEntry>(), 0, deferred()];
       // The database reports its own failures, and tells us when it is back.
       await this.#catalog.resolve(entries, this.#database.epoch).catch(() => undefined);
       if (asksServer && this.#clock.monotonic() - startedAt < MAX_WAIT_MS / 2) this.#slow = false;

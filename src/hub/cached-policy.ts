@@ -26,14 +26,14 @@ interface CachedPolicyBase extends ObjectVersion {
 }
 
 /** A root, or a stray if it is in a cluster's namespace. */
-export interface UnlabelledPolicy extends CachedPolicyBase, Policy {
-  readonly kind: 'unlabelled';
+export interface CachedRoot extends CachedPolicyBase, Policy {
+  readonly kind: 'root';
   readonly status: RootStatus | undefined;
 }
 
 /** A replica, or another hub's copy. There are tens of thousands, so only digests of their content are kept. */
-export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
-  readonly kind: 'labelled';
+export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
+  readonly kind: 'replica';
   readonly rootLabel: string;
   readonly receipt?: JudgedReceipt;
   readonly rolloutRequiredBy?: string;
@@ -45,7 +45,7 @@ export interface LabelledPolicy extends CachedPolicyBase, Digests, CarriedIds {
   readonly templateProblem: TemplateProblem | undefined;
 }
 
-export type CachedPolicy = UnlabelledPolicy | LabelledPolicy;
+export type CachedPolicy = CachedRoot | CachedReplica;
 
 /** Of all that the operator owns in a replica. They are kept in memory only, as they cover secrets. */
 export interface Digests {
@@ -80,7 +80,7 @@ export function digestOfMetadata(labels: StringMap = {}, annotations: StringMap 
 
 export function sameDigests(left: Digests | undefined, right: CachedPolicy | undefined): boolean {
   return (
-    right?.kind === 'labelled' &&
+    right?.kind === 'replica' &&
     left?.specDigest === right.specDigest &&
     left.metadataDigest === right.metadataDigest
   );
@@ -88,13 +88,13 @@ export function sameDigests(left: Digests | undefined, right: CachedPolicy | und
 
 /** A policy that is missing, or is no replica, carries none. */
 export function carriedIdsOf(policy: CachedPolicy | undefined): CarriedIds {
-  return policy?.kind === 'labelled' ? policy : { parentId: undefined, templateIds: undefined };
+  return policy?.kind === 'replica' ? policy : { parentId: undefined, templateIds: undefined };
 }
 
 /** Compliance is still rolled up for a policy whose latest spec cannot be read. */
 export function withStatusOf(object: JsonObject, lastGood: CachedPolicy): CachedPolicy {
   const { compliant } = parseReplicaStatus(object);
-  return lastGood.kind === 'labelled'
+  return lastGood.kind === 'replica'
     ? { ...lastGood, compliant }
     : { ...lastGood, compliant, status: parseRootStatus(object) };
 }
@@ -124,11 +124,11 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const rootLabel = labels?.[LABELS.rootPolicy];
   if (rootLabel === undefined) {
     return {
-      kind: 'unlabelled',
+      kind: 'root',
       ...base,
       labels,
       annotations: annotations && without(annotations, ANNOTATIONS.lastApplied),
-      spec: sameSpec?.kind === 'unlabelled' ? sameSpec.spec : parsePolicySpec(object),
+      spec: sameSpec?.kind === 'root' ? sameSpec.spec : parsePolicySpec(object),
       status: parseRootStatus(object),
     };
   }
@@ -137,19 +137,19 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const renderedFrom = annotations?.[ANNOTATIONS.renderedFrom];
   const secretPositions = annotations?.[ANNOTATIONS.secretPositions];
   return {
-    kind: 'labelled',
+    kind: 'replica',
     ...base,
     ...(receipt && { receipt: judge(receipt, object, reported) }),
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
     ...(secretPositions && { secretPositions }),
-    ...((sameSpec?.kind === 'labelled' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
+    ...((sameSpec?.kind === 'replica' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateProblem: templateProblemOf(templateResultsOf(object, reported)),
-    specDigest: sameSpec?.kind === 'labelled' ? sameSpec.specDigest : digestOfSpec(object.spec),
+    specDigest: sameSpec?.kind === 'replica' ? sameSpec.specDigest : digestOfSpec(object.spec),
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),
-    templateIds: sameSpec?.kind === 'labelled' ? sameSpec.templateIds : carriedTemplateIds(object),
+    templateIds: sameSpec?.kind === 'replica' ? sameSpec.templateIds : carriedTemplateIds(object),
   };
 }

@@ -34,7 +34,7 @@ import type { InformerGroup } from '../runtime/cache/informer-group.js';
 import type { Informer } from '../runtime/cache/informer.js';
 import { cacheNamespace, type CachedNamespace } from './cached-namespace.js';
 import { cacheObject, type CachedObject } from './cached-object.js';
-import { cachePolicy, withStatusOf, type CachedPolicy, type UnlabelledPolicy } from './cached-policy.js';
+import { cachePolicy, withStatusOf, type CachedPolicy, type CachedRoot } from './cached-policy.js';
 import { RecordedRequirements } from './recorded-requirements.js';
 import { Ownership } from './sharding/ownership.js';
 import { isValidSharding, MAX_SHARDS, UNSHARDED, type Sharding } from './sharding/shard.js';
@@ -83,7 +83,7 @@ export class HubCache {
       indexes: {
         namespace: (policy) => [policy.namespace],
         name: (policy) => [policy.name],
-        dependencySet: (policy) => (policy.kind === 'unlabelled' ? dependencySetKeys(policy) : []),
+        dependencySet: (policy) => (policy.kind === 'root' ? dependencySetKeys(policy) : []),
       },
     });
     this.recordedRequirements = new RecordedRequirements(this.policies.store);
@@ -198,9 +198,9 @@ export class HubCache {
   }
 
   /** A root has no root-policy label, and is not in a cluster's namespace. */
-  root(key: string): UnlabelledPolicy | undefined {
+  root(key: string): CachedRoot | undefined {
     const policy = this.policies.store.get(key);
-    return policy?.kind === 'unlabelled' && !this.isClusterNamespace(policy.namespace) ? policy : undefined;
+    return policy?.kind === 'root' && !this.isClusterNamespace(policy.namespace) ? policy : undefined;
   }
 
   #keeps(policy: JsonObject): boolean {

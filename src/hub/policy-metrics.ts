@@ -49,7 +49,7 @@ export class PolicyMetrics {
     );
 
     cache.policies.store.subscribe(({ before, after }) => {
-      if (before?.kind === 'unlabelled' && after?.kind !== 'unlabelled') {
+      if (before?.kind === 'root' && after?.kind !== 'root') {
         this.#failures.remove({ name: before.name, namespace: before.namespace });
       }
     });
@@ -70,7 +70,7 @@ export class PolicyMetrics {
       ['cluster_namespace', 'policy', 'policy_namespace', 'type'],
       (gauge) => {
         for (const policy of this.#cache.policies.store.values()) {
-          const isReplica = policy.kind === 'labelled';
+          const isReplica = policy.kind === 'replica';
           const root = isReplica ? rootNameOf(policy.name) : policy;
           const disabled = isReplica ? policy.disabled : policy.spec.disabled;
           if (!root || disabled || isReplica !== this.#cache.isClusterNamespace(policy.namespace)) continue;

@@ -104,7 +104,7 @@ export function judge(
   const violations = templates.flatMap(({ definition, detail, owes, isChanged }): Violation[] => {
     const error = hubErrorOf(definition);
     if (error) return [{ cause: 'template-error', message: `NonCompliant; template-error; ${error}` }];
-    // A standing violation may be the very thing that the change is about to fix.
+    // An existing violation may be the very thing that the change is about to fix.
     const counts = detail?.compliant === 'NonCompliant' && (isChanged ? !owes : !isOwing);
     return counts ? [violationOf(definition, action, detail)] : [];
   });

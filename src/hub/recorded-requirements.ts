@@ -4,7 +4,7 @@ import type { Store } from '../runtime/cache/store.js';
 import type { CachedPolicy } from './cached-policy.js';
 
 export function recordedRequirementOf(policy: CachedPolicy | undefined): string | undefined {
-  return policy?.kind === 'labelled' ? policy.rolloutRequiredBy : undefined;
+  return policy?.kind === 'replica' ? policy.rolloutRequiredBy : undefined;
 }
 
 /** The distinct values of `rollout-required-by` on each root's replicas, without a pass over those replicas. */

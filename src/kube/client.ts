@@ -8,7 +8,13 @@ import type { Connection, CredentialSource, Endpoint } from './connection.js';
 import { AnswerTooLargeError, unlessNotFound } from './errors.js';
 import { readListText, type ListText } from './list-text.js';
 import { PageSize } from './page-size.js';
-import { collectionPath, objectPath, selectionPath, type Selection, type Target } from './paths.js';
+import {
+  collectionPath,
+  objectPath,
+  selectionPath,
+  type ObjectSelection,
+  type ObjectTarget,
+} from './paths.js';
 import { Transport, type Request, type TransportOptions } from './transport.js';
 
 /** For a list that is held whole, and whose size one tenant chooses. */
@@ -31,7 +37,7 @@ interface DeleteOptions extends CallOptions {
   readonly propagationPolicy?: 'Background';
 }
 
-export interface ListOptions extends Selection, CallOptions {
+export interface ListOptions extends ObjectSelection, CallOptions {
   readonly metadataOnly?: boolean;
   readonly pageSize?: number;
   /** For a list's own requests, such as to impersonate someone. */
@@ -84,7 +90,7 @@ export class KubeClient {
   /** `undefined` where there is no such object. */
   async get(
     resource: Resource,
-    target: Target,
+    target: ObjectTarget,
     options: Pick<ListOptions, 'signal' | 'metadataOnly'> = {},
   ): Promise<JsonObject | undefined> {
     const accept = options.metadataOnly ? metadataOnly('PartialObjectMetadata') : undefined;
@@ -157,7 +163,7 @@ export class KubeClient {
   /** Posts to a subresource, such as a service account's `token`. */
   async createAt(
     resource: Resource,
-    target: Target,
+    target: ObjectTarget,
     body: JsonObject,
     { signal }: CallOptions = {},
   ): Promise<JsonObject> {
@@ -178,7 +184,7 @@ export class KubeClient {
   /** A merge patch: `null` deletes a member, and a list is replaced whole. */
   async patch(
     resource: Resource,
-    target: Target,
+    target: ObjectTarget,
     patch: JsonObject,
     { signal }: CallOptions = {},
   ): Promise<JsonObject> {
@@ -193,7 +199,7 @@ export class KubeClient {
    */
   async delete(
     resource: Resource,
-    target: Target & { readonly uid?: string; readonly resourceVersion?: string },
+    target: ObjectTarget & { readonly uid?: string; readonly resourceVersion?: string },
     { signal, propagationPolicy }: DeleteOptions = {},
   ): Promise<JsonObject | undefined> {
     const preconditions = { uid: target.uid, resourceVersion: target.resourceVersion };

@@ -125,7 +125,7 @@ function readKubeconfig(path: string): KubeconfigFile {
   } catch (error) {
     const cause = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
     throw new UserError(
-      `Cannot read the kubeconfig ${path}: ${cause}. Mend it, or name another with --kubeconfig.`,
+      `Cannot read the kubeconfig ${path}: ${cause}. Fix it, or name another with --kubeconfig.`,
     );
   }
 }

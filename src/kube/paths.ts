@@ -1,13 +1,13 @@
 import type { Resource } from '../api/resources.js';
 
 /** Which objects of a resource. An absent or empty part leaves that open. */
-export interface Selection {
+export interface ObjectSelection {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
 }
 
-export interface Target {
+export interface ObjectTarget {
   readonly namespace?: string;
   readonly name: string;
   readonly subresource?: string;
@@ -32,13 +32,13 @@ export function collectionPath(resource: Resource, namespace: string | undefined
   return `${apiVersionPath(resource.apiVersion)}${scope}/${resource.plural}`;
 }
 
-export function objectPath(resource: Resource, { namespace, name, subresource }: Target): string {
+export function objectPath(resource: Resource, { namespace, name, subresource }: ObjectTarget): string {
   return `${collectionPath(resource, namespace)}/${segment(name)}${subresource ? `/${subresource}` : ''}`;
 }
 
 export function selectionPath(
   resource: Resource,
-  { namespace, labelSelector, fieldSelector }: Selection,
+  { namespace, labelSelector, fieldSelector }: ObjectSelection,
   parameters: Readonly<Record<string, string | undefined>>,
 ): string {
   const query = new URLSearchParams();

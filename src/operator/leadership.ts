@@ -1,9 +1,9 @@
 import { UserError } from '../api/errors.js';
 import { LEASES } from '../api/resources.js';
 import type { HubCache } from '../hub/hub-cache.js';
-import { FirstSeat } from '../hub/sharding/first-seat.js';
-import { OtherSeat } from '../hub/sharding/other-seat.js';
-import { LEASE_NAME, leaseNameOf, type Seat } from '../hub/sharding/seat.js';
+import { FirstShardLease } from '../hub/sharding/first-shard-lease.js';
+import { OtherShardLease } from '../hub/sharding/other-shard-lease.js';
+import { LEASE_NAME, leaseNameOf, type ShardLease } from '../hub/sharding/shard-lease.js';
 import { UNSHARDED, type Sharding } from '../hub/sharding/shard.js';
 import type { Permission } from '../kube/access.js';
 import { EventRecorder } from '../runtime/event-recorder.js';
@@ -64,25 +64,26 @@ export function standForElection(
   // Its own connections and no rate limit, so that no fan-out can delay a renewal.
   const leaseClient = clients.another({ throttle: undefined, mayWrite: undefined });
   const setting = { runtime, client: leaseClient, namespace, timings, sharding };
-  const seat: Seat = sharding.shard === 0 ? new FirstSeat(setting) : new OtherSeat(setting);
-  const { elector } = seat;
+  const shardLease: ShardLease =
+    sharding.shard === 0 ? new FirstShardLease(setting) : new OtherShardLease(setting);
+  const { elector } = shardLease;
   const name = leaseNameOf(sharding.shard);
-  const client = clients.another({ mayWrite: () => seat.mayWrite && !clients.restores.isRestored });
+  const client = clients.another({ mayWrite: () => shardLease.mayWrite && !clients.restores.isRestored });
   const events = new EventRecorder(runtime, client);
   runtime.metrics.gauge(
     'leader_election_master_status',
     'Whether this process is the leader.',
     ['name'],
-    (gauge) => gauge.set({ name }, Number(seat.mayWrite)),
+    (gauge) => gauge.set({ name }, Number(shardLease.mayWrite)),
   );
   runtime.metrics.gauge('policy_propagator_shards', 'How many shards should have a leader.', [], (gauge) =>
     gauge.set(sharding.shards),
   );
 
-  const [standing, holding, tasks] = [new AbortController(), new AbortController(), new Tasks(runtime.log)];
+  const [candidate, holding, tasks] = [new AbortController(), new AbortController(), new Tasks(runtime.log)];
   let leaving: Promise<void> | undefined;
   const leave = async (): Promise<void> => {
-    standing.abort();
+    candidate.abort();
     await candidacy.stepDown();
     await events.stop();
     holding.abort();
@@ -91,7 +92,7 @@ export function standForElection(
   };
   const hold = async (): Promise<void> => {
     await elector.hold(holding.signal);
-    standing.abort();
+    candidate.abort();
     if (!holding.signal.aborted) candidacy.onLost();
   };
   const lead = (): void => {
@@ -104,10 +105,10 @@ export function standForElection(
       { lease: `${namespace}/${name}`, identity: elector.identity },
       'Waiting to become the leader',
     );
-    if (!(await seat.acquire(standing.signal))) return false;
+    if (!(await shardLease.acquire(candidate.signal))) return false;
     tasks.add(hold());
     try {
-      return await seat.serve(lead, standing.signal);
+      return await shardLease.serve(lead, candidate.signal);
     } catch (error) {
       holding.abort();
       candidacy.onLost();

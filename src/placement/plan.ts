@@ -2,7 +2,7 @@ import type { SetMembers } from '../api/dependencies.js';
 import { keyOf, type ObjectName } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf, type Policy } from '../api/policy.js';
 import type { HubCache } from '../hub/hub-cache.js';
-import { sameTarget, type Placement } from './targets.js';
+import { sameTarget, type ResolvedTargets } from './targets.js';
 
 /** All that goes into every replica of a root. It keeps its identity for as long as none of that changes. */
 export interface RootContent {
@@ -13,7 +13,7 @@ export interface RootContent {
 /** What one root wants of the fleet. */
 export interface Plan {
   readonly content: RootContent;
-  readonly placement: Placement;
+  readonly placement: ResolvedTargets;
   /** Monotonic. Only a read that began later can confirm a delete that this plan proposes. */
   readonly madeAt: number;
 }

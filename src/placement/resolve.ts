@@ -3,7 +3,7 @@ import { compareText, unlessEmpty } from '../api/object.js';
 import type { PlacementBinding, PlacementRef } from '../api/placement.js';
 import { excludedClusters, type PolicySet } from '../api/policy-set.js';
 import { withOverrides, type OverrideInputs } from './overrides/apply-to-targets.js';
-import type { Placement, PlacementEntry, Target } from './targets.js';
+import type { ResolvedTargets, PlacementEntry, ClusterTarget } from './targets.js';
 
 /** One namespace's objects. */
 export interface PlacementInputs {
@@ -20,7 +20,7 @@ export interface PlacementInputs {
 }
 
 /** One way from a binding to the policy: directly, or through a set. */
-interface Route {
+interface BindingRoute {
   readonly policySet?: string;
   readonly excluded: ReadonlySet<string>;
 }
@@ -28,17 +28,17 @@ interface Route {
 interface Reach {
   readonly binding: PlacementBinding;
   readonly ref: PlacementRef;
-  readonly routes: readonly Route[];
+  readonly routes: readonly BindingRoute[];
   readonly selection: ReadonlySet<string> | undefined;
 }
 
-const PLAIN: Target = {};
+const PLAIN: ClusterTarget = {};
 
 /** Which clusters get the policy, with which override, and by way of which bindings. */
 export function resolvePlacement(
   policy: { readonly name: string; readonly disabled: boolean },
   inputs: PlacementInputs,
-): Placement {
+): ResolvedTargets {
   const reaches = reachesOf(policy.name, inputs);
   const placing = reaches.filter(({ binding }) => !binding.restricted);
   const restricted = reaches.filter(({ binding }) => binding.restricted);
@@ -95,7 +95,7 @@ function routesOf(
   binding: PlacementBinding,
   policyName: string,
   { setNamed, setNames }: PlacementInputs,
-): Route[] {
+): BindingRoute[] {
   const subjects = subjectNamesOf(binding);
   const direct = subjects.Policy.has(policyName);
   const candidates =

@@ -3,13 +3,13 @@ import type { Patching } from '../api/override-spec.js';
 import type { PolicyOverride } from '../api/override.js';
 
 /** What sets one cluster's replica apart from the root, templates aside. */
-export interface Target {
+export interface ClusterTarget {
   readonly remediationAction?: string;
   /** From its PolicyOverrides, in the order in which they apply. */
   readonly patchings?: readonly Patching[];
 }
 
-export function sameTarget(left: Target | undefined, right: Target | undefined): boolean {
+export function sameTarget(left: ClusterTarget | undefined, right: ClusterTarget | undefined): boolean {
   return (
     left !== undefined &&
     right !== undefined &&
@@ -21,7 +21,7 @@ export function sameTarget(left: Target | undefined, right: Target | undefined):
 /** Thousands of clusters can share two lists, which are then compared once. */
 export const lastEqual = new WeakMap<readonly Patching[], WeakRef<readonly Patching[]>>();
 
-function samePatchings(left: Target['patchings'], right: Target['patchings']): boolean {
+function samePatchings(left: ClusterTarget['patchings'], right: ClusterTarget['patchings']): boolean {
   if (left === right || !left || !right) return left === right;
   if (lastEqual.get(left)?.deref() === right) return true;
   if (!jsonEqual(left, right)) return false;
@@ -38,9 +38,9 @@ export type PlacementEntry = Readonly<{
   exclusions?: readonly Readonly<{ clusterName: string }>[];
 }>;
 
-export interface Placement {
+export interface ResolvedTargets {
   /** By cluster name, in order. */
-  readonly targets: ReadonlyMap<string, Target>;
+  readonly targets: ReadonlyMap<string, ClusterTarget>;
   readonly entries: readonly PlacementEntry[];
   /** For each target that some set excludes: the bindings that place the policy there all the same. */
   readonly remainingBindings: ReadonlyMap<string, readonly string[]>;

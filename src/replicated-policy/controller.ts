@@ -19,8 +19,8 @@ import { ReplicaDeleter } from './delete/deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate.js';
 import { LimitExceededError } from './limits.js';
-import { BuildPostponed, Pacer } from './render/pacer.js';
 import { RenderCache } from './render/render-cache.js';
+import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
 import { Renderer, type RendererOptions } from './render/renderer.js';
 import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
@@ -40,7 +40,7 @@ export class ReplicatedPolicyController extends Component {
   readonly #renderer: Renderer;
   readonly #syncer: ReplicaSyncer;
   readonly #deleter: ReplicaDeleter;
-  readonly #pacer: Pacer;
+  readonly #throttle: RenderThrottle;
   /** When each key's oldest change that has yet to reach its replica was seen. */
   readonly #changedAt = this.counted(new Map<string, number>());
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
@@ -65,7 +65,7 @@ export class ReplicatedPolicyController extends Component {
       }),
     );
     const { queue } = this.#controller;
-    hub.events.givesWay = () => queue.depth > options.concurrency;
+    hub.events.isBackpressured = () => queue.depth > options.concurrency;
     this.#keys = this.own(new ClusterKeys(hub, keys, (cluster) => this.#onKeyChange(cluster)));
     this.#renderer = this.own(new Renderer(hub, options, this.#keys, (key) => this.#onLookupChange(key)));
     this.#path = {
@@ -79,8 +79,8 @@ export class ReplicatedPolicyController extends Component {
     };
     this.#syncer = this.counted(new ReplicaSyncer(hub, this.#path));
     this.#deleter = this.counted(new ReplicaDeleter(hub, this.#path));
-    this.#pacer = this.counted(
-      new Pacer({
+    this.#throttle = this.counted(
+      new RenderThrottle({
         clock: hub.runtime.clock,
         requeue: (key, priority) => queue.add(key, priority),
         isContended: () => queue.depth > 0,
@@ -102,7 +102,7 @@ export class ReplicatedPolicyController extends Component {
   }
 
   get isBuilding(): boolean {
-    return this.#controller.queue.busy || this.#pacer.footprint > 0;
+    return this.#controller.queue.busy || this.#throttle.footprint > 0;
   }
 
   /** Whether a change has yet to reach this replica, because it is queued or its write has failed. */
@@ -121,7 +121,7 @@ export class ReplicatedPolicyController extends Component {
     await super.stop();
     this.#path.inputs.stop();
     this.#deleter.stop();
-    this.#pacer.stop();
+    this.#throttle.stop();
   }
 
   #recheck(key: string, priority: number): void {
@@ -164,7 +164,7 @@ export class ReplicatedPolicyController extends Component {
     const root = nameFromKey(change.rootKey);
     if (!this.#hub.cache.owns(root)) return;
     if (change.before && change.before.content !== change.after?.content) {
-      this.#pacer.release(change.before.content);
+      this.#throttle.release(change.before.content);
       this.#renderer.retire(change.before.content);
     }
     for (const cluster of affectedClusters(change))
@@ -174,10 +174,10 @@ export class ReplicatedPolicyController extends Component {
   /** Neither a change to the status alone nor the echo of our own write is a reason to build again. */
   #onPolicy({ key, before, after, latest, priority }: Change<CachedPolicy>): void {
     if (this.#stalled.has(key)) this.#controller.queue.add(key, priority);
-    if (before?.kind === 'labelled' && isSameReplica(before, after)) return;
+    if (before?.kind === 'replica' && isSameReplica(before, after)) return;
     if (this.#syncer.isAsWritten(key, after)) return;
     const concernsUs =
-      latest.kind === 'labelled' ||
+      latest.kind === 'replica' ||
       this.#hub.cache.isClusterNamespace(latest.namespace) ||
       this.#path.renders.knows(key);
     if (concernsUs) this.#onChange(key, priority);
@@ -192,19 +192,19 @@ export class ReplicatedPolicyController extends Component {
     const plan = root && this.#path.plans.replanIfStale(keyOf(root));
     const target = plan?.placement.targets.get(cluster);
     if (!isOurs || !plan || !target) {
-      if (plan) this.#pacer.pass(plan.content, key);
+      if (plan) this.#throttle.pass(plan.content, key);
       this.#changedAt.delete(key);
       this.#syncer.forget(key);
       if (isOurs) return this.#remove(key, signal);
-      this.#path.history?.cede?.(key);
+      this.#path.history?.handOff?.(key);
       return DONE;
     }
-    const turn = this.#pacer.admit(plan.content, key, priority);
-    if (!turn) return DONE;
+    const renderPermit = this.#throttle.admit(plan.content, key, priority);
+    if (!renderPermit) return DONE;
     try {
       const wrote = await this.#syncer.sync(
         { key, cluster, content: plan.content, target },
-        { signal, turn },
+        { signal, renderPermit },
       );
       const changedAt = this.#changedAt.get(key);
       this.#changedAt.delete(key);
@@ -216,7 +216,7 @@ export class ReplicatedPolicyController extends Component {
     } catch (error) {
       if (error instanceof BuildPostponed) {
         if (this.#path.plans.planOf(keyOf(plan.content.root))?.content !== plan.content)
-          this.#pacer.release(plan.content);
+          this.#throttle.release(plan.content);
         return DONE;
       }
       if (!(error instanceof LimitExceededError)) throw error;
@@ -224,7 +224,7 @@ export class ReplicatedPolicyController extends Component {
       this.#stalled.add(key);
       return { kind: 'stalled', reason: error.message };
     } finally {
-      turn.end(false);
+      renderPermit.end(false);
     }
     return DONE;
   }
@@ -233,7 +233,7 @@ export class ReplicatedPolicyController extends Component {
   #remove(key: string, signal: AbortSignal): Promise<Outcome> {
     const replica = this.#hub.cache.policies.store.get(key);
     const remove = (): Promise<Outcome> => this.#deleter.remove(replica, signal);
-    return replica?.kind === 'labelled' && replica.isLarge ? this.#largeDeletes.run(remove) : remove();
+    return replica?.kind === 'replica' && replica.isLarge ? this.#largeDeletes.run(remove) : remove();
   }
 
   /** A replay that had to write has found an edit made while we were away. Its other replicas go first too. */

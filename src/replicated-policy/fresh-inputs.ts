@@ -77,7 +77,7 @@ export class FreshInputs {
     ]);
   }
 
-  /** A root's status can list thousands of clusters, so the whole is read only if its annotation is news. */
+  /** A root's status can list thousands of clusters, so the whole is read only if its annotation has changed. */
   async #readRoot({ namespace, name }: ObjectName, signal: AbortSignal): Promise<void> {
     const { cache, client } = this.#hub;
     const head = await client.get(POLICIES, { namespace, name }, { signal, metadataOnly: true });

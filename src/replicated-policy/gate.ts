@@ -1,19 +1,19 @@
 import type { ObjectName } from '../api/object.js';
 import type { Digests } from '../hub/cached-policy.js';
 import type { RootContent } from '../placement/plan.js';
-import type { Target } from '../placement/targets.js';
+import type { ClusterTarget } from '../placement/targets.js';
 import type { Gates, HoldReason } from './decide/hold.js';
 
 /** One replica that a plan wants. */
-export interface Wanted {
+export interface WantedReplica {
   readonly key: string;
   readonly cluster: string;
   readonly content: RootContent;
-  readonly target: Target;
+  readonly target: ClusterTarget;
 }
 
 /** What the latest render of a governed replica came to, as its rollout needs to know it. */
-export interface PendingChange extends Wanted {
+export interface PendingChange extends WantedReplica {
   /** `kept` has a template error and leaves the last good replica. `unbuilt` could not be rendered for now. */
   readonly state: 'delivered' | 'waiting' | 'kept' | 'unbuilt';
   /** Of its content. Absent if it is unbuilt. */

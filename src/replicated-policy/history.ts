@@ -10,6 +10,6 @@ export interface ReplicaHistory {
   /** The Secret values that may stand in the replica in clear, if that is known. */
   secretsIn?(replica: CachedPolicy): readonly string[] | undefined;
   /** Another shard writes the replica from now on, so its secrets are no longer known. */
-  cede?(replicaKey: string): void;
+  handOff?(replicaKey: string): void;
   forget(replicaKey: string): void;
 }

@@ -10,18 +10,18 @@ export class LimitExceededError extends Error {
 }
 
 /** Why no replica of this root can exist, if that is so. */
-export function nameFault(root: ObjectName): string | undefined {
+export function nameError(root: ObjectName): string | undefined {
   const name = replicaNameOf(root);
   return name.length > MAX_REPLICA_NAME_LENGTH
     ? `the replica name ${name} has ${name.length} characters, and the limit is ${MAX_REPLICA_NAME_LENGTH}. Shorten the policy's name`
     : undefined;
 }
 
-export function sizeFault(bytes: number): string {
+export function sizeError(bytes: number): string {
   return `a replica of about ${Math.round(bytes / 1024)} KiB is more than the hub stores in one object. Split the policy, or have its templates give less`;
 }
 
-export function statusFault(cluster: string, bytes: number): string {
+export function statusError(cluster: string, bytes: number): string {
   return `on cluster ${cluster}, a replica of about ${Math.round(bytes / 1024)} KiB and its status are more than the hub stores in one object. Split the policy, or have the cluster report less`;
 }
 

@@ -1,20 +1,20 @@
 import { keyOf } from '../api/object.js';
 import { LABELS } from '../api/well-known.js';
 import type { KeyCache } from '../encryption/key-cache.js';
-import { isLargeSpec, sameDigests, type CachedPolicy, type LabelledPolicy } from '../hub/cached-policy.js';
+import { isLargeSpec, sameDigests, type CachedPolicy, type CachedReplica } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
 import { holdsSecrets } from './content.js';
-import { changeDigestOf, decideReplica, type Progress } from './decide/decide.js';
+import { changeDigestOf, decideReplica, type ReplicaProgress } from './decide/decide.js';
 import type { FreshInputs } from './fresh-inputs.js';
-import type { GateFacts, ReplicaGate, Wanted } from './gate.js';
+import type { GateFacts, ReplicaGate, WantedReplica } from './gate.js';
 import type { ReplicaHistory } from './history.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
-import { BuildPostponed, type Turn } from './render/pacer.js';
 import type { RenderCache } from './render/render-cache.js';
+import { BuildPostponed, type RenderPermit } from './render/render-throttle.js';
 import { reportWriteFailure } from './write/send.js';
-import { isStoredAs, type Draft, type ReplicaWriter } from './write/writer.js';
+import { isStoredAs, type ReplicaDraft, type ReplicaWriter } from './write/writer.js';
 
 /** The stages of the replica path, and what they consult. */
 export interface ReplicaPath {
@@ -29,17 +29,17 @@ export interface ReplicaPath {
 
 interface Pass {
   readonly signal: AbortSignal;
-  readonly turn: Turn;
+  readonly renderPermit: RenderPermit;
 }
 
 /** All that the operator owns in a stored replica. */
 type Stored = Pick<
-  LabelledPolicy,
+  CachedReplica,
   'specDigest' | 'metadataDigest' | 'rolloutRequiredBy' | 'renderedFrom' | 'secretPositions'
 >;
 
 /** What the server held when a pass had nothing left to do, and the key that it was encrypted with. */
-type Settled = Stored & Pick<Draft, 'key'>;
+type Settled = Stored & Pick<ReplicaDraft, 'key'>;
 
 /** What a decision to write rests on. */
 interface Confirmed {
@@ -50,7 +50,7 @@ interface Confirmed {
 
 export function isSameReplica(left: Stored | undefined, right: CachedPolicy | undefined): boolean {
   return (
-    right?.kind === 'labelled' &&
+    right?.kind === 'replica' &&
     sameDigests(left, right) &&
     left?.rolloutRequiredBy === right.rolloutRequiredBy &&
     left?.renderedFrom === right.renderedFrom &&
@@ -103,14 +103,14 @@ export class ReplicaSyncer {
   }
 
   /** Resolves to whether it delivered anything. */
-  async sync(wanted: Wanted, pass: Pass): Promise<boolean> {
+  async sync(wanted: WantedReplica, pass: Pass): Promise<boolean> {
     const { renders } = this.#path;
     const { key, cluster } = wanted;
     const seen = this.#hub.cache.policies.store.get(key);
     const isDue = this.#rechecks.delete(key) || !renders.isCurrent(wanted);
     if (!isDue && this.isAsWritten(key, seen) && this.isSettled(key, cluster)) return false;
     this.#settled.delete(key);
-    if (isLargeSpec(wanted.content.root.spec)) pass.turn.markCostly();
+    if (isLargeSpec(wanted.content.root.spec)) pass.renderPermit.markCostly();
     try {
       return await this.#bringIntoLine(wanted, seen, pass);
     } finally {
@@ -118,7 +118,7 @@ export class ReplicaSyncer {
     }
   }
 
-  async #bringIntoLine(wanted: Wanted, seen: CachedPolicy | undefined, pass: Pass): Promise<boolean> {
+  async #bringIntoLine(wanted: WantedReplica, seen: CachedPolicy | undefined, pass: Pass): Promise<boolean> {
     const { gate, keys } = this.#path;
     const { key, cluster, content } = wanted;
     const draft = await this.#draft(wanted, seen, pass);
@@ -129,18 +129,22 @@ export class ReplicaSyncer {
         this.#settle(wanted, draft, seen, { state: 'delivered', digest });
       return false;
     }
-    pass.turn.proceed();
+    pass.renderPermit.proceed();
     const confirmed = await this.#confirm(wanted, seen, pass.signal);
     // Whatever has moved on during those waits has queued the key again.
     if (!confirmed || !this.#isStillWanted(wanted, draft)) return false;
     return this.#apply(wanted, draft, confirmed, pass.signal);
   }
 
-  async #draft(wanted: Wanted, existing: CachedPolicy | undefined, { signal, turn }: Pass): Promise<Draft> {
+  async #draft(
+    wanted: WantedReplica,
+    existing: CachedPolicy | undefined,
+    { signal, renderPermit }: Pass,
+  ): Promise<ReplicaDraft> {
     const { renders, writer, gate } = this.#path;
     try {
       this.#refuseToOverwriteRoot(wanted, existing);
-      const render = await renders.get({ wanted, existing, signal, turn });
+      const render = await renders.get({ wanted, existing, signal, renderPermit });
       return await writer.draft(wanted, render, existing, signal);
     } catch (error) {
       if (!(error instanceof BuildPostponed)) gate.report({ ...wanted, state: 'unbuilt' });
@@ -150,7 +154,7 @@ export class ReplicaSyncer {
 
   /** `undefined` if a gate has appeared for which nothing was read. */
   async #confirm(
-    { key, cluster, content: { root } }: Wanted,
+    { key, cluster, content: { root } }: WantedReplica,
     seen: CachedPolicy | undefined,
     signal: AbortSignal,
   ): Promise<Confirmed | undefined> {
@@ -168,7 +172,12 @@ export class ReplicaSyncer {
     return { gate: { ...after, permit }, live, existing: live?.cached };
   }
 
-  async #apply(wanted: Wanted, draft: Draft, confirmed: Confirmed, signal: AbortSignal): Promise<boolean> {
+  async #apply(
+    wanted: WantedReplica,
+    draft: ReplicaDraft,
+    confirmed: Confirmed,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     const { writer, gate, keys } = this.#path;
     const { live, existing } = confirmed;
     const [{ root }, { requirement }] = [wanted.content, confirmed.gate];
@@ -195,9 +204,9 @@ export class ReplicaSyncer {
     return true;
   }
 
-  #settle(wanted: Wanted, draft: Draft, stored: CachedPolicy, progress: Progress): void {
+  #settle(wanted: WantedReplica, draft: ReplicaDraft, stored: CachedPolicy, progress: ReplicaProgress): void {
     const { renders, history } = this.#path;
-    if (stored.kind === 'labelled') {
+    if (stored.kind === 'replica') {
       const { specDigest, metadataDigest, rolloutRequiredBy, renderedFrom, secretPositions } = stored;
       this.#settled.set(wanted.key, {
         specDigest,
@@ -214,14 +223,14 @@ export class ReplicaSyncer {
   }
 
   /** A rollout is not told of a render that is out of date already, or for which no digest was needed. */
-  #report(wanted: Wanted, draft: Draft, progress: Progress): void {
+  #report(wanted: WantedReplica, draft: ReplicaDraft, progress: ReplicaProgress): void {
     const { renders, gate } = this.#path;
     if (progress.digest === undefined || !renders.isCurrent(wanted)) return;
     const stored = this.#settled.get(wanted.key);
     gate.report({ ...wanted, ...progress, stored, holdsSecrets: holdsSecrets(draft) });
   }
 
-  #isStillWanted({ cluster, content, target }: Wanted, draft: Draft): boolean {
+  #isStillWanted({ cluster, content, target }: WantedReplica, draft: ReplicaDraft): boolean {
     const plan = this.#path.plans.replanIfStale(keyOf(content.root));
     return (
       this.#hub.cache.owns(content.root) &&
@@ -232,12 +241,12 @@ export class ReplicaSyncer {
   }
 
   /** The cluster may be unable to decrypt what a replaced or deleted key has encrypted. */
-  #hasCurrentKey({ key }: Pick<Draft, 'key'>, cluster: string): boolean {
+  #hasCurrentKey({ key }: Pick<ReplicaDraft, 'key'>, cluster: string): boolean {
     return key === undefined || key === this.#path.keys.of(cluster)?.key;
   }
 
   /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */
-  #refuseToOverwriteRoot({ content }: Wanted, existing: CachedPolicy | undefined): void {
+  #refuseToOverwriteRoot({ content }: WantedReplica, existing: CachedPolicy | undefined): void {
     const other = existing && this.#hub.cache.root(keyOf(existing));
     if (!other || other.labels?.[LABELS.clusterName] === other.namespace) return;
     const cause = `the root policy ${keyOf(other)} has the replica's name`;

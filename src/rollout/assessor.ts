@@ -4,7 +4,8 @@ import type { RolloutStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { PendingChange } from '../replicated-policy/gate.js';
 import { highestApprovedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
-import { decideRollout, type Decision } from './decide.js';
+import { awaitsContent, type ClusterFacts } from './cluster-progress.js';
+import { decideRollout, type RolloutDecision } from './decide.js';
 import {
   anyChangeDiffers,
   clusterFacts,
@@ -25,10 +26,9 @@ import {
   wasEdited,
   type Contents,
 } from './revision.js';
-import { awaitsContent, type ClusterFacts } from './standing.js';
 import { timeViolations, type Violations } from './violations.js';
 
-export interface Assessment extends Decision {
+export interface Assessment extends RolloutDecision {
   readonly isNewRevision: boolean;
   /** The clusters that are placed, as the decision saw them. */
   readonly clusters: readonly ClusterFacts[];

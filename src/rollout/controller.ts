@@ -66,7 +66,7 @@ export class RolloutController extends Component {
     this.listen(cache.policies.store, ({ key, latest, after }) => {
       if (!after) state.revokeRemoval(key);
       const root =
-        latest.kind === 'labelled' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
+        latest.kind === 'replica' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
       if (root) this.#queueFor(root);
     });
     this.#controller.watch(cache.decisions.store, ({ latest }) =>
@@ -105,8 +105,8 @@ export class RolloutController extends Component {
       });
       return requeueAfter(0);
     }
-    if (seen.fault) {
-      const status = { ...seen.status, phase: 'Invalid', message: seen.fault } as const;
+    if (seen.errorMessage) {
+      const status = { ...seen.status, phase: 'Invalid', message: seen.errorMessage } as const;
       await writeRolloutStatus(this.#hub, seen, { status, isWhole: true }, signal);
       return DONE;
     }
@@ -132,7 +132,7 @@ export class RolloutController extends Component {
     const assessment = memory.assessor.assess(rollout, roots, clock.now());
     const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
     const isRetried = retry !== undefined && retry !== rollout.status.retry;
-    if (rollout.statusFault && !(assessment && (assessment.isNewRevision || isRetried))) {
+    if (rollout.statusError && !(assessment && (assessment.isNewRevision || isRetried))) {
       await reportUnreadableStatus(this.#hub, rollout, signal);
       return DONE;
     }

@@ -3,13 +3,18 @@ import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/
 import { countOf, isApproved, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, parseTime } from '../api/time.js';
 import { withLateApprovals } from './approval.js';
-import { standingOf, standingOfLost, type ClusterFacts, type Timing } from './standing.js';
-import { decideWave, inState, millisOf, type Cluster, type WaveOutcome } from './wave-progress.js';
+import {
+  clusterProgressOf,
+  clusterProgressOfLost,
+  type ClusterFacts,
+  type Timing,
+} from './cluster-progress.js';
+import { decideWave, inState, millisOf, type WaveCluster, type WaveOutcome } from './wave-progress.js';
 
 export const MAX_LISTED = 20;
 const DEFAULT_FAILURE_DELAY_MS = 30_000;
 
-export interface Decision {
+export interface RolloutDecision {
   readonly status: RolloutStatus;
   /** The replica keys that may be written. */
   readonly granted: readonly string[];
@@ -19,16 +24,20 @@ export interface Decision {
   readonly validUntil: number;
 }
 
-const keysOf = (clusters: readonly Cluster[]): string[] => clusters.flatMap(({ pending }) => pending);
+const keysOf = (clusters: readonly WaveCluster[]): string[] => clusters.flatMap(({ pending }) => pending);
 
 /** Not by spreading both: on Node 20 that took most of a fleet's pass. */
-function withStanding({ name, wave, blocks, replicas, isLost }: ClusterFacts, timing: Timing): Cluster {
-  const standing = isLost ? standingOfLost(replicas) : standingOf(replicas, timing);
-  return Object.assign(standing, { name, wave, blocks, replicas, isLost });
+function withProgress({ name, wave, blocks, replicas, isLost }: ClusterFacts, timing: Timing): WaveCluster {
+  const clusterProgress = isLost ? clusterProgressOfLost(replicas) : clusterProgressOf(replicas, timing);
+  return Object.assign(clusterProgress, { name, wave, blocks, replicas, isLost });
 }
 
 /** A revision that has completed is proven: a new cluster or a drifted replica gets it at once. */
-function decideProven(rollout: Rollout, before: RolloutStatus, clusters: readonly Cluster[]): Decision {
+function decideProven(
+  rollout: Rollout,
+  before: RolloutStatus,
+  clusters: readonly WaveCluster[],
+): RolloutDecision {
   const { spec } = rollout;
   const pending = keysOf(clusters);
   const isUnbuilt = clusters.some(({ replicas }) => replicas.some(({ state }) => state === 'unbuilt'));
@@ -49,11 +58,11 @@ function decideProven(rollout: Rollout, before: RolloutStatus, clusters: readonl
 }
 
 /** Those that an earlier revision broke. They get this one before any other cluster does, unless it has failed too. */
-function brokenEarlier(clusters: readonly Cluster[]): Cluster[] {
+function brokenEarlier(clusters: readonly WaveCluster[]): WaveCluster[] {
   return inState(clusters, 'waiting', 'granted').filter(({ isBroken }) => isBroken);
 }
 
-function hasFailedOn(clusters: readonly Cluster[], revision: number): boolean {
+function hasFailedOn(clusters: readonly WaveCluster[], revision: number): boolean {
   return inState(clusters, 'failed').some(({ replicas }) =>
     replicas.some(({ receipt }) => receipt?.revision === revision),
   );
@@ -66,7 +75,7 @@ export function decideRollout(
   facts: readonly ClusterFacts[],
   now: number,
   violations: Timing['violations'] = new Map(),
-): Decision {
+): RolloutDecision {
   const { spec, annotations } = rollout;
   const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
   const isRetried = retry !== undefined && retry !== before.retry;
@@ -81,7 +90,7 @@ export function decideRollout(
   };
   const clusters = facts
     .filter(({ isLost }) => !(isLost && isRetried))
-    .map((one) => withStanding(one, timing));
+    .map((one) => withProgress(one, timing));
   if (before.completedRevision >= before.revision)
     return decideProven(rollout, { ...before, retry }, clusters);
 
@@ -103,7 +112,7 @@ export function decideRollout(
   const broken = hasFailed ? [] : brokenEarlier(clusters);
   const granted = spec.paused ? [] : keysOf([...broken, ...clusters.filter(({ drifted }) => drifted)]);
   if (!isStopped) granted.push(...keysOf(inState(clusters, 'granted', 'failed')));
-  const isMending = broken.some(
+  const isFixing = broken.some(
     ({ blocks, replicas }) => blocks && replicas.some(({ state }) => state === 'waiting'),
   );
 
@@ -118,7 +127,7 @@ export function decideRollout(
       decideWave(wave, members, earlier && isGivenUp ? { ...earlier, phase: 'Pending' } : earlier, {
         isOpen: outcomes.every(({ status }) => status.phase === 'Succeeded'),
         // A relapse in an earlier wave halts nothing yet, but the change spreads no further until it is over.
-        isStopped: isStopped || isMending || failures.length + violating > maxFailures,
+        isStopped: isStopped || isFixing || failures.length + violating > maxFailures,
         isApproved: isApproved({ annotations, status: before }, wave.name),
         isAheadOfOthers: waitingLater > 0,
         now,

@@ -12,16 +12,16 @@ import { issuerOf, type RolloutState } from './state.js';
 export class RolloutGate implements ReplicaGate {
   readonly #hub: HubContext;
   readonly #state: RolloutState;
-  readonly #onNews: (root: ObjectName) => void;
+  readonly #onUpdate: (root: ObjectName) => void;
   readonly #subscribers = new Set<(replicaKey: string) => void>();
   /** By root: the holds that have been announced. A fleet's replicas are all held for the same reason. */
   readonly #announced = new Map<string, Set<string>>();
 
   /** `onNews` is told of each root whose rollout has something new to decide on. */
-  constructor(hub: HubContext, state: RolloutState, onNews: (root: ObjectName) => void) {
+  constructor(hub: HubContext, state: RolloutState, onUpdate: (root: ObjectName) => void) {
     this.#hub = hub;
     this.#state = state;
-    this.#onNews = onNews;
+    this.#onUpdate = onUpdate;
   }
 
   get footprint(): number {
@@ -55,7 +55,7 @@ export class RolloutGate implements ReplicaGate {
     const { root } = change.content;
     if (!this.#hub.cache.rolloutOf(root)) return;
     this.#state.report(change);
-    this.#onNews(root);
+    this.#onUpdate(root);
   }
 
   retract(replicaKey: string): void {
@@ -68,7 +68,7 @@ export class RolloutGate implements ReplicaGate {
 
   /** A rollout says in its status what it holds. Without one, only an Event and the log can. */
   noteHold(root: ObjectName, change: 'write' | 'removal', reason: HoldReason): void {
-    if (change === 'removal') this.#onNews(root);
+    if (change === 'removal') this.#onUpdate(root);
     if (reason.kind !== 'RolloutRequired') return;
     const { cache, events, runtime } = this.#hub;
     const rootKey = keyOf(root);

@@ -14,8 +14,8 @@ import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
 import type { PendingChange } from '../replicated-policy/gate.js';
 import { MultiMap } from '../runtime/multi-map.js';
+import type { ClusterFacts, ReplicaFacts } from './cluster-progress.js';
 import type { Contents } from './revision.js';
-import type { ClusterFacts, ReplicaFacts } from './standing.js';
 import { issuerOf, type RolloutState } from './state.js';
 import { groupsByCluster, waveOf } from './wave-membership.js';
 
@@ -101,7 +101,7 @@ export function labelsOf(cache: HubCache, name: string): StringMap | undefined {
 
 function receiptOn({ cache }: Sources, key: string): JudgedReceipt | undefined {
   const replica = cache.policies.store.get(key);
-  return replica?.kind === 'labelled' ? replica.receipt : undefined;
+  return replica?.kind === 'replica' ? replica.receipt : undefined;
 }
 
 /** Of any rollout, since one that was recreated has lost its own count. */
@@ -226,7 +226,7 @@ export function replicasOf({ cache, plans }: Sources, roots: readonly ObjectName
       .by('name', replicaNameOf(root))
       .filter(
         ({ kind, terminating, namespace }) =>
-          kind === 'labelled' && !terminating && cache.isClusterNamespace(namespace),
+          kind === 'replica' && !terminating && cache.isClusterNamespace(namespace),
       )
       .map((replica) => ({
         key: keyOf(replica),

@@ -5,7 +5,7 @@ import { issuerOf, type RolloutState } from './state.js';
 
 /**
  * Makes the permits of a rollout's replicas what the assessment says, and returns the keys that may now be written.
- * A replica that the revision leaves as it is gets a standing permit, so that drift never has to wait for a wave.
+ * A replica that the revision leaves as it is gets a lasting permit, so that drift never has to wait for a wave.
  */
 export function issuePermits(
   state: RolloutState,

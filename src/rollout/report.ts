@@ -99,7 +99,7 @@ export async function reportUnreadableStatus(
   rollout: Rollout,
   signal: AbortSignal,
 ): Promise<void> {
-  const { status, generation, statusFault: message = '' } = rollout;
+  const { status, generation, statusError: message = '' } = rollout;
   const conditions = withConditions(
     rollout.conditions,
     conditionsFor(status, generation),

@@ -13,12 +13,12 @@ import type { Sources } from './gather.js';
 import { issuerOf } from './state.js';
 
 /** What governs one root, in a form that compares. A part is absent where the root has no such thing. */
-type Scope = Readonly<{ rollout: string | undefined; requirement: string | undefined }>;
+type RootScope = Readonly<{ rollout: string | undefined; requirement: string | undefined }>;
 
-const UNGOVERNED: Scope = { rollout: undefined, requirement: undefined };
+const UNGOVERNED: RootScope = { rollout: undefined, requirement: undefined };
 
 function versionOf(rollout: Rollout | undefined): string | undefined {
-  return rollout && `${issuerOf(rollout)} ${rollout.statusFault ?? ''}`;
+  return rollout && `${issuerOf(rollout)} ${rollout.statusError ?? ''}`;
 }
 
 /** Has the replica path decide again when what governs a root changes, though its replicas have not. */
@@ -27,7 +27,7 @@ export class ScopeTracker extends Component {
   readonly #gate: RolloutGate;
   readonly #onRollout: (key: string) => void;
   /** By namespace, then by name: the roots that have a rollout or require one. */
-  readonly #scopes = this.counted(new Map<string, Map<string, Scope>>());
+  readonly #scopes = this.counted(new Map<string, Map<string, RootScope>>());
 
   /** `onRollout` is told of each rollout that has changed, or may have gained or lost a root. */
   constructor(sources: Sources, gate: RolloutGate, onRollout: (key: string) => void) {
@@ -60,10 +60,10 @@ export class ScopeTracker extends Component {
   }
 
   #onPolicy({ before, after, latest }: Change<CachedPolicy>): void {
-    if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
+    if (before?.kind === 'root' && after?.kind === 'root') {
       if (before.generation !== after.generation) this.#gate.resetAnnouncements(keyOf(after));
       if (requiresRollout(before.annotations) !== requiresRollout(after.annotations)) this.#review(after);
-    } else if (before?.kind === 'unlabelled' || after?.kind === 'unlabelled') {
+    } else if (before?.kind === 'root' || after?.kind === 'root') {
       this.#review(latest);
     }
     const root = recordedRequirementOf(before) !== recordedRequirementOf(after) && rootNameOf(latest.name);
@@ -95,7 +95,7 @@ export class ScopeTracker extends Component {
       rollout: versionOf(cache.rolloutOf(root)),
       requirement: required && JSON.stringify(required),
     };
-    const scopes = this.#scopes.get(namespace) ?? new Map<string, Scope>();
+    const scopes = this.#scopes.get(namespace) ?? new Map<string, RootScope>();
     const before = scopes.get(name) ?? UNGOVERNED;
     if (jsonEqual(before, scope)) return;
     if (jsonEqual(scope, UNGOVERNED)) scopes.delete(name);

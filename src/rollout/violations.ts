@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../api/rollout-status.js';
 import type { JudgedReceipt } from '../hub/receipt.js';
-import type { ClusterFacts, ReplicaFacts } from './standing.js';
+import type { ClusterFacts, ReplicaFacts } from './cluster-progress.js';
 
 /** By replica key: since when, by the hub's clock, the delivery of that receipt has been seen violated. */
 export type Violations = ReadonlyMap<string, { readonly delivery: string; readonly since: number }>;

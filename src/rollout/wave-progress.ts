@@ -4,9 +4,9 @@ import { formatMicroTime, parseTime } from '../api/time.js';
 import { digestOf } from '../hub/cached-policy.js';
 import { MILLISECOND, parseDuration } from '../templates/go/time/duration-text.js';
 import { decideApproval } from './approval.js';
-import type { ClusterFacts, Standing } from './standing.js';
+import type { ClusterFacts, ClusterProgress } from './cluster-progress.js';
 
-export type Cluster = ClusterFacts & Standing;
+export type WaveCluster = ClusterFacts & ClusterProgress;
 
 /** One that cannot be read never ends, which holds a change and fails nobody. */
 export function millisOf(duration: string | undefined, absent: number): number {
@@ -15,12 +15,14 @@ export function millisOf(duration: string | undefined, absent: number): number {
   return typeof nanos === 'bigint' ? Number(nanos / MILLISECOND) : Infinity;
 }
 
-export const inState = (clusters: readonly Cluster[], ...states: readonly Standing['state'][]): Cluster[] =>
-  clusters.filter(({ state }) => states.includes(state));
+export const inState = (
+  clusters: readonly WaveCluster[],
+  ...states: readonly ClusterProgress['state'][]
+): WaveCluster[] => clusters.filter(({ state }) => states.includes(state));
 
 export interface WaveOutcome {
   readonly status: WaveStatus;
-  readonly admitted: readonly Cluster[];
+  readonly admitted: readonly WaveCluster[];
   readonly soakEnds: number;
 }
 
@@ -38,7 +40,7 @@ export interface WaveContext {
 
 export function decideWave(
   wave: Wave,
-  members: readonly Cluster[],
+  members: readonly WaveCluster[],
   before: WaveStatus | undefined,
   { isOpen, isStopped, isApproved, isAheadOfOthers, now }: WaveContext,
 ): WaveOutcome {
@@ -53,7 +55,7 @@ export function decideWave(
   const [succeeded, failed] = [inState(blocking, 'succeeded'), inState(blocking, 'failed')];
   const outcome = (
     phase: WaveStatus['phase'],
-    admitted: readonly Cluster[] = [],
+    admitted: readonly WaveCluster[] = [],
     soak = {},
     soakEnds = Infinity,
   ): WaveOutcome => ({

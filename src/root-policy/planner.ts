@@ -5,7 +5,7 @@ import { referenceKey, type PlacementBinding, type PlacementRef } from '../api/p
 import type { PolicySet } from '../api/policy-set.js';
 import { replicaNameOf } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
-import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, CachedRoot } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
@@ -13,7 +13,7 @@ import { OverrideTriggers } from '../placement/overrides/triggers.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../placement/plan.js';
 import { resolvePlacement } from '../placement/resolve.js';
 import { Selections } from '../placement/selections.js';
-import type { Placement } from '../placement/targets.js';
+import type { ResolvedTargets } from '../placement/targets.js';
 import type { Change } from '../runtime/cache/store.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE } from '../runtime/controller.js';
@@ -108,17 +108,17 @@ export class Planner extends Component implements Plans {
   }
 
   #onPolicy({ key, before, after, priority }: Change<CachedPolicy>): void {
-    if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
+    if (before?.kind === 'root' && after?.kind === 'root') {
       if (this.#wasEdited(before, after)) this.#touch(key, { priority, edits: 1 });
       // An announcement needs no work, but the histogram counts every change to a root.
       else if (!jsonEqual(before.annotations, after.annotations) && this.#hub.cache.owns(after))
         this.#hub.metrics.rootSeconds.observe(0);
-    } else if (before?.kind === 'unlabelled' || after?.kind === 'unlabelled') {
+    } else if (before?.kind === 'root' || after?.kind === 'root') {
       this.#touch(key, { priority, edits: 1 });
     }
   }
 
-  #wasEdited(before: UnlabelledPolicy, after: UnlabelledPolicy): boolean {
+  #wasEdited(before: CachedRoot, after: CachedRoot): boolean {
     const trigger = after.annotations?.[ANNOTATIONS.triggerUpdate];
     const ignored =
       trigger !== undefined && this.#options.isAnnouncement(trigger) ? [ANNOTATIONS.triggerUpdate] : [];
@@ -188,7 +188,7 @@ export class Planner extends Component implements Plans {
     for (let count = Math.max(edits, 1); count > 0; count--) metrics.rootSeconds.observe(seconds);
   }
 
-  #contentOf(policy: UnlabelledPolicy, reusable: RootContent | undefined): RootContent {
+  #contentOf(policy: CachedRoot, reusable: RootContent | undefined): RootContent {
     const { sets } = this.#hub.cache;
     const setMembers = Object.fromEntries(
       dependencySetKeys(policy).map((key) => [key, sets.store.get(key)?.members]),
@@ -198,7 +198,7 @@ export class Planner extends Component implements Plans {
     return { root: { uid, namespace, name, labels, annotations, spec }, setMembers };
   }
 
-  #place(root: UnlabelledPolicy): Placement {
+  #place(root: CachedRoot): ResolvedTargets {
     const { bindings, sets, overrides, clusters } = this.#hub.cache;
     const { namespace, name, spec } = root;
     const setNames = sets.store.by('member', keyOf(root)).map((set) => set.name);

@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../api/object.js';
 import { overallCompliance, type Compliance, type RootStatus, type StatusRow } from '../api/policy.js';
-import type { Placement, PlacementEntry } from '../placement/targets.js';
+import type { ResolvedTargets, PlacementEntry } from '../placement/targets.js';
 
 const URGENCY: readonly (Compliance | undefined)[] = ['NonCompliant', 'Pending', undefined, 'Compliant'];
 
@@ -24,7 +24,7 @@ function listedEntries(entries: readonly PlacementEntry[]): readonly PlacementEn
 
 /** Every field that the operator owns is present, as `undefined` where there is nothing to say. */
 export function rollUp(
-  { targets, entries, remainingBindings }: Placement,
+  { targets, entries, remainingBindings }: ResolvedTargets,
   complianceOn: (cluster: string) => Compliance | undefined,
   maxRows = Infinity,
 ): RootStatus {

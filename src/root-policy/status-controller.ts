@@ -2,26 +2,26 @@ import { jsonEqual } from '../api/json.js';
 import { keyOf, nameFromKey } from '../api/object.js';
 import { replicaKeyOf, rootNameOf, type Compliance } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
-import type { CachedPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, CachedRoot } from '../hub/cached-policy.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import { recordLimit } from '../hub/root-events.js';
 import { newWriteAllowance } from '../hub/write-allowance.js';
 import { writeStatus } from '../hub/write-status.js';
 import { isConflict, isTooLarge } from '../kube/errors.js';
 import type { Plans } from '../placement/plan.js';
-import type { Placement } from '../placement/targets.js';
+import type { ResolvedTargets } from '../placement/targets.js';
 import type { Change } from '../runtime/cache/store.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import type { TokenBucket } from '../runtime/token-bucket.js';
-import { FloodGate } from './flood-gate.js';
 import { MAX_LISTED, rollUp } from './roll-up.js';
+import { StatusThrottle } from './status-throttle.js';
 
 interface Reporting {
   readonly uid: string;
   readonly allowance: TokenBucket;
   /** The placement that the stored status shows. While it is the plan's, only compliance can differ. */
-  shown?: Placement;
+  shown?: ResolvedTargets;
   /** A change to the status at any other time is someone else's. */
   writing?: boolean;
   /** A pass is due, which will take in every report until then. */
@@ -31,7 +31,7 @@ interface Reporting {
 }
 
 function complianceOf(replica: CachedPolicy | undefined): Compliance | undefined {
-  return replica?.kind === 'labelled' ? replica.compliant : undefined;
+  return replica?.kind === 'replica' ? replica.compliant : undefined;
 }
 
 /** Keeps each root's status. A change of placement is written at once; compliance is folded under load. */
@@ -40,7 +40,7 @@ export class RootStatusController extends Component {
   readonly #plans: Plans;
   readonly #controller: Controller;
   readonly #reporting = this.counted(new Map<string, Reporting>());
-  readonly #flood = this.counted(new FloodGate());
+  readonly #throttle = this.counted(new StatusThrottle());
 
   constructor(hub: HubContext, plans: Plans, concurrency: number) {
     super();
@@ -61,7 +61,7 @@ export class RootStatusController extends Component {
   }
 
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
-    if (before?.kind === 'unlabelled' && after?.kind === 'unlabelled') {
+    if (before?.kind === 'root' && after?.kind === 'root') {
       if (jsonEqual(before.status, after.status)) return;
       const reporting = this.#reporting.get(key);
       if (reporting && !reporting.writing) reporting.shown = undefined;
@@ -75,7 +75,7 @@ export class RootStatusController extends Component {
     const reporting = this.#reporting.get(rootKey);
     const shown = reporting?.shown;
     if (shown && !shown.targets.has(latest.namespace)) return;
-    if (after) this.#flood.countReport(this.#hub.runtime.clock.monotonic());
+    if (after) this.#throttle.countReport(this.#hub.runtime.clock.monotonic());
     if (!reporting?.folding) this.#controller.queue.add(rootKey);
   }
 
@@ -84,7 +84,7 @@ export class RootStatusController extends Component {
     const [placement, root] = [this.#plans.replanIfStale(key)?.placement, cache.root(key)];
     if (!placement || !root || !cache.owns(root)) {
       this.#reporting.delete(key);
-      this.#flood.leave(key, runtime.clock.monotonic());
+      this.#throttle.leave(key, runtime.clock.monotonic());
       return DONE;
     }
     let reporting = this.#reporting.get(key);
@@ -93,7 +93,7 @@ export class RootStatusController extends Component {
 
     const foldable = reporting.shown === placement;
     const now = runtime.clock.monotonic();
-    const waitMs = foldable ? reporting.allowance.waitMs(now) || this.#flood.enter(key, now) : 0;
+    const waitMs = foldable ? reporting.allowance.waitMs(now) || this.#throttle.enter(key, now) : 0;
     reporting.folding = waitMs > 0;
     if (waitMs > 0) return requeueAfter(waitMs);
     if (!foldable) reporting.shown = undefined;
@@ -104,15 +104,15 @@ export class RootStatusController extends Component {
       if (wrote && foldable) reporting.allowance.take(runtime.clock.monotonic());
     } finally {
       reporting.writing = false;
-      this.#flood.leave(key, runtime.clock.monotonic());
+      this.#throttle.leave(key, runtime.clock.monotonic());
     }
     reporting.shown = placement;
     return DONE;
   }
 
   async #writeIfDifferent(
-    root: UnlabelledPolicy,
-    placement: Placement,
+    root: CachedRoot,
+    placement: ResolvedTargets,
     reporting: Reporting,
     signal: AbortSignal,
   ): Promise<boolean> {

@@ -201,7 +201,7 @@ export class Controller extends Component {
     if (this.#abort.signal.aborted) return;
     this.#retries++;
     const failures = this.queue.retry(item);
-    // A conflict is routine, and a lasting fault is logged ever more rarely.
+    // A conflict is routine, and a lasting error is logged ever more rarely.
     const notable = Number.isInteger(Math.log2(failures)) && (failures >= 8 || !isConflict(error));
     this.#log[notable ? 'warn' : 'debug'](
       { key: item.key, failures, error: messageOf(error) },

@@ -21,7 +21,7 @@ const SWEEP_MS = 60_000;
 const MAX_QUEUED = 1000;
 const MAX_NOTE_BYTES = 1024;
 const FLUSH_MS = 1000;
-/** The gap between Normal Events while they give way. */
+/** The gap between Normal Events under backpressure. */
 const GIVE_WAY_MS = 200;
 
 export interface RecordedEvent {
@@ -54,7 +54,7 @@ export function truncateBytes(text: string, maxBytes: number): string {
  */
 export class EventRecorder {
   /** While this holds, Normal Events only trickle, and leave the API server to the work that they tell of. */
-  givesWay: () => boolean = () => false;
+  isBackpressured: () => boolean = () => false;
   readonly #runtime: Runtime;
   readonly #client: KubeClient;
   readonly #budgets = new LRUCache<string, TokenBucket>({ max: MAX_REMEMBERED });
@@ -102,7 +102,7 @@ export class EventRecorder {
 
   /** Gives what is queued a moment to be written. */
   async stop(): Promise<void> {
-    this.givesWay = () => false;
+    this.isBackpressured = () => false;
     const timer = this.#runtime.clock.after(FLUSH_MS, () => this.#abort.abort());
     await this.#sending;
     timer.cancel();
@@ -133,7 +133,7 @@ export class EventRecorder {
       if (!series) break;
       this.#queues[series.event.type].delete(series);
       await this.#write(series).catch((error: unknown) => this.#report(error));
-      if (warnings.size === 0 && this.givesWay())
+      if (warnings.size === 0 && this.isBackpressured())
         await sleep(this.#runtime.clock, GIVE_WAY_MS, this.#abort.signal);
     }
     this.#sending = undefined;

@@ -111,7 +111,7 @@ export class LeaderElector {
     return this.isLeader;
   }
 
-  /** Reads the Lease without standing for it. Resolves to false if it could not be read. */
+  /** Reads the Lease without trying to acquire it. Resolves to false if it could not be read. */
   look(signal: AbortSignal): Promise<boolean> {
     return this.#attempt(signal, (request) => this.#observe(request));
   }

@@ -43,7 +43,7 @@ export function compileDefinition(
   const mentions = (word: string): boolean => strings.some((text) => text.includes(word));
   const isHandlebars = strings.some(isTemplate);
   if (!isHandlebars && !mentions(GO_OPENER)) return undefined;
-  if (policyBudget.fault !== undefined) return failing(policyBudget.fault);
+  if (policyBudget.errorMessage !== undefined) return failing(policyBudget.errorMessage);
 
   const readsClusterLabels =
     mentions(CLUSTER_LABELS) || (!isHandlebars && earlier.some((other) => other.readsClusterLabels));
@@ -109,7 +109,7 @@ export function* compileDefinitions(
     all.push(compiled);
     yield;
   }
-  if (budget.fault === undefined) return all;
-  const failure = failing(`failed to parse the templates: ${budget.fault}`);
+  if (budget.errorMessage === undefined) return all;
+  const failure = failing(`failed to parse the templates: ${budget.errorMessage}`);
   return all.map((compiled) => compiled && failure);
 }

@@ -95,7 +95,7 @@ export type RenderResult =
       /** Secret values that the render read, encoded and decoded, and that stand in the result in clear. */
       readonly exposedSecrets: readonly string[];
     }
-  /** The template's own fault, or a refusal. The message holds no secret value. */
+  /** An error in the template, or a refusal. The message holds no secret value. */
   | { readonly kind: 'failed'; readonly message: string }
   /** Nothing is known about the template: try again later. The message holds no secret value. */
   | { readonly kind: 'transient'; readonly message: string };

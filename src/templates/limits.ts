@@ -23,7 +23,7 @@ export const LIMITS = {
   policyLookups: 1000,
   /** Of key generation and password hashing, in units of about a millisecond on another thread. */
   costlyWork: 10_000,
-  /** The one limit that is timed. A render that passes it is tried again later, and never marked. */
+  /** The one limit that is timed. A render that passes it is tried again later, and is no template error. */
   wallClockMs: 60_000,
   messageBytes: 1000,
 } as const;

@@ -35,7 +35,7 @@ export class PolicyBudget {
   }
 
   /** The message that names the limit, once one has been passed. */
-  get fault(): string | undefined {
+  get errorMessage(): string | undefined {
     const passed = POLICY_LIMITS.find(({ measure, limit }) => this.#used[measure] > limit);
     return passed && `template limit exceeded: more than ${passed.describe(passed.limit)} in one policy`;
   }

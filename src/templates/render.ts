@@ -19,7 +19,7 @@ import { Secrets } from './secrets.js';
 import { TemplateError } from './template-error.js';
 
 /** A definition as a dialect has parsed it. */
-export interface Template {
+export interface ParsedDefinition {
   readonly typing: CallContext['typing'];
   readonly usesEncryption: boolean;
   /** Synchronous and free of side effects, since it may be stopped and run again. */
@@ -35,7 +35,7 @@ const MAX_SHARED_BYTES = 64 * 1024;
 
 type Failure = Exclude<RenderResult, { kind: 'rendered' }>;
 
-function runOnce(template: Template, context: CallContext): RenderResult {
+function runOnce(template: ParsedDefinition, context: CallContext): RenderResult {
   const output = new Output(context.budget);
   return {
     kind: 'rendered',
@@ -45,7 +45,7 @@ function runOnce(template: Template, context: CallContext): RenderResult {
   };
 }
 
-/** Runs `work` until no input is missing. Rejects only on a fault of the operator. */
+/** Runs `work` until no input is missing. Rejects only on a bug in the operator. */
 export async function runToEnd<T>(
   typing: CallContext['typing'],
   environment: RenderEnvironment,
@@ -111,7 +111,7 @@ interface Measured {
   readonly usage: Usage;
 }
 
-async function renderMeasured(template: Template, environment: RenderEnvironment): Promise<Measured> {
+async function renderMeasured(template: ParsedDefinition, environment: RenderEnvironment): Promise<Measured> {
   const replay = new Replay(environment);
   let budget = new Budget();
   const run = (context: CallContext): RenderResult => {
@@ -136,7 +136,7 @@ async function renderMeasured(template: Template, environment: RenderEnvironment
  * Renders a template for any number of clusters. A failure that took nothing from its cluster is the same for
  * all, so a runaway loop is run once and not thousands of times.
  */
-export function rendererOf(template: Template): CompiledDefinition['render'] {
+export function rendererOf(template: ParsedDefinition): CompiledDefinition['render'] {
   let universal: (Measured & { readonly policy: PolicyMetadata }) | undefined;
   let isParticular = false;
   return async (environment) => {

@@ -6,7 +6,7 @@ export class TemplateError extends Error {
     readonly reason: Bytes,
     /** Where it happened, outermost first. Built from the template's source alone. */
     readonly trail: readonly string[] = [],
-    /** The template is not at fault, and may well work on a later try. */
+    /** The cause is outside the template, which may well work on a later try. */
     readonly transient = false,
   ) {
     super('the template failed');

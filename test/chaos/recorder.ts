@@ -6,7 +6,7 @@ import { versionOf } from '../../src/api/object.js';
 import { POLICIES, POLICY_ROLLOUTS, SECRETS, type Resource } from '../../src/api/resources.js';
 import { KEY_SECRET_NAME, LABELS } from '../../src/api/well-known.js';
 import type { KubeClient } from '../../src/kube/client.js';
-import { byName, type Selection } from '../../src/kube/paths.js';
+import { byName, type ObjectSelection } from '../../src/kube/paths.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
 import type { Model } from './model.js';
 import type { Timeline } from './timeline.js';
@@ -43,7 +43,7 @@ class VersionLog {
     readonly client: KubeClient,
     readonly timeline: Timeline,
     readonly resource: Resource,
-    readonly selection: Selection,
+    readonly selection: ObjectSelection,
   ) {}
 
   /** What changed since `stop` counts as one version of each object. */

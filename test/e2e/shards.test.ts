@@ -11,8 +11,8 @@ import {
   SECRETS,
 } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME } from '../../src/api/well-known.js';
-import { publicationOf } from '../../src/hub/sharding/publication.js';
-import { LEASE_NAME, leaseNameOf } from '../../src/hub/sharding/seat.js';
+import { shardCountOf } from '../../src/hub/sharding/shard-count.js';
+import { LEASE_NAME, leaseNameOf } from '../../src/hub/sharding/shard-lease.js';
 import { shardOf } from '../../src/hub/sharding/shard.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { startOperator } from '../../src/operator/operator.js';
@@ -177,7 +177,7 @@ test('shards split the roots, and a change of their number loses and rewrites no
   expect(performance.now() - startedAt).toBeGreaterThan(2000);
   await expectUnchanged([0], 1);
   expect(await reported(only, scene, 'root')).toEqual(roots.toSorted());
-  await eventually(async () => expect(publicationOf(await scene.get(LEASES, LEASE_NAME))).toBeUndefined());
+  await eventually(async () => expect(shardCountOf(await scene.get(LEASES, LEASE_NAME))).toBeUndefined());
 }, 90_000);
 
 withRealPostgres.describe('with history', () => {

@@ -73,7 +73,7 @@ test('diff predicts no removal on account of what it cannot read', async () => {
   expect(err).toContain('note: the PlacementBinding other/p cannot be read');
 });
 
-test('files are previewed beside an unreadable policy, and may mend it', async () => {
+test('files are previewed beside an unreadable policy, and may fix it', async () => {
   const file = (name: string) => hub.folder.write('input.yaml', textOf([make.policy(name)]));
   expect(await run('render', '-f', file('good'), '-o', 'name')).toMatchObject({
     status: 0,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffHub } from '../../inspect/preview/diff.js';
-import { ACTIONS, type Action, type Group } from '../../inspect/preview/groups.js';
+import { ACTIONS, type DiffAction, type Group } from '../../inspect/preview/groups.js';
 import { readRollouts } from '../../inspect/preview/rollouts.js';
 import { readView } from '../../inspect/source/view.js';
 import { withHub } from '../hub-flags.js';
@@ -11,7 +11,7 @@ import { counted, someOf } from '../words.js';
 import type { DiffFlags } from './flags.js';
 
 const WORDS: Readonly<
-  Record<Action, { readonly heading: string; readonly total: string; readonly style: Style }>
+  Record<DiffAction, { readonly heading: string; readonly total: string; readonly style: Style }>
 > = {
   gain: { heading: 'would be added to', total: 'to add', style: 'green' },
   change: { heading: 'would change on', total: 'to change', style: 'yellow' },
@@ -37,7 +37,7 @@ function textOf({ policy, action, clusters, notes, diff, rollout }: Group, above
   return `${lines.join('\n')}\n\n`;
 }
 
-function totalOf(groups: readonly Group[], action: Action): number {
+function totalOf(groups: readonly Group[], action: DiffAction): number {
   return groups.reduce((sum, group) => sum + (group.action === action ? group.clusters.length : 0), 0);
 }
 

@@ -1,16 +1,16 @@
 import { UserError } from '../../api/errors.js';
-import type { Finding, Severity } from '../../inspect/lint/finding.js';
-import { lint, type Report } from '../../inspect/lint/lint.js';
+import type { LintFinding, Severity } from '../../inspect/lint/finding.js';
+import { lint, type LintReport } from '../../inspect/lint/lint.js';
 import { sarifOf } from '../../inspect/lint/sarif.js';
 import { paint, plainText, print, progress } from '../terminal.js';
 import { counted } from '../words.js';
 import type { LintFlags } from './flags.js';
 
-function countOf({ findings }: Report, severity: Severity): number {
+function countOf({ findings }: LintReport, severity: Severity): number {
   return findings.filter((finding) => finding.severity === severity).length;
 }
 
-function lineOf({ file, line, column, severity, rule, message, object }: Finding): string {
+function lineOf({ file, line, column, severity, rule, message, object }: LintFinding): string {
   return [
     paint('bold', `${plainText(file)}:${line}:${column}:`),
     paint(severity === 'error' ? 'red' : 'yellow', `${severity}:`),
@@ -28,7 +28,7 @@ function asJson(value: object): string {
   );
 }
 
-export function formatReport(report: Report, output: LintFlags['output'], version?: string): string {
+export function formatReport(report: LintReport, output: LintFlags['output'], version?: string): string {
   const { objects, findings } = report;
   const [errors, warnings] = [countOf(report, 'error'), countOf(report, 'warning')];
   if (output === 'sarif') return asJson(sarifOf(findings, version));

@@ -7,7 +7,7 @@ import { counted } from '../words.js';
 import type { ApproveFlags } from './flags.js';
 import { sampleText } from './text.js';
 
-export interface Action {
+export interface RolloutAction {
   /** Absent where there is nothing to change. */
   readonly patch?: JsonObject;
   readonly lines: readonly string[];
@@ -41,7 +41,7 @@ function waveToApprove({ name, spec, status }: Rollout, named: string | undefine
   return wave;
 }
 
-function removalsApproval({ name, status: { removals } }: Rollout): Action {
+function removalsApproval({ name, status: { removals } }: Rollout): RolloutAction {
   if (!removals?.held) throw refusal(`${name} holds no removals.`);
   return {
     patch: annotate(ROLLOUT_ANNOTATIONS.approveRemovals, String(removals.id)),
@@ -49,7 +49,7 @@ function removalsApproval({ name, status: { removals } }: Rollout): Action {
   };
 }
 
-export function approval(rollout: Rollout, flags: ApproveFlags): Action {
+export function approval(rollout: Rollout, flags: ApproveFlags): RolloutAction {
   const { name, spec, status } = rollout;
   if (flags.revision !== undefined && flags.revision !== status.revision)
     throw refusal(`${name} is at revision ${status.revision}, not ${flags.revision}. Nothing was approved.`);
@@ -65,9 +65,9 @@ export function approval(rollout: Rollout, flags: ApproveFlags): Action {
   };
 }
 
-export function pausing({ name, spec, fault }: Rollout, paused: boolean): Action {
-  // A faulty spec reads as paused, whatever is stored.
-  if (!fault && spec.paused === paused)
+export function pausing({ name, spec, errorMessage }: Rollout, paused: boolean): RolloutAction {
+  // An invalid spec reads as paused, whatever is stored.
+  if (!errorMessage && spec.paused === paused)
     return { lines: [`${name} is ${paused ? 'already' : 'not'} paused.`] };
   return {
     patch: { spec: { paused: paused || null } },
@@ -76,7 +76,7 @@ export function pausing({ name, spec, fault }: Rollout, paused: boolean): Action
 }
 
 /** `token` must differ from that of every earlier retry. */
-export function retrying({ name, status }: Rollout, token: string): Action {
+export function retrying({ name, status }: Rollout, token: string): RolloutAction {
   if (status.phase === 'Complete') throw refusal(`${name} is complete, so there is nothing to retry.`);
   const { failures = [] } = status;
   const lasting = [
@@ -87,7 +87,7 @@ export function retrying({ name, status }: Rollout, token: string): Action {
     return clusters.size > 0 ? [`${lead}: ${[...clusters].join(', ')}.`] : [];
   });
   const warning =
-    'A retry does not clear these. While they exceed maxFailures the rollout stays halted: mend the clusters, or edit the policy.';
+    'A retry does not clear these. While they exceed maxFailures the rollout stays halted: fix the clusters, or edit the policy.';
   return {
     patch: annotate(ROLLOUT_ANNOTATIONS.retry, token),
     lines: [

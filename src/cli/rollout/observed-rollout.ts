@@ -4,7 +4,7 @@ import type { Rollout } from '../../api/rollout.js';
 /** Each policy's `metadata.generation`, by name. */
 export type Generations = ReadonlyMap<string, number>;
 
-export interface Sighting extends Rollout {
+export interface ObservedRollout extends Rollout {
   /** Its status is older than an edit of one of its policies. */
   readonly lags?: boolean;
 }
@@ -19,7 +19,7 @@ export function lagsBehind({ status }: Rollout, generations: Generations): boole
 }
 
 /** False while the status describes an earlier spec or policy, or has yet to take a retry into account. */
-export function isObserved({ generation, annotations, status, lags }: Sighting): boolean {
+export function isObserved({ generation, annotations, status, lags }: ObservedRollout): boolean {
   const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
   return !lags && status.observedGeneration === generation && (!retry || retry === status.retry);
 }

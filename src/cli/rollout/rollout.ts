@@ -8,9 +8,9 @@ import { hasStatus, isConflict, isNotFound } from '../../kube/errors.js';
 import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
 import { printReport } from '../report.js';
 import { plainText, print } from '../terminal.js';
-import { approval, pausing, retrying, type Action } from './actions.js';
+import { approval, pausing, retrying, type RolloutAction } from './actions.js';
 import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
-import { lagsBehind, type Generations, type Sighting } from './observed-rollout.js';
+import { lagsBehind, type Generations, type ObservedRollout } from './observed-rollout.js';
 import { listText, progressText, reportOf, rolloutText, type RolloutReport } from './text.js';
 
 const MOST_ATTEMPTS = 10;
@@ -73,7 +73,7 @@ async function watch(
   const { follow, hasEnded } = await import('./watch.js');
   const { revision, timeout } = flags;
   let shown = '';
-  const onChange = (rollout: Sighting): void => {
+  const onChange = (rollout: ObservedRollout): void => {
     const line = progressText(reportOf(rollout));
     if (line !== shown) process.stderr.write(`${line}\n`);
     shown = line;
@@ -118,7 +118,7 @@ function act(
   name: string,
   flags: HubFlags,
   signal: AbortSignal,
-  decide: (rollout: Rollout) => Action,
+  decide: (rollout: Rollout) => RolloutAction,
 ): Promise<void> {
   return onHub(flags, signal, async (session) => {
     let rollout = await read(session, name);

@@ -4,7 +4,7 @@ import { formatTime, parseTime } from '../../api/time.js';
 import { millisOf } from '../../rollout/wave-progress.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
-import { isObserved, type Sighting } from './observed-rollout.js';
+import { isObserved, type ObservedRollout } from './observed-rollout.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
 
@@ -39,7 +39,7 @@ function soakEndOf({ spec, status }: Rollout): string | undefined {
   return since === undefined || soakMs === Infinity ? undefined : formatTime(since + soakMs);
 }
 
-export function reportOf(rollout: Sighting): RolloutReport {
+export function reportOf(rollout: ObservedRollout): RolloutReport {
   const { namespace, name, spec, status } = rollout;
   return {
     namespace,
@@ -90,7 +90,7 @@ function nextSteps(report: RolloutReport): string {
       'Clusters with a template error keep their last good replica until the template renders.',
     phase === 'Halted' &&
       has('NonCompliant') &&
-      'Mend the clusters that do not comply, or edit or revert the policy.',
+      'Fix the clusters that do not comply, or edit or revert the policy.',
     timedOut && ['To restart the deadlines, and go on without lost clusters:', command('retry')],
     paused &&
       phase !== 'Invalid' && ['It is paused, so no change is delivered. To go on:', command('resume')],

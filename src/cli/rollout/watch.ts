@@ -12,7 +12,7 @@ import { createLogger } from '../../runtime/logger.js';
 import { Metrics } from '../../runtime/metrics/metrics.js';
 import { withChildAbort } from '../../runtime/signals.js';
 import { plainText } from '../terminal.js';
-import { isObserved, lagsBehind, type Generations, type Sighting } from './observed-rollout.js';
+import { isObserved, lagsBehind, type Generations, type ObservedRollout } from './observed-rollout.js';
 
 const MAX_BACKOFF_MS = 5000;
 
@@ -23,21 +23,23 @@ export interface Following {
   readonly revision?: number;
   /** In milliseconds. Zero is no limit. */
   readonly timeout?: number;
-  readonly onChange: (rollout: Sighting) => void;
+  readonly onChange: (rollout: ObservedRollout) => void;
 }
 
-export function hasEnded(rollout: Sighting, leastRevision = 0): boolean {
+export function hasEnded(rollout: ObservedRollout, leastRevision = 0): boolean {
   const { phase, revision } = rollout.status;
   if (!isObserved(rollout)) return false;
   return phase === 'Invalid' || (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted'));
 }
 
 /** Resolves to the last state seen, once the rollout has ended, the time is up or the signal has aborted. */
-export function follow(first: Rollout, following: Following): Promise<Sighting> {
+export function follow(first: Rollout, following: Following): Promise<ObservedRollout> {
   const { client, signal, generations, revision, timeout, onChange } = following;
   const { namespace, name, uid } = first;
   return withChildAbort(signal, async (watch) => {
-    const seen: { last: Sighting; failure?: Error; lost?: boolean } = { last: { ...first, lags: true } };
+    const seen: { last: ObservedRollout; failure?: Error; lost?: boolean } = {
+      last: { ...first, lags: true },
+    };
     const fail = (failure: Error): void => {
       seen.failure = failure;
       watch.abort();

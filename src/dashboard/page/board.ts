@@ -3,7 +3,7 @@ import { Chart } from './chart.js';
 import { Controls } from './controls.js';
 import { byId, el, fill, oncePerFrame, setText } from './dom.js';
 import { showFigures } from './figures.js';
-import { applyFilter, type Fleet } from './filter.js';
+import { applyFilter, type PageFleet } from './filter.js';
 import { count, counted } from './format.js';
 import { LiveFleet } from './live-fleet.js';
 import { Matrix } from './matrix.js';
@@ -12,7 +12,7 @@ import { tableOf, type Table } from './table.js';
 import { amount, placed, tally } from './tally.js';
 import { filterQuery, NO_FILTER } from './view.js';
 
-function emptiness(fleet: Fleet, table: Table): readonly [title: string, advice: string] | undefined {
+function emptiness(fleet: PageFleet, table: Table): readonly [title: string, advice: string] | undefined {
   if (fleet.policies.length === 0)
     return ['No policies to show', 'The hub has none, or your account may not read them.'];
   if (fleet.clusters.length === 0)

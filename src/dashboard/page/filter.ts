@@ -1,13 +1,13 @@
 // The server imports this too, so that an export holds what the page shows. It must not touch the DOM.
 import type { ClusterRow, PolicyRow } from '../wire.js';
 
-export interface Fleet {
+export interface PageFleet {
   readonly clusters: readonly ClusterRow[];
   readonly policies: readonly PolicyRow[];
 }
 
 /** An empty field lets everything through. */
-export interface Filter {
+export interface MatrixFilter {
   /** Part of a cluster's name, in any case. */
   readonly q: string;
   /** Part of a policy's `namespace/name`, in any case. */
@@ -19,12 +19,12 @@ export interface Filter {
 }
 
 /** Indexes into a fleet, in its order. */
-export interface Selection {
+export interface MatrixSelection {
   readonly clusters: readonly number[];
   readonly policies: readonly number[];
 }
 
-export function parseFilter(query: URLSearchParams): Filter {
+export function parseFilter(query: URLSearchParams): MatrixFilter {
   return {
     q: query.get('q') ?? '',
     policy: query.get('policy') ?? '',
@@ -52,11 +52,11 @@ function contains(text: string, part: string): boolean {
 }
 
 /** Whether a cell is of a state that the filter asks for. */
-export function wantsState(filter: Filter, state: string): boolean {
+export function wantsState(filter: MatrixFilter, state: string): boolean {
   return filter.state === '' || filter.state.includes(state);
 }
 
-export function applyFilter(fleet: Fleet, filter: Filter): Selection {
+export function applyFilter(fleet: PageFleet, filter: MatrixFilter): MatrixSelection {
   const policies = fleet.policies.flatMap(({ key }, index) => (contains(key, filter.policy) ? [index] : []));
   const columns = policies.map((index) => fleet.policies[index]?.cells ?? '');
   const labelTests = filter.label

@@ -1,9 +1,9 @@
 import type { CellState, LiveMessage } from '../wire.js';
-import type { Fleet } from './filter.js';
+import type { PageFleet } from './filter.js';
 
 /** Folds messages into a fleet. A hidden tab never reads, so changes are kept by cell and cannot pile up. */
 export class LiveFleet {
-  #fleet: Fleet | undefined;
+  #fleet: PageFleet | undefined;
   readonly #changes = new Map<number, Map<number, CellState>>();
 
   accept(message: LiveMessage): void {
@@ -19,7 +19,7 @@ export class LiveFleet {
   }
 
   /** The same object until something changes. */
-  read(): Fleet | undefined {
+  read(): PageFleet | undefined {
     if (this.#fleet === undefined || this.#changes.size === 0) return this.#fleet;
     const policies = this.#fleet.policies.map((policy, index) => {
       const changes = this.#changes.get(index);

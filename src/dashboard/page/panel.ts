@@ -1,7 +1,7 @@
 import { fetchDetail } from './api.js';
 import { detailOf } from './detail.js';
 import { byId, el, fill, setText } from './dom.js';
-import type { Fleet } from './filter.js';
+import type { PageFleet } from './filter.js';
 import { messageOf } from './format.js';
 import type { CellName } from './view.js';
 
@@ -22,7 +22,7 @@ export class Panel {
     }, REFRESH_MS);
   }
 
-  show(cell: CellName | undefined, fleet: Fleet): void {
+  show(cell: CellName | undefined, fleet: PageFleet): void {
     const index = fleet.clusters.findIndex(({ name }) => name === cell?.cluster);
     const policy = fleet.policies.find(({ key }) => key === cell?.policy);
     const state = JSON.stringify([policy?.cells[index], policy?.rollout]);

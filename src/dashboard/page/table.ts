@@ -1,6 +1,6 @@
 // What the matrix shows of a fleet, in order.
 import type { ClusterRow, PolicyRow } from '../wire.js';
-import { applyFilter, type Fleet } from './filter.js';
+import { applyFilter, type PageFleet } from './filter.js';
 import { tally, worstFirst, type Tally } from './tally.js';
 import type { View } from './view.js';
 
@@ -22,7 +22,7 @@ export interface Table {
 const NAMES = new Intl.Collator('en', { numeric: true });
 
 /** Rows that are in `held` keep its order, and the rest follow. */
-export function tableOf(fleet: Fleet, view: View, held: readonly Row[] = []): Table {
+export function tableOf(fleet: PageFleet, view: View, held: readonly Row[] = []): Table {
   const selection = applyFilter(fleet, view);
   const tallies = tally(fleet, selection);
   const rows = selection.clusters.flatMap((index, position) => {

@@ -1,4 +1,4 @@
-import type { Fleet, Selection } from './filter.js';
+import type { PageFleet, MatrixSelection } from './filter.js';
 import { count } from './format.js';
 import { LETTERS, stateOf } from './states.js';
 
@@ -12,7 +12,7 @@ export interface Tallies {
   readonly policies: readonly Tally[];
 }
 
-export function tally(fleet: Fleet, selection: Selection): Tallies {
+export function tally(fleet: PageFleet, selection: MatrixSelection): Tallies {
   const zeros = (): number[] => LETTERS.map(() => 0);
   const clusters = selection.clusters.map(zeros);
   const letters = LETTERS.join('');

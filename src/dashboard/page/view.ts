@@ -1,18 +1,18 @@
 // What the viewer has chosen. All of it lives in the URL.
-import { parseFilter, type Filter } from './filter.js';
+import { parseFilter, type MatrixFilter } from './filter.js';
 
 export interface CellName {
   readonly cluster: string;
   readonly policy: string;
 }
 
-export interface View extends Filter {
+export interface View extends MatrixFilter {
   readonly sort: 'worst' | 'name';
   readonly hours: number;
   readonly cell: CellName | undefined;
 }
 
-export const NO_FILTER: Filter = { q: '', policy: '', state: '', label: '' };
+export const NO_FILTER: MatrixFilter = { q: '', policy: '', state: '', label: '' };
 export const RANGES = [
   { hours: 1, label: '1h', name: 'Last hour' },
   { hours: 24, label: '24h', name: 'Last 24 hours' },
@@ -37,7 +37,7 @@ function queryOf(fields: Readonly<Record<string, string>>): string {
   return query && `?${query.replaceAll('%2F', '/')}`;
 }
 
-export function filterQuery({ q, policy, state, label }: Filter): string {
+export function filterQuery({ q, policy, state, label }: MatrixFilter): string {
   return queryOf({ q, policy, state, label });
 }
 

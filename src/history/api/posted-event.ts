@@ -77,40 +77,40 @@ export function unstorable(reason: string): Refusal {
   return new Refusal(400, `invalid input: the event cannot be stored: ${reason}`);
 }
 
-/** One line for each fault, in the order that clients know. */
-export function faultsOf(posted: PostedEvent, unknown?: UnknownIds): string[] {
+/** One line for each error, in the order that clients know. */
+export function errorMessagesOf(posted: PostedEvent, unknown?: UnknownIds): string[] {
   const { cluster, parent_policy: parent, event, policy } = posted;
-  const faults: string[] = [];
+  const errorMessages: string[] = [];
   const need = (path: string, value: unknown): void => {
-    if (!value) faults.push(`required field not provided: ${path}`);
+    if (!value) errorMessages.push(`required field not provided: ${path}`);
   };
   need('cluster.name', cluster?.name);
   need('cluster.cluster_id', cluster?.cluster_id);
-  if (unknown?.parent) faults.push('invalid input: parent_policy.id not found');
+  if (unknown?.parent) errorMessages.push('invalid input: parent_policy.id not found');
   if (parent && !parent.id) {
     need('parent_policy.name', parent.name);
     need('parent_policy.namespace', parent.namespace);
   }
   need('event.compliance', event?.compliance);
   if (event?.compliance && !complianceOf(posted)) {
-    faults.push(
+    errorMessages.push(
       `invalid input: event.compliance should be Compliant, NonCompliant, Disabled, or Pending got ${event.compliance}`,
     );
   }
   need('event.message', event?.message);
   need('event.timestamp', timeOf(posted) !== undefined);
-  if (unknown?.policy) faults.push('invalid input: policy.id not found');
+  if (unknown?.policy) errorMessages.push('invalid input: policy.id not found');
   if (!policy?.id) {
     for (const key of ['apiGroup', 'kind', 'name', 'spec'] as const) need(`policy.${key}`, policy?.[key]);
   }
-  return faults;
+  return errorMessages;
 }
 
 /** `undefined` where `faultsOf` finds any. */
 export function newEventOf(posted: PostedEvent): NewEvent | undefined {
   const { cluster, parent_policy: parent, event, policy } = posted;
   const [compliance, time] = [complianceOf(posted), timeOf(posted)];
-  if (faultsOf(posted).length > 0 || !policy || !compliance || time === undefined) return undefined;
+  if (errorMessagesOf(posted).length > 0 || !policy || !compliance || time === undefined) return undefined;
   return {
     cluster: { name: cluster?.name ?? '', clusterId: cluster?.cluster_id ?? '' },
     parent: parent ? parentOf(parent) : null,

@@ -5,7 +5,7 @@ import type { HistoryBackend } from '../ports.js';
 import { mayRecord } from './permissions.js';
 import {
   echoOf,
-  faultsOf,
+  errorMessagesOf,
   newEventOf,
   parsePostedEvent,
   unstorable,
@@ -59,14 +59,14 @@ export async function recordEvent(
 }
 
 function invalid(posted: PostedEvent, unknown: UnknownIds | undefined): Refusal {
-  return new Refusal(400, faultsOf(posted, unknown).join('\n'));
+  return new Refusal(400, errorMessagesOf(posted, unknown).join('\n'));
 }
 
 function isImpossible(id: number | bigint | null | undefined): boolean {
   return !!id && (id < 0 || id > MAX_ROW_ID);
 }
 
-/** For an event that will not be recorded, so that its answer still lists every fault. */
+/** For an event that will not be recorded, so that its answer still lists every error. */
 async function unknownIds(backend: HistoryBackend, posted: PostedEvent): Promise<UnknownIds> {
   const isUnknown = async (
     table: 'parent_policies' | 'policies',

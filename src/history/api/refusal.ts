@@ -15,7 +15,7 @@ export class Refusal extends Error {
 
 const CHALLENGE = { 'www-authenticate': 'Bearer' };
 
-/** Agents drop an event for good on 400, so no fault that may pass has that status. */
+/** Agents drop an event for good on 400, so no error that may pass has that status. */
 export const REFUSALS = {
   badId: new Refusal(400, 'The provided compliance event ID is invalid'),
   badJson: new Refusal(400, 'Incorrectly formatted request body, must be valid JSON'),

@@ -10,7 +10,7 @@ import { visibilityOf } from './permissions.js';
 import { recordEvent } from './record.js';
 import { methodNotAllowed, REFUSALS } from './refusal.js';
 import { ReportSlots } from './report-slots.js';
-import { scopeOf, type Scope } from './scope.js';
+import { scopeOf, type QueryScope } from './scope.js';
 import { sendReport } from './send-report.js';
 
 export type Answer = Readonly<{ status: number; body: JsonObject }>;
@@ -66,7 +66,7 @@ export class Routes {
     });
   }
 
-  async #scope(request: IncomingMessage, route: 'list' | 'report'): Promise<Scope> {
+  async #scope(request: IncomingMessage, route: 'list' | 'report'): Promise<QueryScope> {
     const token = tokenOf(request);
     const query = parseEventQuery(new URLSearchParams(/\?.*/s.exec(request.url ?? '')?.[0]), route);
     return scopeOf(this.#backend, query, await visibilityOf(this.#reviewer, token));

@@ -4,7 +4,7 @@ import type { EventQuery } from '../query/query.js';
 import type { Visibility } from './permissions.js';
 import { Refusal } from './refusal.js';
 
-export interface Scope {
+export interface QueryScope {
   readonly query: EventQuery;
   readonly visible: Visibility;
 }
@@ -13,7 +13,11 @@ export interface Scope {
  * Checks a query's cluster filters against what the caller may see. An id that several clusters share is
  * permitted if any of them is; `visible` still hides the others.
  */
-export async function scopeOf(reader: HistoryReader, query: EventQuery, visible: Visibility): Promise<Scope> {
+export async function scopeOf(
+  reader: HistoryReader,
+  query: EventQuery,
+  visible: Visibility,
+): Promise<QueryScope> {
   if (visible === 'all') return { query, visible };
   const permitted = new Set(visible);
   const names = query.filters.get('cluster.name') ?? [];

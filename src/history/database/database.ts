@@ -19,9 +19,9 @@ const READERS = { size: 8, timeoutMs: 60_000 };
 /** A frozen operator must not keep its locks. Compiling a plan takes longer than any of our statements. */
 const BEGIN = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = ${WRITERS.timeoutMs}; SET LOCAL statement_timeout = ${WRITERS.timeoutMs}; SET LOCAL jit = off`;
 
-export type SchemaNews = 'migrated' | 'unreachable' | 'failed';
+export type SchemaUpdate = 'migrated' | 'unreachable' | 'failed';
 
-interface Session {
+interface DatabaseSession {
   readonly writers: Pool;
   readonly readers: Pool;
   readonly marker: Marker;
@@ -34,20 +34,20 @@ export class Database implements HistoryReader {
   /** Counts up whenever ids and events from before may be gone: in a first, another or a restored database. */
   epoch = 0;
   readonly #runtime: Runtime;
-  readonly #onSchemaNews: (news: SchemaNews) => void;
+  readonly #onSchemaUpdate: (updates: SchemaUpdate) => void;
   readonly #listeners = new Set<() => void>();
   readonly #backoff = new ReconnectBackoff(MAX_BACKOFF_MS);
   readonly #abort = new AbortController();
   readonly #running: Promise<void>;
   #settings: DatabaseSettings | undefined;
   #marker: Marker | undefined;
-  #session: Session | undefined;
+  #session: DatabaseSession | undefined;
   #round: AbortController | undefined;
   #lastFailure: string | undefined;
 
-  constructor(runtime: Runtime, onSchemaNews: (news: SchemaNews) => void = () => undefined) {
+  constructor(runtime: Runtime, onSchemaUpdate: (updates: SchemaUpdate) => void = () => undefined) {
     this.#runtime = runtime;
-    this.#onSchemaNews = onSchemaNews;
+    this.#onSchemaUpdate = onSchemaUpdate;
     this.#running = this.#run(this.#abort.signal);
   }
 
@@ -109,7 +109,7 @@ export class Database implements HistoryReader {
     await this.#running;
   }
 
-  #sessionOf(epoch: number): Session {
+  #sessionOf(epoch: number): DatabaseSession {
     if (!this.#session || epoch !== this.epoch)
       throw new DatabaseUnavailableError('the history database is unavailable');
     return this.#session;
@@ -130,9 +130,9 @@ export class Database implements HistoryReader {
       const cause = messageOf(error);
       if (cause !== this.#lastFailure) {
         log.warn({ error: cause }, 'The history database is unavailable; propagation goes on');
-        if (error instanceof MigrationError) this.#onSchemaNews('failed');
+        if (error instanceof MigrationError) this.#onSchemaUpdate('failed');
         else if (error instanceof DatabaseUnavailableError && !this.#marker)
-          this.#onSchemaNews('unreachable');
+          this.#onSchemaUpdate('unreachable');
       }
       this.#lastFailure = cause;
       await sleep(clock, this.#backoff.next(clock.monotonic()), signal);
@@ -149,7 +149,7 @@ export class Database implements HistoryReader {
     try {
       signal.throwIfAborted();
       const migrated = await prepare(client, this.#marker !== undefined);
-      if (migrated) this.#onSchemaNews('migrated');
+      if (migrated) this.#onSchemaUpdate('migrated');
       if (this.#marker && !migrated && (await this.#marker.isIntact(client)))
         return { config, marker: this.#marker };
       const marker = new Marker();

@@ -7,7 +7,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/cache/informer-group.js';
 import type { Logger } from '../../runtime/logger.js';
-import type { Database, SchemaNews } from './database.js';
+import type { Database, SchemaUpdate } from './database.js';
 import { settingsFromSecret, type DatabaseSettings } from './settings.js';
 
 export const DATABASE_SECRET_NAME = 'governance-policy-database';
@@ -16,7 +16,7 @@ const COMPONENT = 'compliance-events-api';
 const SEE_LOGS = 'See the governance-policy-propagator logs for more details.';
 
 /** Word for word what existing alerts match on. */
-const EVENTS: Readonly<Record<SchemaNews, JsonObject>> = {
+const EVENTS: Readonly<Record<SchemaUpdate, JsonObject>> = {
   migrated: {
     type: 'Normal',
     reason: 'OCMComplianceEventsDB',
@@ -83,11 +83,11 @@ export function followSecret(
 export async function recordSchemaEvent(
   client: KubeClient,
   namespace: string,
-  news: SchemaNews,
+  updates: SchemaUpdate,
   now: number,
 ): Promise<void> {
   await client.create(CORE_EVENTS, {
-    ...EVENTS[news],
+    ...EVENTS[updates],
     metadata: { namespace, name: `${COMPONENT}.${(BigInt(Math.floor(now)) * 1_000_000n).toString(16)}` },
     involvedObject: { apiVersion: 'v1', kind: 'Secret', namespace, name: DATABASE_SECRET_NAME },
     source: { component: COMPONENT },

@@ -23,7 +23,7 @@ export type DatabaseSettings = Readonly<{
   connectTimeoutMs: number;
 }>;
 
-/** Its message names the fault, and never quotes a value. */
+/** Its message names the error, and never quotes a value. */
 export class SettingsError extends Error {
   readonly code = 'ERR_DATABASE_SETTINGS';
 }

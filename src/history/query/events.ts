@@ -7,7 +7,7 @@ import { BEGIN_SNAPSHOT, endSnapshot, inSnapshot } from '../database/snapshot.js
 import { readSpecFacts, readSpecFactsOf } from '../secrets/spec-facts.js';
 import { readInBatches } from './cursor.js';
 import type { EventQuery } from './query.js';
-import { JOINS, orderOf, selectionOf, type Selection, type VisibleClusters } from './selection.js';
+import { JOINS, orderOf, selectionOf, type EventSelection, type VisibleClusters } from './selection.js';
 import {
   eventObject,
   servedEvent,
@@ -23,7 +23,7 @@ function offsetOf({ page, perPage = 0 }: EventQuery): bigint {
 }
 
 /** The events of the page, or all that match, in no order. */
-function pageSql(query: EventQuery, { where, message }: Selection): Sql {
+function pageSql(query: EventQuery, { where, message }: EventSelection): Sql {
   const { perPage } = query;
   if (perPage === undefined) return (bind) => `SELECT e.* FROM compliance_events e WHERE ${where(bind)}`;
   return (bind) => `SELECT e.* FROM compliance_events e ${JOINS} WHERE ${where(bind)}
@@ -31,7 +31,7 @@ function pageSql(query: EventQuery, { where, message }: Selection): Sql {
 }
 
 /** The page is chosen first, so that the events before it are neither joined nor formatted. */
-function eventsSql(query: EventQuery, selection: Selection): Sql {
+function eventsSql(query: EventQuery, selection: EventSelection): Sql {
   return (bind) => `SELECT ${storedEventColumns(query.includeSpec)}
     FROM (${pageSql(query, selection)(bind)}) e ${JOINS} ORDER BY ${orderOf(query, selection.message)(bind)}`;
 }
@@ -51,7 +51,7 @@ async function readServed(client: ClientBase, sql: Sql): Promise<StoredEvent[]> 
  */
 async function survey(
   client: ClientBase,
-  { where, indexedByTime }: Selection,
+  { where, indexedByTime }: EventSelection,
 ): Promise<{ readonly total: number; readonly where: Sql }> {
   const span = indexedByTime ? ', to_json(min(e.timestamp)) AS first, to_json(max(e.timestamp)) AS last' : '';
   const [row] = await selectRows(

@@ -17,7 +17,7 @@ const CATALOGS = [
 
 export type VisibleClusters = readonly string[] | 'all';
 
-export interface Selection {
+export interface EventSelection {
   /** On `compliance_events e` alone. */
   readonly where: Sql;
   /** It names clusters or policies, whose indexes also hold the time of each event. */
@@ -96,7 +96,7 @@ export async function selectionOf(
   client: ClientBase,
   query: EventQuery,
   visibleClusters: VisibleClusters,
-): Promise<Selection> {
+): Promise<EventSelection> {
   const conditions: Sql[] = [];
   for (const { alias, table, key } of CATALOGS) {
     const filters = filtersOn(query, alias);

@@ -64,12 +64,12 @@ export class ClusterIds extends Component {
   async identify(observations: readonly Observation[]): Promise<Observation[]> {
     const withoutRow = new Map<string, ClusterIdentity>();
     const identified = observations.map((observation) => {
-      const { news, replica } = observation;
+      const { updates, replica } = observation;
       const identity = this.identityOf(replica.cluster);
-      if (!news || identity.clusterId === UNKNOWN_CLUSTER_ID) return observation;
-      const cluster = news.lacksClusterId ? clusterEntry(identity) : news.cluster;
+      if (!updates || identity.clusterId === UNKNOWN_CLUSTER_ID) return observation;
+      const cluster = updates.lacksClusterId ? clusterEntry(identity) : updates.cluster;
       if (this.#catalog.peek(cluster) === undefined) withoutRow.set(identity.name, identity);
-      return { ...observation, news: { ...news, cluster, lacksClusterId: false } };
+      return { ...observation, updates: { ...updates, cluster, lacksClusterId: false } };
     });
     await this.#store([...withoutRow.values()]);
     return identified;

@@ -1,7 +1,7 @@
 import { HUB_REPORTER } from '../event.js';
 import type { EventRow, ReplicaName } from '../store/events.js';
 import type { Latest } from '../store/latest.js';
-import { describeReplica, type Observation, type TemplateNews } from './observation.js';
+import { describeReplica, type Observation, type TemplateUpdate } from './observation.js';
 
 /** The agents' own words for these events. */
 const POLICY_REMOVED = 'The policy was removed because the parent policy no longer applies to this cluster';
@@ -10,16 +10,16 @@ const AFTER_MICROS = 1000n;
 
 export type RowIds = Pick<EventRow, 'clusterId' | 'policyId' | 'parentId'>;
 
-interface Decision {
+interface RecordingDecision {
   readonly rows: readonly EventRow[];
   /** For each template whose reports may have rolled off unseen, its replica. */
   readonly gaps: readonly ReplicaName[];
 }
 
-export function needsLatest({ news, present }: Observation): boolean {
+export function needsLatest({ updates, present }: Observation): boolean {
   return (
     present !== undefined ||
-    (news?.templates.some(({ verdict, fullSince }) => verdict !== undefined || fullSince !== undefined) ??
+    (updates?.templates.some(({ verdict, fullSince }) => verdict !== undefined || fullSince !== undefined) ??
       false)
   );
 }
@@ -31,8 +31,8 @@ export function needsLatest({ news, present }: Observation): boolean {
 export function decideEvents(
   observations: readonly Observation[],
   stored: readonly Latest[],
-  idsOf: (observation: Observation, template: TemplateNews) => RowIds | undefined,
-): Decision {
+  idsOf: (observation: Observation, template: TemplateUpdate) => RowIds | undefined,
+): RecordingDecision {
   const states = new Map<string, Map<string, Latest>>();
   const statesOf = (replica: ReplicaName): Map<string, Latest> => {
     const key = describeReplica(replica);
@@ -45,7 +45,7 @@ export function decideEvents(
   const rows: EventRow[] = [];
   const gaps: ReplicaName[] = [];
   for (const observation of observations) {
-    const { replica, at, news, present } = observation;
+    const { replica, at, updates, present } = observation;
     const state = statesOf(replica);
     const add = (
       event: Omit<EventRow, keyof ReplicaName | 'metadata' | 'reportedBy'>,
@@ -59,7 +59,7 @@ export function decideEvents(
     const nowAfter = (latest: Latest | undefined): bigint =>
       latest && latest.time + AFTER_MICROS > at ? latest.time + AFTER_MICROS : at;
 
-    for (const template of news?.templates ?? []) {
+    for (const template of updates?.templates ?? []) {
       const { name, reports, verdict, fullSince } = template;
       const [ids, latest] = [idsOf(observation, template), state.get(name)];
       if (!ids) continue;

@@ -16,7 +16,7 @@ import {
   eventCountOf,
   withheldWhere,
   type Observation,
-  type TemplateNews,
+  type TemplateUpdate,
 } from './observation.js';
 
 const DEFAULT_BUFFER_BYTES = 32 * 1024 * 1024;
@@ -164,10 +164,10 @@ export class ObservationWriter {
 
     this.#metrics.stored.inc({ source: 'hub' }, outcome?.ids.filter((id) => id !== undefined).length ?? 0);
     for (const replica of outcome?.gaps ?? []) this.#metrics.countLoss('gap', 1, describeReplica(replica));
-    for (const { replica, news } of observations) {
+    for (const { replica, updates } of observations) {
       // The id may have arrived during the write.
-      if (news?.lacksClusterId) this.#clusterIds?.review(replica.cluster);
-      const refused = news?.templates.filter((template) => !rowIds.has(template)) ?? [];
+      if (updates?.lacksClusterId) this.#clusterIds?.review(replica.cluster);
+      const refused = updates?.templates.filter((template) => !rowIds.has(template)) ?? [];
       this.#metrics.countLoss(
         'unstorable',
         refused.reduce((sum, { reports }) => sum + Math.max(reports.length, 1), 0),
@@ -177,29 +177,32 @@ export class ObservationWriter {
   }
 
   async #withoutUnseenSecrets(observations: readonly Observation[]): Promise<Observation[]> {
-    const templates = observations.flatMap(({ news }) => news?.templates ?? []);
+    const templates = observations.flatMap(({ updates }) => updates?.templates ?? []);
     const facts = await this.#catalog.secretsOf(templates.flatMap(({ unseenIds = [] }) => unseenIds));
     return observations.map((observation) => withheldWhere(observation, (id) => facts.has(id)));
   }
 
   /** A template is absent from the result if the server refuses one of its rows. */
-  async #resolveIds(observations: readonly Observation[], epoch: number): Promise<Map<TemplateNews, RowIds>> {
-    const allNews = observations.flatMap(({ news }) => news ?? []);
+  async #resolveIds(
+    observations: readonly Observation[],
+    epoch: number,
+  ): Promise<Map<TemplateUpdate, RowIds>> {
+    const allUpdates = observations.flatMap(({ updates }) => updates ?? []);
     const claimed = await this.#catalog.describe(
       'policies',
-      allNews.flatMap(({ templates }) => templates.flatMap(({ claimedId }) => claimedId ?? [])),
+      allUpdates.flatMap(({ templates }) => templates.flatMap(({ claimedId }) => claimedId ?? [])),
     );
-    const honoured = ({ claimedId, name }: TemplateNews): number | undefined =>
+    const honoured = ({ claimedId, name }: TemplateUpdate): number | undefined =>
       claimedId !== undefined && claimed.get(claimedId)?.name === name ? claimedId : undefined;
-    const entries = allNews.flatMap(({ cluster, parent, templates }) => [
+    const entries = allUpdates.flatMap(({ cluster, parent, templates }) => [
       cluster,
       parent,
       ...templates.flatMap((template) => (honoured(template) ? [] : [template.policy])),
     ]);
     const ids = await this.#catalog.resolve(entries, epoch);
 
-    const rowIds = new Map<TemplateNews, RowIds>();
-    for (const { cluster, parent, templates } of allNews) {
+    const rowIds = new Map<TemplateUpdate, RowIds>();
+    for (const { cluster, parent, templates } of allUpdates) {
       for (const template of templates) {
         const [clusterId, parentId, policyId] = [
           ids.get(cluster.key),

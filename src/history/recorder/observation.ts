@@ -1,19 +1,19 @@
 import type { Compliance } from '../../api/policy.js';
 import { withholdReport } from '../../encryption/redaction/reports.js';
-import type { Entry } from '../store/catalog.js';
+import type { CatalogEntry } from '../store/catalog.js';
 import type { ReplicaName } from '../store/events.js';
-import type { Report } from './reports.js';
+import type { AgentReport } from './reports.js';
 
 /** What is new about one template. */
-export interface TemplateNews {
+export interface TemplateUpdate {
   readonly name: string;
-  readonly policy: Entry;
+  readonly policy: CatalogEntry;
   /** Where the spec is withheld: the id that the replica carries, which serves if it names this template. */
   readonly claimedId?: number;
   /** Versions that the reports may quote, whose values we never saw. If one had secrets, the reports are withheld. */
   readonly unseenIds?: readonly number[];
   /** Oldest first. */
-  readonly reports: readonly Report[];
+  readonly reports: readonly AgentReport[];
   /** From a status without details. It has no time, so it is an event only if it differs from what is stored. */
   readonly verdict?: Compliance;
   /** Of a history that is full and all new to us: its oldest time. Older reports may have rolled off unseen. */
@@ -25,11 +25,11 @@ export interface Observation {
   readonly replica: ReplicaName;
   /** By the hub's clock, in microseconds. */
   readonly at: bigint;
-  readonly news?: {
-    readonly cluster: Entry;
+  readonly updates?: {
+    readonly cluster: CatalogEntry;
     readonly lacksClusterId?: boolean;
-    readonly parent: Entry;
-    readonly templates: readonly TemplateNews[];
+    readonly parent: CatalogEntry;
+    readonly templates: readonly TemplateUpdate[];
   };
   /** The templates that it now has. Any other that is stored as in force has been taken away. */
   readonly present?: readonly string[] | 'removed';
@@ -40,9 +40,9 @@ export function withheldWhere(
   observation: Observation,
   hadSecrets: (policyId: number) => boolean,
 ): Observation {
-  const { news } = observation;
-  if (!news) return observation;
-  const templates = news.templates.map((template) => {
+  const { updates } = observation;
+  if (!updates) return observation;
+  const templates = updates.templates.map((template) => {
     if (!template.unseenIds?.some(hadSecrets)) return template;
     const publicText = observation.replica.cluster + template.policy.json;
     const reports = template.reports.map(({ compliance, message, time }) => ({
@@ -52,20 +52,21 @@ export function withheldWhere(
     }));
     return { ...template, reports };
   });
-  return { ...observation, news: { ...news, templates } };
+  return { ...observation, updates: { ...updates, templates } };
 }
 
-export function eventCountOf({ news, present }: Observation): number {
+export function eventCountOf({ updates, present }: Observation): number {
   const reported =
-    news?.templates.reduce((sum, { reports, verdict }) => sum + reports.length + (verdict ? 1 : 0), 0) ?? 0;
+    updates?.templates.reduce((sum, { reports, verdict }) => sum + reports.length + (verdict ? 1 : 0), 0) ??
+    0;
   return Math.max(reported, present ? 1 : 0);
 }
 
 /** About what it takes in memory. */
-export function bytesOf({ news }: Observation): number {
-  const bytesOfNews = ({ policy, reports }: TemplateNews): number =>
+export function bytesOf({ updates }: Observation): number {
+  const bytesOfUpdate = ({ policy, reports }: TemplateUpdate): number =>
     reports.reduce((sum, { message }) => sum + message.length + 100, policy.json.length + 200);
-  return (news?.templates ?? []).reduce((sum, template) => sum + bytesOfNews(template), 600);
+  return (updates?.templates ?? []).reduce((sum, template) => sum + bytesOfUpdate(template), 600);
 }
 
 export function describeReplica({ cluster, policyNamespace, policy }: ReplicaName): string {

@@ -9,10 +9,10 @@ import { UNKNOWN_CLUSTER_ID, type ClusterIdentity } from '../event.js';
 import { parentOf, policyVersionOf, WITHHELD_SPEC } from '../policy-version.js';
 import { factsOfSpec, markedAsChecked } from '../secrets/stored-text.js';
 import { clusterEntry, parentEntry, policyEntry } from '../store/catalog.js';
-import type { Observation, TemplateNews } from './observation.js';
-import { HISTORY_LENGTH, reportOf, type Report } from './reports.js';
+import type { Observation, TemplateUpdate } from './observation.js';
+import { HISTORY_LENGTH, reportOf, type AgentReport } from './reports.js';
 
-interface Sighting {
+interface ObservedReplica {
   readonly replica: JsonObject;
   readonly root: ObjectName;
   readonly cluster: ClusterIdentity;
@@ -30,7 +30,7 @@ interface Sighting {
   readonly cutoff?: bigint;
 }
 
-interface Findings {
+interface ObservationResult {
   /** Absent if nothing is new. */
   readonly observation: Observation | undefined;
   /** Of each report and verdict that the replica shows. */
@@ -51,7 +51,7 @@ function fingerprintOf(template: string, { eventName, lastTimestamp, message }: 
   return fingerprint(template, eventName ?? '', lastTimestamp ?? '', message);
 }
 
-type Found = Pick<TemplateNews, 'name' | 'reports' | 'verdict' | 'fullSince'>;
+type Found = Pick<TemplateUpdate, 'name' | 'reports' | 'verdict' | 'fullSince'>;
 
 function newReports(
   name: string,
@@ -71,8 +71,8 @@ function newReports(
 }
 
 /** Works out what a replica shows that we have not handed on yet. */
-export function observe(sighting: Sighting): Findings {
-  const { replica, root, cluster, removed, known, at } = sighting;
+export function observe(observed: ObservedReplica): ObservationResult {
+  const { replica, root, cluster, removed, known, at } = observed;
   const definitions = new Map(
     definitionsOf(replica).map((definition, index) => [
       stringAt(definition, 'metadata', 'name') ?? `template-${index}`,
@@ -91,7 +91,7 @@ export function observe(sighting: Sighting): Findings {
       name,
       history,
       history.filter((entry) => isNew(fingerprintOf(name, entry))),
-      sighting.cutoff,
+      observed.cutoff,
     ),
   );
   const found: Found[] = reported.filter(({ reports }) => reports.length > 0);
@@ -104,16 +104,16 @@ export function observe(sighting: Sighting): Findings {
   }
 
   const presence = fingerprint(...definitions.keys());
-  const presenceIsNews = !known.includes(presence) || found.some(({ name }) => !definitions.has(name));
+  const isPresenceNew = !known.includes(presence) || found.some(({ name }) => !definitions.has(name));
   const observation = {
     replica: { cluster: cluster.name, policyNamespace: root.namespace, policy: root.name },
     at,
-    news: found.length > 0 ? newsOf(found, definitions, sighting) : undefined,
-    present: removed ? ('removed' as const) : presenceIsNews ? [...definitions.keys()] : undefined,
+    updates: found.length > 0 ? updatesOf(found, definitions, observed) : undefined,
+    present: removed ? ('removed' as const) : isPresenceNew ? [...definitions.keys()] : undefined,
   };
   const undated = reported.reduce((sum, detail) => sum + detail.undated, 0);
   return {
-    observation: (observation.news ?? observation.present) ? observation : undefined,
+    observation: (observation.updates ?? observation.present) ? observation : undefined,
     fingerprints,
     presence,
     undated,
@@ -123,7 +123,7 @@ export function observe(sighting: Sighting): Findings {
 function secretsOfTemplate(
   name: string,
   claimedId: number | undefined,
-  { replica, secrets, templateSecrets, earlierIds }: Sighting,
+  { replica, secrets, templateSecrets, earlierIds }: ObservedReplica,
 ): ReportSecrets {
   const own = templateSecrets?.get(name);
   const known = {
@@ -134,21 +134,21 @@ function secretsOfTemplate(
   return earlierIds ? firstSeenAt(metadataOf(replica).generation, known) : known;
 }
 
-function newsOf(
+function updatesOf(
   found: readonly Found[],
   definitions: ReadonlyMap<string, JsonObject | undefined>,
-  sighting: Sighting,
-): Observation['news'] {
-  const { replica, root, cluster, secrets, earlierIds = [] } = sighting;
-  const templates = found.map(({ name, reports, verdict, fullSince }): TemplateNews => {
+  observed: ObservedReplica,
+): Observation['updates'] {
+  const { replica, root, cluster, secrets, earlierIds = [] } = observed;
+  const templates = found.map(({ name, reports, verdict, fullSince }): TemplateUpdate => {
     const definition = definitions.get(name);
     const version = policyVersionOf(definition, name, secrets ?? []);
     const claimed = secrets ? undefined : templateIdOf(definition);
     const policy = policyEntry(secrets ? version : { ...version, spec: WITHHELD_SPEC });
     const claimedId = claimed === undefined ? undefined : Number(claimed);
-    const quotable = secretsOfTemplate(name, claimedId, sighting);
+    const quotable = secretsOfTemplate(name, claimedId, observed);
     const needsMark = secrets !== undefined && factsOfSpec(version.spec) !== undefined;
-    const redacted = reports.map(({ compliance, time, ...report }): Report => {
+    const redacted = reports.map(({ compliance, time, ...report }): AgentReport => {
       const message = redactReport(report.message, quotable, {
         compliance,
         publicText: cluster.name + policy.json,

@@ -77,7 +77,7 @@ export class Recorder extends Component {
     this.counted(options.secrets);
     for (const policy of hub.cache.policies.store.values()) {
       const ids =
-        policy.kind === 'labelled' &&
+        policy.kind === 'replica' &&
         policy.templateIds?.flatMap((carried) => (carried ? [Number(carried.id)] : []));
       if (ids) this.#idsAtStart.set(keyOf(policy), { generation: policy.generation, ids });
     }
@@ -94,11 +94,11 @@ export class Recorder extends Component {
     this.#replayed = this.#awaitReplay();
     metrics.countBuffered = () => this.#writer.bufferedEvents;
     this.listen(database, () => this.#onDatabase());
-    const untap = hub.cache.policies.tap({
+    const removeHandler = hub.cache.policies.addRawEventHandler({
       onEvent: ({ type, object }) => this.#look(object, type === 'DELETED'),
       onList: () => this.#onList(),
     });
-    this.own({ stop: untap });
+    this.own({ stop: removeHandler });
     this.#onDatabase();
   }
 

@@ -8,7 +8,7 @@ export const HISTORY_LENGTH = 10;
 /** A hexadecimal suffix that gives a time before 2001 is not a time. */
 const EARLIEST_NANOS = 10n ** 18n;
 
-export interface Report {
+export interface AgentReport {
   readonly compliance: Compliance;
   readonly message: string;
   readonly time: bigint;
@@ -24,7 +24,7 @@ function timeOf({ eventName, lastTimestamp }: HistoryEntry): bigint | undefined 
 }
 
 /** As an agent would post it. `undefined` for an entry with no usable time. */
-export function reportOf(entry: HistoryEntry): Report | undefined {
+export function reportOf(entry: HistoryEntry): AgentReport | undefined {
   const time = timeOf(entry);
   if (time === undefined) return undefined;
   const whole = entry.message.replace(/^\s*\(combined from similar events\):/, '').trim();

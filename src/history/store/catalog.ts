@@ -15,7 +15,7 @@ const TABLES: readonly CatalogTable[] = ['clusters', 'parent_policies', 'policie
 const MAX_ID = 2 ** 31 - 1;
 
 /** A row that is wanted. Equal rows have equal keys. */
-export interface Entry {
+export interface CatalogEntry {
   readonly table: CatalogTable;
   readonly key: string;
   readonly json: string;
@@ -24,14 +24,14 @@ export interface Entry {
 /** The id of a row, or the reason why the server will not store it. */
 export type Resolution = number | string;
 
-function entryOf(table: CatalogTable, row: ClusterIdentity | ParentPolicy | PolicyVersion): Entry {
+function entryOf(table: CatalogTable, row: ClusterIdentity | ParentPolicy | PolicyVersion): CatalogEntry {
   const json = storableJsonText(canonicalJson(row));
   return { table, key: hash('sha256', json, 'base64url'), json };
 }
 
-export const clusterEntry = (cluster: ClusterIdentity): Entry => entryOf('clusters', cluster);
-export const parentEntry = (parent: ParentPolicy): Entry => entryOf('parent_policies', parent);
-export const policyEntry = (policy: PolicyVersion): Entry => entryOf('policies', policy);
+export const clusterEntry = (cluster: ClusterIdentity): CatalogEntry => entryOf('clusters', cluster);
+export const parentEntry = (parent: ParentPolicy): CatalogEntry => entryOf('parent_policies', parent);
+export const policyEntry = (policy: PolicyVersion): CatalogEntry => entryOf('policies', policy);
 
 const namedRow = z.object({ id: z.number(), name: z.string(), namespace: z.string().nullable() });
 export type NamedRow = z.infer<typeof namedRow>;
@@ -49,24 +49,24 @@ export class Catalog {
     this.#database = database;
   }
 
-  peek({ key }: Entry): Resolution | undefined {
+  peek({ key }: CatalogEntry): Resolution | undefined {
     return this.#memoryOf(this.#database.epoch)?.get(key);
   }
 
-  forget({ key }: Entry): void {
+  forget({ key }: CatalogEntry): void {
     this.#remembered.delete(key);
   }
 
   /** By key. It rejects with `DatabaseUnavailableError`, also once the epoch is over. */
-  async resolve(entries: Iterable<Entry>, epoch: number): Promise<Map<string, Resolution>> {
+  async resolve(entries: Iterable<CatalogEntry>, epoch: number): Promise<Map<string, Resolution>> {
     const resolved = new Map<string, Resolution>();
-    const unknown = new Map<string, Entry>();
+    const unknown = new Map<string, CatalogEntry>();
     for (const entry of entries) {
       const known = this.#memoryOf(epoch)?.get(entry.key);
       if (known === undefined) unknown.set(entry.key, entry);
       else resolved.set(entry.key, known);
     }
-    const learn = ({ key }: Entry, resolution: Resolution): void => {
+    const learn = ({ key }: CatalogEntry, resolution: Resolution): void => {
       resolved.set(key, resolution);
       this.#memoryOf(epoch)?.set(key, resolution);
     };
@@ -103,10 +103,10 @@ export class Catalog {
     );
   }
 
-  #store(entries: readonly Entry[], epoch: number): Promise<[Entry, Resolution][]> {
+  #store(entries: readonly CatalogEntry[], epoch: number): Promise<[CatalogEntry, Resolution][]> {
     return this.#database.write('catalog', epoch, async (client) => {
       await lock(client, 'catalog');
-      const stored: [Entry, Resolution][] = [];
+      const stored: [CatalogEntry, Resolution][] = [];
       for (const table of TABLES) {
         const rows = entries.filter((entry) => entry.table === table);
         const ids =

@@ -8,7 +8,7 @@ import {
   parentEntry,
   policyEntry,
   type Catalog,
-  type Entry,
+  type CatalogEntry,
   type NamedRow,
   type Resolution,
 } from './catalog.js';
@@ -27,9 +27,9 @@ interface Described {
   readonly posted: Posted;
   readonly names: Pick<EventRow, 'cluster' | 'policyNamespace' | 'policy' | 'template'>;
   /** Each is a row to find or make, or the id of one that exists. */
-  readonly cluster: Entry;
-  readonly parent: Entry | number | null;
-  readonly policy: Entry | number;
+  readonly cluster: CatalogEntry;
+  readonly parent: CatalogEntry | number | null;
+  readonly policy: CatalogEntry | number;
 }
 
 function describe(
@@ -118,7 +118,7 @@ export class PostedEvents {
       .flatMap(({ cluster, parent, policy }) => [cluster, parent, policy])
       .filter((row) => typeof row === 'object' && row !== null);
     const ids = await this.#catalog.resolve(entries, epoch);
-    const idOf = (row: Entry | number): Resolution =>
+    const idOf = (row: CatalogEntry | number): Resolution =>
       typeof row === 'number' ? row : (ids.get(row.key) ?? 'the row was not stored');
 
     const rows = described.flatMap(({ posted, names, cluster, parent, policy }) => {

@@ -6,8 +6,8 @@ import { jsonEqual, type JsonObject } from '../../api/json.js';
 import type { PolicySpec } from '../../api/policy.js';
 import { templateNameOf } from '../../api/replica-outcome.js';
 import { IV_BYTES } from '../../encryption/cipher.js';
-import type { Blueprint } from '../../replicated-policy/render/blueprint.js';
 import { buildReplica, type Destination } from '../../replicated-policy/render/build.js';
+import type { CompiledPolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { RenderInputs } from '../../replicated-policy/render/render-definitions.js';
 import type { LookupSource } from '../../templates/environment.js';
 import { PolicyBudget } from '../../templates/policy-budget.js';
@@ -25,27 +25,30 @@ const INPUTS: RenderInputs = {
 };
 
 /** The replica without its hub templates, which costs no render. */
-export async function expectUnrendered(blueprint: Blueprint, destination: Destination): Promise<Expectation> {
-  const built = await buildReplica({ ...blueprint, compiled: [] }, destination, INPUTS);
+export async function expectUnrendered(
+  compiledPolicy: CompiledPolicy,
+  destination: Destination,
+): Promise<Expectation> {
+  const built = await buildReplica({ ...compiledPolicy, compiled: [] }, destination, INPUTS);
   return {
-    spec: built.kind === 'built' ? built.replica.spec : blueprint.spec,
-    unknown: new Set(blueprint.compiled.flatMap((template, index) => (template ? [index] : []))),
+    spec: built.kind === 'built' ? built.replica.spec : compiledPolicy.spec,
+    unknown: new Set(compiledPolicy.compiled.flatMap((template, index) => (template ? [index] : []))),
   };
 }
 
 /** `undefined` unless the definition renders, and comes out the same whenever it does. */
 async function renderOne(
-  blueprint: Blueprint,
+  compiledPolicy: CompiledPolicy,
   index: number,
   destination: Destination,
   lookups: LookupSource,
 ): Promise<JsonObject | undefined> {
   const alone = {
-    ...blueprint,
-    compiled: blueprint.compiled.map((item, at) => (at === index ? item : undefined)),
+    ...compiledPolicy,
+    compiled: compiledPolicy.compiled.map((item, at) => (at === index ? item : undefined)),
   };
   const iv = Buffer.alloc(IV_BYTES).toString('base64');
-  let varies = blueprint.compiled[index]?.usesEncryption === true;
+  let varies = compiledPolicy.compiled[index]?.usesEncryption === true;
   const varying = <T>(value: T): T => {
     varies = true;
     return value;
@@ -71,12 +74,12 @@ async function renderOne(
 
 /** Renders one definition at a time, so that each read has its template. */
 export async function expectRendered(
-  blueprint: Blueprint,
+  compiledPolicy: CompiledPolicy,
   destination: Destination,
   lookups: LookupSource,
   signal?: AbortSignal,
 ): Promise<Pick<CellFacts, 'expected' | 'reads' | 'obstacles'>> {
-  const bare = await expectUnrendered(blueprint, destination);
+  const bare = await expectUnrendered(compiledPolicy, destination);
   const unknown = new Set(bare.unknown);
   const templates: PolicySpec['policy-templates'] = [...bare.spec['policy-templates']];
   const recorders: ReadRecorder[] = [];
@@ -86,13 +89,13 @@ export async function expectRendered(
     await nextTurn();
     signal?.throwIfAborted();
     const source = template.objectDefinition;
-    const known = [encodeJson(source), destination.cluster, blueprint.root.namespace];
+    const known = [encodeJson(source), destination.cluster, compiledPolicy.root.namespace];
     const recorder = new ReadRecorder(lookups, templateNameOf(source, index), known);
     recorders.push(recorder);
-    const objectDefinition = await renderOne(blueprint, index, destination, recorder);
+    const objectDefinition = await renderOne(compiledPolicy, index, destination, recorder);
     if (!objectDefinition) continue;
     budget.charge({ memoryBytes: heapSizeOf(objectDefinition) });
-    if (budget.fault !== undefined) break;
+    if (budget.errorMessage !== undefined) break;
     templates[index] = { ...template, objectDefinition };
     unknown.delete(index);
   }

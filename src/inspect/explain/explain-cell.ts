@@ -1,7 +1,7 @@
 import type { ObjectName } from '../../api/object.js';
 import { replicaNameOf } from '../../api/policy.js';
 import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
-import { draftBlueprint } from '../../replicated-policy/render/blueprint.js';
+import { compilePolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { TemplateOptions } from '../../templates/environment.js';
 import { lookupsOf, type ObjectSource } from '../source/source.js';
 import { expectRendered } from './expectation.js';
@@ -42,7 +42,7 @@ export async function explainCell(input: CellInput): Promise<Explanation | undef
   // Lookups run as the caller, never as the policy's account, which may see more than the caller.
   const lookups = lookupsOf(source);
   const rendering = await expectRendered(
-    draftBlueprint(policy.root, {}, templates),
+    compilePolicy(policy.root, {}, templates),
     destination,
     lookups,
     signal,

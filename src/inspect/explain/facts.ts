@@ -4,7 +4,7 @@ import type { Placement as PlacementObject } from '../../api/placement-spec.js';
 import type { PlacementBinding, PlacementRef } from '../../api/placement.js';
 import type { Policy, PolicySpec, RootStatus, StatusRow } from '../../api/policy.js';
 import { resolvePlacement, type PlacementInputs } from '../../placement/resolve.js';
-import type { Placement } from '../../placement/targets.js';
+import type { ResolvedTargets } from '../../placement/targets.js';
 import type { Staging } from '../../rollout/staging.js';
 import type { RequirementSources } from '../source/requirements.js';
 import type { TemplateRead } from './explanation.js';
@@ -13,7 +13,7 @@ import type { TemplateRead } from './explanation.js';
 export type Seen<T> = T | 'absent' | 'forbidden';
 
 /** One way from a binding to the policy: directly, or through a set. */
-export interface Route {
+export interface ExplainedRoute {
   readonly binding: PlacementBinding;
   readonly ref: PlacementRef;
   readonly policySet: string | undefined;
@@ -23,8 +23,8 @@ export interface Route {
 }
 
 export interface Routing {
-  readonly placement: Placement;
-  readonly routes: readonly Route[];
+  readonly placement: ResolvedTargets;
+  readonly routes: readonly ExplainedRoute[];
   readonly overridesHidden?: boolean;
 }
 
@@ -66,7 +66,7 @@ export interface CellFacts extends PolicyFacts {
   readonly namespace: Seen<'present'>;
   readonly replica: Seen<JsonObject>;
   /** Why the replica cannot be read. Only its name is then left of it. */
-  readonly replicaFault?: string;
+  readonly replicaError?: string;
   readonly expected?: Expectation;
   readonly reads?: readonly TemplateRead[];
   readonly obstacles?: readonly Obstacle[];
@@ -74,7 +74,7 @@ export interface CellFacts extends PolicyFacts {
 
 /** Routes come from resolving each binding alone, as if nothing held it back. */
 export function routingOf({ name, spec }: Policy, inputs: PlacementInputs): Routing {
-  const routesOf = (binding: PlacementBinding): Route[] => {
+  const routesOf = (binding: PlacementBinding): ExplainedRoute[] => {
     const ref = binding.placementRef;
     if (!ref) return [];
     const alone = { ...inputs, bindings: [{ ...binding, restricted: false }] };

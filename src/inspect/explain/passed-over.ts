@@ -72,10 +72,10 @@ export function whyPassedOver(name: string, { scheduling, managedCluster, root }
   const placement = scheduling?.placements?.find((candidate) => candidate.name === name);
   if (!scheduling || !placement || typeof managedCluster !== 'object') return [];
   const { spec, status, skipped } = placement;
-  if ('fault' in spec) return [`It is misconfigured: ${spec.fault}.`];
+  if ('errorMessage' in spec) return [`It is misconfigured: ${spec.errorMessage}.`];
   if (skipped) return ['It is being deleted, or is left to another scheduler.'];
-  const fault = conditionsOf({ status }).find(({ type }) => type === 'PlacementMisconfigured');
-  if (fault?.status === 'True') return [`It is misconfigured: ${fault.message}.`];
+  const condition = conditionsOf({ status }).find(({ type }) => type === 'PlacementMisconfigured');
+  if (condition?.status === 'True') return [`It is misconfigured: ${condition.message}.`];
   try {
     const candidate = {
       ...scheduling,

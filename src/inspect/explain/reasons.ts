@@ -1,7 +1,7 @@
 import { stringAt } from '../../api/json.js';
 import { formatTime } from '../../api/time.js';
 import type { Reason } from './explanation.js';
-import { isPlaced, type CellFacts, type Route } from './facts.js';
+import { isPlaced, type CellFacts, type ExplainedRoute } from './facts.js';
 import { whyPassedOver } from './passed-over.js';
 import { holdOn, rolloutReasons } from './rollout.js';
 
@@ -12,11 +12,11 @@ function reason(topic: Reason['topic'], effect: Reason['effect'], text: string):
   return { topic, effect, text };
 }
 
-function routesOf({ routing }: CellFacts): readonly Route[] {
+function routesOf({ routing }: CellFacts): readonly ExplainedRoute[] {
   return routing === 'forbidden' ? [] : routing.routes;
 }
 
-function reaching(facts: CellFacts): Route[] {
+function reaching(facts: CellFacts): ExplainedRoute[] {
   const { cluster } = facts;
   return routesOf(facts).filter(
     ({ selection, excluded }) => selection?.has(cluster) && !excluded.has(cluster),

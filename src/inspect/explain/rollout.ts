@@ -1,7 +1,7 @@
 import { describeRequirement, type RolloutRequirement } from '../../api/rollout-requirement.js';
 import type { RolloutFailure } from '../../api/rollout-status.js';
 import type { Rollout } from '../../api/rollout.js';
-import { cachePolicy, type LabelledPolicy } from '../../hub/cached-policy.js';
+import { cachePolicy, type CachedReplica } from '../../hub/cached-policy.js';
 import { holdReasons, type HoldReason } from '../../replicated-policy/decide/hold.js';
 import type { Staging } from '../../rollout/staging.js';
 import { requirementIn } from '../source/requirements.js';
@@ -13,7 +13,7 @@ import { isBehind, isCurrent } from './staleness.js';
 export type Hold = 'change' | 'template-error' | 'removal' | 'no-rollout';
 
 /** Where a placed cluster stands in the rollout that governs its policy. */
-interface Standing {
+interface RolloutPosition {
   readonly rollout: Rollout;
   /** `undefined` where the rollout has only brakes, or what decides the wave could not be read. */
   readonly wave: string | undefined;
@@ -24,12 +24,12 @@ interface Standing {
   readonly failure: RolloutFailure | undefined;
 }
 
-function receiptOf({ replica }: CellFacts): LabelledPolicy['receipt'] {
+function receiptOf({ replica }: CellFacts): CachedReplica['receipt'] {
   const cached = typeof replica === 'object' ? cachePolicy(replica) : undefined;
-  return cached?.kind === 'labelled' ? cached.receipt : undefined;
+  return cached?.kind === 'replica' ? cached.receipt : undefined;
 }
 
-function standingOf(facts: CellFacts, { rollout, waveOf }: Staging): Standing {
+function positionOf(facts: CellFacts, { rollout, waveOf }: Staging): RolloutPosition {
   const { root, cluster, managedCluster, routing } = facts;
   const { waves, failures } = rollout.status;
   const isKnown = managedCluster !== 'forbidden' && routing !== 'forbidden';
@@ -68,12 +68,12 @@ export function holdOn(facts: CellFacts): Hold | undefined {
     const isHeld = holdReasons({ rollout: staging.rollout, change: { kind: 'removal' } }).length > 0;
     return isHeld && typeof replica === 'object' ? 'removal' : undefined;
   }
-  const { waiting, failure } = standingOf(facts, staging);
+  const { waiting, failure } = positionOf(facts, staging);
   if (failure?.reason === 'TemplateError' && replica !== 'absent') return 'template-error';
   return waiting === 'yes' ? 'change' : undefined;
 }
 
-function whyWaiting({ rollout: { status }, wave, hold }: Standing): string {
+function whyWaiting({ rollout: { status }, wave, hold }: RolloutPosition): string {
   if (hold?.kind === 'Invalid') return 'The rollout is invalid, and its status says why.';
   if (hold?.kind === 'Paused') return 'The rollout is paused.';
   if (hold?.kind === 'Halted')
@@ -90,8 +90,8 @@ function reason(effect: Reason['effect'], text: string): Reason {
   return { topic: 'rollout', effect, text };
 }
 
-function progressOf(facts: CellFacts, standing: Standing): Reason {
-  const { rollout, wave, waiting } = standing;
+function progressOf(facts: CellFacts, position: RolloutPosition): Reason {
+  const { rollout, wave, waiting } = position;
   const { name, uid, status } = rollout;
   const lead = `PolicyRollout ${name} has the cluster in wave ${wave ?? ''}`;
   if (waiting !== 'no') {
@@ -100,7 +100,7 @@ function progressOf(facts: CellFacts, standing: Standing): Reason {
       wave === undefined
         ? `PolicyRollout ${name} is under way, and the cluster ${waits}.`
         : `${lead}, where it ${waits}.`;
-    return reason('withholds', `${text} ${whyWaiting(standing)}`);
+    return reason('withholds', `${text} ${whyWaiting(position)}`);
   }
   if (wave === undefined) return reason('none', `PolicyRollout ${name} governs the policy.`);
   const receipt = receiptOf(facts);
@@ -110,9 +110,9 @@ function progressOf(facts: CellFacts, standing: Standing): Reason {
   return reason('none', `${lead}, and has given it revision ${receipt.revision}.${silence}`);
 }
 
-function placedReasons(facts: CellFacts, standing: Standing): Reason[] {
-  const { rollout, failure } = standing;
-  if (!failure) return [progressOf(facts, standing)];
+function placedReasons(facts: CellFacts, position: RolloutPosition): Reason[] {
+  const { rollout, failure } = position;
+  if (!failure) return [progressOf(facts, position)];
   const lead = `PolicyRollout ${rollout.name} counts the cluster as failed`;
   if (failure.reason === 'TemplateError')
     return [reason('withholds', `${lead}, and its last good replica is kept: ${failure.message}`)];
@@ -121,7 +121,7 @@ function placedReasons(facts: CellFacts, standing: Standing): Reason[] {
     DeadlineExceeded: 'it did not comply in time',
     Unreachable: 'it became unreachable before it had succeeded',
   }[failure.reason];
-  return [progressOf(facts, standing), reason('none', `${lead}: ${cause}.`)];
+  return [progressOf(facts, position), reason('none', `${lead}: ${cause}.`)];
 }
 
 export function rolloutReasons(facts: CellFacts): Reason[] {
@@ -137,7 +137,7 @@ export function rolloutReasons(facts: CellFacts): Reason[] {
     return [reason(effect, `${lead}, because ${describeRequirement(requirement, facts.root.name)}.`)];
   }
   if (typeof staging !== 'object') return [];
-  if (isPlaced(facts)) return placedReasons(facts, standingOf(facts, staging));
+  if (isPlaced(facts)) return placedReasons(facts, positionOf(facts, staging));
   const why =
     staging.rollout.status.phase === 'Invalid'
       ? 'while it is invalid, and its status says why'

@@ -4,7 +4,7 @@ import { MAX_REPLICA_NAME_LENGTH, replicaNameOf } from '../../api/policy.js';
 import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
 import { unlessForbidden } from '../../kube/errors.js';
-import { draftBlueprint } from '../../replicated-policy/render/blueprint.js';
+import { compilePolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { HubSource } from '../source/hub-source.js';
 import { expectUnrendered } from './expectation.js';
 import { rowsOf, type CellFacts, type PolicyFacts, type Seen } from './facts.js';
@@ -52,7 +52,11 @@ export async function survey(
   const entries = new Map(
     policies.map((policy) => [
       replicaNameOf(policy.root),
-      { policy, blueprint: draftBlueprint(policy.root, {}, { denylist: [] }), visited: new Set<string>() },
+      {
+        policy,
+        compiledPolicy: compilePolicy(policy.root, {}, { denylist: [] }),
+        visited: new Set<string>(),
+      },
     ]),
   );
   const cellOf = (policy: PolicyFacts, cluster: string, replica: Seen<JsonObject>): CellFacts => {
@@ -80,7 +84,7 @@ export async function survey(
         if (!entry) continue;
         entry.visited.add(cluster);
         const destination = destinationOf(entry.policy, cluster, replica);
-        const expected = destination && (await expectUnrendered(entry.blueprint, destination));
+        const expected = destination && (await expectUnrendered(entry.compiledPolicy, destination));
         visit({ ...cellOf(entry.policy, cluster, replica), expected });
       }
       count += items.length;

@@ -47,12 +47,12 @@ export async function unlessUnreadable<T>(
 }
 
 /** Of a replica that cannot be read only the name is kept, so that nothing walks it or believes its status. */
-export function replicaFactsOf(replica: Seen<JsonObject>): Pick<CellFacts, 'replica' | 'replicaFault'> {
+export function replicaFactsOf(replica: Seen<JsonObject>): Pick<CellFacts, 'replica' | 'replicaError'> {
   if (typeof replica !== 'object') return { replica };
   try {
     parsePolicy(replica);
     return { replica };
   } catch (error) {
-    return { replica: { metadata: { ...versionOf(replica) }, spec: {} }, replicaFault: messageOf(error) };
+    return { replica: { metadata: { ...versionOf(replica) }, spec: {} }, replicaError: messageOf(error) };
   }
 }

@@ -13,13 +13,13 @@ import {
 import { parseReplicaStatus } from '../../api/replica-status.js';
 import { redactText, typedSecretsOf } from '../../encryption/redaction/redact.js';
 import { reportRedactorOf } from '../../encryption/redaction/replica-reports.js';
-import { nameFault } from '../../replicated-policy/limits.js';
+import { nameError } from '../../replicated-policy/limits.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, rowsOf, type CellFacts } from './facts.js';
 import { holdOn, type Hold } from './rollout.js';
 import { isBehind } from './staleness.js';
 
-export type Verdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
+export type CellVerdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 
 const SUMMARIES: Readonly<Partial<Record<PlacedOutcome, string>>> = {
   violation: 'The cluster reports that it does not comply.',
@@ -83,10 +83,10 @@ function redacted(
 
 /** Why the cluster's namespace does not hold the current policy, unless a rollout means it not to. */
 function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
-  const { root, replica, replicaFault, namespace } = facts;
-  const fault = nameFault(root);
-  if (fault) return `No replica can be written: ${fault}.`;
-  if (replicaFault !== undefined) return `The replica cannot be read: ${replicaFault}.`;
+  const { root, replica, replicaError, namespace } = facts;
+  const errorMessage = nameError(root);
+  if (errorMessage) return `No replica can be written: ${errorMessage}.`;
+  if (replicaError !== undefined) return `The replica cannot be read: ${replicaError}.`;
   if (replica === 'forbidden') return undefined;
   if (replica === 'absent' && namespace === 'absent')
     return 'The hub has no namespace for the cluster, so no replica can be written.';
@@ -107,12 +107,15 @@ function sentenceOn(start: string, templates: readonly TemplateResult[]): string
   return names ? `${start} ${templates.length === 1 ? 'template' : 'templates'} ${names}.` : undefined;
 }
 
-export function verdictOf(facts: CellFacts): Verdict {
+export function verdictOf(facts: CellFacts): CellVerdict {
   const { replica, root, cluster } = facts;
   const reported = typeof replica === 'object' ? parseReplicaStatus(replica) : undefined;
   const results = typeof replica === 'object' && reported ? templateResultsOf(replica, reported) : [];
   const hold = holdOn(facts);
-  const verdict = (outcome: Verdict['outcome'], ...sentences: (string | false | undefined)[]): Verdict => ({
+  const verdict = (
+    outcome: CellVerdict['outcome'],
+    ...sentences: (string | false | undefined)[]
+  ): CellVerdict => ({
     outcome,
     summary: [...sentences, hold && replica !== 'absent' && HOLDS[hold]].filter(Boolean).join(' '),
     templates: typeof replica === 'object' ? redacted(results, replica, root.spec) : [],

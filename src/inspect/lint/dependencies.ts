@@ -5,26 +5,34 @@ import { oncePer } from '../../api/memo.js';
 import { POLICIES, POLICY_GROUP, POLICY_SETS } from '../../api/resources.js';
 import type { FieldPath } from '../source/manifests/manifest.js';
 import { cyclesIn, leadingToCycles, type Edge } from './cycles.js';
-import { error, findingOf, listAt, titleOf, warning, type Finding, type Subject } from './finding.js';
+import {
+  error,
+  findingOf,
+  listAt,
+  titleOf,
+  warning,
+  type LintFinding,
+  type LintedObject,
+} from './finding.js';
 import type { Inventory } from './references.js';
-import { idOf, templatesOf, type Template } from './template-names.js';
+import { idOf, templatesOf, type LintedTemplate } from './template-names.js';
 
 const MAX_CYCLES = 100;
 const MAX_STEPS_SHOWN = 12;
 
-type Node = Subject | Template;
+type Node = LintedObject | LintedTemplate;
 
 /** A template waits for its dependencies, and a policy for its templates. */
 interface Wait extends Edge<Node> {
   /** Nothing else can end the wait. */
   readonly certain: boolean;
-  readonly written?: { readonly policy: Subject; readonly path: FieldPath };
+  readonly written?: { readonly policy: LintedObject; readonly path: FieldPath };
 }
 
 /** A wait for each of several nodes. Those who wait for the same nodes share the list. */
 type WaitForAll = Omit<Wait, 'to'> & { readonly to: readonly Node[] };
 
-function dependenciesOf({ policy, entry, index }: Template): (readonly [FieldPath, Json])[] {
+function dependenciesOf({ policy, entry, index }: LintedTemplate): (readonly [FieldPath, Json])[] {
   return [
     ...listAt(policy.object, 'spec', 'dependencies').map(
       (item, at) => [['spec', 'dependencies', at], item] as const,
@@ -36,13 +44,13 @@ function dependenciesOf({ policy, entry, index }: Template): (readonly [FieldPat
 }
 
 /** Finds the policies that a dependency on a Policy or a PolicySet stands for. */
-function policyFinder(inventory: Inventory): (dependency: Json, home: string) => readonly Subject[] {
-  const find = (kind: string, namespace: string, name: Json): Subject[] => {
+function policyFinder(inventory: Inventory): (dependency: Json, home: string) => readonly LintedObject[] {
+  const find = (kind: string, namespace: string, name: Json): LintedObject[] => {
     const found = typeof name === 'string' && inventory.find({ group: POLICY_GROUP, kind, namespace, name });
     return found ? [found] : [];
   };
-  const membersBySet = new Map<string, readonly Subject[]>();
-  const membersOf = (namespace: string, name: string): readonly Subject[] => {
+  const membersBySet = new Map<string, readonly LintedObject[]>();
+  const membersOf = (namespace: string, name: string): readonly LintedObject[] => {
     const key = JSON.stringify([namespace, name]);
     const members =
       membersBySet.get(key) ??
@@ -64,7 +72,7 @@ function policyFinder(inventory: Inventory): (dependency: Json, home: string) =>
   };
 }
 
-function waitsAmong(byPolicy: readonly (readonly Template[])[], inventory: Inventory): WaitForAll[] {
+function waitsAmong(byPolicy: readonly (readonly LintedTemplate[])[], inventory: Inventory): WaitForAll[] {
   const namesakesOf = indexBy(byPolicy.flat(), ({ id }) => id);
   const policiesNamed = policyFinder(inventory);
   return byPolicy.flatMap((templates) => {
@@ -111,7 +119,7 @@ function describe(cycle: readonly Wait[]): string {
   );
 }
 
-function checkCycles(waits: readonly Wait[]): Finding[] {
+function checkCycles(waits: readonly Wait[]): LintFinding[] {
   const certain = cyclesIn<Node, Wait>(
     waits.filter((wait) => wait.certain),
     MAX_CYCLES,
@@ -140,7 +148,7 @@ function targetOf(dependency: Json, home: string): string {
     .join();
 }
 
-function checkConflicts(template: Template): Finding[] {
+function checkConflicts(template: LintedTemplate): LintFinding[] {
   const wanted = new Map<string, string | undefined>();
   return dependenciesOf(template).flatMap(([path, dependency]) => {
     const [name = '', state] = ['name', 'compliance'].map((field) => stringAt(dependency, field));
@@ -156,7 +164,7 @@ function checkConflicts(template: Template): Finding[] {
   });
 }
 
-export function checkDependencies(inventory: Inventory): Finding[] {
+export function checkDependencies(inventory: Inventory): LintFinding[] {
   const byPolicy = inventory.current('Policy').map(templatesOf);
   return [
     ...checkCycles(suspectWaits(waitsAmong(byPolicy, inventory))),

@@ -19,7 +19,7 @@ export interface Problem extends Place {
   readonly message: string;
 }
 
-export interface Finding extends Position, Pick<Problem, 'rule' | 'severity' | 'message'> {
+export interface LintFinding extends Position, Pick<Problem, 'rule' | 'severity' | 'message'> {
   readonly file: string;
   /** Such as `Policy policies/storefront`. */
   readonly object?: string;
@@ -27,7 +27,7 @@ export interface Finding extends Position, Pick<Problem, 'rule' | 'severity' | '
 }
 
 /** An object under review. Its namespace is empty if neither the file nor a flag gives one. */
-export interface Subject extends Manifest {
+export interface LintedObject extends Manifest {
   readonly group: string;
   readonly kind: string;
   readonly namespace: string;
@@ -68,24 +68,27 @@ export function definitionPath(index: number): FieldPath {
   return ['spec', 'policy-templates', index, 'objectDefinition'];
 }
 
-export function titleOf({ kind, namespace, name }: Subject): string {
+export function titleOf({ kind, namespace, name }: LintedObject): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`.trim();
 }
 
-export function placeOf(subject: Subject, path: FieldPath): string {
+export function placeOf(subject: LintedObject, path: FieldPath): string {
   return `${subject.file}:${subject.locate(path).line}`;
 }
 
-const typedSecrets = new WeakMap<Subject, readonly string[]>();
+const typedSecrets = new WeakMap<LintedObject, readonly string[]>();
 
 /** One object can have thousands of findings, so its Secrets are found once. */
-function secretsOf(subject: Subject): readonly string[] {
+function secretsOf(subject: LintedObject): readonly string[] {
   const secrets = typedSecrets.get(subject) ?? typedSecretsOf(subject.object);
   typedSecrets.set(subject, secrets);
   return secrets;
 }
 
-export function findingOf(subject: Subject, { rule, severity, message, path, index }: Problem): Finding {
+export function findingOf(
+  subject: LintedObject,
+  { rule, severity, message, path, index }: Problem,
+): LintFinding {
   const { file, locate } = subject;
   return {
     file,

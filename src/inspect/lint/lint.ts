@@ -3,7 +3,7 @@ import { CLUSTER_GROUP, groupOf, POLICY_GROUP } from '../../api/resources.js';
 import type { ManifestError, Manifest } from '../source/manifests/manifest.js';
 import { readManifests, type ReadOptions } from '../source/manifests/read.js';
 import { checkDependencies } from './dependencies.js';
-import { error, findingOf, warning, type Finding, type Problem, type Subject } from './finding.js';
+import { error, findingOf, warning, type LintFinding, type Problem, type LintedObject } from './finding.js';
 import { checkInventory, Inventory } from './references.js';
 import { checkRollouts } from './rollouts.js';
 import { checkSchema } from './schema/check.js';
@@ -22,13 +22,13 @@ export interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
   readonly onProgress?: (checked: number, total: number) => void;
 }
 
-export interface Report {
+export interface LintReport {
   readonly objects: number;
   /** By file and position. */
-  readonly findings: readonly Finding[];
+  readonly findings: readonly LintFinding[];
 }
 
-function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''): Subject {
+function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''): LintedObject {
   const { object } = manifest;
   const group = groupOf({ apiVersion: stringAt(object, 'apiVersion') ?? '' });
   const kind = stringAt(object, 'kind') ?? '';
@@ -38,7 +38,7 @@ function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''):
 }
 
 /** Each kind's checks are loaded when one is met, since loading takes longer than checking. */
-async function checkKind(subject: Subject, crd: Crd | undefined): Promise<Problem[]> {
+async function checkKind(subject: LintedObject, crd: Crd | undefined): Promise<Problem[]> {
   const { group, kind, object } = subject;
   if (group === CLUSTER_GROUP && kind === 'Placement')
     return (await import('./placement.js')).checkPlacement(subject);
@@ -56,7 +56,7 @@ async function checkKind(subject: Subject, crd: Crd | undefined): Promise<Proble
   ];
 }
 
-function checkNamespace({ namespace }: Subject, wanted: string | undefined): Problem[] {
+function checkNamespace({ namespace }: LintedObject, wanted: string | undefined): Problem[] {
   if (!wanted || !namespace || namespace === wanted) return [];
   return [
     error(
@@ -67,20 +67,20 @@ function checkNamespace({ namespace }: Subject, wanted: string | undefined): Pro
   ];
 }
 
-function findingOfRefusal({ file, position = { line: 1, column: 1 }, reason }: ManifestError): Finding {
+function findingOfRefusal({ file, position = { line: 1, column: 1 }, reason }: ManifestError): LintFinding {
   return { file, ...position, severity: 'error', rule: 'unreadable-file', message: reason };
 }
 
-function inOrder(findings: readonly Finding[]): Finding[] {
+function inOrder(findings: readonly LintFinding[]): LintFinding[] {
   const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
   return [...distinct.values()].sort(
     (a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line || a.column - b.column,
   );
 }
 
-/** Checks files without a cluster. A path that does not exist throws, and any other fault is a finding. */
-export async function lint(paths: readonly string[], options: LintOptions = {}): Promise<Report> {
-  const findings: Finding[][] = [];
+/** Checks files without a cluster. A path that does not exist throws, and any other error is a finding. */
+export async function lint(paths: readonly string[], options: LintOptions = {}): Promise<LintReport> {
+  const findings: LintFinding[][] = [];
   const manifests = await readManifests(paths, {
     ...options,
     onRefused: (refusal) => findings.push([findingOfRefusal(refusal)]),

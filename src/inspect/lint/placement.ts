@@ -5,7 +5,7 @@ import { STOCK_TAINTS } from '../../api/well-known.js';
 import { Misconfiguration } from '../../placement/scheduler/misconfiguration.js';
 import { checkTolerations, toleratedUntil } from '../../placement/scheduler/taints.js';
 import type { FieldPath } from '../source/manifests/manifest.js';
-import { error, warning, type Problem, type Subject } from './finding.js';
+import { error, warning, type Problem, type LintedObject } from './finding.js';
 
 const TOLERATIONS: FieldPath = ['spec', 'tolerations'];
 
@@ -29,12 +29,13 @@ function checkStockTaints(tolerations: readonly Toleration[]): Problem[] {
   return [warning('placement-drops-unreachable', TOLERATIONS, message)];
 }
 
-export function checkPlacement({ object, name }: Subject): Problem[] {
+export function checkPlacement({ object, name }: LintedObject): Problem[] {
   const named = parsePlacement({ metadata: { name } }).spec;
-  const naming = 'fault' in named ? [error('name-too-long', ['metadata', 'name'], named.fault)] : [];
+  const naming =
+    'errorMessage' in named ? [error('name-too-long', ['metadata', 'name'], named.errorMessage)] : [];
   const { spec } = parsePlacement({ metadata: { name: '' }, spec: object.spec });
   // The schema check reports a spec that cannot be read.
-  if ('fault' in spec) return naming;
+  if ('errorMessage' in spec) return naming;
   return [
     ...naming,
     ...spec.predicates.flatMap(({ requiredClusterSelector: selectors }, index) =>

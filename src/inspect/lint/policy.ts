@@ -9,7 +9,7 @@ import {
   checkWrittenSecrets,
   isConfigurationPolicy,
 } from './configuration-policy.js';
-import { definitionPath, error, under, warning, type Problem, type Subject } from './finding.js';
+import { definitionPath, error, under, warning, type Problem, type LintedObject } from './finding.js';
 import { checkName } from './schema/metadata.js';
 import { schemaError } from './schema/walk.js';
 import { hasHubTemplate } from './templates/marks.js';
@@ -18,7 +18,7 @@ import { hasHubTemplate } from './templates/marks.js';
 const SHORTEST_NAMESPACE = 'a';
 
 /** The webhook gives only its first reason, so it is asked about each part by itself. */
-function checkAdmission({ object, namespace }: Subject): Problem[] {
+function checkAdmission({ object, namespace }: LintedObject): Problem[] {
   const metadata = { ...objectAt(object, 'metadata'), namespace: namespace || SHORTEST_NAMESPACE };
   const [name, spec] = [{ metadata }, { spec: object.spec }].map((part) => validatePolicy({ object: part }));
   return [
@@ -56,7 +56,7 @@ async function checkByKind(definition: JsonObject, rendered: JsonObject | undefi
   return [warning('needs-controller', ['kind'], message)];
 }
 
-async function checkDefinition(definition: JsonObject, policy: Subject): Promise<Problem[]> {
+async function checkDefinition(definition: JsonObject, policy: LintedObject): Promise<Problem[]> {
   const { object } = policy;
   const renders = !disablesTemplates(object) && !isReplica(object) && hasHubTemplate(encodeJson(definition));
   const hub = renders
@@ -69,14 +69,14 @@ async function checkDefinition(definition: JsonObject, policy: Subject): Promise
   return [...identity, ...(hub?.problems ?? []), ...ofKind.filter(isNew)];
 }
 
-export async function checkPolicy(policy: Subject): Promise<Problem[]> {
+export async function checkPolicy(policy: LintedObject): Promise<Problem[]> {
   const problems = [checkAdmission(policy)];
   for (const [index, definition] of definitionsOf(policy.object).entries())
     if (definition) problems.push(under(definitionPath(index), await checkDefinition(definition, policy)));
   return problems.flat();
 }
 
-export function checkPolicySet({ object }: Subject): Problem[] {
+export function checkPolicySet({ object }: LintedObject): Problem[] {
   const reasons = validatePolicySet({ object })?.split('\n') ?? [];
   return reasons.map((reason) => error('invalid-exclusion', ['spec', 'exclusions'], reason));
 }

@@ -1,17 +1,25 @@
 import { stringAt, type Json } from '../../api/json.js';
 import { POLICY_GROUP } from '../../api/resources.js';
 import type { FieldPath } from '../source/manifests/manifest.js';
-import { findingOf, listAt, placeOf, warning, type Finding, type Problem, type Subject } from './finding.js';
+import {
+  findingOf,
+  listAt,
+  placeOf,
+  warning,
+  type LintFinding,
+  type Problem,
+  type LintedObject,
+} from './finding.js';
 
-type Identity = Pick<Subject, 'group' | 'kind' | 'namespace' | 'name'>;
+type Identity = Pick<LintedObject, 'group' | 'kind' | 'namespace' | 'name'>;
 
 /** The objects under review, by name. */
 export class Inventory {
   /** The last definition of each name: in each namespace, and in any. */
-  readonly #inNamespace = new Map<string, Subject>();
-  readonly #anywhere = new Map<string, Subject>();
+  readonly #inNamespace = new Map<string, LintedObject>();
+  readonly #anywhere = new Map<string, LintedObject>();
 
-  constructor(readonly subjects: readonly Subject[]) {
+  constructor(readonly subjects: readonly LintedObject[]) {
     for (const subject of subjects) {
       const key = Inventory.#keyOf(subject);
       this.#inNamespace.set(JSON.stringify([subject.namespace, key]), subject);
@@ -24,22 +32,22 @@ export class Inventory {
   }
 
   /** The last definition, which is the one that an apply leaves. An unknown namespace may be any. */
-  find(wanted: Identity): Subject | undefined {
+  find(wanted: Identity): LintedObject | undefined {
     const key = Inventory.#keyOf(wanted);
-    const within = (namespace: string): Subject | undefined =>
+    const within = (namespace: string): LintedObject | undefined =>
       this.#inNamespace.get(JSON.stringify([namespace, key]));
     return within(wanted.namespace) ?? (wanted.namespace ? within('') : this.#anywhere.get(key));
   }
 
   /** Those of a kind in the policy group that no later definition replaces. */
-  current(kind: string): Subject[] {
+  current(kind: string): LintedObject[] {
     return this.subjects.filter(
       (subject) => subject.group === POLICY_GROUP && subject.kind === kind && this.find(subject) === subject,
     );
   }
 }
 
-function referencesOf({ object, group, kind }: Subject): (readonly [FieldPath, Json | undefined])[] {
+function referencesOf({ object, group, kind }: LintedObject): (readonly [FieldPath, Json | undefined])[] {
   if (group !== POLICY_GROUP) return [];
   const policy = (name: Json | undefined): Json => ({ apiGroup: group, kind: 'Policy', name });
   switch (kind) {
@@ -60,7 +68,7 @@ function referencesOf({ object, group, kind }: Subject): (readonly [FieldPath, J
   }
 }
 
-function checkReferences(subject: Subject, inventory: Inventory): Problem[] {
+function checkReferences(subject: LintedObject, inventory: Inventory): Problem[] {
   const { namespace } = subject;
   return referencesOf(subject).flatMap(([path, reference]) => {
     const [group, kind, name] = ['apiGroup', 'kind', 'name'].map((field) => stringAt(reference, field));
@@ -70,7 +78,7 @@ function checkReferences(subject: Subject, inventory: Inventory): Problem[] {
   });
 }
 
-function checkDuplicate(subject: Subject, inventory: Inventory): Problem[] {
+function checkDuplicate(subject: LintedObject, inventory: Inventory): Problem[] {
   const last = inventory.find(subject);
   if (!subject.name || !last || last === subject) return [];
   return [
@@ -82,7 +90,7 @@ function checkDuplicate(subject: Subject, inventory: Inventory): Problem[] {
   ];
 }
 
-export function checkInventory(inventory: Inventory): Finding[] {
+export function checkInventory(inventory: Inventory): LintFinding[] {
   return inventory.subjects.flatMap((subject) =>
     [...checkDuplicate(subject, inventory), ...checkReferences(subject, inventory)].map((problem) =>
       findingOf(subject, problem),

@@ -3,26 +3,26 @@ import { stringAt } from '../../api/json.js';
 import { OWN_GROUP, POLICY_GROUP, POLICY_ROLLOUTS } from '../../api/resources.js';
 import { requiresRollout } from '../../api/rollout-requirement.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
-import { findingOf, listAt, warning, type Finding, type Problem, type Subject } from './finding.js';
+import { findingOf, listAt, warning, type LintFinding, type Problem, type LintedObject } from './finding.js';
 import type { Inventory } from './references.js';
 
 const { requireRollout } = ANNOTATIONS;
 
-function isRequiring(subject: Subject | undefined): boolean {
+function isRequiring(subject: LintedObject | undefined): boolean {
   const value = stringAt(subject?.object, 'metadata', 'annotations', requireRollout);
   return value !== undefined && requiresRollout({ [requireRollout]: value }) === true;
 }
 
-const membersOf = ({ object }: Subject): string[] =>
+const membersOf = ({ object }: LintedObject): string[] =>
   listAt(object, 'spec', 'policies').filter((name) => typeof name === 'string');
 
 /** Without a namespace, the key finds the sets of every namespace. */
 const memberKey = (policy: string, namespace?: string): string => JSON.stringify([policy, namespace]);
 
 function checkTarget(
-  { object, namespace }: Subject,
+  { object, namespace }: LintedObject,
   inventory: Inventory,
-  requiringSets: Index<Subject>,
+  requiringSets: Index<LintedObject>,
 ): Problem[] {
   const [kind, name] = ['kind', 'name'].map((field) => stringAt(object, 'spec', 'targetRef', field));
   if ((kind !== 'Policy' && kind !== 'PolicySet') || !name) return [];
@@ -43,7 +43,7 @@ function checkTarget(
   return [warning('rollout-not-required', path, message)];
 }
 
-export function checkRollouts(inventory: Inventory): Finding[] {
+export function checkRollouts(inventory: Inventory): LintFinding[] {
   const requiringSets = indexBy(inventory.current('PolicySet').filter(isRequiring), (set) =>
     membersOf(set).flatMap((policy) => [memberKey(policy), memberKey(policy, set.namespace)]),
   );

@@ -1,7 +1,7 @@
 import { isAbsolute, normalize, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { JsonObject } from '../../api/json.js';
-import type { Finding } from './finding.js';
+import type { LintFinding } from './finding.js';
 import { RULES } from './rules.js';
 
 function uriOf(file: string): string {
@@ -16,7 +16,7 @@ function literally(text: string): string {
 }
 
 /** A SARIF 2.1.0 log. */
-export function sarifOf(findings: readonly Finding[], version: string | undefined): JsonObject {
+export function sarifOf(findings: readonly LintFinding[], version: string | undefined): JsonObject {
   const rules = Object.entries(RULES).map(([id, text]) => ({ id, shortDescription: { text } }));
   const results = findings.map(({ rule, severity, message, file, line, column, object }) => ({
     ruleId: rule,

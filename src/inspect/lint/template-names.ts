@@ -9,14 +9,14 @@ import {
   placeOf,
   titleOf,
   warning,
-  type Finding,
-  type Subject,
+  type LintFinding,
+  type LintedObject,
 } from './finding.js';
 import { hasHubTemplate } from './templates/marks.js';
 
 /** One entry of a policy's `policy-templates`. */
-export interface Template {
-  readonly policy: Subject;
+export interface LintedTemplate {
+  readonly policy: LintedObject;
   readonly index: number;
   readonly entry: Json;
   readonly name: string;
@@ -28,7 +28,7 @@ export function idOf(typed: Json | undefined, name: string): string {
   return `${groupOf({ apiVersion: stringAt(typed, 'apiVersion') ?? '' })}/${stringAt(typed, 'kind') ?? ''}/${name}`;
 }
 
-export function templatesOf(policy: Subject): Template[] {
+export function templatesOf(policy: LintedObject): LintedTemplate[] {
   return listAt(policy.object, 'spec', 'policy-templates').map((entry, index) => {
     const definition = objectAt(entry, 'objectDefinition');
     const name = stringAt(definition, 'metadata', 'name') ?? '';
@@ -37,12 +37,12 @@ export function templatesOf(policy: Subject): Template[] {
 }
 
 /** Within a policy a name must be unique whatever the kind. Two policies clash only where both are placed. */
-export function checkTemplateNames(policies: readonly Subject[]): Finding[] {
-  const findings: Finding[] = [];
-  const owners = new Map<string, Template>();
+export function checkTemplateNames(policies: readonly LintedObject[]): LintFinding[] {
+  const findings: LintFinding[] = [];
+  const owners = new Map<string, LintedTemplate>();
   for (const policy of policies) {
     if (stringAt(policy.object, 'metadata', 'labels', LABELS.rootPolicy)) continue;
-    const siblings = new Map<string, Template>();
+    const siblings = new Map<string, LintedTemplate>();
     for (const template of templatesOf(policy)) {
       const { name, id, index } = template;
       if (!name) continue;

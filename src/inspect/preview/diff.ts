@@ -8,11 +8,11 @@ import { unlessForbidden } from '../../kube/errors.js';
 import { requirementIn } from '../source/requirements.js';
 import { inBatches } from './batches.js';
 import { gated, required, withHeldRemovals, type Governed } from './gates.js';
-import { Grouping, type Finding, type Group } from './groups.js';
+import { Grouping, type DiffFinding, type Group } from './groups.js';
+import { PolicyComparison, type DiffRequest } from './policy-comparison.js';
 import { rolloutIn } from './rollouts.js';
-import { Subject, type DiffRequest } from './subject.js';
 
-function removalOf(policy: JsonObject, subject: Subject | undefined): Finding {
+function removalOf(policy: JsonObject, subject: PolicyComparison | undefined): DiffFinding {
   const { namespace: cluster, name } = versionOf(policy);
   const root = isReplica(policy) ? rootNameOf(name) : undefined;
   const notes = isReplica(policy)
@@ -24,7 +24,7 @@ function removalOf(policy: JsonObject, subject: Subject | undefined): Finding {
 /** By policy: the roots, and those that are gone and have left replicas. */
 function governedOf(
   { view, rollouts = [] }: DiffRequest,
-  subjects: ReadonlyMap<string, Subject>,
+  subjects: ReadonlyMap<string, PolicyComparison>,
   groups: readonly Group[],
 ): Map<string, Governed> {
   const policies = new Set([...subjects.keys(), ...groups.map(({ policy }) => policy)]);
@@ -42,7 +42,7 @@ function governedOf(
 function requirementCheck({
   view,
   rollouts,
-}: DiffRequest): (finding: Finding, replica: JsonObject | undefined) => Promise<Finding> {
+}: DiffRequest): (finding: DiffFinding, replica: JsonObject | undefined) => Promise<DiffFinding> {
   const roots = new Map(view.roots.map((root) => [keyOf(root), root]));
   const reads = new Map<string, Promise<readonly JsonObject[] | undefined>>();
   return async (finding, replica) => {
@@ -63,7 +63,7 @@ function requirementCheck({
 export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
   const { view, base } = request;
   const grouping = new Grouping();
-  const all = view.roots.map((root) => ({ root, subject: new Subject(root, request) }));
+  const all = view.roots.map((root) => ({ root, subject: new PolicyComparison(root, request) }));
   const subjects = new Map(
     all
       .filter(({ subject }) => subject.isConcerned)
@@ -81,10 +81,10 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   const revised = new Set<Rollout>();
   const checkRequirement = requirementCheck(request);
   const check = async (
-    subject: Subject,
+    subject: PolicyComparison,
     cluster: string,
     replica?: JsonObject,
-  ): Promise<Finding | undefined> => {
+  ): Promise<DiffFinding | undefined> => {
     const finding = await subject.check(cluster, replica);
     const { staging } = subject;
     if (!finding || !staging) return finding && checkRequirement(finding, replica);
@@ -96,7 +96,7 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
       revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
     return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), isNewRevision });
   };
-  const judge = async (policy: JsonObject): Promise<Finding | undefined> => {
+  const judge = async (policy: JsonObject): Promise<DiffFinding | undefined> => {
     const { namespace: cluster, name } = versionOf(policy);
     const { subject, missing } = subjects.get(name) ?? {};
     if (subject && missing?.delete(cluster)) return check(subject, cluster, policy);
@@ -111,7 +111,9 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
       : undefined;
   };
   let done = 0;
-  const gather = async (findings: AsyncIterable<readonly [string, Finding | undefined]>): Promise<void> => {
+  const gather = async (
+    findings: AsyncIterable<readonly [string, DiffFinding | undefined]>,
+  ): Promise<void> => {
     for await (const [cluster, finding] of findings) {
       if (finding) grouping.add(cluster, finding);
       onProgress(++done);

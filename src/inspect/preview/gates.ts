@@ -6,9 +6,9 @@ import { describeRequirement, type RolloutRequirement } from '../../api/rollout-
 import { countOf, type Rollout } from '../../api/rollout.js';
 import { holdReasons, type HoldFacts, type HoldReason } from '../../replicated-policy/decide/hold.js';
 import type { Staging } from '../../rollout/staging.js';
-import type { Finding, Gate, Group } from './groups.js';
+import type { DiffFinding, Gate, Group } from './groups.js';
 
-function holding<T extends Finding>(finding: T, rollout: Gate, note: string): T {
+function holding<T extends DiffFinding>(finding: T, rollout: Gate, note: string): T {
   return { ...finding, rollout, notes: [...finding.notes, note] };
 }
 
@@ -20,7 +20,7 @@ export interface Write {
 }
 
 /** Adds what the policy's rollout would do about a write to one cluster. */
-export function gated(finding: Finding, { rollout, waveOf }: Staging, write: Write): Finding {
+export function gated(finding: DiffFinding, { rollout, waveOf }: Staging, write: Write): DiffFinding {
   if (finding.action === 'unknown') return finding;
   const [name, wave] = [keyOf(rollout), waveOf(write.cluster, write.managedCluster)];
   const { isNewRevision } = write;
@@ -57,7 +57,7 @@ export function gated(finding: Finding, { rollout, waveOf }: Staging, write: Wri
 }
 
 /** Adds what a requirement would do about a change to a policy that has no rollout. */
-export function required(finding: Finding, requirement: RolloutRequirement | undefined): Finding {
+export function required(finding: DiffFinding, requirement: RolloutRequirement | undefined): DiffFinding {
   const change: HoldFacts['change'] = { kind: finding.action === 'lose' ? 'removal' : 'write' };
   const [reason] = finding.action === 'unknown' ? [] : holdReasons({ requirement, change });
   if (reason?.kind !== 'RolloutRequired') return finding;

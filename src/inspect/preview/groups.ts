@@ -2,7 +2,7 @@ import { compareText } from '../../api/object.js';
 import { digestOf } from '../../hub/cached-policy.js';
 
 export const ACTIONS = ['gain', 'change', 'may change', 'lose', 'keep', 'unknown'] as const;
-export type Action = (typeof ACTIONS)[number];
+export type DiffAction = (typeof ACTIONS)[number];
 
 const PLACEHOLDER = '<cluster>';
 
@@ -26,10 +26,10 @@ export interface Gate {
 }
 
 /** What would happen to one policy on one cluster. It holds no secret. */
-export interface Finding {
+export interface DiffFinding {
   /** `namespace/name` of the root, or the bare name of a stray. */
   readonly policy: string;
-  readonly action: Action;
+  readonly action: DiffAction;
   readonly notes: readonly string[];
   /** The lines of a unified diff. */
   readonly diff: readonly string[];
@@ -37,24 +37,24 @@ export interface Finding {
 }
 
 /** Where the clusters differ in the unchanged lines of the diff, these are those of one of them. */
-export interface Group extends Finding {
+export interface Group extends DiffFinding {
   readonly clusters: readonly string[];
 }
 
-function keyOfFinding({ policy, action, notes, diff, rollout }: Finding): string {
+function keyOfFinding({ policy, action, notes, diff, rollout }: DiffFinding): string {
   return digestOf([policy, action, notes, rollout?.wave ?? '', diff.filter((line) => !line.startsWith(' '))]);
 }
 
-function mapText(finding: Finding, change: (text: string) => string): Finding {
+function mapText(finding: DiffFinding, change: (text: string) => string): DiffFinding {
   return { ...finding, notes: finding.notes.map(change), diff: finding.diff.map(change) };
 }
 
 /** Gathers the findings that are the same, or the same but for the cluster's name. It keeps each text once. */
 export class Grouping {
-  readonly #general = new Map<string, Finding>();
-  readonly #literal = new Map<string, { readonly general: Finding; readonly clusters: string[] }>();
+  readonly #general = new Map<string, DiffFinding>();
+  readonly #literal = new Map<string, { readonly general: DiffFinding; readonly clusters: string[] }>();
 
-  add(cluster: string, finding: Finding): void {
+  add(cluster: string, finding: DiffFinding): void {
     const key = keyOfFinding(finding);
     const same = this.#literal.get(key);
     if (same) {
@@ -71,9 +71,9 @@ export class Grouping {
 
   /** By policy, then action, then wave, then size. */
   groups(): Group[] {
-    const merged = new Map<Finding, string[]>();
+    const merged = new Map<DiffFinding, string[]>();
     const groups: Group[] = [];
-    const named = (general: Finding, name: string): Finding =>
+    const named = (general: DiffFinding, name: string): DiffFinding =>
       mapText(general, (text) => text.replaceAll('\0', name));
     for (const { general, clusters } of this.#literal.values()) {
       const [first = ''] = clusters;

@@ -8,9 +8,9 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { assumedTarget, placementOf, type HubView } from '../source/view.js';
 import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
-import { manifestOf, Renderer } from './renderer.js';
+import { manifestOf, PreviewRenderer } from './renderer.js';
 
-export interface RenderRequest {
+export interface PreviewRequest {
   /** None stands for all. */
   readonly clusters: readonly string[];
   /** Those of them that nothing is known of. Every policy is taken to be placed there. */
@@ -30,7 +30,7 @@ export interface Shown {
 function destinationsOf(
   view: HubView,
   root: Policy,
-  { clusters, assumed, note }: RenderRequest,
+  { clusters, assumed, note }: PreviewRequest,
 ): Destination[] {
   const { targets, entries, overrides } = placementOf(view, root);
   const policy = keyOf(root);
@@ -59,9 +59,9 @@ function destinationsOf(
 }
 
 /** The replicas of the policies in the view's files, in order of policy and cluster. */
-export async function* renderFiles(view: HubView, request: RenderRequest): AsyncGenerator<Shown> {
+export async function* renderFiles(view: HubView, request: PreviewRequest): AsyncGenerator<Shown> {
   for (const root of view.roots.filter((policy) => view.files.has(POLICIES, policy))) {
-    const renderer = new Renderer(view, root, { templates: request.templates, realKeys: false });
+    const renderer = new PreviewRenderer(view, root, { templates: request.templates, realKeys: false });
     yield* inBatches(destinationsOf(view, root, request), async (destination): Promise<Shown> => {
       const preview = await renderer.render(destination);
       const about = { policy: keyOf(root), cluster: destination.cluster };

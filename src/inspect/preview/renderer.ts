@@ -9,9 +9,9 @@ import { parseKeySecret } from '../../encryption/key-secret.js';
 import { decoyOf, maskCiphertext, secretMask, type LineMask } from '../../encryption/redaction/mask.js';
 import { withHistoryIds } from '../../hub/history-ids.js';
 import { unlessForbidden } from '../../kube/errors.js';
-import { nameFault } from '../../replicated-policy/limits.js';
-import { draftBlueprint, type Blueprint } from '../../replicated-policy/render/blueprint.js';
+import { nameError } from '../../replicated-policy/limits.js';
 import { buildReplica, type Built, type Destination } from '../../replicated-policy/render/build.js';
+import { compilePolicy, type CompiledPolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { Deferred } from '../../replicated-policy/render/render-definitions.js';
 import type { LookupSource, TemplateOptions } from '../../templates/environment.js';
 import { setMembersOf, type HubView } from '../source/view.js';
@@ -42,7 +42,7 @@ export interface NoPreview {
   readonly reason: string;
 }
 
-export interface RendererOptions {
+export interface PreviewRendererOptions {
   readonly templates: TemplateOptions;
   /** Ciphertext is masked, so the cluster's own key matters only for a comparison. */
   readonly realKeys: boolean;
@@ -59,29 +59,29 @@ export function manifestOf(replica: Policy): JsonObject {
 }
 
 /** The one step from a target to its replica. */
-export class Renderer {
-  readonly blueprint: Blueprint;
+export class PreviewRenderer {
+  readonly compiledPolicy: CompiledPolicy;
   readonly #view: HubView;
-  readonly #options: RendererOptions;
+  readonly #options: PreviewRendererOptions;
   readonly #encrypts: boolean;
   /** Key generation has its own source of randomness. */
   readonly #makesKeys: boolean;
 
-  constructor(view: HubView, root: Policy, options: RendererOptions) {
+  constructor(view: HubView, root: Policy, options: PreviewRendererOptions) {
     this.#view = view;
     this.#options = options;
-    this.blueprint = draftBlueprint(root, setMembersOf(view, root), options.templates);
-    this.#encrypts = this.blueprint.compiled.some((definition) => definition?.usesEncryption);
+    this.compiledPolicy = compilePolicy(root, setMembersOf(view, root), options.templates);
+    this.#encrypts = this.compiledPolicy.compiled.some((definition) => definition?.usesEncryption);
     this.#makesKeys = encodeJson(root.spec).includes('genPrivateKey');
   }
 
   async render(destination: Destination): Promise<Preview | NoPreview> {
-    const { blueprint } = this;
-    const fault = nameFault(blueprint.root);
-    if (fault) return { kind: 'none', reason: fault };
+    const { compiledPolicy } = this;
+    const errorMessage = nameError(compiledPolicy.root);
+    if (errorMessage) return { kind: 'none', reason: errorMessage };
 
     const seen = { varies: this.#makesKeys, keyRefused: false, readSecrets: false, readFiles: false };
-    const givenIv = destination.iv ?? blueprint.annotations[ANNOTATIONS.encryptionIv];
+    const givenIv = destination.iv ?? compiledPolicy.annotations[ANNOTATIONS.encryptionIv];
     const iv = this.#encrypts && !parseIv(givenIv) ? STAND_IN_IV : givenIv;
     const observed = (lookups: LookupSource, disguise: boolean): LookupSource => ({
       isNamespaced: (apiVersion, kind) => lookups.isNamespaced(apiVersion, kind),
@@ -97,11 +97,11 @@ export class Renderer {
     let key: Promise<Uint8Array> | undefined;
     const build = (now: number, disguise = false): Promise<Built | Deferred> =>
       buildReplica(
-        blueprint,
+        compiledPolicy,
         { ...destination, iv },
         {
           resolver: async () => {
-            const resolver = await this.#view.lookups(blueprint.account);
+            const resolver = await this.#view.lookups(compiledPolicy.account);
             return resolver.kind === 'ready'
               ? { kind: 'ready', lookups: observed(resolver.lookups, disguise) }
               : resolver;
@@ -128,7 +128,7 @@ export class Renderer {
       !decoy || decoy.failures.includes(message) ? maskCiphertext(message) : SECRET_DEPENDENT_FAILURE;
     if (built.kind === 'deferred')
       return { kind: 'none', reason: built.failures.length > 0 ? shown(built.reason) : built.reason };
-    const unrendered = { ...built.replica, spec: blueprint.spec };
+    const unrendered = { ...built.replica, spec: compiledPolicy.spec };
     return {
       kind: 'preview',
       replica: built.replica,
@@ -136,20 +136,20 @@ export class Renderer {
         built.exposedSecrets,
         decoy && manifestOf(decoy.kind === 'built' ? decoy.replica : unrendered),
       ),
-      failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountFaults(),
+      failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountErrors(),
       variant: variant?.kind === 'built' ? variant.replica : undefined,
       exposesSecrets: built.exposedSecrets.length > 0,
       ...facts,
     };
   }
 
-  async #accountFaults(): Promise<string[]> {
-    const { account, compiled } = this.blueprint;
+  async #accountErrors(): Promise<string[]> {
+    const { account, compiled } = this.compiledPolicy;
     const resolver = account && compiled.some(Boolean) ? await this.#view.lookups(account) : undefined;
     return resolver?.kind === 'unusable' ? [resolver.message] : [];
   }
 
-  /** A stand-in also takes the place of a key that the operator has yet to make or mend. */
+  /** A stand-in also takes the place of a key that the operator has yet to make or replace. */
   async #keyOf(cluster: string, seen: { keyRefused: boolean; readFiles: boolean }): Promise<Uint8Array> {
     if (!this.#options.realKeys) return STAND_IN_KEY;
     const name = { namespace: cluster, name: KEY_SECRET_NAME };

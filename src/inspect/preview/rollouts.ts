@@ -28,7 +28,8 @@ export async function readRollouts({
   const parse = (object: JsonObject): Rollout => {
     const rollout = parseRollout(object);
     // The hub would refuse it.
-    if (rollout.fault !== undefined && files.has(POLICY_ROLLOUTS, rollout)) throw new Error(rollout.fault);
+    if (rollout.errorMessage !== undefined && files.has(POLICY_ROLLOUTS, rollout))
+      throw new Error(rollout.errorMessage);
     return rollout;
   };
   // The oldest rollout governs, and one that is only in the files would be the newest.
@@ -48,8 +49,10 @@ export async function readRollouts({
       }
     })
     .map((rollout) => ({ ...rollout, createdAt: rollout.createdAt || now }));
-  const notes = rollouts.flatMap(({ fault, ...name }) =>
-    fault === undefined ? [] : `the rollout ${keyOf(name)} is invalid, so it holds everything: ${fault}`,
+  const notes = rollouts.flatMap(({ errorMessage, ...name }) =>
+    errorMessage === undefined
+      ? []
+      : `the rollout ${keyOf(name)} is invalid, so it holds everything: ${errorMessage}`,
   );
   return { rollouts, notes: [...unreadable, ...notes] };
 }

@@ -80,11 +80,14 @@ export async function scheduled(
     const decision = decide({
       ...inputs,
       placement:
-        assumesAll && !('fault' in spec) ? { ...placement, spec: { ...spec, clusterSets: [] } } : placement,
+        assumesAll && !('errorMessage' in spec)
+          ? { ...placement, spec: { ...spec, clusterSets: [] } }
+          : placement,
       bindings: assumesAll ? [parseSetBinding(everywhere)] : bindingsIn(namespace),
       scores: readsDetails(placement) ? (scores ??= await list(SCORES, parseScore)) : [],
       // Only a choice among the clusters looks at what other Placements have chosen.
-      decisions: 'fault' in spec || spec.numberOfClusters === undefined ? own : [...pages.values()].flat(),
+      decisions:
+        'errorMessage' in spec || spec.numberOfClusters === undefined ? own : [...pages.values()].flat(),
       now: Date.now(),
       cel: usesCel(placement) ? await loadCel() : undefined,
     });

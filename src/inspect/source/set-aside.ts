@@ -53,15 +53,15 @@ export class SetAside {
     });
   }
 
-  #add(resource: Resource, name: ObjectName, fault: string): void {
+  #add(resource: Resource, name: ObjectName, errorMessage: string): void {
     const lead = `the ${resource.kind} ${keyOf(name)} cannot be read`;
     if (resource === POLICIES) {
       this.#policies.add(keyOf(name));
-      this.#note(`${lead}, so it and its replicas are left out: ${fault}`);
+      this.#note(`${lead}, so it and its replicas are left out: ${errorMessage}`);
       return;
     }
-    if (resource === POLICY_SETS) this.#sets.set(keyOf(name), `${lead}: ${fault}`);
-    this.#namespaces.set(name.namespace, `${lead}: ${fault}`);
-    this.#note(`${lead}, so the policies of its namespace are left out: ${fault}`);
+    if (resource === POLICY_SETS) this.#sets.set(keyOf(name), `${lead}: ${errorMessage}`);
+    this.#namespaces.set(name.namespace, `${lead}: ${errorMessage}`);
+    this.#note(`${lead}, so the policies of its namespace are left out: ${errorMessage}`);
   }
 }

@@ -4,8 +4,8 @@ import { compareNames, versionOf, withoutBookkeeping } from '../../api/object.js
 import type { Resource } from '../../api/resources.js';
 import { ApiError, hasStatus } from '../../kube/errors.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../../templates/environment.js';
-import { lookupsByAsking } from '../../templates/resolvers/asking.js';
 import { lookupErrorOf } from '../../templates/resolvers/failures.js';
+import { lookupsFromBackend } from '../../templates/resolvers/lookup-backend.js';
 
 /** An absent or empty part is left open. */
 export type Filter = Partial<Pick<LookupQuery, 'namespace' | 'name' | 'selector'>> & {
@@ -26,7 +26,7 @@ export interface ObjectSource {
  * `transient` failure: the render is deferred, because the operator may well get an answer.
  */
 export function lookupsOf(source: ObjectSource): LookupSource {
-  return lookupsByAsking({
+  return lookupsFromBackend({
     resourceOf: source.resourceOf,
     async find(resource, query) {
       const found = await source.find(resource, query).catch((error: unknown) => {

@@ -23,7 +23,7 @@ import { hasStatus, isNotFound } from '../../kube/errors.js';
 import { withOverrides, type OverrideInputs } from '../../placement/overrides/apply-to-targets.js';
 import { resolvePlacement } from '../../placement/resolve.js';
 import { inputsOf, type PlacementSnapshot } from '../../placement/snapshot.js';
-import type { Placement, Target } from '../../placement/targets.js';
+import type { ResolvedTargets, ClusterTarget } from '../../placement/targets.js';
 import { Files } from './files.js';
 import { hubAccess, type HubAccess, type ViewOptions } from './hub-access.js';
 import { objectNamed, overridesOf, snapshotFor } from './indexes.js';
@@ -79,7 +79,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   };
 
   const [policies, bindings, sets, placements, decisions, rules] = await Promise.all([
-    readUnlabelled(),
+    readRoots(),
     list(PLACEMENT_BINDINGS, parseBinding),
     list(POLICY_SETS, parsePolicySet),
     list(PLACEMENTS, parsePlacement),
@@ -91,7 +91,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
   ]);
 
   /** The policies in the files are asked for by name, so that no list takes in the replicas. */
-  async function readUnlabelled(): Promise<Policy[]> {
+  async function readRoots(): Promise<Policy[]> {
     const selector = `!${LABELS.rootPolicy}`;
     const lists = (only ?? ['']).map(async (namespace) => hub?.find(POLICIES, { namespace, selector }));
     const named = files.of(POLICIES).map(({ object }) => find(POLICIES, { ...versionOf(object), selector }));
@@ -146,7 +146,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
 }
 
 /** The one step from a root to its targets. */
-export function placementOf(view: HubView, root: Policy): Placement {
+export function placementOf(view: HubView, root: Policy): ResolvedTargets {
   return resolvePlacement(
     { name: root.name, disabled: root.spec.disabled },
     { ...inputsOf(snapshotFor(view, root)), overriding: overridingOf(view, root) },
@@ -154,7 +154,7 @@ export function placementOf(view: HubView, root: Policy): Placement {
 }
 
 /** For a cluster that the policy is taken to be placed on. `undefined` if it is exempt. */
-export function assumedTarget(view: HubView, root: Policy, cluster: string): Target | undefined {
+export function assumedTarget(view: HubView, root: Policy, cluster: string): ClusterTarget | undefined {
   const placement = {
     targets: new Map([[cluster, {}]]),
     entries: [],

@@ -45,7 +45,7 @@ export class BundlePublisher {
   readonly #runtime: Runtime;
   readonly #client: KubeClient;
   #writeTimes: number[] = [];
-  #lastFault: string | undefined;
+  #lastError: string | undefined;
 
   constructor(runtime: Runtime, client: KubeClient) {
     this.#runtime = runtime;
@@ -55,7 +55,7 @@ export class BundlePublisher {
   async publish(authorities: readonly X509Certificate[], signal: AbortSignal): Promise<Publication> {
     try {
       const publication = await this.#write(authorities, signal);
-      this.#lastFault = undefined;
+      this.#lastError = undefined;
       return publication;
     } catch (error) {
       signal.throwIfAborted();
@@ -84,12 +84,12 @@ export class BundlePublisher {
   }
 
   #warn(error: unknown): void {
-    const fault = messageOf(error);
-    if (fault === this.#lastFault) return;
-    this.#lastFault = fault;
+    const errorMessage = messageOf(error);
+    if (errorMessage === this.#lastError) return;
+    this.#lastError = errorMessage;
     const remedy = isRefused(error) ? 'Grant get, list, watch and update on the configuration.' : undefined;
     this.#runtime.log.warn(
-      { configuration: CONFIGURATION_NAME, error: fault, remedy },
+      { configuration: CONFIGURATION_NAME, error: errorMessage, remedy },
       'Cannot keep the caBundle current, so the API server may skip the webhooks',
     );
   }

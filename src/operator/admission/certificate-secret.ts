@@ -6,7 +6,7 @@ import { isConflict } from '../../kube/errors.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { issueSecretData, readCredential, type Credential } from './credential.js';
 import { SECRET_NAME } from './names.js';
-import { decideRenewal, type Wanted } from './renewal.js';
+import { decideRenewal, type WantedCertificate } from './renewal.js';
 
 const VERBS: readonly string[] = ['create', 'get', 'list', 'watch', 'update'];
 /** A lost race is followed by reading the winner's certificate, so more than two are rare. */
@@ -16,7 +16,7 @@ export interface SecretSetting {
   readonly runtime: Runtime;
   readonly client: KubeClient;
   readonly namespace: string;
-  readonly wanted: Wanted;
+  readonly wanted: WantedCertificate;
 }
 
 export interface Stored {

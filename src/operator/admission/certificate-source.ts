@@ -53,7 +53,7 @@ async function whenMounted(
   runtime: Runtime,
   signal: AbortSignal,
 ): Promise<ServingCertificate | undefined> {
-  let lastFault: string | undefined;
+  let lastError: string | undefined;
   for (;;) {
     await sleep(runtime.clock, CERTIFICATE_POLL_MS, signal);
     if (signal.aborted) return undefined;
@@ -61,10 +61,10 @@ async function whenMounted(
       const mounted = await loadMounted(certDir, runtime);
       if (mounted) return mounted;
     } catch (error) {
-      const fault = messageOf(error);
-      if (fault !== lastFault)
-        runtime.log.warn({ error: fault }, 'Keeping the self-made webhook certificate');
-      lastFault = fault;
+      const errorMessage = messageOf(error);
+      if (errorMessage !== lastError)
+        runtime.log.warn({ error: errorMessage }, 'Keeping the self-made webhook certificate');
+      lastError = errorMessage;
     }
   }
 }

@@ -27,12 +27,12 @@ const reviewSchema = z.object({
   ]),
 });
 
-interface Verdict {
+interface AdmissionResult {
   readonly denial?: string;
   readonly warnings?: readonly string[];
 }
 
-type Validator = (write: Write) => Verdict | Promise<Verdict>;
+type Validator = (write: Write) => AdmissionResult | Promise<AdmissionResult>;
 
 /** Answers AdmissionReviews on the two webhook paths. */
 export function admissionHandler(templates: TemplateOptions, log: Logger): RequestListener {
@@ -62,7 +62,7 @@ async function answer(incoming: IncomingMessage, validate: Validator): Promise<H
   } catch (error) {
     return refusal(400, messageOf(error));
   }
-  const { denial, warnings }: Verdict = 'object' in request ? await validate(request) : {};
+  const { denial, warnings }: AdmissionResult = 'object' in request ? await validate(request) : {};
   const response = {
     uid: request.uid,
     allowed: denial === undefined,

@@ -6,7 +6,7 @@ import type { Credential } from './credential.js';
 /** Time for every API server to see a changed configuration. */
 const SETTLE_MS = 30_000;
 
-export interface Wanted {
+export interface WantedCertificate {
   readonly hosts: readonly string[];
   readonly lifetimeMs: number;
 }
@@ -20,7 +20,11 @@ type Renewal =
     };
 
 /** A certificate and its authority are renewed together, with a third of their lifetime left. */
-export function decideRenewal(stored: Credential | undefined, wanted: Wanted, now: number): Renewal {
+export function decideRenewal(
+  stored: Credential | undefined,
+  wanted: WantedCertificate,
+  now: number,
+): Renewal {
   const { hosts, lifetimeMs } = wanted;
   if (!stored || Date.parse(stored.certificate.validFrom) > now)
     return { kind: 'issue', reason: 'unusable', hosts };

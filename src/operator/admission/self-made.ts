@@ -48,7 +48,7 @@ export class SelfMadeCertificate {
     if (missing.length > 0) throw refusal(`the operator may not ${missing.join(', ')} it`, 'Grant that');
     const stored = await ensureCredential(setting, signal).catch((error: unknown) => {
       if (isNotFound(error)) throw refusal('the namespace does not exist', 'Create it');
-      throw hasStatus(error, 403, 422) ? refusal(error.message, 'Mend that') : error;
+      throw hasStatus(error, 403, 422) ? refusal(error.message, 'Fix that') : error;
     });
     const certificate = new SelfMadeCertificate(setting, stored);
     await certificate.#publish(signal);
@@ -79,7 +79,7 @@ export class SelfMadeCertificate {
         metadataOnly: true,
         transform: versionOf,
       });
-      informer.tap({ onEvent: check, onList: check });
+      informer.addRawEventHandler({ onEvent: check, onList: check });
       return informer.run(signal);
     });
     check();

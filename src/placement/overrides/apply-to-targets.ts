@@ -9,7 +9,7 @@ import { POLICY_OVERRIDES } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { unlessNotFound } from '../../kube/errors.js';
 import { MultiMap } from '../../runtime/multi-map.js';
-import type { Placement, Target } from '../targets.js';
+import type { ResolvedTargets, ClusterTarget } from '../targets.js';
 
 export interface OverrideInputs {
   /** Any superset of the policy's overrides, from its namespace. */
@@ -93,10 +93,14 @@ function effectOf(picking: readonly PolicyOverride[], labels: StringMap | undefi
 }
 
 /** Takes the exempt clusters out of the targets, and gives the others their patches. */
-export function withOverrides(placement: Placement, policyName: string, inputs: OverrideInputs): Placement {
+export function withOverrides(
+  placement: ResolvedTargets,
+  policyName: string,
+  inputs: OverrideInputs,
+): ResolvedTargets {
   const inForce = overridesInForce(policyName, inputs);
   if (inForce.length === 0) return placement;
-  const targets = new Map<string, Target>();
+  const targets = new Map<string, ClusterTarget>();
   const overrides = new Map<string, readonly PolicyOverride[]>();
   const candidatesFor = candidateFinder(inForce);
   // Clusters that the same overrides pick share one effect, so that a plan's size is not their product.
@@ -129,7 +133,7 @@ export function withOverrides(placement: Placement, policyName: string, inputs: 
 }
 
 /** For each override's name, the groups of clusters that share a list of overrides with it in. */
-const groupsByOverride = oncePer((placement: Placement) => {
+const groupsByOverride = oncePer((placement: ResolvedTargets) => {
   const groups = new Map<readonly PolicyOverride[], string[]>();
   const byName = new MultiMap<readonly string[]>();
   for (const [cluster, overrides] of placement.overrides ?? []) {
@@ -144,6 +148,6 @@ const groupsByOverride = oncePer((placement: Placement) => {
 });
 
 /** The clusters that an override bears on, in order of name. */
-export function clustersPickedBy(placement: Placement, override: string): string[] {
+export function clustersPickedBy(placement: ResolvedTargets, override: string): string[] {
   return [...groupsByOverride(placement).get(override)].flat().sort();
 }

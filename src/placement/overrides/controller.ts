@@ -9,7 +9,7 @@ import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { Priority } from '../../runtime/work-queue.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../plan.js';
-import { sameTarget, type Target } from '../targets.js';
+import { sameTarget, type ClusterTarget } from '../targets.js';
 import { clustersPickedBy } from './apply-to-targets.js';
 import { overrideStatus, type Tally } from './status.js';
 
@@ -22,7 +22,7 @@ const RECOUNT_MS = 250;
 export interface PatchReport {
   readonly content: RootContent;
   readonly cluster: string;
-  readonly target: Target;
+  readonly target: ClusterTarget;
   readonly failures: readonly PatchFailure[];
 }
 
@@ -93,10 +93,10 @@ export class OverrideController extends Component {
 
     const plan = this.#plans.replanIfStale(override.rootKey);
     const tally = plan && this.#tally(override, plan);
-    const patience = since + PATIENCE_MS - runtime.clock.monotonic();
-    if (tally?.pending && patience > 0) {
+    const deadline = since + PATIENCE_MS - runtime.clock.monotonic();
+    if (tally?.pending && deadline > 0) {
       this.#waiting.set(key, since);
-      return requeueAfter(patience);
+      return requeueAfter(deadline);
     }
     const status = overrideStatus(override, tally, runtime.clock.now());
     if (Object.entries(status).some(([field, value]) => !jsonEqual(value, override.status?.[field])))

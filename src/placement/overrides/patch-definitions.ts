@@ -46,7 +46,7 @@ function refuseProtectedChanges(before: JsonObject, after: JsonObject, patcher: 
   if (own.some(differs)) throw new PatchError("a patch cannot change the operator's own annotations");
 }
 
-function marked(definition: JsonObject, message: string): JsonObject {
+function withTemplateError(definition: JsonObject, message: string): JsonObject {
   const annotations = { ...annotationsOf(definition), [ANNOTATIONS.templateError]: message };
   return { ...definition, metadata: { ...objectAt(definition, 'metadata'), annotations } };
 }
@@ -118,7 +118,7 @@ class Run {
       this.#pausedAt = this.patcher.steps;
       yield;
     }
-    return mark === undefined ? definition : marked(original, mark);
+    return mark === undefined ? definition : withTemplateError(original, mark);
   }
 
   #fail(cause: string): string {
@@ -131,7 +131,7 @@ class Run {
 
 /**
  * Patches one replica's rendered definitions. `names` are theirs as the root spells them. A definition that
- * a patch fails on is marked and has no patch at all, and past the budget all are. One that failed to render
+ * a patch fails on gets the template-error annotation and no patch at all. Past the budget, all do. One that failed to render
  * stays as it is. `onCost` is told of the work, in about milliseconds.
  */
 export function* patchDefinitions(
@@ -150,7 +150,9 @@ export function* patchDefinitions(
     } catch (error) {
       if (!(error instanceof PatchLimitError)) throw error;
       const failure = { ...failureOf(run.override, error.message), failsAll: true };
-      const definitions = rendered.map((one) => (hasFailed(one) ? one : marked(one, failure.message)));
+      const definitions = rendered.map((one) =>
+        hasFailed(one) ? one : withTemplateError(one, failure.message),
+      );
       return { definitions, failures: [failure] };
     } finally {
       onCost?.((run.patcher.steps - before) / STEPS_PER_MS);

@@ -38,17 +38,17 @@ export interface Scheduled {
 }
 
 /** A misconfigured Placement keeps the decisions that it has. */
-export type Decision = Scheduled | { readonly kind: 'misconfigured'; readonly message: string };
+export type SchedulingDecision = Scheduled | { readonly kind: 'misconfigured'; readonly message: string };
 
-/** Which clusters a Placement chooses, and on which pages. It does no I/O, and does not heed `skipped`. */
-export function decide(input: SchedulingInput): Decision {
+/** Which clusters a Placement chooses, and on which pages. It does no I/O, and ignores `skipped`. */
+export function decide(input: SchedulingInput): SchedulingDecision {
   return finish(deciding(input, new PlacementBudget()));
 }
 
 /** The same as `decide`, in pieces. */
-export function* deciding(input: SchedulingInput, budget: PlacementBudget): Resumable<Decision> {
+export function* deciding(input: SchedulingInput, budget: PlacementBudget): Resumable<SchedulingDecision> {
   const { spec } = input.placement;
-  if ('fault' in spec) return { kind: 'misconfigured', message: spec.fault };
+  if ('errorMessage' in spec) return { kind: 'misconfigured', message: spec.errorMessage };
   try {
     return yield* schedule(spec, input, budget);
   } catch (error) {
@@ -102,8 +102,8 @@ function* schedule(
   const bound = boundSets(placement.namespace, input.sets, input.bindings);
   const named = new Set(spec.clusterSets);
   const eligible = bound.filter(({ name }) => named.size === 0 || named.has(name));
-  for (const { name, fault } of eligible)
-    if (fault) throw new Misconfiguration(`ManagedClusterSet ${name}:${fault}`);
+  for (const { name, errorMessage } of eligible)
+    if (errorMessage) throw new Misconfiguration(`ManagedClusterSet ${name}:${errorMessage}`);
   const candidates = yield* membersOf(eligible, input.clusters, budget);
 
   const isOwn = (page: PlacementDecision): boolean =>

@@ -5,7 +5,7 @@ import type { WantedPage } from './groups.js';
 const MAX_MESSAGE_LENGTH = 2000;
 
 /** How many sets and clusters each step of a decision left. */
-interface Funnel {
+interface StepCounts {
   readonly bound: number;
   readonly named: readonly string[];
   readonly eligible: readonly string[];
@@ -23,7 +23,14 @@ export function unsatisfied(message: string, reason = 'NotAllDecisionsScheduled'
   };
 }
 
-export function satisfaction({ bound, named, eligible, candidates, selected, wanted }: Funnel): Condition {
+export function satisfaction({
+  bound,
+  named,
+  eligible,
+  candidates,
+  selected,
+  wanted,
+}: StepCounts): Condition {
   if (bound === 0)
     return unsatisfied(
       'No valid ManagedClusterSetBindings found in placement namespace',

@@ -19,16 +19,16 @@ export interface ReplicaFacts {
 }
 
 /** What the replica's rollout is told before anything is written. */
-export type Progress = Pick<PendingChange, 'state' | 'digest' | 'error'>;
+export type ReplicaProgress = Pick<PendingChange, 'state' | 'digest' | 'error'>;
 
 export type ReplicaDecision =
-  | { readonly action: 'write'; readonly receipt: Receipt | undefined; readonly progress: Progress }
+  | { readonly action: 'write'; readonly receipt: Receipt | undefined; readonly progress: ReplicaProgress }
   | {
       readonly action: 'hold';
       readonly reason: HoldReason;
       /** The content that the cluster has meanwhile. Absent where it has no replica. */
       readonly keep: Policy | undefined;
-      readonly progress: Progress;
+      readonly progress: ReplicaProgress;
     };
 
 /** Random values are known by their inputs, so that drawing them again before delivery is no new change. */
@@ -44,7 +44,7 @@ export function decideReplica({ wanted, origin, live, keys, gate, now }: Replica
 
   const content = contentDigestOf(wanted, keys);
   const [digest, error] = [originKeyOf(origin) ?? content, templateErrorsOf(wanted).find(Boolean)];
-  const progress = (state: Progress['state']): Progress => ({ state, digest, error });
+  const progress = (state: ReplicaProgress['state']): ReplicaProgress => ({ state, digest, error });
   if (live && contentDigestOf(live.replica, keys) === content)
     return { action: 'write', receipt: live.receipt, progress: progress('delivered') };
 

@@ -55,14 +55,15 @@ function waveReasons(rollout: Rollout, { wave, receipt, isNewRevision }: Replica
   if (own?.phase === 'AwaitingApproval' && !isGiven) return [...halt, { kind: 'AwaitingApproval' }];
   const after = status.currentWave === wave ? undefined : status.currentWave;
   const isQueued = own?.phase === 'Pending' || (own?.waiting ?? 0) > 0;
-  const turn: HoldReason[] = isQueued ? [{ kind: 'AwaitingTurn', after }] : [];
-  return [...halt, ...turn, ...(isGiven ? [] : approval)];
+  const renderPermit: HoldReason[] = isQueued ? [{ kind: 'AwaitingTurn', after }] : [];
+  return [...halt, ...renderPermit, ...(isGiven ? [] : approval)];
 }
 
 function writeReasons(rollout: Rollout, write: ReplicaWrite, isPermitted: boolean | undefined): HoldReason[] {
-  const { spec, fault, statusFault } = rollout;
+  const { spec, errorMessage, statusError } = rollout;
   if (write.breaksTemplate && spec.onTemplateError === 'KeepLastGood') return [{ kind: 'TemplateError' }];
-  const invalid: HoldReason[] = (fault ?? (statusFault && !write.isNewRevision)) ? [{ kind: 'Invalid' }] : [];
+  const invalid: HoldReason[] =
+    (errorMessage ?? (statusError && !write.isNewRevision)) ? [{ kind: 'Invalid' }] : [];
   if (!isStaged(rollout)) return invalid;
   const stops: HoldReason[] = [...invalid, ...(spec.paused ? [{ kind: 'Paused' } as const] : [])];
   if (isPermitted) return stops;
@@ -74,7 +75,7 @@ function writeReasons(rollout: Rollout, write: ReplicaWrite, isPermitted: boolea
 export function holdReasons({ rollout, requirement, change, isPermitted }: HoldFacts): HoldReason[] {
   if (!rollout) return requirement ? [{ kind: 'RolloutRequired', requirement }] : [];
   if (change.kind === 'write') return writeReasons(rollout, change, isPermitted);
-  if (rollout.fault ?? rollout.statusFault) return [{ kind: 'Invalid' }];
+  if (rollout.errorMessage ?? rollout.statusError) return [{ kind: 'Invalid' }];
   if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : [];
   if (isPermitted) return [];
   if (rollout.spec.maxRemovals !== undefined) return [{ kind: 'MaxRemovals' }];

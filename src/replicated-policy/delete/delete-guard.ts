@@ -122,7 +122,7 @@ export class DeleteGuard {
     const { cache, client } = this.#hub;
     const object = await client.get(POLICIES, { namespace, name }, { signal });
     const root = object && cachePolicy(object);
-    if (root?.kind !== 'unlabelled' || root.spec.disabled) return false;
+    if (root?.kind !== 'root' || root.spec.disabled) return false;
     return (
       !cache.isClusterNamespace(namespace) || !(await this.confirmsCluster(namespace, proposedAt, signal))
     );

@@ -35,7 +35,7 @@ export class ReplicaDeleter {
   async remove(policy: CachedPolicy | undefined, signal: AbortSignal): Promise<Outcome> {
     const { cache } = this.#hub;
     if (!policy || policy.terminating || !cache.isClusterNamespace(policy.namespace)) return DONE;
-    const root = policy.kind === 'labelled' ? rootNameOf(policy.name) : undefined;
+    const root = policy.kind === 'replica' ? rootNameOf(policy.name) : undefined;
     if (root) await this.#path.inputs.confirm(root, signal);
     const isConfirmed = !this.#holdOn(root, policy) && (await this.#isConfirmed(policy, signal));
     // What the reads brought to light may have moved the root to another shard, or put a gate before it.
@@ -80,7 +80,7 @@ export class ReplicaDeleter {
   async #delete(policy: CachedPolicy, signal: AbortSignal): Promise<void> {
     const { cache, client, metrics, runtime } = this.#hub;
     const { namespace, name, uid, resourceVersion } = policy;
-    const isStray = policy.kind === 'unlabelled';
+    const isStray = policy.kind === 'root';
     try {
       // An agent may write a replica's status at any time, so only a stray is held to its version.
       const held = await client.delete(
@@ -115,7 +115,7 @@ export class ReplicaDeleter {
     const proposedAt = plans.replanIfStale(keyOf(root))?.madeAt ?? plans.lastRemovalAt;
     // Without its ManagedCluster, a stray is someone's root and a replica is another hub's copy.
     const [isCluster, isUnwanted] = await Promise.all([
-      this.#guard.confirmsCluster(cluster, kind === 'unlabelled' ? now : proposedAt, signal),
+      this.#guard.confirmsCluster(cluster, kind === 'root' ? now : proposedAt, signal),
       this.#guard.confirmsUnwanted(root, cluster, proposedAt, signal),
     ]);
     return isCluster && isUnwanted && !plans.replanIfStale(keyOf(root))?.placement.targets.has(cluster);

@@ -3,12 +3,12 @@ import type { PatchFailure, Patching } from '../../api/override-spec.js';
 import { replicaNameOf, type Policy, type PolicySpec } from '../../api/policy.js';
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { patchDefinitions, type Patched } from '../../placement/overrides/patch-definitions.js';
-import type { Target } from '../../placement/targets.js';
+import type { ClusterTarget } from '../../placement/targets.js';
 import { finishInPieces } from '../../runtime/resumable.js';
-import type { Blueprint } from './blueprint.js';
+import type { CompiledPolicy } from './compiled-policy.js';
 import { renderDefinitions, type Deferred, type Rendered, type RenderInputs } from './render-definitions.js';
 
-export interface Destination extends Target {
+export interface Destination extends ClusterTarget {
   readonly cluster: string;
   /** The IV annotation of the replica that is there now. Keeping it keeps the ciphertext stable. */
   readonly iv?: string;
@@ -23,34 +23,37 @@ export interface Built extends Pick<Rendered, 'failures' | 'exposedSecrets'> {
 
 /** The one way from a root to a replica. It does no I/O but through `inputs`. */
 export async function buildReplica(
-  blueprint: Blueprint,
+  compiledPolicy: CompiledPolicy,
   destination: Destination,
   inputs: RenderInputs,
 ): Promise<Built | Deferred> {
-  if (blueprint.fault !== undefined) return { kind: 'deferred', reason: blueprint.fault, failures: [] };
+  if (compiledPolicy.errorMessage !== undefined)
+    return { kind: 'deferred', reason: compiledPolicy.errorMessage, failures: [] };
   const { cluster } = destination;
-  const givenIv = destination.iv ?? blueprint.annotations[ANNOTATIONS.encryptionIv];
-  const rendered = await renderDefinitions(blueprint, cluster, givenIv, inputs);
+  const givenIv = destination.iv ?? compiledPolicy.annotations[ANNOTATIONS.encryptionIv];
+  const rendered = await renderDefinitions(compiledPolicy, cluster, givenIv, inputs);
   if (rendered.kind === 'deferred') return rendered;
 
   const { iv, exposedSecrets } = rendered;
   const { patchings } = destination;
-  const patched = patchings && (await patch(blueprint.spec, rendered.definitions, patchings, inputs));
+  const patched = patchings && (await patch(compiledPolicy.spec, rendered.definitions, patchings, inputs));
   const { definitions } = patched ?? rendered;
   const failures = [...rendered.failures, ...(patched?.failures.map(({ message }) => message) ?? [])];
-  const name = replicaNameOf(blueprint.root);
+  const name = replicaNameOf(compiledPolicy.root);
   const replica = {
     namespace: cluster,
     name,
     labels: {
-      ...blueprint.labels,
+      ...compiledPolicy.labels,
       [LABELS.rootPolicy]: name,
       [LABELS.clusterName]: cluster,
       [LABELS.clusterNamespace]: cluster,
     },
     annotations:
-      iv === undefined ? blueprint.annotations : { ...blueprint.annotations, [ANNOTATIONS.encryptionIv]: iv },
-    spec: withOverride(withDefinitions(blueprint.spec, definitions), destination),
+      iv === undefined
+        ? compiledPolicy.annotations
+        : { ...compiledPolicy.annotations, [ANNOTATIONS.encryptionIv]: iv },
+    spec: withOverride(withDefinitions(compiledPolicy.spec, definitions), destination),
   };
   return { kind: 'built', replica, failures, exposedSecrets, patchFailures: patched?.failures };
 }
@@ -81,7 +84,7 @@ function withDefinitions(spec: PolicySpec, definitions: readonly (JsonObject | u
 }
 
 /** A root that already enforces keeps its own spelling. */
-function withOverride(spec: PolicySpec, { remediationAction }: Target): PolicySpec {
+function withOverride(spec: PolicySpec, { remediationAction }: ClusterTarget): PolicySpec {
   return !remediationAction || spec.remediationAction?.toLowerCase() === 'enforce'
     ? spec
     : { ...spec, remediationAction };

@@ -5,7 +5,7 @@ import { ANNOTATIONS } from '../../api/well-known.js';
 import { announcesKey } from '../../encryption/rotation.js';
 import { digestOf, digestOfSpec, type CachedPolicy } from '../../hub/cached-policy.js';
 import type { RootContent } from '../../placement/plan.js';
-import type { Target } from '../../placement/targets.js';
+import type { ClusterTarget } from '../../placement/targets.js';
 import type { LookupSource, ReadPart } from '../../templates/environment.js';
 import { partKeyOf, valueOfPart } from '../../templates/resolvers/lookup.js';
 import { queryKeyOf } from '../../templates/resolvers/query-key.js';
@@ -51,7 +51,7 @@ function valuesOf({ isOfSecrets, part, objects }: Read): Json {
 
 export interface RenderRecord {
   readonly content: RootContent;
-  readonly target: Target;
+  readonly target: ClusterTarget;
   readonly reads: ReadonlyMap<string, Read>;
   readonly replica: Policy;
 }
@@ -89,7 +89,7 @@ export function renderedFromOf(origin: Origin, replica: Policy): string {
 
 /** What the replica records, if its spec is still the one that was written with that record. */
 export function recordedOriginOf(replica: CachedPolicy | undefined): Origin | undefined {
-  if (replica?.kind !== 'labelled' || replica.renderedFrom === undefined) return undefined;
+  if (replica?.kind !== 'replica' || replica.renderedFrom === undefined) return undefined;
   const [inputs = '', trigger = ''] = replica.renderedFrom.split('.');
   const origin = { inputs, trigger };
   return replica.renderedFrom === annotationOf(origin, replica.specDigest, replica.iv) ? origin : undefined;

@@ -1,14 +1,14 @@
 import { isValidKey } from '../../encryption/cipher.js';
 import type { KeyCache } from '../../encryption/key-cache.js';
 import type { RootContent } from '../../placement/plan.js';
-import { sameTarget, type Target } from '../../placement/targets.js';
-import type { Wanted } from '../gate.js';
+import { sameTarget, type ClusterTarget } from '../../placement/targets.js';
+import type { WantedReplica } from '../gate.js';
 import { RenderMemory } from './render-memory.js';
 import type { Previous, Render, Renderer, RenderRequest } from './renderer.js';
 
 interface Inputs {
   readonly content: RootContent;
-  readonly target: Target;
+  readonly target: ClusterTarget;
 }
 
 type Entry =
@@ -48,7 +48,7 @@ export class RenderCache {
   }
 
   /** Whether the last render was of this content and target, and nothing that it read has changed since. */
-  isCurrent({ key, content, target }: Wanted): boolean {
+  isCurrent({ key, content, target }: WantedReplica): boolean {
     const entry = this.#entries.get(key);
     if (entry?.kind !== 'rendered' && entry?.kind !== 'released') return false;
     return entry.content === content && sameTarget(entry.target, target);
@@ -82,7 +82,7 @@ export class RenderCache {
   }
 
   /** To be called after each pass. A render that is dropped comes back as it does after a restart. */
-  keepIfItFits({ key, content }: Wanted): void {
+  keepIfItFits({ key, content }: WantedReplica): void {
     const entry = this.#entries.get(key);
     const render = entry?.kind === 'rendered' ? entry.render : entry?.previous?.render;
     if (!entry || !render) {

@@ -10,7 +10,7 @@ import type {
 import { PolicyBudget } from '../../templates/policy-budget.js';
 import type { Unusable } from '../../templates/resolvers/account.js';
 import { withLookupLimit } from '../limits.js';
-import type { Blueprint } from './blueprint.js';
+import type { CompiledPolicy } from './compiled-policy.js';
 
 /** All that building a replica takes from outside. Each is asked for only if a definition needs it. */
 export interface RenderInputs extends Pick<
@@ -26,7 +26,7 @@ export interface Rendered {
   /** By position in `policy-templates`: `undefined` for a definition that is copied as it is. */
   readonly definitions: readonly (JsonObject | undefined)[];
   readonly iv: string | undefined;
-  /** The errors that templates gave. Those definitions are marked and left as written. */
+  /** The errors that templates gave. Those definitions are left as written, with the template-error annotation. */
   readonly failures: readonly string[];
   /** Secret values that stand in the result in clear. They must reach no log, Event or status. */
   readonly exposedSecrets: readonly string[];
@@ -40,16 +40,16 @@ export interface Deferred {
 }
 
 /**
- * Renders each definition by itself: one that fails is marked, and does not hide the rest. Past the budget that
- * they share, all are marked, since the part that was rendered may be too large to store.
+ * Renders each definition by itself: one that fails gets the template-error annotation, and does not hide the
+ * rest. Past the budget that they share, all get it, since the part that was rendered may be too large to store.
  */
 export async function renderDefinitions(
-  blueprint: Blueprint,
+  compiledPolicy: CompiledPolicy,
   cluster: string,
   givenIv: string | undefined,
   inputs: RenderInputs,
 ): Promise<Rendered | Deferred> {
-  const { compiled, spec } = blueprint;
+  const { compiled, spec } = compiledPolicy;
   const rendered = {
     kind: 'rendered',
     definitions: [],
@@ -58,15 +58,15 @@ export async function renderDefinitions(
     exposedSecrets: [],
   } as const;
   if (!compiled.some(Boolean)) return rendered;
-  const marked = (index: number, message: string): JsonObject =>
+  const withTemplateError = (index: number, message: string): JsonObject =>
     annotate(spec['policy-templates'][index]?.objectDefinition ?? {}, ANNOTATIONS.templateError, message);
-  const allMarked = (message: string): Rendered['definitions'] =>
-    compiled.map((template, index) => template && marked(index, message));
+  const allWithTemplateError = (message: string): Rendered['definitions'] =>
+    compiled.map((template, index) => template && withTemplateError(index, message));
 
   const resolver = await inputs.resolver();
   if (resolver.kind === 'unusable') {
     if (resolver.transient) return { kind: 'deferred', reason: resolver.message, failures: [] };
-    return { ...rendered, definitions: allMarked(resolver.message) };
+    return { ...rendered, definitions: allWithTemplateError(resolver.message) };
   }
 
   const cipher = compiled.some((template) => template?.usesEncryption)
@@ -75,8 +75,8 @@ export async function renderDefinitions(
   const budget = new PolicyBudget();
   const environment: RenderEnvironment = {
     clusterName: cluster,
-    policy: blueprint.root,
-    scope: blueprint.account ? 'account' : 'confined',
+    policy: compiledPolicy.root,
+    scope: compiledPolicy.account ? 'account' : 'confined',
     lookups: compiled.length > 1 ? withLookupLimit(resolver.lookups) : resolver.lookups,
     encrypt: cipher && ((plaintext) => encrypt(plaintext, cipher.key, cipher.ivBytes)),
     now: inputs.now,
@@ -95,11 +95,12 @@ export async function renderDefinitions(
     const result = await renderOne(template, environment, cipher);
     if (result.kind === 'transient')
       return { kind: 'deferred', reason: result.message, failures: [...failures, result.message] };
-    const { fault } = budget;
-    if (fault !== undefined) return { ...rendered, definitions: allMarked(fault), failures: [fault] };
+    const { errorMessage } = budget;
+    if (errorMessage !== undefined)
+      return { ...rendered, definitions: allWithTemplateError(errorMessage), failures: [errorMessage] };
     if (result.kind === 'failed') {
       failures.push(result.message);
-      definitions[index] = marked(index, result.message);
+      definitions[index] = withTemplateError(index, result.message);
     } else {
       for (const secret of result.exposedSecrets) exposedSecrets.add(secret);
       const needsIv = cipher && (template.usesEncryption || result.encrypted);

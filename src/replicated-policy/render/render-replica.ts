@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto';
 import type { SetMembers } from '../../api/dependencies.js';
 import type { Policy } from '../../api/policy.js';
 import { LookupError, type LookupSource, type TemplateOptions } from '../../templates/environment.js';
-import { draftBlueprint } from './blueprint.js';
 import { buildReplica, type Built, type Destination } from './build.js';
+import { compilePolicy } from './compiled-policy.js';
 import type { Deferred } from './render-definitions.js';
 
 export interface RenderOptions {
-  /** Without it, a definition that reads the hub is marked with an error. */
+  /** Without it, a definition that reads the hub gets the template-error annotation. */
   readonly lookups?: LookupSource;
-  /** The cluster's key. Without it, a definition that encrypts is marked with an error. */
+  /** The cluster's key. Without it, a definition that encrypts gets the template-error annotation. */
   readonly key?: Uint8Array;
   readonly setMembers?: SetMembers;
   readonly templates?: TemplateOptions;
@@ -31,7 +31,7 @@ export function renderReplica(
     setMembers = {},
     templates = { denylist: [] },
   } = options;
-  return buildReplica(draftBlueprint(root, setMembers, templates), destination, {
+  return buildReplica(compilePolicy(root, setMembers, templates), destination, {
     resolver: () => Promise.resolve({ kind: 'ready', lookups }),
     key: () => Promise.resolve(key),
     now: Date.now,

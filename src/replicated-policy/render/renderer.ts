@@ -15,14 +15,14 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { TemplateResolvers, type Resolver } from '../../templates/resolvers/template-resolvers.js';
 import type { TokenRefreshConfig } from '../../token/renewal.js';
 import { legibilityOf, reencrypted } from '../content.js';
-import type { Wanted } from '../gate.js';
+import type { WantedReplica } from '../gate.js';
 import { readLiveReplica } from '../live-replica.js';
 import { refuse } from '../write/send.js';
-import { BlueprintCache } from './blueprint-cache.js';
 import { buildReplica, type Built } from './build.js';
+import { CompiledPolicyCache } from './compiled-policy-cache.js';
 import { originKeyOf, originOf, recordedOriginOf, recordingReads, type Origin, type Read } from './origin.js';
-import type { Turn } from './pacer.js';
 import type { Deferred } from './render-definitions.js';
+import type { RenderPermit } from './render-throttle.js';
 
 /** An object gets no more Events than this at once. */
 const MAX_FAILURE_EVENTS = 25;
@@ -52,10 +52,10 @@ export interface RendererOptions {
 }
 
 export interface RenderRequest {
-  readonly wanted: Wanted;
+  readonly wanted: WantedReplica;
   readonly existing: CachedPolicy | undefined;
   readonly signal: AbortSignal;
-  readonly turn: Turn;
+  readonly renderPermit: RenderPermit;
 }
 
 /** What one run of the templates has taken from outside. */
@@ -83,7 +83,7 @@ export class Renderer {
   readonly #keys: ClusterKeys;
   readonly #resolvers: TemplateResolvers;
   readonly #slicer = new TimeSlicer();
-  readonly #blueprints: BlueprintCache;
+  readonly #compiledPolicies: CompiledPolicyCache;
 
   constructor(
     hub: HubContext,
@@ -95,7 +95,7 @@ export class Renderer {
     this.#hub = hub;
     this.#options = options;
     this.#keys = keys;
-    this.#blueprints = new BlueprintCache(options.templates);
+    this.#compiledPolicies = new CompiledPolicyCache(options.templates);
     this.#resolvers = new TemplateResolvers({
       runtime,
       client,
@@ -139,7 +139,7 @@ export class Renderer {
 
   /** The root version has been replaced or removed. */
   retire(content: RootContent): void {
-    this.#blueprints.forget(content);
+    this.#compiledPolicies.forget(content);
   }
 
   /** Also releases the renders that are waiting for a lookup. */
@@ -147,22 +147,29 @@ export class Renderer {
     return this.#resolvers.waitForShutdown();
   }
 
-  async #build({ wanted, existing, signal, turn }: RenderRequest, usage: Usage): Promise<Built | Deferred> {
+  async #build(
+    { wanted, existing, signal, renderPermit }: RenderRequest,
+    usage: Usage,
+  ): Promise<Built | Deferred> {
     const { key, cluster, content, target } = wanted;
     const schedule: Schedule = (run) =>
       this.#slicer.run(() => {
-        turn.proceed();
+        renderPermit.proceed();
         return run();
       });
     try {
-      const blueprint = await this.#blueprints.get(content, schedule, turn.charge);
-      if (blueprint.fault !== undefined) refuse(this.#hub, content.root, blueprint.fault);
+      const compiledPolicy = await this.#compiledPolicies.get(content, schedule, renderPermit.charge);
+      if (compiledPolicy.errorMessage !== undefined)
+        refuse(this.#hub, content.root, compiledPolicy.errorMessage);
       return await buildReplica(
-        blueprint,
+        compiledPolicy,
         { ...target, cluster, iv: existing?.iv },
         {
           resolver: async () => {
-            const resolver = (usage.resolver = await this.#resolvers.getResolver(key, blueprint.account));
+            const resolver = (usage.resolver = await this.#resolvers.getResolver(
+              key,
+              compiledPolicy.account,
+            ));
             return resolver.kind === 'ready'
               ? { kind: 'ready', lookups: recordingReads(resolver.lookups, usage.reads) }
               : resolver;
@@ -172,12 +179,12 @@ export class Renderer {
           now: () => this.#hub.runtime.clock.now(),
           randomBytes,
           schedule,
-          onCost: turn.charge,
+          onCost: renderPermit.charge,
           onUnrepeatable: () => (usage.isUnrepeatable = true),
         },
       );
     } finally {
-      turn.finishBuild();
+      renderPermit.finishBuild();
       if (usage.resolver?.kind === 'ready') usage.resolver.lookups.commit();
       else if (!usage.resolver) this.forget(key);
     }
@@ -195,7 +202,7 @@ export class Renderer {
     return isLegible ? { ...render, replica: reencrypted(replica, keys) } : render;
   }
 
-  #recordEvents({ content: { root }, cluster }: Wanted, built: Built | Deferred): void {
+  #recordEvents({ content: { root }, cluster }: WantedReplica, built: Built | Deferred): void {
     const { events } = this.#hub;
     for (const failure of [...new Set(built.failures)].slice(0, MAX_FAILURE_EVENTS)) {
       const note = `Failed to resolve templates for cluster ${cluster}: ${keepingCause(failure)}`;

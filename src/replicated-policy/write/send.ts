@@ -10,7 +10,7 @@ import { cachePolicy, type CachedPolicy } from '../../hub/cached-policy.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { recordLimit, recordOnRoot } from '../../hub/root-events.js';
 import { ApiError, isConflict, isNotFound, isTooLarge } from '../../kube/errors.js';
-import { LimitExceededError, nameFault, sizeFault, statusFault } from '../limits.js';
+import { LimitExceededError, nameError, sizeError, statusError } from '../limits.js';
 
 /** Its identity stands for one version of the root. The uid is empty for a root that is gone. */
 export type RootRef = ObjectName & { readonly uid: string };
@@ -62,7 +62,7 @@ export async function sendReplica(
   } catch (error) {
     if (isTooLarge(error)) {
       const bytes = bytesOf(spec);
-      if (existing && bytes < USUAL_OBJECT_BYTES) refuse(hub, root, statusFault(replica.namespace, bytes));
+      if (existing && bytes < USUAL_OBJECT_BYTES) refuse(hub, root, statusError(replica.namespace, bytes));
       refusedBytes.set(root, Math.min(bytes, refusedBytes.get(root) ?? Infinity));
       refusePastLimits(hub, root, spec);
     }
@@ -89,16 +89,18 @@ function bytesOf(spec: PolicySpec): number {
 
 function refusePastLimits(hub: HubContext, root: RootRef, spec: PolicySpec): void {
   const refused = refusedBytes.get(root);
-  const fault = nameFault(root) ?? (refused !== undefined && bytesOf(spec) >= refused && sizeFault(refused));
-  if (fault) refuse(hub, root, fault);
+  const errorMessage =
+    nameError(root) ?? (refused !== undefined && bytesOf(spec) >= refused && sizeError(refused));
+  if (errorMessage) refuse(hub, root, errorMessage);
 }
 
 /** Reports a limit on the root, and throws. */
-export function refuse({ events, metrics }: HubContext, root: RootRef, fault: string): never {
+export function refuse({ events, metrics }: HubContext, root: RootRef, errorMessage: string): never {
   metrics.countFailure(root);
-  if (!reported.has(root)) recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${fault}`);
+  if (!reported.has(root))
+    recordLimit(events, root, `Policy ${keyOf(root)} cannot be propagated: ${errorMessage}`);
   reported.add(root);
-  throw new LimitExceededError(fault);
+  throw new LimitExceededError(errorMessage);
 }
 
 export function reportWriteFailure(

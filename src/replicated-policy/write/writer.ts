@@ -14,7 +14,7 @@ import type { HubContext } from '../../hub/hub-context.js';
 import type { Receipt } from '../../hub/receipt.js';
 import { recordOnRoot } from '../../hub/root-events.js';
 import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
-import type { Wanted } from '../gate.js';
+import type { WantedReplica } from '../gate.js';
 import type { ReplicaHistory } from '../history.js';
 import type { LiveReplica } from '../live-replica.js';
 import { recordedOriginOf, renderedFromOf } from '../render/origin.js';
@@ -22,7 +22,7 @@ import type { Render } from '../render/renderer.js';
 import { sendReplica, type RootRef } from './send.js';
 
 /** A render under its cluster's present key and IV, and with its history ids. */
-export interface Draft extends Render {
+export interface ReplicaDraft extends Render {
   readonly secretPositions: string | undefined;
 }
 
@@ -37,11 +37,11 @@ function annotated(replica: Policy, notes: Readonly<Record<string, string | unde
 
 /** Whether a write of the draft would alter nothing. */
 export function isStoredAs(
-  { replica, origin, secretPositions }: Draft,
+  { replica, origin, secretPositions }: ReplicaDraft,
   requirement: RolloutRequirement | undefined,
   existing: CachedPolicy | undefined,
 ): boolean {
-  if (existing?.kind !== 'labelled') return false;
+  if (existing?.kind !== 'replica') return false;
   return (
     sameDigests(digestsOf(replica), existing) &&
     existing.secretPositions === secretPositions &&
@@ -52,7 +52,7 @@ export function isStoredAs(
 
 export interface Delivery {
   readonly root: RootRef;
-  readonly draft: Draft;
+  readonly draft: ReplicaDraft;
   /** The version to replace. */
   readonly existing: CachedPolicy | undefined;
   readonly receipt: Receipt | undefined;
@@ -91,11 +91,11 @@ export class ReplicaWriter {
 
   /** Throws while the render needs a key and the cluster has none. */
   async draft(
-    { cluster, content }: Wanted,
+    { cluster, content }: WantedReplica,
     render: Render,
     existing: CachedPolicy | undefined,
     signal: AbortSignal,
-  ): Promise<Draft> {
+  ): Promise<ReplicaDraft> {
     let { replica, key } = render;
     if (key === undefined) {
       replica = withIv(replica, existing?.iv);

@@ -9,7 +9,7 @@ import type { Plans } from '../../placement/plan.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
 import type { RecordedEvent } from '../../runtime/event-recorder.js';
-import { setStatus, type Member } from './status.js';
+import { setStatus, type SetMember } from './status.js';
 
 const CONCURRENCY = 5;
 
@@ -39,7 +39,7 @@ export class PolicySetController extends Component {
     controller.watch(sets.store, ({ key }) => [key], { replay: true });
     controller.watch(plans, ({ rootKey }) => sets.store.keysBy('member', rootKey));
     controller.watch(policies.store, ({ key, latest }) =>
-      latest.kind === 'unlabelled' ? sets.store.keysBy('member', key) : [],
+      latest.kind === 'root' ? sets.store.keysBy('member', key) : [],
     );
   }
 
@@ -48,7 +48,7 @@ export class PolicySetController extends Component {
     const set = cache.sets.store.get(key);
     if (!set) return DONE;
     const { namespace, name } = set;
-    const memberNamed = (member: string): Member | undefined =>
+    const memberNamed = (member: string): SetMember | undefined =>
       this.#member(keyOf({ namespace, name: member }));
     const status = setStatus(set, {
       memberNamed,
@@ -74,7 +74,7 @@ export class PolicySetController extends Component {
     return DONE;
   }
 
-  #member(rootKey: string): Member | undefined {
+  #member(rootKey: string): SetMember | undefined {
     const [plan, root] = [this.#plans.replanIfStale(rootKey), this.#hub.cache.root(rootKey)];
     return (
       plan &&

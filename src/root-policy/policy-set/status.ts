@@ -4,14 +4,14 @@ import { excludedClusters, type PolicySet } from '../../api/policy-set.js';
 import type { Compliance, StatusRow } from '../../api/policy.js';
 import type { PlacementEntry } from '../../placement/targets.js';
 
-export interface Member {
+export interface SetMember {
   readonly disabled: boolean;
   readonly entries: readonly PlacementEntry[];
   readonly rows: readonly StatusRow[];
 }
 
 interface SetInputs {
-  readonly memberNamed: (name: string) => Member | undefined;
+  readonly memberNamed: (name: string) => SetMember | undefined;
   readonly selectionOf: (ref: PlacementRef) => ReadonlySet<string> | undefined;
 }
 
@@ -24,9 +24,9 @@ type SetStatus = Readonly<{
   exclusions: readonly Readonly<{ policyName: string; clusters: readonly string[] }>[] | undefined;
 }>;
 
-type Standing = Compliance | 'deleted' | 'disabled' | 'excluded' | 'awaiting';
+type MemberCompliance = Compliance | 'deleted' | 'disabled' | 'excluded' | 'awaiting';
 
-const MESSAGE_PARTS: readonly (readonly [Standing, string])[] = [
+const MESSAGE_PARTS: readonly (readonly [MemberCompliance, string])[] = [
   ['Pending', 'Policies awaiting pending dependencies'],
   ['disabled', 'Disabled policies'],
   ['awaiting', 'No status provided while awaiting policy status'],
@@ -44,21 +44,24 @@ export function setStatus(set: PolicySet, { memberNamed, selectionOf }: SetInput
   for (const selection of new Set(placement.map((entry) => selectedBy(entry, selectionOf))))
     for (const cluster of selection ?? []) selected.add(cluster);
   const byName = new Map(
-    names.map((name, index) => [name, standingOf(members[index], selected, excludedClusters(set, name))]),
+    names.map((name, index) => [
+      name,
+      memberComplianceOf(members[index], selected, excludedClusters(set, name)),
+    ]),
   );
-  const standings = set.members.flatMap((name) => byName.get(name) ?? []);
+  const compliances = set.members.flatMap((name) => byName.get(name) ?? []);
   const exclusions = set.exclusions
     .map(({ policyName, clusterNames }) => ({ policyName, clusters: clusterNames.toSorted() }))
     .sort((left, right) => compareText(left.policyName, right.policyName));
   return {
-    compliant: complianceOf(standings),
-    statusMessage: messageOf(set, standings),
+    compliant: complianceOf(compliances),
+    statusMessage: messageOf(set, compliances),
     placement: unlessEmpty(placement),
     exclusions: unlessEmpty(exclusions),
   };
 }
 
-function placementOf(setName: string, members: readonly (Member | undefined)[]): SetPlacement[] {
+function placementOf(setName: string, members: readonly (SetMember | undefined)[]): SetPlacement[] {
   const byBinding = new Map<string, SetPlacement>();
   for (const { policySet, placementBinding, placement, placementRule } of members.flatMap(
     (member) => member?.entries ?? [],
@@ -80,11 +83,11 @@ function selectedBy(
 }
 
 /** Only the clusters that this set brings the member to count. Unlike on a root, a silent one is ignored. */
-function standingOf(
-  member: Member | undefined,
+function memberComplianceOf(
+  member: SetMember | undefined,
   selected: ReadonlySet<string>,
   excluded: ReadonlySet<string>,
-): Standing {
+): MemberCompliance {
   if (!member) return 'deleted';
   if (member.disabled) return 'disabled';
   if (
@@ -102,16 +105,16 @@ function standingOf(
   );
 }
 
-function complianceOf(standings: readonly Standing[]): Compliance | undefined {
-  const worst = (['NonCompliant', 'awaiting', 'Pending', 'Compliant'] as const).find((standing) =>
-    standings.includes(standing),
+function complianceOf(compliances: readonly MemberCompliance[]): Compliance | undefined {
+  const worst = (['NonCompliant', 'awaiting', 'Pending', 'Compliant'] as const).find((compliance) =>
+    compliances.includes(compliance),
   );
   return worst === 'awaiting' ? undefined : worst;
 }
 
-function messageOf({ members, exclusions }: PolicySet, standings: readonly Standing[]): string {
-  const parts = MESSAGE_PARTS.flatMap(([standing, heading]) => {
-    const names = members.filter((_, index) => standings[index] === standing);
+function messageOf({ members, exclusions }: PolicySet, compliances: readonly MemberCompliance[]): string {
+  const parts = MESSAGE_PARTS.flatMap(([compliance, heading]) => {
+    const names = members.filter((_, index) => compliances[index] === compliance);
     return names.length > 0 ? [`${heading}: ${names.join(', ')}`] : [];
   });
   if (parts.length === 0) parts.push('All policies are reporting status');

@@ -13,7 +13,7 @@ import { Reflector, type ReflectorOptions } from './reflector.js';
 import { Store, type Indexers } from './store.js';
 
 export interface InformerOptions<T, I extends string> extends ReflectorOptions, ReaderOptions<T> {
-  /** An object that fails this counts as absent, and no tap sees it. */
+  /** An object that fails this counts as absent, and no raw event handler sees it. */
   readonly keep?: (object: JsonObject) => boolean;
   readonly indexes?: Indexers<T, I>;
   /** Told the last state of an object that the server no longer shows. One that fails `keep` does not count. */
@@ -21,14 +21,14 @@ export interface InformerOptions<T, I extends string> extends ReflectorOptions, 
 }
 
 /** Sees whole objects, in the server's order, before the cache trims them. */
-interface Tap {
+interface RawEventHandler {
   readonly onEvent: (event: WatchEvent) => void;
   /** The store has been filled from a list, so events may have been missed. */
   readonly onList: () => void;
 }
 
 /** What we know of an object from our own request, and the watch has yet to report. */
-type Lead =
+type PendingWrite =
   { readonly kind: 'version'; readonly version: bigint } | { readonly kind: 'deleted'; readonly uid: string };
 
 /**
@@ -41,10 +41,10 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   readonly #options: InformerOptions<T, I>;
   readonly #reader: ObjectReader<T>;
   readonly #reflector: Reflector;
-  readonly #taps = new Set<Tap>();
-  readonly #leads = new Map<string, Lead>();
-  /** The leads from before the running list began, which that list makes needless. */
-  #leadsBeforeList: ReadonlySet<Lead> = new Set();
+  readonly #rawEventHandlers = new Set<RawEventHandler>();
+  readonly #pendingWrites = new Map<string, PendingWrite>();
+  /** The pending writes from before the running list began, which that list makes needless. */
+  #pendingWritesBeforeList: ReadonlySet<PendingWrite> = new Set();
   /** Who waits for a list that has yet to begin, or to end. */
   readonly #awaitingList = new Set<() => void>();
   #position = 0n;
@@ -67,7 +67,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   }
 
   get footprint(): number {
-    return this.store.size + this.#leads.size + this.#reader.footprint;
+    return this.store.size + this.#pendingWrites.size + this.#reader.footprint;
   }
 
   /** Of the objects that are set aside. The store has an earlier state of each, or none. */
@@ -80,9 +80,9 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   }
 
   /** Returns the way to remove it. */
-  tap(tap: Tap): () => void {
-    this.#taps.add(tap);
-    return () => this.#taps.delete(tap);
+  addRawEventHandler(handler: RawEventHandler): () => void {
+    this.#rawEventHandlers.add(handler);
+    return () => this.#rawEventHandlers.delete(handler);
   }
 
   wake(): void {
@@ -102,9 +102,9 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   record(object: JsonObject, { afterGap = false } = {}): T | undefined {
     const reported = versionOf(object);
     const [key, version] = [keyOf(reported), ordinalOf(reported.resourceVersion)];
-    const lead = this.#leads.get(key);
-    if (version > this.#position && !(lead && leads(lead, reported))) {
-      this.#leads.set(key, { kind: 'version', version });
+    const write = this.#pendingWrites.get(key);
+    if (version > this.#position && !(write && leads(write, reported))) {
+      this.#pendingWrites.set(key, { kind: 'version', version });
       if (this.#keeps(object)) this.#put(object, key, afterGap);
       else this.#drop(key);
     }
@@ -112,11 +112,11 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     return cached?.resourceVersion === reported.resourceVersion ? cached : undefined;
   }
 
-  /** Takes the news that this object, as it stands in the store, is gone. */
+  /** Records that this object, as it stands in the store, is gone. */
   recordDeletion(deleted: ObjectVersion): void {
     const key = keyOf(deleted);
     if (this.store.get(key)?.uid !== deleted.uid) return;
-    this.#leads.set(key, { kind: 'deleted', uid: deleted.uid });
+    this.#pendingWrites.set(key, { kind: 'deleted', uid: deleted.uid });
     this.#remove(key);
   }
 
@@ -154,23 +154,23 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     if (type === 'BOOKMARK') return;
     const kept = this.#keeps(object);
     const key = keyOf(reported);
-    if (kept) this.#tellTaps({ type, object }, key);
-    const lead = this.#leads.get(key);
-    if (lead) {
+    if (kept) this.#handleRawEvent({ type, object }, key);
+    const write = this.#pendingWrites.get(key);
+    if (write) {
       const caughtUp =
-        lead.kind === 'version'
-          ? this.#position >= lead.version
-          : type === 'DELETED' && reported.uid === lead.uid;
+        write.kind === 'version'
+          ? this.#position >= write.version
+          : type === 'DELETED' && reported.uid === write.uid;
       if (!caughtUp) return;
-      this.#leads.delete(key);
+      this.#pendingWrites.delete(key);
     }
     if (type === 'DELETED') this.#remove(key);
     else if (!kept) this.#drop(key);
     else if (this.store.get(key)?.resourceVersion !== reported.resourceVersion) this.#put(object, key);
   }
 
-  #tellTaps(event: WatchEvent, key: string): void {
-    for (const { onEvent } of this.#taps) {
+  #handleRawEvent(event: WatchEvent, key: string): void {
+    for (const { onEvent } of this.#rawEventHandlers) {
       try {
         onEvent(event);
       } catch (error) {
@@ -180,7 +180,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   }
 
   async #replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string> {
-    this.#leadsBeforeList = new Set(this.#leads.values());
+    this.#pendingWritesBeforeList = new Set(this.#pendingWrites.values());
     const askers = [...this.#awaitingList];
     const [listed, seen] = [new Map<string, T>(), new Set<string>()];
     const slicer = new TimeSlicer();
@@ -200,21 +200,22 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
     }
     this.#position = ordinalOf(resourceVersion);
     this.#adopt(listed, askers.length > 0);
-    this.#reader.keepOnly((key) => seen.has(key) || this.#leads.has(key));
+    this.#reader.keepOnly((key) => seen.has(key) || this.#pendingWrites.has(key));
     for (const onListed of askers) if (this.#awaitingList.delete(onListed)) onListed();
     return resourceVersion;
   }
 
   #adopt(listed: ReadonlyMap<string, T>, wasAskedFor: boolean): void {
-    for (const [key, lead] of this.#leads) {
+    for (const [key, write] of this.#pendingWrites) {
       const stillAhead =
-        lead.kind === 'version' ? lead.version > this.#position : listed.get(key)?.uid === lead.uid;
-      if (!stillAhead || this.#leadsBeforeList.has(lead)) this.#leads.delete(key);
+        write.kind === 'version' ? write.version > this.#position : listed.get(key)?.uid === write.uid;
+      if (!stillAhead || this.#pendingWritesBeforeList.has(write)) this.#pendingWrites.delete(key);
     }
-    this.#leadsBeforeList = new Set();
-    const gone = [...this.store.keys()].filter((key) => !listed.has(key) && !this.#leads.has(key));
+    this.#pendingWritesBeforeList = new Set();
+    const gone = [...this.store.keys()].filter((key) => !listed.has(key) && !this.#pendingWrites.has(key));
     const changed = [...listed].filter(
-      ([key, item]) => !this.#leads.has(key) && this.store.get(key)?.resourceVersion !== item.resourceVersion,
+      ([key, item]) =>
+        !this.#pendingWrites.has(key) && this.store.get(key)?.resourceVersion !== item.resourceVersion,
     );
     for (const [, item] of changed) this.store.set(item, this.#synced ? Priority.change : Priority.replay);
     for (const key of gone) {
@@ -228,7 +229,7 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
       );
     }
     this.#synced = true;
-    for (const { onList } of this.#taps) onList();
+    for (const { onList } of this.#rawEventHandlers) onList();
   }
 
   #remove(key: string): void {
@@ -259,8 +260,8 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   }
 }
 
-function leads(lead: Lead, reported: ObjectVersion): boolean {
-  return lead.kind === 'version'
-    ? lead.version >= ordinalOf(reported.resourceVersion)
-    : lead.uid === reported.uid;
+function leads(write: PendingWrite, reported: ObjectVersion): boolean {
+  return write.kind === 'version'
+    ? write.version >= ordinalOf(reported.resourceVersion)
+    : write.uid === reported.uid;
 }

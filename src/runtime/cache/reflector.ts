@@ -4,7 +4,7 @@ import { ordinalOf } from '../../api/object.js';
 import { qualifiedName, type Resource } from '../../api/resources.js';
 import type { KubeClient, ListOptions, Page } from '../../kube/client.js';
 import { ApiError, ConnectionError, hasStatus, isNotFound } from '../../kube/errors.js';
-import { selectionPath, type Selection } from '../../kube/paths.js';
+import { selectionPath, type ObjectSelection } from '../../kube/paths.js';
 import { readEvents, type WatchEvent } from '../../kube/watch-stream.js';
 import { sleep } from '../clock.js';
 import { ReconnectBackoff } from '../reconnect-backoff.js';
@@ -21,7 +21,7 @@ const POLL_MS = 30_000;
 /** Restoring etcd takes longer than this, since every API server must stop and start again. */
 export const MIN_RESTORE_MS = 2000;
 
-export interface ReflectorOptions extends Selection {
+export interface ReflectorOptions extends ObjectSelection {
   readonly client: KubeClient;
   readonly resource: Resource;
   readonly metadataOnly?: boolean;

@@ -35,14 +35,14 @@ interface Outdated {
   readonly current: JsonObject;
 }
 
-export type Finding =
+export type RestoreFinding =
   | { readonly kind: 'intact' }
   /** Also where a restore cannot be ruled out. */
   | { readonly kind: 'restored'; readonly evidence: string }
   /** All else is intact. These have changed, and the server no longer says from what. */
   | { readonly kind: 'outdated'; readonly objects: readonly Outdated[] };
 
-const INTACT: Finding = { kind: 'intact' };
+const INTACT: RestoreFinding = { kind: 'intact' };
 
 /** Compares two resource versions as numbers, without the cost of parsing them. */
 export function isNewer(version: string, than: string): boolean {
@@ -50,7 +50,7 @@ export function isNewer(version: string, than: string): boolean {
 }
 
 /** Asks the server whether it still has the history that the caches have seen. That is usually one read. */
-export async function findRestoreEvidence(client: KubeClient, known: Knowledge): Promise<Finding> {
+export async function findRestoreEvidence(client: KubeClient, known: Knowledge): Promise<RestoreFinding> {
   const findings = await Promise.all([
     checkNewest(client, known),
     ...known.deletions.map((deleted) => checkDeletion(client, deleted)),
@@ -58,7 +58,7 @@ export async function findRestoreEvidence(client: KubeClient, known: Knowledge):
   return findings.find(({ kind }) => kind === 'restored') ?? findings[0];
 }
 
-async function checkDeletion(client: KubeClient, deleted: CachedVersion): Promise<Finding> {
+async function checkDeletion(client: KubeClient, deleted: CachedVersion): Promise<RestoreFinding> {
   const { uid, resourceVersion } = deleted.object;
   const live = await readVersion(client, deleted);
   // A newer version has only left the cache's selection.
@@ -66,7 +66,7 @@ async function checkDeletion(client: KubeClient, deleted: CachedVersion): Promis
   return isBack ? restored(deleted, 'was deleted, and is back') : INTACT;
 }
 
-async function checkNewest(client: KubeClient, { newest, listNewest }: Knowledge): Promise<Finding> {
+async function checkNewest(client: KubeClient, { newest, listNewest }: Knowledge): Promise<RestoreFinding> {
   if (!newest) return INTACT;
   const { uid, resourceVersion } = newest.object;
   const live = await readVersion(client, newest);
@@ -94,7 +94,7 @@ async function checkNewest(client: KubeClient, { newest, listNewest }: Knowledge
 async function checkWithoutHistory(
   client: KubeClient,
   newestFirst: readonly CachedVersion[],
-): Promise<Finding> {
+): Promise<RestoreFinding> {
   const objects: Outdated[] = [];
   for (const cached of newestFirst) {
     const { source, object } = cached;
@@ -143,13 +143,13 @@ async function listOne(
   return { revision: stringAt(list, 'metadata', 'resourceVersion') ?? '', object: found && versionOf(found) };
 }
 
-function wentBack(cached: CachedVersion, live: ObjectVersion): Finding {
+function wentBack(cached: CachedVersion, live: ObjectVersion): RestoreFinding {
   return restored(
     cached,
     `went back from version ${cached.object.resourceVersion} to ${live.resourceVersion}`,
   );
 }
 
-function restored({ source, object }: CachedVersion, what: string): Finding {
+function restored({ source, object }: CachedVersion, what: string): RestoreFinding {
   return { kind: 'restored', evidence: `${source.resource.kind} ${keyOf(object)} ${what}` };
 }

@@ -2,7 +2,7 @@ import { heapSizeOf, isDeeperThan, tooDeepMessage } from '../../api/json-size.js
 import type { JsonObject } from '../../api/json.js';
 import { compareNames, keyOf, ordinalOf, type ObjectName, type ObjectVersion } from '../../api/object.js';
 import { ApiError } from '../../kube/errors.js';
-import { byName, type Selection } from '../../kube/paths.js';
+import { byName, type ObjectSelection } from '../../kube/paths.js';
 
 /** One object, one namespace or everything: an empty part is open. */
 export type Scope = ObjectName;
@@ -18,7 +18,7 @@ export function scopesAround({ namespace, name }: Scope): Scope[] {
   ];
 }
 
-export function selectionOf({ namespace, name }: Scope): Selection {
+export function selectionOf({ namespace, name }: Scope): ObjectSelection {
   return { namespace, fieldSelector: name && byName(name) };
 }
 
@@ -98,7 +98,7 @@ export class ScopeContents {
     return 'applied';
   }
 
-  /** Takes the news that we have deleted the object with this uid. */
+  /** Records that we have deleted the object with this uid. */
   applyDeletion(name: ObjectName, uid: string): void {
     const item = this.get(name);
     if (item?.uid !== uid) return;

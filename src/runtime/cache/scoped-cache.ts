@@ -32,8 +32,8 @@ export interface ScopedCacheOptions {
   readonly onMissed?: (count: number) => void;
 }
 
-/** Offers a reader's own list of one scope to the cache. */
-export interface Offer {
+/** Begins to fill one scope from a reader's own list. */
+export interface PendingList {
   /** False once the cache has no use for the rest. */
   readonly isOpen: boolean;
   add(item: SizedObject): void;
@@ -97,7 +97,7 @@ export class ScopedCache {
   }
 
   /** Call it before the list is asked for, so that no change between the two is lost. */
-  offer(scope: Scope): Offer | undefined {
+  beginList(scope: Scope): PendingList | undefined {
     const wanted = this.#wanted.get(keyOf(scope));
     if (!wanted?.mayFit || this.holds(scope)) return undefined;
     const filling = wanted.begin();
@@ -118,7 +118,7 @@ export class ScopedCache {
     if (ordinalOf(versionOf(object).resourceVersion) > this.#position) this.#update(object, 'MODIFIED');
   }
 
-  /** Takes the news that the object with this uid is gone. */
+  /** Records that the object with this uid is gone. */
   recordDeletion(name: ObjectName, uid: string): void {
     const around = this.#wantedAround(name);
     const before = this.#contentsAround(name)?.get(name);

@@ -49,22 +49,25 @@ async function poll(
   signal: AbortSignal,
 ): Promise<void> {
   let current = initial;
-  let lastFault: string | undefined;
+  let lastError: string | undefined;
   for (;;) {
     await sleep(clock, CERTIFICATE_POLL_MS, signal);
     if (signal.aborted) return;
     try {
       const pair = await readPair(files, current);
-      lastFault = undefined;
+      lastError = undefined;
       if (pair === current) continue;
       use(pair);
       current = pair;
       log.info({ file: files.certFile }, 'Serving a renewed certificate');
     } catch (error) {
-      const fault = messageOf(error);
-      if (fault !== lastFault)
-        log.warn({ file: files.certFile, error: fault }, 'Cannot use the new certificate; keeping the old');
-      lastFault = fault;
+      const errorMessage = messageOf(error);
+      if (errorMessage !== lastError)
+        log.warn(
+          { file: files.certFile, error: errorMessage },
+          'Cannot use the new certificate; keeping the old',
+        );
+      lastError = errorMessage;
     }
   }
 }

@@ -7,12 +7,12 @@ import { waitFor } from '../wait-for.js';
 import type { Printer } from './printer.js';
 
 export const CLUSTERS = ['dublin', 'toronto'] as const;
-export type Cluster = (typeof CLUSTERS)[number];
+export type DemoCluster = (typeof CLUSTERS)[number];
 
 /** What every step of the demo works with. */
 export interface Stage {
   readonly hub: Hub;
-  readonly members: Readonly<Record<Cluster, Hub>>;
+  readonly members: Readonly<Record<DemoCluster, Hub>>;
   readonly operator: OperatorProcess;
   readonly databaseUrl: string;
   readonly print: Printer;
@@ -31,7 +31,7 @@ export async function kubectl({ hub, print, signal }: Stage, ...args: readonly s
 /** The same on a member, whose kubeconfig is shown by the name that `--keep` gives it. */
 export async function kubectlOn(
   { members, print, signal }: Stage,
-  cluster: Cluster,
+  cluster: DemoCluster,
   ...args: readonly string[]
 ): Promise<string> {
   signal.throwIfAborted();
@@ -40,7 +40,7 @@ export async function kubectlOn(
 }
 
 /** The shell variable that stands for the path of a member's kubeconfig. */
-export function variableOf(cluster: Cluster): string {
+export function variableOf(cluster: DemoCluster): string {
   return cluster.toUpperCase();
 }
 

@@ -1,13 +1,13 @@
 import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
 import { messageOf } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
+import { matchesLabels, parseLabelSelector } from '../../api/label-selector.js';
 import { metadataOf, withoutBookkeeping } from '../../api/object.js';
 import type { ServedResource } from '../../kube/discovery.js';
 import { isNotFound, hasStatus } from '../../kube/errors.js';
-import { matchesLabels, parseLabelSelector } from '../../api/label-selector.js';
 import { LookupError, type LookupQuery, type LookupSource } from '../../templates/environment.js';
-import { lookupsByAsking } from '../../templates/resolvers/asking.js';
 import { notServed } from '../../templates/resolvers/failures.js';
+import { lookupsFromBackend } from '../../templates/resolvers/lookup-backend.js';
 import type { Evaluation, MemberReader } from '../providers/provider.js';
 import { isRefusal } from './outage.js';
 
@@ -67,7 +67,7 @@ export function lookupsThrough(
   { member, clusterClaims }: Pick<Evaluation, 'member' | 'clusterClaims'>,
   reader: MemberReader,
 ): LookupSource {
-  const objects = lookupsByAsking({
+  const objects = lookupsFromBackend({
     async resourceOf(apiVersion, kind) {
       const resource = await member.resourceOf(apiVersion, kind);
       if (!resource) throw missingKind();
@@ -77,7 +77,7 @@ export function lookupsThrough(
     errorOf: lookupErrorOf,
   });
   if (!clusterClaims) return objects;
-  const claims = lookupsByAsking({
+  const claims = lookupsFromBackend({
     resourceOf: () => Promise.resolve(CLUSTER_CLAIMS),
     find: (_, query) => findClaim({ member, clusterClaims }, reader, query),
     errorOf: lookupErrorOf,

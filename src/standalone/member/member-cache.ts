@@ -176,7 +176,7 @@ export class MemberCache {
     };
   }
 
-  /** The cache is offered the result. */
+  /** The result also fills the cache, if it fits. */
   async #listLive(
     projection: Projection,
     scope: Scope,
@@ -185,15 +185,15 @@ export class MemberCache {
   ): Promise<SizedObject[]> {
     const { client, limits } = this.#options;
     const { resource } = projection;
-    const offer = cache?.offer(scope);
+    const pendingList = cache?.beginList(scope);
     const read = async (): Promise<SizedObject[]> => {
       const pages = (): AsyncIterable<Page> => client.pages(resource, { ...selectionOf(scope), signal });
       const { listed, resourceVersion } = await boundedList(pages, projection, limits.listBytes);
-      for (const item of listed) offer?.add(item);
-      offer?.finish(resourceVersion);
+      for (const item of listed) pendingList?.add(item);
+      pendingList?.finish(resourceVersion);
       return listed.sort(compareNames);
     };
-    return this.#askAbout(resource, read(), signal).finally(() => offer?.cancel());
+    return this.#askAbout(resource, read(), signal).finally(() => pendingList?.cancel());
   }
 
   /** For a request to a whole collection, where 404 may mean that the resource's CRD has been removed. */

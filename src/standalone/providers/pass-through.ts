@@ -29,7 +29,7 @@ const ADVICE: ReadonlyMap<string, string> = new Map([
   [CONSTRAINT_GROUP, 'check if the required ConstraintTemplate has been deployed'],
 ]);
 
-interface Passage extends Evaluation {
+interface PassThroughEvaluation extends Evaluation {
   /** Makes sure that the cluster's namespace on the member has the cluster's key. */
   readonly copyKey: () => Promise<void>;
 }
@@ -37,7 +37,7 @@ interface Passage extends Evaluation {
 const failed = (cause: string): Verdict => ({ reports: [templateError(cause)], againAfterMs: RECHECK_MS });
 
 /** Applies a template of any policy kind that the member serves, and relays what that kind's controller finds. */
-export async function passThrough(evaluation: Passage): Promise<Verdict> {
+export async function passThrough(evaluation: PassThroughEvaluation): Promise<Verdict> {
   const { definition, member } = evaluation;
   const [apiVersion, kind] = [stringAt(definition, 'apiVersion') ?? '', stringAt(definition, 'kind') ?? ''];
   const group = groupOf({ apiVersion });
@@ -124,7 +124,7 @@ function redacted({ compliance, message }: Report, { definition, keys }: Evaluat
   return { compliance, message: redactReport(message, secrets, { compliance }) };
 }
 
-async function apply(resource: Resource, evaluation: Passage): Promise<Verdict> {
+async function apply(resource: Resource, evaluation: PassThroughEvaluation): Promise<Verdict> {
   const { member, replica, state } = evaluation;
   const wanted = wantedOf(resource, evaluation);
   const { namespace, name } = versionOf(wanted);

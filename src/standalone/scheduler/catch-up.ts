@@ -5,7 +5,7 @@ import { readsDetails, type Placement } from '../../api/placement-spec.js';
 import { MANAGED_CLUSTERS } from '../../api/resources.js';
 import type { StatusWrite } from '../../hub/write-status.js';
 import { unlessNotFound } from '../../kube/errors.js';
-import type { Pass } from './pass.js';
+import type { SchedulerPass } from './pass.js';
 
 /** For more clusters than this, one list is cheaper than a read of each. */
 const MAX_SINGLE_READS = 20;
@@ -26,7 +26,7 @@ async function adopt(
  * watch, so the cache can show a state that never was: a cluster in its new set, say, before that set's binding.
  */
 export async function catchUp(
-  { client, cache, clusters, signal }: Pass,
+  { client, cache, clusters, signal }: SchedulerPass,
   placement: Placement,
   names: readonly string[],
 ): Promise<void> {

@@ -7,10 +7,14 @@ import { writeStatus } from '../../hub/write-status.js';
 import { hasStatus } from '../../kube/errors.js';
 import type { WantedPage } from '../../placement/scheduler/groups.js';
 import { orderWrites, type Page } from './page.js';
-import { send, type Pass } from './pass.js';
+import { send, type SchedulerPass } from './pass.js';
 
-/** Creates the page, or mends its labels and its owner. */
-async function claim(pass: Pass, placement: ObjectVersion, wanted: WantedPage): Promise<ObjectVersion> {
+/** Creates the page, or fixes its labels and its owner. */
+async function claim(
+  pass: SchedulerPass,
+  placement: ObjectVersion,
+  wanted: WantedPage,
+): Promise<ObjectVersion> {
   const { client, cache, signal } = pass;
   const target = { namespace: placement.namespace, name: wanted.name };
   const labels = {
@@ -55,7 +59,10 @@ async function claim(pass: Pass, placement: ObjectVersion, wanted: WantedPage): 
   );
 }
 
-export async function removePages({ client, cache, signal }: Pass, pages: readonly Page[]): Promise<void> {
+export async function removePages(
+  { client, cache, signal }: SchedulerPass,
+  pages: readonly Page[],
+): Promise<void> {
   for (const page of pages.filter(({ deleting }) => !deleting)) {
     try {
       const held = await client.delete(PLACEMENT_DECISIONS, page, { signal });
@@ -70,7 +77,7 @@ export async function removePages({ client, cache, signal }: Pass, pages: readon
 
 /** Writes only what differs, and stops at the first failure, so that nothing is removed before it is added. */
 export async function writePages(
-  pass: Pass,
+  pass: SchedulerPass,
   placement: ObjectVersion,
   wanted: readonly WantedPage[],
 ): Promise<void> {

@@ -9,7 +9,7 @@ import type { Clock } from '../../runtime/clock.js';
 import type { SchedulingCache } from './cache.js';
 
 /** What one reconcile works with. */
-export interface Pass {
+export interface SchedulerPass {
   readonly client: KubeClient;
   readonly cache: SchedulingCache;
   readonly clusters: Informer<CachedObject>;

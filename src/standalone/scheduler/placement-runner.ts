@@ -2,7 +2,7 @@ import { nameFromKey } from '../../api/object.js';
 import type { Placement } from '../../api/placement-spec.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { PlacementBudget, STEPS_PER_MS } from '../../placement/scheduler/budget.js';
-import { deciding, type Decision, type SchedulingInput } from '../../placement/scheduler/decide.js';
+import { deciding, type SchedulingDecision, type SchedulingInput } from '../../placement/scheduler/decide.js';
 import { sleep } from '../../runtime/clock.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
@@ -11,7 +11,7 @@ import { finishInPieces } from '../../runtime/resumable.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import { Priority } from '../../runtime/work-queue.js';
-import type { Pass } from './pass.js';
+import type { SchedulerPass } from './pass.js';
 import { reconcilePlacement } from './reconcile-placement.js';
 
 /** An ordinary Placement takes less, on thousands of clusters too. */
@@ -32,7 +32,7 @@ interface Rest {
 }
 
 /** The costly Placements of one namespace. */
-interface Lane {
+interface CostlyQueue {
   readonly rests: Map<string, Rest>;
   /** In the order of their turns. */
   readonly due: Set<string>;
@@ -44,19 +44,19 @@ function versionOf(placement: Placement | undefined): string {
 }
 
 /**
- * Reconciles Placements. One whose decision proves costly moves to its namespace's lane until it proves cheap
+ * Reconciles Placements. One whose decision proves costly moves to its namespace's queue of costly ones until it proves cheap
  * again, so that it holds up only the other costly ones of that namespace.
  */
 export class PlacementRunner extends Component {
-  readonly #context: Omit<Pass, 'signal'>;
+  readonly #context: Omit<SchedulerPass, 'signal'>;
   readonly #ordinary: Controller;
   /** Its keys are namespaces. */
   readonly #costly: Controller;
-  readonly #lanes = this.counted(new Map<string, Lane>());
+  readonly #costlyQueues = this.counted(new Map<string, CostlyQueue>());
   /** Each has its own, so that costly work cannot use up the slices of ordinary work. */
   readonly #slicers = { ordinary: new TimeSlicer(), costly: new TimeSlicer() };
 
-  constructor(runtime: Runtime, context: Omit<Pass, 'signal'>) {
+  constructor(runtime: Runtime, context: Omit<SchedulerPass, 'signal'>) {
     super();
     this.#context = context;
     this.#ordinary = this.own(
@@ -84,12 +84,12 @@ export class PlacementRunner extends Component {
   }
 
   async #reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
-    const lane = this.#lanes.get(nameFromKey(key).namespace);
-    const rest = lane?.rests.get(key);
-    if (lane?.running === key) return this.#enlist(key);
-    if (lane && rest?.version === this.#versionAt(key)) {
+    const waiting = this.#costlyQueues.get(nameFromKey(key).namespace);
+    const rest = waiting?.rests.get(key);
+    if (waiting?.running === key) return this.#enlist(key);
+    if (waiting && rest?.version === this.#versionAt(key)) {
       const restMs = restMsAfter(rest.msPerPlacement, {
-        restPerCost: lane.rests.size,
+        restPerCost: waiting.rests.size,
         maxRestMs: MAX_REST_MS,
       });
       const leftMs = rest.since + restMs - this.#context.clock.monotonic();
@@ -97,7 +97,7 @@ export class PlacementRunner extends Component {
     }
     // An edit may have made a costly one cheap, and then it need not wait for its turn.
     this.#dismiss(key);
-    const decide = (input: SchedulingInput): Promise<Decision> =>
+    const decide = (input: SchedulingInput): Promise<SchedulingDecision> =>
       this.#decide(input, new PlacementBudget(), signal, 'ordinary');
     try {
       return await reconcilePlacement({ ...this.#context, signal, decide }, key);
@@ -109,21 +109,21 @@ export class PlacementRunner extends Component {
 
   #enlist(key: string): Outcome {
     const { namespace } = nameFromKey(key);
-    const lane: Lane = this.#lanes.get(namespace) ?? { rests: new Map(), due: new Set() };
-    this.#lanes.set(namespace, lane);
-    if (!lane.rests.has(key))
-      lane.rests.set(key, { version: this.#versionAt(key), since: -Infinity, msPerPlacement: 0 });
-    lane.due.add(key);
+    const waiting: CostlyQueue = this.#costlyQueues.get(namespace) ?? { rests: new Map(), due: new Set() };
+    this.#costlyQueues.set(namespace, waiting);
+    if (!waiting.rests.has(key))
+      waiting.rests.set(key, { version: this.#versionAt(key), since: -Infinity, msPerPlacement: 0 });
+    waiting.due.add(key);
     this.#costly.queue.add(namespace);
     return DONE;
   }
 
   #dismiss(key: string): void {
     const { namespace } = nameFromKey(key);
-    const lane = this.#lanes.get(namespace);
-    lane?.rests.delete(key);
-    lane?.due.delete(key);
-    if (lane?.rests.size === 0) this.#lanes.delete(namespace);
+    const waiting = this.#costlyQueues.get(namespace);
+    waiting?.rests.delete(key);
+    waiting?.due.delete(key);
+    if (waiting?.rests.size === 0) this.#costlyQueues.delete(namespace);
   }
 
   #versionAt(key: string): string {
@@ -131,31 +131,31 @@ export class PlacementRunner extends Component {
   }
 
   async #takeTurn(namespace: string, signal: AbortSignal): Promise<Outcome> {
-    const lane = this.#lanes.get(namespace);
-    const [key] = lane?.due ?? [];
-    if (!lane || key === undefined) return DONE;
-    lane.due.delete(key);
-    lane.running = key;
+    const waiting = this.#costlyQueues.get(namespace);
+    const [key] = waiting?.due ?? [];
+    if (!waiting || key === undefined) return DONE;
+    waiting.due.delete(key);
+    waiting.running = key;
     try {
       const [outcome, rest] = await this.#reconcileAtLength(key, signal);
       // Whatever came during the pass is judged anew: it may have to rest first, or be ordinary by now.
-      if (lane.due.delete(key)) this.add(key);
+      if (waiting.due.delete(key)) this.add(key);
       if (outcome.kind === 'requeue') this.#ordinary.queue.add(key, Priority.change, outcome.afterMs);
-      if (rest) lane.rests.set(key, rest);
+      if (rest) waiting.rests.set(key, rest);
       else this.#dismiss(key);
     } catch (error) {
-      lane.due.add(key);
+      waiting.due.add(key);
       throw error;
     } finally {
-      lane.running = undefined;
+      waiting.running = undefined;
     }
-    return lane.due.size > 0 ? requeueAfter(0) : DONE;
+    return waiting.due.size > 0 ? requeueAfter(0) : DONE;
   }
 
   /** There is no rest for one that has proved cheap. */
   async #reconcileAtLength(key: string, signal: AbortSignal): Promise<[Outcome, Rest | undefined]> {
     let rest: Omit<Rest, 'since'> | undefined;
-    const decide = async (input: SchedulingInput): Promise<Decision> => {
+    const decide = async (input: SchedulingInput): Promise<SchedulingDecision> => {
       const budget = new PlacementBudget();
       const decision = await this.#decide(input, budget, signal, 'costly');
       const msPerPlacement = (budget.effort / STEPS_PER_MS) * REST_PER_COST[decision.kind];
@@ -171,7 +171,7 @@ export class PlacementRunner extends Component {
     budget: PlacementBudget,
     signal: AbortSignal,
     kind: 'ordinary' | 'costly',
-  ): Promise<Decision> {
+  ): Promise<SchedulingDecision> {
     return finishInPieces(deciding(input, budget), async (run) => {
       signal.throwIfAborted();
       const before = budget.effort;

@@ -6,7 +6,7 @@ import { readsDetails, usesCel, type Placement } from '../../api/placement-spec.
 import { PLACEMENTS } from '../../api/resources.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { ConnectionError, hasStatus } from '../../kube/errors.js';
-import type { Decision, SchedulingInput } from '../../placement/scheduler/decide.js';
+import type { SchedulingDecision, SchedulingInput } from '../../placement/scheduler/decide.js';
 import { loadCel } from '../../placement/scheduler/predicates.js';
 import {
   misconfiguredConditions,
@@ -18,17 +18,17 @@ import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { clusterOf } from './cache.js';
 import { catchUp } from './catch-up.js';
 import { removePages, writePages } from './page-writer.js';
-import type { Pass } from './pass.js';
+import type { SchedulerPass } from './pass.js';
 
 /** A pass with a way to decide. That may throw, and then nothing has been written. */
-export interface PlacementPass extends Pass {
-  readonly decide: (input: SchedulingInput) => Promise<Decision>;
+export interface PlacementPass extends SchedulerPass {
+  readonly decide: (input: SchedulingInput) => Promise<SchedulingDecision>;
 }
 
 async function decideFromCache(
   { cache, clusters, clock, decide }: PlacementPass,
   placement: Placement,
-): Promise<Decision> {
+): Promise<SchedulingDecision> {
   const cel = usesCel(placement) ? await loadCel() : undefined;
   const isRanked = 'numberOfClusters' in placement.spec;
   return decide({
@@ -45,7 +45,7 @@ async function decideFromCache(
   });
 }
 
-function droppedBy({ cache }: Pass, key: string, decision: Decision): string[] {
+function droppedBy({ cache }: SchedulerPass, key: string, decision: SchedulingDecision): string[] {
   if (decision.kind === 'misconfigured') return [];
   const kept = new Set(decision.pages.flatMap((page) => page.clusters));
   return cache.pages.store
@@ -54,7 +54,7 @@ function droppedBy({ cache }: Pass, key: string, decision: Decision): string[] {
 }
 
 async function report(
-  { client, cache, clock, signal }: Pass,
+  { client, cache, clock, signal }: SchedulerPass,
   placement: Placement,
   conditions: readonly Condition[],
   summary: JsonObject = {},
@@ -71,7 +71,11 @@ async function report(
   await writeStatus({ client, resource: PLACEMENTS, informer: cache.placements, signal }, placement, status);
 }
 
-async function carryOut(pass: Pass, placement: Placement, decision: Decision): Promise<Outcome> {
+async function carryOut(
+  pass: SchedulerPass,
+  placement: Placement,
+  decision: SchedulingDecision,
+): Promise<Outcome> {
   if (decision.kind === 'misconfigured') {
     await report(pass, placement, misconfiguredConditions(decision.message));
     return DONE;
@@ -88,7 +92,7 @@ async function carryOut(pass: Pass, placement: Placement, decision: Decision): P
 }
 
 /** Does the garbage collector's work, as a hub may have none. Pages without the owner are someone else's. */
-async function removeOrphans(pass: Pass, key: string): Promise<Outcome> {
+async function removeOrphans(pass: SchedulerPass, key: string): Promise<Outcome> {
   const { cache, signal } = pass;
   const gone = nameFromKey(key);
   const owned = cache.pages.store.by('placement', key).filter(({ owner }) => owner === gone.name);
@@ -104,9 +108,9 @@ export async function reconcilePlacement(pass: PlacementPass, key: string): Prom
   const cached = pass.cache.placements.store.get(key);
   if (!cached) return removeOrphans(pass, key);
   if (cached.skipped) return DONE;
-  const proposal = await decideFromCache(pass, cached);
-  const doubted = new Set(droppedBy(pass, key, proposal));
-  if (doubted.size === 0) return carryOut(pass, cached, proposal);
+  const fromCache = await decideFromCache(pass, cached);
+  const doubted = new Set(droppedBy(pass, key, fromCache));
+  if (doubted.size === 0) return carryOut(pass, cached, fromCache);
 
   await catchUp(pass, cached, [...doubted]);
   const placement = pass.cache.placements.store.get(keyOf(cached));

@@ -7,7 +7,7 @@ import { Component } from '../../runtime/component.js';
 import { Controller, DONE, type Outcome } from '../../runtime/controller.js';
 import { Priority } from '../../runtime/work-queue.js';
 import { clusterOf, placementKeysOf, type SchedulingCache } from './cache.js';
-import type { Pass } from './pass.js';
+import type { SchedulerPass } from './pass.js';
 import { PlacementRunner } from './placement-runner.js';
 import { defaultCluster, keepBinding, keepSet, needsDefaults } from './upkeep.js';
 
@@ -24,13 +24,13 @@ export class Scheduler extends Component {
   readonly #sets: Controller;
   readonly #bindings: Controller;
   readonly #clusters: Controller;
-  /** Its keys, `all` and `details`, each stand for many Placements, so a flood costs one add per change. */
+  /** Its keys, `all` and `details`, each stand for many Placements, so a burst of changes costs one add per change. */
   readonly #fanOut: Controller;
 
   constructor({ runtime, client, cache: { clusters } }: HubContext, cache: SchedulingCache) {
     super();
     const context = { client, cache, clusters, clock: runtime.clock };
-    const upkeep = (name: string, keep: (pass: Pass, key: string) => Promise<void>): Controller =>
+    const upkeep = (name: string, keep: (pass: SchedulerPass, key: string) => Promise<void>): Controller =>
       this.own(
         new Controller(runtime, {
           name,

@@ -8,10 +8,10 @@ import { formatTime } from '../../api/time.js';
 import type { CachedObject } from '../../hub/cached-object.js';
 import { writeStatus, type StatusWrite } from '../../hub/write-status.js';
 import { clusterOf } from './cache.js';
-import { send, type Pass } from './pass.js';
+import { send, type SchedulerPass } from './pass.js';
 
 async function keepCondition(
-  { client, clock, signal }: Pass,
+  { client, clock, signal }: SchedulerPass,
   where: Pick<StatusWrite, 'resource' | 'informer'>,
   seen: ObjectVersion & { readonly conditions: readonly Condition[] },
   condition: Condition,
@@ -22,7 +22,7 @@ async function keepCondition(
 }
 
 /** Keeps a set's condition, and `global` and `default` in being. */
-export async function keepSet(pass: Pass, name: string): Promise<void> {
+export async function keepSet(pass: SchedulerPass, name: string): Promise<void> {
   const { client, cache, clusters, signal } = pass;
   const [set, target] = [cache.sets.store.get(name), { namespace: '', name }];
   if (!set) {
@@ -47,7 +47,7 @@ export async function keepSet(pass: Pass, name: string): Promise<void> {
   }
 }
 
-export async function keepBinding(pass: Pass, key: string): Promise<void> {
+export async function keepBinding(pass: SchedulerPass, key: string): Promise<void> {
   const { bindings, sets } = pass.cache;
   const binding = bindings.store.get(key);
   if (!binding) return;
@@ -68,7 +68,10 @@ export function needsDefaults(cached: CachedObject): boolean {
 }
 
 /** Gives a cluster its set label, and each taint its time. */
-export async function defaultCluster({ client, clusters, clock, signal }: Pass, name: string): Promise<void> {
+export async function defaultCluster(
+  { client, clusters, clock, signal }: SchedulerPass,
+  name: string,
+): Promise<void> {
   const cached = clusters.store.get(name);
   if (!cached || !needsDefaults(cached)) return;
   const taints = valueAt(cached.object, 'spec', 'taints');

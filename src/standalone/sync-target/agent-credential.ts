@@ -42,7 +42,7 @@ export class AgentCredential {
     return new AgentCredential(path, await read(path));
   }
 
-  /** A file that has not changed is no news: a mounted Secret lags behind a renewal. */
+  /** A file that has not changed is ignored, since a mounted Secret lags behind a renewal. */
   async reload(): Promise<void> {
     const { token } = await read(this.#path);
     if (token && token !== this.#tokenInFile) this.#token = this.#tokenInFile = token;

@@ -7,7 +7,7 @@ import type { SyncerOptions } from '../syncer/options.js';
 import { Syncer } from '../syncer/syncer.js';
 import { readFacts } from './facts.js';
 import { MemberClaims } from './member-claims.js';
-import { MAX_APIS, type Claim, type Facts, type Observation, type Report } from './observation.js';
+import { MAX_APIS, type Claim, type Facts, type Observation, type ProbeReport } from './observation.js';
 import { probe, withTimeout } from './probe.js';
 
 const SECOND_CHANCE_MS = 500;
@@ -21,7 +21,7 @@ interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   /** Told when `observation` may have changed. */
   readonly onChange: () => void;
   /** Awaited after each probe. Unless the member is ready, no syncer runs meanwhile. A failure is logged. */
-  readonly afterProbe?: (report: Report, signal: AbortSignal) => Promise<void>;
+  readonly afterProbe?: (report: ProbeReport, signal: AbortSignal) => Promise<void>;
 }
 
 /** Probes one member in a loop of its own, and runs a syncer for as long as the member is ready. */
@@ -32,7 +32,7 @@ export class MemberLink {
   readonly #tasks: Tasks;
   readonly #claims = new MemberClaims();
   #syncer: Syncer | undefined;
-  #report: Report | undefined;
+  #report: ProbeReport | undefined;
   #facts: Facts | undefined;
   #heardAt: number | undefined;
   #readyProbes = 0;

@@ -39,10 +39,10 @@ export const reportSchema = z.object({
 export type Claim = Readonly<z.infer<typeof claimSchema>>;
 export type Facts = Readonly<z.infer<typeof factsSchema>>;
 /** What a probe found. An agent sends it to the hub. */
-export type Report = Readonly<z.infer<typeof reportSchema>>;
+export type ProbeReport = Readonly<z.infer<typeof reportSchema>>;
 
 export type MemberState =
-  | Report['state']
+  | ProbeReport['state']
   | 'Connecting'
   | 'HeartbeatLost'
   | 'InvalidReport'
@@ -52,7 +52,7 @@ export type MemberState =
   | 'NamespaceTerminating';
 
 /** What the hub knows of a member. Without `facts` or `apis`, the last ones stand. */
-export interface Observation extends Omit<Report, 'state'> {
+export interface Observation extends Omit<ProbeReport, 'state'> {
   readonly state: MemberState;
   /** When the member or its agent last answered, by the hub's clock. */
   readonly heardAt?: number;

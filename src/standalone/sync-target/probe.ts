@@ -6,7 +6,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus, isRefused } from '../../kube/errors.js';
 import type { Clock } from '../../runtime/clock.js';
 import { unlessAborted, withChildAbort } from '../../runtime/signals.js';
-import { shorten, type Report } from './observation.js';
+import { shorten, type ProbeReport } from './observation.js';
 
 export const PROBE_TIMEOUT_MS = 5000;
 /** The syncer keeps its inventory there. What else it needs depends on the policies. */
@@ -35,7 +35,7 @@ export function withTimeout<T>(
   });
 }
 
-async function ask(member: KubeClient, signal: AbortSignal): Promise<Report> {
+async function ask(member: KubeClient, signal: AbortSignal): Promise<ProbeReport> {
   await member.text('/livez', { signal }).catch((error: unknown) => {
     if (hasStatus(error, 403, 404)) return member.text('/healthz', { signal });
     throw error;
@@ -50,7 +50,7 @@ async function ask(member: KubeClient, signal: AbortSignal): Promise<Report> {
 }
 
 /** Never rejects. */
-export async function probe(member: KubeClient, clock: Clock, signal: AbortSignal): Promise<Report> {
+export async function probe(member: KubeClient, clock: Clock, signal: AbortSignal): Promise<ProbeReport> {
   try {
     return await withTimeout(clock, PROBE_TIMEOUT_MS, signal, (limited) => ask(member, limited));
   } catch (error) {

@@ -1,11 +1,11 @@
 import { newRecord } from './inventory.js';
 import { pruneDelayOf } from './options.js';
 import type { TemplateRecord } from './records.js';
-import type { Pass } from './pass.js';
+import type { SyncerPass } from './pass.js';
 import type { UsableTemplate } from './templates.js';
 
 /** Resolves to the record for this revision of the template, or to that of the replica which has its name. */
-export async function claimRecord(pass: Pass, template: UsableTemplate): Promise<TemplateRecord> {
+export async function claimRecord(pass: SyncerPass, template: UsableTemplate): Promise<TemplateRecord> {
   const { inventory, checkpoint, replica, signal } = pass;
   const { id, revision } = template;
   const isAnothers = (record: TemplateRecord): boolean => record.replica !== replica.name;
@@ -31,7 +31,7 @@ export async function claimRecord(pass: Pass, template: UsableTemplate): Promise
 
 /** A template that returns unchanged within the prune delay, also in a renamed policy, keeps its state. */
 function resumedRecord(
-  { options, inventory, replica }: Pass,
+  { options, inventory, replica }: SyncerPass,
   { id, revision }: UsableTemplate,
 ): TemplateRecord | undefined {
   const earliest = options.runtime.clock.now() - pruneDelayOf(options);

@@ -5,7 +5,7 @@ import type { Checkpoint } from './checkpoint.js';
 import type { Inventory } from './inventory.js';
 import type { SyncerOptions } from './options.js';
 import type { Replica, ReplicaIndex } from './replica.js';
-import type { Standings } from './standings.js';
+import type { TemplateStates } from './template-states.js';
 
 /** What the parts of one cluster's syncer share. */
 export interface SyncerContext {
@@ -15,5 +15,5 @@ export interface SyncerContext {
   readonly cache: MemberCache;
   readonly inventory: Inventory;
   readonly checkpoint: Checkpoint;
-  readonly standings: Standings;
+  readonly templateStates: TemplateStates;
 }

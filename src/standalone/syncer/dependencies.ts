@@ -7,32 +7,32 @@ import { reportOnConstraint, reportOnTemplate } from '../providers/gatekeeper/re
 import type { Member, Report } from '../providers/provider.js';
 
 /**
- * What a dependency points at. `unknown` has yet to be evaluated, and `faulty` could not be: neither is a
+ * What a dependency points at. `unknown` has yet to be evaluated, and `error` could not be: neither is a
  * reason to delete anything.
  */
-export type Finding =
+export type DependencyState =
   | { readonly kind: 'known'; readonly compliance: string | undefined }
-  | { readonly kind: 'faulty'; readonly compliance: string | undefined }
+  | { readonly kind: 'error'; readonly compliance: string | undefined }
   | { readonly kind: 'unknown' };
 
-export const MISSING: Finding = { kind: 'known', compliance: undefined };
+export const MISSING: DependencyState = { kind: 'known', compliance: undefined };
 
 export interface Waiting {
   readonly report: Report;
   /** The surest of the findings that are in the way. */
-  readonly cause: Finding['kind'];
+  readonly cause: DependencyState['kind'];
 }
 
 /** `undefined` once every dependency is met. */
 export function waitingFor(
-  findings: readonly (readonly [Dependency, Finding])[],
+  findings: readonly (readonly [Dependency, DependencyState])[],
   ignorePending: boolean,
 ): Waiting | undefined {
   const unmet = findings.filter(
     ([{ compliance }, finding]) =>
       finding.kind === 'unknown' || finding.compliance === undefined || finding.compliance !== compliance,
   );
-  const cause = (['known', 'faulty', 'unknown'] as const).find((kind) =>
+  const cause = (['known', 'error', 'unknown'] as const).find((kind) =>
     unmet.some(([, found]) => found.kind === kind),
   );
   if (!cause) return undefined;
@@ -58,7 +58,7 @@ export async function findOnMember(
   { apiVersion = '', kind = '', namespace = '', name }: Dependency,
   cluster: string,
   member: Member,
-): Promise<Finding> {
+): Promise<DependencyState> {
   try {
     const resource = await member.resourceOf(apiVersion, kind);
     const isPolicy = groupOf({ apiVersion }) === POLICY_GROUP && kind.endsWith('Policy');
@@ -66,10 +66,10 @@ export async function findOnMember(
     const canExist = resource && name && (located.namespace || !resource.namespaced);
     const object = canExist ? await member.watched.get(resource, located) : undefined;
     const compliance = complianceOfObject(apiVersion, object);
-    return { kind: object && compliance === undefined ? 'faulty' : 'known', compliance };
+    return { kind: object && compliance === undefined ? 'error' : 'known', compliance };
   } catch (error) {
     // A refusal lasts, and the dependant's last verdict must not stand for as long.
-    if (isRefusal(error)) return { kind: 'faulty', compliance: undefined };
+    if (isRefusal(error)) return { kind: 'error', compliance: undefined };
     throw error;
   }
 }

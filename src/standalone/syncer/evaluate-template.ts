@@ -3,38 +3,38 @@ import { passThrough } from '../providers/pass-through.js';
 import type { Evaluation, Member, OwnedObject, Provider, Verdict } from '../providers/provider.js';
 import { evaluationOf, redactError } from './evaluation.js';
 import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
-import type { Pass } from './pass.js';
+import type { SyncerPass } from './pass.js';
 import type { TemplateRecord } from './records.js';
-import { readerOf, type Standing } from './standings.js';
+import { readerOf, type TemplateState } from './template-states.js';
 import type { UsableTemplate } from './templates.js';
 
 /** How soon it is noticed that a member has begun to serve a kind that was evaluated here. */
 const CRD_RECHECK_MS = 60_000;
 
-/** Evaluates a template that has its name, and brings its standing and its record up to date. */
+/** Evaluates a template that has its name, and brings its state and its record up to date. */
 export async function evaluateIfDue(
-  pass: Pass,
+  pass: SyncerPass,
   template: UsableTemplate,
-  standing: Standing,
+  templateState: TemplateState,
   record: TemplateRecord,
 ): Promise<void> {
   const { options, cache, replica, signal } = pass;
   const { clock } = options.runtime;
-  const isNew = standing.template !== template || standing.basis !== 'evaluated';
+  const isNew = templateState.template !== template || templateState.basis !== 'evaluated';
   const now = clock.monotonic();
-  if (!isNew && now < standing.nextAt) return;
-  if (!isNew && !standing.allowance.tryTake(now)) {
-    standing.dueAt = now + standing.allowance.waitMs(now);
+  if (!isNew && now < templateState.nextAt) return;
+  if (!isNew && !templateState.allowance.tryTake(now)) {
+    templateState.dueAt = now + templateState.allowance.waitMs(now);
     return;
   }
 
   // A change during the evaluation makes it due again.
-  standing.dueAt = Infinity;
-  standing.isEvaluating = true;
+  templateState.dueAt = Infinity;
+  templateState.isEvaluating = true;
   const member = cache.track(readerOf(replica.name, template.name), signal, isNew);
   const onCostly = (): Promise<void> => {
     pass.freeWorker();
-    return pass.costlyTurns.begin(standing, signal);
+    return pass.costlyEvaluations.begin(templateState, signal);
   };
   const base = { ...evaluationOf(pass, { ...template, replica, member, signal }), onCostly };
   try {
@@ -43,33 +43,36 @@ export async function evaluateIfDue(
       ...report,
       message: redactText(report.message, base.secrets),
     }));
-    standing.settle(template, 'evaluated', reports, verdict.inconclusive);
-    standing.dueAt = Math.min(standing.dueAt, clock.monotonic() + (verdict.againAfterMs ?? Infinity));
-    standing.restsUntil = clock.monotonic() + (verdict.restMs ?? 0);
+    templateState.settle(template, 'evaluated', reports, verdict.inconclusive);
+    templateState.dueAt = Math.min(
+      templateState.dueAt,
+      clock.monotonic() + (verdict.againAfterMs ?? Infinity),
+    );
+    templateState.restsUntil = clock.monotonic() + (verdict.restMs ?? 0);
   } catch (error) {
     redactError(error, base.secrets);
     throw error;
   } finally {
-    standing.isEvaluating = false;
-    pass.costlyTurns.end(standing);
+    templateState.isEvaluating = false;
+    pass.costlyEvaluations.end(templateState);
     member.commit();
   }
 }
 
 async function evaluate(
-  pass: Pass,
+  pass: SyncerPass,
   template: UsableTemplate,
   given: TemplateRecord,
   base: Evaluation,
 ): Promise<Verdict> {
   const { options, inventory, checkpoint, keyCopy, signal } = pass;
   const { member, clusterClaims } = base;
-  const standing = pass.standings.of(given.replica, template.name);
+  const templateState = pass.templateStates.of(given.replica, template.name);
   let record = given;
   const remember: Evaluation['remember'] = ({ state = record.state, owned = record.owned }) => {
     inventory.set((record = { ...record, state, owned }));
   };
-  const handedOver = [...standing.handedOver.values()];
+  const handedOver = [...templateState.handedOver.values()];
   const [seenWanted, inherited] = [new Set<string>(), new Set<string>()];
   const evaluation: Evaluation = {
     ...base,
@@ -78,7 +81,7 @@ async function evaluate(
     clusterClaims:
       clusterClaims &&
       (() => {
-        standing.readsClaims = true;
+        templateState.readsClaims = true;
         return clusterClaims();
       }),
     inherit: (uid) => {
@@ -98,7 +101,7 @@ async function evaluate(
     ? provider.evaluate(evaluation)
     : passThrough({ ...evaluation, copyKey: () => keyCopy.keepCurrent(member, signal) }));
   for (const { uid } of handedOver) {
-    standing.handedOver.delete(uid);
+    templateState.handedOver.delete(uid);
     offer(pass, template, uid);
   }
 
@@ -131,7 +134,11 @@ async function providerOn(
 }
 
 /** Notes that the template wants a released object, and has had the chance to take it over. */
-function offer({ inventory, replica }: Pass, template: UsableTemplate, uid: string): OwnedObject | undefined {
+function offer(
+  { inventory, replica }: SyncerPass,
+  template: UsableTemplate,
+  uid: string,
+): OwnedObject | undefined {
   const entry = inventory.released.get(uid);
   const key = readerOf(replica.name, template.name);
   if (entry && (entry.heldBy === undefined || !entry.offeredTo?.includes(key))) {
@@ -141,7 +148,7 @@ function offer({ inventory, replica }: Pass, template: UsableTemplate, uid: stri
   return entry?.object;
 }
 
-async function stamp({ inventory, checkpoint, signal }: Pass, { id }: TemplateRecord): Promise<void> {
+async function stamp({ inventory, checkpoint, signal }: SyncerPass, { id }: TemplateRecord): Promise<void> {
   const newStamp = await checkpoint.advance(signal);
   const latest = inventory.get(id);
   if (latest) inventory.set({ ...latest, ...newStamp });

@@ -74,7 +74,7 @@ export class KeyCopy {
         .flatMap(({ templates }) => templates)
         .some(
           (template) =>
-            template.fault === undefined && template.isEncrypted && !providerFor(options, template),
+            template.errorMessage === undefined && template.isEncrypted && !providerFor(options, template),
         )
     );
   }

@@ -8,7 +8,7 @@ import type { Report } from '../providers/provider.js';
 import type { SyncerContext } from './context.js';
 import type { Replica } from './replica.js';
 import { detailsByName, statusAfter } from './status.js';
-import type { Template } from './templates.js';
+import type { ReplicaTemplate } from './templates.js';
 
 /** With the gap between looks, a Compliant lapses within 30 seconds. */
 const UNCONFIRMED_MS = 24_000;
@@ -35,32 +35,32 @@ export async function lapseVerdicts(context: SyncerContext, signal: AbortSignal)
 async function lapseIn(replica: Replica, context: SyncerContext, signal: AbortSignal): Promise<void> {
   const { options, replicas } = context;
   const details = detailsByName(replica.status);
-  const news = replica.templates.map((template) => ({
+  const updates = replica.templates.map((template) => ({
     template: template.name,
     reports: lapsesOf(replica, template, details.get(template.name), context),
     isRevised: false,
   }));
-  if (news.every(({ reports }) => reports.length === 0)) return;
-  const status = statusAfter(replica.status, replica.name, news, options.runtime.clock.now());
+  if (updates.every(({ reports }) => reports.length === 0)) return;
+  const status = statusAfter(replica.status, replica.name, updates, options.runtime.clock.now());
   await writeStatus({ client: options.hub, resource: POLICIES, informer: replicas, signal }, replica, status);
 }
 
 function lapsesOf(
   { name, status }: Replica,
-  template: Template,
+  template: ReplicaTemplate,
   detail: TemplateDetail | undefined,
-  { options, standings }: SyncerContext,
+  { options, templateStates }: SyncerContext,
 ): Report[] {
   const now = options.runtime.clock.monotonic();
-  const standing = standings.of(name, template.name);
+  const templateState = templateStates.of(name, template.name);
   // A template that has yet to report leaves the overall verdict as it was.
   const shown = detail?.compliant ?? status.compliant;
-  if (shown !== 'Compliant' || standing.isCompliantAt(now, template)) {
-    standing.unconfirmedSince = undefined;
+  if (shown !== 'Compliant' || templateState.isCompliantAt(now, template)) {
+    templateState.unconfirmedSince = undefined;
     return [];
   }
-  if (now - (standing.unconfirmedSince ??= now) < UNCONFIRMED_MS) return [];
-  const cause = standing.failure === undefined ? '' : `: ${standing.failure}`;
+  if (now - (templateState.unconfirmedSince ??= now) < UNCONFIRMED_MS) return [];
+  const cause = templateState.failure === undefined ? '' : `: ${templateState.failure}`;
   return [
     {
       compliance: 'Pending',

@@ -6,13 +6,13 @@ import { ANNOTATIONS } from '../../api/well-known.js';
 import { secretsAt } from '../../encryption/redaction/secret-positions.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import type { Indexers } from '../../runtime/cache/store.js';
-import { templatesOf, type Template, type UsableTemplate } from './templates.js';
+import { templatesOf, type ReplicaTemplate, type UsableTemplate } from './templates.js';
 
 export interface Replica extends ObjectVersion {
   readonly generation: number;
   /** After a restore of the hub, one generation can stand for another spec. */
   readonly specDigest: string;
-  readonly templates: readonly Template[];
+  readonly templates: readonly ReplicaTemplate[];
   /** The Secret values that the hub's lookups left in its spec in clear. */
   readonly lookedUp: readonly string[];
   readonly status: ReplicaStatus;
@@ -26,7 +26,7 @@ export function namesOf({ name, templates }: Replica): string[] {
 }
 
 function usableIn({ templates }: Replica): UsableTemplate[] {
-  return templates.filter((template) => template.fault === undefined);
+  return templates.filter((template) => template.errorMessage === undefined);
 }
 
 export const REPLICA_INDEXES: Indexers<Replica, ReplicaIndex> = {

@@ -3,23 +3,29 @@ import { POLICIES } from '../../api/resources.js';
 import { writeStatus } from '../../hub/write-status.js';
 import type { EventRecorder } from '../../runtime/event-recorder.js';
 import { statusAfter } from './status.js';
-import type { Pass } from './pass.js';
+import type { SyncerPass } from './pass.js';
 
-/** Puts each template's standing in the replica's status, which also undoes anyone else's edit of it. */
+/** Puts each template's state in the replica's status, which also undoes anyone else's edit of it. */
 export async function reportToHub(
-  { options, replicas: informer, inventory, standings, replica, signal }: Pass,
+  { options, replicas: informer, inventory, templateStates, replica, signal }: SyncerPass,
   events: EventRecorder,
 ): Promise<void> {
-  const news = replica.templates.map((template) => {
-    const standing = standings.of(replica.name, template.name);
-    const { report, earlier, basis } = standing;
+  const updates = replica.templates.map((template) => {
+    const templateState = templateStates.of(replica.name, template.name);
+    const { report, earlier, basis } = templateState;
     const record =
-      template.fault === undefined && basis === 'evaluated' && report && inventory.get(template.id);
+      template.errorMessage === undefined && basis === 'evaluated' && report && inventory.get(template.id);
     const unreported = record && record.reported !== record.generation ? record : undefined;
     const reports = report ? [...earlier, report] : [];
-    return { template: template.name, reports, isRevised: unreported !== undefined, standing, unreported };
+    return {
+      template: template.name,
+      reports,
+      isRevised: unreported !== undefined,
+      templateState,
+      unreported,
+    };
   });
-  const status = statusAfter(replica.status, replica.name, news, options.runtime.clock.now());
+  const status = statusAfter(replica.status, replica.name, updates, options.runtime.clock.now());
   if (!jsonEqual(status, replica.status)) {
     await writeStatus({ client: options.hub, resource: POLICIES, informer, signal }, replica, status);
     events.record({
@@ -31,8 +37,8 @@ export async function reportToHub(
       note: `Policy ${replica.name} status was updated to ${status.compliant ?? 'unknown'} in cluster namespace ${replica.namespace}`,
     });
   }
-  for (const { standing, unreported } of news) {
-    standing.earlier = [];
+  for (const { templateState, unreported } of updates) {
+    templateState.earlier = [];
     if (unreported) inventory.set({ ...unreported, reported: unreported.generation });
   }
 }

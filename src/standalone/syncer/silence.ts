@@ -28,13 +28,13 @@ export async function markSilent(
     const { name, resourceVersion } = versionOf(replica);
     const before = parseReplicaStatus(replica);
     // A template that has yet to report leaves the overall verdict as it was.
-    const news = (before.details ?? []).map(({ templateMeta, compliant }) => ({
+    const updates = (before.details ?? []).map(({ templateMeta, compliant }) => ({
       template: templateMeta?.name ?? '',
       reports: (compliant ?? before.compliant) === 'Compliant' ? [SILENT] : [],
       isRevised: false,
     }));
-    if (news.every(({ reports }) => reports.length === 0)) continue;
-    const patch = { metadata: { resourceVersion }, status: statusAfter(before, name, news, now) };
+    if (updates.every(({ reports }) => reports.length === 0)) continue;
+    const patch = { metadata: { resourceVersion }, status: statusAfter(before, name, updates, now) };
     await unlessNotFound(
       client.patch(POLICIES, { namespace: cluster, name, subresource: 'status' }, patch, { signal }),
     );

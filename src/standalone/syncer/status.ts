@@ -21,11 +21,11 @@ const NANOS_PER_MS = 1_000_000n;
 const LEAST_GAP_NANOS = 10_000n;
 
 /** What the hub should know of one template. */
-interface News {
+interface TemplateUpdate {
   readonly template: string;
   /** Oldest first. */
   readonly reports: readonly Report[];
-  /** The definition has changed, so its verdict is news even if it reads as before. */
+  /** The definition has changed, so its verdict is reported even if it reads as before. */
   readonly isRevised: boolean;
 }
 
@@ -51,18 +51,18 @@ function entryAfter(
 function detailAfter(
   before: TemplateDetail | undefined,
   replica: string,
-  news: News,
+  updates: TemplateUpdate,
   now: number,
   maxBytes: number,
 ): TemplateDetail {
   const history = [...(before?.history ?? [])];
-  for (const [index, message] of news.reports.map((report) => textOf(report, maxBytes)).entries()) {
-    if (message !== history[0]?.message || (news.isRevised && index === 0))
+  for (const [index, message] of updates.reports.map((report) => textOf(report, maxBytes)).entries()) {
+    if (message !== history[0]?.message || (updates.isRevised && index === 0))
       history.unshift(entryAfter(history[0], replica, message, now));
   }
   return {
-    templateMeta: { name: news.template },
-    compliant: news.reports.at(-1)?.compliance ?? before?.compliant,
+    templateMeta: { name: updates.template },
+    compliant: updates.reports.at(-1)?.compliance ?? before?.compliant,
     history: unlessEmpty(history.slice(0, MAX_HISTORY)),
   };
 }
@@ -84,18 +84,18 @@ export function detailsByName({ details }: ReplicaStatus): Map<string | undefine
   return new Map(details?.toReversed().map((detail) => [detail.templateMeta?.name, detail]));
 }
 
-/** A replica's status as Open Cluster Management's agent writes it. `news` has every template, in order. */
+/** A replica's status as Open Cluster Management's agent writes it. `updates` has every template, in order. */
 export function statusAfter(
   before: ReplicaStatus,
   replica: string,
-  news: readonly News[],
+  updates: readonly TemplateUpdate[],
   now: number,
 ): ReplicaStatus {
   const known = detailsByName(before);
-  const share = Math.floor(MAX_MESSAGES_BYTES / news.length);
+  const share = Math.floor(MAX_MESSAGES_BYTES / updates.length);
   const maxBytes = Math.min(Math.max(share, MIN_MESSAGE_BYTES), MAX_MESSAGE_BYTES);
   const details = withHistoryThatFits(
-    news.map((item) => detailAfter(known.get(item.template), replica, item, now, maxBytes)),
+    updates.map((item) => detailAfter(known.get(item.template), replica, item, now, maxBytes)),
   );
   return {
     compliant: overallCompliance(details.map(({ compliant }) => compliant)) ?? before.compliant,

@@ -20,18 +20,18 @@ import { MemberCache } from '../member/member-cache.js';
 import { RECHECK_MS } from '../providers/provider.js';
 import { Checkpoint } from './checkpoint.js';
 import type { SyncerContext } from './context.js';
-import { CostlyTurns } from './costly-turns.js';
+import { CostlyEvaluationQueue } from './costly-evaluation-queue.js';
 import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
 import { lapseVerdicts } from './lapse.js';
 import type { NeededApi, SyncerOptions } from './options.js';
-import type { Pass } from './pass.js';
+import type { SyncerPass } from './pass.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
 import { reportToHub } from './report.js';
-import { readerOf, Standings, type Standing } from './standings.js';
 import { passTemplate } from './template-pass.js';
+import { readerOf, TemplateStates, type TemplateState } from './template-states.js';
 
 const CONCURRENCY = 4;
 /** No replica has this name. Its first pass reads the inventory, and all others wait for that. */
@@ -49,7 +49,7 @@ export class Syncer {
   readonly #withdrawals: Withdrawals;
   readonly #events: EventRecorder;
   readonly #controller: Controller;
-  readonly #costlyTurns = new CostlyTurns(CONCURRENCY);
+  readonly #costlyEvaluations = new CostlyEvaluationQueue(CONCURRENCY);
   readonly #abort = new AbortController();
   readonly #tasks: Tasks;
   #started = false;
@@ -85,7 +85,7 @@ export class Syncer {
       cache: new MemberCache({ runtime, client: member, onApis, onChange: (reader) => this.#onRead(reader) }),
       inventory: new Inventory(options),
       checkpoint: new Checkpoint(options, this.#events, () => this.#onHubReset()),
-      standings: new Standings(),
+      templateStates: new TemplateStates(),
     };
     this.#keyCopy = new KeyCopy(this.#context);
     this.#pruner = new Pruner(this.#context, (key, delayMs) => this.#queue(key, delayMs));
@@ -101,8 +101,8 @@ export class Syncer {
   }
 
   get footprint(): number {
-    const { cache, inventory, standings } = this.#context;
-    return cache.footprint + inventory.size + standings.size + this.#controller.queue.footprint;
+    const { cache, inventory, templateStates } = this.#context;
+    return cache.footprint + inventory.size + templateStates.size + this.#controller.queue.footprint;
   }
 
   /** It leaves the member as it is. */
@@ -122,7 +122,7 @@ export class Syncer {
       this.#queueDependants([before, after].flatMap((replica) => (replica ? namesOf(replica) : [])));
       this.#pruner.wake();
     });
-    replicas.tap({
+    replicas.addRawEventHandler({
       onEvent: () => undefined,
       onList: () => {
         this.#pruner.postpone();
@@ -153,15 +153,15 @@ export class Syncer {
     for (const name of new Set(names)) this.#queueBy('dependency', name);
   }
 
-  #evaluateAgain(applies: (standing: Standing) => boolean): void {
-    this.#context.standings.makeDue(applies);
+  #evaluateAgain(applies: (templateState: TemplateState) => boolean): void {
+    this.#context.templateStates.makeDue(applies);
     this.#queueAll();
   }
 
   #onRead(reader: string): void {
     const { namespace: replica, name: template } = nameFromKey(reader);
-    const standing = this.#context.standings.peek(replica, template);
-    if (standing) standing.dueAt = 0;
+    const templateState = this.#context.templateStates.peek(replica, template);
+    if (templateState) templateState.dueAt = 0;
     this.#queue(replica);
   }
 
@@ -174,9 +174,9 @@ export class Syncer {
   async #reconcile(name: string, context: ReconcileContext): Promise<Outcome> {
     const { signal } = context;
     if (name === HUB) return this.#checkHub(signal);
-    const { options, replicas, cache, inventory, standings } = this.#context;
+    const { options, replicas, cache, inventory, templateStates } = this.#context;
     const replica = replicas.store.get(keyOf({ namespace: options.cluster, name }));
-    for (const template of standings.keepOnly(name, replica?.templates ?? []))
+    for (const template of templateStates.keepOnly(name, replica?.templates ?? []))
       cache.release(readerOf(name, template));
     if (!this.#started) return DONE;
     if (name === KEY_COPY)
@@ -228,17 +228,17 @@ export class Syncer {
    * time until the next pass.
    */
   async #sync(replica: Replica, { signal, freeWorker }: ReconcileContext): Promise<number> {
-    const { options, cache, inventory, standings } = this.#context;
+    const { options, cache, inventory, templateStates } = this.#context;
     const { name, templates } = replica;
     await this.#catchUpOnKey(replica, signal);
     const member = cache.track(readerOf(name), signal);
-    const pass: Pass = {
+    const pass: SyncerPass = {
       ...this.#context,
       replica,
       keyCopy: this.#keyCopy,
       pruner: this.#pruner,
       member,
-      costlyTurns: this.#costlyTurns,
+      costlyEvaluations: this.#costlyEvaluations,
       freeWorker,
       signal,
     };
@@ -247,7 +247,7 @@ export class Syncer {
     member.commit();
 
     // A template that cannot be read may be one of those that seem to have gone.
-    if (templates.some(({ fault }) => fault !== undefined))
+    if (templates.some(({ errorMessage }) => errorMessage !== undefined))
       for (const { id } of inventory.of(name)) inForce.add(id);
     const untilForgottenMs = this.#keepOnly(name, inForce);
     const isSaved = await inventory.save(name, signal).then(
@@ -257,32 +257,32 @@ export class Syncer {
     await reportToHub(pass, this.#events);
     if (isSaved) await inventory.save(name, signal);
 
-    const dueAt = Math.min(...templates.map((template) => standings.of(name, template.name).nextAt));
+    const dueAt = Math.min(...templates.map((template) => templateStates.of(name, template.name).nextAt));
     const waitMs = Math.min(dueAt - options.runtime.clock.monotonic(), untilForgottenMs);
     if (failures.length === 0) return waitMs;
     throw new AggregateError(failures);
   }
 
   /** Resolves to the ids of the templates that are in force. */
-  async #passTemplates(pass: Pass, failures: unknown[]): Promise<Set<string>> {
+  async #passTemplates(pass: SyncerPass, failures: unknown[]): Promise<Set<string>> {
     const inForce = new Set<string>();
     for (const template of pass.replica.templates) {
-      const standing = pass.standings.of(pass.replica.name, template.name);
+      const templateState = pass.templateStates.of(pass.replica.name, template.name);
       const summary = (): string =>
         JSON.stringify([
-          standing.template === template,
-          standing.basis,
-          standing.inconclusive,
-          standing.report?.compliance,
+          templateState.template === template,
+          templateState.basis,
+          templateState.inconclusive,
+          templateState.report?.compliance,
         ]);
       const before = summary();
       const isWithdrawn = await passTemplate(pass, template).catch((error: unknown) => {
-        standing.settle(template, undefined, []);
-        standing.failure = messageOf(error);
+        templateState.settle(template, undefined, []);
+        templateState.failure = messageOf(error);
         failures.push(error);
         return false;
       });
-      if (!isWithdrawn && template.fault === undefined) inForce.add(template.id);
+      if (!isWithdrawn && template.errorMessage === undefined) inForce.add(template.id);
       if (summary() !== before) {
         this.#queueDependants([pass.replica.name, template.name]);
         this.#pruner.wake();
@@ -293,12 +293,12 @@ export class Syncer {
 
   /** After a rotation the replica can arrive ahead of its key, and that must not show as a violation. */
   async #catchUpOnKey({ namespace, name, templates }: Replica, signal: AbortSignal): Promise<void> {
-    const { standings, keys } = this.#context;
+    const { templateStates, keys } = this.#context;
     const hasNewCiphertext = templates.some(
       (template) =>
-        template.fault === undefined &&
+        template.errorMessage === undefined &&
         template.isEncrypted &&
-        standings.peek(name, template.name)?.template !== template,
+        templateStates.peek(name, template.name)?.template !== template,
     );
     if (hasNewCiphertext) await keys.refresh({ namespace, name: KEY_SECRET_NAME }, signal);
   }

@@ -1,24 +1,24 @@
 import { RECHECK_MS, type Verdict } from '../providers/provider.js';
 import { nameClash, templateError } from '../providers/reports.js';
 import { claimRecord } from './claim-record.js';
-import { findOnMember, MISSING, waitingFor, type Finding, type Waiting } from './dependencies.js';
+import { findOnMember, MISSING, waitingFor, type DependencyState, type Waiting } from './dependencies.js';
 import { evaluateIfDue } from './evaluate-template.js';
 import { providerFor } from './options.js';
-import type { Pass } from './pass.js';
-import { readerOf, type Standing } from './standings.js';
-import type { Template, UsableTemplate } from './templates.js';
+import type { SyncerPass } from './pass.js';
+import { readerOf, type TemplateState } from './template-states.js';
+import type { ReplicaTemplate, UsableTemplate } from './templates.js';
 
-/** Brings one template's standing up to date. Resolves to true if an unmet dependency withdraws it. */
-export async function passTemplate(pass: Pass, template: Template): Promise<boolean> {
-  const { options, cache, inventory, standings, replica } = pass;
-  const standing = standings.of(replica.name, template.name);
-  const setAside = (basis: Standing['basis'], reports: Verdict['reports']): void => {
+/** Brings one template's state up to date. Resolves to true if an unmet dependency withdraws it. */
+export async function passTemplate(pass: SyncerPass, template: ReplicaTemplate): Promise<boolean> {
+  const { options, cache, inventory, templateStates, replica } = pass;
+  const templateState = templateStates.of(replica.name, template.name);
+  const setAside = (basis: TemplateState['basis'], reports: Verdict['reports']): void => {
     cache.release(readerOf(replica.name, template.name));
-    standing.settle(template, basis, reports);
-    standing.dueAt = Infinity;
+    templateState.settle(template, basis, reports);
+    templateState.dueAt = Infinity;
   };
-  if (template.fault !== undefined) {
-    setAside('faulty', [templateError(template.fault)]);
+  if (template.errorMessage !== undefined) {
+    setAside('error', [templateError(template.errorMessage)]);
     return false;
   }
 
@@ -28,28 +28,28 @@ export async function passTemplate(pass: Pass, template: Template): Promise<bool
   if (waiting) {
     // After a restart, a template that is in force is not reported as pending while the others are evaluated.
     if (waiting.cause === 'unknown' && isOurs) setAside(undefined, []);
-    else setAside(waiting.cause === 'known' ? 'waiting' : 'faulty', [waiting.report]);
-    standing.dueAt = options.runtime.clock.monotonic() + RECHECK_MS;
+    else setAside(waiting.cause === 'known' ? 'waiting' : 'error', [waiting.report]);
+    templateState.dueAt = options.runtime.clock.monotonic() + RECHECK_MS;
     return waiting.cause === 'known';
   }
   if (template.hubError) {
     // Its terms cannot be read, so none of them calls for a delete. An object that was passed through is the
     // template itself, and would otherwise stay in force after its policy has gone.
     if (isOurs && providerFor(options, template)) inventory.set({ ...record, owned: [] });
-    setAside('faulty', [templateError(template.hubError)]);
+    setAside('error', [templateError(template.hubError)]);
     return false;
   }
   const claimed = await claimRecord(pass, template);
-  if (claimed.replica === replica.name) await evaluateIfDue(pass, template, standing, claimed);
-  else setAside('faulty', [nameClash(template.kind, template.name, claimed.replica)]);
+  if (claimed.replica === replica.name) await evaluateIfDue(pass, template, templateState, claimed);
+  else setAside('error', [nameClash(template.kind, template.name, claimed.replica)]);
   return false;
 }
 
-async function checkDependencies(pass: Pass, template: UsableTemplate): Promise<Waiting | undefined> {
-  const { options, standings, replicas, member } = pass;
+async function checkDependencies(pass: SyncerPass, template: UsableTemplate): Promise<Waiting | undefined> {
+  const { options, templateStates, replicas, member } = pass;
   const findings = template.dependencies.map(async (dependency) => {
-    const finding: Finding =
-      standings.find(dependency, replicas.store.by('name', dependency.name)) ??
+    const finding: DependencyState =
+      templateStates.find(dependency, replicas.store.by('name', dependency.name)) ??
       (providerFor(options, dependency) ? MISSING : await findOnMember(dependency, options.cluster, member));
     return [dependency, finding] as const;
   });

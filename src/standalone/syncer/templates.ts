@@ -7,7 +7,7 @@ import { digestOf } from '../../hub/cached-policy.js';
 
 export interface UsableTemplate {
   readonly name: string;
-  readonly fault?: undefined;
+  readonly errorMessage?: undefined;
   /** Unique among all the policies on a cluster. */
   readonly id: string;
   readonly apiVersion: string;
@@ -23,12 +23,12 @@ export interface UsableTemplate {
 
 interface UnusableTemplate {
   readonly name: string;
-  readonly fault: string;
+  readonly errorMessage: string;
   /** What was given under this name. Nothing that it may want is pruned. */
   readonly definitions: readonly JsonObject[];
 }
 
-export type Template = UsableTemplate | UnusableTemplate;
+export type ReplicaTemplate = UsableTemplate | UnusableTemplate;
 
 export function templateIdOf(apiVersion: string, kind: string, name: string): string {
   return `${groupOf({ apiVersion })}/${kind}/${name}`;
@@ -44,13 +44,13 @@ function conflictAmong(dependencies: readonly Dependency[]): Dependency | undefi
   });
 }
 
-function templateOf(spec: PolicySpec, entry: PolicyTemplate, index: number): Template {
+function templateOf(spec: PolicySpec, entry: PolicyTemplate, index: number): ReplicaTemplate {
   const { objectDefinition, extraDependencies = [], ignorePending = false } = entry;
   const [apiVersion, kind] = [stringAt(objectDefinition, 'apiVersion'), stringAt(objectDefinition, 'kind')];
   const name = stringAt(objectDefinition, 'metadata', 'name');
-  const unusable = (fault: string, shownAs = `template-${index}`): Template => ({
+  const unusable = (errorMessage: string, shownAs = `template-${index}`): ReplicaTemplate => ({
     name: shownAs,
-    fault,
+    errorMessage,
     definitions: [objectDefinition],
   });
   const undecodable = (cause: string): string => `Failed to decode policy template with err: ${cause}`;
@@ -77,13 +77,13 @@ function templateOf(spec: PolicySpec, entry: PolicyTemplate, index: number): Tem
 }
 
 /** One for each name, in order. If two share a name, none can be applied. */
-export function templatesOf(spec: PolicySpec): Template[] {
+export function templatesOf(spec: PolicySpec): ReplicaTemplate[] {
   const templates = spec['policy-templates'].map((entry, index) => templateOf(spec, entry, index));
   const names = new Set(templates.map(({ name }) => name));
   if (names.size === templates.length) return templates;
   return [...names].map((name) => ({
     name,
-    fault: 'All policy-template names must be unique within a policy',
+    errorMessage: 'All policy-template names must be unique within a policy',
     definitions: spec['policy-templates']
       .filter((_entry, index) => templates[index]?.name === name)
       .map(({ objectDefinition }) => objectDefinition),

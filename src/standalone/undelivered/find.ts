@@ -2,7 +2,7 @@ import { stringAt } from '../../api/json.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../../api/policy.js';
 import { groupOf } from '../../api/resources.js';
-import type { UnlabelledPolicy } from '../../hub/cached-policy.js';
+import type { CachedRoot } from '../../hub/cached-policy.js';
 import type { HubCache } from '../../hub/hub-cache.js';
 import type { Plans } from '../../placement/plan.js';
 import { wantsByText } from '../providers/configuration-policy/possible-wants.js';
@@ -46,7 +46,7 @@ function setAside(cache: HubCache): UndeliveredPolicy[] {
 
 /** Of another shard's root, only the status is known here. */
 function deliveryOf(
-  root: UnlabelledPolicy,
+  root: CachedRoot,
   cluster: string,
   cache: HubCache,
   { plans, isBehind }: Deliveries,
@@ -60,14 +60,14 @@ function deliveryOf(
   return !row ? 'unplaced' : row.compliant ? 'present' : 'behind';
 }
 
-function mayBeHeld(root: UnlabelledPolicy, cache: HubCache): boolean {
+function mayBeHeld(root: CachedRoot, cache: HubCache): boolean {
   const status = cache.rolloutOf(root)?.status;
   if (!status) return cache.requirementOf(root) !== undefined;
   const observed = status.observedPolicies?.find(({ name }) => name === root.name);
   return status.phase !== 'Complete' || observed?.generation !== root.generation;
 }
 
-function wantsOf({ spec }: UnlabelledPolicy, cluster: string): Want[] {
+function wantsOf({ spec }: CachedRoot, cluster: string): Want[] {
   return spec['policy-templates'].flatMap(({ objectDefinition: definition }) => {
     const [apiVersion = '', kind = ''] = [stringAt(definition, 'apiVersion'), stringAt(definition, 'kind')];
     const name = stringAt(definition, 'metadata', 'name') ?? '';

@@ -80,7 +80,7 @@ const dateModify = fixed([STRING, TIME], ([change, time], context) => {
 
 const mustDateModify = fixed([STRING, TIME], ([change, time], context) => {
   const span = readDuration(change, context);
-  if (typeof span !== 'bigint') throw new TemplateError(`time: ${span.fault} ${quote(change)}`);
+  if (typeof span !== 'bigint') throw new TemplateError(`time: ${span.errorMessage} ${quote(change)}`);
   return time.add(span);
 });
 
@@ -104,7 +104,7 @@ export const dates: FunctionFamily = {
   mustToDate: fixed([STRING, STRING], ([layout, text], { budget }) => {
     const time = parseTime(layout, text, localZone(), budget);
     if (time instanceof GoTime) return time;
-    throw new TemplateError(`parsing time ${quote(text)}${time.fault}`);
+    throw new TemplateError(`parsing time ${quote(text)}${time.errorMessage}`);
   }),
   duration: fixed([ANY], ([value], context) => {
     context.budget.step(STEPS_PER_DURATION + (typeof value === 'string' ? value.length / 8 : 0));

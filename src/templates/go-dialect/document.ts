@@ -2,7 +2,7 @@ import type { JsonObject } from '../../api/json.js';
 import type { TemplateOptions } from '../environment.js';
 import { findFunction } from '../functions/library.js';
 import type { Budget } from '../limits.js';
-import type { Template } from '../render.js';
+import type { ParsedDefinition } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
 import { ContextValue, HUB_CONTEXT } from './context.js';
 import { HUB_NOTATION } from './source.js';
@@ -14,7 +14,7 @@ export function compileGoTemplate(
   options: TemplateOptions,
   needsClusterLabels: boolean,
   budget: Budget,
-): Template {
+): ParsedDefinition {
   const document = parseDocument(
     definition,
     {

@@ -5,7 +5,7 @@ import { OPENER as GO_OPENER } from '../go-dialect/source.js';
 import { toBytes } from '../go/values/bytes.js';
 import type { Output } from '../go/values/export-json.js';
 import { checkDepth, type Budget } from '../limits.js';
-import type { Template } from '../render.js';
+import type { ParsedDefinition } from '../render.js';
 import { readClusterLabels, rootContext } from '../root-context.js';
 import { locate, TemplateError } from '../template-error.js';
 import { evaluateText, evaluateValue } from './evaluate.js';
@@ -121,7 +121,7 @@ export function compileHandlebars(
   options: TemplateOptions,
   needsClusterLabels: boolean,
   budget: Budget,
-): Template {
+): ParsedDefinition {
   const compiler = new DocumentCompiler(options, budget);
   const fill = compiler.object(definition, '', 0);
   return {

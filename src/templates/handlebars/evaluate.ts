@@ -6,7 +6,7 @@ import { TextBuilder } from '../go/values/text-builder.js';
 import { Dict, isTruthy, List, numberOf, type Value } from '../go/values/value.js';
 import { locate, TemplateError } from '../template-error.js';
 import { describePosition } from './scan.js';
-import { resolve, select, type Scope } from './scope.js';
+import { resolve, select, type BlockScope } from './scope.js';
 import type { Block, Call, Expression, Print, Statement, StringTemplate } from './tree.js';
 
 function describe(expression: Expression): Bytes {
@@ -38,14 +38,14 @@ class Evaluator {
     this.#context = context;
   }
 
-  valueOf({ offset, value: expression }: Print, scope: Scope): Value {
+  valueOf({ offset, value: expression }: Print, scope: BlockScope): Value {
     this.offset = offset;
     const value = this.#evaluate(expression, scope);
     if (value === null) throw noValue(expression);
     return value;
   }
 
-  write(statements: readonly Statement[], scope: Scope, out: TextBuilder): void {
+  write(statements: readonly Statement[], scope: BlockScope, out: TextBuilder): void {
     for (const statement of statements) {
       if (statement.kind === 'text') out.append(statement.text);
       else if (statement.kind === 'print') out.append(this.#print(this.valueOf(statement, scope)));
@@ -59,7 +59,7 @@ class Evaluator {
       : stringOf(value, this.#context);
   }
 
-  #block(block: Block, scope: Scope, out: TextBuilder): void {
+  #block(block: Block, scope: BlockScope, out: TextBuilder): void {
     this.offset = block.offset;
     const { statements, parameters } = block.body;
     const value = this.#evaluate(block.value, scope);
@@ -74,7 +74,7 @@ class Evaluator {
     }
   }
 
-  #each({ body, offset }: Block, collection: List | Dict, parent: Scope, out: TextBuilder): void {
+  #each({ body, offset }: Block, collection: List | Dict, parent: BlockScope, out: TextBuilder): void {
     const { budget } = this.#context;
     const entries =
       collection instanceof Dict
@@ -89,7 +89,7 @@ class Evaluator {
   }
 
   /** A missing value is nil. */
-  #evaluate(expression: Expression, scope: Scope): Value {
+  #evaluate(expression: Expression, scope: BlockScope): Value {
     const { budget } = this.#context;
     budget.step();
     switch (expression.kind) {
@@ -109,7 +109,7 @@ class Evaluator {
     }
   }
 
-  #call({ name, callee, args }: Call, scope: Scope): Value {
+  #call({ name, callee, args }: Call, scope: BlockScope): Value {
     const values: Value[] = [];
     for (const argument of args) {
       const parameter = callee.parameters[values.length] ?? callee.rest;

@@ -10,12 +10,12 @@ export interface Round {
 }
 
 /** The context of the template as a whole, of a `#with`, or of one round of an `#each`. */
-export interface Scope {
+export interface BlockScope {
   readonly context: Value;
   /** Names for the context and for the round's key. */
   readonly parameters: readonly Bytes[];
   readonly round?: Round;
-  readonly parent?: Scope;
+  readonly parent?: BlockScope;
 }
 
 function fieldOf(subject: Value | undefined, field: Bytes): Value | undefined {
@@ -49,9 +49,9 @@ function roundData({ key, index, last }: Round, name: Bytes | undefined): Value 
   return name === 'last' ? last : undefined;
 }
 
-function dataOf({ fields: [name], up }: Path, innermost: Scope, budget: Budget): Value | undefined {
+function dataOf({ fields: [name], up }: Path, innermost: BlockScope, budget: Budget): Value | undefined {
   let skip = up;
-  for (let scope: Scope | undefined = innermost; scope !== undefined; scope = scope.parent) {
+  for (let scope: BlockScope | undefined = innermost; scope !== undefined; scope = scope.parent) {
     budget.step();
     if (name === 'root') {
       if (scope.parent === undefined) return scope.context;
@@ -62,7 +62,7 @@ function dataOf({ fields: [name], up }: Path, innermost: Scope, budget: Budget):
   return undefined;
 }
 
-function parameterOf(name: Bytes, innermost: Scope, budget: Budget): Value | undefined {
+function parameterOf(name: Bytes, innermost: BlockScope, budget: Budget): Value | undefined {
   for (let scope = innermost; scope.parent !== undefined; scope = scope.parent) {
     budget.step();
     if (scope.parameters[0] === name) return scope.context;
@@ -72,13 +72,13 @@ function parameterOf(name: Bytes, innermost: Scope, budget: Budget): Value | und
 }
 
 /** `undefined` if the path leads nowhere. */
-export function resolve(path: Path, innermost: Scope, budget: Budget): Value | undefined {
+export function resolve(path: Path, innermost: BlockScope, budget: Budget): Value | undefined {
   const { start, up, fields } = path;
   if (start === 'data') return select(dataOf(path, innermost, budget), fields.slice(1), budget);
   const parameter = start === 'name' ? parameterOf(fields[0] ?? '', innermost, budget) : undefined;
   if (parameter !== undefined) return select(parameter, fields.slice(1), budget);
 
-  let scope: Scope | undefined = innermost;
+  let scope: BlockScope | undefined = innermost;
   budget.step(up);
   for (let level = 0; level < up; level++) scope = scope?.parent;
   return select(scope?.context, fields, budget);

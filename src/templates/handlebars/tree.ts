@@ -28,13 +28,13 @@ export interface Path {
 }
 
 /** `(subject).a.b` */
-export interface Selection {
+export interface FieldSelection {
   readonly kind: 'selection';
   readonly subject: Expression;
   readonly fields: readonly Bytes[];
 }
 
-export type Expression = Literal | Call | Path | Selection;
+export type Expression = Literal | Call | Path | FieldSelection;
 
 export interface Text {
   readonly kind: 'text';

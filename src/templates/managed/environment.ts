@@ -26,7 +26,7 @@ export type ManagedResult<T> =
     }
   /** `skipObject` was called. */
   | { readonly kind: 'skipped' }
-  /** The template's own fault, or a refusal. The message holds no secret value. */
+  /** An error in the template, or a refusal. The message holds no secret value. */
   | { readonly kind: 'failed'; readonly message: string }
   /** The member did not answer, which says nothing about the template. */
   | { readonly kind: 'transient'; readonly message: string };

@@ -10,9 +10,9 @@ import { ReconnectBackoff } from '../../runtime/reconnect-backoff.js';
 import { sharedAbortController, whenAborted, withChildAbort } from '../../runtime/signals.js';
 import type { TokenRefreshConfig } from '../../token/renewal.js';
 import { getToken } from '../../token/token.js';
+import { Deadline } from './deadline.js';
 import { isTransient, missingAccount } from './failures.js';
 import { LookupCache, type LookupCacheOptions } from './lookup-cache.js';
-import { Patience } from './patience.js';
 
 const MAX_BACKOFF_MS = 5000;
 
@@ -42,7 +42,7 @@ export class Account {
   readonly #abort = sharedAbortController();
   readonly #running: Promise<unknown>;
   #state: AccountState | undefined;
-  #undecided: Patience;
+  #undecided: Deadline;
   /** Aborting it makes the account start over. */
   #round: AbortController | undefined;
 
@@ -50,7 +50,7 @@ export class Account {
     const { runtime, client } = options;
     this.#name = name;
     this.#options = options;
-    this.#undecided = this.#newPatience();
+    this.#undecided = this.#newDeadline();
     let watching = false;
     this.#informer = new Informer(runtime, {
       client,
@@ -133,15 +133,15 @@ export class Account {
     const previous = this.#state;
     this.#state = state;
     this.#undecided.end();
-    if (!state) this.#undecided = this.#newPatience();
+    if (!state) this.#undecided = this.#newDeadline();
     const same =
       previous?.kind === 'unusable' && state?.kind === 'unusable' && previous.message === state.message;
     // Readers who found no state are waiting for this one, and need not be told.
     if (previous && !same) for (const reader of this.readers) this.#options.onChange(reader);
   }
 
-  #newPatience(): Patience {
-    return new Patience(this.#options.runtime.clock, (error) => this.#enter(this.#failed(error)));
+  #newDeadline(): Deadline {
+    return new Deadline(this.#options.runtime.clock, (error) => this.#enter(this.#failed(error)));
   }
 
   #missing(): Unusable {

@@ -3,8 +3,8 @@ import { messageOf } from '../../api/errors.js';
 import type { Discovery, ServedResource } from '../../kube/discovery.js';
 import type { Clock } from '../../runtime/clock.js';
 import { LookupError, RenderSuspended } from '../environment.js';
+import { Deadline } from './deadline.js';
 import { notServed } from './failures.js';
-import { Patience } from './patience.js';
 
 const FAILURE_TTL_MS = 2000;
 
@@ -12,7 +12,7 @@ const FAILURE_TTL_MS = 2000;
 export class Kinds {
   readonly #discovery: Discovery;
   readonly #clock: Clock;
-  readonly #asking = new Map<string, Patience>();
+  readonly #asking = new Map<string, Deadline>();
   readonly #failures = new LRUCache<string, { readonly message: string; readonly at: number }>({ max: 1000 });
 
   constructor(discovery: Discovery, clock: Clock) {
@@ -39,21 +39,21 @@ export class Kinds {
   }
 
   stop(): void {
-    for (const patience of this.#asking.values()) patience.end();
+    for (const deadline of this.#asking.values()) deadline.end();
   }
 
-  #ask(apiVersion: string, kind: string): Patience {
+  #ask(apiVersion: string, kind: string): Deadline {
     const fail = (error: unknown): void => {
       this.#failures.set(apiVersion, { message: messageOf(error), at: this.#clock.monotonic() });
     };
-    const patience = new Patience(this.#clock, fail);
+    const deadline = new Deadline(this.#clock, fail);
     void this.#discovery
       .find(apiVersion, kind)
       .catch(fail)
       .finally(() => {
         this.#asking.delete(apiVersion);
-        patience.end();
+        deadline.end();
       });
-    return patience;
+    return deadline;
   }
 }

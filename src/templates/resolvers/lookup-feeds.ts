@@ -14,7 +14,7 @@ import { sharedFeed, type Feed, type FeedAnswer, type FeedChange, type FeedListe
 import type { Share, Shares } from './limits.js';
 import type { Lookup } from './lookup.js';
 import { queryKeyOf } from './query-key.js';
-import { collectionOf, routesFor, type Route } from './routes.js';
+import { collectionOf, routesFor, type FeedRoute } from './routes.js';
 import { WatchedFeed } from './watched-feed.js';
 
 const CLUSTERS_FEED = 'clusters';
@@ -82,7 +82,7 @@ export class LookupFeeds {
     return this.#feeds.stop();
   }
 
-  #attach(lookup: Lookup): Route | undefined {
+  #attach(lookup: Lookup): FeedRoute | undefined {
     const route = this.#routeFor(lookup);
     if (!route) {
       this.#withoutWatch.add(lookup);
@@ -97,7 +97,7 @@ export class LookupFeeds {
     return (lookup.route = route);
   }
 
-  #routeFor({ query, resource }: Lookup): Route | undefined {
+  #routeFor({ query, resource }: Lookup): FeedRoute | undefined {
     const { runtime, account, managedClusters, shares } = this.#options;
     const isCluster =
       query.apiVersion === MANAGED_CLUSTERS.apiVersion && query.kind === MANAGED_CLUSTERS.kind;
@@ -107,7 +107,7 @@ export class LookupFeeds {
     }
     const { free } = this.#shareOf(query).watches;
     const isOpen = (feedKey: string): boolean => this.#feeds.get(feedKey) !== undefined;
-    const isPassedOver = ({ feedKey, isWider }: Route): boolean =>
+    const isPassedOver = ({ feedKey, isWider }: FeedRoute): boolean =>
       isWider && runtime.clock.monotonic() - (this.#passedOver.get(feedKey) ?? -Infinity) < PASSED_OVER_MS;
     return routesFor(query, resource.namespaced, {
       isOpen,
@@ -124,7 +124,11 @@ export class LookupFeeds {
   }
 
   /** A name is a list and a watch too, so an account needs no `get`, and `resourceNames` can limit it. */
-  #open({ resource }: Lookup, { feedKey, watched, expectsMore }: Route, readers: WatchReaders<Lookup>): Feed {
+  #open(
+    { resource }: Lookup,
+    { feedKey, watched, expectsMore }: FeedRoute,
+    readers: WatchReaders<Lookup>,
+  ): Feed {
     const { runtime, client, managedClusters } = this.#options;
     const notify = (affected: readonly Lookup[], change?: FeedChange): void => {
       for (const lookup of affected) if (lookup.isTouchedBy(change)) this.#tell(lookup, change);

@@ -4,7 +4,7 @@ import type { Resource } from '../../api/resources.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import type { LookupQuery, ReadPart } from '../environment.js';
 import type { FeedChange } from './feed.js';
-import type { Route } from './routes.js';
+import type { FeedRoute } from './routes.js';
 
 const DATA_PREFIX = 'data/';
 
@@ -25,7 +25,7 @@ export class Lookup {
   /** The sorted answer to a list, until it changes. */
   listed: readonly JsonObject[] | undefined;
   /** Absent while there is no watch to spare for it. */
-  route: Route | undefined;
+  route: FeedRoute | undefined;
 
   constructor(
     readonly key: string,

@@ -7,7 +7,7 @@ import { queryKeyOf } from './query-key.js';
 const MAX_NAMED_WATCHES = 32;
 
 /** A feed that can answer a lookup, and the part of it that does. */
-export interface Route {
+export interface FeedRoute {
   readonly feedKey: string;
   /** What the feed lists and watches. */
   readonly watched: LookupQuery;
@@ -20,7 +20,7 @@ export interface Route {
   readonly expectsMore?: boolean;
 }
 
-export interface Crowding {
+export interface WatchUsage {
   readonly isOpen: (feedKey: string) => boolean;
   /** Of the query's kind in its namespace. */
   readonly collectionWatches: number;
@@ -34,10 +34,10 @@ export function collectionOf(query: LookupQuery): LookupQuery {
 }
 
 /** The routes to try, in order. The last is the query's own watch. */
-export function routesFor(query: LookupQuery, namespaced: boolean, crowding: Crowding): Route[] {
-  const { isOpen, collectionWatches, isShortOfWatches, maySpanNamespaces } = crowding;
+export function routesFor(query: LookupQuery, namespaced: boolean, usage: WatchUsage): FeedRoute[] {
+  const { isOpen, collectionWatches, isShortOfWatches, maySpanNamespaces } = usage;
   const { namespace, name, selector } = query;
-  const through = (watched: LookupQuery, scope: Scope, suffix = ''): Route => ({
+  const through = (watched: LookupQuery, scope: Scope, suffix = ''): FeedRoute => ({
     feedKey: queryKeyOf(watched) + suffix,
     watched,
     scope,
@@ -45,8 +45,8 @@ export function routesFor(query: LookupQuery, namespaced: boolean, crowding: Cro
   });
   const collection = collectionOf(query);
   const isOneObject = name !== '' && (namespace !== '' || !namespaced);
-  const routes: Route[] = [];
-  const consider = (route: Route, isNeeded: boolean): void => {
+  const routes: FeedRoute[] = [];
+  const consider = (route: FeedRoute, isNeeded: boolean): void => {
     if (isNeeded || isOpen(route.feedKey)) routes.push(route);
   };
 

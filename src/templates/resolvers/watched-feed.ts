@@ -4,7 +4,7 @@ import { keyOf, versionOf } from '../../api/object.js';
 import { qualifiedName, type Resource } from '../../api/resources.js';
 import { cacheObject } from '../../hub/cached-object.js';
 import type { KubeClient } from '../../kube/client.js';
-import type { Selection } from '../../kube/paths.js';
+import type { ObjectSelection } from '../../kube/paths.js';
 import { Reflector } from '../../runtime/cache/reflector.js';
 import { EVERYTHING, objectOf, selectionOf, sized, type Scope } from '../../runtime/cache/scope-contents.js';
 import { ScopedCache } from '../../runtime/cache/scoped-cache.js';
@@ -13,9 +13,9 @@ import type { Quota } from '../../runtime/quota.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { sharedAbortController } from '../../runtime/signals.js';
 import { Tasks } from '../../runtime/tasks.js';
+import { Deadline } from './deadline.js';
 import { isTransient } from './failures.js';
 import type { Feed, FeedAnswer, FeedListener } from './feed.js';
-import { Patience } from './patience.js';
 
 /** With jitter, a permission that has been granted takes effect within ten seconds. */
 const MAX_BACKOFF_MS = 5000;
@@ -26,7 +26,7 @@ export interface WatchedFeedOptions {
   readonly runtime: Runtime;
   readonly client: KubeClient;
   readonly resource: Resource;
-  readonly selection: Selection;
+  readonly selection: ObjectSelection;
   readonly listener: FeedListener;
   /** The feed takes one of these until it is stopped. */
   readonly watches: Quota;
@@ -42,14 +42,14 @@ interface Unanswered {
 
 /**
  * A feed with a list and a watch of its own. It retries by itself, so a refusal costs one request now and
- * then however many replicas it marks. A scope that is wanted later is listed alone.
+ * then however many replicas get its error. A scope that is wanted later is listed alone.
  */
 export class WatchedFeed implements Feed {
   readonly #options: WatchedFeedOptions;
   readonly #project: (object: JsonObject) => JsonObject;
   readonly #cache: ScopedCache;
-  readonly #firstAnswer: Patience;
-  readonly #loading = new Map<string, Patience>();
+  readonly #firstAnswer: Deadline;
+  readonly #loading = new Map<string, Deadline>();
   readonly #unanswered = new Map<string, Unanswered>();
   readonly #abort = sharedAbortController();
   readonly #tasks: Tasks;
@@ -65,7 +65,7 @@ export class WatchedFeed implements Feed {
     this.#options = options;
     this.#project = (object) => toCached(object).object;
     this.#tasks = new Tasks(runtime.log);
-    this.#firstAnswer = new Patience(runtime.clock, (error) => this.#onHealth(error));
+    this.#firstAnswer = new Deadline(runtime.clock, (error) => this.#onHealth(error));
     this.#cache = new ScopedCache({
       project: this.#project,
       onObject: (name, change) => {
@@ -111,7 +111,7 @@ export class WatchedFeed implements Feed {
   async stop(): Promise<void> {
     this.#options.watches.take(-1);
     this.#firstAnswer.end();
-    for (const patience of this.#loading.values()) patience.end();
+    for (const deadline of this.#loading.values()) deadline.end();
     this.#abort.abort();
     this.#unanswered.clear();
     this.#cache.releaseAll();
@@ -124,26 +124,26 @@ export class WatchedFeed implements Feed {
     return items.map((item) => objectOf(this.#options.resource.kind, item));
   }
 
-  #startLoading(scope: Scope): Patience {
+  #startLoading(scope: Scope): Deadline {
     const key = keyOf(scope);
     const fail = (error: unknown): void => this.#leave(scope, { kind: 'failed', failure: asError(error) });
-    const patience = new Patience(this.#options.runtime.clock, fail);
-    this.#loading.set(key, patience);
+    const deadline = new Deadline(this.#options.runtime.clock, fail);
+    this.#loading.set(key, deadline);
     const loading = this.#load(scope).catch(fail);
     this.#tasks.add(
       loading.finally(() => {
         this.#loading.delete(key);
-        patience.end();
+        deadline.end();
       }),
     );
-    return patience;
+    return deadline;
   }
 
   /** Resolves when the scope is held or is known to be too large. */
   async #load(scope: Scope, attempts = 3): Promise<void> {
     const { client, resource, selection } = this.#options;
-    const offer = this.#cache.offer(scope);
-    if (!offer) return;
+    const pendingList = this.#cache.beginList(scope);
+    if (!pendingList) return;
     const { namespace, fieldSelector } = selectionOf(scope);
     const narrowed = {
       ...selection,
@@ -155,12 +155,12 @@ export class WatchedFeed implements Feed {
       let resourceVersion = '';
       for await (const page of client.pages(resource, narrowed)) {
         resourceVersion ||= page.resourceVersion;
-        for (const object of page.items) offer.add(sized(versionOf(object), this.#project(object)));
-        if (!offer.isOpen) break;
+        for (const object of page.items) pendingList.add(sized(versionOf(object), this.#project(object)));
+        if (!pendingList.isOpen) break;
       }
-      offer.finish(resourceVersion);
+      pendingList.finish(resourceVersion);
     } finally {
-      offer.cancel();
+      pendingList.cancel();
     }
     if (this.#cache.holds(scope) || this.#cache.isTooLarge(scope)) return;
     // The watch has begun again meanwhile.

@@ -29,9 +29,9 @@ const GETTERS: ReadonlyMap<string, Getter> = new Map<string, Getter>([
   ],
 ]);
 
-type Verdict = (order: number) => Value;
+type ConstraintResult = (order: number) => Value;
 
-const COMPARISONS: ReadonlyMap<string, Verdict> = new Map<string, Verdict>([
+const COMPARISONS: ReadonlyMap<string, ConstraintResult> = new Map<string, ConstraintResult>([
   ['Compare', (order) => BigInt(order)],
   ['Equal', (order) => order === 0],
   ['LessThan', (order) => order < 0],

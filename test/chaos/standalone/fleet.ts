@@ -20,7 +20,7 @@ import { LABELS, MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../../src/api/well
 import { KubeClient } from '../../../src/kube/client.js';
 import { connectionFromToken } from '../../../src/kube/connection.js';
 import { unlessNotFound } from '../../../src/kube/errors.js';
-import { selectionPath, type Selection } from '../../../src/kube/paths.js';
+import { selectionPath, type ObjectSelection } from '../../../src/kube/paths.js';
 import type { Hub } from '../../../src/sandbox/hub.js';
 import { joinCluster } from '../../../src/standalone/membership/join.js';
 import { binding, configMap, manifest, namespace, placement, type Manifest } from '../../support/objects.js';
@@ -198,6 +198,6 @@ export class Fleet {
   }
 }
 
-function deleteAll(client: KubeClient, resource: Resource, selection: Selection): Promise<JsonObject> {
+function deleteAll(client: KubeClient, resource: Resource, selection: ObjectSelection): Promise<JsonObject> {
   return client.request({ method: 'DELETE', path: selectionPath(resource, selection, {}) });
 }

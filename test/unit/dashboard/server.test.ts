@@ -7,7 +7,7 @@ import { parseRollout, type Rollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import type { Access } from '../../../src/dashboard/access.js';
 import { exportCsv } from '../../../src/dashboard/export.js';
-import { Fleet, REFRESH_MS } from '../../../src/dashboard/fleet.js';
+import { LiveMatrix, REFRESH_MS } from '../../../src/dashboard/live-matrix.js';
 import { streamLive } from '../../../src/dashboard/live.js';
 import { messageBetween, viewOf } from '../../../src/dashboard/matrix.js';
 import { MOST_SAMPLES, RecentTrend } from '../../../src/dashboard/recent-trend.js';
@@ -51,7 +51,7 @@ function setUp({ owned = true } = {}) {
   };
   for (const name of ['b', 'a']) cluster(name);
   root('one', [{ clustername: 'a', compliant: 'Compliant' }, { clustername: 'b' }]);
-  const fleet = new Fleet(
+  const fleet = new LiveMatrix(
     {
       policies: { store: policies },
       clusters: { store: clusters },
@@ -63,7 +63,7 @@ function setUp({ owned = true } = {}) {
       owns: () => owned,
       root: (key) => {
         const policy = policies.get(key);
-        return policy?.kind === 'unlabelled' ? policy : undefined;
+        return policy?.kind === 'root' ? policy : undefined;
       },
     },
     clock,

@@ -4,7 +4,7 @@ import type { Database } from '../../../src/history/database/database.js';
 import { formatMicros, parseMicros } from '../../../src/history/micros.js';
 import { reportOf } from '../../../src/history/recorder/reports.js';
 import { ReplicaIds } from '../../../src/history/replica-ids.js';
-import type { Catalog, Entry } from '../../../src/history/store/catalog.js';
+import type { Catalog, CatalogEntry } from '../../../src/history/store/catalog.js';
 import { FakeClock } from '../../support/fake-clock.js';
 
 test.each([
@@ -52,8 +52,8 @@ test('a replica waits 250 ms for its ids, and after one timeout none waits', asy
   const answers: (() => void)[] = [];
   const database = { configured: true, available: true, epoch: 1, subscribe: () => () => undefined };
   const catalog = {
-    peek: ({ key }: Entry) => (known.has(key) ? 7 : undefined),
-    resolve: async (entries: Entry[]) => {
+    peek: ({ key }: CatalogEntry) => (known.has(key) ? 7 : undefined),
+    resolve: async (entries: CatalogEntry[]) => {
       await new Promise<void>((resolve) => answers.push(resolve));
       for (const { key } of entries) known.add(key);
     },

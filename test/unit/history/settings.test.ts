@@ -54,10 +54,10 @@ describe('a URL', () => {
     ['postgres://db/d?port=65536', 'not a port number'],
     ['postgres://db/d?connect_timeout=hunter2', 'number of seconds'],
     ['postgres://db/d?sslrootcert=no-such-hunter2', 'ENOENT'],
-  ])('%s is refused without being quoted', (url, fault) => {
+  ])('%s is refused without being quoted', (url, errorMessage) => {
     const parse = () => settingsFromUrl(url);
     expect(parse).toThrow(SettingsError);
-    expect(parse).toThrow(fault);
+    expect(parse).toThrow(errorMessage);
     expect(parse).not.toThrow('hunter2');
   });
 });

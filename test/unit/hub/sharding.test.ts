@@ -4,7 +4,7 @@ import { objectAt, type JsonObject } from '../../../src/api/json.js';
 import type { ObjectName } from '../../../src/api/object.js';
 import { addRunFlags, type RunFlags } from '../../../src/cli/run/flags.js';
 import { operatorOptionsOf } from '../../../src/cli/run/options.js';
-import { admits, publicationOf, publish, toDrain } from '../../../src/hub/sharding/publication.js';
+import { admits, shardCountOf, withShardCount, toDrain } from '../../../src/hub/sharding/shard-count.js';
 import { owns, shardOf, type Sharding } from '../../../src/hub/sharding/shard.js';
 
 const root = (name: string): ObjectName => ({ namespace: 'policies', name });
@@ -37,12 +37,12 @@ describe("the count on shard 0's Lease", () => {
     spec: { holderIdentity, leaseTransitions },
   });
   const plain = heldBy('ours', 4);
-  const three = publish(plain, 3, 0);
+  const three = withShardCount(plain, 3, 0);
 
   it('is absent for one shard', () => {
-    expect(publish(plain, 1, toDrain(plain, 1))).toBe(plain);
+    expect(withShardCount(plain, 1, toDrain(plain, 1))).toBe(plain);
     expect(toDrain(undefined, 1)).toBe(0);
-    expect(publicationOf(publish(three, 1, 0))).toBeUndefined();
+    expect(shardCountOf(withShardCount(three, 1, 0))).toBeUndefined();
   });
 
   it('admits that count alone, also while shard 0 restarts', () => {
@@ -57,7 +57,7 @@ describe("the count on shard 0's Lease", () => {
   });
 
   it('admits nobody until the old count has left, even if shard 0 is replaced meanwhile', () => {
-    const changing = publish(three, 2, toDrain(three, 2));
+    const changing = withShardCount(three, 2, toDrain(three, 2));
     expect([admits(changing, 2), admits(changing, 3)]).toEqual([false, false]);
     expect([1, 2, 5].map((shards) => toDrain(changing, shards))).toEqual([3, 3, 3]);
   });

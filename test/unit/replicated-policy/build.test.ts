@@ -5,8 +5,8 @@ import type { Policy, PolicySpec } from '../../../src/api/policy.js';
 import { POLICY_SETS } from '../../../src/api/resources.js';
 import { ANNOTATIONS, LABELS, POLICY_KEY_PREFIX } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
-import { draftBlueprint } from '../../../src/replicated-policy/render/blueprint.js';
 import { buildReplica, type Built, type Destination } from '../../../src/replicated-policy/render/build.js';
+import { compilePolicy } from '../../../src/replicated-policy/render/compiled-policy.js';
 import type { RenderInputs } from '../../../src/replicated-policy/render/render-definitions.js';
 import { LookupError, type LookupSource } from '../../../src/templates/environment.js';
 
@@ -60,7 +60,7 @@ function attempt({
     spec: { disabled: false, 'policy-templates': templates, ...spec },
   };
   return buildReplica(
-    draftBlueprint(root, {}, { denylist: [] }),
+    compilePolicy(root, {}, { denylist: [] }),
     { cluster: 'east', ...destination },
     { ...INPUTS, ...inputs },
   );
@@ -288,9 +288,9 @@ describe('the budget of a policy', () => {
     const value = `{{hub range until 9000 hub}}${LOOP}{{hub end hub}}`;
     const templates = times(25, value).map((text) => ({ objectDefinition: { text } }));
     const root = { namespace: 'team', name: 'p', spec: { disabled: false, 'policy-templates': templates } };
-    const blueprint = draftBlueprint(root, {}, { denylist: [] });
+    const compiledPolicy = compilePolicy(root, {}, { denylist: [] });
     for (const cluster of ['east', 'west'])
-      expect((await buildReplica(blueprint, { cluster }, INPUTS)).failures).toEqual([
+      expect((await buildReplica(compiledPolicy, { cluster }, INPUTS)).failures).toEqual([
         expect.stringContaining('in one policy'),
       ]);
   });
@@ -304,12 +304,12 @@ describe('the budget of a policy', () => {
     } as const;
     const outcome = async (count: number): Promise<unknown> => {
       const spec = { disabled: false, 'policy-templates': [], dependencies: Array(count).fill(set) };
-      const blueprint = draftBlueprint(
+      const compiledPolicy = compilePolicy(
         { namespace: 'team', name: 'p', spec },
         { 'team/s': times(10_000, 'm') },
         { denylist: [] },
       );
-      return buildReplica(blueprint, { cluster: 'east' }, INPUTS);
+      return buildReplica(compiledPolicy, { cluster: 'east' }, INPUTS);
     };
     expect(await outcome(1)).toMatchObject({ kind: 'built' });
     expect(await outcome(10_000)).toMatchObject({

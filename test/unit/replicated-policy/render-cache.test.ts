@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Wanted } from '../../../src/replicated-policy/gate.js';
+import type { WantedReplica } from '../../../src/replicated-policy/gate.js';
 import type { Origin } from '../../../src/replicated-policy/render/origin.js';
 import { RenderCache } from '../../../src/replicated-policy/render/render-cache.js';
 import type { Previous, RenderRequest } from '../../../src/replicated-policy/render/renderer.js';
@@ -28,7 +28,7 @@ function setUp(origin?: Origin) {
     },
     { of: () => undefined },
   );
-  const fleetOf = (namespace: string): Wanted[] => {
+  const fleetOf = (namespace: string): WantedReplica[] => {
     const content = { root: { uid: '', namespace, name: 'p', spec: specWith('') }, setMembers: {} };
     return Array.from({ length: 10 }, (_, index) => ({
       key: namespace + index,
@@ -37,7 +37,7 @@ function setUp(origin?: Origin) {
       target: {},
     }));
   };
-  const pass = async (fleet: readonly Wanted[]): Promise<string[]> => {
+  const pass = async (fleet: readonly WantedReplica[]): Promise<string[]> => {
     calls.length = 0;
     for (const wanted of fleet) {
       await cache.get({ wanted } as RenderRequest);

@@ -168,7 +168,7 @@ test('the status of 3,500 failed clusters stays small', () => {
 
 test('a spec that cannot be read holds everything', () => {
   const rollout = rolloutOf({ waves: [{ name: 'w', clusterSelector: { matchLabels: { 'a b': 'c' } } }] });
-  expect(rollout).toMatchObject({ fault: expect.any(String), spec: { paused: true, maxRemovals: 0 } });
+  expect(rollout).toMatchObject({ errorMessage: expect.any(String), spec: { paused: true, maxRemovals: 0 } });
 });
 
 test('removals in small steps add up, and an approval covers no further cluster', () => {

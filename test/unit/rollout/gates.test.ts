@@ -92,7 +92,7 @@ test.each([
   const counts = { waiting: 0, progressing: 0, succeeded: clusters, failed: 0 };
   const status = { completedRevision: 2, waves: [{ name: 'prod', phase: 'Succeeded', clusters, ...counts }] };
   const rollout = rolloutOf({ waves }, status, annotations);
-  expect([rollout.statusFault, wavesOwingApproval(rollout, rollout.status)]).toEqual([undefined, owing]);
+  expect([rollout.statusError, wavesOwingApproval(rollout, rollout.status)]).toEqual([undefined, owing]);
 });
 
 test('after a restart, an approval covers exactly the replicas that it was given for', () => {
@@ -116,7 +116,7 @@ test('a status keeps all that can be read beside an unknown value', () => {
   const failure = (cluster, reason) => ({ cluster, policy: 'p', reason, message: '' });
   const failures = [failure('a', 'Novel'), failure('b', 'Unreachable')];
   expect(rolloutOf({}, { revision: 7, timedOut: true, failures, retry: 4 })).toMatchObject({
-    statusFault: expect.stringContaining('(failures, retry)'),
+    statusError: expect.stringContaining('(failures, retry)'),
     status: {
       phase: 'Invalid',
       revision: 7,

@@ -105,7 +105,7 @@ test('a Warning goes ahead of the Normal Events that are waiting', async () => {
   const { recorder, next } = await setUp();
   for (const note of ['first', 'second']) recorder.record({ ...event, note });
   recorder.record({ ...event, type: 'Warning', note: 'urgent' });
-  recorder.givesWay = () => true;
+  recorder.isBackpressured = () => true;
   (await next()).reply({});
   expect(JSON.parse((await next()).body).note).toBe('urgent');
 });

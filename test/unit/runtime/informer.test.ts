@@ -247,7 +247,7 @@ describe('watching', () => {
     const { stream, saw, informer, health, logs } = await watching();
     const fail = () => JSON.parse('');
     const heard: string[] = [];
-    informer.tap({ onEvent: fail, onList: () => undefined });
+    informer.addRawEventHandler({ onEvent: fail, onList: () => undefined });
     informer.store.subscribe(fail);
     informer.store.subscribe(({ key }) => heard.push(key));
     send(stream, 'ADDED', item('b', 11));

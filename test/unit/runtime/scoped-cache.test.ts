@@ -29,11 +29,11 @@ function setUp(limit = 10_000) {
   });
   const versions = (scope: Scope) => cache.read(scope)?.map(({ resourceVersion }) => Number(resourceVersion));
   const begin = (scope: Scope) => {
-    const offer = cache.offer(scope);
+    const pendingList = cache.beginList(scope);
     return (version: number, ...objects: JsonObject[]) => {
-      for (const object of objects) offer?.add(sized(versionOf(object), object));
-      offer?.finish(`${version}`);
-      offer?.cancel();
+      for (const object of objects) pendingList?.add(sized(versionOf(object), object));
+      pendingList?.finish(`${version}`);
+      pendingList?.cancel();
     };
   };
   return { cache, told, versions, begin, quota: quotaOf(limit) };
@@ -170,12 +170,12 @@ test.each(Array.from({ length: 6 }, (_, seed) => seed + 1))(
       wanted.add(scope);
       cache.want(scope, quota);
       const held = cache.read(scope)?.map(({ object }) => object);
-      const [offer, version, objects] = [cache.offer(scope), revision, listOf(scope)];
+      const [pendingList, version, objects] = [cache.beginList(scope), revision, listOf(scope)];
       believed.set(scope, held ?? objects);
       underWay.push(() => {
-        for (const object of objects) offer?.add(sized(versionOf(object), object));
-        offer?.finish(`${version}`);
-        offer?.cancel();
+        for (const object of objects) pendingList?.add(sized(versionOf(object), object));
+        pendingList?.finish(`${version}`);
+        pendingList?.cancel();
       });
     };
 

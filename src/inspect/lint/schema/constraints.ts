@@ -20,7 +20,7 @@ function typeOf(value: Json): string {
   return value === null ? 'null' : isJsonArray(value) ? 'array' : typeof value;
 }
 
-export function typeFault(schema: JsonObject, value: Json): string | undefined {
+export function typeError(schema: JsonObject, value: Json): string | undefined {
   const [declared, actual] = [stringAt(schema, 'type'), typeOf(value)];
   const allowed = schema['x-kubernetes-int-or-string'] ? ['integer', 'string'] : declared && [declared];
   if (!allowed || allowed.includes(actual) || (declared === 'number' && actual === 'integer'))
@@ -29,7 +29,7 @@ export function typeFault(schema: JsonObject, value: Json): string | undefined {
   return `must be of type ${allowed.join(' or ')}, not ${actual}${needsQuotes ? ': quote it' : ''}`;
 }
 
-function* boundFaults(
+function* boundErrors(
   least: Json | undefined,
   most: Json | undefined,
   size: number,
@@ -49,25 +49,26 @@ function repeatsItem(schema: JsonObject, items: readonly Json[]): boolean {
   return new Set(identities.map(canonicalJson)).size < items.length;
 }
 
-/** What is wrong with a value of the right type, apart from its members. No fault quotes the value. */
-export function* valueFaults(schema: JsonObject, value: Json): Generator<string> {
+/** What is wrong with a value of the right type, apart from its members. No message quotes the value. */
+export function* valueErrors(schema: JsonObject, value: Json): Generator<string> {
   const choices = listAt(schema, 'enum');
   if (choices.length > 0 && !choices.some((choice) => jsonEqual(choice, value)))
     yield `must be one of ${choices.map(canonicalJson).join(', ')}`;
   const [pattern, format] = [stringAt(schema, 'pattern'), stringAt(schema, 'format')];
   if (typeof value === 'string') {
     const length = Array.from(value).length;
-    const faults = [
-      ...boundFaults(schema.minLength, schema.maxLength, length, (bound) => `must have a length of ${bound}`),
+    const errorMessages = [
+      ...boundErrors(schema.minLength, schema.maxLength, length, (bound) => `must have a length of ${bound}`),
     ];
-    yield* faults;
-    if (faults.length === 0 && pattern && !new RegExp(pattern).test(value)) yield `must match ${pattern}`;
+    yield* errorMessages;
+    if (errorMessages.length === 0 && pattern && !new RegExp(pattern).test(value))
+      yield `must match ${pattern}`;
     if (format && FORMATS.get(format)?.test(value) === false) yield `must be in the format ${format}`;
   } else if (typeof value === 'number' || typeof value === 'bigint') {
-    yield* boundFaults(schema.minimum, schema.maximum, Number(value), (bound) => `must be ${bound}`);
+    yield* boundErrors(schema.minimum, schema.maximum, Number(value), (bound) => `must be ${bound}`);
     if (format === 'int32' && (value >= 2 ** 31 || value < -(2 ** 31))) yield 'must fit in 32 bits';
   } else if (isJsonArray(value)) {
-    yield* boundFaults(
+    yield* boundErrors(
       schema.minItems,
       schema.maxItems,
       value.length,
@@ -76,7 +77,7 @@ export function* valueFaults(schema: JsonObject, value: Json): Generator<string>
     if (repeatsItem(schema, value)) yield 'must not repeat an item';
   } else if (isJsonObject(value)) {
     const size = Object.keys(value).length;
-    yield* boundFaults(
+    yield* boundErrors(
       schema.minProperties,
       schema.maxProperties,
       size,

@@ -8,7 +8,7 @@ import {
 } from '../../../api/json.js';
 import type { FieldPath } from '../../source/manifests/manifest.js';
 import { error, listAt, spellPath, type Problem } from '../finding.js';
-import { typeFault, valueFaults } from './constraints.js';
+import { typeError, valueErrors } from './constraints.js';
 
 /** One of a schema's `x-kubernetes-validations`, with the value that it is about. */
 export interface PendingRule {
@@ -17,8 +17,8 @@ export interface PendingRule {
   readonly path: FieldPath;
 }
 
-export function schemaError(path: FieldPath, fault: string): Problem {
-  return error('schema', path, `${spellPath(path) || 'the object'} ${fault}`);
+export function schemaError(path: FieldPath, errorMessage: string): Problem {
+  return error('schema', path, `${spellPath(path) || 'the object'} ${errorMessage}`);
 }
 
 /** As an API server does before it validates: nulls go, and defaults come. */
@@ -47,9 +47,9 @@ export class SchemaWalk {
   visit(schema: JsonObject, value: Json, path: FieldPath): this {
     if (value === null && schema.nullable === true) return this;
     const before = this.problems.length;
-    const mistyped = typeFault(schema, value);
-    for (const fault of mistyped ? [mistyped] : valueFaults(schema, value))
-      this.problems.push(schemaError(path, fault));
+    const mistyped = typeError(schema, value);
+    for (const errorMessage of mistyped ? [mistyped] : valueErrors(schema, value))
+      this.problems.push(schemaError(path, errorMessage));
     if (mistyped) return this;
     if (isJsonObject(value)) this.#members(schema, value, path);
     else if (isJsonArray(value))
@@ -83,16 +83,18 @@ export class SchemaWalk {
   }
 
   #alternatives(schema: JsonObject, value: Json, path: FieldPath): void {
-    const faultsOf = (alternative: Json): Problem[] =>
+    const errorMessagesOf = (alternative: Json): Problem[] =>
       new SchemaWalk(false).visit(objectAt(alternative) ?? {}, value, path).problems;
-    for (const alternative of listAt(schema, 'allOf')) this.problems.push(...faultsOf(alternative));
-    if (schema.not && faultsOf(schema.not).length === 0)
+    for (const alternative of listAt(schema, 'allOf')) this.problems.push(...errorMessagesOf(alternative));
+    if (schema.not && errorMessagesOf(schema.not).length === 0)
       this.problems.push(schemaError(path, 'must be of another form'));
     for (const keyword of ['anyOf', 'oneOf']) {
-      const results = listAt(schema, keyword).map(faultsOf);
-      const fitting = results.filter((faults) => faults.length === 0).length;
+      const results = listAt(schema, keyword).map(errorMessagesOf);
+      const fitting = results.filter((errorMessages) => errorMessages.length === 0).length;
       if (results.length === 0 || fitting === 1 || (fitting > 1 && keyword === 'anyOf')) continue;
-      const ways = results.map((faults) => faults.map(({ message }) => message).join(' and ')).join(', or ');
+      const ways = results
+        .map((errorMessages) => errorMessages.map(({ message }) => message).join(' and '))
+        .join(', or ');
       this.problems.push(
         fitting > 0 ? schemaError(path, 'fits more than one of its forms') : error('schema', path, ways),
       );

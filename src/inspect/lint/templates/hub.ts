@@ -1,7 +1,7 @@
 import { objectAt, stringAt, type JsonObject } from '../../../api/json.js';
 import { compileDefinition, stringsIn } from '../../../templates/compile.js';
 import { isTemplate } from '../../../templates/handlebars/scan.js';
-import { error, warning, type Problem, type Subject } from '../finding.js';
+import { error, warning, type Problem, type LintedObject } from '../finding.js';
 import { OPTIONS, type Action, type Call } from './calls.js';
 import { goActions } from './go-actions.js';
 import { handlebarsActions } from './handlebars-actions.js';
@@ -78,7 +78,7 @@ function stringsAt(policy: JsonObject, field: string): Record<string, string> {
 
 export async function checkHubTemplates(
   definition: JsonObject,
-  { object, name, namespace }: Subject,
+  { object, name, namespace }: LintedObject,
 ): Promise<HubCheck> {
   const compiled = compileDefinition(definition, OPTIONS);
   if (!compiled) return { problems: [] };

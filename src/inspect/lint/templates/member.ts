@@ -53,7 +53,7 @@ function checkPlainRaw(text: string): Problem[] {
   return typeof entries === 'string' ? [error('schema', [], entries)] : [];
 }
 
-/** A fault in what a trial render wrote may be the stand-ins'. Its line is sought in what the author wrote. */
+/** An error in what a trial render wrote may be the stand-ins'. Its line is sought in what the author wrote. */
 function asWritten(problem: Problem, written: Json, rendered: Json): Problem {
   const [before, after] = [fieldAt(written, problem.path), fieldAt(rendered, problem.path)];
   const [line] = typeof after === 'string' ? after.slice(problem.index).split('\n', 1) : [];

@@ -46,11 +46,11 @@ export function manifestsIn(source: Source): Manifest[] {
   try {
     return strictlyIn(source);
   } catch (error) {
-    const mended =
+    const reindentedSource =
       error instanceof ManifestError && error.reason.startsWith('invalid YAML') && reindented(source);
-    if (!mended) throw error;
+    if (!reindentedSource) throw error;
     try {
-      return strictlyIn(mended);
+      return strictlyIn(reindentedSource);
     } catch {
       // A quote that is never closed is best reported where it was first noticed.
       throw error;

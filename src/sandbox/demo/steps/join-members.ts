@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { valueAt } from '../../../api/json.js';
 import { MANAGED_CLUSTERS } from '../../../api/resources.js';
 import { runJoin } from '../join.js';
-import { CLUSTERS, type Cluster, type Stage, until, variableOf } from '../stage.js';
+import { CLUSTERS, type DemoCluster, type Stage, until, variableOf } from '../stage.js';
 
-const LABELS: Readonly<Record<Cluster, readonly string[]>> = {
+const LABELS: Readonly<Record<DemoCluster, readonly string[]>> = {
   dublin: ['app=storefront', 'environment=prod', 'region=eu-west'],
   toronto: ['app=storefront', 'environment=staging', 'region=ca-central'],
 };

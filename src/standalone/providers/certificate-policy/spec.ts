@@ -49,7 +49,7 @@ function refuse(context: z.RefinementCtx, message: string): never {
 const durationSchema = z.string().transform((text, context): Duration => {
   const nanoseconds = parseDuration(toBytes(text));
   if (typeof nanoseconds !== 'bigint')
-    return refuse(context, `${nanoseconds.fault}: expected one such as "300h", in h, m or s`);
+    return refuse(context, `${nanoseconds.errorMessage}: expected one such as "300h", in h, m or s`);
   return nanoseconds < 0n ? refuse(context, 'a duration must not be negative') : { text, nanoseconds };
 });
 

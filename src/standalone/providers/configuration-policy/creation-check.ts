@@ -8,9 +8,9 @@ import {
 } from '../../../api/json.js';
 import { hasStatus } from '../../../kube/errors.js';
 import { refusalOf } from './inspect.js';
-import type { Run } from './run.js';
+import type { EvaluationRun } from './run.js';
 import { forCreation } from './server-fields.js';
-import type { Target } from './targets.js';
+import type { EntryTarget } from './targets.js';
 import { isCoreKind } from './wanted-object.js';
 
 function listAt(value: Json | undefined, key: string): readonly Json[] {
@@ -62,8 +62,8 @@ function isNameTaken(error: unknown): boolean {
  * full quota stays a refusal: nothing shows that the old object's share would be enough, or would still be free.
  */
 export async function creationRefusal(
-  run: Run,
-  target: Target,
+  run: EvaluationRun,
+  target: EntryTarget,
   old: JsonObject,
 ): Promise<string | undefined> {
   const attempt = async (object: JsonObject, mayRetry: boolean): Promise<string | undefined> => {
@@ -86,8 +86,8 @@ export async function creationRefusal(
  * on the old object's name and frees them again. The target must be a confirmed one.
  */
 export async function allocationRefusal(
-  run: Run,
-  target: Target,
+  run: EvaluationRun,
+  target: EntryTarget,
   old: JsonObject,
 ): Promise<string | undefined> {
   if (!isCoreKind(old, 'Service')) return undefined;

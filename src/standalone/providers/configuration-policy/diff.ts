@@ -14,7 +14,7 @@ import { keyOf, without, withoutBookkeeping } from '../../../api/object.js';
 import { groupOf } from '../../../api/resources.js';
 import { redactName, redactText } from '../../../encryption/redaction/redact.js';
 import type { Logger } from '../../../runtime/logger.js';
-import type { Target } from './targets.js';
+import type { EntryTarget } from './targets.js';
 import type { Work } from './work.js';
 
 const CONTEXT_LINES = 5;
@@ -43,7 +43,7 @@ const REDACTED =
   'the policy status. Consider existing access to the ConfigurationPolicy objects and the etcd encryption ' +
   'configuration before you proceed with an override.';
 
-export function holdsSecrets({ resource, secrets }: Pick<Target, 'resource' | 'secrets'>): boolean {
+export function holdsSecrets({ resource, secrets }: Pick<EntryTarget, 'resource' | 'secrets'>): boolean {
   return secrets.length > 0 || SECRET_KINDS.has(`${groupOf(resource)}/${resource.kind}`);
 }
 
@@ -113,7 +113,7 @@ export function unifiedDiff(label: string, existing: Json | undefined, updated: 
 
 /** Follows `recordDiff`, and gives what belongs in the status. Secret values show under no setting. */
 export function* recordDiff(
-  target: Target,
+  target: EntryTarget,
   live: JsonObject,
   wanted: JsonObject,
   log: Logger,

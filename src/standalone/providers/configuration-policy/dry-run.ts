@@ -6,8 +6,8 @@ import { comparable } from './diff.js';
 import { differingFields } from './differences.js';
 import { Evidence, type ProbedList } from './evidence.js';
 import type { Guess } from './merge.js';
-import type { Run } from './run.js';
-import type { Target } from './targets.js';
+import type { EvaluationRun } from './run.js';
+import type { EntryTarget } from './targets.js';
 import { compareObject } from './wanted-object.js';
 import type { Work } from './work.js';
 
@@ -39,8 +39,8 @@ export class DryRuns {
   readonly #evidence = new Evidence();
 
   constructor(
-    private readonly run: Run,
-    private readonly target: Target,
+    private readonly run: EvaluationRun,
+    private readonly target: EntryTarget,
     private readonly live: JsonObject,
   ) {}
 

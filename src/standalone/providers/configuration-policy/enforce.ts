@@ -6,11 +6,11 @@ import { sleep, systemClock } from '../../../runtime/clock.js';
 import { allocationRefusal, creationRefusal } from './creation-check.js';
 import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
 import { objectText } from './messages.js';
-import { violation, type Outcome } from './outcome.js';
-import type { Run } from './run.js';
+import { violation, type ObjectOutcome } from './outcome.js';
+import type { EvaluationRun } from './run.js';
 import { forCreation } from './server-fields.js';
-import type { Target } from './targets.js';
-import { metadataFault } from './wanted-object.js';
+import type { EntryTarget } from './targets.js';
+import { metadataError } from './wanted-object.js';
 
 const CREATE_ATTEMPTS = 3;
 const DELETION_CHECKS = 10;
@@ -20,10 +20,15 @@ const RECREATE_ADVICE =
 /** How the server words it when a field cannot change. Other refusals are of a value, perhaps one that the merge made. */
 const IMMUTABLE = /immutable|Forbidden:|(may not|cannot|can not|can't) (be )?(change|modif|update)/i;
 
-type Result = Outcome | 'stale';
+type Result = ObjectOutcome | 'stale';
 
 /** Carries a remedy out. One that deletes must come from a confirmed target. */
-export async function enforce(run: Run, target: Target, found: Outcome, remedy: Remedy): Promise<Result> {
+export async function enforce(
+  run: EvaluationRun,
+  target: EntryTarget,
+  found: ObjectOutcome,
+  remedy: Remedy,
+): Promise<Result> {
   switch (remedy.action) {
     case 'create':
       return create(run, target);
@@ -43,19 +48,19 @@ export async function enforce(run: Run, target: Target, found: Outcome, remedy: 
   }
 }
 
-async function createObject({ evaluation, ledger }: Run, target: Target): Promise<JsonObject> {
+async function createObject({ evaluation, ledger }: EvaluationRun, target: EntryTarget): Promise<JsonObject> {
   const object = await evaluation.member.create(target.resource, forCreation(target.definition));
   ledger.noteCreated(target, object);
   return object;
 }
 
-async function create(run: Run, target: Target): Promise<Result> {
-  const failure = (reason: string): Outcome => {
+async function create(run: EvaluationRun, target: EntryTarget): Promise<Result> {
+  const failure = (reason: string): ObjectOutcome => {
     const message = `${objectText(target)} is missing, and cannot be created, reason: \`${reason}\``;
     return outcomeOf(target, violation('K8s creation error', message));
   };
-  const fault = metadataFault(target.definition);
-  if (fault) return failure(redactText(fault, target.secrets));
+  const errorMessage = metadataError(target.definition);
+  if (errorMessage) return failure(redactText(errorMessage, target.secrets));
   try {
     const object = await createObject(run, target);
     const unchecked = violation(
@@ -70,9 +75,9 @@ async function create(run: Run, target: Target): Promise<Result> {
 }
 
 async function update(
-  { evaluation }: Run,
-  target: Target,
-  found: Outcome,
+  { evaluation }: EvaluationRun,
+  target: EntryTarget,
+  found: ObjectOutcome,
   { wanted, statusDiffers }: Extract<Remedy, { action: 'update' }>,
 ): Promise<Result> {
   try {
@@ -87,11 +92,15 @@ async function update(
 }
 
 /** Only the version that was judged is deleted. */
-function deleteVersion({ evaluation }: Run, target: Target, object: JsonObject): Promise<boolean> {
+function deleteVersion(
+  { evaluation }: EvaluationRun,
+  target: EntryTarget,
+  object: JsonObject,
+): Promise<boolean> {
   return evaluation.member.delete(target.resource, versionOf(object));
 }
 
-async function remove(run: Run, target: Target, object: JsonObject): Promise<Result> {
+async function remove(run: EvaluationRun, target: EntryTarget, object: JsonObject): Promise<Result> {
   try {
     await deleteVersion(run, target, object);
     return outcomeOf(target, 'was deleted successfully', { object: undefined });
@@ -102,12 +111,12 @@ async function remove(run: Run, target: Target, object: JsonObject): Promise<Res
   }
 }
 
-async function pause({ evaluation: { signal } }: Run): Promise<void> {
+async function pause({ evaluation: { signal } }: EvaluationRun): Promise<void> {
   await sleep(systemClock, PAUSE_MS, signal);
   signal.throwIfAborted();
 }
 
-async function goesAway(run: Run, target: Target, object: JsonObject): Promise<boolean> {
+async function goesAway(run: EvaluationRun, target: EntryTarget, object: JsonObject): Promise<boolean> {
   if (isTerminating(object)) return false;
   if (await deleteVersion(run, target, object)) return true;
   for (let check = 0; check < DELETION_CHECKS; check++) {
@@ -119,9 +128,9 @@ async function goesAway(run: Run, target: Target, object: JsonObject): Promise<b
 }
 
 async function recreateIfAdmitted(
-  run: Run,
-  target: Target,
-  found: Outcome,
+  run: EvaluationRun,
+  target: EntryTarget,
+  found: ObjectOutcome,
   { object, refusal: cause }: Extract<Remedy, { action: 'recreate' }>,
 ): Promise<Result> {
   const refusal =
@@ -132,12 +141,13 @@ async function recreateIfAdmitted(
   return { ...found, result: updateError(message) };
 }
 
-async function recreate(run: Run, target: Target, old: JsonObject): Promise<Result> {
-  const failure = (text: string): Outcome => outcomeOf(target, updateError(`${objectText(target)} ${text}`));
+async function recreate(run: EvaluationRun, target: EntryTarget, old: JsonObject): Promise<Result> {
+  const failure = (text: string): ObjectOutcome =>
+    outcomeOf(target, updateError(`${objectText(target)} ${text}`));
   run.ledger.noteRecreating(target, old);
   try {
     if (!(await goesAway(run, target, old))) {
-      run.looseEnds.add('waiting');
+      run.incompleteReasons.add('waiting');
       return failure(
         'timed out waiting for the object to delete during recreate, will retry on the next policy evaluation',
       );
@@ -154,7 +164,7 @@ async function recreate(run: Run, target: Target, old: JsonObject): Promise<Resu
       return outcomeOf(target, result, { object, before });
     } catch (error) {
       if (attempt === CREATE_ATTEMPTS) {
-        run.looseEnds.add('waiting');
+        run.incompleteReasons.add('waiting');
         return failure(`failed to recreate with the error \`${refusalOf(target, error)}\``);
       }
     }

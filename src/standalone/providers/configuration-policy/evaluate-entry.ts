@@ -4,26 +4,30 @@ import { confirm, reread } from './confirm.js';
 import { enforce } from './enforce.js';
 import { inspect, outcomeOf, searchMatches } from './inspect.js';
 import { phraseTexts } from './messages.js';
-import { isCompliant, notice, type Condition, type Outcome } from './outcome.js';
+import { isCompliant, notice, type Condition, type ObjectOutcome } from './outcome.js';
 import { backOff, isRepair, noteCompliance, noteRepair } from './repair-loop.js';
-import type { Run, View } from './run.js';
+import type { EvaluationRun, MemberView } from './run.js';
 import type { Source } from './slots.js';
-import { resolveEntry, type Target } from './targets.js';
+import { resolveEntry, type EntryTarget } from './targets.js';
 
 const MAX_ROUNDS = 6;
 
 /** Without a condition of its own, the outcomes speak for the entry. */
 export interface EntryResult {
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly ObjectOutcome[];
   readonly condition?: Condition;
 }
 
-export async function evaluateEntry(run: Run, view: View, source: Source): Promise<EntryResult> {
+export async function evaluateEntry(
+  run: EvaluationRun,
+  view: MemberView,
+  source: Source,
+): Promise<EntryResult> {
   const resolution = await resolveEntry(run, view, source);
   if ('condition' in resolution) return { outcomes: [], condition: resolution.condition };
   const { targets } = resolution;
   const enforcing = run.policy.spec.remediationAction === 'enforce';
-  const outcomes: Outcome[] = [];
+  const outcomes: ObjectOutcome[] = [];
   for (const target of targets) {
     run.evaluation.signal.throwIfAborted();
     const found = target.name
@@ -34,7 +38,7 @@ export async function evaluateEntry(run: Run, view: View, source: Source): Promi
         outcomes.push(await kept(run, view, outcome, outcomes.at(-1) ?? source));
   }
   if (outcomes.some(({ result, before }) => typeof result !== 'string' && !before))
-    run.looseEnds.add('failed');
+    run.incompleteReasons.add('failed');
   if (outcomes.length > 0) return { outcomes };
   const unnamed = targets.map((target) => ({ ...target, name: '' }));
   return { outcomes, condition: notice(phraseTexts('missing as expected', unnamed).join('; ')) };
@@ -42,11 +46,11 @@ export async function evaluateEntry(run: Run, view: View, source: Source): Promi
 
 /** Counts an outcome until the evaluation ends. Only a custom message needs more of its object than the version. */
 async function kept(
-  { budget, policy, evaluation }: Run,
-  view: View,
-  outcome: Outcome,
-  previous: Pick<Outcome, 'secrets'>,
-): Promise<Outcome> {
+  { budget, policy, evaluation }: EvaluationRun,
+  view: MemberView,
+  outcome: ObjectOutcome,
+  previous: Pick<ObjectOutcome, 'secrets'>,
+): Promise<ObjectOutcome> {
   const isShown = policy.spec.customMessage !== undefined && view.reader === evaluation.member.watched;
   const object = isShown ? outcome.object : outcome.object && { metadata: { ...versionOf(outcome.object) } };
   const { result, diff } = outcome;
@@ -56,7 +60,7 @@ async function kept(
 }
 
 /** An entry with no name and no selector. It is never enforced, and owns nothing that it finds. */
-async function search(run: Run, target: Target): Promise<Outcome[]> {
+async function search(run: EvaluationRun, target: EntryTarget): Promise<ObjectOutcome[]> {
   const found = (await searchMatches(run, target)).map((object) => ({
     ...target,
     name: versionOf(object).name,
@@ -71,16 +75,16 @@ async function search(run: Run, target: Target): Promise<Outcome[]> {
   if (found.length === 1) {
     const finding = await inspect(run, first);
     if (finding !== 'stale') return [finding.outcome];
-    run.looseEnds.add('unconfirmed');
+    run.incompleteReasons.add('unconfirmed');
   }
   return found.map((one) => outcomeOf(one, 'found as specified'));
 }
 
 /** Judges a named target and repairs it, reading it again whenever the server turns out to be ahead. */
-async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outcome> {
+async function settle(run: EvaluationRun, first: EntryTarget, enforcing: boolean): Promise<ObjectOutcome> {
   const { ledger, evaluation } = run;
   const wanted = first.entry.complianceType !== 'mustnothave';
-  let target: Target | undefined = first;
+  let target: EntryTarget | undefined = first;
   let confirmed = false;
 
   // A cache that has not seen a creation yet must not cost the policy its ownership.
@@ -96,7 +100,7 @@ async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outc
       if (!enforcing) return outcome;
       if (!remedy) return isCompliant(outcome) ? noteCompliance(run, target, outcome) : outcome;
       if (remedy.action === 'delete' && isTerminating(remedy.object)) {
-        run.looseEnds.add('waiting');
+        run.incompleteReasons.add('waiting');
         return outcome;
       }
       const backedOff = await backOff(run, target, remedy);
@@ -115,7 +119,7 @@ async function settle(run: Run, first: Target, enforcing: boolean): Promise<Outc
     target = await (confirmed ? confirm(run, target) : reread(run, target));
   }
   // What the first read showed stands until the next evaluation, which comes soon.
-  run.looseEnds.add('unconfirmed');
+  run.incompleteReasons.add('unconfirmed');
   const finding = await inspect(run, first);
   return finding === 'stale' ? outcomeOf(first, 'found but not as specified') : finding.outcome;
 }

@@ -6,12 +6,12 @@ import { BYTES_PER_STEP } from './budget.js';
 import { recordDiff } from './diff.js';
 import { DryRuns } from './dry-run.js';
 import { objectText } from './messages.js';
-import { violation, type Condition, type Outcome } from './outcome.js';
+import { violation, type Condition, type ObjectOutcome } from './outcome.js';
 import { withoutQuotedObjects } from './quoted-objects.js';
 import { refusalText } from './refusals.js';
-import type { Run } from './run.js';
-import type { Target } from './targets.js';
-import { compareObject, comparisonFault, matchesContent } from './wanted-object.js';
+import type { EvaluationRun } from './run.js';
+import type { EntryTarget } from './targets.js';
+import { compareObject, comparisonError, matchesContent } from './wanted-object.js';
 
 const MAX_FIELDS = 10;
 
@@ -29,13 +29,17 @@ export type Remedy =
   /** The update was refused as invalid, and the entry does not allow recreation. */
   | { readonly action: 'impossible'; readonly object: JsonObject; readonly refusal: string };
 
-interface Finding {
+interface InspectionResult {
   /** What to report if nothing is done. */
-  readonly outcome: Outcome;
+  readonly outcome: ObjectOutcome;
   readonly remedy?: Remedy;
 }
 
-export function outcomeOf(target: Target, result: Outcome['result'], more: Partial<Outcome> = {}): Outcome {
+export function outcomeOf(
+  target: EntryTarget,
+  result: ObjectOutcome['result'],
+  more: Partial<ObjectOutcome> = {},
+): ObjectOutcome {
   const { resource, namespace, name, secrets, objects } = target;
   return { resource, namespace, name, secrets, result, object: name ? objects[0] : undefined, ...more };
 }
@@ -45,12 +49,12 @@ export function updateError(message: string): Condition {
 }
 
 /** The words of a refused write, which may quote anything that was sent. */
-export function refusalOf(target: Target, error: unknown): string {
+export function refusalOf(target: EntryTarget, error: unknown): string {
   const secrets = [...target.secrets, ...typedSecretsOf([target.definition, ...target.objects])];
   return withoutQuotedObjects(refusalText(error, secrets));
 }
 
-export function validationError(target: Target, error: unknown): Condition | undefined {
+export function validationError(target: EntryTarget, error: unknown): Condition | undefined {
   if (!hasStatus(error, 400) || !/strict decoding error|unknown field/.test(error.message)) return undefined;
   const name = redactName(target.name, target.secrets);
   return updateError(`Error validating the object ${name}, the error is \`${refusalOf(target, error)}\``);
@@ -62,7 +66,10 @@ function stepsOfPreparing(definition: JsonObject): number {
 }
 
 /** The objects that a search finds. */
-export async function searchMatches(run: Run, { definition, entry, objects }: Target): Promise<JsonObject[]> {
+export async function searchMatches(
+  run: EvaluationRun,
+  { definition, entry, objects }: EntryTarget,
+): Promise<JsonObject[]> {
   const found: JsonObject[] = [];
   const exact = entry.complianceType === 'mustonlyhave';
   const stepsPerObject = await run.budget.run(() => stepsOfPreparing(definition));
@@ -74,7 +81,7 @@ export async function searchMatches(run: Run, { definition, entry, objects }: Ta
 }
 
 /** Judges a named target, and changes nothing. `stale` means that the server has another version of it. */
-export async function inspect(run: Run, target: Target): Promise<Finding | 'stale'> {
+export async function inspect(run: EvaluationRun, target: EntryTarget): Promise<InspectionResult | 'stale'> {
   const { entry, definition, slot } = target;
   const [object] = target.objects;
   run.budget.spend('comparisonSteps', await run.budget.run(() => stepsOfPreparing(definition)));
@@ -88,17 +95,22 @@ export async function inspect(run: Run, target: Target): Promise<Finding | 'stal
     return { outcome: outcomeOf(target, 'found'), remedy: { action: 'delete', object } };
   }
   if (!object) return { outcome: outcomeOf(target, 'not found'), remedy: { action: 'create' } };
-  const fault = comparisonFault(definition, object);
-  if (fault) return { outcome: outcomeOf(target, updateError(redactText(fault, target.secrets))) };
+  const errorMessage = comparisonError(definition, object);
+  if (errorMessage)
+    return { outcome: outcomeOf(target, updateError(redactText(errorMessage, target.secrets))) };
   return compare(run, target, object);
 }
 
-async function compare(run: Run, target: Target, object: JsonObject): Promise<Finding | 'stale'> {
+async function compare(
+  run: EvaluationRun,
+  target: EntryTarget,
+  object: JsonObject,
+): Promise<InspectionResult | 'stale'> {
   const { entry, definition, secrets } = target;
   const comparison = await run.budget.complete(compareObject(definition, object, entry));
   const { unwritten } = comparison;
   const statusDiffers = unwritten !== undefined;
-  const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<Finding> => {
+  const mismatch = async (updated: JsonObject, remedy?: Remedy): Promise<InspectionResult> => {
     const shown = { ...updated, ...unwritten };
     const diff = await run.budget.complete(
       recordDiff(target, object, shown, run.evaluation.log, run.clearSecrets),

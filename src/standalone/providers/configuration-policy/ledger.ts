@@ -16,6 +16,7 @@ export const trackedSchema = z.object({
   /** Deleted to be made anew: its successor inherits the mark, or the lack of it. */
   recreating: z.boolean().optional(),
   /** Its name or namespace was made from a secret, and is for no message. */
+  /** The stored name of `nameIsSensitive`. */
   unmentionable: z.boolean().optional(),
 });
 

@@ -1,8 +1,8 @@
 import { compareText } from '../../../api/object.js';
 import { redactName } from '../../../encryption/redaction/redact.js';
-import { isCompliant, PHRASES, type Condition, type Outcome } from './outcome.js';
+import { isCompliant, PHRASES, type Condition, type ObjectOutcome } from './outcome.js';
 
-type Subject = Pick<Outcome, 'resource' | 'namespace' | 'name' | 'secrets'>;
+type MessageSubject = Pick<ObjectOutcome, 'resource' | 'namespace' | 'name' | 'secrets'>;
 
 function whereText(namespaces: Iterable<string>): string {
   const sorted = [...namespaces].filter(Boolean).sort();
@@ -10,12 +10,12 @@ function whereText(namespaces: Iterable<string>): string {
   return ` in ${sorted.length === 1 ? 'namespace' : 'namespaces:'} ${sorted.join(', ')}`;
 }
 
-export function objectText({ resource, namespace, name, secrets }: Subject): string {
+export function objectText({ resource, namespace, name, secrets }: MessageSubject): string {
   return `${resource.plural} [${redactName(name, secrets)}]${whereText([redactName(namespace, secrets)])}`;
 }
 
 /** One text for each set of names that are in the same namespaces. All subjects are of one resource. */
-export function phraseTexts(phrase: string, subjects: readonly Subject[]): string[] {
+export function phraseTexts(phrase: string, subjects: readonly MessageSubject[]): string[] {
   const namespacesByName = new Map<string, Set<string>>();
   for (const { name, namespace, secrets } of subjects) {
     const shown = redactName(name, secrets);
@@ -38,7 +38,7 @@ export function phraseTexts(phrase: string, subjects: readonly Subject[]): strin
 }
 
 /** Sums up the outcomes of one entry. If any is a violation, only the violations are mentioned. */
-export function conditionOf(outcomes: readonly Outcome[]): Condition {
+export function conditionOf(outcomes: readonly ObjectOutcome[]): Condition {
   const compliant = outcomes.every(isCompliant);
   const mentioned = outcomes.filter((outcome) => isCompliant(outcome) === compliant);
   const ordinary = Object.entries(PHRASES).flatMap(([phrase, { reason }]) =>

@@ -73,14 +73,14 @@ export function namespaceFilter(selector: NamespaceSelector): (namespace: JsonOb
   };
 }
 
-export type Selection = { readonly names: readonly string[] } | { readonly failure: Condition };
+export type SelectedNamespaces = { readonly names: readonly string[] } | { readonly failure: Condition };
 
 /** With `only`, no other namespace is considered. */
 export async function selectNamespaces(
   selector: NamespaceSelector | undefined,
   reader: MemberReader,
   { only, budget }: { readonly only?: string; readonly budget?: EvaluationBudget } = {},
-): Promise<Selection> {
+): Promise<SelectedNamespaces> {
   if (!hasTerms(selector)) return { names: [] };
   try {
     const selects = namespaceFilter(selector);

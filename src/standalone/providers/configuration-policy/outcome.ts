@@ -54,7 +54,7 @@ export interface Condition {
 }
 
 /** What became of one object. The name is empty for a search without a match. */
-export interface Outcome extends ObjectName {
+export interface ObjectOutcome extends ObjectName {
   readonly resource: Resource;
   readonly result: Phrase | Condition;
   /** What was wrong, if this evaluation repaired it. */
@@ -74,10 +74,10 @@ export function notice(message: string, reason = ''): Condition {
   return { compliant: true, reason, message };
 }
 
-export function uidOf({ object }: Outcome): string | undefined {
+export function uidOf({ object }: ObjectOutcome): string | undefined {
   return stringAt(object, 'metadata', 'uid');
 }
 
-export function isCompliant({ result }: Outcome): boolean {
+export function isCompliant({ result }: ObjectOutcome): boolean {
   return (typeof result === 'string' ? PHRASES[result] : result).compliant;
 }

@@ -10,14 +10,14 @@ import { Capacity, EvaluationBudget, OverBudget, type EvaluationLimits } from '.
 import { evaluateEntry, type EntryResult } from './evaluate-entry.js';
 import { Ledger, trackedSchema } from './ledger.js';
 import { complianceOf, conditionOf, withNeverNote } from './messages.js';
-import { selectNamespaces, type Selection } from './namespaces.js';
-import { notice, uidOf, violation, type Condition, type Outcome } from './outcome.js';
+import { selectNamespaces, type SelectedNamespaces } from './namespaces.js';
+import { notice, uidOf, violation, type Condition, type ObjectOutcome } from './outcome.js';
 import { wantsByText } from './possible-wants.js';
 import { pruneFailureOf, releaseDropped } from './prune.js';
 import { RepairLog } from './repair-log.js';
 import { isRepair } from './repair-loop.js';
 import { reportOf } from './report.js';
-import type { Run, View } from './run.js';
+import type { EvaluationRun, MemberView } from './run.js';
 import { delayAfter, intervalOf, restAfter, RETRY_MS } from './schedule.js';
 import { parsePolicy, type ConfigurationPolicy } from './spec.js';
 import { boundedState, detailsOf, inStatusOrder, parseState, relatedObjectOf, type State } from './state.js';
@@ -36,7 +36,10 @@ export function configurationPolicyProvider(templates: TemplateOptions, limits?:
   const compiler = new Compiler(templates);
   const capacity = new Capacity(limits);
   /** Resolves to what is wrong with the policy, if it is invalid. */
-  const withRun = async <T>(evaluation: Evaluation, use: (run: Run) => Promise<T>): Promise<T | string> => {
+  const withRun = async <T>(
+    evaluation: Evaluation,
+    use: (run: EvaluationRun) => Promise<T>,
+  ): Promise<T | string> => {
     const budget = new EvaluationBudget(capacity, evaluation);
     const policy = await budget.run(() => parsePolicy(evaluation.definition));
     if (typeof policy === 'string') return policy;
@@ -45,7 +48,7 @@ export function configurationPolicyProvider(templates: TemplateOptions, limits?:
       return await use(run);
     } finally {
       budget.close();
-      if (run.looseEnds.has('overBudget')) overruns.set(evaluation.definition, evaluation.now);
+      if (run.incompleteReasons.has('overBudget')) overruns.set(evaluation.definition, evaluation.now);
       if (run.ledger.hasWrites) {
         const state = { ...evaluation.state, standsUntil: 0, tracked: run.ledger.tracked };
         evaluation.remember({ state, owned: run.ledger.owned });
@@ -76,7 +79,7 @@ async function startRun(
   policy: ConfigurationPolicy,
   compiler: Compiler,
   budget: EvaluationBudget,
-): Promise<Run> {
+): Promise<EvaluationRun> {
   const stored = evaluation.state?.tracked;
   // A record that cannot be read is taken as absent, and never costs the others.
   const parsed = await budget.map(
@@ -95,24 +98,24 @@ async function startRun(
     clearSecrets: evaluation.secrets ?? (await budget.run(() => typedSecretsOf(evaluation.definition))),
     ledger: new Ledger(policy.spec, tracked, evaluation.inherit),
     budget,
-    looseEnds: new Set(),
+    incompleteReasons: new Set(),
   };
 }
 
-async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
+async function evaluate(run: EvaluationRun, options: TemplateOptions): Promise<Verdict> {
   const { evaluation, policy, ledger, templating, budget } = run;
   const { member, now, generation } = evaluation;
   const previous = parseState(evaluation.state);
   const namespaces = await selectNamespaces(policy.spec.namespaceSelector, member.watched, { budget }).catch(
-    (error: unknown): Selection => ({ failure: overrunOf(run, error) }),
+    (error: unknown): SelectedNamespaces => ({ failure: overrunOf(run, error) }),
   );
   const selection = digestOf(JSON.stringify(namespaces));
   const watched = intervalOf(policy.spec, previous.compliant) === 'watch';
   const unchanged = previous.lastEvaluatedGeneration === generation && previous.selection === selection;
-  const standing = !watched && unchanged ? standingVerdict(previous, now) : undefined;
-  if (standing) {
+  const stillValid = !watched && unchanged ? verdictStillValid(previous, now) : undefined;
+  if (stillValid) {
     for (const object of evaluation.handedOver ?? []) ledger.noteHandedOver(object);
-    return { ...standing, owned: ledger.owned, state: { ...evaluation.state, tracked: ledger.tracked } };
+    return { ...stillValid, owned: ledger.owned, state: { ...evaluation.state, tracked: ledger.tracked } };
   }
 
   const view = {
@@ -122,12 +125,12 @@ async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
 
   const { results, released } = await settleAll(run, view);
   const outcomes = results.flatMap((result) => result.outcomes);
-  const partial = run.looseEnds.size > 0 || undefined;
+  const partial = run.incompleteReasons.size > 0 || undefined;
   const wantedUids = new Set(outcomes.map(uidOf));
   const pruneFailure = pruneFailureOf((evaluation.unpruned ?? []).filter(({ uid }) => !wantedUids.has(uid)));
   if (pruneFailure) {
     results.push({ outcomes: [], condition: pruneFailure });
-    run.looseEnds.add('failed');
+    run.incompleteReasons.add('failed');
   }
 
   const found = await conditionsOf(run, results);
@@ -139,7 +142,7 @@ async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
     interval,
     watched,
     repairs,
-    looseEnds: run.looseEnds,
+    incompleteReasons: run.incompleteReasons,
     decrypts: templating.decrypts,
   });
   const conditions = interval === Infinity && delayMs === Infinity ? withNeverNote(found) : found;
@@ -156,7 +159,7 @@ async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
     if (report.message !== reports[0]?.message) reports.unshift(report);
   }
 
-  const inconclusive = [...run.looseEnds].some((loose) => loose !== 'waiting') || undefined;
+  const inconclusive = [...run.incompleteReasons].some((reason) => reason !== 'waiting') || undefined;
   const essentials = {
     inconclusive,
     partial,
@@ -182,12 +185,12 @@ async function evaluate(run: Run, options: TemplateOptions): Promise<Verdict> {
     released,
     state: await budget.run(() => unlessOnlyLater(state, evaluation.state)),
     againAfterMs: delayMs === Infinity ? undefined : delayMs,
-    restMs: restAfter(budget.costMs, run.looseEnds),
+    restMs: restAfter(budget.costMs, run.incompleteReasons),
   };
 }
 
 /** The stored verdict, while its interval lasts. */
-function standingVerdict(
+function verdictStillValid(
   { compliant, history: [newest], standsUntil, inconclusive, partial }: State,
   now: number,
 ): Verdict | undefined {
@@ -198,14 +201,17 @@ function standingVerdict(
 }
 
 /** The violation for an evaluation that has gone past its budget. Throws any other error. */
-function overrunOf({ looseEnds }: Run, error: unknown): Condition {
+function overrunOf({ incompleteReasons }: EvaluationRun, error: unknown): Condition {
   if (!(error instanceof OverBudget)) throw error;
-  looseEnds.add('overBudget');
+  incompleteReasons.add('overBudget');
   return violation('Evaluation limit exceeded', error.message);
 }
 
 /** Past the budget, the limit is all that is reported, and nothing is given up. */
-async function settleAll(run: Run, view: View): Promise<{ results: EntryResult[]; released: OwnedObject[] }> {
+async function settleAll(
+  run: EvaluationRun,
+  view: MemberView,
+): Promise<{ results: EntryResult[]; released: OwnedObject[] }> {
   try {
     run.budget.check();
     const results = await run.budget.scope(() => evaluateEntries(run, view));
@@ -219,10 +225,10 @@ async function settleAll(run: Run, view: View): Promise<{ results: EntryResult[]
   }
 }
 
-async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
+async function evaluateEntries(run: EvaluationRun, view: MemberView): Promise<EntryResult[]> {
   const list = await run.templating.entries(view.reader);
   if ('failure' in list) {
-    run.looseEnds.add('failed');
+    run.incompleteReasons.add('failed');
     return [{ outcomes: [], condition: list.failure }];
   }
   const results: EntryResult[] = [];
@@ -236,7 +242,7 @@ async function evaluateEntries(run: Run, view: View): Promise<EntryResult[]> {
 }
 
 async function conditionsOf(
-  { clearSecrets, budget }: Run,
+  { clearSecrets, budget }: EvaluationRun,
   results: readonly EntryResult[],
 ): Promise<Condition[]> {
   await finishInPieces(prepareRedaction(clearSecrets), (piece) => budget.run(piece));
@@ -247,7 +253,7 @@ async function conditionsOf(
   return budget.map(results, redacted, 1);
 }
 
-function beforeRepair(outcome: Outcome): Outcome {
+function beforeRepair(outcome: ObjectOutcome): ObjectOutcome {
   return outcome.before ? { ...outcome, result: outcome.before } : outcome;
 }
 

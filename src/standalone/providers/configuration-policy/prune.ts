@@ -3,15 +3,18 @@ import type { OwnedObject } from '../provider.js';
 import { liveView } from './confirm.js';
 import { searchMatches } from './inspect.js';
 import { identityOf, identityOfTracked, ownedObjectOf } from './ledger.js';
-import { uidOf, violation, type Condition, type Outcome } from './outcome.js';
-import type { Run } from './run.js';
+import { uidOf, violation, type Condition, type ObjectOutcome } from './outcome.js';
+import type { EvaluationRun } from './run.js';
 import { resolveEntry } from './targets.js';
 import { mapped } from './work.js';
 
 /** Forgets the objects that the policy is no longer about, and resolves to those of them that it owned. */
-export async function releaseDropped(run: Run, outcomes: readonly Outcome[]): Promise<OwnedObject[]> {
-  const { ledger, looseEnds } = run;
-  const isPartial = (): boolean => looseEnds.size > 0;
+export async function releaseDropped(
+  run: EvaluationRun,
+  outcomes: readonly ObjectOutcome[],
+): Promise<OwnedObject[]> {
+  const { ledger, incompleteReasons } = run;
+  const isPartial = (): boolean => incompleteReasons.size > 0;
   const { tracked } = ledger;
   if (tracked.length === 0 || isPartial()) return [];
   const related = new Set(await run.budget.complete(mapped(outcomes, identityOf)));
@@ -44,13 +47,13 @@ function describe({ apiVersion, kind, namespace, name, nameIsSensitive }: OwnedO
   return `${groupVersion}, Kind=${kind} "${name}" in namespace ${namespace}`;
 }
 
-/** All that the policy is about by live reads alone. What cannot be told is left as a loose end. */
-async function confirmedPlaces(run: Run): Promise<Set<string>> {
+/** All that the policy is about by live reads alone. What cannot be told makes the evaluation incomplete. */
+async function confirmedPlaces(run: EvaluationRun): Promise<Set<string>> {
   const view = liveView(run);
   const places = new Set<string>();
   const list = await run.templating.entries(view.reader);
   if ('failure' in list) {
-    run.looseEnds.add('unconfirmed');
+    run.incompleteReasons.add('unconfirmed');
     return places;
   }
   for (const [index, entry] of list.entries.entries())

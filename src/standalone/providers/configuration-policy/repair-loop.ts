@@ -5,9 +5,9 @@ import { digestOf } from '../../../hub/cached-policy.js';
 import type { Remedy } from './inspect.js';
 import { identityOf } from './ledger.js';
 import { objectText } from './messages.js';
-import { violation, type Condition, type Outcome } from './outcome.js';
-import type { Run } from './run.js';
-import type { Target } from './targets.js';
+import { violation, type Condition, type ObjectOutcome } from './outcome.js';
+import type { EvaluationRun } from './run.js';
+import type { EntryTarget } from './targets.js';
 
 /** The API server takes it from the user agent. */
 const OWN_MANAGER = 'policy-propagator';
@@ -43,7 +43,7 @@ function byWhom(managers: readonly string[]): string {
   return ` by the field manager ${managers.join(', ')}${own}`;
 }
 
-async function causeOf({ evaluation }: Run, target: Target, remedy: Remedy): Promise<string> {
+async function causeOf({ evaluation }: EvaluationRun, target: EntryTarget, remedy: Remedy): Promise<string> {
   if (remedy.action === 'create') return 'it keeps being deleted';
   const fields = 'fields' in remedy ? remedy.fields : [];
   // The violation stands without a name if the member refuses this read.
@@ -53,12 +53,16 @@ async function causeOf({ evaluation }: Run, target: Target, remedy: Remedy): Pro
   return `${fields.join(', ') || 'it'} ${fields.length > 1 ? 'keep' : 'keeps'} being changed${by}`;
 }
 
-export function isRepair({ before, result }: Outcome): boolean {
+export function isRepair({ before, result }: ObjectOutcome): boolean {
   return before !== undefined || result === 'was deleted successfully';
 }
 
 /** Resolves to the violation to report if this repair has to wait. */
-export async function backOff(run: Run, target: Target, remedy: Remedy): Promise<Condition | undefined> {
+export async function backOff(
+  run: EvaluationRun,
+  target: EntryTarget,
+  remedy: Remedy,
+): Promise<Condition | undefined> {
   const { repairs, evaluation } = run;
   const key = identityOf(target);
   if (remedy.action === 'impossible' || !repairs.mustWait(key, digestOf(target.definition), evaluation.now))
@@ -73,13 +77,21 @@ export async function backOff(run: Run, target: Target, remedy: Remedy): Promise
 }
 
 /** Returns what to report. An object that is in a loop does not turn Compliant for the moment that a repair lasts. */
-export function noteRepair({ repairs, evaluation }: Run, target: Target, outcome: Outcome): Outcome {
+export function noteRepair(
+  { repairs, evaluation }: EvaluationRun,
+  target: EntryTarget,
+  outcome: ObjectOutcome,
+): ObjectOutcome {
   const result = repairs.noteRepaired(identityOf(target), digestOf(target.definition), evaluation.now);
   return result ? { ...outcome, result, before: undefined } : outcome;
 }
 
 /** Returns what to report, as `noteRepair` does. */
-export function noteCompliance({ repairs, evaluation }: Run, target: Target, outcome: Outcome): Outcome {
+export function noteCompliance(
+  { repairs, evaluation }: EvaluationRun,
+  target: EntryTarget,
+  outcome: ObjectOutcome,
+): ObjectOutcome {
   const result = repairs.noteComplies(identityOf(target), evaluation.now);
   return result ? { ...outcome, result } : outcome;
 }

@@ -8,15 +8,15 @@ import { truncated } from '../reports.js';
 import { holdsSecrets } from './diff.js';
 import { identityOf } from './ledger.js';
 import { complianceOf, policyMessage } from './messages.js';
-import type { Condition, Outcome } from './outcome.js';
-import type { Run } from './run.js';
+import type { Condition, ObjectOutcome } from './outcome.js';
+import type { EvaluationRun } from './run.js';
 import { detailsOf, inStatusOrder, parseState, relatedObjectOf } from './state.js';
 import { paidFrom } from './templating.js';
 import { isCoreKind } from './wanted-object.js';
 
 interface Findings {
   readonly conditions: readonly Condition[];
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly ObjectOutcome[];
   /** Whether a custom message sees whole objects. */
   readonly watched: boolean;
 }
@@ -29,7 +29,7 @@ function withoutSecretData(entry: Json): Json {
 
 /** `.Policy`. The message goes to the hub, so it gets no diff, and only the name of what may hold a secret. */
 async function policyForMessage(
-  { evaluation, ledger, budget }: Run,
+  { evaluation, ledger, budget }: EvaluationRun,
   { conditions, outcomes, watched }: Findings,
 ): Promise<JsonObject> {
   const { definition, generation, now, state } = evaluation;
@@ -54,12 +54,17 @@ async function policyForMessage(
   };
 }
 
-export async function reportOf(run: Run, findings: Findings, options: TemplateOptions): Promise<Report> {
+export async function reportOf(
+  run: EvaluationRun,
+  findings: Findings,
+  options: TemplateOptions,
+): Promise<Report> {
   const compliance = complianceOf(findings.conditions);
   const standard = policyMessage(findings.conditions);
   const template = run.policy.spec.customMessage?.[compliance === 'Compliant' ? 'compliant' : 'noncompliant'];
   // No custom message may hide which limit was passed.
-  if (!template || run.looseEnds.has('overBudget')) return { compliance, message: truncated(standard) };
+  if (!template || run.incompleteReasons.has('overBudget'))
+    return { compliance, message: truncated(standard) };
 
   const data = { DefaultMessage: standard, Policy: await policyForMessage(run, findings) };
   const result = await renderMessage(template, data, options, paidFrom(run.budget));

@@ -1,13 +1,13 @@
 import type { Evaluation, MemberReader } from '../provider.js';
 import type { EvaluationBudget } from './budget.js';
 import type { Ledger } from './ledger.js';
-import type { Selection } from './namespaces.js';
+import type { SelectedNamespaces } from './namespaces.js';
 import type { RepairLog } from './repair-log.js';
 import type { ConfigurationPolicy } from './spec.js';
 import type { Templating } from './templating.js';
 
 /** Why an evaluation could not finish its work. */
-export type Loose =
+export type IncompleteReason =
   /** The member changed under it, or the hub has another version of the policy. */
   | 'unconfirmed'
   /** An object is not gone yet. */
@@ -20,7 +20,7 @@ export type Loose =
   | 'overBudget';
 
 /** What the parts of one evaluation share. */
-export interface Run {
+export interface EvaluationRun {
   readonly evaluation: Evaluation;
   readonly policy: ConfigurationPolicy;
   readonly templating: Templating;
@@ -30,11 +30,11 @@ export interface Run {
   readonly repairs: RepairLog;
   readonly budget: EvaluationBudget;
   /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
-  readonly looseEnds: Set<Loose>;
+  readonly incompleteReasons: Set<IncompleteReason>;
 }
 
 /** The member as one reader shows it. */
-export interface View {
+export interface MemberView {
   readonly reader: MemberReader;
-  readonly namespaces: () => Promise<Selection>;
+  readonly namespaces: () => Promise<SelectedNamespaces>;
 }

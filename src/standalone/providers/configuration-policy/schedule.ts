@@ -1,10 +1,10 @@
 import { restMsAfter } from '../../../runtime/duty-cycle.js';
-import type { Loose } from './run.js';
+import type { IncompleteReason } from './run.js';
 import type { Spec } from './spec.js';
 
 type Interval = number | 'watch';
 
-export const RETRY_MS: Readonly<Record<Loose, number>> = {
+export const RETRY_MS: Readonly<Record<IncompleteReason, number>> = {
   unconfirmed: 1000,
   waiting: 5000,
   unserved: 5000,
@@ -21,8 +21,8 @@ const MAX_REST_MS = 15_000;
 const OVER_BUDGET_REST_MS = 60_000;
 
 /** How long the next evaluation has to wait, whatever calls for it. */
-export function restAfter(costMs: number, looseEnds: ReadonlySet<Loose>): number {
-  return looseEnds.has('overBudget')
+export function restAfter(costMs: number, incompleteReasons: ReadonlySet<IncompleteReason>): number {
+  return incompleteReasons.has('overBudget')
     ? OVER_BUDGET_REST_MS
     : restMsAfter(costMs, { restPerCost: REST_PER_COST, maxRestMs: MAX_REST_MS });
 }
@@ -34,7 +34,7 @@ export function intervalOf({ evaluationInterval }: Spec, compliance: string | un
 interface Ending {
   readonly interval: Interval;
   readonly watched: boolean;
-  readonly looseEnds: ReadonlySet<Loose>;
+  readonly incompleteReasons: ReadonlySet<IncompleteReason>;
   /** How many evaluations in a row, this one included, have changed the member. */
   readonly repairs: number;
   /** A failure may then be a key that has yet to arrive. */
@@ -42,11 +42,11 @@ interface Ending {
 }
 
 /** How long until the next evaluation, which is infinite if only a change calls for one. */
-export function delayAfter({ interval, watched, looseEnds, repairs, decrypts }: Ending): number {
+export function delayAfter({ interval, watched, incompleteReasons, repairs, decrypts }: Ending): number {
   const watching = interval === 'watch';
   if (repairs === 1 || (watching && !watched)) return 0;
-  const retries = [...looseEnds].filter((loose) => loose !== 'failed' || watching || decrypts);
+  const retries = [...incompleteReasons].filter((reason) => reason !== 'failed' || watching || decrypts);
   // A repair that does not last, as when two policies disagree, is not chased.
   const usual = watching ? (repairs > 0 ? MIN_GAP_MS : Infinity) : Math.max(interval, MIN_GAP_MS);
-  return Math.min(usual, ...retries.map((loose) => RETRY_MS[loose]));
+  return Math.min(usual, ...retries.map((reason) => RETRY_MS[reason]));
 }

@@ -8,15 +8,15 @@ import { selectorFrom } from '../../../api/selector-spec.js';
 import { BYTES_PER_STEP } from './budget.js';
 import { hasTerms, STEPS_PER_SELECTION } from './namespaces.js';
 import { violation, type Condition } from './outcome.js';
-import type { Run, View } from './run.js';
+import type { EvaluationRun, MemberView } from './run.js';
 import { refusalText } from './refusals.js';
-import type { Entry } from './spec.js';
+import type { ObjectTemplate } from './spec.js';
 import { templateError } from './templating.js';
 import { mapped } from './work.js';
 
 /** An entry, with its place in the list and the secrets that went into making it. */
 export interface Source {
-  readonly entry: Entry;
+  readonly entry: ObjectTemplate;
   readonly index: number;
   readonly secrets: readonly string[];
 }
@@ -50,8 +50,8 @@ export function noNamespace(kind: string, name: string, ending: string): string 
 
 /** Every place that an entry is about. With `only`, no other object is read. */
 export async function slotsOf(
-  run: Run,
-  view: View,
+  run: EvaluationRun,
+  view: MemberView,
   { entry, index, secrets }: Source,
   { resource, templated, only }: { resource?: Resource; templated: boolean; only?: Slot },
 ): Promise<Slot[]> {
@@ -114,8 +114,8 @@ export async function slotsOf(
 
 /** Objects can be selected only once their namespace is known, so its template runs ahead of the others. */
 async function renderNamespace(
-  run: Run,
-  view: View,
+  run: EvaluationRun,
+  view: MemberView,
   resource: Resource,
   namespace: string,
 ): Promise<string | undefined> {

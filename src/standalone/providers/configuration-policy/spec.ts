@@ -97,7 +97,7 @@ export const policySchema = fields({
 
 export type ConfigurationPolicy = Readonly<z.infer<typeof policySchema>>;
 export type Spec = ConfigurationPolicy['spec'];
-export type Entry = Readonly<z.infer<typeof rawEntrySchema>>;
+export type ObjectTemplate = Readonly<z.infer<typeof rawEntrySchema>>;
 export type NamespaceSelector = NonNullable<Spec['namespaceSelector']>;
 
 /** The policy, or the words in which an API server would refuse it. */
@@ -107,12 +107,12 @@ export function parsePolicy(definition: JsonObject): ConfigurationPolicy | strin
   if (isDeeperThan(definition)) return `${invalid}: ${tooDeepMessage('it')}`;
   const result = policySchema.safeParse(definition);
   if (!result.success) {
-    const faults = result.error.issues.flatMap((issue) =>
+    const errorMessages = result.error.issues.flatMap((issue) =>
       issue.code === 'unrecognized_keys'
         ? issue.keys.map((key) => `unknown field ${JSON.stringify([...issue.path, key].join('.'))}`)
         : [`${issue.path.join('.')}: ${issue.message}`],
     );
-    return `${invalid}: ${faults.join(', ')}`;
+    return `${invalid}: ${errorMessages.join(', ')}`;
   }
   const { 'object-templates': listed, 'object-templates-raw': raw } = result.data.spec;
   if (listed === undefined && raw === undefined)
@@ -123,7 +123,7 @@ export function parsePolicy(definition: JsonObject): ConfigurationPolicy | strin
 }
 
 /** The entries that `object-templates-raw` gave, or what is wrong with them. */
-export function parseEntries(value: Json): readonly Entry[] | string {
+export function parseEntries(value: Json): readonly ObjectTemplate[] | string {
   try {
     return parseWith(z.array(rawEntrySchema), normalizeEntries(value ?? []).value, 'the list');
   } catch (error) {

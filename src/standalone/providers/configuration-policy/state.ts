@@ -7,7 +7,7 @@ import { redactName } from '../../../encryption/redaction/redact.js';
 import { truncated } from '../reports.js';
 import type { Ledger } from './ledger.js';
 import { complianceOf, typeOf } from './messages.js';
-import { isCompliant, PHRASES, uidOf, type Condition, type Outcome } from './outcome.js';
+import { isCompliant, PHRASES, uidOf, type Condition, type ObjectOutcome } from './outcome.js';
 
 const MAX_STATE_BYTES = 200_000;
 /** No detail, related object or tracked object is smaller, which spares measuring those that cannot fit. */
@@ -50,13 +50,13 @@ export function detailsOf(conditions: readonly Condition[], previous: State, now
   });
 }
 
-export function inStatusOrder(outcomes: readonly Outcome[]): Outcome[] {
+export function inStatusOrder(outcomes: readonly ObjectOutcome[]): ObjectOutcome[] {
   return outcomes.toSorted(
     (left, right) => compareText(left.resource.kind, right.resource.kind) || compareNames(left, right),
   );
 }
 
-export function relatedObjectOf(outcome: Outcome, ledger: Ledger): JsonObject {
+export function relatedObjectOf(outcome: ObjectOutcome, ledger: Ledger): JsonObject {
   const { resource, name, namespace, secrets, result, object, diff, matchesAfterDryRun } = outcome;
   const uid = uidOf(outcome);
   const record = ledger.find(outcome);

@@ -6,12 +6,12 @@ import type { MemberReader } from '../provider.js';
 import { OverBudget } from './budget.js';
 import { notice, violation, type Condition } from './outcome.js';
 import { refusalText } from './refusals.js';
-import type { Run, View } from './run.js';
+import type { EvaluationRun, MemberView } from './run.js';
 import { EntryFailure, noNamespace, slotsOf, statedText, type Slot, type Source } from './slots.js';
 import { templateError, type Render } from './templating.js';
 
 /** One object that an entry is about or, with an empty name, one namespace to search. */
-export interface Target extends Source, ObjectName {
+export interface EntryTarget extends Source, ObjectName {
   readonly resource: Resource;
   readonly slot: Slot;
   /** Rendered, and with its name and namespace in place. */
@@ -22,19 +22,24 @@ export interface Target extends Source, ObjectName {
   readonly objects: readonly JsonObject[];
 }
 
-type Resolution = { readonly targets: readonly Target[] } | { readonly condition: Condition };
+type Resolution = { readonly targets: readonly EntryTarget[] } | { readonly condition: Condition };
 
-/** Reads, and writes nothing. An answer that leaves the entry's objects unknown is noted as a loose end. */
-export async function resolveEntry(run: Run, view: View, source: Source, only?: Slot): Promise<Resolution> {
+/** Reads, and writes nothing. An answer that leaves the entry's objects unknown makes the evaluation incomplete. */
+export async function resolveEntry(
+  run: EvaluationRun,
+  view: MemberView,
+  source: Source,
+  only?: Slot,
+): Promise<Resolution> {
   try {
     return await resolve(run, view, source, only);
   } catch (error) {
     if (error instanceof OverBudget) throw error;
     if (error instanceof EntryFailure) {
-      if (!error.conclusive) run.looseEnds.add('failed');
+      if (!error.conclusive) run.incompleteReasons.add('failed');
       return { condition: error.condition };
     }
-    run.looseEnds.add('failed');
+    run.incompleteReasons.add('failed');
     return { condition: readError(source, error) };
   }
 }
@@ -47,7 +52,12 @@ function readError({ index, secrets }: Source, error: unknown): Condition {
   );
 }
 
-async function resolve(run: Run, view: View, source: Source, only?: Slot): Promise<Resolution> {
+async function resolve(
+  run: EvaluationRun,
+  view: MemberView,
+  source: Source,
+  only?: Slot,
+): Promise<Resolution> {
   const { member, signal } = run.evaluation;
   const { entry, index } = source;
   const [apiVersion, kind] = ['apiVersion', 'kind'].map((field) => stringAt(entry.objectDefinition, field));
@@ -66,14 +76,14 @@ async function resolve(run: Run, view: View, source: Source, only?: Slot): Promi
     return { condition: notice(`No objects of kind ${kind} were matched from the policy objectSelector`) };
 
   const reader = run.budget.holding(view.reader);
-  const targets: Target[] = [];
+  const targets: EntryTarget[] = [];
   for (const slot of slots) {
     signal.throwIfAborted();
     if (resource) {
       const target = await run.budget.run(() => targetAt(reader, source, resource, slot, render));
       if (target) targets.push(target);
     } else if ((await render?.(contextOf(slot, undefined)))?.kind !== 'skipped') {
-      run.looseEnds.add('unserved');
+      run.incompleteReasons.add('unserved');
       const message = `couldn't find mapping resource with kind ${kind} in API version ${apiVersion}, please check if you have CRD deployed`;
       return { condition: violation('K8s error', message) };
     }
@@ -98,7 +108,7 @@ async function targetAt(
   resource: Resource,
   slot: Slot,
   render: Render<JsonObject> | undefined,
-): Promise<Target | undefined> {
+): Promise<EntryTarget | undefined> {
   const fail = (message: string): EntryFailure => new EntryFailure(templateError(message));
   const known =
     slot.name && slot.namespace !== undefined ? { name: slot.name, namespace: slot.namespace } : undefined;

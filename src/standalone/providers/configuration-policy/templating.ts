@@ -24,7 +24,7 @@ import { lookupsThrough } from '../../member/lookups.js';
 import type { Evaluation, MemberReader } from '../provider.js';
 import { COUNTERS, type EvaluationBudget } from './budget.js';
 import { violation, type Condition } from './outcome.js';
-import { parseEntries, type ConfigurationPolicy, type Entry } from './spec.js';
+import { parseEntries, type ConfigurationPolicy, type ObjectTemplate } from './spec.js';
 
 /** Of source text, over all members. */
 const MAX_COMPILED_LENGTH = 4_000_000;
@@ -34,7 +34,7 @@ export type Rendered<T> = Exclude<ManagedResult<T>, { kind: 'transient' }>;
 export type Render<T> = (target?: TargetObject) => Promise<Rendered<T>>;
 
 interface Entries {
-  readonly entries: readonly Entry[];
+  readonly entries: readonly ObjectTemplate[];
   /** What the raw form read from Secrets or decrypted, which counts for every entry. */
   readonly secrets: readonly string[];
 }
@@ -91,7 +91,7 @@ export class Templating {
   readonly #disabled: boolean;
   readonly #decryption: Decryption | undefined;
   /** What stops every template of the policy. */
-  readonly #fault: string | undefined;
+  readonly #errorMessage: string | undefined;
 
   constructor(
     private readonly policy: ConfigurationPolicy,
@@ -108,13 +108,13 @@ export class Templating {
       policy.spec['object-templates-raw'] ??
       encodeJson(valueAt(definition, 'spec', 'object-templates') ?? []);
     if (text.includes('{{hub')) {
-      this.#fault = UNRESOLVED_HUB_TEMPLATE;
+      this.#errorMessage = UNRESOLVED_HUB_TEMPLATE;
     } else if (iv && text.includes(MARKER_PREFIX)) {
       this.#decryption = { iv: Buffer.from(iv, 'base64'), keys };
       if (keys.length === 0)
-        this.#fault = `failed to get the encryption key from Secret ${cluster}/${KEY_SECRET_NAME}: secrets "${KEY_SECRET_NAME}" not found`;
+        this.#errorMessage = `failed to get the encryption key from Secret ${cluster}/${KEY_SECRET_NAME}: secrets "${KEY_SECRET_NAME}" not found`;
       else if (!BASE64.test(iv))
-        this.#fault = `the policy annotation of "${ANNOTATIONS.encryptionIv}" is not Base64: illegal base64 data`;
+        this.#errorMessage = `the policy annotation of "${ANNOTATIONS.encryptionIv}" is not Base64: illegal base64 data`;
     }
   }
 
@@ -123,7 +123,7 @@ export class Templating {
   }
 
   async entries(reader: MemberReader): Promise<Entries | { readonly failure: Condition }> {
-    if (this.#fault) return { failure: templateError(this.#fault) };
+    if (this.#errorMessage) return { failure: templateError(this.#errorMessage) };
     const { 'object-templates': listed = [], 'object-templates-raw': raw } = this.policy.spec;
     if (raw === undefined) return { entries: listed, secrets: [] };
     this.budget.spend('templateSteps', raw.length);

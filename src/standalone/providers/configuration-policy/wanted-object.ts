@@ -13,7 +13,7 @@ import { matches } from './compare.js';
 import type { Rules } from './comparison-rules.js';
 import { inLiveOrder, merge, type MergeOptions } from './merge.js';
 import { isAggregatedRole, isFilledInKey, withFilledInFields, withoutServerFields } from './server-fields.js';
-import type { Entry } from './spec.js';
+import type { ObjectTemplate } from './spec.js';
 import { step, type Work } from './work.js';
 
 const METADATA_MAPS = ['labels', 'annotations'] as const;
@@ -89,7 +89,7 @@ export function* matchesContent(definition: JsonObject, live: JsonObject, exact:
 }
 
 /** What is wrong with the labels or annotations, if anything. The server would store a null as an empty string. */
-export function metadataFault(definition: JsonObject): string | undefined {
+export function metadataError(definition: JsonObject): string | undefined {
   for (const field of METADATA_MAPS) {
     const stated = valueAt(definition, 'metadata', field) ?? {};
     const invalid = `invalid ${field.slice(0, -1)}, error: .metadata.${field}`;
@@ -102,19 +102,22 @@ export function metadataFault(definition: JsonObject): string | undefined {
 }
 
 /** Why the two cannot be compared, if they cannot. */
-export function comparisonFault(definition: JsonObject, live: JsonObject): string | undefined {
+export function comparisonError(definition: JsonObject, live: JsonObject): string | undefined {
   for (const [field, stated] of Object.entries(definition)) {
     const found = valueAt(live, field) ?? stated;
     if ((isJsonArray(stated) && !isJsonArray(found)) || (isJsonObject(stated) && !isJsonObject(found)))
       return `Error merging changes into key "${field}": object type of template and existing do not match`;
   }
-  return metadataFault(definition);
+  return metadataError(definition);
 }
 
 export function* compareObject(
   given: JsonObject,
   live: JsonObject,
-  { complianceType, metadataComplianceType }: Pick<Entry, 'complianceType' | 'metadataComplianceType'>,
+  {
+    complianceType,
+    metadataComplianceType,
+  }: Pick<ObjectTemplate, 'complianceType' | 'metadataComplianceType'>,
   options?: MergeOptions,
 ): Work<Comparison> {
   const definition = withoutServerFields(given);

@@ -12,7 +12,7 @@ import {
   wantsByText,
   type DefaultNamespaces,
 } from './possible-wants.js';
-import type { Loose, Run } from './run.js';
+import type { IncompleteReason, EvaluationRun } from './run.js';
 import { statedText, type Source } from './slots.js';
 import { resolveEntry } from './targets.js';
 
@@ -26,7 +26,7 @@ function ofAnyKind(wants: readonly Want[]): Want[] {
   return wants.filter(({ name }) => name !== undefined).map((want) => ({ ...want, kind: undefined }));
 }
 
-async function isServed({ evaluation }: Run, { entry }: Source): Promise<boolean> {
+async function isServed({ evaluation }: EvaluationRun, { entry }: Source): Promise<boolean> {
   const [apiVersion, kind] = ['apiVersion', 'kind'].map((field) => stringAt(entry.objectDefinition, field));
   if (!apiVersion || !kind) return false;
   return evaluation.member.resourceOf(apiVersion, kind).then(Boolean, (error: unknown) => {
@@ -38,9 +38,9 @@ async function isServed({ evaluation }: Run, { entry }: Source): Promise<boolean
 
 /**
  * What the policy wants to exist, by live reads. Where an error hides that, it is what the text may want.
- * So it is past the budget, which leaves a loose end, and for a policy that is known to go past it.
+ * So it is past the budget, which makes the evaluation incomplete, and for a policy that is known to go past it.
  */
-export async function wantsOf(run: Run, matters: Matters, isOverBudget: boolean): Promise<Want[]> {
+export async function wantsOf(run: EvaluationRun, matters: Matters, isOverBudget: boolean): Promise<Want[]> {
   const { evaluation, policy, templating, budget } = run;
   const { definition } = evaluation;
   const byText = wantsByText(definition);
@@ -63,13 +63,13 @@ export async function wantsOf(run: Run, matters: Matters, isOverBudget: boolean)
     return wants.flat();
   } catch (error) {
     if (!(error instanceof OverBudget)) throw error;
-    run.looseEnds.add('overBudget');
+    run.incompleteReasons.add('overBudget');
     return possibleWantsOf(definition, defaults);
   }
 }
 
 async function wantsOfEntry(
-  run: Run,
+  run: EvaluationRun,
   source: Source,
   defaults: DefaultNamespaces,
   matters: Matters,
@@ -90,9 +90,9 @@ async function wantsOfEntry(
   if (selected.includes(undefined)) return possible;
   const names = selected.flatMap((namespace) => (namespace ? [namespace] : []));
   const view = { reader: run.evaluation.member.live, namespaces: () => Promise.resolve({ names }) };
-  const looseEnds = new Set<Loose>();
-  const resolution = await resolveEntry({ ...run, looseEnds }, view, source);
-  if (looseEnds.size > 0) return possible;
+  const incompleteReasons = new Set<IncompleteReason>();
+  const resolution = await resolveEntry({ ...run, incompleteReasons }, view, source);
+  if (incompleteReasons.size > 0) return possible;
 
   // A policy that only reports on whatever it selects does not need any of it to exist.
   const enforces = run.policy.spec.remediationAction === 'enforce';

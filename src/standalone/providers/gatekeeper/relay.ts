@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../../api/effective-definition.js';
 import { stringAt, valueAt, type JsonObject } from '../../../api/json.js';
 import { clusterScoped, groupOf, type Resource } from '../../../api/resources.js';
-import type { Finding } from '../../syncer/dependencies.js';
+import type { DependencyState } from '../../syncer/dependencies.js';
 import { refusalText } from '../configuration-policy/refusals.js';
 import { RECHECK_MS, type Evaluation, type Member, type Report, type Verdict } from '../provider.js';
 import { isTemplateError } from '../reports.js';
@@ -65,8 +65,8 @@ export async function relayGatekeeper(
 }
 
 /** For a dependency on a Gatekeeper object that no template applied. Without a verdict on it, nothing is pruned. */
-export async function findGatekeeperObject(object: JsonObject, member: Member): Promise<Finding> {
+export async function findGatekeeperObject(object: JsonObject, member: Member): Promise<DependencyState> {
   const report = await reportOn(object, member);
   if (!report) return { kind: 'unknown' };
-  return { kind: isTemplateError(report) ? 'faulty' : 'known', compliance: report.compliance };
+  return { kind: isTemplateError(report) ? 'error' : 'known', compliance: report.compliance };
 }

@@ -74,7 +74,7 @@ export function holderOfDependants(
   const dependencies = replicas
     .filter(({ name }) => isLocal(name))
     .flatMap(({ templates }) => templates)
-    .flatMap((template) => (template.fault === undefined ? template.dependencies : []));
+    .flatMap((template) => (template.errorMessage === undefined ? template.dependencies : []));
   const names = new Set(dependencies.map(({ name }) => name));
   const found = undelivered.find(
     (demand) =>

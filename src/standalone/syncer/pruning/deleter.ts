@@ -126,8 +126,8 @@ export class Deleter {
 
   /** A template that is still in force reports what the member refuses to delete. */
   #evaluateReleaser({ replica, id }: Released): void {
-    this.#context.standings.makeDue(
-      ({ template }) => template?.fault === undefined && template?.id === id,
+    this.#context.templateStates.makeDue(
+      ({ template }) => template?.errorMessage === undefined && template?.id === id,
       replica,
     );
     this.#queue(replica);

@@ -6,7 +6,7 @@ import type { SyncerContext } from '../context.js';
 import { evaluationOf, redactError } from '../evaluation.js';
 import { providerFor } from '../options.js';
 import type { Replica } from '../replica.js';
-import type { Template } from '../templates.js';
+import type { ReplicaTemplate } from '../templates.js';
 import type { Demand } from './decide.js';
 
 interface Question {
@@ -26,7 +26,7 @@ export async function gatherDemands(
   for (const replica of replicas) {
     for (const template of replica.templates) {
       const wants = ownedBy(context, replica, template).map(wantFor).filter(question.matters);
-      const definitions = template.fault === undefined ? [template.definition] : template.definitions;
+      const definitions = template.errorMessage === undefined ? [template.definition] : template.definitions;
       for (const definition of definitions)
         for (const want of await wantsOf(context, { replica, name: template.name, definition }, question))
           wants.push(want);
@@ -52,8 +52,12 @@ export async function gatherUndelivered(
   }));
 }
 
-function ownedBy({ inventory }: SyncerContext, replica: Replica, template: Template): readonly OwnedObject[] {
-  const record = template.fault === undefined ? inventory.get(template.id) : undefined;
+function ownedBy(
+  { inventory }: SyncerContext,
+  replica: Replica,
+  template: ReplicaTemplate,
+): readonly OwnedObject[] {
+  const record = template.errorMessage === undefined ? inventory.get(template.id) : undefined;
   return record?.replica === replica.name ? record.owned : [];
 }
 
@@ -62,9 +66,13 @@ function wantFor(object: OwnedObject): Want {
   return { group: groupOf(object), kind, namespace, name, isCertain: false };
 }
 
-function stateOf({ standings }: SyncerContext, replica: Replica, template: Template): Demand['state'] {
-  const standing = standings.peek(replica.name, template.name);
-  const basis = standing?.template === template ? standing.basis : undefined;
+function stateOf(
+  { templateStates }: SyncerContext,
+  replica: Replica,
+  template: ReplicaTemplate,
+): Demand['state'] {
+  const templateState = templateStates.peek(replica.name, template.name);
+  const basis = templateState?.template === template ? templateState.basis : undefined;
   return basis === 'evaluated' || basis === 'waiting' ? basis : 'other';
 }
 

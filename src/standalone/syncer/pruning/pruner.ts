@@ -133,7 +133,7 @@ export class Pruner {
     for (const entry of entries) {
       const { object, replica, id } = entry;
       const definedKind = isCrd(object) ? await definedKindOf(object, member).catch(() => null) : undefined;
-      const isForDependency = this.#context.standings.isWaiting(replica, id);
+      const isForDependency = this.#context.templateStates.isWaiting(replica, id);
       if (definedKind !== null) candidates.push({ entry, object, definedKind, replica, isForDependency });
     }
     const index = new CandidateIndex(candidates);
@@ -165,7 +165,7 @@ export class Pruner {
   }
 
   #hold(entry: Released, first: Holder, holders: readonly Holder[]): void {
-    const { inventory, standings } = this.#context;
+    const { inventory, templateStates } = this.#context;
     if (entry.heldBy !== first.key) {
       inventory.released.update(entry, { heldBy: first.key });
       if (!first.isHeir)
@@ -173,11 +173,11 @@ export class Pruner {
     }
     for (const { key, isHeir } of holders) {
       const { namespace: replica, name: template } = nameFromKey(key);
-      const standing =
-        isHeir && !entry.offeredTo?.includes(key) ? standings.peek(replica, template) : undefined;
-      if (!standing) continue;
-      standing.handedOver.set(entry.object.uid, entry.object);
-      standing.dueAt = 0;
+      const templateState =
+        isHeir && !entry.offeredTo?.includes(key) ? templateStates.peek(replica, template) : undefined;
+      if (!templateState) continue;
+      templateState.handedOver.set(entry.object.uid, entry.object);
+      templateState.dueAt = 0;
       this.#queue(replica);
     }
   }

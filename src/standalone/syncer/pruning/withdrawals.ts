@@ -24,7 +24,7 @@ export class Withdrawals {
   notePruneBehavior({ name: replica, templates }: Replica): void {
     const { options, inventory, checkpoint } = this.#context;
     for (const template of templates) {
-      if (template.fault !== undefined || template.hubError) continue;
+      if (template.errorMessage !== undefined || template.hubError) continue;
       const { id, definition } = template;
       if (providerFor(options, template)?.prunes?.(definition) !== false) {
         this.#notPruning.delete(replica, id);
@@ -53,7 +53,7 @@ export class Withdrawals {
       else inventory.delete(record);
     }
     const { templates = [] } = replicas.store.get(keyOf({ namespace: options.cluster, name: replica })) ?? {};
-    const present = new Set(templates.map((template) => template.fault === undefined && template.id));
+    const present = new Set(templates.map((template) => template.errorMessage === undefined && template.id));
     for (const id of [...this.#notPruning.get(replica)])
       if (!inForce.has(id) && !present.has(id)) this.#notPruning.delete(replica, id);
     return waitMs;

@@ -25,8 +25,8 @@ function base64Fault(text: Bytes): number | undefined {
 
 /** As in Sprig, bad input gives the text of the error. */
 export function decodeBase64(text: Bytes): Bytes {
-  const fault = base64Fault(text);
-  if (fault !== undefined) return `illegal base64 data at input byte ${fault}`;
+  const errorMessage = base64Fault(text);
+  if (errorMessage !== undefined) return `illegal base64 data at input byte ${errorMessage}`;
   return Buffer.from(text, 'base64').toString('latin1');
 }
 
@@ -64,8 +64,8 @@ function base32Fault(text: Bytes, end: number): number | undefined {
 export function decodeBase32(input: Bytes): Bytes {
   const text = input.replace(/[\r\n]+/g, '');
   const end = text.search(/[^A-Z2-7]|$/);
-  const fault = base32Fault(text, end);
-  if (fault !== undefined) return `illegal base32 data at input byte ${fault}`;
+  const errorMessage = base32Fault(text, end);
+  if (errorMessage !== undefined) return `illegal base32 data at input byte ${errorMessage}`;
   const units = Array.from(text.slice(0, end), (digit) => BASE32.indexOf(digit));
   return Buffer.from(regroup(units, 5, 8, 'drop')).toString('latin1');
 }

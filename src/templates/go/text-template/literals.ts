@@ -110,6 +110,6 @@ export function readNumber(text: string): Constant {
   if (float !== undefined && looksReal) return real(float);
   const complex = text.endsWith('i') ? readComplex(text) : undefined;
   if (complex !== undefined) return complex;
-  const fault = float === undefined ? 'illegal number syntax' : 'integer overflow';
-  throw new TemplateError(`${fault}: ${quote(text)}`);
+  const errorMessage = float === undefined ? 'illegal number syntax' : 'integer overflow';
+  throw new TemplateError(`${errorMessage}: ${quote(text)}`);
 }

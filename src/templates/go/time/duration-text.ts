@@ -49,8 +49,8 @@ function fractionOf(digits: string, unit: bigint): bigint {
 }
 
 /** Nanoseconds, or else what is wrong with the text. That quotes none of it. */
-export function parseDuration(text: Bytes): bigint | { readonly fault: string } {
-  const invalid = { fault: 'invalid duration' };
+export function parseDuration(text: Bytes): bigint | { readonly errorMessage: string } {
+  const invalid = { errorMessage: 'invalid duration' };
   const unsigned = text.replace(/^[+-]/, '');
   if (unsigned === '0') return 0n;
   const term = /(\d*)(?:\.(\d*))?([^\d.]*)/y;
@@ -60,7 +60,8 @@ export function parseDuration(text: Bytes): bigint | { readonly fault: string } 
     const significant = whole.replace(/^0+/, '');
     if (whole + fraction === '' || significant.length > MAX_DIGITS) return invalid;
     const unit = UNITS.get(unitName);
-    if (unit === undefined) return { fault: `${unitName === '' ? 'missing' : 'unknown'} unit in duration` };
+    if (unit === undefined)
+      return { errorMessage: `${unitName === '' ? 'missing' : 'unknown'} unit in duration` };
     total += BigInt(significant) * unit + fractionOf(fraction, unit);
   } while (term.lastIndex < unsigned.length);
   const signed = text.startsWith('-') ? -total : total;

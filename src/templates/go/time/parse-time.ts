@@ -4,22 +4,22 @@ import { startOfDay, wallClockAt } from './calendar.js';
 import { SECOND } from './duration-text.js';
 import { GoTime } from './go-time.js';
 import { STEPS_PER_LAYOUT_BYTE } from './layout.js';
-import { scanTime, type Fault, type TimeFields } from './scan-time.js';
+import { scanTime, type ScanError, type TimeFields } from './scan-time.js';
 import { epochSecondsOf, fixedZone, UTC, type Zone } from './zone.js';
 
 const STEPS_PER_PARSE = 40;
 const HALF_A_YEAR = 182n * 86_400n;
 
-function midnightOf({ year = 0, month, day, yearDay }: TimeFields): bigint | Fault {
+function midnightOf({ year = 0, month, day, yearDay }: TimeFields): bigint | ScanError {
   if (yearDay === undefined) {
     const midnight = startOfDay(BigInt(year), BigInt(month ?? 1), BigInt(day ?? 1));
-    return wallClockAt(midnight).day === (day ?? 1) ? midnight : { fault: ': day out of range' };
+    return wallClockAt(midnight).day === (day ?? 1) ? midnight : { errorMessage: ': day out of range' };
   }
   const midnight = startOfDay(BigInt(year), 1n, BigInt(yearDay));
   const date = wallClockAt(midnight);
-  if (date.year !== year) return { fault: ': day-of-year out of range' };
-  if (date.month !== (month ?? date.month)) return { fault: ': day-of-year does not match month' };
-  return date.day === (day ?? date.day) ? midnight : { fault: ': day-of-year does not match day' };
+  if (date.year !== year) return { errorMessage: ': day-of-year out of range' };
+  if (date.month !== (month ?? date.month)) return { errorMessage: ': day-of-year does not match month' };
+  return date.day === (day ?? date.day) ? midnight : { errorMessage: ': day-of-year does not match day' };
 }
 
 function secondOfDay({ hour = 0, minute = 0, second = 0, afternoon }: TimeFields): bigint {
@@ -48,10 +48,10 @@ function place(wall: bigint, { utc, offset, abbreviation }: TimeFields, home: Zo
 }
 
 /** Go's `ParseInLocation`: a text that names no zone is in `home`. */
-export function parseTime(layout: Bytes, text: Bytes, home: Zone, budget: Budget): GoTime | Fault {
+export function parseTime(layout: Bytes, text: Bytes, home: Zone, budget: Budget): GoTime | ScanError {
   budget.step(STEPS_PER_PARSE + (layout.length + text.length) * STEPS_PER_LAYOUT_BYTE + 4 * home.steps);
   const fields = scanTime(layout, text);
-  if ('fault' in fields) return fields;
+  if ('errorMessage' in fields) return fields;
   const midnight = midnightOf(fields);
   if (typeof midnight !== 'bigint') return midnight;
   const [seconds, zone] = place(midnight + secondOfDay(fields), fields, home);

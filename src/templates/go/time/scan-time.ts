@@ -14,8 +14,8 @@ export type TimeFields = Partial<Record<NumericField, number>> & {
 };
 
 /** The end of an error message, after the text that was parsed. */
-export interface Fault {
-  readonly fault: Bytes;
+export interface ScanError {
+  readonly errorMessage: Bytes;
 }
 
 interface Element {
@@ -121,24 +121,24 @@ function skipLiteral(literal: Bytes, text: Bytes, start: number): number | undef
   return position;
 }
 
-/** A fault never quotes a fragment of the text, which redaction would miss. */
-export function scanTime(layout: Bytes, text: Bytes): TimeFields | Fault {
+/** An error never quotes a fragment of the text, which redaction would miss. */
+export function scanTime(layout: Bytes, text: Bytes): TimeFields | ScanError {
   const parts = splitLayout(layout);
   const fields: TimeFields = {};
   let position = 0;
 
-  const mismatch = (part: Bytes): Fault => {
+  const mismatch = (part: Bytes): ScanError => {
     const isFragment = position > 0 && position < text.length;
     const rest = isFragment ? `the text at byte ${position}` : quote(text.slice(position));
-    return { fault: ` as ${quote(layout)}: cannot parse ${rest} as ${quote(part)}` };
+    return { errorMessage: ` as ${quote(layout)}: cannot parse ${rest} as ${quote(part)}` };
   };
-  const take = ({ pattern, store }: Element, part: Bytes): Fault | undefined => {
+  const take = ({ pattern, store }: Element, part: Bytes): ScanError | undefined => {
     pattern.lastIndex = position;
     const match = pattern.exec(text)?.[0];
     if (match === undefined) return mismatch(part);
     position += match.length;
     const excess = store(match, fields);
-    return excess === undefined ? undefined : { fault: `: ${excess} out of range` };
+    return excess === undefined ? undefined : { errorMessage: `: ${excess} out of range` };
   };
 
   for (const [index, part] of parts.entries()) {
@@ -149,10 +149,10 @@ export function scanTime(layout: Bytes, text: Bytes): TimeFields | Fault {
       continue;
     }
     const element = ELEMENTS[part] ?? (part.endsWith('9') ? ANY_FRACTION : exactFraction(part.length - 1));
-    const fault = take(element, part);
-    if (fault) return fault;
+    const errorMessage = take(element, part);
+    if (errorMessage) return errorMessage;
     // Seconds may have a fraction that the layout does not mention.
     if ((part === '5' || part === '05') && !isFraction(parts[index + 2] ?? '')) take(ANY_FRACTION, part);
   }
-  return position < text.length ? { fault: `: extra text at byte ${position}` } : fields;
+  return position < text.length ? { errorMessage: `: extra text at byte ${position}` } : fields;
 }

@@ -81,7 +81,7 @@ export class Cursor {
     return this.text.startsWith('---', this.offset) || this.text.startsWith('...', this.offset);
   }
 
-  /** Names the line on which the faulty token began, or the current one if that was the first. */
+  /** Names the line on which the invalid token began, or the current one if that was the first. */
   error(problem: string, startLine: number = this.line): TemplateError {
     const line = startLine === 0 ? this.line : startLine;
     return syntaxError(problem, line === 0 ? 0 : line + 1);

@@ -62,7 +62,7 @@ class Parser {
     return true;
   }
 
-  /** go-yaml names the line before the one on which the collection, or failing that the fault, begins. */
+  /** go-yaml names the line before the one on which the collection, or failing that the error, begins. */
   #error(problem: string, startLine = 0): TemplateError {
     return syntaxError(problem, startLine === 0 ? this.#next.line : startLine);
   }

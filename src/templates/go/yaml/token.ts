@@ -21,7 +21,7 @@ export interface Tokens {
   readonly failure: TemplateError | undefined;
 }
 
-/** go-yaml reads this many tokens beyond the one it needs, and reports the faults that it meets. */
+/** go-yaml reads this many tokens beyond the one it needs, and reports the errors that it meets. */
 export const LOOKAHEAD = 2;
 
 export function implied(kind: TokenKind, line: number): Token {

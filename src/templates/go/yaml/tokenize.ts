@@ -2,7 +2,7 @@
  * The `yaml` package's lexer cannot be used here, as it puts the ends of tokens where YAML 1.2 does. It
  * ends a quoted scalar or a flow collection at a line that is indented too little, which is just what
  * templates produce. It also knows no line break but the line feed, and differs on `?`, `:`, `#`, tabs
- * and anchor names. A pass that mended the text beforehand would itself have to find every token.
+ * and anchor names. A pass that fixed the text beforehand would itself have to find every token.
  */
 import type { Budget } from '../../limits.js';
 import { LimitError, TemplateError } from '../../template-error.js';

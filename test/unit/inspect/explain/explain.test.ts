@@ -13,7 +13,7 @@ import { Grouping } from '../../../../src/inspect/explain/explain-fleet.js';
 import { explain } from '../../../../src/inspect/explain/explain.js';
 import type { CellFacts } from '../../../../src/inspect/explain/facts.js';
 import { policyFactsOf } from '../../../../src/inspect/explain/gather.js';
-import { draftBlueprint } from '../../../../src/replicated-policy/render/blueprint.js';
+import { compilePolicy } from '../../../../src/replicated-policy/render/compiled-policy.js';
 import {
   binding,
   definition,
@@ -179,8 +179,8 @@ async function rendered(text: string, inReplica: string) {
   const withValue = (value: string) => policy('p', templates(definition({ value })));
   const facts = cell({ replica: plain(withValue(inReplica)) }, [direct], withValue(text));
   const lookups = { isNamespaced: () => true, read: () => [{ data: { k: 'hunter2' } }] };
-  const blueprint = draftBlueprint(facts.root, {}, { denylist: [] });
-  return explain({ ...facts, ...(await expectRendered(blueprint, { cluster: 'east' }, lookups)) });
+  const compiledPolicy = compilePolicy(facts.root, {}, { denylist: [] });
+  return explain({ ...facts, ...(await expectRendered(compiledPolicy, { cluster: 'east' }, lookups)) });
 }
 
 test('a changed lookup makes a replica stale, and the time does not', async () => {

@@ -3,12 +3,12 @@ import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { CLUSTER_GROUP } from '../../../../src/api/resources.js';
 import { formatReport } from '../../../../src/cli/lint/lint.js';
-import type { Finding } from '../../../../src/inspect/lint/finding.js';
-import { lint, type Report } from '../../../../src/inspect/lint/lint.js';
+import type { LintFinding } from '../../../../src/inspect/lint/finding.js';
+import { lint, type LintReport } from '../../../../src/inspect/lint/lint.js';
 
 const API = 'policy.open-cluster-management.io/v1';
-const run = (text: string): Promise<Report> => lint(['-'], { stdin: Readable.from([text]) });
-const summary = ({ line, severity, rule }: Finding): string => `${line} ${severity} ${rule}`;
+const run = (text: string): Promise<LintReport> => lint(['-'], { stdin: Readable.from([text]) });
+const summary = ({ line, severity, rule }: LintFinding): string => `${line} ${severity} ${rule}`;
 const found = async (text: string): Promise<string[]> => (await run(text)).findings.map(summary);
 
 /** The value starts on line 18. */
@@ -149,17 +149,17 @@ test.each([
     ['a', 'a', 'b'],
     ['has a duplicate entry: a', 'is not listed in spec.policies: b'],
   ],
-])('judges the exclusions of %j', async (names, faults) => {
+])('judges the exclusions of %j', async (names, errorMessages) => {
   const exclusions = names.map((name) => `{policyName: ${name}, clusterNames: [east]}`).join();
   const { findings } = await run(
     `${policySet(`policies: [a], exclusions: [${exclusions}]`)}---\n${policy()}`,
   );
   expect(findings).toMatchObject(
-    faults.map((fault) => ({
+    errorMessages.map((errorMessage) => ({
       severity: 'error',
       rule: 'invalid-exclusion',
       field: 'spec.exclusions',
-      message: `policy in spec.exclusions ${fault}`,
+      message: `policy in spec.exclusions ${errorMessage}`,
     })),
   );
 });

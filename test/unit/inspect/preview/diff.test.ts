@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { compare } from '../../../../src/inspect/preview/compare.js';
 import { Grouping } from '../../../../src/inspect/preview/groups.js';
-import { Renderer, type Preview } from '../../../../src/inspect/preview/renderer.js';
+import { PreviewRenderer, type Preview } from '../../../../src/inspect/preview/renderer.js';
 import { applied } from '../../../../src/inspect/source/apply.js';
 import { readView } from '../../../../src/inspect/source/view.js';
 import * as make from '../../../support/objects.js';
@@ -15,7 +15,7 @@ async function preview(spec: Record<string, string>, password = 'first-password'
   ];
   const view = await readView({ files: manifests.map((one) => ({ object: objectOf(one), file: 'f' })) });
   const options = { templates: { denylist: [] }, realKeys: true };
-  const result = await new Renderer(view, view.roots[0]!, options).render({ cluster: 'a' });
+  const result = await new PreviewRenderer(view, view.roots[0]!, options).render({ cluster: 'a' });
   if (result.kind === 'none') throw new Error(result.reason);
   expect(result.failures).toEqual([]);
   return result;

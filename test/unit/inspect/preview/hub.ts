@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../../src/api/json.js';
 import type { StringMap } from '../../../../src/api/object.js';
 import { diffHub } from '../../../../src/inspect/preview/diff.js';
 import type { Group } from '../../../../src/inspect/preview/groups.js';
-import { Renderer } from '../../../../src/inspect/preview/renderer.js';
+import { PreviewRenderer } from '../../../../src/inspect/preview/renderer.js';
 import { readRollouts } from '../../../../src/inspect/preview/rollouts.js';
 import { placementOf, readView, type HubView } from '../../../../src/inspect/source/view.js';
 import * as make from '../../../support/objects.js';
@@ -48,7 +48,7 @@ export async function diffOf({
   const old = await viewOf(delivered);
   const items: JsonObject[] = [];
   for (const root of old.roots) {
-    const renderer = new Renderer(old, root, { templates, realKeys: true });
+    const renderer = new PreviewRenderer(old, root, { templates, realKeys: true });
     for (const cluster of placementOf(old, root).targets.keys()) {
       const preview = await renderer.render({ cluster });
       if (preview.kind === 'none') throw new Error(preview.reason);

@@ -7,7 +7,7 @@ import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { clustersPickedBy, withOverrides } from '../../../../src/placement/overrides/apply-to-targets.js';
 import { Patcher } from '../../../../src/placement/overrides/json-patch.js';
 import { overrideStatus } from '../../../../src/placement/overrides/status.js';
-import { sameTarget, type Placement } from '../../../../src/placement/targets.js';
+import { sameTarget, type ResolvedTargets } from '../../../../src/placement/targets.js';
 import { renderReplica } from '../../../../src/replicated-policy/render/render-replica.js';
 import { definition } from '../../../support/objects.js';
 
@@ -23,7 +23,7 @@ const override = (name: string, spec: JsonObject): PolicyOverride =>
 const patching = (...patch: PatchOperation[]): JsonObject => ({ patches: [{ template: 'settings', patch }] });
 const setting = (value: string): JsonObject => patching({ op: 'add', path: '/spec/level', value });
 
-function place(overrides: PolicyOverride[], clusters = ['dev', 'prod']): Placement {
+function place(overrides: PolicyOverride[], clusters = ['dev', 'prod']): ResolvedTargets {
   const targets = new Map(clusters.map((cluster) => [cluster, {}]));
   const inputs = { overrides, labelsOf: (cluster: string) => LABELS[cluster], now: NOW };
   return withOverrides({ targets, entries: [], remainingBindings: new Map() }, 'p', inputs);

@@ -7,7 +7,11 @@ import { parseCluster, parseScore, type Cluster } from '../../../../src/api/mana
 import { parsePlacement } from '../../../../src/api/placement-spec.js';
 import type { PlacementDecision } from '../../../../src/api/placement.js';
 import { formatTime } from '../../../../src/api/time.js';
-import { decide, type Decision, type SchedulingInput } from '../../../../src/placement/scheduler/decide.js';
+import {
+  decide,
+  type SchedulingDecision,
+  type SchedulingInput,
+} from '../../../../src/placement/scheduler/decide.js';
 import { loadCel } from '../../../../src/placement/scheduler/predicates.js';
 import { orderWrites } from '../../../../src/standalone/scheduler/page.js';
 
@@ -66,7 +70,7 @@ const SCORES = [
   }),
 ];
 
-function run(spec: JsonObject, input: Partial<SchedulingInput> = {}): Decision {
+function run(spec: JsonObject, input: Partial<SchedulingInput> = {}): SchedulingDecision {
   const placement = parsePlacement({ metadata: { namespace: 'ns', name: 'p' }, spec });
   return decide({
     placement,

@@ -1,14 +1,14 @@
 import { expect, it } from 'vitest';
 import type { Exclusion } from '../../../../src/api/policy-set.js';
 import type { Compliance } from '../../../../src/api/policy.js';
-import { setStatus, type Member } from '../../../../src/root-policy/policy-set/status.js';
+import { setStatus, type SetMember } from '../../../../src/root-policy/policy-set/status.js';
 
 const REPORTING = 'All policies are reporting status';
 const AWAITING = 'No status provided while awaiting policy status';
 const PENDING = 'Policies awaiting pending dependencies';
 const EXCLUDED = 'One or more policies were excluded. For details, see status.exclusions.';
 
-const member = (verdicts: Record<string, Compliance | undefined>): Member => ({
+const member = (verdicts: Record<string, Compliance | undefined>): SetMember => ({
   disabled: false,
   entries: [
     { placementBinding: 'b2', placement: 'both', policySet: 's' },
@@ -18,7 +18,7 @@ const member = (verdicts: Record<string, Compliance | undefined>): Member => ({
   rows: Object.entries(verdicts).map(([clustername, compliant]) => ({ clustername, compliant })),
 });
 
-const MEMBERS: Record<string, Member> = {
+const MEMBERS: Record<string, SetMember> = {
   good: member({ c1: 'Compliant', c2: undefined, c3: 'NonCompliant' }),
   bad: member({ c1: 'Compliant', c2: 'NonCompliant' }),
   pending: member({ c1: 'Compliant', c2: 'Pending' }),

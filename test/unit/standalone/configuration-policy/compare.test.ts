@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Json, JsonObject } from '../../../../src/api/json.js';
-import { comparisonFault } from '../../../../src/standalone/providers/configuration-policy/wanted-object.js';
+import { comparisonError } from '../../../../src/standalone/providers/configuration-policy/wanted-object.js';
 import { compareObject, matches, matchesContent, merge } from '../../../support/comparison.js';
 
 const MATCH = Symbol('match');
@@ -251,7 +251,7 @@ describe('whole objects', () => {
   });
 
   test('what cannot be compared is named', () => {
-    expect(comparisonFault({ spec: [] }, { spec: {} })).toMatch(/^Error merging changes into key "spec"/);
-    expect(comparisonFault({ metadata: { labels: { a: 1 } } }, {})).toMatch(/^invalid label, error: .*"a"/);
+    expect(comparisonError({ spec: [] }, { spec: {} })).toMatch(/^Error merging changes into key "spec"/);
+    expect(comparisonError({ metadata: { labels: { a: 1 } } }, {})).toMatch(/^invalid label, error: .*"a"/);
   });
 });

@@ -9,14 +9,14 @@ import {
 import { namespaceFilter } from '../../../../src/standalone/providers/configuration-policy/namespaces.js';
 import {
   violation,
-  type Outcome,
+  type ObjectOutcome,
 } from '../../../../src/standalone/providers/configuration-policy/outcome.js';
 import { refusalText } from '../../../../src/standalone/providers/configuration-policy/refusals.js';
 import { parsePolicy } from '../../../../src/standalone/providers/configuration-policy/spec.js';
 import { boundedState } from '../../../../src/standalone/providers/configuration-policy/state.js';
 import { truncated } from '../../../../src/standalone/providers/reports.js';
 
-function outcome(key: string, result: Outcome['result'], secrets: string[] = []): Outcome {
+function outcome(key: string, result: ObjectOutcome['result'], secrets: string[] = []): ObjectOutcome {
   const [namespace = '', name = ''] = key.split('/');
   return { resource: namespace ? CONFIG_MAPS : NAMESPACES, namespace, name, result, secrets };
 }

@@ -57,9 +57,9 @@ test.each([
   [[definition(), definition()], 'settings', /names must be unique/],
   [[{ apiVersion: 'v1' }], 'template-0', /Failed to decode .* no kind/],
   [[{ apiVersion: 'v1', kind: 'K' }], 'template-0', /get name from policy template at index 0/],
-])('templates %j cannot be applied', (definitions, name, fault) => {
+])('templates %j cannot be applied', (definitions, name, errorMessage) => {
   expect(templatesOf(parsePolicySpec({ spec: templates(...definitions) }))).toEqual([
-    { name, fault: expect.stringMatching(fault), definitions },
+    { name, errorMessage: expect.stringMatching(errorMessage), definitions },
   ]);
 });
 
@@ -81,8 +81,8 @@ test('unmet dependencies are named in order, and only a sure one withdraws a tem
       message: 'Dependencies were not satisfied: 2 are still pending (Policy a, Policy b)',
     },
   });
-  expect(waitingFor([[on('a'), { kind: 'faulty', compliance: 'NonCompliant' }]], true)).toEqual({
-    cause: 'faulty',
+  expect(waitingFor([[on('a'), { kind: 'error', compliance: 'NonCompliant' }]], true)).toEqual({
+    cause: 'error',
     report: {
       compliance: 'Compliant',
       message: expect.stringMatching(/1 is still pending \(Policy a\) but ignorePending is true$/),

@@ -7,8 +7,8 @@ import { templateError } from '../../../../src/standalone/providers/reports.js';
 import { findOnMember } from '../../../../src/standalone/syncer/dependencies.js';
 import { Inventory } from '../../../../src/standalone/syncer/inventory.js';
 import { markSilent } from '../../../../src/standalone/syncer/silence.js';
-import { Standings } from '../../../../src/standalone/syncer/standings.js';
 import { passTemplate } from '../../../../src/standalone/syncer/template-pass.js';
+import { TemplateStates } from '../../../../src/standalone/syncer/template-states.js';
 import { templatesOf } from '../../../../src/standalone/syncer/templates.js';
 
 const { signal } = new AbortController();
@@ -22,18 +22,18 @@ const replicaOf = (objectDefinition) => ({
 });
 
 test.each([
-  ['faulty', templateError('Mapping not found'), undefined],
-  ['faulty', { compliance: 'NonCompliant', message: 'cannot decrypt' }, true],
+  ['error', templateError('Mapping not found'), undefined],
+  ['error', { compliance: 'NonCompliant', message: 'cannot decrypt' }, true],
   ['known', { compliance: 'NonCompliant', message: 'violation' }, undefined],
 ])('a dependency is %s after the report %j', (expected, report, inconclusive) => {
   const replica = replicaOf(definition);
-  const standings = new Standings();
-  standings.of('ns.p', 'certs').settle(replica.templates[0], 'evaluated', [report], inconclusive);
+  const templateStates = new TemplateStates();
+  templateStates.of('ns.p', 'certs').settle(replica.templates[0], 'evaluated', [report], inconclusive);
   for (const dependency of [
     { ...POLICIES, name: 'ns.p' },
     { apiVersion, kind, name: 'certs' },
   ])
-    expect(standings.find(dependency, [replica])?.kind).toBe(expected);
+    expect(templateStates.find(dependency, [replica])?.kind).toBe(expected);
 });
 
 test('a read that the member forbids gives a verdict', async () => {
@@ -41,7 +41,7 @@ test('a read that the member forbids gives a verdict', async () => {
   const member = { resourceOf: async () => resource, watched: { get: () => Promise.reject(forbidden) } };
   const { reports } = await passThrough({ definition, member, cluster: 'c', replica: 'ns.p' });
   expect(reports).toEqual([templateError('Failed to get the object in the policy template: forbidden')]);
-  expect(await findOnMember({ apiVersion, kind, name: 'certs' }, 'c', member)).toEqual({ kind: 'faulty' });
+  expect(await findOnMember({ apiVersion, kind, name: 'certs' }, 'c', member)).toEqual({ kind: 'error' });
 });
 
 test('silence withdraws a Compliant that was kept for a template with no report', async () => {
@@ -63,7 +63,7 @@ test.each([
   const [template] = replica.templates;
   const inventory = new Inventory({});
   inventory.set({ id: template.id, replica: 'ns.p', owned: [{ uid: 'u' }] });
-  const pass = { options: { providers }, cache: { release() {} }, standings: new Standings() };
+  const pass = { options: { providers }, cache: { release() {} }, templateStates: new TemplateStates() };
   await passTemplate({ ...pass, inventory, replica }, template);
   expect(inventory.get(template.id)?.owned).toHaveLength(count);
 });

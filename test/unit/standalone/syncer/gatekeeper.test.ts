@@ -64,7 +64,7 @@ test.each([
 ])('the report on %j, and what a dependency sees', async (object, expected) => {
   expect(await said(object)).toBe(expected);
   expect(complianceOfObject(object.apiVersion, object)).toBe(expected?.split(';')[0]);
-  const kind = !expected ? 'unknown' : expected.includes('template-error') ? 'faulty' : 'known';
+  const kind = !expected ? 'unknown' : expected.includes('template-error') ? 'error' : 'known';
   expect(await findGatekeeperObject(object, memberWith({}))).toEqual({
     kind,
     compliance: expected?.split(';')[0],

@@ -4,7 +4,7 @@ import { RenderSuspended, type LookupError, type LookupQuery, type LookupSource 
 import { queryKeyOf } from './query-key.js';
 
 /** Something that answers a template's questions, in its own time. */
-interface Respondent<R extends Resource> {
+interface LookupBackend<R extends Resource> {
   /** Rejects for a kind that is not served. */
   readonly resourceOf: (apiVersion: string, kind: string) => Promise<R>;
   readonly find: (resource: R, query: LookupQuery) => Promise<readonly JsonObject[]>;
@@ -36,16 +36,16 @@ class Answers<T> {
 }
 
 /** It remembers every answer and follows no change. */
-export function lookupsByAsking<R extends Resource>(respondent: Respondent<R>): LookupSource {
-  const kinds = new Answers<R>(respondent.errorOf);
-  const objects = new Answers<readonly JsonObject[]>(respondent.errorOf);
+export function lookupsFromBackend<R extends Resource>(backend: LookupBackend<R>): LookupSource {
+  const kinds = new Answers<R>(backend.errorOf);
+  const objects = new Answers<readonly JsonObject[]>(backend.errorOf);
   const resourceOf = (apiVersion: string, kind: string): R =>
-    kinds.get(JSON.stringify([apiVersion, kind]), () => respondent.resourceOf(apiVersion, kind));
+    kinds.get(JSON.stringify([apiVersion, kind]), () => backend.resourceOf(apiVersion, kind));
   return {
     isNamespaced: (apiVersion, kind) => resourceOf(apiVersion, kind).namespaced,
     read(query) {
       const resource = resourceOf(query.apiVersion, query.kind);
-      return objects.get(queryKeyOf(query), () => respondent.find(resource, query));
+      return objects.get(queryKeyOf(query), () => backend.find(resource, query));
     },
   };
 }

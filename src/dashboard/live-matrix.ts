@@ -3,7 +3,7 @@ import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
 import { isUnavailable, outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../api/replica-outcome.js';
 import type { CachedObject } from '../hub/cached-object.js';
-import type { CachedPolicy, LabelledPolicy, UnlabelledPolicy } from '../hub/cached-policy.js';
+import type { CachedPolicy, CachedReplica, CachedRoot } from '../hub/cached-policy.js';
 import { rolloutFor } from '../inspect/source/indexes.js';
 import type { Gates } from '../replicated-policy/decide/hold.js';
 import type { Change, Store } from '../runtime/cache/store.js';
@@ -26,18 +26,18 @@ const LETTERS: Readonly<Record<PlacedOutcome, CellState>> = {
   'delivery-failure': 'e',
 };
 
-type Reported = Partial<Pick<LabelledPolicy, 'compliant' | 'templateProblem'>>;
+type Reported = Partial<Pick<CachedReplica, 'compliant' | 'templateProblem'>>;
 
 /** The part of the `HubCache` that is needed here. */
-export interface FleetSource extends RolloutSource {
+export interface MatrixSource extends RolloutSource {
   readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
-  owns(root: UnlabelledPolicy): boolean;
-  root(key: string): UnlabelledPolicy | undefined;
+  owns(root: CachedRoot): boolean;
+  root(key: string): CachedRoot | undefined;
 }
 
 /** The matrix that all viewers share. A change only marks its row; the work waits until someone asks. */
-export class Fleet extends Component {
-  readonly #source: FleetSource;
+export class LiveMatrix extends Component {
+  readonly #source: MatrixSource;
   readonly #clock: Clock;
   /** Every policy without the replica label, with its row unless that is out of date. */
   readonly #rows = new Map<string, PolicyRow | undefined>();
@@ -49,7 +49,7 @@ export class Fleet extends Component {
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
 
-  constructor(source: FleetSource, clock: Clock) {
+  constructor(source: MatrixSource, clock: Clock) {
     super();
     this.#source = source;
     this.#clock = clock;
@@ -96,8 +96,8 @@ export class Fleet extends Component {
 
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
     this.#stale = true;
-    if (after?.kind === 'unlabelled') this.#rows.set(key, undefined);
-    else if (before?.kind === 'unlabelled') {
+    if (after?.kind === 'root') this.#rows.set(key, undefined);
+    else if (before?.kind === 'root') {
       this.#rows.delete(key);
       this.#gates.delete(key);
     }
@@ -128,7 +128,7 @@ export class Fleet extends Component {
     this.#stale ||= this.#gates.size > 0;
   }
 
-  #rowOf(root: UnlabelledPolicy, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
+  #rowOf(root: CachedRoot, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
     const cells = Buffer.alloc(columns.size, '.');
     const put = (cluster: string, delivery: OutcomeFacts['delivery'], reported?: Reported): void => {
       const column = columns.get(cluster);
@@ -153,7 +153,7 @@ export class Fleet extends Component {
       else put(namespace, 'delivered', { compliant });
     }
     for (const replica of this.#source.policies.store.by('name', name)) {
-      if (replica.kind === 'labelled' && replica.rootLabel === name && !replica.terminating)
+      if (replica.kind === 'replica' && replica.rootLabel === name && !replica.terminating)
         put(replica.namespace, 'delivered', replica);
     }
     const { remediationAction = '', disabled } = root.spec;

@@ -1,14 +1,14 @@
 import { LeaderElector } from '../../runtime/leader-election.js';
-import { publicationOf, publish, toDrain } from './publication.js';
-import { LEASE_NAME, leaseNameOf, type Seat, type SeatSetting } from './seat.js';
+import { shardCountOf, withShardCount, toDrain } from './shard-count.js';
+import { LEASE_NAME, leaseNameOf, type ShardLease, type ShardLeaseSetting } from './shard-lease.js';
 
 /** Shard 0, or the only process. Its count is the one that holds, once the previous count's shards have left. */
-export class FirstSeat implements Seat {
+export class FirstShardLease implements ShardLease {
   readonly elector: LeaderElector;
-  readonly #setting: SeatSetting;
+  readonly #setting: ShardLeaseSetting;
   #drained = false;
 
-  constructor(setting: SeatSetting) {
+  constructor(setting: ShardLeaseSetting) {
     const { runtime, client, namespace, timings, sharding } = setting;
     this.#setting = setting;
     this.elector = new LeaderElector(
@@ -16,7 +16,8 @@ export class FirstSeat implements Seat {
       client,
       { namespace, name: LEASE_NAME },
       timings,
-      (claim, found) => publish(claim, sharding.shards, this.#drained ? 0 : toDrain(found, sharding.shards)),
+      (claim, found) =>
+        withShardCount(claim, sharding.shards, this.#drained ? 0 : toDrain(found, sharding.shards)),
     );
   }
 
@@ -31,7 +32,7 @@ export class FirstSeat implements Seat {
   /** A shard looks at the count after taking its Lease, so a Lease that was once seen vacant stays harmless. */
   async serve(start: () => void, signal: AbortSignal): Promise<boolean> {
     const { runtime, client, namespace, timings, sharding } = this.#setting;
-    const draining = publicationOf(this.elector.lease)?.draining ?? 0;
+    const draining = shardCountOf(this.elector.lease)?.draining ?? 0;
     if (draining > 0) {
       runtime.log.info({ shards: sharding.shards }, 'Waiting until no earlier shard holds its Lease');
       const names = Array.from({ length: draining - 1 }, (_, index) => leaseNameOf(index + 1));

@@ -1,19 +1,19 @@
 import { sleep } from '../../runtime/clock.js';
 import { LeaderElector } from '../../runtime/leader-election.js';
 import { isAborted } from '../../runtime/signals.js';
-import { admits, publicationOf } from './publication.js';
-import { LEASE_NAME, leaseNameOf, type Seat, type SeatSetting } from './seat.js';
+import { admits, shardCountOf } from './shard-count.js';
+import { LEASE_NAME, leaseNameOf, type ShardLease, type ShardLeaseSetting } from './shard-lease.js';
 
 /** A shard above 0. It writes only while shard 0's Lease shows its count, whether or not shard 0 is running. */
-export class OtherSeat implements Seat {
+export class OtherShardLease implements ShardLease {
   readonly elector: LeaderElector;
-  readonly #setting: SeatSetting;
+  readonly #setting: ShardLeaseSetting;
   /** Only read. */
   readonly #first: LeaderElector;
   #admittedUntil = -Infinity;
   #saidWaiting = false;
 
-  constructor(setting: SeatSetting) {
+  constructor(setting: ShardLeaseSetting) {
     const { runtime, client, namespace, timings, sharding } = setting;
     this.#setting = setting;
     this.elector = new LeaderElector(
@@ -66,8 +66,8 @@ export class OtherSeat implements Seat {
   #explainWait(): void {
     const { runtime, sharding } = this.#setting;
     const { lease } = this.#first;
-    const publication = publicationOf(lease);
-    const published = publication?.isCurrent ? publication.shards : lease && 1;
+    const count = shardCountOf(lease);
+    const published = count?.isCurrent ? count.shards : lease && 1;
     if (published === sharding.shards) return;
     this.#saidWaiting = true;
     runtime.log.warn({ ...sharding, published }, 'Waiting until shard 0 runs with the same --shards');

@@ -2,17 +2,17 @@ import type { Clock } from '../../runtime/clock.js';
 import { deferred } from '../../runtime/deferred.js';
 
 /** How long a render may hold a worker for a first answer. After that it fails for now, and the wait goes on. */
-const PATIENCE_MS = 5000;
+const DEADLINE_MS = 5000;
 
-/** A wait that many renders share. It ends with `end`, or when patience runs out. */
-export class Patience {
+/** A wait that many renders share. It ends with `end`, or with an error after five seconds. */
+export class Deadline {
   readonly #ended = deferred();
   readonly #cancel: () => void;
   #waiting = true;
 
   constructor(clock: Clock, onTimeout: (error: Error) => void) {
-    const timer = clock.after(PATIENCE_MS, () => {
-      onTimeout(new Error(`the API server has not answered in ${PATIENCE_MS / 1000} seconds`));
+    const timer = clock.after(DEADLINE_MS, () => {
+      onTimeout(new Error(`the API server has not answered in ${DEADLINE_MS / 1000} seconds`));
       this.end();
     });
     this.#cancel = () => timer.cancel();

@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
-import { FloodGate } from '../../../src/root-policy/flood-gate.js';
+import { StatusThrottle } from '../../../src/root-policy/status-throttle.js';
 
-function report(gate: FloodGate, count: number, now: number) {
+function report(gate: StatusThrottle, count: number, now: number) {
   for (let index = 0; index < count; index++) gate.countReport(now);
 }
 
 test('a hundred reports at once hold up no root', () => {
-  const gate = new FloodGate();
+  const gate = new StatusThrottle();
   report(gate, 100, 0);
   expect([gate.enter('a', 0), gate.enter('b', 0)]).toEqual([0, 0]);
 });
 
 test('in a flood roots take turns with a rest after each, and all go once it is over', () => {
-  const gate = new FloodGate();
+  const gate = new StatusThrottle();
   const mayWrite = (key: string, now: number) => (report(gate, 200, now), gate.enter(key, now) === 0);
   expect(['a', 'b', 'c'].map((key) => mayWrite(key, 0))).toEqual([true, false, false]);
   gate.leave('a', 20);
@@ -28,7 +28,7 @@ test('in a flood roots take turns with a rest after each, and all go once it is 
 });
 
 test('does not take the silence during its own slow write for the end of the flood', () => {
-  const gate = new FloodGate();
+  const gate = new StatusThrottle();
   for (let count = 0; count < 200; count++) gate.countReport(0);
   expect(gate.enter('a', 0)).toBe(0);
   expect(gate.enter('b', 900)).toBeGreaterThan(0);

@@ -2,7 +2,7 @@ import { deferred } from '../../runtime/deferred.js';
 import { unlessAborted } from '../../runtime/signals.js';
 
 /** Lets a few costly evaluations on one member run at once, and the others in their order of arrival. */
-export class CostlyTurns {
+export class CostlyEvaluationQueue {
   readonly #size: number;
   /** Those that run, and then those that wait, each with the way to start it. */
   readonly #line = new Map<object, () => void>();

@@ -7,7 +7,7 @@ import { POLICIES, SERVICE_ACCOUNTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { cachePolicy, carriedIdsOf, sameDigests } from '../../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
-import type { Placement, Target } from '../../placement/targets.js';
+import type { ResolvedTargets, ClusterTarget } from '../../placement/targets.js';
 import { digestsOf, templateErrorsOf } from '../../replicated-policy/content.js';
 import { holdReasons } from '../../replicated-policy/decide/hold.js';
 import type { Staging } from '../../rollout/staging.js';
@@ -15,8 +15,8 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { objectNamed } from '../source/indexes.js';
 import { placementOf, setMembersOf, type HubView } from '../source/view.js';
 import { addition, compare, mayExposeSecrets } from './compare.js';
-import type { Action, Finding } from './groups.js';
-import { Renderer, type Preview } from './renderer.js';
+import type { DiffAction, DiffFinding } from './groups.js';
+import { PreviewRenderer, type Preview } from './renderer.js';
 import { stagingIn } from './rollouts.js';
 
 export interface DiffRequest {
@@ -42,16 +42,16 @@ function doubtsOf({ variant, keyRefused }: Preview): string[] {
 }
 
 /** One root, compared with its replicas. With files, only what they have a part in is reported. */
-export class Subject {
-  readonly targets: ReadonlyMap<string, Target>;
+export class PolicyComparison {
+  readonly targets: ReadonlyMap<string, ClusterTarget>;
   readonly staging: Staging | undefined;
   readonly #policy: string;
-  readonly #overrides: Placement['overrides'];
+  readonly #overrides: ResolvedTargets['overrides'];
   readonly #isDisabled: boolean;
   readonly #view: HubView;
-  readonly #renderer: Renderer;
+  readonly #renderer: PreviewRenderer;
   readonly #earlier:
-    { readonly renderer: Renderer; readonly targets: ReadonlyMap<string, Target> } | undefined;
+    { readonly renderer: PreviewRenderer; readonly targets: ReadonlyMap<string, ClusterTarget> } | undefined;
   readonly #isWhollyConcerned: boolean;
   readonly #mayReadFiles: boolean;
   readonly #suspect: boolean;
@@ -66,10 +66,10 @@ export class Subject {
     ({ targets: this.targets, overrides: this.#overrides } = placementOf(view, root));
     this.#isDisabled = root.spec.disabled;
     this.#showStale = showStale;
-    this.#renderer = new Renderer(view, root, options);
+    this.#renderer = new PreviewRenderer(view, root, options);
     this.#earlier = base &&
-      old && { renderer: new Renderer(base, old, options), targets: placementOf(base, old).targets };
-    const { account, compiled } = this.#renderer.blueprint;
+      old && { renderer: new PreviewRenderer(base, old, options), targets: placementOf(base, old).targets };
+    const { account, compiled } = this.#renderer.compiledPolicy;
     this.#isWhollyConcerned =
       !base ||
       view.files.has(POLICIES, root) ||
@@ -103,8 +103,12 @@ export class Subject {
   }
 
   /** What the operator would do about a cluster that the policy is placed on. */
-  async check(cluster: string, replica: JsonObject | undefined): Promise<Finding | undefined> {
-    const found = (action: Action, notes: readonly string[], diff: readonly string[] = []): Finding => ({
+  async check(cluster: string, replica: JsonObject | undefined): Promise<DiffFinding | undefined> {
+    const found = (
+      action: DiffAction,
+      notes: readonly string[],
+      diff: readonly string[] = [],
+    ): DiffFinding => ({
       policy: this.#policy,
       action,
       notes,
@@ -119,7 +123,7 @@ export class Subject {
     }
     const existing = replica && cachePolicy(replica);
     const isCluster = this.#view.clusters.has(cluster);
-    if (existing?.kind === 'unlabelled' && !isCluster)
+    if (existing?.kind === 'root' && !isCluster)
       return found('unknown', [`the root policy ${keyOf(existing)} has the replica's name`]);
 
     const iv = existing?.iv;

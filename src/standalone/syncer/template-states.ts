@@ -3,19 +3,19 @@ import { POLICIES } from '../../api/resources.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
 import type { OwnedObject, Report } from '../providers/provider.js';
 import { isTemplateError } from '../providers/reports.js';
-import { MISSING, type Finding } from './dependencies.js';
+import { MISSING, type DependencyState } from './dependencies.js';
 import type { Replica } from './replica.js';
-import { templateIdOf, type Template } from './templates.js';
+import { templateIdOf, type ReplicaTemplate } from './templates.js';
 
 /** A template whose inputs keep changing is evaluated once a second, and no faster. */
 const PACE = { burst: 6, everyMs: 1000 };
 
-/** How one template stands, in this process. */
-export class Standing {
+/** What this process knows of one template. */
+export class TemplateState {
   readonly allowance = new TokenBucket(PACE.burst, PACE.everyMs);
   /** The version that `report` is about. */
-  template: Template | undefined;
-  basis: 'evaluated' | 'waiting' | 'faulty' | undefined;
+  template: ReplicaTemplate | undefined;
+  basis: 'evaluated' | 'waiting' | 'error' | undefined;
   /** `report` is about an error, which is no reason to prune what depends on it. */
   inconclusive = false;
   report: Report | undefined;
@@ -40,20 +40,20 @@ export class Standing {
   }
 
   /** Whether this version was found Compliant, and nothing has happened since to call for another look. */
-  isCompliantAt(now: number, template: Template): boolean {
+  isCompliantAt(now: number, template: ReplicaTemplate): boolean {
     const isCurrent = this.template === template && !this.isEvaluating && now < this.dueAt;
     return isCurrent && this.report?.compliance === 'Compliant';
   }
 
   settle(
-    template: Template,
-    basis: Standing['basis'],
+    template: ReplicaTemplate,
+    basis: TemplateState['basis'],
     reports: readonly Report[],
     inconclusive = false,
   ): void {
     this.template = template;
     this.basis = basis;
-    this.inconclusive = inconclusive || basis === 'faulty' || reports.slice(-1).some(isTemplateError);
+    this.inconclusive = inconclusive || basis === 'error' || reports.slice(-1).some(isTemplateError);
     this.earlier = [...this.earlier, ...reports.slice(0, -1)].slice(-PACE.burst);
     this.report = reports.at(-1);
     this.failure = undefined;
@@ -66,85 +66,91 @@ export function readerOf(replica: string, template = ''): string {
   return `${replica}/${template}`;
 }
 
-/** The standing of every template on one cluster. */
-export class Standings {
-  readonly #byReplica = new Map<string, Map<string, Standing>>();
+/** The state of every template on one cluster. */
+export class TemplateStates {
+  readonly #byReplica = new Map<string, Map<string, TemplateState>>();
 
   get size(): number {
     return this.#byReplica.size;
   }
 
-  peek(replica: string, template: string): Standing | undefined {
+  peek(replica: string, template: string): TemplateState | undefined {
     return this.#byReplica.get(replica)?.get(template);
   }
 
-  of(replica: string, template: string): Standing {
-    const standings = this.#byReplica.get(replica) ?? new Map<string, Standing>();
-    const standing = standings.get(template) ?? new Standing();
-    this.#byReplica.set(replica, standings.set(template, standing));
-    return standing;
+  of(replica: string, template: string): TemplateState {
+    const templateStates = this.#byReplica.get(replica) ?? new Map<string, TemplateState>();
+    const templateState = templateStates.get(template) ?? new TemplateState();
+    this.#byReplica.set(replica, templateStates.set(template, templateState));
+    return templateState;
   }
 
   /** Forgets the replica's other templates, and returns their names. */
-  keepOnly(replica: string, templates: readonly Template[]): string[] {
-    const standings = this.#byReplica.get(replica) ?? new Map<string, Standing>();
+  keepOnly(replica: string, templates: readonly ReplicaTemplate[]): string[] {
+    const templateStates = this.#byReplica.get(replica) ?? new Map<string, TemplateState>();
     const names = new Set(templates.map(({ name }) => name));
-    const gone = [...standings.keys()].filter((name) => !names.has(name));
-    for (const name of gone) standings.delete(name);
-    if (standings.size === 0) this.#byReplica.delete(replica);
+    const gone = [...templateStates.keys()].filter((name) => !names.has(name));
+    for (const name of gone) templateStates.delete(name);
+    if (templateStates.size === 0) this.#byReplica.delete(replica);
     return gone;
   }
 
   /** Whether the replica has a template with this id that a dependency holds back. */
   isWaiting(replica: string, id: string): boolean {
     return [...(this.#byReplica.get(replica)?.values() ?? [])].some(
-      ({ template, basis }) => basis === 'waiting' && template?.fault === undefined && template?.id === id,
+      ({ template, basis }) =>
+        basis === 'waiting' && template?.errorMessage === undefined && template?.id === id,
     );
   }
 
   /** Without a replica, in all of them. */
-  makeDue(applies: (standing: Standing) => boolean, replica?: string): void {
+  makeDue(applies: (templateState: TemplateState) => boolean, replica?: string): void {
     for (const name of replica === undefined ? this.#byReplica.keys() : [replica])
-      for (const standing of this.#byReplica.get(name)?.values() ?? [])
-        if (applies(standing)) standing.dueAt = 0;
+      for (const templateState of this.#byReplica.get(name)?.values() ?? [])
+        if (applies(templateState)) templateState.dueAt = 0;
   }
 
   /**
    * For a dependency on a Policy, or on a template of one. `undefined` if it is on neither. `replicas` must include
    * all that have its name, or a template of that name.
    */
-  find({ apiVersion = '', kind = '', name }: Dependency, replicas: readonly Replica[]): Finding | undefined {
+  find(
+    { apiVersion = '', kind = '', name }: Dependency,
+    replicas: readonly Replica[],
+  ): DependencyState | undefined {
     const id = templateIdOf(apiVersion, kind, name);
     if (id === templateIdOf(POLICIES.apiVersion, POLICIES.kind, name)) {
       const replica = replicas.find((candidate) => candidate.name === name);
       return replica ? this.#findPolicy(replica) : MISSING;
     }
-    const standings = replicas.flatMap((replica) =>
+    const templateStates = replicas.flatMap((replica) =>
       replica.templates
-        .filter((template) => template.name === name && (template.fault !== undefined || template.id === id))
+        .filter(
+          (template) => template.name === name && (template.errorMessage !== undefined || template.id === id),
+        )
         .map((template) => this.#current(replica, template)),
     );
-    if (standings.length === 0) return undefined;
-    const evaluated = standings.find((standing) => standing?.basis === 'evaluated');
+    if (templateStates.length === 0) return undefined;
+    const evaluated = templateStates.find((templateState) => templateState?.basis === 'evaluated');
     if (evaluated)
-      return { kind: evaluated.inconclusive ? 'faulty' : 'known', compliance: evaluated.report?.compliance };
-    if (standings.includes(undefined)) return { kind: 'unknown' };
-    return standings.some((standing) => standing?.basis === 'faulty')
-      ? { kind: 'faulty', compliance: undefined }
+      return { kind: evaluated.inconclusive ? 'error' : 'known', compliance: evaluated.report?.compliance };
+    if (templateStates.includes(undefined)) return { kind: 'unknown' };
+    return templateStates.some((templateState) => templateState?.basis === 'error')
+      ? { kind: 'error', compliance: undefined }
       : MISSING;
   }
 
-  #findPolicy(replica: Replica): Finding {
-    const standings = replica.templates.map((template) => this.#current(replica, template));
-    if (standings.includes(undefined)) return { kind: 'unknown' };
+  #findPolicy(replica: Replica): DependencyState {
+    const templateStates = replica.templates.map((template) => this.#current(replica, template));
+    if (templateStates.includes(undefined)) return { kind: 'unknown' };
     return {
-      kind: standings.some((standing) => standing?.inconclusive) ? 'faulty' : 'known',
-      compliance: overallCompliance(standings.map((standing) => standing?.report?.compliance)),
+      kind: templateStates.some((templateState) => templateState?.inconclusive) ? 'error' : 'known',
+      compliance: overallCompliance(templateStates.map((templateState) => templateState?.report?.compliance)),
     };
   }
 
-  #current(replica: Replica, template: Template): Standing | undefined {
-    const standing = this.peek(replica.name, template.name);
-    return standing?.template === template && standing.report ? standing : undefined;
+  #current(replica: Replica, template: ReplicaTemplate): TemplateState | undefined {
+    const templateState = this.peek(replica.name, template.name);
+    return templateState?.template === template && templateState.report ? templateState : undefined;
   }
 }

@@ -11,10 +11,10 @@ import { PolicyBudget } from '../../templates/policy-budget.js';
 
 /** About 50,000 dependencies, which is more than the hub stores in one object. */
 const MAX_DEPENDENCY_BYTES = 16 * 1024 * 1024;
-const DEPENDENCY_FAULT = `its dependencies, with each PolicySet replaced by its members, take more than ${mebibytes(MAX_DEPENDENCY_BYTES)} of memory`;
+const DEPENDENCY_ERROR = `its dependencies, with each PolicySet replaced by its members, take more than ${mebibytes(MAX_DEPENDENCY_BYTES)} of memory`;
 
 /** What all replicas of one root version have in common, worked out once. */
-export interface Blueprint {
+export interface CompiledPolicy {
   /** The root, as templates see it. */
   readonly root: PolicyMetadata;
   readonly labels: StringMap;
@@ -25,19 +25,23 @@ export interface Blueprint {
   /** The account that lookups run as. */
   readonly account: ObjectName | undefined;
   /** The limit that keeps any replica from being built. */
-  readonly fault?: string;
+  readonly errorMessage?: string;
 }
 
-export function draftBlueprint(root: Policy, setMembers: SetMembers, options: TemplateOptions): Blueprint {
-  return finish(draftingBlueprint(root, setMembers, options, new PolicyBudget()));
+export function compilePolicy(
+  root: Policy,
+  setMembers: SetMembers,
+  options: TemplateOptions,
+): CompiledPolicy {
+  return finish(compilePolicyInPieces(root, setMembers, options, new PolicyBudget()));
 }
 
-export function* draftingBlueprint(
+export function* compilePolicyInPieces(
   root: Policy,
   setMembers: SetMembers,
   options: TemplateOptions,
   budget: PolicyBudget,
-): Resumable<Blueprint> {
+): Resumable<CompiledPolicy> {
   const { namespace, name, spec, labels = {} } = root;
   const annotations = without(root.annotations ?? {}, ANNOTATIONS.lastApplied, ANNOTATIONS.requireRollout);
   const copied = (map: StringMap): StringMap =>
@@ -73,7 +77,7 @@ function unlessBare(map: StringMap): StringMap | undefined {
 function replicaSpecOf(
   { namespace, spec }: Policy,
   setMembers: SetMembers,
-): Pick<Blueprint, 'spec' | 'fault'> {
+): Pick<CompiledPolicy, 'spec' | 'errorMessage'> {
   let bytes = 0;
   const fits = (dependency: Dependency): boolean => (bytes += heapSizeOf(dependency)) <= MAX_DEPENDENCY_BYTES;
   const rewritten = (dependencies: readonly Dependency[] = []): Dependency[] | undefined => {
@@ -96,5 +100,5 @@ function replicaSpecOf(
       ignorePending: template.ignorePending === true ? true : undefined,
     })),
   };
-  return bytes > MAX_DEPENDENCY_BYTES ? { spec, fault: DEPENDENCY_FAULT } : { spec: replicaSpec };
+  return bytes > MAX_DEPENDENCY_BYTES ? { spec, errorMessage: DEPENDENCY_ERROR } : { spec: replicaSpec };
 }

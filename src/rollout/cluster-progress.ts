@@ -23,8 +23,8 @@ export interface ClusterFacts {
   readonly isLost?: boolean;
 }
 
-/** Where one cluster stands, over all the policies of a rollout. */
-export interface Standing {
+/** One cluster's progress over all the policies of a rollout. */
+export interface ClusterProgress {
   /** `granted` is about to be written, and `progressing` has been. */
   readonly state: 'unchanged' | 'waiting' | 'granted' | 'progressing' | 'succeeded' | 'failed';
   /** For one that is waiting, this is about what it got earlier. */
@@ -92,7 +92,7 @@ function failureOf(facts: ReplicaFacts, timing: Timing): RolloutFailure | undefi
 }
 
 /** The change may be the very thing that cut the cluster off. */
-export function standingOfLost([first]: readonly ReplicaFacts[]): Standing {
+export function clusterProgressOfLost([first]: readonly ReplicaFacts[]): ClusterProgress {
   const message = 'It became unreachable, and left the placement, before it had succeeded.';
   const failure =
     first && ({ cluster: first.cluster, policy: first.policy, reason: 'Unreachable', message } as const);
@@ -109,11 +109,11 @@ export function standingOfLost([first]: readonly ReplicaFacts[]): Standing {
   };
 }
 
-export function standingOf(replicas: readonly ReplicaFacts[], timing: Timing): Standing {
+export function clusterProgressOf(replicas: readonly ReplicaFacts[], timing: Timing): ClusterProgress {
   const [pending, received] = [replicas.filter(isPending), replicas.flatMap(({ receipt }) => receipt ?? [])];
   const failure = replicas.map((facts) => failureOf(facts, timing)).find(Boolean);
   const countsAt = Math.min(...replicas.map((facts) => violationCountsAt(facts, timing)));
-  const stateOf = (): Standing['state'] => {
+  const stateOf = (): ClusterProgress['state'] => {
     if (pending.some(({ grantedAt }) => grantedAt === undefined)) return 'waiting';
     if (pending.length > 0)
       return pending.some((facts) => deadlineOf(facts, timing) <= timing.now) ? 'failed' : 'granted';

@@ -11,9 +11,9 @@ const LONGEST_TICK_MS = 50;
 const MAX_COSTLY_BUILDS = 2;
 
 /** Stands for one version of one root. */
-type Subject = object;
+type RootVersion = object;
 
-interface Lane {
+interface RootQueue {
   /** Replica keys that wait for their turn, with their priority. */
   readonly parked: Map<string, number>;
   /** The one key that may build. */
@@ -25,24 +25,24 @@ interface Lane {
 /** Ends a build that has proved costly while others run. Its key is queued again when its turn comes. */
 export class BuildPostponed extends Error {}
 
-function park({ parked }: Lane, key: string, priority: number): void {
+function park({ parked }: RootQueue, key: string, priority: number): void {
   parked.set(key, Math.max(priority, parked.get(key) ?? priority));
 }
 
-/** Leave to build one replica. */
-export interface Turn {
+/** The permission to build one replica. */
+export interface RenderPermit {
   readonly charge: (costMs: number) => void;
   /** For a build whose write is costly, however cheap its render. */
   readonly markCostly: () => void;
   /** To be called before each piece of work, and before the write. Throws `BuildPostponed`. */
   readonly proceed: () => void;
-  /** Ends a cheap turn. A costly one lasts until `end`, so that large writes do not take every worker. */
+  /** Ends a cheap permit. A costly one lasts until `end`, so that large writes do not take every worker. */
   readonly finishBuild: () => void;
   /** The build is over, or was not needed. Only the first call counts. */
   readonly end: (built: boolean) => void;
 }
 
-export interface PacerOptions {
+export interface RenderThrottleOptions {
   readonly clock: Clock;
   readonly requeue: (key: string, priority: number) => void;
   /** Whether any key is waiting for a worker. */
@@ -53,74 +53,74 @@ export interface PacerOptions {
  * Keeps a costly template that is bound to thousands of clusters from holding up everyone else. A root builds
  * one replica at a time until a build has proved cheap, and costly roots take turns, with a rest after each.
  */
-export class Pacer {
-  readonly #options: PacerOptions;
-  readonly #cheap = new WeakSet<Subject>();
+export class RenderThrottle {
+  readonly #options: RenderThrottleOptions;
+  readonly #cheap = new WeakSet<RootVersion>();
   /** In the order of their turns. */
-  readonly #lanes = new Map<Subject, Lane>();
+  readonly #queues = new Map<RootVersion, RootQueue>();
   /** The cost of builds that has yet to be rested off. */
   #owedMs = 0;
   #rest: Timer | undefined;
   #costlyBuilds = 0;
 
-  constructor(options: PacerOptions) {
+  constructor(options: RenderThrottleOptions) {
     this.#options = options;
   }
 
   get footprint(): number {
-    return this.#lanes.size;
+    return this.#queues.size;
   }
 
-  /** A key that gets no turn is queued again when its turn comes. */
-  admit(subject: Subject, key: string, priority: number): Turn | undefined {
-    const lane = this.#lanes.get(subject);
-    if (lane?.isCostly && lane.admitted === key && this.#isFull) lane.admitted = undefined;
-    if (lane && lane.admitted !== key) {
-      park(lane, key, priority);
+  /** A key that gets no permit is queued again when its turn comes. */
+  admit(version: RootVersion, key: string, priority: number): RenderPermit | undefined {
+    const queue = this.#queues.get(version);
+    if (queue?.isCostly && queue.admitted === key && this.#isFull) queue.admitted = undefined;
+    if (queue && queue.admitted !== key) {
+      park(queue, key, priority);
       return undefined;
     }
-    if (!lane && !this.#cheap.has(subject)) {
-      const trial = this.#options.clock.after(TRIAL_MS, () => this.release(subject));
-      this.#lanes.set(subject, { parked: new Map(), admitted: key, trial });
+    if (!queue && !this.#cheap.has(version)) {
+      const trial = this.#options.clock.after(TRIAL_MS, () => this.release(version));
+      this.#queues.set(version, { parked: new Map(), admitted: key, trial });
     }
-    return this.#turnOf(subject, key, priority, lane?.isCostly === true);
+    return this.#permitFor(version, key, priority, queue?.isCostly === true);
   }
 
   /** For a key that may have been given its turn, and has no use for it. */
-  pass(subject: Subject, key: string): void {
-    this.#end(subject, key, undefined);
+  pass(version: RootVersion, key: string): void {
+    this.#end(version, key, undefined);
   }
 
-  /** Lets all of a subject's keys go: it has proved cheap, or has been replaced or removed. */
-  release(subject: Subject): void {
-    const lane = this.#lanes.get(subject);
-    lane?.trial?.cancel();
-    this.#cheap.add(subject);
-    this.#lanes.delete(subject);
-    for (const [key, priority] of lane?.parked ?? []) this.#options.requeue(key, priority);
+  /** Lets all of a root version's keys go: it has proved cheap, or has been replaced or removed. */
+  release(version: RootVersion): void {
+    const queue = this.#queues.get(version);
+    queue?.trial?.cancel();
+    this.#cheap.add(version);
+    this.#queues.delete(version);
+    for (const [key, priority] of queue?.parked ?? []) this.#options.requeue(key, priority);
   }
 
   stop(): void {
     this.#rest?.cancel();
-    for (const { trial } of this.#lanes.values()) trial?.cancel();
+    for (const { trial } of this.#queues.values()) trial?.cancel();
   }
 
   get #isFull(): boolean {
     return this.#costlyBuilds >= MAX_COSTLY_BUILDS;
   }
 
-  #turnOf(subject: Subject, key: string, priority: number, isKnownCostly: boolean): Turn {
+  #permitFor(version: RootVersion, key: string, priority: number, isKnownCostly: boolean): RenderPermit {
     let [costMs, ended, isBuilt, isCounted] = [0, false, false, isKnownCostly];
     if (isCounted) this.#costlyBuilds++;
     const end = (built: boolean): void => {
       if (ended) return;
       ended = true;
       if (isCounted) this.#costlyBuilds--;
-      this.#end(subject, key, built || isBuilt ? costMs : undefined);
+      this.#end(version, key, built || isBuilt ? costMs : undefined);
       if (isCounted) this.#restIfNeeded();
     };
     const charge = (moreMs: number): void => {
-      if ((costMs += moreMs) > COSTLY_MS) this.#lanes.get(subject)?.trial?.cancel();
+      if ((costMs += moreMs) > COSTLY_MS) this.#queues.get(version)?.trial?.cancel();
     };
     return {
       charge,
@@ -129,8 +129,8 @@ export class Pacer {
         if (isCounted || costMs <= COSTLY_MS) return;
         if (this.#isFull) {
           end(true);
-          const lane = this.#lanes.get(subject);
-          if (lane) park(lane, key, priority);
+          const queue = this.#queues.get(version);
+          if (queue) park(queue, key, priority);
           throw new BuildPostponed();
         }
         isCounted = true;
@@ -145,34 +145,34 @@ export class Pacer {
     };
   }
 
-  #end(subject: Subject, key: string, costMs: number | undefined): void {
-    const lane = this.#lanes.get(subject);
+  #end(version: RootVersion, key: string, costMs: number | undefined): void {
+    const queue = this.#queues.get(version);
     if (costMs !== undefined && costMs > COSTLY_MS) {
-      this.#cheap.delete(subject);
-      this.#lanes.delete(subject);
-      const admitted = lane?.admitted === key ? undefined : lane?.admitted;
-      this.#lanes.set(subject, {
-        parked: lane?.parked ?? new Map<string, number>(),
+      this.#cheap.delete(version);
+      this.#queues.delete(version);
+      const admitted = queue?.admitted === key ? undefined : queue?.admitted;
+      this.#queues.set(version, {
+        parked: queue?.parked ?? new Map<string, number>(),
         admitted,
         isCostly: true,
       });
       this.#owedMs += costMs;
       this.#restIfNeeded();
-    } else if (lane?.admitted === key) {
-      if (costMs === undefined) this.#advance(subject, lane);
-      else this.release(subject);
+    } else if (queue?.admitted === key) {
+      if (costMs === undefined) this.#advance(version, queue);
+      else this.release(version);
     }
   }
 
-  #advance(subject: Subject, lane: Lane): void {
-    const [next] = lane.parked;
-    lane.admitted = next?.[0];
+  #advance(version: RootVersion, queue: RootQueue): void {
+    const [next] = queue.parked;
+    queue.admitted = next?.[0];
     if (next) {
-      lane.parked.delete(next[0]);
+      queue.parked.delete(next[0]);
       this.#options.requeue(...next);
     } else {
-      lane.trial?.cancel();
-      this.#lanes.delete(subject);
+      queue.trial?.cancel();
+      this.#queues.delete(version);
     }
   }
 
@@ -183,8 +183,8 @@ export class Pacer {
     this.#rest = this.#options.clock.after(restedOffMs * ratio, () => {
       this.#rest = undefined;
       this.#owedMs -= restedOffMs;
-      const waiting = this.#isFull ? [] : [...this.#lanes];
-      const [next, another] = waiting.filter(([, lane]) => lane.admitted === undefined);
+      const waiting = this.#isFull ? [] : [...this.#queues];
+      const [next, another] = waiting.filter(([, queue]) => queue.admitted === undefined);
       if (next && this.#owedMs <= 0) this.#advance(...next);
       if (this.#owedMs > 0 || another) this.#restIfNeeded();
     });

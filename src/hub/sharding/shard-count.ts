@@ -4,7 +4,7 @@ import { MAX_SHARDS } from './shard.js';
 const SHARDS_ANNOTATION = 'policy.open-cluster-management.io/shards';
 
 /** What shard 0 says on its Lease. */
-interface Publication {
+interface ShardCount {
   readonly shards: number;
   /** The Leases of this many shards may still be held under another count. Nobody may start until it is 0. */
   readonly draining: number;
@@ -22,7 +22,7 @@ function termOf(lease: JsonObject | undefined): number {
 }
 
 /** A released Lease has no holder, so its count of transitions tells whether we were the last. */
-export function publicationOf(lease: JsonObject | undefined): Publication | undefined {
+export function shardCountOf(lease: JsonObject | undefined): ShardCount | undefined {
   const match = FORMAT.exec(stringAt(lease, 'metadata', 'annotations', SHARDS_ANNOTATION) ?? '');
   if (!match) return undefined;
   const [, shards, draining, term, holder] = match;
@@ -35,20 +35,20 @@ export function publicationOf(lease: JsonObject | undefined): Publication | unde
 
 /** Whether the shards of this count may write, by shard 0's Lease. */
 export function admits(lease: JsonObject | undefined, shards: number): boolean {
-  const published = publicationOf(lease);
+  const published = shardCountOf(lease);
   return published?.isCurrent === true && published.shards === shards && published.draining === 0;
 }
 
 /** How many shards' Leases a shard 0 that finds this Lease must see vacant before any work starts. */
 export function toDrain(found: JsonObject | undefined, shards: number): number {
   if (admits(found, shards)) return 0;
-  const published = publicationOf(found);
+  const published = shardCountOf(found);
   const count = published ? Math.max(published.shards, published.draining) : shards;
   return count > 1 ? count : 0;
 }
 
 /** Shard 0's claim with its count on it. One shard with nothing to drain publishes nothing. */
-export function publish(claim: JsonObject, shards: number, draining: number): JsonObject {
+export function withShardCount(claim: JsonObject, shards: number, draining: number): JsonObject {
   const metadata = objectAt(claim, 'metadata');
   const { [SHARDS_ANNOTATION]: earlier, ...others } = objectAt(metadata, 'annotations') ?? {};
   const isSilent = shards === 1 && draining === 0;

@@ -10,7 +10,7 @@ export function leaseNameOf(shard: number): string {
   return shard === 0 ? LEASE_NAME : `shard-${shard}.${LEASE_NAME}`;
 }
 
-export interface SeatSetting {
+export interface ShardLeaseSetting {
   readonly runtime: Runtime;
   readonly client: KubeClient;
   readonly namespace: string;
@@ -19,7 +19,7 @@ export interface SeatSetting {
 }
 
 /** The right to write one shard's roots: its Lease, and agreement on how many shards there are. */
-export interface Seat {
+export interface ShardLease {
   readonly elector: LeaderElector;
   readonly mayWrite: boolean;
   /** Resolves to true on holding the Lease, and to false if the signal aborts first. */
