@@ -27,4 +27,4 @@ Object.assign(process.env, {
 });
 // The Go servers trade memory for CPU, which is what limits a long run.
 process.env.GOGC ??= '400';
-await startVitest('test', ['test/e2e/chaos.test.ts'], { run: true, project: ['e2e'] });
+await startVitest('test', ['test/slow/chaos.test.ts'], { run: true, project: ['slow'] });

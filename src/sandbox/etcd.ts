@@ -42,6 +42,7 @@ export interface Etcd {
   readonly files: { readonly ca: string; readonly cert: string; readonly key: string };
   /** Discards every revision before the present one. */
   readonly compact: () => Promise<void>;
+  readonly saveKeys: EtcdGateway['saveKeys'];
   readonly snapshot: () => Promise<Snapshot>;
   /** No API server may be running. */
   readonly restore: (snapshot: Snapshot, options?: RestoreOptions) => Promise<void>;
@@ -109,6 +110,7 @@ export async function startEtcd({ binary, folder, authority, signal }: EtcdOptio
     url: current.url,
     files,
     compact: () => gateway.compact(),
+    saveKeys: () => gateway.saveKeys(),
     snapshot: async () => {
       const path = newFolder();
       await whileFrozen(current.child, () => copyData(current.dataFolder, path));

@@ -45,6 +45,8 @@ export interface Hub {
   readonly startApiServer: () => Promise<void>;
   /** Compacts etcd. The API server's watch cache still serves older versions until it restarts. */
   readonly compact: () => Promise<void>;
+  /** Resolves to a function that puts all objects back as they are now, past any finalizer and with no restart. */
+  readonly saveObjects: () => Promise<() => Promise<void>>;
   /** Backs etcd up while the hub keeps running. The backup is removed with the hub. */
   readonly snapshot: () => Promise<Snapshot>;
   /** Stops the servers, replaces etcd's data, and starts them at the same address. A snapshot can be used again. */
@@ -102,6 +104,7 @@ async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub
     stopApiServer: apiServer.stop,
     startApiServer: apiServer.start,
     compact: etcd.compact,
+    saveObjects: etcd.saveKeys,
     snapshot: etcd.snapshot,
     restore: async (snapshot, restoreOptions) => {
       await Promise.all([manager?.stop(), apiServer.stop()]);

@@ -33,7 +33,7 @@ import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import { parseBundle } from '../../src/runtime/pki/bundle.js';
 import { createAuthority, issueCertificate } from '../../src/runtime/pki/certificates.js';
 import { Teardown } from '../../src/runtime/teardown.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import { eventually } from '../support/eventually.js';
 import {
   definition,
@@ -45,6 +45,7 @@ import {
   templates,
 } from '../support/objects.js';
 import { Scene } from '../support/scene.js';
+import { borrowHub } from '../support/shared-servers.js';
 
 const HOST = '127.0.0.1';
 const CONFIGURATION = { name: CONFIGURATION_NAME };
@@ -64,7 +65,7 @@ const hurried: Clock = {
   after: (delayMs, callback) => systemClock.after(Math.min(delayMs, 100), callback),
 };
 
-beforeAll(async () => void (hub = await startHub()));
+beforeAll(async () => void (hub = await borrowHub()));
 afterAll(() => hub.stop());
 beforeEach(async () => {
   [teardown, logs, startedAt, skippedMs] = [new Teardown(), '', Date.now(), 0];

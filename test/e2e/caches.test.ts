@@ -8,7 +8,6 @@ import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { startMember } from '../../src/sandbox/member.js';
 import { MEMBER_LIMITS, type MemberLimits } from '../../src/standalone/member/limits.js';
 import { MemberCache } from '../../src/standalone/member/member-cache.js';
 import type { Member } from '../../src/standalone/providers/provider.js';
@@ -19,11 +18,12 @@ import { eventually } from '../support/eventually.js';
 import { FakeClock } from '../support/fake-clock.js';
 import { ROLE_BINDINGS, ROLES } from '../support/objects.js';
 import { HubProxy } from '../support/proxy.js';
+import { borrowMember } from '../support/shared-servers.js';
 
 const teardown = new Teardown();
 let server: Hub;
 beforeAll(async () => {
-  server = teardown.own(await startMember());
+  server = teardown.own(await borrowMember());
 });
 afterAll(() => teardown.run());
 

@@ -2,17 +2,18 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { projectPath } from '../../src/api/project-path.js';
 import { installCrds } from '../../src/sandbox/crds.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { freePort, requestText } from '../../src/sandbox/loopback.js';
-import { projectPath } from '../../src/api/project-path.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
+import { borrowMember } from '../support/shared-servers.js';
 
 let hub: Hub;
 let installed: Promise<void> | undefined;
 beforeAll(async () => {
-  hub = await startHub({ crds: false });
+  hub = await borrowMember();
 });
 afterAll(() => hub?.stop());
 

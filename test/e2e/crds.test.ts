@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
+import { borrowMember } from '../support/shared-servers.js';
 
 type Fields = Record<string, unknown>;
 type Kind = keyof typeof VERSIONS;
@@ -51,7 +52,7 @@ const ALL = GROUPS.flatMap(({ folder, group, plurals }) =>
 let hub: Hub;
 
 beforeAll(async () => {
-  hub = await startHub({ crds: false });
+  hub = await borrowMember();
   await hub.kubectl(['create', 'namespace', NAMESPACE]);
 });
 

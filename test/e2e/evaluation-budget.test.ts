@@ -3,15 +3,15 @@ import { beforeAll, expect, test } from 'vitest';
 import { CONFIG_MAPS, NAMESPACES, POLICIES } from '../../src/api/resources.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { deferred } from '../../src/runtime/deferred.js';
+import { Teardown } from '../../src/runtime/teardown.js';
 import { EVALUATION_LIMITS } from '../../src/standalone/providers/configuration-policy/budget.js';
 import { configurationPolicyProvider } from '../../src/standalone/providers/configuration-policy/provider.js';
 import { Inventory, newRecord } from '../../src/standalone/syncer/inventory.js';
 import { bad, ENFORCE, entry, listing, server, Subject, useMember } from '../support/configuration-policy.js';
 import { eventually } from '../support/eventually.js';
 import { definition } from '../support/objects.js';
+import { borrowHub } from '../support/shared-servers.js';
 import { startSyncer } from '../support/syncer.js';
-import { startHub } from '../../src/sandbox/hub.js';
-import { Teardown } from '../../src/runtime/teardown.js';
 
 useMember();
 const teardown = new Teardown();
@@ -28,7 +28,7 @@ const templates = (...definitions) => ({
 let hub;
 
 beforeAll(async () => {
-  hub = teardown.own(await startHub());
+  hub = teardown.own(await borrowHub());
   for (const name of range(3, (index) => `team-${index}`))
     await server.client.create(NAMESPACES, { metadata: { name } });
   return () => teardown.run();

@@ -25,7 +25,6 @@ import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { startMember } from '../../src/sandbox/member.js';
 import { joinCluster } from '../../src/standalone/membership/join.js';
 import {
   formatStoredKubeconfig,
@@ -35,6 +34,7 @@ import {
 import { dueRenewal } from '../../src/token/stored-token.js';
 import { binding, definition, manifest, policy, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
+import { borrowMember } from '../support/shared-servers.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
 /** The shortest that an API server grants. */
@@ -47,7 +47,7 @@ const teardown = new Teardown();
 let member: Hub, memberId: string, scene: Scene;
 
 beforeAll(async () => {
-  member = teardown.own(await startMember());
+  member = teardown.own(await borrowMember());
   scene = await world.scene(0);
   memberId = await eventually(
     async () => versionOf((await member.client.get(NAMESPACES, { name: 'kube-system' }))!).uid,

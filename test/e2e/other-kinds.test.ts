@@ -11,7 +11,7 @@ import {
 } from '../../src/api/resources.js';
 import { ANNOTATIONS } from '../../src/api/well-known.js';
 import { ScopeContents } from '../../src/runtime/cache/scope-contents.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,
@@ -22,6 +22,7 @@ import {
 import { eventually } from '../support/eventually.js';
 import { definition, manifest, templates } from '../support/objects.js';
 import { isWrite } from '../support/proxy.js';
+import { borrowHub } from '../support/shared-servers.js';
 import { startSyncer } from '../support/syncer.js';
 
 const CONSTRAINTS = clusterScoped('constraints.gatekeeper.sh/v1beta1', 'HasTeam', 'hasteam');
@@ -42,7 +43,7 @@ const CLEAN = /^Compliant; The constraint has no violations$/;
 // One API server is both hub and member. Gatekeeper's kinds have CRDs, and the tests write its status.
 let server: Hub;
 beforeAll(async () => {
-  server = await startHub();
+  server = await borrowHub();
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   for (const resource of [CONSTRAINTS, CONSTRAINT_TEMPLATES]) {
     const { apiVersion, kind, plural } = resource;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CONFIG_MAPS, CRDS, LEASES, NAMESPACES, POLICIES } from '../../src/api/resources.js';
 import { ANNOTATIONS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,
@@ -10,6 +10,7 @@ import {
 } from '../support/certificate-policy.js';
 import { eventually } from '../support/eventually.js';
 import { definition, manifest, templates } from '../support/objects.js';
+import { borrowHub } from '../support/shared-servers.js';
 import { startSyncer } from '../support/syncer.js';
 
 /** No test lasts this long, so only the tests' own skips of the clock end a delay. */
@@ -17,7 +18,7 @@ const DELAY_MS = 3_600_000;
 const LEASE = 'managed-cluster-lease';
 
 let server: Hub;
-beforeAll(async () => void (server = await startHub()));
+beforeAll(async () => void (server = await borrowHub()));
 afterAll(() => server.stop());
 
 const wanting = (name, objects, spec = {}) =>

@@ -21,7 +21,7 @@ const clock: Clock = {
   after: (delayMs, callback) =>
     systemClock.after(delayMs <= 30_000 ? Math.min(delayMs, 1000) : delayMs, callback),
 };
-const world = useWorld({ clock, operator: { standalone: { namespace: 'default' } } });
+const world = useWorld({ hub: {}, clock, operator: { standalone: { namespace: 'default' } } });
 
 const restoresLogged = () => world.logs.filter(({ msg }) => String(msg).includes('restored from a backup'));
 const everywhere = (name: string, spec = {}) => [

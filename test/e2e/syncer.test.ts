@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { projectPath } from '../../src/api/project-path.js';
 import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, LABELS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
-import { projectPath } from '../../src/api/project-path.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import { markSilent } from '../../src/standalone/syncer/silence.js';
 import {
   CERTIFICATE_POLICIES,
@@ -13,10 +13,11 @@ import {
 import { eventually } from '../support/eventually.js';
 import { definition, manifest, templates } from '../support/objects.js';
 import { isWrite } from '../support/proxy.js';
+import { borrowHub } from '../support/shared-servers.js';
 import { startSyncer } from '../support/syncer.js';
 
 let server: Hub;
-beforeAll(async () => void (server = await startHub()));
+beforeAll(async () => void (server = await borrowHub()));
 afterAll(() => server.stop());
 
 const setUp = (providers = []) => startSyncer(server, { providers });

@@ -2,9 +2,10 @@ import { beforeAll, expect, test } from 'vitest';
 import type { Json } from '../../src/api/json.js';
 import { LABELS } from '../../src/api/well-known.js';
 import type { FleetStatus } from '../../src/inspect/explain/fleet-status.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
 import * as make from '../support/objects.js';
 import { Scene } from '../support/scene.js';
+import { borrowHub } from '../support/shared-servers.js';
 import { command, textOf } from '../unit/inspect/preview/command.js';
 
 const CAUSE = 'is nested more than 500 levels deep';
@@ -18,7 +19,7 @@ const replica = (name: string, cluster: string, spec = {}) =>
 
 // No operator runs, so the replicas stay as they are made here.
 beforeAll(async () => {
-  hub = await startHub();
+  hub = await borrowHub();
   const [team, other] = ['team', 'other'].map((name) => new Scene(hub.client, name, 0));
   await team!.create(make.namespace('team'), make.namespace('other'));
   for (const cluster of ['a', 'b']) await team!.addCluster(cluster);

@@ -4,7 +4,6 @@ import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { startMember } from '../../src/sandbox/member.js';
 import { MemberCache } from '../../src/standalone/member/member-cache.js';
 import { configurationPolicyProvider } from '../../src/standalone/providers/configuration-policy/provider.js';
 import type {
@@ -14,6 +13,7 @@ import type {
   Provider,
   Verdict,
 } from '../../src/standalone/providers/provider.js';
+import { borrowMember } from './shared-servers.js';
 
 const log = createLogger({ level: 'silent', encoder: 'json' });
 const provider = configurationPolicyProvider({ denylist: [] });
@@ -26,7 +26,7 @@ let policies = 0;
 /** Starts a member for the tests of one file. */
 export function useMember(): void {
   beforeAll(async () => {
-    server = await startMember();
+    server = await borrowMember();
     const runtime = { clock: systemClock, log, metrics: new Metrics() };
     cache = new MemberCache({ runtime, client: server.client, onChange: (reader) => changed.add(reader) });
   });

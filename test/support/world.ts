@@ -16,10 +16,12 @@ import { eventually } from './eventually.js';
 import { binding, namespace, policy, policySet, selecting, setSubject } from './objects.js';
 import { HubProxy } from './proxy.js';
 import { Scene } from './scene.js';
+import { borrowHub } from './shared-servers.js';
 
 export { eventually, type Scene };
 
 export interface WorldOptions {
+  /** With these, even empty, the world starts a hub of its own, which a test may restart or restore. */
   readonly hub?: HubOptions;
   readonly operator?: Partial<OperatorOptions>;
   readonly clock?: Clock;
@@ -60,7 +62,8 @@ export class World {
   }
 
   async start(): Promise<void> {
-    this.#hub = this.#teardown.own(await startHub(this.#options.hub));
+    const { hub } = this.#options;
+    this.#hub = this.#teardown.own(await (hub ? startHub(hub) : borrowHub()));
     this.#proxy = this.#teardown.own(await HubProxy.start(this.#hub));
     this.#teardown.add(() => this.stopOperator());
     await this.restart();

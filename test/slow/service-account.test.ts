@@ -133,6 +133,9 @@ async function deploy(...more: string[]) {
       'health-probe-bind-address': probes,
       'metrics-bind-address': metrics,
       'webhook-bind-address': await address(),
+      // The default folders may exist on this machine, as they do after a Go operator has run.
+      'webhook-cert-dir': `${hub.folder.path}/no-certificates`,
+      'metrics-cert-dir': `${hub.folder.path}/no-certificates`,
       'compliance-history-api-host': LOOPBACK,
       'compliance-history-api-port': await freePort(),
     });

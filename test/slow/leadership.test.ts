@@ -2,17 +2,18 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { objectAt, stringAt } from '../../src/api/json.js';
 import { LEASES, POLICIES } from '../../src/api/resources.js';
 import { LEASE_NAME } from '../../src/operator/leadership.js';
-import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import type { Hub } from '../../src/sandbox/hub.js';
+import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { startOperatorProcess, type OperatorProcess } from '../../src/sandbox/operator-process.js';
 import { eventually } from '../support/eventually.js';
 import { definition, namespace, policy, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { rendersAs } from '../support/rendered.js';
 import { Scene } from '../support/scene.js';
-import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
+import { borrowHub } from '../support/shared-servers.js';
 
 let hub: Hub;
-beforeAll(async () => void (hub = await startHub()));
+beforeAll(async () => void (hub = await borrowHub()));
 afterAll(() => hub.stop());
 
 const leaseOf = async (scene: Scene) => objectAt(await scene.get(LEASES, LEASE_NAME), 'spec');
