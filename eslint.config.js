@@ -1,45 +1,26 @@
+import { fileURLToPath } from 'node:url';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import layout from './scripts/eslint-layout.js';
 
-/** Top to bottom. A folder imports from its own row and the rows below it. */
+/** The folders of src/, from top to bottom. A folder imports only from the rows below its own. */
 const LAYERS = [
   ['cli'],
-  ['demo'],
-  ['operator'],
-  ['sandbox'],
-  ['dashboard', 'admission'],
-  ['lint', 'explain'],
-  ['preview', 'manifests'],
-  [
-    'root-policy',
-    'replicated-policy',
-    'policy-set',
-    'history',
-    'automation',
-    'standalone',
-    'rollout',
-    'override',
-  ],
+  ['operator', 'sandbox'],
+  ['dashboard'],
+  ['inspect'],
+  ['standalone', 'rollout', 'history', 'automation'],
+  ['root-policy', 'replicated-policy'],
+  ['placement'],
   ['templates'],
-  ['placement', 'encryption', 'token'],
+  ['encryption', 'token'],
   ['hub'],
-  ['sharding'],
-  ['redaction'],
   ['runtime'],
-  ['kube', 'pki'],
+  ['kube'],
   ['api'],
 ];
-
-const importsPointDown = LAYERS.slice(1).map((folders, index) => {
-  const above = LAYERS.slice(0, index + 1).flat();
-  const pattern = { regex: `^(\\.\\./)+(${above.join('|')})/`, message: 'Imports point down the layers.' };
-  return {
-    files: folders.map((folder) => `src/${folder}/**`),
-    rules: { 'no-restricted-imports': ['error', { patterns: [pattern] }] },
-  };
-});
 
 export default defineConfig(
   { ignores: ['dist/'] },
@@ -50,7 +31,10 @@ export default defineConfig(
     files: ['src/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { layout },
     rules: {
+      'layout/layers': ['error', { root: fileURLToPath(new URL('src', import.meta.url)), layers: LAYERS }],
+      'layout/no-cycle': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
       '@typescript-eslint/no-unnecessary-condition': ['error', { allowConstantLoopConditions: true }],
@@ -63,5 +47,4 @@ export default defineConfig(
       ],
     },
   },
-  importsPointDown,
 );
