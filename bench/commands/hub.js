@@ -1,6 +1,6 @@
 import { NAMESPACES, PLACEMENTS, POLICIES } from '../../dist/api/resources.js';
 import { manifestOf as replicaManifestOf, PreviewRenderer } from '../../dist/inspect/preview/renderer.js';
-import { readView } from '../../dist/inspect/source/view.js';
+import { readView } from '../../dist/inspect/source/hub-view.js';
 import { startHub } from '../../dist/sandbox/hub.js';
 import { place } from '../fleet/placement.js';
 import { writeEach } from '../fleet/writes.js';

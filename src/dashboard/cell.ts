@@ -1,7 +1,7 @@
 import { nameFromKey, type ObjectName } from '../api/object.js';
 import { replicaNameOf } from '../api/policy.js';
 import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
-import { DatabaseUnavailableError, type HistoryBackend } from '../history/ports.js';
+import { DatabaseUnavailableError, type HistoryBackend } from '../history/backend.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { explainCell } from '../inspect/explain/explain-cell.js';
 import { hubSource } from '../inspect/source/hub-source.js';

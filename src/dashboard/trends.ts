@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../api/errors.js';
-import type { HistoryBackend } from '../history/ports.js';
+import type { HistoryBackend } from '../history/backend.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Access } from './access.js';
 import type { RecentTrend } from './recent-trend.js';

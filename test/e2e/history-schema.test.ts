@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { projectPath } from '../../src/api/project-path.js';
+import { DatabaseUnavailableError } from '../../src/history/backend.js';
 import { connect } from '../../src/history/database/connect.js';
 import { migrate } from '../../src/history/database/migrate.js';
 import { type DatabaseSettings, settingsFromUrl, type SslMode } from '../../src/history/database/settings.js';
-import { DatabaseUnavailableError } from '../../src/history/ports.js';
 import { createSandboxAuthority } from '../../src/sandbox/authority.js';
-import { projectPath } from '../../src/api/project-path.js';
 import { queryAt, usePostgres, withRealPostgres } from '../support/postgres.js';
 
 const database = usePostgres({ tls: true });

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { diffHub } from '../../inspect/preview/diff.js';
 import { ACTIONS, type DiffAction, type Group } from '../../inspect/preview/groups.js';
 import { readRollouts } from '../../inspect/preview/rollouts.js';
-import { readView } from '../../inspect/source/view.js';
+import { readView } from '../../inspect/source/hub-view.js';
 import { withHub } from '../hub-flags.js';
 import { escapeControls, readFiles, tell } from '../preview-io.js';
 import { templateOptionsOf } from '../template-flags.js';

@@ -3,6 +3,7 @@ import { messageOf, UserError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { printable } from '../../api/printable.js';
 import { SECRETS } from '../../api/resources.js';
+import { DatabaseUnavailableError } from '../../history/backend.js';
 import { connect } from '../../history/database/connect.js';
 import { DATABASE_SECRET_NAME, decodedData } from '../../history/database/secret-source.js';
 import {
@@ -11,7 +12,6 @@ import {
   settingsFromUrl,
   type DatabaseSettings,
 } from '../../history/database/settings.js';
-import { DatabaseUnavailableError } from '../../history/ports.js';
 import { withHub } from '../hub-flags.js';
 import type { DatabaseFlags } from './flags.js';
 

@@ -8,7 +8,7 @@ import { Grouping } from '../../inspect/preview/groups.js';
 import { renderFiles } from '../../inspect/preview/render.js';
 import { Files } from '../../inspect/source/files.js';
 import type { ViewOptions } from '../../inspect/source/hub-access.js';
-import { readView } from '../../inspect/source/view.js';
+import { readView } from '../../inspect/source/hub-view.js';
 import { withHub } from '../hub-flags.js';
 import { escapeControls, readFiles, tell } from '../preview-io.js';
 import { templateOptionsOf } from '../template-flags.js';

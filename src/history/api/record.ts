@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
 import { bearerToken, type TokenReviewer } from '../../kube/token-reviewer.js';
-import type { HistoryBackend } from '../ports.js';
+import type { HistoryBackend } from '../backend.js';
 import { mayRecord } from './permissions.js';
 import {
   echoOf,

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JsonObject } from '../../api/json.js';
 import { bearerToken, type TokenReviewer } from '../../kube/token-reviewer.js';
 import type { Clock } from '../../runtime/clock.js';
-import type { HistoryBackend } from '../ports.js';
+import type { HistoryBackend } from '../backend.js';
 import { csvReport } from '../query/csv.js';
 import { getEvent, listEvents, streamEvents } from '../query/events.js';
 import { parseEventQuery } from '../query/query.js';

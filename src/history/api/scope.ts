@@ -1,4 +1,4 @@
-import type { HistoryReader } from '../ports.js';
+import type { HistoryReader } from '../backend.js';
 import { clusterNamesOf } from '../query/events.js';
 import type { EventQuery } from '../query/query.js';
 import type { Visibility } from './permissions.js';

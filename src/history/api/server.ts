@@ -7,7 +7,7 @@ import { startServer, type BindAddress, type Listener } from '../../runtime/http
 import { loadServingCertificate, type CertificateFiles } from '../../runtime/http/serving-certificate.js';
 import type { TlsPolicy } from '../../runtime/http/tls-policy.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import type { HistoryBackend } from '../ports.js';
+import type { HistoryBackend } from '../backend.js';
 import { REFUSALS, type Refusal } from './refusal.js';
 
 const PURPOSE = 'the compliance history API';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { messageOf } from '../../api/errors.js';
-import { DatabaseUnavailableError } from '../ports.js';
+import { DatabaseUnavailableError } from '../backend.js';
 import { clientConfigsOf, type DatabaseSettings } from './settings.js';
 
 /** Connects with the first configuration that the settings allow and the server takes. */

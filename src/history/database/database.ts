@@ -5,7 +5,7 @@ import { sleep } from '../../runtime/clock.js';
 import { ReconnectBackoff } from '../../runtime/reconnect-backoff.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { isAborted, whenAborted, withChildAbort } from '../../runtime/signals.js';
-import { DatabaseUnavailableError, type HistoryReader } from '../ports.js';
+import { DatabaseUnavailableError, type HistoryReader } from '../backend.js';
 import { connect, isDataError } from './connect.js';
 import { Marker, type Purpose } from './marker.js';
 import { Pool } from './pool.js';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { messageOf } from '../../api/errors.js';
-import { DatabaseUnavailableError } from '../ports.js';
+import { DatabaseUnavailableError } from '../backend.js';
 
 /** A lost connection, a server that is going down, or tables that a restore has dropped. */
 const OUTAGE_CODES = /^(08|53|57P|42P01)/;

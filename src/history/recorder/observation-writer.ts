@@ -1,10 +1,10 @@
 import { messageOf } from '../../api/errors.js';
 import { deferred, type Deferred } from '../../runtime/deferred.js';
+import { DatabaseUnavailableError } from '../backend.js';
 import { isDataError } from '../database/connect.js';
 import type { Database } from '../database/database.js';
 import { lock } from '../database/locks.js';
 import type { HistoryMetrics } from '../metrics.js';
-import { DatabaseUnavailableError } from '../ports.js';
 import type { Catalog } from '../store/catalog.js';
 import { insertEvents } from '../store/events.js';
 import { readLatest } from '../store/latest.js';

@@ -4,8 +4,8 @@ import { POLICIES } from '../../api/resources.js';
 import { describeRequirement } from '../../api/rollout-requirement.js';
 import { unlessForbidden } from '../../kube/errors.js';
 import { holdReasons } from '../../replicated-policy/decide/hold.js';
+import type { ObjectSource } from '../source/object-source.js';
 import { requirementIn } from '../source/requirements.js';
-import type { ObjectSource } from '../source/source.js';
 import { NamespaceReader } from './namespace-reader.js';
 
 /** For a root that does not exist: a sentence on what keeps its replicas, if anything does. */

@@ -3,7 +3,7 @@ import { replicaNameOf } from '../../api/policy.js';
 import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
 import { compilePolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { TemplateOptions } from '../../templates/environment.js';
-import { lookupsOf, type ObjectSource } from '../source/source.js';
+import { lookupsOf, type ObjectSource } from '../source/object-source.js';
 import { expectRendered } from './expectation.js';
 import { explain } from './explain.js';
 import type { Explanation } from './explanation.js';

@@ -4,7 +4,7 @@ import { isUnavailable } from '../../api/replica-outcome.js';
 import { POLICIES } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { LABELS } from '../../api/well-known.js';
-import type { ObjectSource } from '../source/source.js';
+import type { ObjectSource } from '../source/object-source.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf } from './gather.js';

@@ -6,7 +6,7 @@ import { isReplica } from '../../api/validate.js';
 import { unlessForbidden } from '../../kube/errors.js';
 import type { PlacementInputs } from '../../placement/resolve.js';
 import type { Destination } from '../../replicated-policy/render/build.js';
-import type { ObjectSource } from '../source/source.js';
+import type { ObjectSource } from '../source/object-source.js';
 import { routingOf, type PolicyFacts, type Seen } from './facts.js';
 import { NamespaceReader } from './namespace-reader.js';
 import { parseNamed } from './unreadable.js';

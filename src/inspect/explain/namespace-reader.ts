@@ -32,8 +32,8 @@ import {
   setsWith,
   snapshotFor,
 } from '../source/indexes.js';
+import type { ObjectSource } from '../source/object-source.js';
 import type { RequirementSources } from '../source/requirements.js';
-import type { ObjectSource } from '../source/source.js';
 import type { PolicyFacts, Scheduling } from './facts.js';
 import { parseAll } from './unreadable.js';
 

@@ -2,8 +2,8 @@ import { stringAt } from '../../api/json.js';
 import { formatTime } from '../../api/time.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts, type ExplainedRoute } from './facts.js';
-import { whyPassedOver } from './passed-over.js';
 import { holdOn, rolloutReasons } from './rollout.js';
+import { whyPassedOver } from './why-not-selected.js';
 
 /** No text names the cluster, so that clusters with the same answer can be grouped, nor any other cluster. */
 type Rule = (facts: CellFacts) => Reason[];

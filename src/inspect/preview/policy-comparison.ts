@@ -12,8 +12,8 @@ import { digestsOf, templateErrorsOf } from '../../replicated-policy/content.js'
 import { holdReasons } from '../../replicated-policy/decide/hold.js';
 import type { Staging } from '../../rollout/staging.js';
 import type { TemplateOptions } from '../../templates/environment.js';
+import { placementOf, setMembersOf, type HubView } from '../source/hub-view.js';
 import { objectNamed } from '../source/indexes.js';
-import { placementOf, setMembersOf, type HubView } from '../source/view.js';
 import { addition, compare, mayExposeSecrets } from './compare.js';
 import type { DiffAction, DiffFinding } from './groups.js';
 import { PreviewRenderer, type Preview } from './renderer.js';

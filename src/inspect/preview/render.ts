@@ -5,7 +5,7 @@ import { POLICIES } from '../../api/resources.js';
 import { mapLines } from '../../encryption/redaction/mask.js';
 import type { Destination } from '../../replicated-policy/render/build.js';
 import type { TemplateOptions } from '../../templates/environment.js';
-import { assumedTarget, placementOf, type HubView } from '../source/view.js';
+import { assumedTarget, placementOf, type HubView } from '../source/hub-view.js';
 import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';

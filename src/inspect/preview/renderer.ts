@@ -14,7 +14,7 @@ import { buildReplica, type Built, type Destination } from '../../replicated-pol
 import { compilePolicy, type CompiledPolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { Deferred } from '../../replicated-policy/render/render-definitions.js';
 import type { LookupSource, TemplateOptions } from '../../templates/environment.js';
-import { setMembersOf, type HubView } from '../source/view.js';
+import { setMembersOf, type HubView } from '../source/hub-view.js';
 
 const SECRET_DEPENDENT_FAILURE = "a template failed on a Secret's value, so its message is not shown";
 /** Far enough for every field of a date to differ. */

@@ -6,8 +6,8 @@ import { POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
 import { hasStatus } from '../../kube/errors.js';
 import { placementNamesOf, stagingOf, type Staging } from '../../rollout/staging.js';
+import { placementOf, type HubView } from '../source/hub-view.js';
 import { decisionsOf, rolloutFor, setsWith } from '../source/indexes.js';
-import { placementOf, type HubView } from '../source/view.js';
 
 /** Those of all namespaces, with the files. A hub without the CRD has none. `undefined` where RBAC refuses. */
 export async function readRollouts({

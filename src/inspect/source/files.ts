@@ -6,7 +6,7 @@ import { groupOf, MANAGED_CLUSTERS, type Resource } from '../../api/resources.js
 import { KEY_SECRET_NAME } from '../../api/well-known.js';
 import { applied } from './apply.js';
 import { labelIndexOf } from './label-index.js';
-import type { Filter, ObjectSource } from './source.js';
+import type { Filter, ObjectSource } from './object-source.js';
 
 export interface FileObject {
   readonly object: JsonObject;

@@ -7,7 +7,7 @@ import type { RenderInputs } from '../../replicated-policy/render/render-definit
 import { missingAccount } from '../../templates/resolvers/failures.js';
 import type { FileObject, Files } from './files.js';
 import { accountSource, hubSource, type HubSource } from './hub-source.js';
-import { lookupsOf, type ObjectSource } from './source.js';
+import { lookupsOf, type ObjectSource } from './object-source.js';
 
 type Resolver = ReturnType<RenderInputs['resolver']>;
 

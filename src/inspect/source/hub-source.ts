@@ -6,7 +6,7 @@ import { Discovery } from '../../kube/discovery.js';
 import { ApiError } from '../../kube/errors.js';
 import { byName } from '../../kube/paths.js';
 import { lookupErrorOf, notServed, notWatchable } from '../../templates/resolvers/failures.js';
-import type { Filter, ObjectSource } from './source.js';
+import type { Filter, ObjectSource } from './object-source.js';
 
 export interface HubSource extends ObjectSource {
   /** For a list that is too long to hold, such as that of all replicas. */

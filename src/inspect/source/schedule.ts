@@ -15,7 +15,7 @@ import { selectorFrom, selectorSpecSchema } from '../../api/selector-spec.js';
 import { decide } from '../../placement/scheduler/decide.js';
 import { loadCel } from '../../placement/scheduler/predicates.js';
 import { hasDecisions, type Files } from './files.js';
-import type { ObjectSource } from './source.js';
+import type { ObjectSource } from './object-source.js';
 
 export interface Scheduling {
   readonly files: Files;

@@ -10,7 +10,7 @@ import { UserError } from '../../../src/api/errors.js';
 import { MAX_REPORTS, REPORT_WAIT_MS, ReportSlots } from '../../../src/history/api/report-slots.js';
 import { sendReport, STALL_MS } from '../../../src/history/api/send-report.js';
 import { startHistoryApi, type HistoryApiOptions } from '../../../src/history/api/server.js';
-import { DatabaseUnavailableError, type HistoryBackend } from '../../../src/history/ports.js';
+import { DatabaseUnavailableError, type HistoryBackend } from '../../../src/history/backend.js';
 import { KubeClient } from '../../../src/kube/client.js';
 import { connectionFromToken } from '../../../src/kube/connection.js';
 import { startServer } from '../../../src/runtime/http/server.js';

@@ -4,7 +4,7 @@ import { compare } from '../../../../src/inspect/preview/compare.js';
 import { Grouping } from '../../../../src/inspect/preview/groups.js';
 import { PreviewRenderer, type Preview } from '../../../../src/inspect/preview/renderer.js';
 import { applied } from '../../../../src/inspect/source/apply.js';
-import { readView } from '../../../../src/inspect/source/view.js';
+import { readView } from '../../../../src/inspect/source/hub-view.js';
 import * as make from '../../../support/objects.js';
 import { objectOf } from './command.js';
 

@@ -3,7 +3,7 @@ import { POLICY_OVERRIDES, POLICY_ROLLOUTS } from '../../../../src/api/resources
 import { diffHub } from '../../../../src/inspect/preview/diff.js';
 import { renderFiles } from '../../../../src/inspect/preview/render.js';
 import { readRollouts } from '../../../../src/inspect/preview/rollouts.js';
-import { readView } from '../../../../src/inspect/source/view.js';
+import { readView } from '../../../../src/inspect/source/hub-view.js';
 import * as make from '../../../support/objects.js';
 import { ReadCounter } from '../../../support/read-counter.js';
 import { objectOf } from './command.js';

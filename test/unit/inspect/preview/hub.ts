@@ -4,7 +4,7 @@ import { diffHub } from '../../../../src/inspect/preview/diff.js';
 import type { Group } from '../../../../src/inspect/preview/groups.js';
 import { PreviewRenderer } from '../../../../src/inspect/preview/renderer.js';
 import { readRollouts } from '../../../../src/inspect/preview/rollouts.js';
-import { placementOf, readView, type HubView } from '../../../../src/inspect/source/view.js';
+import { placementOf, readView, type HubView } from '../../../../src/inspect/source/hub-view.js';
 import * as make from '../../../support/objects.js';
 import { objectOf } from './command.js';
 

@@ -27,9 +27,9 @@ import type { ResolvedTargets, ClusterTarget } from '../../placement/targets.js'
 import { Files } from './files.js';
 import { hubAccess, type HubAccess, type ViewOptions } from './hub-access.js';
 import { objectNamed, overridesOf, snapshotFor } from './indexes.js';
+import type { Filter } from './object-source.js';
 import { decidedRule, scheduled, type Scheduling } from './schedule.js';
 import { SetAside } from './set-aside.js';
-import type { Filter } from './source.js';
 
 /** A hub at one moment, as the operator would find it. The placement objects are those of all namespaces. */
 export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 'source'> {
