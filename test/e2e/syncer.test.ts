@@ -4,7 +4,7 @@ import { projectPath } from '../../src/api/project-path.js';
 import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, LABELS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { markSilent } from '../../src/standalone/syncer/silence.js';
+import { markSilent } from '../../src/standalone/syncer/unavailable-cluster.js';
 import {
   CERTIFICATE_POLICIES,
   certificatePolicy,

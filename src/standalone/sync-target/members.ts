@@ -5,7 +5,7 @@ import { cellsProblem, type SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
-import { markSilent } from '../syncer/silence.js';
+import { markSilent } from '../syncer/unavailable-cluster.js';
 import { AgentHeartbeat } from './agent-heartbeat.js';
 import type { SyncTargetCache } from './cache.js';
 import type { Observation } from './observation.js';

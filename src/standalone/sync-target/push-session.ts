@@ -6,7 +6,7 @@ import { bearerCredentials } from '../../kube/connection.js';
 import { dueRenewal, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
-import { markSilent } from '../syncer/silence.js';
+import { markSilent } from '../syncer/unavailable-cluster.js';
 import type { KubeconfigSecret } from './cache.js';
 import { keptClaimsOf } from './claims.js';
 import { MemberLink } from './member-link.js';

@@ -23,13 +23,13 @@ import type { SyncerContext } from './context.js';
 import { CostlyEvaluationQueue } from './costly-evaluation-queue.js';
 import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
-import { lapseVerdicts } from './lapse.js';
 import type { NeededApi, SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
 import { reportToHub } from './report.js';
+import { lapseVerdicts } from './stale-verdicts.js';
 import { passTemplate } from './template-pass.js';
 import { readerOf, TemplateStates, type TemplateState } from './template-states.js';
 

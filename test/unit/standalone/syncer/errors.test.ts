@@ -6,10 +6,10 @@ import { passThrough } from '../../../../src/standalone/providers/pass-through.j
 import { templateError } from '../../../../src/standalone/providers/reports.js';
 import { findOnMember } from '../../../../src/standalone/syncer/dependencies.js';
 import { Inventory } from '../../../../src/standalone/syncer/inventory.js';
-import { markSilent } from '../../../../src/standalone/syncer/silence.js';
 import { passTemplate } from '../../../../src/standalone/syncer/template-pass.js';
 import { TemplateStates } from '../../../../src/standalone/syncer/template-states.js';
 import { templatesOf } from '../../../../src/standalone/syncer/templates.js';
+import { markSilent } from '../../../../src/standalone/syncer/unavailable-cluster.js';
 
 const { signal } = new AbortController();
 const resource = namespaced(`${POLICY_GROUP}/v1`, 'CertificatePolicy', 'certificatepolicies');
