@@ -1,9 +1,10 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ESLint } from 'eslint';
 import typescript from 'typescript-eslint';
 import { expect, onTestFinished, test } from 'vitest';
 import layout from '../../scripts/eslint-layout.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 
 async function lint(files: Record<string, string>): Promise<string[]> {
@@ -39,4 +40,15 @@ test.each([
   ],
 ])('the linter judges %s', async (_, files, messages) => {
   expect(await lint(files)).toEqual(messages.map((message) => expect.stringMatching(message)));
+});
+
+test('the guide names every folder of the source, and only files that exist', () => {
+  const guide = readFileSync(projectPath('docs/architecture.md'), 'utf8');
+  const folders = readdirSync(projectPath('src')).filter((name) => !name.endsWith('.ts'));
+  expect([...guide.matchAll(/^\|[\d ]+\| `([\w-]+)`/gm)].map(([, name]) => name).sort()).toEqual(
+    folders.sort(),
+  );
+  const paths = [...guide.matchAll(/`([\w-]+\/[\w/-]+\.ts)`/g)].map(([, path]) => path);
+  expect(paths).not.toEqual([]);
+  expect(paths.filter((path) => !existsSync(projectPath(`src/${path}`)))).toEqual([]);
 });
