@@ -75,3 +75,10 @@ export function encodeJson(value: Json): string {
     return canonicalJson(value);
   }
 }
+
+/** Indented for a reader, with the keys in their own order. */
+export function encodeIndentedJson(value: Json): string {
+  const mark = (_: string, member: unknown): unknown =>
+    typeof member === 'bigint' ? `${INTEGER_MARK}${member}` : member;
+  return JSON.stringify(value, mark, 2).replace(new RegExp(`"${INTEGER_MARK}(-?\\d+)"`, 'g'), '$1');
+}

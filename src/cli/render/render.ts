@@ -1,5 +1,5 @@
-import { stringify } from 'lossless-json';
 import { UserError } from '../../api/errors.js';
+import { encodeIndentedJson } from '../../api/json-codec.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, POLICIES } from '../../api/resources.js';
@@ -32,7 +32,7 @@ const FORMATS: Readonly<Record<RenderFlags['output'], Format>> = {
     start: '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": [',
     between: ',',
     end: '\n  ]\n}\n',
-    item: (manifest) => escapeControls(`\n${stringify(manifest, null, 2) ?? ''}`).replaceAll('\n', '\n    '),
+    item: (manifest) => escapeControls(`\n${encodeIndentedJson(manifest)}`).replaceAll('\n', '\n    '),
   },
   name: { item: (manifest) => `${plainText(keyOf(versionOf(manifest)))}\n` },
 };

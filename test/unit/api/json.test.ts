@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeObject, encodeJson } from '../../../src/api/json-codec.js';
+import { decodeObject, encodeIndentedJson, encodeJson } from '../../../src/api/json-codec.js';
 import { canonicalJson, jsonEqual, valueAt, type Json } from '../../../src/api/json.js';
 
 const LONG = '9007199254740993';
@@ -67,4 +67,10 @@ test('an integer is exact at any depth, and deep values compare', () => {
   expect(jsonEqual(decodeObject(text), decodeObject(text))).toBe(true);
   expect(jsonEqual(decodeObject(text), decodeObject(text.replace(LONG, '1')))).toBe(false);
   expect(() => encodeJson(decodeObject(text))).toThrow('nested more than 500 levels deep');
+});
+
+test('indented JSON keeps the order of keys and every bit of an integer', () => {
+  expect(encodeIndentedJson({ b: -9007199254740993n, a: ['1'] })).toBe(
+    '{\n  "b": -9007199254740993,\n  "a": [\n    "1"\n  ]\n}',
+  );
 });
