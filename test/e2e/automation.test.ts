@@ -75,10 +75,15 @@ async function violated(): Promise<Scene> {
 }
 
 it('keeps the trigger until the AnsibleJob CRD arrives', async () => {
+  const crds = [ANSIBLE_JOB_CRD, openCrd(DNSES)].map(({ metadata }) => metadata.name);
+  await world.hub.kubectl(['delete', 'crd', ...crds, '--ignore-not-found']);
+  await world.restart();
   const scene = await violated();
   await scene.create(automation('auto', 'p', 'once'));
   await eventually(() =>
-    expect(world.proxy.count({ verb: 'create', plural: 'ansiblejobs' })).toBeGreaterThan(1),
+    expect(
+      world.proxy.count({ verb: 'create', plural: 'ansiblejobs', namespace: scene.namespace }),
+    ).toBeGreaterThan(1),
   );
   await report(scene, scene.b, 'NonCompliant');
   expect(await field(scene, 'spec', 'mode')).toBe('once');

@@ -174,17 +174,18 @@ describe('across a restart', () => {
   });
 
   it('puts an edit ahead of the replay', async () => {
-    const [s, backlog] = [await world.scene(1), await world.scene(1)];
+    // The edit shares the backlog's namespace, since another's would get a spare worker.
+    const s = await world.scene(2);
     const names = ['q1', 'q2', 'q3', 'q4', 'q5', 'q6'];
-    await s.place(policy('p'));
+    await s.place(policy('p'), [s.a]);
     await s.placedOn('p', [s.a]);
     await world.stopOperator();
-    await backlog.create(
-      selecting('x', [backlog.a]),
+    await s.create(
+      selecting('x', [s.b]),
       binding('b', 'x', names),
       names.map((name) => policy(name)),
     );
-    const replayed = { verb: 'create', plural: 'policies', namespace: backlog.a } as const;
+    const replayed = { verb: 'create', plural: 'policies', namespace: s.b } as const;
     const lift = world.proxy.holdRequests(replayed);
     await world.restart({ concurrency: { ...DEFAULT_OPTIONS.concurrency, replicatedPolicy: 1 } });
     await eventually(() => expect(world.proxy.count(replayed)).toBe(1));
@@ -197,7 +198,7 @@ describe('across a restart', () => {
     await eventually(() => expect(world.proxy.count(replayed)).toBe(names.length));
     const order = world.proxy.requests
       .slice(mark)
-      .filter((request) => isWrite(request) && [s.a, backlog.a].includes(request.namespace));
+      .filter((request) => isWrite(request) && [s.a, s.b].includes(request.namespace));
     expect(order.map(({ verb }) => verb)).toEqual(['delete', ...names.slice(1).map(() => 'create')]);
   });
 });

@@ -3,22 +3,17 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { projectPath } from '../../src/api/project-path.js';
-import { installCrds } from '../../src/sandbox/crds.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
 import { freePort, requestText } from '../../src/sandbox/loopback.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
-import { borrowMember } from '../support/shared-servers.js';
+import { borrowHub, borrowMember } from '../support/shared-servers.js';
 
 let hub: Hub;
-let installed: Promise<void> | undefined;
 beforeAll(async () => {
-  hub = await borrowMember();
+  hub = await borrowHub();
 });
 afterAll(() => hub?.stop());
-
-/** The hub starts without CRDs, so the tests that need none come first. */
-const withCrds = () => (installed ??= installCrds(hub.client, projectPath('crds')));
 
 /** With no subcommand, no listener and nothing of the user's environment, unless the caller adds them. */
 function start(args: string[], env: NodeJS.ProcessEnv = {}, subcommand: string[] = []) {
@@ -64,11 +59,18 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
     /Cannot reach the hub.*ECONNREFUSED/,
   ],
   ['a refused token', () => [as({ token: 'expired' })], /refused the credentials/],
-  ['missing CRDs', () => [as({ token: hub.token })], /lacks these CRDs: policies\..*kubectl apply -k crds/],
+  [
+    'missing CRDs',
+    async () => {
+      const bare = await borrowMember();
+      onTestFinished(bare.stop);
+      return ['--kubeconfig', bare.kubeconfigPath];
+    },
+    /lacks these CRDs: policies\..*kubectl apply -k crds/,
+  ],
   [
     'a busy port',
     async () => {
-      await withCrds();
       return [as({ token: hub.token }), `--metrics-bind-address=${new URL(hub.server).host}`];
     },
     /Cannot serve metrics.*EADDRINUSE/,
@@ -76,7 +78,6 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
   [
     'no namespace for the Lease',
     async () => {
-      await withCrds();
       return [as({ token: hub.token }), '--leader-elect'];
     },
     /namespace open-cluster-management.*--operator-namespace/,
@@ -84,7 +85,6 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
   [
     'missing permissions',
     async () => {
-      await withCrds();
       const path = '/api/v1/namespaces/default/serviceaccounts';
       await hub.client.request({ method: 'POST', path, body: '{"metadata":{"name":"nobody"}}' });
       const answer = await hub.client.request({ method: 'POST', path: `${path}/nobody/token`, body: '{}' });
@@ -100,7 +100,6 @@ test.each([
   ['SIGTERM', ['run']],
   ['SIGINT', []],
 ] as const)('serves probes and metrics until %s, with the subcommand %j', async (signal, subcommand) => {
-  await withCrds();
   const [probes, metrics] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const flags = [
     '--health-probe-bind-address',

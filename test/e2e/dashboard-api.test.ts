@@ -12,6 +12,7 @@ import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import { requestToken } from '../../src/token/stored-token.js';
 import { manifest, policy, ROLE_BINDINGS, serviceAccount } from '../support/objects.js';
 import { queryAt, usePostgres } from '../support/postgres.js';
+import { step } from '../support/step.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
 const CLUSTER_ROLES = clusterScoped(`${RBAC_GROUP}/v1`, 'ClusterRole', 'clusterroles');
@@ -91,88 +92,90 @@ it('refuses those who are not signed in, bad input and other origins', async () 
   expect((await call('api/session', { method: 'DELETE' })).headers.get('set-cookie')).toContain('Max-Age=0');
 });
 
-it('shows a viewer only their own cells, on every route', async () => {
-  const leaving = new AbortController();
-  onTestFinished(() => leaving.abort());
-  const { body } = await call('api/live', { headers: { cookie: limited }, signal: leaving.signal });
-  let text = '';
-  const collect = new WritableStream({ write: (chunk) => void (text += Buffer.from(chunk).toString()) });
-  body!.pipeTo(collect).catch(() => undefined);
-  const messages = () =>
-    [...text.matchAll(/^data: (.*)\n\n/gm)].map(([, data]): LiveMessage => JSON.parse(data!));
+it('keeps a viewer to their own cells, without a database and with one', async () => {
+  await step('every route shows only those cells', async () => {
+    const leaving = new AbortController();
+    onTestFinished(() => leaving.abort());
+    const { body } = await call('api/live', { headers: { cookie: limited }, signal: leaving.signal });
+    let text = '';
+    const collect = new WritableStream({ write: (chunk) => void (text += Buffer.from(chunk).toString()) });
+    body!.pipeTo(collect).catch(() => undefined);
+    const messages = () =>
+      [...text.matchAll(/^data: (.*)\n\n/gm)].map(([, data]): LiveMessage => JSON.parse(data!));
 
-  await scene.report('hidden', scene.a, 'Compliant');
-  await scene.report('open', scene.b, 'Compliant');
-  const history = [{ message: 'NonCompliant; private words', lastTimestamp: '2020-01-01T00:00:00Z' }];
-  const details = [{ templateMeta: { name: 'settings' }, compliant: 'NonCompliant', history }];
-  await scene.patchStatus(
-    POLICIES,
-    scene.replicaName('open'),
-    { compliant: 'NonCompliant', details },
-    scene.a,
-  );
-  await eventually(() =>
-    expect(messages()).toMatchObject([
-      {
-        user: `system:serviceaccount:${scene.namespace}:viewer`,
-        clusters: [{ name: scene.a }],
-        policies: [{ key: `${scene.namespace}/open`, cells: 'w' }],
-      },
-      { kind: 'cells', cells: [[0, 0, 'n']] },
-    ]),
-  );
+    await scene.report('hidden', scene.a, 'Compliant');
+    await scene.report('open', scene.b, 'Compliant');
+    const history = [{ message: 'NonCompliant; private words', lastTimestamp: '2020-01-01T00:00:00Z' }];
+    const details = [{ templateMeta: { name: 'settings' }, compliant: 'NonCompliant', history }];
+    await scene.patchStatus(
+      POLICIES,
+      scene.replicaName('open'),
+      { compliant: 'NonCompliant', details },
+      scene.a,
+    );
+    await eventually(() =>
+      expect(messages()).toMatchObject([
+        {
+          user: `system:serviceaccount:${scene.namespace}:viewer`,
+          clusters: [{ name: scene.a }],
+          policies: [{ key: `${scene.namespace}/open`, cells: 'w' }],
+        },
+        { kind: 'cells', cells: [[0, 0, 'n']] },
+      ]),
+    );
 
-  expect(await (await get('api/export.csv', limited)).text()).toBe(
-    `policy_namespace,policy,cluster,state\n${scene.namespace},open,${scene.a},NonCompliant\n`,
-  );
-  const trend = await json<Trend>('api/trend', limited);
-  expect([trend.source, trend.points.at(-1)]).toMatchObject([
-    'memory',
-    { compliant: 0, nonCompliant: 1, other: 0 },
-  ]);
+    expect(await (await get('api/export.csv', limited)).text()).toBe(
+      `policy_namespace,policy,cluster,state\n${scene.namespace},open,${scene.a},NonCompliant\n`,
+    );
+    const trend = await json<Trend>('api/trend', limited);
+    expect([trend.source, trend.points.at(-1)]).toMatchObject([
+      'memory',
+      { compliant: 0, nonCompliant: 1, other: 0 },
+    ]);
 
-  expect(await (await get(cellPath('open', scene.a), admin)).text()).toContain('private words');
-  const cell = await json<CellDetail>(cellPath('open', scene.a), limited);
-  expect(cell.explanation.cluster).toBe(scene.a);
-  expect(JSON.stringify(cell)).not.toContain('private words');
-  const missing = await json(cellPath('none', scene.a), admin);
-  for (const path of [cellPath('hidden', scene.a), cellPath('open', scene.b), cellPath('open', 'none')]) {
-    const answer = await get(path, limited);
-    expect([answer.status, await answer.json()]).toEqual([404, missing]);
-  }
-});
+    expect(await (await get(cellPath('open', scene.a), admin)).text()).toContain('private words');
+    const cell = await json<CellDetail>(cellPath('open', scene.a), limited);
+    expect(cell.explanation.cluster).toBe(scene.a);
+    expect(JSON.stringify(cell)).not.toContain('private words');
+    const missing = await json(cellPath('none', scene.a), admin);
+    for (const path of [cellPath('hidden', scene.a), cellPath('open', scene.b), cellPath('open', 'none')]) {
+      const answer = await get(path, limited);
+      expect([answer.status, await answer.json()]).toEqual([404, missing]);
+    }
+  });
 
-it('takes the trend and the history from the database', async () => {
-  await world.restart({ history: { ...DEFAULT_OPTIONS.history, databaseUrl: postgres.url } });
-  expect((await get('api/trend', admin)).status).toBe(401);
-  await signIn();
-  await eventually(async () =>
-    expect((await json<CellDetail>(cellPath('open', scene.a), admin)).history).toMatchObject([
-      { time: '2020-01-01T00:00:00.000Z', template: 'settings', compliance: 'NonCompliant' },
-    ]),
-  );
-  expect(await json(cellPath('open', scene.a), limited)).not.toHaveProperty('history');
+  await step('the trend and the history come from the database', async () => {
+    await world.restart({ history: { ...DEFAULT_OPTIONS.history, databaseUrl: postgres.url } });
+    expect((await get('api/trend', admin)).status).toBe(401);
+    await signIn();
+    await eventually(async () =>
+      expect((await json<CellDetail>(cellPath('open', scene.a), admin)).history).toMatchObject([
+        { time: '2020-01-01T00:00:00.000Z', template: 'settings', compliance: 'NonCompliant' },
+      ]),
+    );
+    expect(await json(cellPath('open', scene.a), limited)).not.toHaveProperty('history');
 
-  await queryAt(
-    postgres.url,
-    `INSERT INTO clusters (name, cluster_id) VALUES ('${scene.b}', 'another');
+    await queryAt(
+      postgres.url,
+      `INSERT INTO clusters (name, cluster_id) VALUES ('${scene.b}', 'another');
      INSERT INTO compliance_events (cluster_id, policy_id, parent_policy_id, compliance, message, message_hash, timestamp)
      SELECT (SELECT min(id) FROM clusters WHERE name = v.cluster), policy_id, parent_policy_id, v.compliance, '', '',
        now() AT TIME ZONE 'UTC' - v.hours * interval '1 hour'
      FROM (SELECT * FROM compliance_events ORDER BY timestamp LIMIT 1) e,
        (VALUES ('${scene.a}', 'Compliant', 12), ('${scene.b}', 'Pending', 18), ('${scene.b}', 'Disabled', 6))
        v (cluster, compliance, hours)`,
-  );
-  const phases = async (cookie: string) => {
-    const { source, points } = await json<Trend>('api/trend?hours=24', cookie);
-    // The last point also has what this test's operator has just recorded.
-    const counts = points
-      .slice(0, -1)
-      .map(({ compliant, nonCompliant, other }) => `${compliant}${nonCompliant}${other}`);
-    return [source, ...counts.filter((count, index) => count !== counts[index - 1])];
-  };
-  expect(await phases(admin)).toEqual(['database', '010', '011', '101', '100']);
-  expect(await phases(limited)).toEqual(['database', '010', '100']);
+    );
+    const phases = async (cookie: string) => {
+      const { source, points } = await json<Trend>('api/trend?hours=24', cookie);
+      // The last point also has what this test's operator has just recorded.
+      const counts = points
+        .slice(0, -1)
+        .map(({ compliant, nonCompliant, other }) => `${compliant}${nonCompliant}${other}`);
+      return [source, ...counts.filter((count, index) => count !== counts[index - 1])];
+    };
+    expect(await phases(admin)).toEqual(['database', '010', '011', '101', '100']);
+    expect(await phases(limited)).toEqual(['database', '010', '100']);
 
-  for (const secret of [token, world.hub.token]) expect(JSON.stringify(world.logs)).not.toContain(secret);
+    for (const secret of [token, world.hub.token]) expect(JSON.stringify(world.logs)).not.toContain(secret);
+  });
 });

@@ -16,7 +16,7 @@ const database = usePostgres();
 const home = new ScratchFolder();
 afterAll(() => home.remove());
 
-const CLUSTERS = { east: 1, west: 2, busy: 3, live: 4 };
+const CLUSTERS = { east: 1, west: 2, busy: 3, live: 4, other: 5 };
 
 const store = (
   cluster: keyof typeof CLUSTERS,
@@ -36,7 +36,7 @@ beforeAll(async () => {
   const { client } = await connect(settingsFromUrl(database.url));
   await migrate(client).finally(() => client.end());
   await database.query(`
-    INSERT INTO clusters (name, cluster_id) SELECT unnest('{east,west,busy,live}'::text[]), 'unknown';
+    INSERT INTO clusters (name, cluster_id) SELECT unnest('{east,west,busy,live,other}'::text[]), 'unknown';
     INSERT INTO parent_policies (name, namespace) VALUES ('baseline', 'policies'), ('baseline', 'team');
     INSERT INTO specs (spec) VALUES ('{"limit": 9007199254740993}');
     INSERT INTO policies (kind, api_group, name, spec_id) VALUES ('K', 'v1', 'config', 1), ('K', 'v1', 'quota', 1);
@@ -110,7 +110,7 @@ withRealPostgres('--follow shows each event once, across a crash of the database
   await database.server.kill();
   await eventually(() => expect(seen.err).toContain('Lost the database'));
   await database.server.start();
-  await store('busy', 2, 'Compliant', 'elsewhere', '2022-01-02T00:00:00');
+  await store('other', 2, 'Compliant', 'elsewhere', '2022-01-02T00:00:00');
   await store('live', 2, 'Compliant', 'after', '2022-01-02T00:00:00');
   await eventually(() => expect(messages(seen.out)).toEqual(['first', 'late', 'after']));
   await database.server.freeze();

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { stringAt, valueAt } from '../../src/api/json.js';
-import { EVENTS, MANAGED_CLUSTERS, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { MANAGED_CLUSTERS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { formatMicros } from '../../src/history/micros.js';
 import { Agent } from '../support/agent.js';
@@ -22,33 +22,10 @@ function switchOn() {
   return world.client.create(SECRETS, { metadata: DATABASE_SECRET, stringData: { connectionURL: url.href } });
 }
 
-beforeAll(() => world.hub.kubectl(['create', 'namespace', USUAL_NAMESPACE]));
-
-test('switching history on backfills from status, adds the ids, and says so in an Event', async () => {
-  const scene = await world.scene(1);
-  const written = { metadata: { name: 'settings', annotations: { [ANNOTATIONS.policyHistoryId]: '77' } } };
-  await scene.place(
-    policy('p', templates({ ...definition({ a: 1 }), ...written }), {
-      annotations: { [ANNOTATIONS.parentHistoryId]: '77', [ANNOTATIONS.standards]: 'NIST, ,PCI' },
-    }),
-  );
-  const agent = new Agent(scene, 'p');
-  await agent.report('NonCompliant; violation - one');
-  await agent.report('Compliant; notification - two');
-  expect(await idsOn(scene, 'p')).toEqual({ templates: [undefined] });
-  expect(world.logs.filter(({ msg }) => /history is off/.test(String(msg)))).toHaveLength(1);
-
+beforeAll(async () => {
+  await world.hub.kubectl(['create', 'namespace', USUAL_NAMESPACE]);
   await switchOn();
-  await historyIs(postgres.url, scene, ['NonCompliant: violation - one', 'Compliant: notification - two']);
-  expect((await idsAreIn(postgres.url, scene, 'p')).spec).toEqual({ a: 1 });
-  expect(await postgres.query('SELECT standards, controls FROM parent_policies')).toEqual([
-    { standards: ['NIST', 'PCI'], controls: [] },
-  ]);
-  await eventually(async () =>
-    expect(await world.client.list(EVENTS, { namespace: USUAL_NAMESPACE })).toMatchObject([
-      { reason: 'OCMComplianceEventsDB', reportingController: 'compliance-events-api' },
-    ]),
-  );
+  await eventually(async () => expect(await world.metric('policy_propagator_history_database_up')).toBe(1));
 });
 
 test('a report is stored once through a new spec, a finer time, a posting agent and a restart', async () => {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, beforeEach, expect, test } from 'vitest';
 import { CIPHERTEXT } from '../../src/api/ciphertext.js';
 import { objectAt, stringAt } from '../../src/api/json.js';
 import { projectPath } from '../../src/api/project-path.js';
@@ -45,6 +45,10 @@ const apply = (file: string) =>
 
 beforeAll(async () => {
   watcher = await HubProxy.start(world.hub);
+  return () => watcher.stop();
+});
+
+beforeEach(async () => {
   kubeconfig = kubeconfigFor('admin', world.hub.token);
   scene = await world.scene(3);
   await scene.create(make.selecting('two', [scene.a, scene.b]), make.selecting('other', [scene.b, scene.c]));
@@ -52,7 +56,6 @@ beforeAll(async () => {
     fileOf([workers('one'), login('hush-1', 'hush-2'), root('small'), make.binding('app', 'two', ['app'])]),
   );
   await scene.placedOn('app', [scene.a, scene.b]);
-  return () => watcher.stop();
 });
 
 /** Runs diff, then the action, and holds the operator's writes against the prediction. */
@@ -170,6 +173,8 @@ test('diff predicts a binding', async () => {
 });
 
 test('diff predicts a takeover', async () => {
+  await apply(fileOf([make.binding('app', 'other', ['app'])]));
+  await scene.placedOn('app', [scene.b, scene.c]);
   await world.stopOperator();
   const name = scene.replicaName('app');
   await scene.patch(

@@ -20,6 +20,7 @@ import {
   RolloutDriver,
   wave,
 } from '../support/rollout.js';
+import { step } from '../support/step.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 import { command, textOf } from '../unit/inspect/preview/command.js';
 
@@ -101,13 +102,13 @@ async function expectBoard(badge: object, cells: string): Promise<void> {
   });
 }
 
-describe("through a rollout's life", () => {
+test('the commands and the dashboard follow a rollout through its life', async () => {
   const waves = (minSuccessTime: string) => ({
     waves: [wave('canary', [a], { minSuccessTime }), wave('prod', [b], MANUAL)],
   });
-  beforeAll(newScene);
+  await newScene();
 
-  test('the first delivery is at the canary, and the others await theirs', async () => {
+  await step('the first delivery is at the canary, and the others await theirs', async () => {
     await scene.create(rollout('p', waves('1h')));
     await eventually(async () => expect(await out('rollout status p')).toContain('It governs no policy'));
     await scene.place(make.policy('p', holding('v1')));
@@ -122,7 +123,7 @@ describe("through a rollout's life", () => {
     await expectBoard({ phase: 'Progressing', wave: 'canary' }, 'www');
   });
 
-  test('it soaks, asks for approval, and keeps an approval through a pause', async () => {
+  await step('it soaks, asks for approval, and keeps an approval through a pause', async () => {
     await p.report(a);
     await eventually(async () => expect(await out('rollout status p')).toContain('The soak ends at'));
     expect(await run('rollout approve p')).toMatchObject(failing('No wave of p awaits approval'));
@@ -141,7 +142,7 @@ describe("through a rollout's life", () => {
     await p.succeeds('v1', b);
   });
 
-  test('a watch survives a cut, and ends with the rollout', async () => {
+  await step('a watch survives a cut, and ends with the rollout', async () => {
     const ended = run('rollout status p --watch --timeout 30m -o yaml');
     await watching();
     proxy.dropWatches();
@@ -151,7 +152,7 @@ describe("through a rollout's life", () => {
     expect(err).toMatch(/^Revision \d: Progressing.*\nRevision \d: Complete, 3\/3 succeeded/s);
   });
 
-  test('a watch does not take the last outcome for that of an edit, and fails on a halt', async () => {
+  await step('a watch does not take the last outcome for that of an edit, and fails on a halt', async () => {
     expect(await diff(files(make.policy('p', holding('bad'))))).toEqual([
       `change ${a} staged`,
       `change ${b} staged approval`,
@@ -177,7 +178,7 @@ describe("through a rollout's life", () => {
     expect(await out('rollout retry p')).toContain(`Still NonCompliant: ${b}.`);
   });
 
-  test('a new edit supersedes it, and those that had the last one wait like the rest', async () => {
+  await step('a new edit supersedes it, and those that had the last one wait like the rest', async () => {
     await p.edit('v2');
     await p.succeeds('v2', b, a);
     await p.reaches('v2', c);
@@ -187,7 +188,7 @@ describe("through a rollout's life", () => {
     expect(await out('status')).toMatch(/\/p +3 +0 +0 +0 +0\n/);
   });
 
-  test('a retry lifts the halt of a deadline', async () => {
+  await step('a retry lifts the halt of a deadline', async () => {
     await p.configure({ progressDeadline: '1ms' });
     await p.shows({ phase: 'Halted', timedOut: true });
     await p.configure({ progressDeadline: '1h' });
@@ -199,23 +200,26 @@ describe("through a rollout's life", () => {
     await p.shows({ phase: 'Complete' });
   });
 
-  test("an override's patch is staged for its clusters alone, and an exemption is a removal", async () => {
-    const [patch, exemption] = [
-      override('patch', [b], replacing('own')),
-      override('spare', [c], { exempt: true }),
-    ];
-    expect(await diff(files(patch, exemption))).toEqual([`change ${b} staged approval`, `lose ${c}`]);
-    expect(await out(`diff ${files(exemption)}`)).toContain('the override spare exempts it');
-    await scene.create(patch);
-    await p.shows({ phase: 'AwaitingApproval', progress: '0/1' });
-    await expectExplained(b, 'compliant', 'The wave needs approval.');
-    await expectExplained(c, 'compliant', 'holds nothing back');
-    await scene.create(exemption);
-    await scene.placedOn('p', [a, b]);
-    await expectExplained(c, 'not-placed', 'PolicyOverride spare exempts');
-  });
+  await step(
+    "an override's patch is staged for its clusters alone, and an exemption is a removal",
+    async () => {
+      const [patch, exemption] = [
+        override('patch', [b], replacing('own')),
+        override('spare', [c], { exempt: true }),
+      ];
+      expect(await diff(files(patch, exemption))).toEqual([`change ${b} staged approval`, `lose ${c}`]);
+      expect(await out(`diff ${files(exemption)}`)).toContain('the override spare exempts it');
+      await scene.create(patch);
+      await p.shows({ phase: 'AwaitingApproval', progress: '0/1' });
+      await expectExplained(b, 'compliant', 'The wave needs approval.');
+      await expectExplained(c, 'compliant', 'holds nothing back');
+      await scene.create(exemption);
+      await scene.placedOn('p', [a, b]);
+      await expectExplained(c, 'not-placed', 'PolicyOverride spare exempts');
+    },
+  );
 
-  test('a watch fails on a timeout and on a deletion', async () => {
+  await step('a watch fails on a timeout and on a deletion', async () => {
     expect(await run('rollout status p --watch --timeout 1s')).toMatchObject(failing('Timed out'));
     await eventually(() => expect(proxy.openWatches()).toEqual([]));
     const ended = run('rollout status p --watch');
@@ -226,23 +230,21 @@ describe("through a rollout's life", () => {
   });
 });
 
-describe('with brakes on a set', () => {
-  beforeAll(async () => {
-    await newScene();
-    await scene.create(
-      make.configMap('input', { value: 'v1' }),
-      make.policy('p', valued('fromConfigMap "" "input" "value"')),
-      make.policySet('set', ['p']),
-      make.selecting('set', scene.clusters),
-      make.binding('set', 'set', [make.setSubject('set')]),
-    );
-    await p.succeeds('v1', a, b, c);
-    const targetRef = { kind: 'PolicySet', name: 'set' };
-    await scene.create(rollout('p', { targetRef, onTemplateError: 'KeepLastGood', maxRemovals: 1 }));
-    await p.shows({ phase: 'Complete', policies: ['p'] });
-  });
+test('the commands and the dashboard show the brakes on a set', async () => {
+  await newScene();
+  await scene.create(
+    make.configMap('input', { value: 'v1' }),
+    make.policy('p', valued('fromConfigMap "" "input" "value"')),
+    make.policySet('set', ['p']),
+    make.selecting('set', scene.clusters),
+    make.binding('set', 'set', [make.setSubject('set')]),
+  );
+  await p.succeeds('v1', a, b, c);
+  const targetRef = { kind: 'PolicySet', name: 'set' };
+  await scene.create(rollout('p', { targetRef, onTemplateError: 'KeepLastGood', maxRemovals: 1 }));
+  await p.shows({ phase: 'Complete', policies: ['p'] });
 
-  test('a kept replica shows everywhere, though the rollout is complete', async () => {
+  await step('a kept replica shows everywhere, though the rollout is complete', async () => {
     await scene.delete(CONFIG_MAPS, 'input');
     await p.shows({ phase: 'Complete', failed: 3 });
     expect(await out('rollout status p')).toMatch(
@@ -254,7 +256,7 @@ describe('with brakes on a set', () => {
     await expectBoard({ keepsLastGood: true }, 'ccc');
   });
 
-  test('a withdrawal is held until it is approved, even once the policy is gone', async () => {
+  await step('a withdrawal is held until it is approved, even once the policy is gone', async () => {
     const lost = [`lose ${a} ${b} ${c} removals`];
     expect(await diff(files(make.policy('p', { disabled: true })))).toEqual(lost);
     await scene.decide('set', []);
@@ -277,6 +279,7 @@ describe('with no operator to write the status', () => {
   beforeAll(async () => {
     await world.stopOperator();
     scene = await world.scene(0);
+    return () => world.restart();
   });
   const targetRef = { kind: 'Policy', name: 'app' };
   const prod = { name: 'prod', decisionGroup: 'prod', approval: 'Manual' };

@@ -40,12 +40,15 @@ import {
   TYPED_CASES,
   type SecretCase,
 } from '../support/secret-cases.js';
+import { step } from '../support/step.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 import { command } from '../unit/inspect/preview/command.js';
 
 const LOOPBACK = { host: '127.0.0.1', port: 0 };
 const EVENTS_PATH = 'compliance-events';
 const REFUSAL = /^the webhook denied the request: (\W*\[redacted\]\W* (or )?){4}is not allowed$/;
+/** Events that the tests post are dated before this, and those from a replica's status after it. */
+const AFTER_POSTED = '2024-06-01T00:00:00Z';
 const postgres = usePostgres();
 const world = useWorld({ operator: { dashboard: { address: LOOPBACK } } });
 
@@ -146,8 +149,9 @@ describe("a refusal in a replica's status", () => {
   test.each(SECRET_CASES)(
     'is stored without $name, or withheld if only the cluster knows that',
     async (one) => {
-      const sql = 'SELECT message, spec FROM compliance_history WHERE cluster = $1 AND policy = $2';
-      const rows = await postgres.query(sql, [scene.a, one.name]);
+      const sql =
+        'SELECT message, spec FROM compliance_history WHERE cluster = $1 AND policy = $2 AND time > $3';
+      const rows = await postgres.query(sql, [scene.a, one.name, AFTER_POSTED]);
       expectNoSecret(rows);
       expect(rows).toMatchObject([
         { message: one.source === 'on-cluster' ? WITHHELD : expect.stringMatching(REFUSAL) },
@@ -168,7 +172,9 @@ describe("a refusal in a replica's status", () => {
 
   test('is served as it is stored, by the API and by history', async () => {
     expectNoSecret([await allRows(), await served(scene.a)]);
-    const events = await listed(`cluster.name=${scene.a}&event.message_includes=is not allowed`);
+    const events = await listed(
+      `cluster.name=${scene.a}&event.message_includes=is not allowed&event.timestamp_after=${AFTER_POSTED}`,
+    );
     expect(events.map(({ event }) => event.metadata)).toEqual(Array(SECRET_CASES.length - 1).fill(null));
   });
 
@@ -185,7 +191,9 @@ describe("a refusal in a replica's status", () => {
     const reports = [(await onHub('status', '-A', '-o', 'json')).out, await dashboard('export.csv')];
     for (const report of reports) expect(report).toContain('raw-block');
     const diff = await onHub('diff');
-    expect(diff.status).toBe(0);
+    // Other tests leave changes that a rollout holds.
+    expect(diff.status).toBeLessThan(2);
+    expect(diff.out).not.toContain(`${scene.namespace}/`);
     expectNoSecret([jobs, statuses, reports, diff, await world.client.list(EVENTS), world.logs]);
   });
 
@@ -409,11 +417,10 @@ describe("the standalone syncer, on a member whose admission policy quotes each 
   });
 });
 
-describe('rows that an earlier version stored in clear', () => {
+test('rows that an earlier version stored in clear are hidden, and can be scrubbed', async () => {
   const one = caseNamed('string-data');
   const twin = { ...one, value: `${one.value}-twin` };
-  let scene: Scene;
-  let twinIds: number[];
+  const scene = await world.scene(1);
 
   async function storePolicy(name: string, spec: unknown): Promise<number> {
     const [row] = await postgres.query<{ id: number }>(
@@ -445,36 +452,33 @@ describe('rows that an earlier version stored in clear', () => {
       ],
     );
 
-  beforeAll(async () => {
-    scene = await world.scene(1);
-    await place(scene, one);
-    await new Agent(scene, one.name).report('Compliant; recorded now', { template: one.name });
-    await historyIs(postgres.url, scene, ['Compliant: recorded now']);
+  await place(scene, one);
+  await new Agent(scene, one.name).report('Compliant; recorded now', { template: one.name });
+  await historyIs(postgres.url, scene, ['Compliant: recorded now']);
 
-    const ids = new Map<SecretCase, number>();
-    for (const typed of TYPED_CASES) {
-      ids.set(typed, await storePolicy(typed.name, typed.spec));
-      await storeEvent(ids.get(typed)!, refusalQuoting(typed), undefined, { tried: typed.value });
-    }
-    // These two specs, and these two events, are equal once they are redacted.
-    twinIds = [
-      ids.get(one)!,
-      await storePolicy(one.name, JSON.stringify(one.spec).replace(one.value, twin.value)),
-    ];
-    const nanos = nextNanos();
-    for (const { value } of [one, twin]) await storeEvent(twinIds[1]!, `twice denied ${value}`, nanos);
-    await storeEvent(twinIds[1]!, 'denied for another reason');
+  const ids = new Map<SecretCase, number>();
+  for (const typed of TYPED_CASES) {
+    ids.set(typed, await storePolicy(typed.name, typed.spec));
+    await storeEvent(ids.get(typed)!, refusalQuoting(typed), undefined, { tried: typed.value });
+  }
+  // These two specs, and these two events, are equal once they are redacted.
+  const twinIds = [
+    ids.get(one)!,
+    await storePolicy(one.name, JSON.stringify(one.spec).replace(one.value, twin.value)),
+  ];
+  const nanos = nextNanos();
+  for (const { value } of [one, twin]) await storeEvent(twinIds[1]!, `twice denied ${value}`, nanos);
+  await storeEvent(twinIds[1]!, 'denied for another reason');
 
-    const lookedUp = await storePolicy('looked-up', { password: '[redacted]' });
-    await storeEvent(lookedUp, refusalQuoting(caseNamed('lookup')));
-    await storeEvent(lookedUp, 'violation - secrets [db] not found in namespace web');
-    await storeEvent(await storePolicy('plain', { plain: true }), 'the webhook denied "a plain value"');
-  });
+  const lookedUp = await storePolicy('looked-up', { password: '[redacted]' });
+  await storeEvent(lookedUp, refusalQuoting(caseNamed('lookup')));
+  await storeEvent(lookedUp, 'violation - secrets [db] not found in namespace web');
+  await storeEvent(await storePolicy('plain', { plain: true }), 'the webhook denied "a plain value"');
 
   const messages = async (query = '') =>
     (await listed(`cluster.name=${scene.a}&${query}`)).map(({ event }) => event.message);
 
-  test('are not served in clear', async () => {
+  await step('are not served in clear', async () => {
     const rows = await allRows();
     expect(() => expectNoSecret(rows)).toThrow();
     const cell = await dashboard(`cell?policy=${scene.namespace}/${one.name}&cluster=${scene.a}`);
@@ -488,23 +492,26 @@ describe('rows that an earlier version stored in clear', () => {
     ]);
   });
 
-  test('are filtered and sorted by what is served, so that no query can guess at a secret', async () => {
-    for (const guess of [
-      `event.message_includes=${one.value.slice(0, 4)}`,
-      `event.message_like=%25${one.value.slice(0, 4)}%25`,
-      `event.message=twice denied ${one.value}`,
-    ]) {
-      expect(await messages(guess)).toEqual([]);
-      expect(await (await api(`reports/${EVENTS_PATH}?${guess}`)).text()).not.toContain(scene.a);
-    }
-    expect(await messages('event.message=twice denied [redacted]')).toHaveLength(2);
-    for (const direction of ['asc', 'desc']) {
-      const tied = await listed(`event.message_includes=twice&sort=event.message&direction=${direction}`);
-      expect(tied.map(({ id }) => id - tied[0]!.id)).toEqual([0, 1]);
-    }
-  });
+  await step(
+    'are filtered and sorted by what is served, so that no query can guess at a secret',
+    async () => {
+      for (const guess of [
+        `event.message_includes=${one.value.slice(0, 4)}`,
+        `event.message_like=%25${one.value.slice(0, 4)}%25`,
+        `event.message=twice denied ${one.value}`,
+      ]) {
+        expect(await messages(guess)).toEqual([]);
+        expect(await (await api(`reports/${EVENTS_PATH}?${guess}`)).text()).not.toContain(scene.a);
+      }
+      expect(await messages('event.message=twice denied [redacted]')).toHaveLength(2);
+      for (const direction of ['asc', 'desc']) {
+        const tied = await listed(`event.message_includes=twice&sort=event.message&direction=${direction}`);
+        expect(tied.map(({ id }) => id - tied[0]!.id)).toEqual([0, 1]);
+      }
+    },
+  );
 
-  test('are counted and left alone by a dry run', async () => {
+  await step('are counted and left alone by a dry run', async () => {
     const before = await allRows();
     expect(await history('scrub', '--dry-run')).toBe(
       `Would scrub ${TYPED_CASES.length + 1} specs and ${TYPED_CASES.length + 4} events. Nothing was changed.\n`,
@@ -513,7 +520,7 @@ describe('rows that an earlier version stored in clear', () => {
     expect(await allRows()).toEqual(before);
   });
 
-  test('are scrubbed beside the operator, with every event and id kept', async () => {
+  await step('are scrubbed beside the operator, with every event and id kept', async () => {
     const idsOfRows = async () => (await allRows()).map((rows) => rows.map(({ id }) => id));
     const [ids, events] = [await idsOfRows(), JSON.stringify(await listed(`cluster.name=${scene.a}`))];
     expect(await history('scrub')).toMatch(/^Scrubbed \d+ specs and \d+ events\./);

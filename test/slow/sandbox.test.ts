@@ -80,6 +80,7 @@ describe('a sandbox hub', () => {
   });
 
   it('runs the controllers that were asked for and no others, also after a restore', async () => {
+    await hub.restore(await hub.snapshot());
     await hub.client.create(NAMESPACES, { metadata: { name: 'doomed' } });
     const { name, uid } = versionOf(await configMap('owner'));
     const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name, uid }];
@@ -93,7 +94,22 @@ describe('a sandbox hub', () => {
     await expect(hub.kubectl(['get', 'serviceaccount', 'default'])).rejects.toThrow(/NotFound/);
   });
 
+  it('puts its objects back as they were, past a finalizer', async () => {
+    const edited = versionOf(await configMap('edited'));
+    const reset = await hub.saveObjects();
+    await hub.client.patch(CONFIG_MAPS, edited, { data: { a: 'b' } });
+    const added = versionOf(await configMap('added', { finalizers: ['example.com/keep'] }));
+    await reset();
+    expect(await hub.client.get(CONFIG_MAPS, added)).toBeUndefined();
+    expect(await hub.client.get(CONFIG_MAPS, edited)).toEqual({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: expect.objectContaining({ uid: edited.uid }),
+    });
+  });
+
   it('leaves no server and no file once stopped', async () => {
+    const hub = await startHub({ crds: false });
     await hub.stop();
     expect(await answersOk(`${hub.server}/readyz`, { ca: hub.ca })).toBe(false);
     expect(existsSync(hub.folder.path)).toBe(false);
