@@ -34,7 +34,7 @@ interface RequiringSet extends MayRequireRollout {
 }
 
 /** An object that does not exist is `undefined`. */
-export interface RequirementFacts {
+interface RequirementFacts {
   readonly policy: MayRequireRollout | undefined;
   readonly namespace: MayRequireRollout | undefined;
   /** The sets that list the policy. */

@@ -1,5 +1,5 @@
-import { jsonEqual, objectAt } from '../api/json.js';
-import { compareNames, compareText, keyOf, nameFromKey, stringMapSchema } from '../api/object.js';
+import { jsonEqual } from '../api/json.js';
+import { compareNames, compareText, keyOf, labelsOf, nameFromKey } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
 import { isUnavailable, outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../api/replica-outcome.js';
 import type { CachedObject } from '../hub/cached-object.js';
@@ -29,7 +29,7 @@ const LETTERS: Readonly<Record<PlacedOutcome, CellState>> = {
 type Reported = Partial<Pick<CachedReplica, 'compliant' | 'templateProblem'>>;
 
 /** The part of the `HubCache` that is needed here. */
-export interface MatrixSource extends RolloutSource {
+interface MatrixSource extends RolloutSource {
   readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
   owns(root: CachedRoot): boolean;
   root(key: string): CachedRoot | undefined;
@@ -66,7 +66,7 @@ export class LiveMatrix extends Component {
     const started = this.#clock.monotonic();
     if (!this.#stale || this.#refreshes.waitMs(started) > 0) return this.#matrix;
     const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
-      .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster) }))
+      .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster.object) }))
       .sort((left, right) => compareText(left.name, right.name)));
     const columns = new Map(clusters.map(({ name }, column) => [name, column]));
     const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
@@ -106,9 +106,7 @@ export class LiveMatrix extends Component {
   }
 
   #onCluster({ key, before, after }: Change<CachedObject>): void {
-    const labels = ({ object }: CachedObject): ReturnType<typeof objectAt> =>
-      objectAt(object, 'metadata', 'labels');
-    if (before && after && !jsonEqual(labels(before), labels(after))) this.#onLabelChange();
+    if (before && after && !jsonEqual(labelsOf(before.object), labelsOf(after.object))) this.#onLabelChange();
     if (before && after && isUnavailable(before.object) === isUnavailable(after.object)) return;
     if (isUnavailable(after?.object)) this.#unavailable.add(key);
     else this.#unavailable.delete(key);
@@ -166,8 +164,4 @@ export class LiveMatrix extends Component {
       cells: cells.toString('latin1'),
     };
   }
-}
-
-function labelsOf({ object }: CachedObject): ClusterRow['labels'] {
-  return stringMapSchema.safeParse(objectAt(object, 'metadata', 'labels')).data ?? {};
 }

@@ -11,7 +11,7 @@ const TRUST_MS = 30_000;
 const STALL_MS = 60_000;
 const NAMESPACE_POLL_MS = 1000;
 
-export interface LiveOptions {
+interface LiveOptions {
   readonly fleet: Pick<LiveMatrix, 'current' | 'namespaces'>;
   readonly clock: Clock;
   readonly access: Access;

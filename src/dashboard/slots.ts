@@ -1,6 +1,6 @@
 import { REFUSED } from './refusals.js';
 
-export interface SlotLimits {
+interface SlotLimits {
   readonly all: number;
   /** So that one token cannot take them all. */
   readonly each: number;

@@ -14,7 +14,7 @@ import { newKeySecret } from './key-secret.js';
 const DELETION_GRACE_MS = 5000;
 
 /** There is no key to encrypt with for now. The replica stays as it is. */
-export class KeyUnavailableError extends Error {
+class KeyUnavailableError extends Error {
   readonly code = 'ERR_KEY_UNAVAILABLE';
 }
 

@@ -19,7 +19,7 @@ export function sameTarget(left: ClusterTarget | undefined, right: ClusterTarget
 }
 
 /** Thousands of clusters can share two lists, which are then compared once. */
-export const lastEqual = new WeakMap<readonly Patching[], WeakRef<readonly Patching[]>>();
+const lastEqual = new WeakMap<readonly Patching[], WeakRef<readonly Patching[]>>();
 
 function samePatchings(left: ClusterTarget['patchings'], right: ClusterTarget['patchings']): boolean {
   if (left === right || !left || !right) return left === right;

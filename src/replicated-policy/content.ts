@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { CIPHERTEXT } from '../api/ciphertext.js';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
+import { oncePer } from '../api/memo.js';
 import { without } from '../api/object.js';
 import { parsePolicySpec, type Policy, type PolicySpec } from '../api/policy.js';
 import { ANNOTATIONS } from '../api/well-known.js';
@@ -89,17 +90,15 @@ export function templateErrorsOf({ spec }: Policy): (string | undefined)[] {
 }
 
 /** Replicas without templates or overrides share one spec, which is then searched once. */
-const specsWithSecrets = new WeakMap<PolicySpec, boolean>();
+const specHoldsSecrets = oncePer((spec: PolicySpec) => {
+  const { values, complete } = reportSecretsOf(spec, { lookedUp: [] });
+  return values.length > 0 || !complete;
+});
 
 /** Whether a cluster gets any secret value from the replica: typed, looked up, encrypted, or read on the cluster. */
 export function holdsSecrets(render: {
   readonly replica: Policy;
   readonly exposedSecrets: readonly string[];
 }): boolean {
-  const { spec } = render.replica;
-  if (!specsWithSecrets.has(spec)) {
-    const { values, complete } = reportSecretsOf(spec, { lookedUp: [] });
-    specsWithSecrets.set(spec, values.length > 0 || !complete);
-  }
-  return render.exposedSecrets.length > 0 || specsWithSecrets.get(spec) === true;
+  return render.exposedSecrets.length > 0 || specHoldsSecrets(render.replica.spec);
 }

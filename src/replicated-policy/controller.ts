@@ -25,7 +25,7 @@ import { Renderer, type RendererOptions } from './render/renderer.js';
 import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 
-export interface ReplicaOptions extends RendererOptions, WriterOptions {
+interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly concurrency: number;
   /** The controller of rollouts. It is stopped with this one. */
   readonly rollouts: Stoppable & { readonly gate: ReplicaGate };

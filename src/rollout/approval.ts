@@ -20,7 +20,7 @@ export function highestApprovedRevision({ annotations }: Rollout): number {
   );
 }
 
-export interface ApprovalFacts {
+interface ApprovalFacts {
   readonly isApproved: boolean;
   /** The wave is empty, or its clusters get the revision without waiting for it. */
   readonly isUnasked: boolean;

@@ -5,20 +5,21 @@ import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import type { HoldReason } from '../replicated-policy/decide/hold.js';
 import type { GateFacts, PendingChange, ReplicaGate } from '../replicated-policy/gate.js';
+import { Emitter } from '../runtime/emitter.js';
 import { labelsOf } from './gather.js';
 import { issuerOf, type RolloutState } from './state.js';
 
 /** The rollouts' side of the replica path. It answers from the cache and from memory, and writes no replica. */
-export class RolloutGate implements ReplicaGate {
+export class RolloutGate extends Emitter<string> implements ReplicaGate {
   readonly #hub: HubContext;
   readonly #state: RolloutState;
   readonly #onUpdate: (root: ObjectName) => void;
-  readonly #subscribers = new Set<(replicaKey: string) => void>();
   /** By root: the holds that have been announced. A fleet's replicas are all held for the same reason. */
   readonly #announced = new Map<string, Set<string>>();
 
   /** `onNews` is told of each root whose rollout has something new to decide on. */
   constructor(hub: HubContext, state: RolloutState, onUpdate: (root: ObjectName) => void) {
+    super();
     this.#hub = hub;
     this.#state = state;
     this.#onUpdate = onUpdate;
@@ -41,14 +42,9 @@ export class RolloutGate implements ReplicaGate {
     return { rollout, requirement, permit: stands ? permit : undefined, isRemovalPermitted };
   }
 
-  subscribe(subscriber: (replicaKey: string) => void): () => void {
-    this.#subscribers.add(subscriber);
-    return () => this.#subscribers.delete(subscriber);
-  }
-
   /** Has the replica path decide on this key again. */
   notify(replicaKey: string): void {
-    for (const subscriber of this.#subscribers) subscriber(replicaKey);
+    this.emit(replicaKey);
   }
 
   report(change: PendingChange): void {

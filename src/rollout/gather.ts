@@ -1,5 +1,6 @@
 import { isJsonArray, stringAt, valueAt } from '../api/json.js';
 import { matchesLabels } from '../api/label-selector.js';
+import { oncePer } from '../api/memo.js';
 import { compareText, keyOf, unlessEmpty, type ObjectName, type StringMap } from '../api/object.js';
 import { replicaKeyOf, replicaNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
@@ -91,12 +92,11 @@ export function contentsOf(changes: readonly PendingChange[], earlier: Contents 
 }
 
 /** A pass looks at every cluster, and parsing them all again would be much of its cost. */
-const parsedLabels = new WeakMap<CachedObject, StringMap | undefined>();
+const parsedLabels = oncePer(({ object }: CachedObject) => clusterLabels(object));
 
 export function labelsOf(cache: HubCache, name: string): StringMap | undefined {
   const cluster = cache.clusters.store.get(name);
-  if (cluster && !parsedLabels.has(cluster)) parsedLabels.set(cluster, clusterLabels(cluster.object));
-  return cluster && parsedLabels.get(cluster);
+  return cluster && parsedLabels(cluster);
 }
 
 function receiptOn({ cache }: Sources, key: string): JudgedReceipt | undefined {

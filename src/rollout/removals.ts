@@ -16,7 +16,7 @@ export interface RemovalMemory {
   readonly listed?: { readonly id: number; readonly keys: ReadonlySet<string> };
 }
 
-export interface RemovalDecision {
+interface RemovalDecision {
   readonly status: RemovalsStatus | undefined;
   readonly mayRemove: boolean;
   readonly memory: RemovalMemory;

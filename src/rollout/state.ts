@@ -7,7 +7,7 @@ export function issuerOf({ uid, generation }: Rollout): string {
   return `${uid} ${generation}`;
 }
 
-export interface IssuedPermit extends WritePermit {
+interface IssuedPermit extends WritePermit {
   readonly issuer: string;
   readonly wave: string;
   /** The cluster's labels when its wave was worked out. Other labels may put it in another wave. */

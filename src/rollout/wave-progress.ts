@@ -27,7 +27,7 @@ export interface WaveOutcome {
 }
 
 /** Where one wave stands among the others. */
-export interface WaveContext {
+interface WaveContext {
   /** Every earlier wave has succeeded. */
   readonly isOpen: boolean;
   /** No further cluster may be admitted for now. */

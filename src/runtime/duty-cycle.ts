@@ -1,4 +1,4 @@
-export interface DutyCycleLimits {
+interface DutyCycleLimits {
   /** With 9, the work takes about a tenth of the time. */
   readonly restPerCost: number;
   readonly minRestMs?: number;

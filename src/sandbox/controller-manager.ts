@@ -9,7 +9,7 @@ interface ControllerManagerOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface ControllerManager {
+interface ControllerManager {
   readonly stop: () => Promise<void>;
   /** Starts a stopped controller manager again, with empty caches. */
   readonly start: () => Promise<void>;

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { addPreviewFlags } from '../preview-flags.js';
 import type { DiffFlags } from './flags.js';
 
-export const EXAMPLES = `
+const EXAMPLES = `
 Examples:
   # What applying these files would do to the fleet
   policy-propagator diff -f examples

@@ -3,7 +3,7 @@ import { listFlag } from '../flag-values.js';
 import { addPreviewFlags } from '../preview-flags.js';
 import type { RenderFlags } from './flags.js';
 
-export const EXAMPLES = `
+const EXAMPLES = `
 Examples:
   # From files alone, for one cluster
   policy-propagator render -f policies/ -f clusters.yaml --cluster dublin

@@ -16,7 +16,7 @@ import { isObserved, lagsBehind, type Generations, type ObservedRollout } from '
 
 const MAX_BACKOFF_MS = 5000;
 
-export interface Following {
+interface Following {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
   readonly generations: Generations;

@@ -3,7 +3,7 @@ import { untilInterrupted } from '../interrupt.js';
 import { addReportFlags } from '../report-flags.js';
 import type { StatusFlags } from './flags.js';
 
-export const EXAMPLES = `
+const EXAMPLES = `
 Examples:
   policy-propagator status -n policies
   policy-propagator status -A

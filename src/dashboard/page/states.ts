@@ -8,7 +8,7 @@ export interface Look {
   readonly tone: 'bad' | 'fault' | 'warn' | 'wait' | 'good' | 'none';
 }
 
-export interface State extends Look {
+interface State extends Look {
   readonly outcome: Explanation['outcome'];
   /** Whether someone has to act. */
   readonly failing?: true;

@@ -2,7 +2,7 @@ import type { LiveMessage } from '../wire.js';
 import { liveMessages, Refused } from './api.js';
 import { messageOf } from './format.js';
 
-export interface Subscriber {
+interface Subscriber {
   message(message: LiveMessage): void;
   /** Another attempt follows. */
   interrupted(reason: string): void;

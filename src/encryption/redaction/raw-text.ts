@@ -29,7 +29,7 @@ const FILLER = '\ue000';
 const MAX_NESTING = 4;
 const MAX_CACHED_LENGTH = 8_000_000;
 
-export interface RawSecrets extends Found {
+interface RawSecrets extends Found {
   /** The names and namespaces of the objects in the text. */
   readonly names: string[];
 }

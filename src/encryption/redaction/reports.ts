@@ -41,7 +41,7 @@ export interface ReportSecrets {
 }
 
 /** What a reader has learnt of one replica from elsewhere. A part that it cannot learn is `undefined`. */
-export interface HubSecrets {
+interface HubSecrets {
   /** The Secret values that hub templates left in the replica in clear. */
   readonly lookedUp: readonly string[] | undefined;
   /** What the replica's ciphertext stands for. */
@@ -81,7 +81,7 @@ export function readsLikeRefusal(message: string): boolean {
   return REFUSAL.test(message);
 }
 
-export interface ReportContext {
+interface ReportContext {
   /** By default, the message's first word tells. */
   readonly compliance?: string;
   /** Text that holds no secret. An object's name is shown only if it occurs here. Without it, all are shown. */

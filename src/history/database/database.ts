@@ -2,6 +2,7 @@ import type { ClientConfig, PoolClient } from 'pg';
 import { messageOf } from '../../api/errors.js';
 import { jsonEqual } from '../../api/json.js';
 import { sleep } from '../../runtime/clock.js';
+import { Emitter } from '../../runtime/emitter.js';
 import { ReconnectBackoff } from '../../runtime/reconnect-backoff.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { isAborted, whenAborted, withChildAbort } from '../../runtime/signals.js';
@@ -29,13 +30,15 @@ interface DatabaseSession {
   readonly fail: (error: unknown) => void;
 }
 
-/** The connection to the history database, through outages, restores and changes of settings. */
-export class Database implements HistoryReader {
+/**
+ * The connection to the history database, through outages, restores and changes of settings. Subscribers hear of each
+ * change to `configured`, `available` or `epoch`.
+ */
+export class Database extends Emitter implements HistoryReader {
   /** Counts up whenever ids and events from before may be gone: in a first, another or a restored database. */
   epoch = 0;
   readonly #runtime: Runtime;
   readonly #onSchemaUpdate: (updates: SchemaUpdate) => void;
-  readonly #listeners = new Set<() => void>();
   readonly #backoff = new ReconnectBackoff(MAX_BACKOFF_MS);
   readonly #abort = new AbortController();
   readonly #running: Promise<void>;
@@ -46,6 +49,7 @@ export class Database implements HistoryReader {
   #lastFailure: string | undefined;
 
   constructor(runtime: Runtime, onSchemaUpdate: (updates: SchemaUpdate) => void = () => undefined) {
+    super();
     this.#runtime = runtime;
     this.#onSchemaUpdate = onSchemaUpdate;
     this.#running = this.#run(this.#abort.signal);
@@ -65,13 +69,7 @@ export class Database implements HistoryReader {
     this.#marker = this.#session = this.#lastFailure = undefined;
     this.#backoff.reset();
     this.#round?.abort();
-    this.#publish();
-  }
-
-  /** Tells of each change to `configured`, `available` or `epoch`. */
-  subscribe(listener: (event?: undefined) => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    this.emit();
   }
 
   async read<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
@@ -181,12 +179,12 @@ export class Database implements HistoryReader {
         this.#session = undefined;
         writers.close();
         readers.close();
-        this.#publish();
+        this.emit();
       });
       this.#session = { writers, readers, marker, fail };
       log.info({ host: config.host, database: config.database }, 'The history database is in use');
       this.#lastFailure = undefined;
-      this.#publish();
+      this.emit();
       while (true) {
         await sleep(clock, CHECK_INTERVAL_MS, signal);
         if (signal.aborted) break;
@@ -195,9 +193,5 @@ export class Database implements HistoryReader {
       }
       if (!isAborted(parent)) signal.throwIfAborted();
     });
-  }
-
-  #publish(): void {
-    for (const listener of [...this.#listeners]) listener();
   }
 }

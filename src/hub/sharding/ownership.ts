@@ -1,14 +1,14 @@
 import { keyOf, type ObjectName } from '../../api/object.js';
+import { Emitter } from '../../runtime/emitter.js';
 import { owns, type Sharding } from './shard.js';
 
 /**
  * Tells which roots this shard builds, records and reports. A hash decides, except that a rollout moves a set's
- * policies together, so all of those belong to shard 0.
+ * policies together, so all of those belong to shard 0. Subscribers hear of each root that is handed off or taken over.
  */
-export class Ownership {
+export class Ownership extends Emitter<ObjectName> {
   readonly #sharding: Sharding;
   readonly #relist: (onListed: () => void) => void;
-  readonly #subscribers = new Set<(root: ObjectName) => void>();
   /** By namespace: the names of the roots that a set's rollout governs. */
   readonly #pinned = new Map<string, ReadonlySet<string>>();
   /** The roots that this shard takes over once a list has ended, with the number of that list. */
@@ -17,6 +17,7 @@ export class Ownership {
 
   /** `relist` fills the cache anew, from a list that begins after the call. */
   constructor(sharding: Sharding, relist: (onListed: () => void) => void) {
+    super();
     this.#sharding = sharding;
     this.#relist = relist;
   }
@@ -45,14 +46,8 @@ export class Ownership {
     if (gained.length > 0) this.#takeOver(gained);
     for (const root of moved.filter((one) => !this.#isAssigned(one))) {
       this.#awaitingList.delete(keyOf(root));
-      this.#notify(root);
+      this.emit(root);
     }
-  }
-
-  /** Reports each root that is handed off or taken over. Returns the way to unsubscribe. */
-  subscribe(subscriber: (root: ObjectName) => void): () => void {
-    this.#subscribers.add(subscriber);
-    return () => this.#subscribers.delete(subscriber);
   }
 
   #takeOver(roots: readonly ObjectName[]): void {
@@ -61,16 +56,12 @@ export class Ownership {
     this.#relist(() => {
       const listed = roots.filter((root) => this.#awaitingList.get(keyOf(root)) === list);
       for (const root of listed) this.#awaitingList.delete(keyOf(root));
-      for (const root of listed) this.#notify(root);
+      for (const root of listed) this.emit(root);
     });
   }
 
   #isAssigned(root: ObjectName | undefined): boolean {
     const isPinned = root !== undefined && this.#pinned.get(root.namespace)?.has(root.name) === true;
     return isPinned ? this.#sharding.shard === 0 : owns(this.#sharding, root);
-  }
-
-  #notify(root: ObjectName): void {
-    for (const subscriber of this.#subscribers) subscriber(root);
   }
 }

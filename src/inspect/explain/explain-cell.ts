@@ -11,7 +11,7 @@ import { isPlaced, type CellFacts } from './facts.js';
 import { destinationOf, readPolicyFacts, see } from './gather.js';
 import { replicaFactsOf } from './unreadable.js';
 
-export interface CellInput {
+interface CellInput {
   readonly source: ObjectSource;
   readonly root: ObjectName;
   readonly cluster: string;

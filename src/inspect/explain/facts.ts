@@ -1,5 +1,6 @@
 import type { ClusterSet, SetBinding } from '../../api/cluster-set.js';
 import type { JsonObject } from '../../api/json.js';
+import { oncePer } from '../../api/memo.js';
 import type { Placement as PlacementObject } from '../../api/placement-spec.js';
 import type { PlacementBinding, PlacementRef } from '../../api/placement.js';
 import type { Policy, PolicySpec, RootStatus, StatusRow } from '../../api/policy.js';
@@ -95,19 +96,14 @@ export function routingOf({ name, spec }: Policy, inputs: PlacementInputs): Rout
   };
 }
 
-const rowIndexes = new WeakMap<RootStatus, ReadonlyMap<string, StatusRow>>();
+const rowsByCluster = oncePer(
+  ({ status = [] }: RootStatus) =>
+    new Map(status.flatMap((row) => (row.clustername ? [[row.clustername, row] as const] : []))),
+);
 
 /** The rows of a root's status, by cluster. */
 export function rowsOf(status: RootStatus | undefined): ReadonlyMap<string, StatusRow> {
-  if (!status) return new Map();
-  let rows = rowIndexes.get(status);
-  if (!rows) {
-    rows = new Map(
-      status.status?.flatMap((row) => (row.clustername ? [[row.clustername, row] as const] : [])),
-    );
-    rowIndexes.set(status, rows);
-  }
-  return rows;
+  return status ? rowsByCluster(status) : new Map();
 }
 
 /** A status too large for one object leaves rows out, so without the bindings a replica also counts. */

@@ -19,7 +19,7 @@ import { isPlaced, rowsOf, type CellFacts } from './facts.js';
 import { holdOn, type Hold } from './rollout.js';
 import { isBehind } from './staleness.js';
 
-export type CellVerdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
+type CellVerdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 
 const SUMMARIES: Readonly<Partial<Record<PlacedOutcome, string>>> = {
   violation: 'The cluster reports that it does not comply.',

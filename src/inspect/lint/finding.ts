@@ -1,4 +1,5 @@
 import { isJsonArray, valueAt, type Json } from '../../api/json.js';
+import { oncePer } from '../../api/memo.js';
 import { redactText, typedSecretsOf } from '../../encryption/redaction/redact.js';
 import type { FieldPath, Manifest, Position } from '../source/manifests/manifest.js';
 import type { RuleId } from './rules.js';
@@ -76,14 +77,8 @@ export function placeOf(subject: LintedObject, path: FieldPath): string {
   return `${subject.file}:${subject.locate(path).line}`;
 }
 
-const typedSecrets = new WeakMap<LintedObject, readonly string[]>();
-
 /** One object can have thousands of findings, so its Secrets are found once. */
-function secretsOf(subject: LintedObject): readonly string[] {
-  const secrets = typedSecrets.get(subject) ?? typedSecretsOf(subject.object);
-  typedSecrets.set(subject, secrets);
-  return secrets;
-}
+const secretsOf = oncePer(({ object }: LintedObject) => typedSecretsOf(object));
 
 export function findingOf(
   subject: LintedObject,

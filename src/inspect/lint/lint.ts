@@ -16,7 +16,7 @@ const FOREIGN_KINDS: readonly string[] = ['OperatorPolicy', 'IamPolicy', 'Policy
 const COMMON_KINDS: readonly string[] = ['Policy', 'PolicySet', 'PlacementBinding', 'PolicyAutomation'];
 const LOOSELY: Intl.CollatorOptions = { sensitivity: 'base', ignorePunctuation: true };
 
-export interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
+interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
   /** For objects that name none. */
   readonly namespace?: string;
   readonly onProgress?: (checked: number, total: number) => void;

@@ -21,7 +21,7 @@ import { manifestOf, type Preview } from './renderer.js';
 const VARIES = '(varies)';
 const MAX_EDITS = 5000;
 
-export interface Comparison {
+interface Comparison {
   readonly old: Policy;
   readonly preview: Preview;
   /** What the hub gives without the files, which tells the old replica's secrets from its other values. */
@@ -30,7 +30,7 @@ export interface Comparison {
   readonly showsStale: boolean;
 }
 
-export interface Difference {
+interface Difference {
   /** A masked unified diff. */
   readonly lines: readonly string[];
   /** Some line is masked only because no render accounts for it. */

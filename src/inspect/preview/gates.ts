@@ -12,7 +12,7 @@ function holding<T extends DiffFinding>(finding: T, rollout: Gate, note: string)
   return { ...finding, rollout, notes: [...finding.notes, note] };
 }
 
-export interface Write {
+interface Write {
   readonly cluster: string;
   readonly managedCluster: JsonObject | undefined;
   /** It belongs to a new revision, which the present one's approvals and halt do not bind. */

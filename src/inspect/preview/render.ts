@@ -10,7 +10,7 @@ import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';
 
-export interface PreviewRequest {
+interface PreviewRequest {
   /** None stands for all. */
   readonly clusters: readonly string[];
   /** Those of them that nothing is known of. Every policy is taken to be placed there. */
@@ -19,7 +19,7 @@ export interface PreviewRequest {
   readonly note: (text: string) => void;
 }
 
-export interface Shown {
+interface Shown {
   readonly policy: string;
   readonly cluster: string;
   /** Masked. Absent where nothing could be rendered. */

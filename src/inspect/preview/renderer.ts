@@ -37,12 +37,12 @@ export interface Preview {
 }
 
 /** The operator would write nothing, or what it would write cannot be known. */
-export interface NoPreview {
+interface NoPreview {
   readonly kind: 'none';
   readonly reason: string;
 }
 
-export interface PreviewRendererOptions {
+interface PreviewRendererOptions {
   readonly templates: TemplateOptions;
   /** Ciphertext is masked, so the cluster's own key matters only for a comparison. */
   readonly realKeys: boolean;

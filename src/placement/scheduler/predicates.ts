@@ -9,7 +9,7 @@ import type { CelCompiler, CelTest, SelectorTools } from './selector-tools.js';
 const STEPS_TO_COMPILE_PART = 5;
 export const STEPS_PER_REQUIREMENT = 0.25;
 
-export interface CompiledSelector {
+interface CompiledSelector {
   /** By labels and claims. */
   readonly matches: (cluster: Cluster) => boolean;
   /** What `matches` costs. */

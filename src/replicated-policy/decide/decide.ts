@@ -8,7 +8,7 @@ import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
 import { marksFor, type Delivered } from './report-marks.js';
 
-export interface ReplicaFacts {
+interface ReplicaFacts {
   readonly wanted: Policy;
   readonly origin: Origin | undefined;
   /** The replica on the hub. It is read only where a gate applies. */
@@ -21,7 +21,7 @@ export interface ReplicaFacts {
 /** What the replica's rollout is told before anything is written. */
 export type ReplicaProgress = Pick<PendingChange, 'state' | 'digest' | 'error'>;
 
-export type ReplicaDecision =
+type ReplicaDecision =
   | { readonly action: 'write'; readonly receipt: Receipt | undefined; readonly progress: ReplicaProgress }
   | {
       readonly action: 'hold';

@@ -49,7 +49,7 @@ function valuesOf({ isOfSecrets, part, objects }: Read): Json {
   });
 }
 
-export interface RenderRecord {
+interface RenderRecord {
   readonly content: RootContent;
   readonly target: ClusterTarget;
   readonly reads: ReadonlyMap<string, Read>;

@@ -42,7 +42,7 @@ export interface RenderPermit {
   readonly end: (built: boolean) => void;
 }
 
-export interface RenderThrottleOptions {
+interface RenderThrottleOptions {
   readonly clock: Clock;
   readonly requeue: (key: string, priority: number) => void;
   /** Whether any key is waiting for a worker. */

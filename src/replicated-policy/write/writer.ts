@@ -50,7 +50,7 @@ export function isStoredAs(
   );
 }
 
-export interface Delivery {
+interface Delivery {
   readonly root: RootRef;
   readonly draft: ReplicaDraft;
   /** The version to replace. */
@@ -59,7 +59,7 @@ export interface Delivery {
   readonly requirement: RolloutRequirement | undefined;
 }
 
-export interface Upkeep {
+interface Upkeep {
   readonly root: RootRef;
   readonly content: Policy;
   readonly live: LiveReplica;

@@ -35,7 +35,7 @@ interface Outdated {
   readonly current: JsonObject;
 }
 
-export type RestoreFinding =
+type RestoreFinding =
   | { readonly kind: 'intact' }
   /** Also where a restore cannot be ruled out. */
   | { readonly kind: 'restored'; readonly evidence: string }

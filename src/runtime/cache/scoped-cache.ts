@@ -14,12 +14,12 @@ import {
 import { WantedScope, type Filling } from './wanted-scope.js';
 
 /** An add has no `before`, and a delete no `after`. */
-export interface ObjectChange {
+interface ObjectChange {
   readonly before: SizedObject | undefined;
   readonly after: SizedObject | undefined;
 }
 
-export interface ScopedCacheOptions {
+interface ScopedCacheOptions {
   /** An object that fails this counts as absent. */
   readonly keep?: (object: JsonObject) => boolean;
   /** It must not throw. */
@@ -33,7 +33,7 @@ export interface ScopedCacheOptions {
 }
 
 /** Begins to fill one scope from a reader's own list. */
-export interface PendingList {
+interface PendingList {
   /** False once the cache has no use for the rest. */
   readonly isOpen: boolean;
   add(item: SizedObject): void;

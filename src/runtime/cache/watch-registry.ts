@@ -30,7 +30,7 @@ export class WatchReaders<R> {
 }
 
 /** One reader's hold on one part of a watch. */
-export interface WatchHold<R> {
+interface WatchHold<R> {
   readonly key: string;
   readonly scope: Scope;
   readonly reader: R;

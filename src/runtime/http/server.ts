@@ -26,12 +26,12 @@ export interface Listener {
   readonly close: () => Promise<void>;
 }
 
-export interface ServerTls {
+interface ServerTls {
   readonly certificate: ServingCertificate;
   readonly policy: TlsPolicy;
 }
 
-export interface ServerOptions {
+interface ServerOptions {
   /** Names the server in errors, such as "the dashboard". */
   readonly purpose: string;
   readonly address: BindAddress;

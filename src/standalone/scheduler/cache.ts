@@ -1,6 +1,7 @@
 import { CLUSTER_SETS, SCORES, SET_BINDINGS } from '../../api/cluster-resources.js';
 import { parseClusterSet, parseSetBinding, type ClusterSet, type SetBinding } from '../../api/cluster-set.js';
-import { parseCluster, parseScore, type Cluster, type Score } from '../../api/managed-cluster.js';
+import { parseCluster, parseScore, type Score } from '../../api/managed-cluster.js';
+import { oncePer } from '../../api/memo.js';
 import { keyOf } from '../../api/object.js';
 import { parsePlacement, readsDetails, type Placement } from '../../api/placement-spec.js';
 import { PLACEMENT_DECISIONS, PLACEMENTS } from '../../api/resources.js';
@@ -53,11 +54,5 @@ export function watchScheduling(client: KubeClient, informers: InformerGroup): S
   };
 }
 
-const parsed = new WeakMap<CachedObject, Cluster>();
-
 /** Parses each version of a cluster once. */
-export function clusterOf(cached: CachedObject): Cluster {
-  const cluster = parsed.get(cached) ?? parseCluster(cached.object);
-  parsed.set(cached, cluster);
-  return cluster;
-}
+export const clusterOf = oncePer(({ object }: CachedObject) => parseCluster(object));

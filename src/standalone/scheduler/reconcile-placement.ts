@@ -21,7 +21,7 @@ import { removePages, writePages } from './page-writer.js';
 import type { SchedulerPass } from './pass.js';
 
 /** A pass with a way to decide. That may throw, and then nothing has been written. */
-export interface PlacementPass extends SchedulerPass {
+interface PlacementPass extends SchedulerPass {
   readonly decide: (input: SchedulingInput) => Promise<SchedulingDecision>;
 }
 

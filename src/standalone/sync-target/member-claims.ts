@@ -1,5 +1,6 @@
 import { CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../api/cluster-claims.js';
 import { jsonEqual } from '../../api/json.js';
+import { Emitter } from '../../runtime/emitter.js';
 import type { ClaimSource } from '../syncer/options.js';
 import { mergeClaims } from './claims.js';
 import type { Claim, Facts } from './observation.js';
@@ -10,8 +11,7 @@ type Reported = Pick<Facts, 'claims' | 'hasClaimObjects'>;
  * The claims of a ManagedCluster that need no ClusterClaim on the member. They are put together as for its
  * status, and not read from there, because the status lacks the member's part until that has been written.
  */
-export class MemberClaims implements ClaimSource {
-  readonly #listeners = new Set<() => void>();
+export class MemberClaims extends Emitter implements ClaimSource {
   #reported: Reported | undefined;
   #kept: readonly Claim[] | undefined;
 
@@ -20,14 +20,14 @@ export class MemberClaims implements ClaimSource {
     const reported = { claims, hasClaimObjects };
     if (jsonEqual(reported, this.#reported)) return;
     this.#reported = reported;
-    this.#notify();
+    this.emit();
   }
 
   /** Takes what the hub adds, or `undefined` if the hub has not said. */
   setKept(claims: readonly Claim[] | undefined): void {
     if (jsonEqual(claims, this.#kept)) return;
     this.#kept = claims;
-    this.#notify();
+    this.emit();
   }
 
   read(): Promise<ReadonlyMap<string, string>> {
@@ -40,14 +40,5 @@ export class MemberClaims implements ClaimSource {
     return Promise.resolve(
       new Map(mergeClaims(supplied, this.#kept).map(({ name, value }) => [name, value])),
     );
-  }
-
-  subscribe(listener: () => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
-  }
-
-  #notify(): void {
-    for (const listener of this.#listeners) listener();
   }
 }

@@ -48,7 +48,7 @@ export class Members {
   /** Never waits for the member. `undefined` while it is too early to tell. */
   async observe(target: SyncTarget): Promise<Observation | undefined> {
     const problem = cellsProblem(target.cells);
-    if (problem) return this.#errorMessage(target.name, { state: 'InvalidSpec', message: problem });
+    if (problem) return this.#reportProblem(target.name, { state: 'InvalidSpec', message: problem });
     return target.mode === 'Agent' ? this.#observeAgent(target) : this.#observePushed(target);
   }
 
@@ -93,7 +93,7 @@ export class Members {
     const secret = this.#cache.secrets.store.get(secretKey);
     if (!secret?.kubeconfig) {
       const message = `There is no Secret ${secretKey} with the key ${KUBECONFIG_KEY}.`;
-      return this.#errorMessage(name, { state: 'InvalidKubeconfig', message });
+      return this.#reportProblem(name, { state: 'InvalidKubeconfig', message });
     }
     const session = this.#sessions.get(name);
     if (session?.follow(target, secret)) return session.observation;
@@ -102,7 +102,7 @@ export class Members {
     try {
       kubeconfig = parseStoredKubeconfig(secret.kubeconfig);
     } catch (error) {
-      return this.#errorMessage(name, { state: 'InvalidKubeconfig', message: messageOf(error) });
+      return this.#reportProblem(name, { state: 'InvalidKubeconfig', message: messageOf(error) });
     }
     if (session?.takeToken(target, secret, kubeconfig)) return session.observation;
     await this.drop(name);
@@ -114,7 +114,7 @@ export class Members {
     return undefined;
   }
 
-  async #errorMessage(name: string, observation: Observation): Promise<Observation> {
+  async #reportProblem(name: string, observation: Observation): Promise<Observation> {
     await this.drop(name);
     return observation;
   }

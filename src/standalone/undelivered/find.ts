@@ -10,7 +10,7 @@ import type { Want } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 
 /** How far the hub has come in writing replicas. */
-export interface Deliveries {
+interface Deliveries {
   readonly plans: Plans;
   readonly isBehind: (replicaKey: string) => boolean;
 }

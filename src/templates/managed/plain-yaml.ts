@@ -14,7 +14,7 @@ const FALSE = /^(?:n|N|no|No|NO|off|Off|OFF)$/;
 const CONTROL_CHARACTER = /[^\t\n\r -~\x85\xa0-\ufffd]/;
 
 /** A key whose value is ignored, because the same map has the key again. */
-export interface RepeatedKey {
+interface RepeatedKey {
   readonly key: string;
   /** Counted from one. */
   readonly line: number;

@@ -20,7 +20,7 @@ export interface FeedRoute {
   readonly expectsMore?: boolean;
 }
 
-export interface WatchUsage {
+interface WatchUsage {
   readonly isOpen: (feedKey: string) => boolean;
   /** Of the query's kind in its namespace. */
   readonly collectionWatches: number;

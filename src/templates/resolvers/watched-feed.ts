@@ -22,7 +22,7 @@ const MAX_BACKOFF_MS = 5000;
 /** With jitter, so that lists that do not fit together are not tried together again. */
 const RETRY_MS = 2500;
 
-export interface WatchedFeedOptions {
+interface WatchedFeedOptions {
   readonly runtime: Runtime;
   readonly client: KubeClient;
   readonly resource: Resource;

@@ -21,7 +21,7 @@ const IN_CLEAR = warning(
   "lookup does not encrypt, so the Secret's data would stand in clear in every replica: pipe it to protect, or use fromSecret",
 );
 
-export interface HubCheck {
+interface HubCheck {
   readonly problems: readonly Problem[];
   /** As a member might get it, if the trial render succeeded. */
   readonly rendered?: JsonObject;

@@ -1,6 +1,6 @@
 import type { Json } from '../../../api/json.js';
 
-export type Scalar = Exclude<Json, object>;
+type Scalar = Exclude<Json, object>;
 
 const spelled = (value: Scalar, words: string): [string, Scalar][] =>
   words.split(' ').map((word) => [word, value]);

@@ -20,7 +20,7 @@ export interface Duration {
   readonly nanoseconds: bigint;
 }
 
-export interface Pattern {
+interface Pattern {
   readonly text: string;
   readonly program: RE2JS;
 }

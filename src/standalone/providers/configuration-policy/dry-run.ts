@@ -19,7 +19,7 @@ const CHARACTERS_PER_STEP = 16;
 
 type Answer = { readonly stored: JsonObject } | { readonly error: unknown };
 
-export type Prediction = Answer & {
+type Prediction = Answer & {
   /** The update that repairs the object. */
   readonly wanted: JsonObject;
   /** Where the object would change. If the server accepts the update and there is none, the object complies. */

@@ -20,7 +20,7 @@ export const trackedSchema = z.object({
   unmentionable: z.boolean().optional(),
 });
 
-export type Tracked = Readonly<z.infer<typeof trackedSchema>>;
+type Tracked = Readonly<z.infer<typeof trackedSchema>>;
 type Place = ObjectName & {
   readonly resource: Pick<Resource, 'apiVersion' | 'kind'>;
   readonly secrets?: readonly string[];

@@ -17,7 +17,7 @@ const OPTIONS: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** A part of the text that evaluation passes over. The message quotes no value. */
-export interface IgnoredInput {
+interface IgnoredInput {
   readonly key: string;
   readonly message: string;
 }

@@ -12,7 +12,7 @@ const markSchema = z.object({
 });
 
 /** An audit does not say which generation it judged, so this is stored from the moment that a constraint changes. */
-export type AuditMark = Readonly<z.infer<typeof markSchema>>;
+type AuditMark = Readonly<z.infer<typeof markSchema>>;
 
 /** The mark to store next. A constraint that never changed needs none. */
 export function auditMarkAfter(

@@ -11,7 +11,7 @@ const NO_WEBHOOK = `The Gatekeeper validating webhook is disabled, so the constr
 const MAX_LIST_BYTES = MAX_MESSAGE_BYTES - NO_WEBHOOK.length - 50;
 
 /** What is known of a constraint besides its own status. */
-export interface ConstraintContext {
+interface ConstraintContext {
   readonly lacksWebhook?: boolean;
   readonly isAuditOutdated?: boolean;
 }

@@ -27,9 +27,9 @@ const statusSchema = z.object({
   violations: z.array(violationSchema).nullish(),
 });
 
-export type PodStatus = Readonly<z.infer<typeof podSchema>>;
+type PodStatus = Readonly<z.infer<typeof podSchema>>;
 export type Violation = Readonly<z.infer<typeof violationSchema>>;
-export type GatekeeperStatus = Readonly<z.infer<typeof statusSchema>>;
+type GatekeeperStatus = Readonly<z.infer<typeof statusSchema>>;
 
 /** `undefined` for a status that does not have Gatekeeper's form. */
 export function statusOf(object: JsonObject): GatekeeperStatus | undefined {

@@ -23,7 +23,7 @@ export interface Holder {
   readonly isHeir: boolean;
 }
 
-export type PruneDecision =
+type PruneDecision =
   | { readonly action: 'handOver' | 'hold'; readonly holder: Holder; readonly remainingMs: number }
   | { readonly action: 'restartDelay' | 'delete' }
   | { readonly action: 'wait'; readonly remainingMs: number };

@@ -14,7 +14,7 @@ export interface Candidate {
  * How a want bears on an object. `content` is a want for something that would go with the object, and `vague` is
  * a want that says too little to single the object out.
  */
-export type Relation = 'same' | 'content' | 'vague';
+type Relation = 'same' | 'content' | 'vague';
 
 const fits = (wanted: string | undefined, actual: string): boolean =>
   wanted === undefined || wanted === actual;

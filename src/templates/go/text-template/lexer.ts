@@ -86,8 +86,8 @@ export class Lexer {
 
   #skipComment(): Token | undefined {
     const end = this.#source.indexOf('*/', this.#at + 2);
-    if (end < 0) return this.#errorMessage('unclosed comment');
-    if (!this.#closesAt(end + 2)) return this.#errorMessage('comment ends before closing delimiter');
+    if (end < 0) return this.#error('unclosed comment');
+    if (!this.#closesAt(end + 2)) return this.#error('comment ends before closing delimiter');
     this.#at = end + 2;
     this.#close();
     return undefined;
@@ -114,28 +114,25 @@ export class Lexer {
   #actionToken(): Token {
     const source = this.#source;
     const at = this.#at;
-    if (this.#closesAt(at))
-      return this.#parentheses > 0 ? this.#errorMessage('unclosed left paren') : this.#close();
+    if (this.#closesAt(at)) return this.#parentheses > 0 ? this.#error('unclosed left paren') : this.#close();
     const first = source.charAt(at);
     switch (first) {
       case '':
-        return this.#errorMessage('unclosed action');
+        return this.#error('unclosed action');
       case '"':
         return this.#quoted('string', 'unterminated quoted string');
       case "'":
         return this.#quoted('character', 'unterminated character constant');
       case '`': {
         const end = source.indexOf('`', at + 1);
-        return end < 0 ? this.#errorMessage('unterminated raw quoted string') : this.#take('string', end + 1);
+        return end < 0 ? this.#error('unterminated raw quoted string') : this.#take('string', end + 1);
       }
       case ':':
-        return source[at + 1] === '=' ? this.#take('symbol', at + 2) : this.#errorMessage('expected :=');
+        return source[at + 1] === '=' ? this.#take('symbol', at + 2) : this.#error('expected :=');
       case '(':
       case ')':
         this.#parentheses += first === '(' ? 1 : -1;
-        return this.#parentheses < 0
-          ? this.#errorMessage('unexpected right paren')
-          : this.#take('symbol', at + 1);
+        return this.#parentheses < 0 ? this.#error('unexpected right paren') : this.#take('symbol', at + 1);
       case '$':
         return this.#word('variable', at + 1);
       case '.':
@@ -150,7 +147,7 @@ export class Lexer {
     if (first === '+' || first === '-' || isDigit(first)) return this.#number();
     if (this.#wordCharacterLength(at) > 0) return this.#word('name', at);
     if (first > ' ' && first <= '~') return this.#take('symbol', at + 1);
-    return this.#errorMessage(`unrecognized character in action: ${this.#describeCharacter(at)}`);
+    return this.#error(`unrecognized character in action: ${this.#describeCharacter(at)}`);
   }
 
   #quoted(kind: TokenKind, unterminated: string): Token {
@@ -159,7 +156,7 @@ export class Lexer {
       if (source[at] === source[this.#at]) return this.#take(kind, at + 1);
       if (source[at] === '\\' && source[at + 1] !== '\n') at++;
     }
-    return this.#errorMessage(unterminated);
+    return this.#error(unterminated);
   }
 
   #word(kind: TokenKind, from: number): Token {
@@ -167,7 +164,7 @@ export class Lexer {
     while (this.#source.charCodeAt(end) >= 0x80 && this.#wordCharacterLength(end) > 0) {
       end = this.#matchEnd(ASCII_WORD, end + this.#wordCharacterLength(end));
     }
-    if (!this.#endsWord(end)) return this.#errorMessage(`bad character ${this.#describeCharacter(end)}`);
+    if (!this.#endsWord(end)) return this.#error(`bad character ${this.#describeCharacter(end)}`);
     return this.#take(KEYWORDS.has(this.#source.slice(this.#at, end)) ? 'keyword' : kind, end);
   }
 
@@ -183,7 +180,7 @@ export class Lexer {
     if (complex) end = this.#matchEnd(NUMBER, end);
     const glued = this.#wordCharacterLength(end);
     if (glued === 0 && (!complex || source[end - 1] === 'i')) return this.#take('number', end);
-    return this.#errorMessage(`bad number syntax: ${quote(source.slice(this.#at, end + glued))}`);
+    return this.#error(`bad number syntax: ${quote(source.slice(this.#at, end + glued))}`);
   }
 
   #matchEnd(pattern: RegExp, from: number): number {
@@ -212,7 +209,7 @@ export class Lexer {
     return { kind, at, text: this.#source.slice(at, end) };
   }
 
-  #errorMessage(message: Bytes): Token {
+  #error(message: Bytes): Token {
     const at = this.#at;
     this.#at = this.#source.length;
     this.#inAction = false;

@@ -119,7 +119,7 @@ export function isTruthy(value: Value): boolean {
 export type DictElement = 'interface {}' | 'string';
 
 /** Members that are converted only when they are asked for. */
-export interface DictSource {
+interface DictSource {
   keys(): readonly Bytes[];
   get(key: Bytes): Value | undefined;
 }
