@@ -41,6 +41,19 @@ test('it repairs drift, reports once for each edit, and lets go of everything wi
   await eventually(() => expect([syncer().footprint, member.openWatches()]).toEqual([0, []]));
 });
 
+test("a namespace whose writes hang on the member does not hold up another's policy", async () => {
+  const { deliver, keeping, says, member, cluster } = await setUp();
+  const isStuck = ({ verb, name, namespace }) =>
+    verb === 'create' && namespace === cluster && name?.startsWith('stuck');
+  const lift = member.holdRequests(isStuck);
+  for (let index = 0; index < 6; index++)
+    await deliver(`slow.p${index}`, templates(keeping(`stuck-${index}`)));
+  await eventually(() => expect(member.count(isStuck)).toBe(4));
+  await deliver('other.p', templates(keeping('free')));
+  await says('other.p', /^Compliant/).finally(lift);
+  await says('slow.p5', /^Compliant/);
+});
+
 test('pruning survives a restart, waits for the hub, and spares an object with another uid', async () => {
   const { scene, deliver, keeping, says, hub, lacks, restart } = await setUp();
   await deliver('ns.p', templates(keeping('ours'), keeping('replaced')));

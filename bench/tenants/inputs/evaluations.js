@@ -1,4 +1,6 @@
-import { CRDS } from '../../../dist/api/resources.js';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { clusterScoped, CRDS } from '../../../dist/api/resources.js';
 import { waitFor } from '../../../dist/sandbox/wait-for.js';
 import { binding, definition, MEMBER, musthave, namespace, object, policy, range } from '../objects.js';
 
@@ -93,5 +95,38 @@ export const EVALUATIONS = [
     ),
     read: reports,
     outcome: /^NonCompliant; violation - configmaps \[map-0\] not found/,
+  },
+  {
+    name: '12 policies whose writes hang in a webhook on the member',
+    create: async (tenant) => {
+      const silent = createServer((socket) => socket.on('error', () => undefined).unref()).unref();
+      await once(silent.listen(0, '127.0.0.1'), 'listening');
+      const webhook = {
+        name: 'silent.example.com',
+        clientConfig: { url: `https://127.0.0.1:${silent.address().port}` },
+        rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['configmaps'] }],
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': tenant.name } },
+        timeoutSeconds: 5,
+        sideEffects: 'None',
+        admissionReviewVersions: ['v1'],
+      };
+      const configurations = clusterScoped(
+        'admissionregistration.k8s.io/v1',
+        'ValidatingWebhookConfiguration',
+        'validatingwebhookconfigurations',
+      );
+      await tenant.onMember(object(configurations, tenant.name, { webhooks: [webhook] }));
+      const names = range(12, (index) => `p${index}`);
+      const wanting = (name) =>
+        musthave({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: tenant.name, name } });
+      await tenant.onHub(
+        names.map((name) =>
+          policy(name, [definition(name, wanting(name))], { remediationAction: 'enforce' }),
+        ),
+        binding(MEMBER, ...names),
+      );
+    },
+    read: (tenant) => tenant.reports('p3'),
+    outcome: /failed calling webhook/,
   },
 ];

@@ -1,5 +1,6 @@
 import { messageOf } from '../../api/errors.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
+import { rootNameOf } from '../../api/policy.js';
 import { POLICIES, SECRETS } from '../../api/resources.js';
 import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
 import { parseKeySecret } from '../../encryption/key-secret.js';
@@ -63,6 +64,7 @@ export class Syncer {
       name: 'syncer',
       concurrency: CONCURRENCY,
       maxBackoffMs: MAX_RETRY_GAP_MS,
+      tenantOf: (name) => rootNameOf(name)?.namespace ?? '',
       reconcile: (name, context) => this.#reconcile(name, context),
     });
     this.#informers = new InformerGroup(runtime, () => false);
