@@ -4,7 +4,7 @@ import { jsonEqual, objectAt } from '../../api/json.js';
 import { metadataOf } from '../../api/object.js';
 import { POLICIES, POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
-import { hasStatus, isConflict, isNotFound } from '../../kube/errors.js';
+import { hasStatus, isConflict, isNotFound, unlessForbidden } from '../../kube/errors.js';
 import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
 import { printReport } from '../report.js';
 import { plainText, print } from '../terminal.js';
@@ -44,13 +44,15 @@ async function list({ client, namespace, signal }: Session): Promise<Rollout[]> 
   }
 }
 
-async function read({ client, namespace, signal }: Session, name: string): Promise<Rollout> {
+async function read(session: Session, name: string): Promise<Rollout> {
+  const { client, namespace, signal } = session;
   const object = await client.get(POLICY_ROLLOUTS, { namespace, name }, { signal });
-  if (!object)
-    throw new UserError(
-      `The namespace ${plainText(namespace)} has no rollout ${name}. List them with "policy-propagator rollout status".`,
-    );
-  return parseRollout(object);
+  if (object) return parseRollout(object);
+  // Only a list tells a missing CRD from a missing rollout.
+  await unlessForbidden(list(session));
+  throw new UserError(
+    `The namespace ${plainText(namespace)} has no rollout ${name}. List them with "policy-propagator rollout status".`,
+  );
 }
 
 /** None where the caller may not list the policies. */

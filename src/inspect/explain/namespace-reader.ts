@@ -35,7 +35,7 @@ import {
 import type { ObjectSource } from '../source/object-source.js';
 import type { RequirementSources } from '../source/requirements.js';
 import type { PolicyFacts, Scheduling } from './facts.js';
-import { parseAll } from './unreadable.js';
+import { parseAll, UnreadableError } from './unreadable.js';
 
 type Clusters = ReadonlyMap<string, JsonObject>;
 
@@ -113,11 +113,16 @@ export class NamespaceReader {
   }
 
   async #snapshot(): Promise<PlacementSnapshot> {
-    const [bindings = [], sets = [], placements = [], decisions = [], rules = []] = await Promise.all([
-      this.#list(PLACEMENT_BINDINGS, parseBinding),
-      this.#list(POLICY_SETS, parsePolicySet),
-      this.#list(PLACEMENTS, versionOf),
-      this.#list(PLACEMENT_DECISIONS, parseDecision),
+    const required = async <T>(resource: Resource, parse: (object: JsonObject) => T): Promise<T[]> => {
+      const listed = await this.#list(resource, parse);
+      if (!listed) throw new UnreadableError(`The hub does not serve ${resource.plural}.`);
+      return listed;
+    };
+    const [bindings, sets, placements, decisions, rules = []] = await Promise.all([
+      required(PLACEMENT_BINDINGS, parseBinding),
+      required(POLICY_SETS, parsePolicySet),
+      required(PLACEMENTS, versionOf),
+      required(PLACEMENT_DECISIONS, parseDecision),
       this.#list(PLACEMENT_RULES, parseDecided),
     ]);
     return { bindings, sets, placements, decisions, rules };

@@ -7,7 +7,7 @@ import type { Resource } from '../../api/resources.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import type { CellFacts, Seen } from './facts.js';
 
-/** Names an object on the hub that cannot be parsed. Its message is a sentence, and quotes no value. */
+/** Names an object on the hub that cannot be parsed, or a kind that is missing. Its message is a sentence, and quotes no value. */
 export class UnreadableError extends UserError {}
 
 export function parseNamed<T>(resource: Resource, object: JsonObject, parse: (object: JsonObject) => T): T {
