@@ -26,7 +26,7 @@ export { ANNOTATIONS, KEY_SECRET_NAME, LABELS } from './api/well-known.js';
 export { generateEncryptionKey } from './encryption/cipher.js';
 export { KubeClient } from './kube/client.js';
 export { connectionFromToken, type Connection } from './kube/connection.js';
-export { connectionFromContext } from './kube/credentials.js';
+export { connectionFromContext } from './kube/connection-from-context.js';
 export { findContext } from './kube/kubeconfig.js';
 export { startReplicatedPolicyReconciler, startRootPolicyReconciler } from './operator/controllers.js';
 export { connectHub, type ConnectedHub, type OperatorSetting } from './operator/hub-connection.js';

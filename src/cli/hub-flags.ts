@@ -35,7 +35,7 @@ function forUser(error: unknown): unknown {
 export async function withHub<T>(flags: HubFlags, work: (hub: Hub) => Promise<T>): Promise<T> {
   const [{ KubeClient }, { connectionFromContext }, { findContext }] = await Promise.all([
     import('../kube/client.js'),
-    import('../kube/credentials.js'),
+    import('../kube/connection-from-context.js'),
     import('../kube/kubeconfig.js'),
   ]);
   const context = findContext(flags);

@@ -14,7 +14,7 @@ import { templateProblemOf, templateResultsOf, type TemplateProblem } from '../a
 import { parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
-import { judge, parseReceipt, type JudgedReceipt } from './receipt.js';
+import { judge, parseReceipt, type JudgedReceipt } from './rollout-receipt.js';
 
 interface CachedPolicyBase extends ObjectVersion {
   readonly generation: number;

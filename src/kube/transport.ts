@@ -1,8 +1,8 @@
 import type { Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
+import { createDispatcher } from './connection-pool.js';
 import type { Connection, Credentials } from './connection.js';
-import { createDispatcher } from './dispatcher.js';
 import { AnswerTooLargeError, ApiError, ConnectionError } from './errors.js';
 
 /** For one answer, or one event of a watch. A server stores objects of 1.5 MiB by default. */

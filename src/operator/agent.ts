@@ -17,7 +17,7 @@ import { parseLease } from '../standalone/sync-target/cache.js';
 import { parseKeptClaims } from '../standalone/sync-target/claims.js';
 import { MemberLink } from '../standalone/sync-target/member-link.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from '../standalone/sync-target/probe.js';
-import { askForUndelivered } from '../standalone/undelivered/exchange.js';
+import { askForUndelivered } from '../standalone/undelivered/ask-through-lease.js';
 import { DEFAULT_OPTIONS } from './options.js';
 
 const RETRY_MS = 2000;

@@ -17,12 +17,12 @@ import { Mutex } from '../runtime/mutex.js';
 import { Priority } from '../runtime/work-queue.js';
 import { ReplicaDeleter } from './delete/deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
-import type { ReplicaGate } from './gate.js';
+import type { ReplicaGate } from './gate-contract.js';
 import { LimitExceededError } from './limits.js';
 import { RenderCache } from './render/render-cache.js';
 import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
 import { Renderer, type RendererOptions } from './render/renderer.js';
-import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './syncer.js';
+import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './replica-syncer.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 
 interface ReplicaOptions extends RendererOptions, WriterOptions {

@@ -4,7 +4,7 @@ import { POLICIES } from '../api/resources.js';
 import { ANNOTATIONS } from '../api/well-known.js';
 import { cachePolicy, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
-import { parseReceipt } from '../hub/receipt.js';
+import { parseReceipt } from '../hub/rollout-receipt.js';
 import type { Delivered } from './decide/report-marks.js';
 
 /** A whole replica, as the server has just given it. */

@@ -2,7 +2,7 @@ import { jsonEqual } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
-import type { PendingChange } from '../replicated-policy/gate.js';
+import type { PendingChange } from '../replicated-policy/gate-contract.js';
 import { highestApprovedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
 import { awaitsContent, type ClusterFacts } from './cluster-progress.js';
 import { decideRollout, type RolloutDecision } from './decide.js';

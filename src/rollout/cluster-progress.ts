@@ -1,8 +1,8 @@
 import type { StringMap } from '../api/object.js';
-import { parseTime } from '../api/time.js';
 import type { RolloutFailure } from '../api/rollout-status.js';
-import type { JudgedReceipt } from '../hub/receipt.js';
-import type { PendingChange } from '../replicated-policy/gate.js';
+import { parseTime } from '../api/time.js';
+import type { JudgedReceipt } from '../hub/rollout-receipt.js';
+import type { PendingChange } from '../replicated-policy/gate-contract.js';
 
 /** One governed replica. */
 export interface ReplicaFacts extends Pick<PendingChange, 'key' | 'cluster' | 'state' | 'digest' | 'error'> {

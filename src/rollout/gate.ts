@@ -4,7 +4,7 @@ import { describeRequirement } from '../api/rollout-requirement.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
 import type { HoldReason } from '../replicated-policy/decide/hold.js';
-import type { GateFacts, PendingChange, ReplicaGate } from '../replicated-policy/gate.js';
+import type { GateFacts, PendingChange, ReplicaGate } from '../replicated-policy/gate-contract.js';
 import { Emitter } from '../runtime/emitter.js';
 import { labelsOf } from './gather.js';
 import { issuerOf, type RolloutState } from './state.js';

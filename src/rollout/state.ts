@@ -1,6 +1,6 @@
 import type { StringMap } from '../api/object.js';
 import type { Rollout } from '../api/rollout.js';
-import type { PendingChange, WritePermit } from '../replicated-policy/gate.js';
+import type { PendingChange, WritePermit } from '../replicated-policy/gate-contract.js';
 
 /** A permit ends with the version of the rollout's spec that it was decided on. */
 export function issuerOf({ uid, generation }: Rollout): string {

@@ -1,5 +1,5 @@
 import type { RolloutStatus } from '../api/rollout-status.js';
-import type { JudgedReceipt } from '../hub/receipt.js';
+import type { JudgedReceipt } from '../hub/rollout-receipt.js';
 import type { ClusterFacts, ReplicaFacts } from './cluster-progress.js';
 
 /** By replica key: since when, by the hub's clock, the delivery of that receipt has been seen violated. */

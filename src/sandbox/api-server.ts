@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { generateRsaKeyPair } from '../runtime/pki/keys.js';
 import type { Authority } from './authority.js';
 import type { Etcd } from './etcd.js';
+import { type Attempt, launchUntilReady } from './launch-until-ready.js';
 import { launch, toFlags } from './launch.js';
 import { answersOk, freePort, LOOPBACK } from './loopback.js';
 import type { ScratchFolder } from './scratch-folder.js';
-import { type Attempt, startServer } from './start-server.js';
 
 interface ApiServerOptions {
   /** Names its files and its etcd prefix. Servers with different names can share a folder and an etcd. */
@@ -40,7 +40,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     child: launch(binary, [...ownFlags, `--secure-port=${port}`, ...flags]),
     isReady: () => answersOk(`https://${LOOPBACK}:${port}/readyz`, { ca: authority.ca }),
   });
-  let current = await startServer('kube-apiserver', async () => launchOn(await freePort()), signal);
+  let current = await launchUntilReady('kube-apiserver', async () => launchOn(await freePort()), signal);
 
   return {
     url: `https://${LOOPBACK}:${current.port}`,
@@ -50,7 +50,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     },
     start: async () => {
       if (current.child.isRunning()) return;
-      await startServer('kube-apiserver', () => (current = launchOn(current.port)));
+      await launchUntilReady('kube-apiserver', () => (current = launchOn(current.port)));
     },
   };
 }

@@ -1,5 +1,5 @@
+import { launchUntilReady } from './launch-until-ready.js';
 import { launch, toFlags, type Launched } from './launch.js';
-import { startServer } from './start-server.js';
 
 interface ControllerManagerOptions {
   readonly binary: string;
@@ -32,7 +32,7 @@ export async function startControllerManager(options: ControllerManagerOptions):
     v: 1,
   });
   const run = async (cancel?: AbortSignal): Promise<Launched> => {
-    const { child } = await startServer(
+    const { child } = await launchUntilReady(
       'kube-controller-manager',
       () => {
         const child = launch(binary, flags, {});

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import type { Authority } from './authority.js';
 import { EtcdGateway } from './etcd-gateway.js';
 import { whileFrozen } from './frozen.js';
+import { launchUntilReady, type Attempt } from './launch-until-ready.js';
 import { launch, toFlags } from './launch.js';
 import { answersOk, freePort, LOOPBACK } from './loopback.js';
 import { removeFolder, type ScratchFolder } from './scratch-folder.js';
-import { startServer, type Attempt } from './start-server.js';
 
 interface EtcdOptions {
   readonly binary: string;
@@ -95,7 +95,7 @@ export async function startEtcd({ binary, folder, authority, signal }: EtcdOptio
     return { ...place, child: launch(binary, flags, env), isReady: () => answersOk(`${url}/health`, tls) };
   };
   const freeUrl = async (): Promise<string> => `https://${LOOPBACK}:${await freePort()}`;
-  let current = await startServer(
+  let current = await launchUntilReady(
     'etcd',
     async () => launchAt({ url: await freeUrl(), peerUrl: await freeUrl(), dataFolder: newFolder() }),
     signal,
@@ -121,7 +121,7 @@ export async function startEtcd({ binary, folder, authority, signal }: EtcdOptio
       await stop();
       removeFolder(current.dataFolder);
       await copyData(path, current.dataFolder);
-      await startServer('etcd', () => (current = launchAt(current)));
+      await launchUntilReady('etcd', () => (current = launchAt(current)));
       if (!bumpRevision) return;
       await gateway.advanceTo(highestRevision + BUMP_MARGIN);
       await gateway.compact();

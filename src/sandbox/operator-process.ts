@@ -1,7 +1,7 @@
+import { projectPath } from '../api/project-path.js';
+import { launchUntilReady } from './launch-until-ready.js';
 import { launch, type Launched, toFlags } from './launch.js';
 import { answersOk, freePort, LOOPBACK, requestText } from './loopback.js';
-import { projectPath } from '../api/project-path.js';
-import { startServer } from './start-server.js';
 
 interface OperatorProcessOptions {
   readonly kubeconfigPath: string;
@@ -28,7 +28,7 @@ export interface OperatorProcess extends Launched {
 /** Runs the built operator as a user would, and waits until it reports ready. */
 export async function startOperatorProcess(options: OperatorProcessOptions): Promise<OperatorProcess> {
   const { kubeconfigPath, args = [], env, dashboard, signal } = options;
-  const { child, probeUrl, historyUrl, dashboardUrl, metricsUrl } = await startServer(
+  const { child, probeUrl, historyUrl, dashboardUrl, metricsUrl } = await launchUntilReady(
     'The operator',
     async () => {
       const probeAddress = `${LOOPBACK}:${await freePort()}`;

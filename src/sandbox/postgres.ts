@@ -1,10 +1,10 @@
+import { type Attempt, launchUntilReady } from './launch-until-ready.js';
 import type { Launched } from './launch.js';
 import { freePort, LOOPBACK } from './loopback.js';
 import { createClients, type PostgresClients } from './postgres/clients.js';
 import { createDataFolder, type DataOptions } from './postgres/data-folder.js';
 import { freezeServer, type Frozen } from './postgres/freeze.js';
 import { ScratchFolder } from './scratch-folder.js';
-import { type Attempt, startServer } from './start-server.js';
 import { findPostgres } from './tools/postgres-binaries.js';
 
 export interface PostgresOptions extends DataOptions {
@@ -54,7 +54,7 @@ async function startIn(folder: ScratchFolder, bin: string, options: PostgresOpti
       isReady: () => Promise.resolve(child.logs().includes('ready to accept connections')),
     };
   };
-  const first = await startServer('PostgreSQL', async () => attempt(await freePort()), options.signal);
+  const first = await launchUntilReady('PostgreSQL', async () => attempt(await freePort()), options.signal);
   const urlOf = (database: string): string =>
     `postgres://postgres:${password}@${LOOPBACK}:${first.port}/${database}`;
   const clients = createClients(bin, folder.path);
@@ -88,7 +88,7 @@ async function startIn(folder: ScratchFolder, bin: string, options: PostgresOpti
     },
     start: async () => {
       if (!server.isRunning())
-        ({ child: server } = await startServer('PostgreSQL', () => attempt(first.port)));
+        ({ child: server } = await launchUntilReady('PostgreSQL', () => attempt(first.port)));
     },
     freeze: () => Promise.resolve().then(freeze),
     thaw: () => unfreeze('thaw'),

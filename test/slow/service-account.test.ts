@@ -2,6 +2,7 @@ import { Agent } from 'undici';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { ANSIBLE_JOBS, POLICY_AUTOMATIONS } from '../../src/api/automation.js';
 import { stringAt, type JsonObject } from '../../src/api/json.js';
+import { projectPath } from '../../src/api/project-path.js';
 import {
   clusterScoped,
   namespaced,
@@ -14,10 +15,9 @@ import {
 import { ANNOTATIONS, KEY_SECRET_NAME, USUAL_NAMESPACE } from '../../src/api/well-known.js';
 import { createSandboxAuthority } from '../../src/sandbox/authority.js';
 import type { Hub } from '../../src/sandbox/hub.js';
+import { launchUntilReady } from '../../src/sandbox/launch-until-ready.js';
 import { launch, toFlags } from '../../src/sandbox/launch.js';
 import { answersOk, freePort, LOOPBACK, requestText } from '../../src/sandbox/loopback.js';
-import { projectPath } from '../../src/api/project-path.js';
-import { startServer } from '../../src/sandbox/start-server.js';
 import { ANSIBLE_JOB_CRD, automation } from '../support/ansible.js';
 import { eventually } from '../support/eventually.js';
 import { apply, IN_NAMESPACE, listAt, OPERATOR, startStrictHub } from '../support/install.js';
@@ -127,7 +127,7 @@ async function deploy(...more: string[]) {
   const [container] = listAt(await home.get(DEPLOYMENTS, OPERATOR), 'spec', 'template', 'spec', 'containers');
   const args = listAt(container, 'args').filter((arg) => typeof arg === 'string');
   const address = async (): Promise<string> => `${LOOPBACK}:${await freePort()}`;
-  const operator = await startServer('The operator', async () => {
+  const operator = await launchUntilReady('The operator', async () => {
     const [probes, metrics] = [await address(), await address()];
     const loopback = toFlags({
       'health-probe-bind-address': probes,

@@ -4,7 +4,7 @@ import { systemClock } from '../../src/runtime/clock.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import type { Hub } from '../../src/sandbox/hub.js';
-import { MemberCache } from '../../src/standalone/member/member-cache.js';
+import { MemberCache } from '../../src/standalone/member-cache/member-cache.js';
 import { configurationPolicyProvider } from '../../src/standalone/providers/configuration-policy/provider.js';
 import type {
   Evaluation,

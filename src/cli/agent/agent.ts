@@ -1,4 +1,4 @@
-import { connectionFromContext } from '../../kube/credentials.js';
+import { connectionFromContext } from '../../kube/connection-from-context.js';
 import { findContext } from '../../kube/kubeconfig.js';
 import { startAgent } from '../../operator/agent.js';
 import { DEFAULT_OPTIONS } from '../../operator/options.js';

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { addReportFlags, parseName } from '../hub-query-flags.js';
 import { untilInterrupted } from '../interrupt.js';
-import { addReportFlags, parseName } from '../report-flags.js';
 import type { ExplainFlags, PolicyArgument } from './flags.js';
 
 const EXAMPLES = `

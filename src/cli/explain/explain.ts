@@ -2,7 +2,7 @@ import { UserError } from '../../api/errors.js';
 import { whyReplicasStay } from '../../inspect/explain/deleted-policy.js';
 import { explainCell } from '../../inspect/explain/explain-cell.js';
 import { explainFleet } from '../../inspect/explain/explain-fleet.js';
-import { askHub, printReport } from '../report.js';
+import { askHub, printReport } from '../hub-query.js';
 import { plainText } from '../terminal.js';
 import type { ExplainFlags, PolicyArgument } from './flags.js';
 import { cellText, fleetText } from './text.js';

@@ -1,4 +1,4 @@
-import type { ReportFlags } from '../report-flags.js';
+import type { ReportFlags } from '../hub-query-flags.js';
 
 export interface ExplainFlags extends ReportFlags {
   readonly cluster?: string;

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { parseAge, parsePositiveInteger } from '../flag-values.js';
 import { addHubFlags, type HubFlags } from '../hub-flags.js';
+import { addReportFlags, parseName } from '../hub-query-flags.js';
 import { untilInterrupted } from '../interrupt.js';
-import { addReportFlags, parseName } from '../report-flags.js';
 import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
 import type * as Commands from './rollout.js';
 

@@ -1,5 +1,5 @@
 import type { HubFlags } from '../hub-flags.js';
-import type { ReportFlags } from '../report-flags.js';
+import type { ReportFlags } from '../hub-query-flags.js';
 
 export interface RolloutStatusFlags extends ReportFlags {
   readonly watch?: boolean;

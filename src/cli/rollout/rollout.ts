@@ -6,7 +6,7 @@ import { POLICIES, POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
 import { hasStatus, isConflict, isNotFound, unlessForbidden } from '../../kube/errors.js';
 import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
-import { printReport } from '../report.js';
+import { printReport } from '../hub-query.js';
 import { plainText, print } from '../terminal.js';
 import { approval, pausing, retrying, type RolloutAction } from './actions.js';
 import type { ApproveFlags, RolloutStatusFlags } from './flags.js';

@@ -1,4 +1,4 @@
-import { connectionFromContext } from '../../kube/credentials.js';
+import { connectionFromContext } from '../../kube/connection-from-context.js';
 import { findContext } from '../../kube/kubeconfig.js';
 import { startOperator } from '../../operator/operator.js';
 import type { Ending } from '../../operator/running-operator.js';

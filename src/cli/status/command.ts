@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { addReportFlags } from '../hub-query-flags.js';
 import { untilInterrupted } from '../interrupt.js';
-import { addReportFlags } from '../report-flags.js';
 import type { StatusFlags } from './flags.js';
 
 const EXAMPLES = `

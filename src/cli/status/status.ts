@@ -1,5 +1,5 @@
 import { fleetStatus, type Counts, type FleetStatus } from '../../inspect/explain/fleet-status.js';
-import { askHub, printReport } from '../report.js';
+import { askHub, printReport } from '../hub-query.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
 import type { StatusFlags } from './flags.js';

@@ -7,9 +7,9 @@ import { isReplica } from '../../api/validate.js';
 import { unlessForbidden } from '../../kube/errors.js';
 import { requirementIn } from '../source/requirements.js';
 import { inBatches } from './batches.js';
-import { gated, required, withHeldRemovals, type Governed } from './gates.js';
 import { Grouping, type DiffFinding, type Group } from './groups.js';
 import { PolicyComparison, type DiffRequest } from './policy-comparison.js';
+import { gated, required, withHeldRemovals, type Governed } from './rollout-holds.js';
 import { rolloutIn } from './rollouts.js';
 
 function removalOf(policy: JsonObject, subject: PolicyComparison | undefined): DiffFinding {

@@ -1,9 +1,9 @@
 import type { Policy } from '../../api/policy.js';
 import { isStaged } from '../../api/rollout.js';
 import { formatTime } from '../../api/time.js';
-import type { Receipt } from '../../hub/receipt.js';
+import type { Receipt } from '../../hub/rollout-receipt.js';
 import { contentDigestOf, templateErrorsOf, type Keys } from '../content.js';
-import type { GateFacts, PendingChange } from '../gate.js';
+import type { GateFacts, PendingChange } from '../gate-contract.js';
 import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
 import { marksFor, type Delivered } from './report-marks.js';

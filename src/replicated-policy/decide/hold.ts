@@ -1,6 +1,6 @@
 import type { RolloutRequirement } from '../../api/rollout-requirement.js';
 import { isApproved, isStaged, owesApproval, type Rollout } from '../../api/rollout.js';
-import type { Receipt } from '../../hub/receipt.js';
+import type { Receipt } from '../../hub/rollout-receipt.js';
 
 /** Why a cluster keeps what it has. */
 export type HoldReason =

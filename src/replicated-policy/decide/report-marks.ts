@@ -4,7 +4,7 @@ import { specWithDefaults } from '../../api/member-defaults.js';
 import type { Dependency, Policy, PolicyTemplate } from '../../api/policy.js';
 import { detailOf, type ReplicaStatus } from '../../api/replica-status.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
-import { owesReport, timeOfEntry, type Receipt } from '../../hub/receipt.js';
+import { owesReport, timeOfEntry, type Receipt } from '../../hub/rollout-receipt.js';
 import { plainTextWriter, type Keys } from '../content.js';
 
 /** By template name: all that makes an agent report anew when it changes. */

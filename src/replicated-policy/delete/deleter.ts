@@ -9,7 +9,7 @@ import { isConflict } from '../../kube/errors.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { holdReasons, type HoldReason } from '../decide/hold.js';
 import { readLiveReplica } from '../live-replica.js';
-import type { ReplicaPath } from '../syncer.js';
+import type { ReplicaPath } from '../replica-syncer.js';
 import { DeleteGuard } from './delete-guard.js';
 
 /** The cache will usually catch up, and queue the key, long before this. */

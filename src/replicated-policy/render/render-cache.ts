@@ -2,7 +2,7 @@ import { isValidKey } from '../../encryption/cipher.js';
 import type { KeyCache } from '../../encryption/key-cache.js';
 import type { RootContent } from '../../placement/plan.js';
 import { sameTarget, type ClusterTarget } from '../../placement/targets.js';
-import type { WantedReplica } from '../gate.js';
+import type { WantedReplica } from '../gate-contract.js';
 import { RenderMemory } from './render-memory.js';
 import type { Previous, Render, Renderer, RenderRequest } from './renderer.js';
 

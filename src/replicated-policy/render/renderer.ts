@@ -15,7 +15,7 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { TemplateResolvers, type Resolver } from '../../templates/resolvers/template-resolvers.js';
 import type { TokenRefreshConfig } from '../../token/renewal.js';
 import { legibilityOf, reencrypted } from '../content.js';
-import type { WantedReplica } from '../gate.js';
+import type { WantedReplica } from '../gate-contract.js';
 import { readLiveReplica } from '../live-replica.js';
 import { refuse } from '../write/send.js';
 import { buildReplica, type Built } from './build.js';

@@ -11,10 +11,10 @@ import { secretPositionsOf } from '../../encryption/redaction/secret-positions.j
 import { carriedIdsOf, sameDigests, type CachedPolicy } from '../../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
 import type { HubContext } from '../../hub/hub-context.js';
-import type { Receipt } from '../../hub/receipt.js';
+import type { Receipt } from '../../hub/rollout-receipt.js';
 import { recordOnRoot } from '../../hub/root-events.js';
 import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
-import type { WantedReplica } from '../gate.js';
+import type { WantedReplica } from '../gate-contract.js';
 import type { ReplicaHistory } from '../history.js';
 import type { LiveReplica } from '../live-replica.js';
 import { recordedOriginOf, renderedFromOf } from '../render/origin.js';

@@ -16,7 +16,7 @@ import { decryptedValuesOf } from '../../encryption/open.js';
 import { redactReport, reportSecretsOf } from '../../encryption/redaction/reports.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { isConflict } from '../../kube/errors.js';
-import { isRefusal } from '../member/outage.js';
+import { isRefusal } from '../member-cache/outage.js';
 import { isGatekeeperKind, relayGatekeeper } from './gatekeeper/relay.js';
 import { RECHECK_MS, type Evaluation, type Report, type Verdict } from './provider.js';
 import { relayed } from './relay.js';

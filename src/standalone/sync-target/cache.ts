@@ -13,7 +13,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/cache/informer-group.js';
 import type { Informer } from '../../runtime/cache/informer.js';
-import { openQuestionIn } from '../undelivered/exchange.js';
+import { openQuestionIn } from '../undelivered/ask-through-lease.js';
 
 export interface Owned extends ObjectVersion {
   /** The SyncTarget that it was made for, if any. */

@@ -8,7 +8,7 @@ import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
-import { answerQuestion } from '../undelivered/exchange.js';
+import { answerQuestion } from '../undelivered/ask-through-lease.js';
 import { keepLease } from './agent-heartbeat.js';
 import { parseOwned, type SyncTargetCache } from './cache.js';
 import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';

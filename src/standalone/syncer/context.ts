@@ -1,6 +1,6 @@
 import type { KeySecret } from '../../encryption/key-secret.js';
 import type { Informer } from '../../runtime/cache/informer.js';
-import type { MemberCache } from '../member/member-cache.js';
+import type { MemberCache } from '../member-cache/member-cache.js';
 import type { Checkpoint } from './checkpoint.js';
 import type { Inventory } from './inventory.js';
 import type { SyncerOptions } from './options.js';

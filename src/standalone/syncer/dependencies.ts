@@ -2,7 +2,7 @@ import { CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE_GROUP } from '../../api/effective
 import { stringAt, type JsonObject } from '../../api/json.js';
 import type { Dependency } from '../../api/policy.js';
 import { groupOf, POLICY_GROUP } from '../../api/resources.js';
-import { isRefusal } from '../member/outage.js';
+import { isRefusal } from '../member-cache/outage.js';
 import { reportOnConstraint, reportOnTemplate } from '../providers/gatekeeper/reports.js';
 import type { Member, Report } from '../providers/provider.js';
 

@@ -17,7 +17,7 @@ import {
 import { EventRecorder } from '../../runtime/event-recorder.js';
 import { Tasks } from '../../runtime/tasks.js';
 import { Priority } from '../../runtime/work-queue.js';
-import { MemberCache } from '../member/member-cache.js';
+import { MemberCache } from '../member-cache/member-cache.js';
 import { RECHECK_MS } from '../providers/provider.js';
 import { Checkpoint } from './checkpoint.js';
 import type { SyncerContext } from './context.js';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { UserError } from '../../../src/api/errors.js';
-import { connectionFromContext } from '../../../src/kube/credentials.js';
+import { connectionFromContext } from '../../../src/kube/connection-from-context.js';
 import { findContext, type KubeconfigOptions } from '../../../src/kube/kubeconfig.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'kubeconfig-'));

@@ -3,7 +3,7 @@ import { parsePolicy } from '../../../src/api/policy.js';
 import { parseRollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
-import { judge } from '../../../src/hub/receipt.js';
+import { judge } from '../../../src/hub/rollout-receipt.js';
 import { contentDigestOf, reencrypted } from '../../../src/replicated-policy/content.js';
 import { decideReplica } from '../../../src/replicated-policy/decide/decide.js';
 import { marksFor } from '../../../src/replicated-policy/decide/report-marks.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { WantedReplica } from '../../../src/replicated-policy/gate.js';
+import type { WantedReplica } from '../../../src/replicated-policy/gate-contract.js';
 import type { Origin } from '../../../src/replicated-policy/render/origin.js';
 import { RenderCache } from '../../../src/replicated-policy/render/render-cache.js';
 import type { Previous, RenderRequest } from '../../../src/replicated-policy/render/renderer.js';

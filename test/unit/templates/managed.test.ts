@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { stringAt, type JsonObject } from '../../../src/api/json.js';
 import { decrypt, encrypt } from '../../../src/encryption/cipher.js';
 import { ApiError, ConnectionError } from '../../../src/kube/errors.js';
-import { lookupsThrough } from '../../../src/standalone/member/lookups.js';
+import { lookupsThrough } from '../../../src/standalone/member-cache/lookups.js';
 import type { Member, MemberReader } from '../../../src/standalone/providers/provider.js';
 import {
   compileObjectDefinition,

@@ -1,7 +1,7 @@
 import { canonicalJson, jsonEqual, valueAt, type JsonObject } from '../../../api/json.js';
 import { versionOf } from '../../../api/object.js';
 import { hasStatus } from '../../../kube/errors.js';
-import { isRefusal } from '../../member/outage.js';
+import { isRefusal } from '../../member-cache/outage.js';
 import { comparable } from './diff.js';
 import { differingFields } from './differences.js';
 import { Evidence, type ProbedList } from './evidence.js';

@@ -4,7 +4,7 @@ import { redactText } from '../../../encryption/redaction/redact.js';
 import { hasStatus, isConflict } from '../../../kube/errors.js';
 import { sleep, systemClock } from '../../../runtime/clock.js';
 import { allocationRefusal, creationRefusal } from './creation-check.js';
-import { outcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
+import { objectOutcomeOf, refusalOf, updateError, validationError, type Remedy } from './inspect.js';
 import { objectText } from './messages.js';
 import { violation, type ObjectOutcome } from './outcome.js';
 import type { EvaluationRun } from './run.js';
@@ -57,7 +57,7 @@ async function createObject({ evaluation, ledger }: EvaluationRun, target: Entry
 async function create(run: EvaluationRun, target: EntryTarget): Promise<Result> {
   const failure = (reason: string): ObjectOutcome => {
     const message = `${objectText(target)} is missing, and cannot be created, reason: \`${reason}\``;
-    return outcomeOf(target, violation('K8s creation error', message));
+    return objectOutcomeOf(target, violation('K8s creation error', message));
   };
   const errorMessage = metadataError(target.definition);
   if (errorMessage) return failure(redactText(errorMessage, target.secrets));
@@ -68,7 +68,7 @@ async function create(run: EvaluationRun, target: EntryTarget): Promise<Result> 
       `${objectText(target)} was created successfully, the status of the object will be verified in the next evaluation`,
     );
     const result = target.definition.status === undefined ? 'was created successfully' : unchecked;
-    return outcomeOf(target, result, { object, before: 'not found' });
+    return objectOutcomeOf(target, result, { object, before: 'not found' });
   } catch (error) {
     return isConflict(error) ? 'stale' : failure(refusalOf(target, error));
   }
@@ -83,7 +83,7 @@ async function update(
   try {
     const object = await evaluation.member.update(target.resource, wanted);
     const before = 'found but not as specified';
-    return outcomeOf(target, statusDiffers ? before : 'was updated successfully', { object, before });
+    return objectOutcomeOf(target, statusDiffers ? before : 'was updated successfully', { object, before });
   } catch (error) {
     if (hasStatus(error, 404, 409)) return 'stale';
     const message = `${objectText(target)} failed to update with the error \`${refusalOf(target, error)}\``;
@@ -103,11 +103,11 @@ function deleteVersion(
 async function remove(run: EvaluationRun, target: EntryTarget, object: JsonObject): Promise<Result> {
   try {
     await deleteVersion(run, target, object);
-    return outcomeOf(target, 'was deleted successfully', { object: undefined });
+    return objectOutcomeOf(target, 'was deleted successfully', { object: undefined });
   } catch (error) {
     if (isConflict(error)) return 'stale';
     const message = `${objectText(target)} exists, and cannot be deleted, reason: \`${refusalOf(target, error)}\``;
-    return outcomeOf(target, violation('K8s deletion error', message));
+    return objectOutcomeOf(target, violation('K8s deletion error', message));
   }
 }
 
@@ -143,7 +143,7 @@ async function recreateIfAdmitted(
 
 async function recreate(run: EvaluationRun, target: EntryTarget, old: JsonObject): Promise<Result> {
   const failure = (text: string): ObjectOutcome =>
-    outcomeOf(target, updateError(`${objectText(target)} ${text}`));
+    objectOutcomeOf(target, updateError(`${objectText(target)} ${text}`));
   run.ledger.noteRecreating(target, old);
   try {
     if (!(await goesAway(run, target, old))) {
@@ -161,7 +161,7 @@ async function recreate(run: EvaluationRun, target: EntryTarget, old: JsonObject
       const object = await createObject(run, target);
       const before = 'found but not as specified';
       const result = target.definition.status === undefined ? 'was updated successfully' : before;
-      return outcomeOf(target, result, { object, before });
+      return objectOutcomeOf(target, result, { object, before });
     } catch (error) {
       if (attempt === CREATE_ATTEMPTS) {
         run.incompleteReasons.add('waiting');

@@ -2,7 +2,7 @@ import { heapSizeOf } from '../../../api/json-size.js';
 import { isTerminating, versionOf } from '../../../api/object.js';
 import { confirm, reread } from './confirm.js';
 import { enforce } from './enforce.js';
-import { inspect, outcomeOf, searchMatches } from './inspect.js';
+import { inspect, objectOutcomeOf, searchMatches } from './inspect.js';
 import { phraseTexts } from './messages.js';
 import { isCompliant, notice, type Condition, type ObjectOutcome } from './outcome.js';
 import { backOff, isRepair, noteCompliance, noteRepair } from './repair-loop.js';
@@ -69,15 +69,17 @@ async function search(run: EvaluationRun, target: EntryTarget): Promise<ObjectOu
   run.budget.spend('targets', Math.max(found.length - 1, 0));
   const [first] = found;
   if (target.entry.complianceType === 'mustnothave')
-    return first ? found.map((one) => outcomeOf(one, 'found')) : [outcomeOf(target, 'missing as expected')];
+    return first
+      ? found.map((one) => objectOutcomeOf(one, 'found'))
+      : [objectOutcomeOf(target, 'missing as expected')];
   if (!first)
-    return [outcomeOf(target, target.objects.length > 0 ? 'found but not as specified' : 'not found')];
+    return [objectOutcomeOf(target, target.objects.length > 0 ? 'found but not as specified' : 'not found')];
   if (found.length === 1) {
     const finding = await inspect(run, first);
     if (finding !== 'stale') return [finding.outcome];
     run.incompleteReasons.add('unconfirmed');
   }
-  return found.map((one) => outcomeOf(one, 'found as specified'));
+  return found.map((one) => objectOutcomeOf(one, 'found as specified'));
 }
 
 /** Judges a named target and repairs it, reading it again whenever the server turns out to be ahead. */
@@ -121,5 +123,5 @@ async function settle(run: EvaluationRun, first: EntryTarget, enforcing: boolean
   // What the first read showed stands until the next evaluation, which comes soon.
   run.incompleteReasons.add('unconfirmed');
   const finding = await inspect(run, first);
-  return finding === 'stale' ? outcomeOf(first, 'found but not as specified') : finding.outcome;
+  return finding === 'stale' ? objectOutcomeOf(first, 'found but not as specified') : finding.outcome;
 }

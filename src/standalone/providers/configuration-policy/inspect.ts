@@ -35,7 +35,7 @@ interface InspectionResult {
   readonly remedy?: Remedy;
 }
 
-export function outcomeOf(
+export function objectOutcomeOf(
   target: EntryTarget,
   result: ObjectOutcome['result'],
   more: Partial<ObjectOutcome> = {},
@@ -86,18 +86,20 @@ export async function inspect(run: EvaluationRun, target: EntryTarget): Promise<
   const [object] = target.objects;
   run.budget.spend('comparisonSteps', await run.budget.run(() => stepsOfPreparing(definition)));
   if (await run.budget.run(() => isDeeperThan(object)))
-    return { outcome: outcomeOf(target, violation('Object too deep', tooDeepMessage(objectText(target)))) };
+    return {
+      outcome: objectOutcomeOf(target, violation('Object too deep', tooDeepMessage(objectText(target)))),
+    };
   if (entry.complianceType === 'mustnothave') {
     const byName = !slot.selected || target.statesName;
     const unwanted =
       object && (byName || (await run.budget.complete(matchesContent(definition, object, false))));
-    if (!unwanted) return { outcome: outcomeOf(target, 'missing as expected', { object: undefined }) };
-    return { outcome: outcomeOf(target, 'found'), remedy: { action: 'delete', object } };
+    if (!unwanted) return { outcome: objectOutcomeOf(target, 'missing as expected', { object: undefined }) };
+    return { outcome: objectOutcomeOf(target, 'found'), remedy: { action: 'delete', object } };
   }
-  if (!object) return { outcome: outcomeOf(target, 'not found'), remedy: { action: 'create' } };
+  if (!object) return { outcome: objectOutcomeOf(target, 'not found'), remedy: { action: 'create' } };
   const errorMessage = comparisonError(definition, object);
   if (errorMessage)
-    return { outcome: outcomeOf(target, updateError(redactText(errorMessage, target.secrets))) };
+    return { outcome: objectOutcomeOf(target, updateError(redactText(errorMessage, target.secrets))) };
   return compare(run, target, object);
 }
 
@@ -115,10 +117,10 @@ async function compare(
     const diff = await run.budget.complete(
       recordDiff(target, object, shown, run.evaluation.log, run.clearSecrets),
     );
-    return { outcome: outcomeOf(target, 'found but not as specified', { diff }), remedy };
+    return { outcome: objectOutcomeOf(target, 'found but not as specified', { diff }), remedy };
   };
   if (!comparison.differs)
-    return statusDiffers ? mismatch(object) : { outcome: outcomeOf(target, 'found as specified') };
+    return statusDiffers ? mismatch(object) : { outcome: objectOutcomeOf(target, 'found as specified') };
 
   const prediction = await new DryRuns(run, target, object).predict(comparison.wanted);
   if (prediction === 'stale') return prediction;
@@ -135,7 +137,7 @@ async function compare(
     }
     const name = redactName(target.name, secrets);
     const refused = `Error issuing a dry run update request for the object \`${name}\`, the error is \`${refusal}\``;
-    return { outcome: outcomeOf(target, validationError(target, error) ?? updateError(refused)) };
+    return { outcome: objectOutcomeOf(target, validationError(target, error) ?? updateError(refused)) };
   }
   if (fields.length > 0) {
     return mismatch(
@@ -146,5 +148,5 @@ async function compare(
     );
   }
   if (statusDiffers) return mismatch(object);
-  return { outcome: outcomeOf(target, 'found as specified', { matchesAfterDryRun: true }) };
+  return { outcome: objectOutcomeOf(target, 'found as specified', { matchesAfterDryRun: true }) };
 }

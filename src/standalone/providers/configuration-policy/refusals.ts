@@ -1,7 +1,7 @@
 import { messageOf } from '../../../api/errors.js';
 import { redactText } from '../../../encryption/redaction/redact.js';
 import { ApiError } from '../../../kube/errors.js';
-import { isRefusal } from '../../member/outage.js';
+import { isRefusal } from '../../member-cache/outage.js';
 
 /** The words of a refusal. Throws for any other error: a member that did not answer has said nothing. */
 export function refusalText(error: unknown, secrets: readonly string[] = []): string {

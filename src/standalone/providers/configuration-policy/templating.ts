@@ -20,7 +20,7 @@ import type {
   ManagedTemplate,
   TargetObject,
 } from '../../../templates/managed/environment.js';
-import { lookupsThrough } from '../../member/lookups.js';
+import { lookupsThrough } from '../../member-cache/lookups.js';
 import type { Evaluation, MemberReader } from '../provider.js';
 import { COUNTERS, type EvaluationBudget } from './budget.js';
 import { violation, type Condition } from './outcome.js';

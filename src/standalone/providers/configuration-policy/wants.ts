@@ -1,7 +1,7 @@
 import { stringAt } from '../../../api/json.js';
 import { groupOf } from '../../../api/resources.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
-import { isRefusal } from '../../member/outage.js';
+import { isRefusal } from '../../member-cache/outage.js';
 import type { Want } from '../provider.js';
 import { OverBudget } from './budget.js';
 import { liveView } from './confirm.js';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../api/errors.js';
 import { keyOf } from '../../../api/object.js';
-import { isRefusal } from '../../member/outage.js';
+import { isRefusal } from '../../member-cache/outage.js';
 import { RECHECK_MS, type Member, type OwnedObject } from '../../providers/provider.js';
 import type { SyncerContext } from '../context.js';
 import { redactError } from '../evaluation.js';

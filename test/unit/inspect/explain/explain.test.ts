@@ -7,7 +7,7 @@ import { parseBinding } from '../../../../src/api/placement.js';
 import { parsePolicySet } from '../../../../src/api/policy-set.js';
 import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { cellText, fleetText } from '../../../../src/cli/explain/text.js';
-import { formatReport } from '../../../../src/cli/report.js';
+import { formatReport } from '../../../../src/cli/hub-query.js';
 import { expectRendered } from '../../../../src/inspect/explain/expectation.js';
 import { Grouping } from '../../../../src/inspect/explain/explain-fleet.js';
 import { explain } from '../../../../src/inspect/explain/explain.js';

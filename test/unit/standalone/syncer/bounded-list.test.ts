@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../../../src/api/resources.js';
-import { boundedList } from '../../../../src/standalone/member/bounded-list.js';
-import { wholeObjects } from '../../../../src/standalone/member/member-feed.js';
+import { boundedList } from '../../../../src/standalone/member-cache/bounded-list.js';
+import { wholeObjects } from '../../../../src/standalone/member-cache/member-feed.js';
 
 /** Lists ConfigMaps of these sizes in kB, one on each page, under a limit of 100 kB. */
 async function list(sizes: number[]) {

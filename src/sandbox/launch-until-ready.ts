@@ -15,7 +15,7 @@ const PORT_TAKEN = /already in use|EADDRINUSE/i;
  * Calls `attempt`, which picks ports and launches a server, and waits until that server is ready.
  * If another process got to a port first, it tries again. On failure, nothing is left running.
  */
-export async function startServer<T extends Attempt>(
+export async function launchUntilReady<T extends Attempt>(
   name: string,
   attempt: () => T | Promise<T>,
   signal?: AbortSignal,

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { messageOf, UserError } from '../api/errors.js';
-import { authenticatorFor, type Authenticate } from './authenticator.js';
 import type { Connection, Credentials, CredentialSource, Endpoint } from './connection.js';
 import type { KubeContext } from './kubeconfig.js';
+import { authenticatorFor, type Authenticate } from './user-credentials.js';
 
 const REFRESH_MS = 60_000;
 /** A credential that the server keeps refusing must not run a plug-in for every request. */

@@ -3,7 +3,7 @@ import { UserError } from '../api/errors.js';
 import type { Survey } from '../inspect/explain/survey.js';
 import { hubSource } from '../inspect/source/hub-source.js';
 import { withHub } from './hub-flags.js';
-import type { ReportFlags } from './report-flags.js';
+import type { ReportFlags } from './hub-query-flags.js';
 import { plainLines, print, progress } from './terminal.js';
 
 /** Asks the hub, with progress on long work. */

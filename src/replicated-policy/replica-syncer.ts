@@ -8,7 +8,7 @@ import { sameTarget } from '../placement/targets.js';
 import { holdsSecrets } from './content.js';
 import { changeDigestOf, decideReplica, type ReplicaProgress } from './decide/decide.js';
 import type { FreshInputs } from './fresh-inputs.js';
-import type { GateFacts, ReplicaGate, WantedReplica } from './gate.js';
+import type { GateFacts, ReplicaGate, WantedReplica } from './gate-contract.js';
 import type { ReplicaHistory } from './history.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
 import type { RenderCache } from './render/render-cache.js';
