@@ -2,6 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 const withServers = {
   globalSetup: ['test/support/global-setup.ts'],
+  // The Go servers trade memory for CPU, which is what limits the run.
+  env: { GOGC: '400' },
   testTimeout: 90_000,
   hookTimeout: 120_000,
 };

@@ -54,6 +54,7 @@ describe('migration', () => {
   let original: { layout: string[]; contents: string[] };
   let freshLayout: string[];
   beforeAll(async () => {
+    await database.fresh();
     await database.query(fixture('version-2'));
     original = { layout: await layout(), contents: await contents() };
     await migrateAt(await database.fresh());

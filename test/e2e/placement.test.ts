@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { stringAt, valueAt } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
 import {
@@ -219,6 +219,16 @@ it('unites decision pages, and holds a cluster that drops out of them for a whil
 });
 
 describe('on a hub that differs', () => {
+  beforeEach(async () => {
+    const reset = await world.hub.saveObjects();
+    return async () => {
+      await world.stopOperator();
+      await reset();
+      await eventually(() => world.client.list(PLACEMENT_RULES));
+      await world.restart();
+    };
+  });
+
   it('reads an unwatched PlacementRule again when its root is edited', async () => {
     await world.restart({ watchPlacementRules: false });
     const s = await world.scene();

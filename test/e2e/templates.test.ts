@@ -52,7 +52,7 @@ describe('following', () => {
     ]);
     await gaugeIs(2);
     await watching(scene.namespace, 1);
-    expect(world.proxy.count({ plural: 'configmaps', verb: 'list' })).toBe(1);
+    expect(world.proxy.count({ plural: 'configmaps', verb: 'list', namespace: scene.namespace })).toBe(1);
     expect(world.proxy.openWatches({ plural: 'managedclusters' })).toHaveLength(1);
 
     await scene.delete(POLICIES, 'first');

@@ -35,6 +35,7 @@ import { dueRenewal } from '../../src/token/stored-token.js';
 import { binding, definition, manifest, policy, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { borrowMember } from '../support/shared-servers.js';
+import { step } from '../support/step.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 
 /** The shortest that an API server grants. */
@@ -270,8 +271,9 @@ beforeAll(async () => {
   await Promise.all(BOTH.map((joined) => joined.join()));
 });
 
-describe.each(BOTH)('a member without the ClusterClaim API, in $name mode', (joined) => {
-  it('has an id and a version, and the claims that an administrator gives it', async () => {
+it.each(BOTH)('a member without the ClusterClaim API, in $name mode', async (joined) => {
+  await joined.setClaims({});
+  await step('has an id and a version, and the claims that an administrator gives it', async () => {
     await joined.hasClaims({});
     const id = await joined.place(
       'id',
@@ -294,7 +296,7 @@ describe.each(BOTH)('a member without the ClusterClaim API, in $name mode', (joi
     expect((await joined.messages(id)).join()).not.toMatch(/claim/i);
   });
 
-  it('changes nothing while its claims cannot be read, and keeps its id', async () => {
+  await step('changes nothing while its claims cannot be read, and keeps its id', async () => {
     const root = `${joined.name}-optional`;
     const [object, id] = [await configMap(root), await configMap(`${joined.name}-id`)];
     const systemRead = { plural: 'namespaces', name: 'kube-system' };
@@ -316,7 +318,7 @@ describe.each(BOTH)('a member without the ClusterClaim API, in $name mode', (joi
     expect((await joined.messages(`${joined.name}-id`)).join()).not.toMatch(/claim/i);
   });
 
-  it('keeps its claims when it joins again', async () => {
+  await step('keeps its claims when it joins again', async () => {
     await joined.join();
     await joined.hasClaims({ region: 'south' });
   });
@@ -469,6 +471,11 @@ it('prefers ClusterClaims once the member has the API, and forgets one that is d
   const state = (name: string, value: string) =>
     member.client.create(CLUSTER_CLAIMS, { metadata: { name }, spec: { value } });
   const everywhere = (check: (joined: Joined) => Promise<unknown>) => Promise.all(BOTH.map(check));
+  onTestFinished(async () => {
+    await member.kubectl(['delete', 'crd', `${plural}.${CLUSTER_GROUP}`]);
+    await everywhere((joined) => joined.hasClaims({ region: 'south' }));
+  });
+  await everywhere((joined) => joined.setClaims({ region: 'south' }));
   await eventually(() => state('zone', 'z'));
   await everywhere((joined) => joined.hasClaims({ region: 'south', zone: 'z' }));
   await everywhere(async (joined) => {

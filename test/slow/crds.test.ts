@@ -117,6 +117,8 @@ const automation = (spec: Fields = {}) => ({
 const job = (fields: Fields) => automation({ automationDef: { ...automationDef, ...fields } });
 
 describe('on an empty hub', () => {
+  beforeAll(() => hub.kubectl(['delete', 'crds', '--all']).then(() => undefined));
+
   it.each(GROUPS)('crds/$folder installs alone', async ({ folder }) => {
     onTestFinished(async () => void (await hub.kubectl(['delete', 'crds', '--all'])));
     await install(folder);
