@@ -26,7 +26,13 @@ export default defineConfig(
   { ignores: ['dist/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['test/**/*.ts', '*.ts'], extends: [typescript.configs.recommended] },
+  {
+    files: ['test/**/*.ts', '*.ts'],
+    extends: [typescript.configs.recommended],
+    // The compiler does not read the tests, so nothing else finds a missing import before they run.
+    rules: { 'no-undef': 'error' },
+    languageOptions: { globals: { NodeJS: 'readonly', RequestInit: 'readonly' } },
+  },
   {
     files: ['src/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
