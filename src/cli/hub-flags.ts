@@ -39,7 +39,7 @@ export async function withHub<T>(flags: HubFlags, work: (hub: Hub) => Promise<T>
     import('../kube/kubeconfig.js'),
   ]);
   const context = findContext(flags);
-  const client = new KubeClient(await connectionFromContext(context));
+  const client = new KubeClient(await connectionFromContext(context, undefined, { isAttended: true }));
   try {
     return await work({ client, namespace: flags.namespace || context.namespace || 'default' });
   } catch (error) {

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { messageOf, UserError } from '../api/errors.js';
 import type { Connection, Credentials, CredentialSource, Endpoint } from './connection.js';
+import type { PluginOptions } from './exec-plugin.js';
 import type { KubeContext } from './kubeconfig.js';
-import { authenticatorFor, type Authenticate } from './user-credentials.js';
+import { authenticatorFor, impersonationOf, type Authenticate } from './user-credentials.js';
 
 const REFRESH_MS = 60_000;
 /** A credential that the server keeps refusing must not run a plug-in for every request. */
@@ -13,9 +14,14 @@ const LEAST_REFRESH_GAP_MS = 1000;
 export async function connectionFromContext(
   context: KubeContext,
   now: () => number = () => performance.now(),
+  plugin: PluginOptions = {},
 ): Promise<Connection> {
   const endpoint = endpointOf(context);
-  const credentials = new KubeconfigCredentials(context, now);
+  const credentials = new KubeconfigCredentials(
+    context,
+    () => authenticatorFor(context, endpoint, plugin),
+    now,
+  );
   try {
     await credentials.current();
   } catch (error) {
@@ -46,16 +52,18 @@ function endpointOf({ cluster }: KubeContext): Endpoint {
   };
 }
 
-/** Asks client-node again every minute, and after a 401, so renewed tokens and certificates are picked up. */
+/** Reads the credentials again every minute, and after a 401, so renewed tokens and certificates are picked up. */
 class KubeconfigCredentials implements CredentialSource {
   readonly #context: KubeContext;
+  readonly #newAuthenticator: () => Promise<Authenticate>;
   readonly #now: () => number;
   /** Kept between refreshes for a plug-in, whose answer it remembers until that expires. */
   #authenticate: Authenticate | undefined;
   #cached: { readonly credentials: Credentials; readonly at: number } | undefined;
   #loading: Promise<Credentials> | undefined;
 
-  constructor(context: KubeContext, now: () => number) {
+  constructor(context: KubeContext, newAuthenticator: () => Promise<Authenticate>, now: () => number) {
+    this.#newAuthenticator = newAuthenticator;
     this.#context = context;
     this.#now = now;
   }
@@ -83,18 +91,11 @@ class KubeconfigCredentials implements CredentialSource {
   }
 
   async #load(): Promise<Credentials> {
-    const authenticate = this.#authenticate ?? (await authenticatorFor(this.#context));
+    const authenticate = this.#authenticate ?? (await this.#newAuthenticator());
     if (!this.#context.user.tokenFile) this.#authenticate = authenticate;
     const options: RequestOptions = {};
-    try {
-      await authenticate(options);
-    } catch (error) {
-      // The parser's own message would quote the plug-in's output.
-      throw error instanceof SyntaxError
-        ? new Error('the exec plug-in did not print an ExecCredential')
-        : error;
-    }
-    return credentialsOf(options);
+    await authenticate(options);
+    return { ...credentialsOf(options), impersonation: impersonationOf(this.#context) };
   }
 }
 
@@ -102,7 +103,7 @@ function credentialsOf({ headers: given = {}, auth, cert, key }: RequestOptions)
   const headers: Record<string, string> = {};
   if (auth) headers.authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
   for (const [name, value] of Object.entries(given)) {
-    if (typeof value === 'string') headers[name.toLowerCase()] = value.trim();
+    if (typeof value === 'string' && !/^impersonate-/i.test(name)) headers[name.toLowerCase()] = value.trim();
   }
   return { headers, cert: pemOf(cert), key: pemOf(key) };
 }

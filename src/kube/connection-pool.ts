@@ -1,8 +1,8 @@
-import { createSecureContext } from 'node:tls';
-import { EnvHttpProxyAgent, Pool, ProxyAgent, type Dispatcher } from 'undici';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import { Pool, ProxyAgent, type Dispatcher } from 'undici';
 import type { Credentials, Endpoint } from './connection.js';
-
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+import { proxyFor } from './proxy.js';
+import { systemAuthorities } from './system-authorities.js';
 
 interface PoolLimits {
   /** It bounds the requests in flight; `null` is no bound. */
@@ -10,23 +10,40 @@ interface PoolLimits {
   readonly maxResponseSize?: number;
 }
 
+const trustsSystem = ({ server, ca, skipTlsVerify }: Endpoint): boolean =>
+  server.startsWith('https:') && !skipTlsVerify && !ca;
+
+/** As in Go, any certificate of the bundle is trusted, even an intermediate one whose root is not there. */
+function secureContextOf(endpoint: Endpoint, { cert, key }: Partial<Credentials> = {}): SecureContext {
+  const ca = trustsSystem(endpoint) ? systemAuthorities() : endpoint.ca;
+  return createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
+}
+
+/** Parsing the system's authorities takes time and megabytes, so all clients that can share the result do. */
+let systemContext: SecureContext | undefined;
+
+function sharedContextOf(endpoint: Endpoint, credentials: Credentials): SecureContext {
+  if (credentials.cert || !trustsSystem(endpoint)) return secureContextOf(endpoint, credentials);
+  return (systemContext ??= secureContextOf(endpoint));
+}
+
 /** A pool of kept-alive connections. */
 export function createDispatcher(
   endpoint: Endpoint,
-  { cert, key }: Credentials,
+  credentials: Credentials,
   limits: PoolLimits,
 ): Dispatcher {
-  const { origin, hostname } = new URL(endpoint.server);
+  const server = new URL(endpoint.server);
   const tls = {
-    secureContext: createSecureContext({ ca: endpoint.ca, cert, key }),
+    secureContext: sharedContextOf(endpoint, credentials),
     servername: endpoint.serverName,
     rejectUnauthorized: !endpoint.skipTlsVerify,
   };
   const pool = { ...limits, keepAliveTimeout: 50_000 };
-  if (endpoint.proxyUrl) return new ProxyAgent({ ...pool, uri: endpoint.proxyUrl, requestTls: tls });
-  // As with kubectl, the proxy variables do not apply to loopback.
-  if ((process.env.HTTPS_PROXY ?? process.env.https_proxy) && !LOOPBACK.test(hostname)) {
-    return new EnvHttpProxyAgent({ ...pool, connect: tls, requestTls: tls });
-  }
-  return new Pool(origin, { ...pool, connect: tls });
+  const uri = [endpoint.proxyUrl].find(Boolean) ?? proxyFor(server, process.env);
+  if (!uri) return new Pool(server.origin, { ...pool, connect: tls });
+  const proxyTls = uri.startsWith('https:')
+    ? { secureContext: sharedContextOf({ server: uri }, { headers: {} }) }
+    : undefined;
+  return new ProxyAgent({ ...pool, uri, requestTls: tls, proxyTls });
 }

@@ -10,6 +10,8 @@ export interface Endpoint {
 
 export interface Credentials {
   readonly headers: Readonly<Record<string, string>>;
+  /** The `Impersonate-` headers, of which some can repeat. A request that names a user of its own gets none of them. */
+  readonly impersonation?: Readonly<Record<string, string | string[]>>;
   readonly cert?: string;
   readonly key?: string;
 }

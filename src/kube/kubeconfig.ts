@@ -15,10 +15,14 @@ const clusterSchema = z.looseObject({
   'tls-server-name': text,
   'proxy-url': text,
   'insecure-skip-tls-verify': z.boolean().optional(),
+  extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
 });
 const execSchema = z.looseObject({
   command: z.string(),
+  args: z.array(z.coerce.string()).nullish(),
   apiVersion: text,
+  installHint: text,
+  interactiveMode: text,
   provideClusterInfo: z.boolean().optional(),
   env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
 });
@@ -27,6 +31,10 @@ const userSchema = z.looseObject({
   'client-certificate': text,
   'client-key': text,
   exec: execSchema.nullish(),
+  as: text,
+  'as-uid': text,
+  'as-groups': z.array(z.string()).nullish(),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
 });
 const contextSchema = z.object({ cluster: z.string(), user: text, namespace: text });
 const fileSchema = z.object({

@@ -107,6 +107,7 @@ export class Transport {
         method,
         headers: {
           ...credentials.headers,
+          ...(request.headers?.['impersonate-user'] === undefined && credentials.impersonation),
           ...request.headers,
           accept,
           'content-type': contentType,

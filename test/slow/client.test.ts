@@ -1,10 +1,13 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringAt, type JsonObject } from '../../src/api/json.js';
 import { versionOf } from '../../src/api/object.js';
+import { projectPath } from '../../src/api/project-path.js';
 import { clusterScoped, CONFIG_MAPS, EVENTS, SERVICE_ACCOUNTS } from '../../src/api/resources.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromContext } from '../../src/kube/connection-from-context.js';
@@ -16,7 +19,10 @@ import { systemClock } from '../../src/runtime/clock.js';
 import { EventRecorder } from '../../src/runtime/event-recorder.js';
 import { createLogger } from '../../src/runtime/logger.js';
 import { Metrics } from '../../src/runtime/metrics/metrics.js';
+import { installCrds } from '../../src/sandbox/crds.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
+import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
+import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
 import { getToken } from '../../src/token/token.js';
 import { FakeClock } from '../support/fake-clock.js';
@@ -115,25 +121,134 @@ describe('credentials', () => {
   });
 });
 
-test('requests go through a CONNECT proxy, over connections that are reused', async () => {
-  const { host, hostname, port } = new URL(hub.server);
-  const tunnels: (string | undefined)[] = [];
+async function startProxy() {
+  const { hostname, port } = new URL(hub.server);
+  const tunnels: { to?: string; authorization?: string }[] = [];
   const proxy = createServer().on('connect', (request, socket) => {
-    tunnels.push(request.url);
+    tunnels.push({ to: request.url, authorization: request.headers['proxy-authorization'] });
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     pipeline(socket, connect(Number(port), hostname), socket, () => undefined);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void proxy.close());
+  return { tunnels, address: `127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+}
+
+function setEnv(variables: Record<string, string>): void {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const [name, value] of Object.entries(variables)) {
+    vi.stubEnv(name, value);
+    vi.stubEnv(name.toLowerCase(), value);
+  }
+}
+
+test('requests go through a CONNECT proxy, over connections that are reused', async () => {
+  const { tunnels, address } = await startProxy();
   const { cluster, user } = contextOf({ token: hub.token });
-  const proxyUrl = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-  const client = await clientFor({ cluster: { ...cluster, 'proxy-url': proxyUrl }, user });
+  const client = await clientFor({ cluster: { ...cluster, 'proxy-url': `http://${address}` }, user });
   for (let count = 0; count < 20; count++) expect(await whoIs(client)).toBe('admin');
   for (let count = 0; count < 20; count++)
     await client.delete(CONFIG_MAPS, { namespace: 'default', name: 'absent', uid: 'x' });
-  expect(new Set(tunnels)).toEqual(new Set([host]));
+  expect(new Set(tunnels.map(({ to }) => to))).toEqual(new Set([new URL(hub.server).host]));
   // The next request can begin just before the last one's connection is free.
   expect(tunnels.length).toBeLessThanOrEqual(2);
+});
+
+test('HTTPS_PROXY needs no scheme, and its password goes to the proxy', async () => {
+  const { tunnels, address } = await startProxy();
+  setEnv({ HTTPS_PROXY: `me:p%40ss@${address}`, NO_PROXY: '10.0.0.0/8' });
+  const { cluster, user } = contextOf({ token: hub.token });
+  // Only the proxy knows this name. It sends every tunnel to the hub.
+  const named = { ...cluster, server: 'https://hub.invalid', 'tls-server-name': 'localhost' };
+  expect(await whoIs(await clientFor({ cluster: named, user }))).toBe('admin');
+  expect(tunnels).toEqual([{ to: 'hub.invalid:443', authorization: `Basic ${btoa('me:p@ss')}` }]);
+});
+
+test('as, as-groups, as-uid and as-user-extra are sent, and a derived client has none of them', async () => {
+  const acting = {
+    as: 'ada',
+    'as-uid': '7',
+    'as-groups': ['one', 'two'],
+    'as-user-extra': { 'example.com/team': ['a', 'b'] },
+  };
+  const client = await clientFor(contextOf({ token: hub.token, ...acting }));
+  expect((await client.create(SELF_REVIEWS, {})).status).toEqual({
+    userInfo: {
+      username: 'ada',
+      uid: '7',
+      groups: ['one', 'two', 'system:authenticated'],
+      extra: { 'example.com/team': ['a', 'b'] },
+    },
+  });
+  const derived = client.withCredentials(bearerCredentials(() => readerToken));
+  onTestFinished(() => derived.close());
+  expect(await whoIs(derived)).toBe(READER);
+});
+
+describe('a command', () => {
+  const status = (kubeconfig: string) => [
+    process.execPath,
+    projectPath('bin/policy-propagator.js'),
+    'status',
+    '--kubeconfig',
+    kubeconfig,
+  ];
+  async function run([program, ...args]: string[], env = {}, typed = '') {
+    const child = spawn(program, args, { env: { PATH: process.env.PATH, HOME: hub.folder.path, ...env } });
+    child.stdin.write(typed);
+    const [stdout, stderr] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, 'close'),
+    ]);
+    return { code: child.exitCode, stdout, stderr };
+  }
+  const withPlugin = (name: string, script: string, interactiveMode: string) =>
+    hub.writeKubeconfig(name, {
+      exec: {
+        apiVersion: 'client.authentication.k8s.io/v1',
+        command: 'sh',
+        args: ['-c', `${script}; printf '{"status":{"token":"%s"}}' "$TOKEN"`],
+        env: [{ name: 'TOKEN', value: hub.token }],
+        interactiveMode,
+      },
+    });
+  beforeAll(() => installCrds(hub.client, projectPath('crds')));
+
+  test('with no authority in its kubeconfig trusts SSL_CERT_FILE and SSL_CERT_DIR', async () => {
+    const kubeconfig = hub.folder.write(
+      'no-authority',
+      formatKubeconfig({ server: hub.server, ca: '', name: 'admin', user: { token: hub.token } }),
+    );
+    const authorities = new ScratchFolder();
+    onTestFinished(() => authorities.remove());
+    const file = authorities.write('company.pem', hub.ca);
+    expect(await run(status(kubeconfig))).toMatchObject({ stderr: expect.stringContaining('certificate') });
+    expect(await run(status(kubeconfig), { SSL_CERT_FILE: file })).toMatchObject({ code: 0 });
+    expect(await run(status(kubeconfig), { SSL_CERT_DIR: authorities.path })).toMatchObject({ code: 0 });
+    expect((await run(status(kubeconfig), { SSL_CERT_FILE: `${file}.absent` })).stderr).toContain(
+      'SSL_CERT_FILE',
+    );
+  });
+
+  test('shows what its plug-in writes to standard error', async () => {
+    const result = await run(status(withPlugin('talking', 'echo "Enter the code ABCD" >&2', 'IfAvailable')));
+    expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('Enter the code ABCD') });
+  });
+
+  test('lets its plug-in ask a question on the terminal, and says so where there is none', async () => {
+    const asking = `echo "$KUBERNETES_EXEC_INFO" >&2; test -t 0 || exit 1; read -r pin; test "$pin" = 1234 || exit 1`;
+    const command = status(withPlugin('asking', asking, 'Always'));
+    const inTerminal =
+      process.platform === 'darwin'
+        ? ['script', '-q', '/dev/null', ...command]
+        : ['script', '-qec', command.map((word) => `'${word}'`).join(' '), '/dev/null'];
+    expect(await run(inTerminal, {}, '1234\n')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('"interactive":true'),
+    });
+    expect((await run(command)).stderr).toContain('needs a terminal');
+  });
 });
 
 test('discovery finds kinds, and tells what is not served', async () => {
