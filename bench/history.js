@@ -4,7 +4,7 @@ import { parsePositiveInteger } from '../dist/cli/flag-values.js';
 import { startHistoryApi } from '../dist/history/api/server.js';
 import { connect } from '../dist/history/database/connect.js';
 import { Database } from '../dist/history/database/database.js';
-import { settingsFromUrl } from '../dist/history/database/settings.js';
+import { settingsFromUrl } from '../dist/history/database/url-settings.js';
 import { systemClock } from '../dist/runtime/clock.js';
 import { createLogger } from '../dist/runtime/logger.js';
 import { Metrics } from '../dist/runtime/metrics/metrics.js';
@@ -61,7 +61,7 @@ try {
   const database = new Database(runtime);
   teardown.add(() => database.stop());
   database.configure(settingsFromUrl(postgres.url));
-  await waitFor('the database', () => database.available);
+  await waitFor('the database', () => database.writable);
   const listener = await startHistoryApi({
     address: { host: LOOPBACK, port: 0 },
     backend: database,

@@ -81,8 +81,8 @@ export async function measureIngest(database, runtime, { clusters, policies, eve
         known: known[index] ?? [],
       });
       known[index] = [...fingerprints, presence];
-      while (!writer.hasRoom && database.available) await writer.progress;
-      if (!database.available) throw new Error('the database has become unavailable');
+      while (!writer.hasRoom && database.writable) await writer.progress;
+      if (!database.writable) throw new Error('the database has become unavailable');
       writer.push(observation);
       if (index % REPLICAS_AT_ONCE === 0) await setImmediate();
     }

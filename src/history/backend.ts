@@ -18,6 +18,7 @@ export interface HistoryReader {
 
 /** What the HTTP API needs. */
 export interface HistoryBackend extends HistoryReader {
+  /** Whether reads are served. Writes may still fail. */
   readonly available: boolean;
   /** Whether one of the cluster's replicas carries this policy id, or one of its events has it. */
   hasPolicy(cluster: string, policyId: number): Promise<boolean>;

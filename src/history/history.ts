@@ -9,7 +9,8 @@ import type { HistoryBackend } from './backend.js';
 import { otherShardsCarryPolicyId, replicaCarrying } from './carried-ids.js';
 import { Database } from './database/database.js';
 import { followSecret, recordSchemaEvent } from './database/secret-source.js';
-import { settingsFromUrl, type DatabaseSettings } from './database/settings.js';
+import type { DatabaseSettings } from './database/settings.js';
+import { settingsFromUrl } from './database/url-settings.js';
 import { HistoryMetrics } from './metrics.js';
 import { citedSecretsFrom } from './secrets/cited-secrets.js';
 import { Catalog } from './store/catalog.js';
@@ -69,7 +70,7 @@ export class History {
     );
     this.backend = {
       get available() {
-        return database.available;
+        return database.readable;
       },
       read: (work) => database.read(work),
       hasPolicy: async (cluster, policyId) =>
@@ -90,7 +91,7 @@ export class History {
         { namespace: this.options.secretNamespace },
         'There is no governance-policy-database Secret or database URL, so history is off',
       );
-    } else if (!this.database.available) {
+    } else if (!this.database.readable) {
       const connected = new AbortController();
       const unsubscribe = this.database.subscribe(() => connected.abort());
       await sleep(clock, FIRST_CONNECTION_WAIT_MS, connected.signal);

@@ -41,7 +41,10 @@ export class HistoryMetrics {
       gauge.set(Number(database.configured)),
     );
     metrics.gauge(name('database_up'), 'Whether the history database answers.', [], (gauge) =>
-      gauge.set(Number(database.available)),
+      gauge.set(Number(database.readable)),
+    );
+    metrics.gauge(name('database_writable'), 'Whether the history database takes writes.', [], (gauge) =>
+      gauge.set(Number(database.writable)),
     );
   }
 

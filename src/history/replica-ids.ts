@@ -39,7 +39,7 @@ export class ReplicaIds {
     this.#rebuild = rebuild;
     this.#epoch = database.epoch;
     this.#unsubscribe = database.subscribe(() => {
-      if (!database.available) return;
+      if (!database.writable) return;
       if (this.#epoch !== database.epoch) rebuild('all');
       this.#epoch = database.epoch;
       this.#slow = false;
@@ -67,8 +67,8 @@ export class ReplicaIds {
       entries
         .filter((entry) => entry !== undefined)
         .filter((entry) => this.#catalog.peek(entry) === undefined);
-    if (this.#database.available && unknown().length > 0) await this.#fetch(unknown());
-    if (!this.#database.available || unknown().length > 0) {
+    if (this.#database.writable && unknown().length > 0) await this.#fetch(unknown());
+    if (!this.#database.writable || unknown().length > 0) {
       this.#owed.add(keyOf(replica));
       if (!this.#fetching) this.#payOwed();
       return undefined;
@@ -122,7 +122,7 @@ export class ReplicaIds {
   }
 
   #payOwed(): void {
-    if (!this.#database.available || this.#owed.size === 0) return;
+    if (!this.#database.writable || this.#owed.size === 0) return;
     const owed = [...this.#owed];
     this.#owed.clear();
     this.#rebuild(owed);

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/history/database/connect.js';
 import { migrate } from '../../src/history/database/migrate.js';
-import { settingsFromUrl } from '../../src/history/database/settings.js';
+import { settingsFromUrl } from '../../src/history/database/url-settings.js';
 import { freePort, LOOPBACK } from '../../src/sandbox/loopback.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';

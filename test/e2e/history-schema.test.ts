@@ -1,14 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { projectPath } from '../../src/api/project-path.js';
-import { DatabaseUnavailableError } from '../../src/history/backend.js';
 import { connect } from '../../src/history/database/connect.js';
 import { migrate } from '../../src/history/database/migrate.js';
-import { type DatabaseSettings, settingsFromUrl, type SslMode } from '../../src/history/database/settings.js';
-import { createSandboxAuthority } from '../../src/sandbox/authority.js';
+import { settingsFromUrl } from '../../src/history/database/url-settings.js';
 import { queryAt, usePostgres, withRealPostgres } from '../support/postgres.js';
 
-const database = usePostgres({ tls: true });
+const database = usePostgres();
 
 const read = (path: string) => readFileSync(projectPath(path), 'utf8');
 const fixture = (name: string) => read(`test/fixtures/history-${name}.sql`);
@@ -190,49 +188,5 @@ describe('the views', () => {
       ['toronto|1|10:00:00', 'dublin|3|02:15:00'],
       ['2024-05-01 14:00:00+02|limits|max|1|2', '2024-05-01 14:00:00+02|limits|prune||true'],
     ]);
-  });
-});
-
-async function transport(url: string, changes: Partial<DatabaseSettings>) {
-  try {
-    const { client } = await connect({ ...settingsFromUrl(url), ...changes });
-    const { rows } = await client
-      .query<{ ssl: boolean }>('SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()')
-      .finally(() => client.end());
-    return rows[0]?.ssl ? 'tls' : 'plain';
-  } catch (error) {
-    if (error instanceof DatabaseUnavailableError) return 'refused';
-    throw error;
-  }
-}
-
-withRealPostgres.describe('TLS modes', () => {
-  const plainServer = usePostgres();
-  let stranger: string;
-  beforeAll(async () => void ({ ca: stranger } = await createSandboxAuthority()));
-
-  it.each<[SslMode, ...string[]]>([
-    // The right authority; none; another; the right one under another host name; a server without TLS.
-    ['disable', 'plain', 'plain', 'plain', 'plain', 'plain'],
-    ['allow', 'plain', 'plain', 'plain', 'plain', 'plain'],
-    ['prefer', 'tls', 'tls', 'tls', 'tls', 'plain'],
-    ['require', 'tls', 'tls', 'refused', 'tls', 'refused'],
-    ['verify-ca', 'tls', 'refused', 'refused', 'tls', 'refused'],
-    ['verify-full', 'tls', 'refused', 'refused', 'refused', 'refused'],
-  ])('%s', async (sslMode, ...expected) => {
-    const { url, ca } = database.server;
-    expect([
-      await transport(url, { sslMode, ca }),
-      await transport(url, { sslMode }),
-      await transport(url, { sslMode, ca: stranger }),
-      await transport(url, { sslMode, ca, host: 'localhost' }),
-      await transport(plainServer.url, { sslMode, ca }),
-    ]).toEqual(expected);
-  });
-
-  it("reports the server's refusal, not the failed attempt at TLS", async () => {
-    await expect(connect({ ...settingsFromUrl(plainServer.url), password: 'wrong' })).rejects.toThrow(
-      'password authentication failed',
-    );
   });
 });

@@ -4,7 +4,7 @@ import { startOperatorProcess } from '../../src/sandbox/operator-process.js';
 import { Agent } from '../support/agent.js';
 import { historyIs, idsAreIn, idsOn, REMOVED } from '../support/history.js';
 import { definition, policy, templates } from '../support/objects.js';
-import { usePostgres, withRealPostgres } from '../support/postgres.js';
+import { queryAt, usePostgres, withRealPostgres } from '../support/postgres.js';
 import { eventually, useWorld } from '../support/world.js';
 
 const postgres = usePostgres();
@@ -87,6 +87,89 @@ withRealPostgres('after a restored dump, ids are looked up again and the events 
   expect(spec).toEqual({ later: true });
   expect(ids).not.toEqual(['5001']);
 });
+
+const setReadOnly = (value: string) => (url: string) =>
+  queryAt(url, `ALTER SYSTEM SET default_transaction_read_only = ${value}`).then(() =>
+    queryAt(url, 'SELECT pg_reload_conf()'),
+  );
+const NO_WRITES = {
+  'is read-only': { begin: setReadOnly('on'), end: setReadOnly('off') },
+  'has lost the right to write': {
+    begin: (url: string) =>
+      queryAt(url, 'REVOKE INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public FROM recorder'),
+    end: (url: string) => queryAt(url, 'GRANT ALL ON ALL TABLES IN SCHEMA public TO recorder'),
+  },
+};
+
+for (const [state, { begin, end }] of Object.entries(NO_WRITES)) {
+  withRealPostgres(
+    `a database that ${state} serves every read, in one steady state, also after a restart`,
+    async () => {
+      const url = await postgres.fresh();
+      await postgres.query(
+        `DO $$ BEGIN CREATE USER recorder PASSWORD 'p'; EXCEPTION WHEN duplicate_object THEN END $$; GRANT ALL ON SCHEMA public TO recorder`,
+      );
+      const databaseUrl = url.replace(/\/\/.*@/, '//recorder:p@');
+      const history = {
+        secretNamespace: 'unused',
+        databaseUrl,
+        api: { address: { host: '127.0.0.1', port: 0 } },
+      };
+      await world.restart({ history });
+      const scene = await world.scene(1);
+      await scene.place(policy('p'));
+      await idsAreIn(url, scene, 'p');
+      const agent = new Agent(scene, 'p');
+      await reportMany(agent, 0, 1);
+      await historyIs(url, scene, lines(1));
+
+      const call = (init?: RequestInit) =>
+        fetch(
+          `http://127.0.0.1:${world.operator.historyApiPort}/api/v1/compliance-events${init ? '' : `?cluster.name=${scene.a}`}`,
+          {
+            headers: { authorization: `Bearer ${world.hub.token}` },
+            ...init,
+          },
+        );
+      const gauge = (name: string) => world.metric(`policy_propagator_history_database_${name}`);
+      const look = async () => [(await (await call()).json()).metadata?.total, await gauge('up')];
+      const sessions = async () =>
+        Number(
+          (
+            await postgres.query('SELECT sessions FROM pg_stat_database WHERE datname = current_database()')
+          )[0].sessions,
+        );
+      const warnings = () => world.logs.filter(({ msg }) => String(msg).includes('takes no writes')).length;
+
+      const before = warnings();
+      await begin(url);
+      onTestFinished(async () => void (await end(url)));
+      await reportMany(agent, 1, 4);
+      do expect(await look()).toEqual([1, 1]);
+      while ((await gauge('writable')) === 1);
+      // Each attempt to write again opens a session, as does each count of them.
+      for (let first = await sessions(), counts = 1; (await sessions()) - first - counts < 3; counts++)
+        expect([...(await look()), await gauge('writable')]).toEqual([1, 1, 0]);
+      expect(warnings() - before).toBe(1);
+
+      await world.restart({ history });
+      await eventually(async () => expect([...(await look()), await gauge('writable')]).toEqual([1, 1, 0]));
+      const posted = await call({
+        method: 'POST',
+        body: JSON.stringify({
+          cluster: { name: 'other', cluster_id: 'other' },
+          policy: { apiGroup: 'a', kind: 'K', name: 'n', spec: { a: 1 } },
+          event: { compliance: 'Compliant', message: 'm', timestamp: '2024-05-01T10:00:00Z' },
+        }),
+      });
+      expect([posted.status, await posted.json()]).toEqual([500, { message: 'The database is unavailable' }]);
+
+      await end(url);
+      await historyIs(url, scene, lines(4));
+      expect(await gauge('writable')).toBe(1);
+    },
+  );
+}
 
 withRealPostgres('a hung database holds up no replica, and their ids follow', async () => {
   const scene = await start(5);

@@ -6,12 +6,9 @@ import { SECRETS } from '../../api/resources.js';
 import { DatabaseUnavailableError } from '../../history/backend.js';
 import { connect } from '../../history/database/connect.js';
 import { DATABASE_SECRET_NAME, decodedData } from '../../history/database/secret-source.js';
-import {
-  SettingsError,
-  settingsFromSecret,
-  settingsFromUrl,
-  type DatabaseSettings,
-} from '../../history/database/settings.js';
+import { settingsFromSecret } from '../../history/database/secret-settings.js';
+import { SettingsError, type DatabaseSettings } from '../../history/database/settings.js';
+import { settingsFromUrl } from '../../history/database/url-settings.js';
 import { withHub } from '../hub-flags.js';
 import type { DatabaseFlags } from './flags.js';
 
@@ -21,7 +18,10 @@ const INSTEAD = 'To name the database yourself, use --database-url or DATABASE_U
 
 function settingsFrom(source: string, read: () => DatabaseSettings): DatabaseSettings {
   try {
-    return read();
+    const settings = read();
+    if (settings.ignored?.length)
+      process.stderr.write(`${source} has parameters that are ignored: ${settings.ignored.join(', ')}.\n`);
+    return settings;
   } catch (error) {
     throw error instanceof SettingsError
       ? new UserError(`${source} is not usable: ${error.message}.`)
@@ -42,8 +42,9 @@ export async function findDatabase(
 ): Promise<DatabaseSettings> {
   const { databaseUrl } = flags;
   const { DATABASE_URL } = env;
-  if (databaseUrl !== undefined) return settingsFrom('--database-url', () => settingsFromUrl(databaseUrl));
-  if (DATABASE_URL) return settingsFrom('DATABASE_URL', () => settingsFromUrl(DATABASE_URL));
+  if (databaseUrl !== undefined)
+    return settingsFrom('--database-url', () => settingsFromUrl(databaseUrl, env));
+  if (DATABASE_URL) return settingsFrom('DATABASE_URL', () => settingsFromUrl(DATABASE_URL, env));
 
   const name = printable(`${flags.namespace}/${DATABASE_SECRET_NAME}`);
   const secret = await readSecret(flags, signal).catch((error: unknown) => {

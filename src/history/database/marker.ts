@@ -26,6 +26,13 @@ export class Marker {
     );
   }
 
+  /** A write that changes no count. It fails where the server takes no writes. */
+  async touch(client: ClientBase): Promise<void> {
+    await client.query('UPDATE policy_propagator_writers SET written_at = now() WHERE writer = $1', [
+      this.#writer,
+    ]);
+  }
+
   /** Without the trigger, the tables are in the middle of a restore. */
   async isIntact(client: ClientBase): Promise<boolean> {
     const expected = [...this.#committed];

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { messageOf } from '../../api/errors.js';
 import { DatabaseUnavailableError } from '../backend.js';
+import { Client, type ClientConfig } from './client.js';
 
 /** A lost connection, a server that is going down, or tables that a restore has dropped. */
 const OUTAGE_CODES = /^(08|53|57P|42P01)/;
@@ -11,9 +12,10 @@ export class Pool {
   readonly #clients = new Set<pg.PoolClient>();
   readonly #broken = new WeakSet<pg.PoolClient>();
 
-  constructor(config: pg.ClientConfig, size: number, queryTimeoutMs: number) {
+  constructor(config: ClientConfig, size: number, queryTimeoutMs: number) {
     this.#pool = new pg.Pool({
       ...config,
+      Client,
       max: size,
       query_timeout: queryTimeoutMs,
       idleTimeoutMillis: 60_000,

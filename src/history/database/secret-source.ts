@@ -8,7 +8,8 @@ import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/cache/informer-group.js';
 import type { Logger } from '../../runtime/logger.js';
 import type { Database, SchemaUpdate } from './database.js';
-import { settingsFromSecret, type DatabaseSettings } from './settings.js';
+import { settingsFromSecret } from './secret-settings.js';
+import type { DatabaseSettings } from './settings.js';
 
 export const DATABASE_SECRET_NAME = 'governance-policy-database';
 const CORE_EVENTS = namespaced('v1', 'Event', 'events');

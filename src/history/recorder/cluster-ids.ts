@@ -83,16 +83,16 @@ export class ClusterIds extends Component {
   }
 
   #onDatabase(): void {
-    const { configured, available, epoch } = this.#database;
+    const { configured, writable, epoch } = this.#database;
     if (!configured) this.#epoch = undefined;
-    if (!available) return;
+    if (!writable) return;
     if (epoch !== this.#epoch) for (const name of this.#hub.cache.clusters.store.keys()) this.review(name);
     this.#epoch = epoch;
     if (this.#pending.size > 0) this.#controller.queue.add(PASS);
   }
 
   async #assign(): Promise<Outcome> {
-    if (!this.#database.available) return DONE;
+    if (!this.#database.writable) return DONE;
     const names = [...this.#pending].slice(0, MAX_CLUSTERS);
     for (const name of names) this.#pending.delete(name);
     const clusters = names

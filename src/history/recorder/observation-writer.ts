@@ -1,7 +1,7 @@
 import { messageOf } from '../../api/errors.js';
 import { deferred, type Deferred } from '../../runtime/deferred.js';
 import { DatabaseUnavailableError } from '../backend.js';
-import { isDataError } from '../database/connect.js';
+import { isDataError } from '../database/refusals.js';
 import type { Database } from '../database/database.js';
 import { lock } from '../database/locks.js';
 import type { HistoryMetrics } from '../metrics.js';
@@ -91,7 +91,7 @@ export class ObservationWriter {
     batch.events += eventCountOf(observation);
     batch.bytes += bytes;
     this.#bytes += bytes;
-    if (!this.#writing && this.#database.available) this.#start();
+    if (!this.#writing && this.#database.writable) this.#start();
     return true;
   }
 
@@ -107,7 +107,7 @@ export class ObservationWriter {
   #start(): void {
     this.#signalProgress();
     if (!this.#database.configured && !this.#writing) this.#bytes = this.#batches.length = 0;
-    if (this.#writing || !this.#database.available || this.#batches.length === 0) return;
+    if (this.#writing || !this.#database.writable || this.#batches.length === 0) return;
     this.#writing = this.#drain().finally(() => {
       this.#writing = undefined;
       this.#start();

@@ -127,7 +127,7 @@ export class Recorder extends Component {
   #onDatabase(): void {
     const { database } = this.#options;
     if (!database.configured || database.epoch !== this.#epoch) this.#seen.clear();
-    if (!database.available || database.epoch === this.#epoch) return;
+    if (!database.writable || database.epoch === this.#epoch) return;
     this.#epoch = database.epoch;
     this.#sweeps.queue.add(SWEEP);
   }
@@ -223,7 +223,7 @@ export class Recorder extends Component {
   /** Resolves to false if history has been switched off. */
   async #awaitRoom(signal: AbortSignal): Promise<boolean> {
     const { database } = this.#options;
-    while (database.configured && !(database.available && this.#writer.hasRoom))
+    while (database.configured && !(database.writable && this.#writer.hasRoom))
       await unlessAborted(this.#writer.progress, signal);
     return database.configured && !isAborted(signal);
   }

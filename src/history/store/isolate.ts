@@ -1,4 +1,4 @@
-import { isDataError } from '../database/connect.js';
+import { isDataError } from '../database/refusals.js';
 
 /** Does the items together. If the server refuses their data, it halves them until it has found which. */
 export async function isolateRefusals<T>(

@@ -36,7 +36,7 @@ export async function pruneForever(
       onPruned(rowCount ?? 0);
       pauseMs = rowCount === BATCH ? BATCH_GAP_MS : Math.min(INTERVAL_MS, retentionMs);
     } catch (error) {
-      if (database.available) log.warn({ error: messageOf(error) }, 'Cannot prune the history');
+      if (database.writable) log.warn({ error: messageOf(error) }, 'Cannot prune the history');
     }
     await sleep(clock, pauseMs, signal);
   }

@@ -50,7 +50,7 @@ test('a replica waits 250 ms for its ids, and after one timeout none waits', asy
   const clock = new FakeClock();
   const known = new Set<string>();
   const answers: (() => void)[] = [];
-  const database = { configured: true, available: true, epoch: 1, subscribe: () => () => undefined };
+  const database = { configured: true, writable: true, epoch: 1, subscribe: () => () => undefined };
   const catalog = {
     peek: ({ key }: CatalogEntry) => (known.has(key) ? 7 : undefined),
     resolve: async (entries: CatalogEntry[]) => {
