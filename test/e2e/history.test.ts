@@ -31,10 +31,10 @@ beforeAll(async () => {
 test('a report is stored once through a new spec, a finer time, a posting agent and a restart', async () => {
   const scene = await world.scene(1);
   await scene.place(policy('p', templates(definition({ version: 1 }))));
+  const first = await idsAreIn(postgres.url, scene, 'p');
   const agent = new Agent(scene, 'p');
   const nanos = await agent.report('NonCompliant; first');
   await historyIs(postgres.url, scene, ['NonCompliant: first']);
-  const first = await idsAreIn(postgres.url, scene, 'p');
 
   await scene.patch(POLICIES, 'p', { spec: templates(definition({ version: 2 })) });
   await eventually(async () => expect((await idsOn(scene, 'p')).templates).not.toEqual(first.templates));
