@@ -1,4 +1,5 @@
 # What --standalone needs beyond config/default.
+# A subject names no namespace, because kustomize would then leave it behind when an overlay sets another.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -54,7 +55,6 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: governance-policy-propagator
-    namespace: open-cluster-management
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -77,4 +77,3 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: governance-policy-propagator
-    namespace: open-cluster-management

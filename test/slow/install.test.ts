@@ -4,7 +4,8 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { decodeObject } from '../../src/api/json-codec.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../src/api/json.js';
 import { namespaced, POLICIES, SECRETS } from '../../src/api/resources.js';
-import { KEY_SECRET_NAME, LABELS, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { KEY_SECRET_NAME, LABELS, MEMBER_NAMESPACE, USUAL_NAMESPACE } from '../../src/api/well-known.js';
+import { serviceHosts } from '../../src/operator/admission/names.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { openCrd } from '../support/ansible.js';
@@ -50,7 +51,8 @@ beforeAll(async () => {
     standIn('cert-manager.io', 'Certificate'),
   ]);
   await hub.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
-  cpSync(projectPath('config'), join(hub.folder.path, 'config'), { recursive: true });
+  for (const folder of ['config', 'crds'])
+    cpSync(projectPath(folder), join(hub.folder.path, folder), { recursive: true });
 });
 afterAll(() => hub.stop());
 
@@ -110,6 +112,8 @@ it.each(['default', ...OVERLAYS, ...COMPONENTS])(
         livenessProbe: expect.any(Object),
         readinessProbe: expect.any(Object),
       });
+      // CRI-O refuses a short name. The operator's own is a placeholder that an overlay replaces.
+      expect(stringAt(container, 'image')).toMatch(/^(policy-propagator:|\w+(\.\w+)+\/)/);
     }
 
     // This hub has no controllers, so what they would delete in turn is checked in the manifests.
@@ -129,6 +133,66 @@ it('lets an overlay choose the image and the namespace', async () => {
     spec: { containers: [{ image: 'mine/propagator:v1' }] },
   });
   expect(JSON.stringify(objects)).not.toContain(`"namespace":"${USUAL_NAMESPACE}"`);
+});
+
+describe("an overlay's namespace", () => {
+  /** The API groups end in the usual namespace's name and `.io`, and the webhooks' paths in `-io`. */
+  const USUAL = new RegExp(`${USUAL_NAMESPACE}(?![.-]io)`, 'g');
+  const withoutCrds = async (overlay: JsonObject): Promise<string[]> =>
+    (await build(hub, ownOverlay(overlay)))
+      .filter((object) => stringAt(object, 'kind') !== 'CustomResourceDefinition')
+      .map((object) => JSON.stringify(object))
+      .sort();
+  const all = COMPONENTS.map((name) => `config/${name}`);
+
+  it.each<[string, JsonObject]>([
+    ...['default', 'standalone', ...OVERLAYS].map((name): [string, JsonObject] => [
+      name,
+      { resources: [`config/${name}`] },
+    ]),
+    ...all.map((name): [string, JsonObject] => [name, { components: [name] }]),
+    ['standalone with every component', { resources: ['config/standalone'], components: all }],
+  ])('moves all of %s', async (_, overlay) => {
+    const usual = await withoutCrds(overlay);
+    const moved = await withoutCrds({ ...overlay, namespace: 'elsewhere' });
+    expect(moved).toEqual(usual.map((text) => text.replace(USUAL, 'elsewhere')).sort());
+    const subjects = moved.flatMap((text) => listAt(decodeObject(text), 'subjects'));
+    expect(new Set(subjects.map((subject) => stringAt(subject, 'namespace')))).toEqual(
+      new Set(['elsewhere']),
+    );
+  });
+
+  it("reaches cert-manager's certificate and its annotation", async () => {
+    const overlay = { resources: ['config/overlays/production'], namespace: 'elsewhere' };
+    const objects = await build(hub, ownOverlay(overlay));
+    expect(listAt(ofKind(objects, 'Certificate')[0], 'spec', 'dnsNames')).toEqual(
+      serviceHosts('elsewhere').slice(0, 2),
+    );
+    expect(ofKind(objects, 'ValidatingWebhookConfiguration')).toMatchObject([
+      {
+        metadata: {
+          annotations: { 'cert-manager.io/inject-ca-from': 'elsewhere/propagator-webhook-serving-cert' },
+        },
+      },
+    ]);
+  });
+});
+
+it('keeps the agent beside its Secret, and its probes on the port that it opens', async () => {
+  const objects = await build(hub, projectPath('config/agent'));
+  expect(ofKind(objects, 'ClusterRoleBinding')).toMatchObject([
+    { subjects: [{ namespace: MEMBER_NAMESPACE }] },
+  ]);
+  const pod = podOf(ofKind(objects, 'Deployment')[0], { serviceAccountName: 'default' });
+  expect(await apply(hub, [pod], '--dry-run=server')).toContain('pod/policy-propagator-agent created');
+  expect(listAt(pod, 'spec', 'containers')).toMatchObject([
+    {
+      args: expect.arrayContaining(['--health-probe-bind-address=:8081', '--leader-elect']),
+      ports: expect.arrayContaining([{ name: 'probes', containerPort: 8081 }]),
+      livenessProbe: { httpGet: { path: '/healthz', port: 'probes' } },
+      readinessProbe: { httpGet: { path: '/readyz', port: 'probes' } },
+    },
+  ]);
 });
 
 describe('config/default', () => {

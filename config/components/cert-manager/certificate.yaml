@@ -14,8 +14,8 @@ metadata:
 spec:
   secretName: propagator-webhook-server-cert
   dnsNames:
-    - propagator-webhook-service.open-cluster-management.svc
-    - propagator-webhook-service.open-cluster-management.svc.cluster.local
+    - propagator-webhook-service.$(PROPAGATOR_NAMESPACE).svc
+    - propagator-webhook-service.$(PROPAGATOR_NAMESPACE).svc.cluster.local
   issuerRef:
     kind: Issuer
     name: propagator-webhook-selfsigned-issuer

@@ -3,4 +3,4 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: propagator-webhook-validating-configuration
   annotations:
-    cert-manager.io/inject-ca-from: open-cluster-management/propagator-webhook-serving-cert
+    cert-manager.io/inject-ca-from: $(PROPAGATOR_NAMESPACE)/propagator-webhook-serving-cert

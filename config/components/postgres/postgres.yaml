@@ -45,7 +45,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: postgres
-          image: postgres:17
+          image: docker.io/library/postgres:17
           env:
             - name: POSTGRES_USER
               valueFrom:

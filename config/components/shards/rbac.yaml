@@ -1,4 +1,5 @@
 # Shard 0's Lease, and the right to create Leases, are in config/default.
+# A subject names no namespace, because kustomize would then leave it behind when an overlay sets another.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -24,4 +25,3 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: governance-policy-propagator
-    namespace: open-cluster-management

@@ -1,0 +1,4 @@
+varReference:
+  - group: cert-manager.io
+    kind: Certificate
+    path: spec/dnsNames
