@@ -3,8 +3,8 @@ kind: Deployment
 metadata:
   name: policy-propagator-agent
 spec:
-  # Agents elect no leader, so two must not run at once.
   replicas: 1
+  # The pod that this replaces may have run without --leader-elect, and the two must not overlap.
   strategy:
     type: Recreate
   selector:
@@ -30,6 +30,14 @@ spec:
             - agent
             - --cluster=$(CLUSTER)
             - --hub-kubeconfig=/var/run/hub/kubeconfig
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8383
+            - --leader-elect
+          ports:
+            - name: http
+              containerPort: 8383
+            - name: probes
+              containerPort: 8081
           env:
             - name: CLUSTER
               valueFrom:
@@ -40,6 +48,26 @@ spec:
             - name: hub
               mountPath: /var/run/hub
               readOnly: true
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            periodSeconds: 20
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: probes
+            periodSeconds: 5
+            timeoutSeconds: 5
+          # No CPU limit: a throttled leader may lose its Lease.
           resources:
             requests:
               cpu: 50m

@@ -8,8 +8,8 @@ import { UNSHARDED, type Sharding } from '../hub/sharding/shard.js';
 import type { Permission } from '../kube/access.js';
 import { EventRecorder } from '../runtime/event-recorder.js';
 import { DEFAULT_LEASE_TIMINGS } from '../runtime/leader-election.js';
-import { Tasks } from '../runtime/tasks.js';
 import type { Teardown } from '../runtime/teardown.js';
+import { runElection, type Candidate } from './election.js';
 import type { Clients, ConnectedHub } from './hub-connection.js';
 import type { LeaderElectionOptions } from './options.js';
 
@@ -66,65 +66,19 @@ export function standForElection(
   const setting = { runtime, client: leaseClient, namespace, timings, sharding };
   const shardLease: ShardLease =
     sharding.shard === 0 ? new FirstShardLease(setting) : new OtherShardLease(setting);
-  const { elector } = shardLease;
-  const name = leaseNameOf(sharding.shard);
   const client = clients.another({ mayWrite: () => shardLease.mayWrite && !clients.restores.isRestored });
   const events = new EventRecorder(runtime, client);
-  runtime.metrics.gauge(
-    'leader_election_master_status',
-    'Whether this process is the leader.',
-    ['name'],
-    (gauge) => gauge.set({ name }, Number(shardLease.mayWrite)),
-  );
   runtime.metrics.gauge('policy_propagator_shards', 'How many shards should have a leader.', [], (gauge) =>
     gauge.set(sharding.shards),
   );
-
-  const [candidate, holding, tasks] = [new AbortController(), new AbortController(), new Tasks(runtime.log)];
-  let leaving: Promise<void> | undefined;
-  const leave = async (): Promise<void> => {
-    candidate.abort();
-    await candidacy.stepDown();
-    await events.stop();
-    holding.abort();
-    await tasks.settled();
-    await elector.release();
+  const candidate: Candidate = {
+    lead: () => candidacy.lead({ ...hub, client, events }),
+    stepDown: async () => {
+      await candidacy.stepDown();
+      await events.stop();
+    },
+    onLost: candidacy.onLost,
+    onWithdrawn: candidacy.onResharded,
   };
-  const hold = async (): Promise<void> => {
-    await elector.hold(holding.signal);
-    candidate.abort();
-    if (!holding.signal.aborted) candidacy.onLost();
-  };
-  const lead = (): void => {
-    runtime.log.info('Became the leader');
-    candidacy.lead({ ...hub, client, events });
-  };
-  /** Resolves to true if the count of shards was withdrawn. */
-  const campaign = async (): Promise<boolean> => {
-    runtime.log.info(
-      { lease: `${namespace}/${name}`, identity: elector.identity },
-      'Waiting to become the leader',
-    );
-    if (!(await shardLease.acquire(candidate.signal))) return false;
-    tasks.add(hold());
-    try {
-      return await shardLease.serve(lead, candidate.signal);
-    } catch (error) {
-      holding.abort();
-      candidacy.onLost();
-      throw error;
-    }
-  };
-  const campaigning = campaign();
-  tasks.add(campaigning);
-  // Apart from `tasks`, which leaving waits for.
-  const withdrawal = new Tasks(runtime.log);
-  const leaveIf = async (withdrawn: boolean): Promise<void> => {
-    if (withdrawn) await (leaving ??= leave()).finally(candidacy.onResharded);
-  };
-  withdrawal.add(campaigning.then(leaveIf, () => undefined));
-  teardown.add(async () => {
-    await (leaving ??= leave());
-    await withdrawal.settled();
-  });
+  runElection(runtime, shardLease, { namespace, name: leaseNameOf(sharding.shard) }, candidate, teardown);
 }

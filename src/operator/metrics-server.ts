@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
+import type { Permission } from '../kube/access.js';
 import type { KubeClient } from '../kube/client.js';
-import { bearerToken, reviewPathAccess } from '../kube/token-reviewer.js';
+import { ACCESS_REVIEWS, bearerToken, reviewPathAccess, TOKEN_REVIEWS } from '../kube/token-reviewer.js';
 import { routeWith, type HttpAnswer } from '../runtime/http/routes.js';
 import { startServer, type BindAddress, type Listener } from '../runtime/http/server.js';
 import {
@@ -17,6 +18,10 @@ const PATH = '/metrics';
 const SELF_SIGNED_FOR_MS = 10 * 365 * 86_400_000;
 const UNAUTHORIZED: HttpAnswer = { status: 401, body: 'Unauthorized\n' };
 const FORBIDDEN: HttpAnswer = { status: 403, body: 'Forbidden\n' };
+
+export const SECURE_METRICS_PERMISSIONS: readonly Permission[] = [TOKEN_REVIEWS, ACCESS_REVIEWS].map(
+  (resource) => ({ verb: 'create', resource }),
+);
 
 interface MetricsServerOptions {
   readonly address: BindAddress;

@@ -3,13 +3,12 @@ import { jsonEqual } from '../api/json.js';
 import { watchAutomations } from '../automation/cache.js';
 import { startHistoryApi } from '../history/api/server.js';
 import { History } from '../history/history.js';
-import { ACCESS_REVIEWS, TOKEN_REVIEWS } from '../kube/token-reviewer.js';
 import { deferred } from '../runtime/deferred.js';
-import { routeWith, type HttpAnswer } from '../runtime/http/routes.js';
-import { startServer, type Listener } from '../runtime/http/server.js';
+import type { Listener } from '../runtime/http/server.js';
 import { DEFAULT_TLS_POLICY } from '../runtime/http/tls-policy.js';
 import { sharedAbortController } from '../runtime/signals.js';
 import { withTeardown, type Teardown } from '../runtime/teardown.js';
+import { AdmissionPolicyMonitor } from './admission-policies/monitor.js';
 import { startAdmission } from './admission/server.js';
 import { startControllers, type RunningController } from './controllers.js';
 import {
@@ -20,15 +19,15 @@ import {
   type OperatorSetting,
 } from './hub-connection.js';
 import { checkLeaseNamespace, leasePermissions, standForElection } from './leadership.js';
-import { serveMetrics } from './metrics-server.js';
+import { SECURE_METRICS_PERMISSIONS, serveMetrics } from './metrics-server.js';
 import { DEFAULT_OPTIONS, type OperatorOptions } from './options.js';
 import { checkHub } from './preflight.js';
+import { serveProbes } from './probe-server.js';
 import { restartAfterRestores, type OperatorRun } from './restarts.js';
 import type { Ending, Operator } from './running-operator.js';
+import { standalonePermissions } from './standalone-permissions.js';
 import { watchStandalone } from './standalone.js';
 import { watchTlsProfile } from './tls-profile.js';
-
-const OK: HttpAnswer = { status: 200, body: 'ok' };
 
 /** Resolves once it is ready, as the leader or as a standby. If it rejects, nothing is left running. */
 export function startOperator(
@@ -56,16 +55,11 @@ async function start(
   };
 
   let ready = false;
-  const probes = { '/healthz': () => OK, '/readyz': () => (ready ? OK : { status: 503, body: 'not ready' }) };
-  await own(
-    probeAddress &&
-      startServer({ purpose: 'probes', address: probeAddress, log, onRequest: routeWith(probes, log) }),
-  );
+  await own(probeAddress && serveProbes(probeAddress, log, () => ready));
   await checkHub(client, signal, [
     ...(leaderElection ? leasePermissions(leaderElection, options.sharding) : []),
-    ...(metricsCertDir === undefined
-      ? []
-      : [TOKEN_REVIEWS, ACCESS_REVIEWS].map((resource) => ({ verb: 'create', resource }))),
+    ...(metricsCertDir === undefined ? [] : SECURE_METRICS_PERMISSIONS),
+    ...standalonePermissions(options),
   ]);
 
   const { hub, informers } = watchHub(clients, options, teardown, restores);
@@ -80,6 +74,7 @@ async function start(
   if (evidence !== undefined)
     throw new UserError(`The hub was restored while this process started: ${evidence}.`);
   if (leaderElection) checkLeaseNamespace(hub.cache, leaderElection);
+  if (standalone) await teardown.own(new AdmissionPolicyMonitor(runtime, client)).whenChecked(signal);
 
   const ended = deferred<Ending>();
   const tlsPolicy = options.tls ?? profile?.current() ?? DEFAULT_TLS_POLICY;

@@ -10,12 +10,17 @@ import type { TemplateOptions } from '../templates/environment.js';
 import type { TokenRefreshConfig } from '../token/renewal.js';
 import type { WebhookOptions } from './admission/server.js';
 
-export interface OperatorOptions {
+export interface ListenerOptions {
   /** Without an address, that endpoint is off. */
   readonly metricsAddress?: BindAddress;
   readonly probeAddress?: BindAddress;
   /** With it, metrics need TLS and a token. The certificate is self-signed if the folder has none. */
   readonly metricsCertDir?: string;
+  /** For every server that uses TLS. Without it, the operator follows OpenShift's profile if the hub has one. */
+  readonly tls?: TlsPolicy;
+}
+
+export interface OperatorOptions extends ListenerOptions {
   /** Without it, this process acts as the leader from the start. */
   readonly leaderElection?: LeaderElectionOptions;
   /** Without it, this process has every root. Without `leaderElection`, nothing checks that shards agree. */
@@ -32,8 +37,6 @@ export interface OperatorOptions {
   readonly webhooks?: WebhookOptions;
   /** Without it, there is no dashboard. */
   readonly dashboard?: DashboardOptions;
-  /** For webhooks and secure metrics. Without it, OpenShift's profile if the hub has one. */
-  readonly tls?: TlsPolicy;
   readonly keyRotationDays: number;
   readonly concurrency: {
     readonly keyRotation: number;

@@ -12,13 +12,13 @@ import {
   type Resource,
 } from '../api/resources.js';
 import { KEY_SECRET_NAME } from '../api/well-known.js';
-import { describeTarget, isAllowed, type Permission } from '../kube/access.js';
+import type { Permission } from '../kube/access.js';
 import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { hasStatus, isNotFound } from '../kube/errors.js';
 import type { SyncFailure } from '../runtime/cache/informer-group.js';
-import { MultiMap } from '../runtime/multi-map.js';
 import { unlessAborted } from '../runtime/signals.js';
+import { describePermissions, findRefused, permissions } from './permissions.js';
 
 const CUSTOM_RESOURCES = [
   POLICIES,
@@ -28,12 +28,6 @@ const CUSTOM_RESOURCES = [
   PLACEMENTS,
   PLACEMENT_DECISIONS,
 ];
-
-const permissions = (
-  verbs: readonly string[],
-  resource: Resource,
-  rest: Partial<Permission> = {},
-): Permission[] => verbs.map((verb) => ({ verb, resource, ...rest }));
 
 /** Without these, no policy can be placed. Events and templates' tokens fail softly, and are not checked. */
 const NEEDED: readonly Permission[] = [
@@ -53,12 +47,11 @@ export async function checkHub(
   signal: AbortSignal,
   also: readonly Permission[] = [],
 ): Promise<void> {
-  const needed = [...NEEDED, ...also];
   const discovery = new Discovery(client);
-  const [served, allowed] = await unlessAborted(
+  const [served, refused] = await unlessAborted(
     Promise.all([
       Promise.all(CUSTOM_RESOURCES.map(({ apiVersion, kind }) => discovery.find(apiVersion, kind))),
-      Promise.all(needed.map((permission) => isAllowed(client, permission, { signal }))),
+      findRefused(client, [...NEEDED, ...also], signal),
     ]),
     signal,
   ).catch((error: unknown) => {
@@ -68,13 +61,9 @@ export async function checkHub(
 
   const absent = CUSTOM_RESOURCES.filter((_, index) => !served[index]);
   if (absent.length > 0) throw missingCrds(absent);
-  const refused = new MultiMap<string>();
-  for (const [index, permission] of needed.entries())
-    if (!allowed[index]) refused.add(describeTarget(permission), permission.verb);
-  if (refused.size === 0) return;
-  const lines = [...refused.entries()].map(([target, verbs]) => `\n  ${[...verbs].join(', ')} on ${target}`);
+  if (refused.length === 0) return;
   throw new UserError(
-    `The operator lacks permissions. Grant these with a ClusterRole and a ClusterRoleBinding:${lines.join('')}`,
+    `The operator lacks permissions. Grant these with a ClusterRole and a ClusterRoleBinding:${describePermissions(refused)}`,
   );
 }
 

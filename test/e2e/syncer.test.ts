@@ -41,6 +41,35 @@ test('it repairs drift, reports once for each edit, and lets go of everything wi
   await eventually(() => expect([syncer().footprint, member.openWatches()]).toEqual([0, []]));
 });
 
+test('it counts evaluations, errors and real writes, and not dry runs or its own records', async () => {
+  const failing = {
+    handles: (_, kind) => kind === 'FailingPolicy',
+    evaluate: () => Promise.reject(new Error('staged failure')),
+  };
+  const { scene, cluster, deliver, keeping, says, member, metrics } = await setUp([failing]);
+  const counts = (name: string, labels: string, value: string) =>
+    eventually(async () =>
+      expect(await metrics()).toMatch(
+        new RegExp(`^policy_propagator_${name}_total{cluster="${cluster}",${labels}} ${value}$`, 'm'),
+      ),
+    );
+  const SOME = '[1-9]\\d*';
+  const lift = member.fail({ verb: 'create', name: 'counted' }, 403);
+  await deliver('ns.p', templates(keeping('counted')));
+  await counts('enforcement_writes', 'result="error",verb="create"', SOME);
+  lift();
+  await says('ns.p', /found as specified/);
+  await scene.patch(CONFIG_MAPS, 'counted', { data: { a: 'drifted' } });
+  await counts('enforcement_writes', 'result="success",verb="update"', '1');
+  await counts('evaluations', 'kind="ConfigurationPolicy",result="compliant"', SOME);
+  await scene.delete(POLICIES, 'ns.p');
+  for (const verb of ['delete', 'create', 'update'])
+    await counts('enforcement_writes', `result="success",verb="${verb}"`, '1');
+
+  await deliver('ns.failing', templates({ ...definition(), kind: 'FailingPolicy' }));
+  await counts('evaluations', 'kind="FailingPolicy",result="error"', SOME);
+});
+
 test("a namespace whose writes hang on the member does not hold up another's policy", async () => {
   const { deliver, keeping, says, member, cluster } = await setUp();
   const isStuck = ({ verb, name, namespace }) =>

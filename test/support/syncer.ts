@@ -90,6 +90,7 @@ export async function startSyncer(
   const history = async (name) => (await scene.statusOf(POLICIES, name))?.details?.[0].history ?? [];
   return {
     ...{ scene, onMember, cluster, hub, member, history, clock },
+    metrics: () => runtime.metrics.text(),
     syncer: () => syncer,
     restart: async (meanwhile = async () => {}) => {
       await syncer.stop();

@@ -1,3 +1,4 @@
+import { MEMBER_NAMESPACE } from '../../api/well-known.js';
 import { connectionFromContext } from '../../kube/connection-from-context.js';
 import { findContext } from '../../kube/kubeconfig.js';
 import { startAgent } from '../../operator/agent.js';
@@ -6,6 +7,8 @@ import { createLogger } from '../../runtime/logger.js';
 import { whenAborted } from '../../runtime/signals.js';
 import { builtInProviders } from '../../standalone/providers/built-in.js';
 import { checkHeapLimit } from '../heap-limit.js';
+import { listenerOptionsOf } from '../listener-flags.js';
+import { exitWithoutLease } from '../lost-lease.js';
 import type { AgentFlags } from './flags.js';
 
 /** Runs the agent until the signal aborts. */
@@ -22,8 +25,10 @@ export async function runAgent(flags: AgentFlags, signal: AbortSignal): Promise<
     log,
     providers,
     pruneDelayMs: flags.pruneDelay,
+    ...listenerOptionsOf(flags),
+    leaderElection: flags.leaderElect ? { namespace: MEMBER_NAMESPACE } : undefined,
   });
-  await whenAborted(signal);
+  if ((await Promise.race([whenAborted(signal), agent.ended])) === 'lost-leadership') exitWithoutLease(log);
   log.info('Stopping');
   await agent.stop();
 }

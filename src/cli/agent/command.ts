@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
-import { listFlag, parseLogLevel, pruneDelayFlag } from '../flag-values.js';
+import { booleanFlag, listFlag, parseLogLevel, pruneDelayFlag } from '../flag-values.js';
 import { untilInterrupted } from '../interrupt.js';
+import { listenerFlags } from '../listener-flags.js';
 import type { AgentFlags } from './flags.js';
 
 const EXAMPLES = `
@@ -10,7 +11,7 @@ Example:
   policy-propagator agent --cluster edge --hub-kubeconfig hub.kubeconfig --kubeconfig edge.kubeconfig`;
 
 export function addAgentCommand(program: Command): void {
-  program
+  const command = program
     .command('agent')
     .description('apply policies on a member cluster that the hub cannot reach')
     .requiredOption('--cluster <name>', "the cluster's name on the hub")
@@ -19,7 +20,11 @@ export function addAgentCommand(program: Command): void {
       '--kubeconfig <file>',
       "the member's kubeconfig (default: KUBECONFIG, the pod's account, ~/.kube/config)",
     )
-    .option('--context <name>', "the context to use in the member's kubeconfig")
+    .option('--context <name>', "the context to use in the member's kubeconfig");
+  // They are off by default, so that several agents can run on one machine.
+  for (const flag of listenerFlags({ metrics: '0', probes: '0' })) command.addOption(flag);
+  command
+    .addOption(booleanFlag('leader-elect', 'work only while holding a Lease on the member', false))
     .addOption(listFlag('template-function-denylist', 'template functions to refuse, separated by commas'))
     .addOption(pruneDelayFlag())
     .option('--log-level <level>', 'debug, info, warn or error', parseLogLevel, 'info')

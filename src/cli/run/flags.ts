@@ -14,15 +14,12 @@ import {
   parsePort,
   pruneDelayFlag,
 } from '../flag-values.js';
+import { listenerFlags, type ListenerFlags } from '../listener-flags.js';
 import { templateFlags, type TemplateFlags } from '../template-flags.js';
 
-export interface RunFlags extends TemplateFlags {
+export interface RunFlags extends ListenerFlags, TemplateFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
-  readonly metricsBindAddress: BindAddress | false;
-  readonly healthProbeBindAddress: BindAddress | false;
-  readonly secureMetrics: boolean;
-  readonly metricsCertDir: string;
   readonly leaderElect: boolean;
   readonly standalone: boolean;
   readonly pruneDelay?: number;
@@ -39,8 +36,6 @@ export interface RunFlags extends TemplateFlags {
   readonly replicatedPolicyMaxConcurrency: number;
   readonly policyStatusMaxConcurrency: number;
   readonly disablePlacementrule: boolean;
-  readonly tlsMinVersion?: string;
-  readonly tlsCipherSuites: readonly string[];
   readonly databaseUrl?: string;
   readonly historyRetention?: number;
   readonly complianceHistoryApiHost: string;
@@ -92,12 +87,7 @@ export function addRunFlags(command: Command): Command {
       "the hub's kubeconfig (default: KUBECONFIG, the pod's account, ~/.kube/config)",
     ),
     new Option('--context <name>', 'the kubeconfig context to use'),
-    addressFlag('metrics-bind-address', 'where to serve /metrics; 0 is off', ':8383'),
-    addressFlag('health-probe-bind-address', 'where to serve /healthz and /readyz; 0 is off', ':8081'),
-    booleanFlag('secure-metrics', 'serve metrics over TLS, and only to tokens that may get /metrics', false),
-    new Option('--metrics-cert-dir <folder>', 'tls.crt and tls.key for secure metrics').default(
-      '/var/run/metrics-cert',
-    ),
+    ...listenerFlags({ metrics: ':8383', probes: ':8081' }),
     booleanFlag('leader-elect', 'write only while holding the Lease', true),
     booleanFlag(
       'standalone',
@@ -117,8 +107,6 @@ export function addRunFlags(command: Command): Command {
       '/tmp/k8s-webhook-server/serving-certs',
     ),
     listFlag('webhook-hosts', 'more names for a self-made webhook certificate'),
-    new Option('--tls-min-version <version>', 'VersionTLS10 to VersionTLS13, for every server that uses TLS'),
-    listFlag('tls-cipher-suites', 'IANA names, for the same'),
     countFlag('encryption-key-rotation', "days between rotations of a cluster's key", keyRotationDays),
     countFlag('key-rotation-max-concurrency', 'keys handled at once', concurrency.keyRotation),
     countFlag('root-policy-max-concurrency', 'root policies handled at once', concurrency.rootPolicy),

@@ -3,12 +3,7 @@ import { USUAL_NAMESPACE } from '../../api/well-known.js';
 import { MAX_SHARDS, type Sharding } from '../../hub/sharding/shard.js';
 import { podNamespace } from '../../kube/pod.js';
 import type { OperatorOptions } from '../../operator/options.js';
-import {
-  DEFAULT_TLS_POLICY,
-  openSslSuite,
-  TLS_VERSIONS,
-  type TlsPolicy,
-} from '../../runtime/http/tls-policy.js';
+import { listenerOptionsOf } from '../listener-flags.js';
 import { templateOptionsOf } from '../template-flags.js';
 import type { RunFlags } from './flags.js';
 
@@ -21,9 +16,7 @@ export function operatorOptionsOf(
   const webhookAddress = flags.enableWebhooks && flags.webhookBindAddress;
   if (env.WATCH_NAMESPACE) warn('WATCH_NAMESPACE is ignored: the operator works across all namespaces');
   return {
-    metricsAddress: flags.metricsBindAddress || undefined,
-    probeAddress: flags.healthProbeBindAddress || undefined,
-    metricsCertDir: flags.secureMetrics ? flags.metricsCertDir : undefined,
+    ...listenerOptionsOf(flags),
     leaderElection: flags.leaderElect ? { namespace } : undefined,
     sharding: shardingOf(flags),
     standalone: flags.standalone ? { namespace, pruneDelayMs: flags.pruneDelay } : undefined,
@@ -31,7 +24,6 @@ export function operatorOptionsOf(
       ? { address: webhookAddress, certDir: flags.webhookCertDir, namespace, extraHosts: flags.webhookHosts }
       : undefined,
     dashboard: dashboardOptionsOf(flags),
-    tls: tlsPolicyOf(flags),
     keyRotationDays: flags.encryptionKeyRotation,
     concurrency: {
       keyRotation: flags.keyRotationMaxConcurrency,
@@ -69,22 +61,6 @@ function shardingOf({ shards, shard }: RunFlags): Sharding | undefined {
   if (shard >= shards)
     throw new UserError(`--shard must be below --shards, which is ${shards}. Shards are numbered from 0.`);
   return shards > 1 ? { shards, shard } : undefined;
-}
-
-function tlsPolicyOf({ tlsMinVersion = '', tlsCipherSuites }: RunFlags): TlsPolicy | undefined {
-  if (tlsMinVersion === '' && tlsCipherSuites.length === 0) return undefined;
-  const minVersion = tlsMinVersion === '' ? DEFAULT_TLS_POLICY.minVersion : TLS_VERSIONS.get(tlsMinVersion);
-  if (!minVersion)
-    throw new UserError(`--tls-min-version must be one of ${[...TLS_VERSIONS.keys()].join(', ')}.`);
-  const suites = tlsCipherSuites.map((name) => {
-    const suite = openSslSuite(name);
-    if (!suite)
-      throw new UserError(
-        `--tls-cipher-suites: ${JSON.stringify(name)} is not a supported suite. Use IANA names, such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256.`,
-      );
-    return suite;
-  });
-  return { minVersion, suites };
 }
 
 function historyOptionsOf(

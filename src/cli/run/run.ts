@@ -5,6 +5,7 @@ import type { Ending } from '../../operator/running-operator.js';
 import { createLogger } from '../../runtime/logger.js';
 import { whenAborted } from '../../runtime/signals.js';
 import { checkHeapLimit } from '../heap-limit.js';
+import { exitWithoutLease } from '../lost-lease.js';
 import type { RunFlags } from './flags.js';
 import { operatorOptionsOf } from './options.js';
 
@@ -22,10 +23,7 @@ export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
   try {
     const operator = await startOperator({ connection, log, signal }, options);
     const ending = await Promise.race([whenAborted(signal), operator.ended]);
-    if (ending === 'lost-leadership') {
-      log.error('Lost the Lease, so this process ends at once');
-      process.exit(1);
-    }
+    if (ending === 'lost-leadership') exitWithoutLease(log);
     log.info(ending ? STOPPING[ending] : 'Stopping');
     await operator.stop();
   } catch (error) {

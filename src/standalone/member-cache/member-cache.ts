@@ -16,7 +16,14 @@ import type { Member, MemberReader, Projection } from '../providers/provider.js'
 import type { NeededApi } from '../syncer/options.js';
 import { boundedList } from './bounded-list.js';
 import { MEMBER_LIMITS, memberQuota } from './limits.js';
-import { asSeen, isVisible, wholeObjects, type FeedOptions, type MemberCacheOptions } from './member-feed.js';
+import {
+  asSeen,
+  isVisible,
+  wholeObjects,
+  type FeedOptions,
+  type MemberCacheOptions,
+  type WriteVerb,
+} from './member-feed.js';
 import { MemberFeeds, type Interest } from './member-feeds.js';
 import { unlessMemberIsDown } from './outage.js';
 
@@ -123,22 +130,26 @@ export class MemberCache {
       },
       create: async (resource, object, { dryRun } = {}) => {
         const request = client.create(resource, object, { signal, strict: true, dryRun });
-        const answer = await this.#askAbout(resource, request, signal);
+        const answer = await this.#askAbout(
+          resource,
+          dryRun ? request : this.#reported('create', request),
+          signal,
+        );
         return dryRun ? asSeen(resource, answer) : recorded(resource, answer);
       },
       update: async (resource, object, { dryRun } = {}) => {
-        const answer = await ask(client.update(resource, object, { signal, strict: true, dryRun }));
+        const request = client.update(resource, object, { signal, strict: true, dryRun });
+        const answer = await ask(dryRun ? request : this.#reported('update', request));
         return dryRun ? asSeen(resource, answer) : recorded(resource, answer);
       },
       delete: async (resource, { namespace, name, uid, resourceVersion }) => {
         if (!uid) throw new Error('nothing on a member is deleted without its uid');
-        const held = await ask(
-          client.delete(
-            resource,
-            { namespace, name, uid, resourceVersion },
-            { signal, propagationPolicy: 'Background' },
-          ),
+        const request = client.delete(
+          resource,
+          { namespace, name, uid, resourceVersion },
+          { signal, propagationPolicy: 'Background' },
         );
+        const held = await ask(this.#reported('delete', request));
         if (held) recorded(resource, held);
         for (const { cache } of held ? [] : this.#feeds.covering(resource, { namespace, name }))
           cache.recordDeletion({ namespace, name }, uid);
@@ -203,6 +214,17 @@ export class MemberCache {
     } catch (error) {
       if (isNotFound(error)) this.#discovery.forget(resource.apiVersion);
       throw error;
+    }
+  }
+
+  async #reported<T>(verb: WriteVerb, request: Promise<T>): Promise<T> {
+    let succeeded = false;
+    try {
+      const answer = await request;
+      succeeded = true;
+      return answer;
+    } finally {
+      this.#options.onWrite?.(verb, succeeded);
     }
   }
 

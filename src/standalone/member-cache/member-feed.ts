@@ -23,7 +23,11 @@ export interface MemberCacheOptions {
   readonly onChange: (reader: string) => void;
   readonly onApis?: () => void;
   readonly limits?: MemberLimits;
+  /** Told of each write to the member once it has ended, but not of a dry run. */
+  readonly onWrite?: (verb: WriteVerb, succeeded: boolean) => void;
 }
+
+export type WriteVerb = 'create' | 'update' | 'delete';
 
 export interface FeedOptions extends MemberCacheOptions {
   readonly limits: MemberLimits;

@@ -3,6 +3,7 @@ import type { Informer } from '../../runtime/cache/informer.js';
 import type { MemberCache } from '../member-cache/member-cache.js';
 import type { Checkpoint } from './checkpoint.js';
 import type { Inventory } from './inventory.js';
+import type { SyncerMetrics } from './metrics.js';
 import type { SyncerOptions } from './options.js';
 import type { Replica, ReplicaIndex } from './replica.js';
 import type { TemplateStates } from './template-states.js';
@@ -16,4 +17,5 @@ export interface SyncerContext {
   readonly inventory: Inventory;
   readonly checkpoint: Checkpoint;
   readonly templateStates: TemplateStates;
+  readonly metrics: SyncerMetrics;
 }

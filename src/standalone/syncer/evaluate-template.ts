@@ -2,6 +2,7 @@ import { redactText } from '../../encryption/redaction/redact.js';
 import { passThrough } from '../providers/pass-through.js';
 import type { Evaluation, Member, OwnedObject, Provider, Verdict } from '../providers/provider.js';
 import { evaluationOf, redactError } from './evaluation.js';
+import { resultOf } from './metrics.js';
 import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
 import type { TemplateRecord } from './records.js';
@@ -18,7 +19,7 @@ export async function evaluateIfDue(
   templateState: TemplateState,
   record: TemplateRecord,
 ): Promise<void> {
-  const { options, cache, replica, signal } = pass;
+  const { options, cache, metrics, replica, signal } = pass;
   const { clock } = options.runtime;
   const isNew = templateState.template !== template || templateState.basis !== 'evaluated';
   const now = clock.monotonic();
@@ -39,6 +40,7 @@ export async function evaluateIfDue(
   const base = { ...evaluationOf(pass, { ...template, replica, member, signal }), onCostly };
   try {
     const verdict = await evaluate(pass, template, record, base);
+    metrics.countEvaluation(template, resultOf(verdict), clock.monotonic() - now);
     const reports = verdict.reports.map((report) => ({
       ...report,
       message: redactText(report.message, base.secrets),
@@ -50,6 +52,7 @@ export async function evaluateIfDue(
     );
     templateState.restsUntil = clock.monotonic() + (verdict.restMs ?? 0);
   } catch (error) {
+    if (!signal.aborted) metrics.countEvaluation(template, 'error', clock.monotonic() - now);
     redactError(error, base.secrets);
     throw error;
   } finally {

@@ -24,6 +24,7 @@ import type { SyncerContext } from './context.js';
 import { CostlyEvaluationQueue } from './costly-evaluation-queue.js';
 import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
+import { SyncerMetrics } from './metrics.js';
 import type { NeededApi, SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
@@ -69,6 +70,7 @@ export class Syncer {
     });
     this.#informers = new InformerGroup(runtime, () => false);
     const inNamespace = { client, namespace };
+    const metrics = new SyncerMetrics(options);
     this.#context = {
       options,
       replicas: this.#informers.add({
@@ -84,10 +86,17 @@ export class Syncer {
         fieldSelector: byName(KEY_SECRET_NAME),
         transform: parseKeySecret,
       }),
-      cache: new MemberCache({ runtime, client: member, onApis, onChange: (reader) => this.#onRead(reader) }),
+      cache: new MemberCache({
+        runtime,
+        client: member,
+        onApis,
+        onChange: (reader) => this.#onRead(reader),
+        onWrite: (verb, succeeded) => metrics.countWrite(verb, succeeded),
+      }),
       inventory: new Inventory(options),
       checkpoint: new Checkpoint(options, this.#events, () => this.#onHubReset()),
       templateStates: new TemplateStates(),
+      metrics,
     };
     this.#keyCopy = new KeyCopy(this.#context);
     this.#pruner = new Pruner(this.#context, (key, delayMs) => this.#queue(key, delayMs));
@@ -110,6 +119,7 @@ export class Syncer {
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
     this.#abort.abort();
+    this.#context.metrics.stop();
     await Promise.all([this.#controller.stop(), this.#tasks.settled()]);
     await Promise.all([this.#informers.stop(), this.#context.cache.stop(), this.#events.stop()]);
   }
