@@ -24,14 +24,24 @@ spec:
             severity: critical
           annotations:
             summary: 'Some shard has no leader, so its policies and their compliance are not being updated.'
+        # Where honorLabels is overridden, the policy's namespace arrives as exported_namespace. The copy in
+        # policy_namespace keeps alerts apart where Prometheus also overwrites each alert's namespace.
         - alert: PolicyPropagatorPropagationFailing
           expr: |
-            sum by (namespace, name) (rate(policy_propagation_failure_total{job="governance-policy-propagator-metrics"}[5m])) > 0
+            sum by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  rate(policy_propagation_failure_total{job="governance-policy-propagator-metrics"}[5m]),
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) > 0
           for: 15m
           labels:
             severity: warning
           annotations:
-            summary: 'Policy {{ $labels.namespace }}/{{ $labels.name }} cannot be written. See its Events.'
+            summary: 'Policy {{ $labels.policy_namespace }}/{{ $labels.name }} cannot be written. See its Events.'
         - alert: PolicyPropagatorSlow
           expr: |
             histogram_quantile(0.99, sum by (le) (rate(policy_propagator_propagation_latency_seconds_bucket{job="governance-policy-propagator-metrics"}[10m]))) > 30
@@ -81,3 +91,19 @@ spec:
             severity: warning
           annotations:
             summary: 'Compliance events were lost ({{ $labels.reason }}). The log names the replicas.'
+        - alert: PolicyPropagatorAdmissionPolicyMissing
+          expr: |
+            max by (name) (policy_propagator_admission_policy_enforced{job="governance-policy-propagator-metrics"}) == 0
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: 'This standalone hub does not enforce the admission policy {{ $labels.name }}. The log says why.'
+        - alert: PolicyPropagatorEvaluationsFailing
+          expr: |
+            sum by (cluster) (rate(policy_propagator_evaluations_total{job="governance-policy-propagator-metrics",result="error"}[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Templates on {{ $labels.cluster }} cannot be evaluated. The log has the errors.'
