@@ -4,6 +4,10 @@ import { projectPath } from '../../src/api/project-path.js';
 import { CONFIG_MAPS, LEASES, POLICIES, SECRETS, SYNC_TARGETS } from '../../src/api/resources.js';
 import { AGENT_ACCOUNT, AGENT_SECRET } from '../../src/api/sync-target-names.js';
 import { MEMBER_NAMESPACE } from '../../src/api/well-known.js';
+import { KubeClient } from '../../src/kube/client.js';
+import { connectionFromToken } from '../../src/kube/connection.js';
+import { hasStatus } from '../../src/kube/errors.js';
+import { createAuthority, issueCertificate } from '../../src/runtime/pki/certificates.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { launch, toFlags, type Launched } from '../../src/sandbox/launch.js';
@@ -61,7 +65,12 @@ async function startListening(flags: Readonly<Record<string, string | boolean>> 
   });
   const passes = (path: string) => answersOk(`http://${probes}${path}`);
   await eventually(async () => expect(await passes('/readyz')).toBe(true));
-  return { ...agent, passes, metrics: () => requestText(`http://${metrics}/metrics`) };
+  return {
+    ...agent,
+    passes,
+    metricsAddress: metrics,
+    metrics: () => requestText(`http://${metrics}/metrics`),
+  };
 }
 
 /** Enforces a ConfigMap of this name on the cluster, and waits for the verdict. */
@@ -132,6 +141,25 @@ it('names the rights that its flags need and its account lacks', async () => {
   expect(await agent.exit).toMatchObject({ code: 1 });
   expect(agent.logs()).toContain(`get, update on leases.coordination.k8s.io named ${LEASE.name}`);
   expect(agent.logs()).toContain('create on tokenreviews');
+});
+
+it('serves secure metrics only to those whom the member allows', async () => {
+  const validity = { now: Date.now(), validForMs: 3_600_000, commonName: 'test' };
+  const authority = await createAuthority(validity);
+  const pair = await issueCertificate(authority, { ...validity, usages: ['server'], hosts: [LOOPBACK] });
+  member.folder.write('tls.crt', pair.cert);
+  member.folder.write('tls.key', pair.key);
+  const { metricsAddress } = await startListening({
+    'secure-metrics': true,
+    'metrics-cert-dir': member.folder.path,
+  });
+  const scrape = (token: string) => {
+    const server = `https://${metricsAddress}`;
+    const client = new KubeClient(connectionFromToken({ server, ca: authority.cert, token }));
+    return client.text('/metrics').finally(() => client.close());
+  };
+  expect(await scrape(member.token)).toContain('process_resident_memory_bytes');
+  await expect(scrape(world.hub.token)).rejects.toSatisfy((error) => hasStatus(error, 401));
 });
 
 it('stays alive while its member is away, and is not ready', async () => {
