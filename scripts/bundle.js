@@ -19,7 +19,8 @@ const englishOnly = {
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 rmSync(FOLDER, { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: ['dist/cli/main.js'],
+  // The demo has a file with a fixed name, so that the Dockerfile can delete it.
+  entryPoints: { main: 'dist/cli/main.js', demo: 'dist/sandbox/demo/run.js' },
   outdir: FOLDER,
   bundle: true,
   splitting: true,

@@ -6,6 +6,7 @@ import { decodeObject } from '../api/json-codec.js';
 import { stringAt } from '../api/json.js';
 import { addAgentCommand } from './agent/command.js';
 import { addClusterCommands } from './cluster/command.js';
+import { addDemoCommand } from './demo/command.js';
 import { addDiffCommand } from './diff/command.js';
 import { addExplainCommand } from './explain/command.js';
 import { addHistoryCommand } from './history/command.js';
@@ -45,14 +46,7 @@ function createProgram(): Command {
   addExplainCommand(program);
   addStatusCommand(program);
   addRolloutCommands(program);
-
-  program
-    .command('demo')
-    .description('start a throw-away hub and two member clusters, and show the operator at work')
-    .option('--keep', 'stay up afterwards, and print the kubeconfigs for kubectl', false)
-    .action(({ keep }: { keep: boolean }) =>
-      untilInterrupted(async (signal) => (await import('../sandbox/demo/run.js')).runDemo({ keep, signal })),
-    );
+  addDemoCommand(program);
   return program;
 }
 
