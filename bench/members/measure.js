@@ -58,7 +58,7 @@ export async function measure(sizes, teardown) {
 async function govern({ hub, waiter, policies }, members) {
   for (const { name, server } of members) {
     progress(`joining ${name}`);
-    await joinCluster({ name, hub: hub.client, member: server.client });
+    await joinCluster({ name, hub: hub.client, member: server.client, allowDuplicate: true });
   }
   const replicas = members.flatMap(({ name }) =>
     policies.map((policy) => ({ namespace: name, name: `${ROOT_NAMESPACE}.${policy}` })),

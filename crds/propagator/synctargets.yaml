@@ -35,6 +35,10 @@ spec:
         - name: Heartbeat
           type: date
           jsonPath: .status.lastHeartbeatTime
+        - name: Duplicate
+          type: string
+          priority: 1
+          jsonPath: .status.conditions[?(@.type=="Duplicate")].reason
         - name: Evict After
           type: string
           priority: 1
@@ -115,6 +119,11 @@ spec:
                     own terms say.
                   type: string
                   format: date-time
+                allowDuplicate:
+                  description: >-
+                    Lets this name join a cluster that has already joined under another. The cluster then gets
+                    the policies of both.
+                  type: boolean
                 heartbeatSeconds:
                   description: Seconds between probes of the member. An agent that misses three counts as lost.
                   type: integer
@@ -127,7 +136,7 @@ spec:
               type: object
               properties:
                 conditions:
-                  description: Ready, Authorized and HeartbeatHealthy.
+                  description: Ready, Authorized, HeartbeatHealthy and Duplicate.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -156,6 +165,9 @@ spec:
                         description: The generation of the SyncTarget that it describes.
                         type: integer
                         format: int64
+                memberId:
+                  description: The cluster that was admitted under this name, as the uid of its namespace kube-system.
+                  type: string
                 lastHeartbeatTime:
                   description: When the member or its agent last answered, by the hub's clock.
                   type: string

@@ -12,6 +12,9 @@ export const REPORTED_CLAIMS_ANNOTATION = `${OWN_GROUP}/reported-claims`;
 /** On an agent's Lease: what the agent tells the hub, and the claims that the hub tells the agent. */
 export const REPORT_ANNOTATION = `${OWN_GROUP}/report`;
 export const KEPT_CLAIMS_ANNOTATION = `${OWN_GROUP}/claims`;
+/** On an agent's Lease: which cluster the agent is on, and which one the operator has admitted under that name. */
+export const MEMBER_ID_ANNOTATION = `${OWN_GROUP}/member-id`;
+export const ADMITTED_ID_ANNOTATION = `${OWN_GROUP}/admitted-id`;
 
 export const KUBECONFIG_KEY = 'kubeconfig';
 export const HEARTBEAT_LEASE = 'managed-cluster-lease';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SET_LABEL } from './cluster-resources.js';
 import { messageOf } from './errors.js';
-import { objectAt, type JsonObject } from './json.js';
+import { objectAt, stringAt, type JsonObject } from './json.js';
 import { checkRequirement } from './label-selector.js';
 import {
   metadataOf,
@@ -22,12 +22,15 @@ const specSchema = z.object({
   kubeconfigSecretRef: z.object({ name: z.string() }).optional(),
   cells: stringMapSchema.default({}),
   unschedulable: z.boolean().default(false),
+  allowDuplicate: z.boolean().default(false),
   evictAfter: z.string().optional(),
   heartbeatSeconds: z.number().int().min(1).default(DEFAULT_HEARTBEAT_SECONDS),
 });
 
 export interface SyncTarget extends ObjectVersion {
   readonly generation: number;
+  /** Milliseconds since the Unix epoch. */
+  readonly createdAt: number;
   readonly deleting: boolean;
   readonly mode: 'Push' | 'Agent';
   readonly secretName: string | undefined;
@@ -36,6 +39,9 @@ export interface SyncTarget extends ObjectVersion {
   /** Milliseconds since the Unix epoch. */
   readonly evictAfter: number | undefined;
   readonly heartbeatSeconds: number;
+  readonly allowDuplicate: boolean;
+  /** The cluster that was admitted under this name. */
+  readonly memberId: string | undefined;
   readonly status: JsonObject;
 }
 
@@ -46,9 +52,11 @@ export function parseSyncTarget(object: JsonObject): SyncTarget {
     ...versionOf(object),
     ...spec,
     generation,
+    createdAt: parseTime(stringAt(object, 'metadata', 'creationTimestamp')) ?? 0,
     deleting: deletionTimestamp !== undefined,
     secretName: kubeconfigSecretRef?.name,
     evictAfter: parseTime(evictAfter),
+    memberId: stringAt(object, 'status', 'memberId'),
     status: objectAt(object, 'status') ?? {},
   };
 }

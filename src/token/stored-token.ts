@@ -4,7 +4,7 @@ import type { CallOptions, KubeClient } from '../kube/client.js';
 import { createToken, type TokenSubject } from './token-request.js';
 
 /** Renewed halfway, so a credential outlasts an outage of 15 days. A server may grant less. */
-const LIFETIME_SECONDS = 30 * 86_400;
+export const LIFETIME_SECONDS = 30 * 86_400;
 
 const claimsSchema = z.object({
   iat: z.number(),
@@ -38,6 +38,17 @@ function claimsOf(token: string): z.infer<typeof claimsSchema> | undefined {
 export function isSameAccount(token: string, other: string): boolean {
   const [uid, otherUid] = [token, other].map((each) => claimsOf(each)?.['kubernetes.io'].serviceaccount.uid);
   return uid !== undefined && uid === otherUid;
+}
+
+/** What the server granted. It is infinite for any but a ServiceAccount's expiring token. */
+export function lifetimeSecondsOf(token: string): number {
+  const claims = claimsOf(token);
+  return claims ? claims.exp - claims.iat : Infinity;
+}
+
+/** Asking `dueRenewal` this often leaves at least two attempts in the second half of the token's life. */
+export function longestCheckGapMs(token: string): number {
+  return Math.max(lifetimeSecondsOf(token) / 6, 1) * 1000;
 }
 
 /** Whose token to ask for, once this one is half spent. Never for any but a ServiceAccount's expiring token. */

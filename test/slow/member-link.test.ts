@@ -139,6 +139,7 @@ class Joined {
       member: member.client,
       agent: name === 'agent',
       heartbeatSeconds: 1,
+      allowDuplicate: true,
     });
     const { account, anchor } = dueRenewal(await this.storedToken(), Infinity)!;
     const boundObjectRef = { apiVersion: 'v1', kind: 'Secret', ...anchor };

@@ -4,6 +4,7 @@ import { stringAt } from '../../api/json.js';
 import type { SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import type { KubeClient } from '../../kube/client.js';
+import { duplicateConditionOf, warningOf } from '../../standalone/sync-target/duplicates.js';
 import { joinCluster } from '../../standalone/membership/join.js';
 import {
   cordonCluster,
@@ -13,7 +14,7 @@ import {
   uncordonCluster,
 } from '../../standalone/membership/targets.js';
 import { withHub } from '../hub-flags.js';
-import { plainText, print, table } from '../terminal.js';
+import { plainLines, plainText, print, table } from '../terminal.js';
 import type { HubFlags, JoinFlags } from './flags.js';
 
 const HEADINGS: readonly string[] = ['NAME', 'MODE', 'STATE', 'SCHEDULING', 'VERSION', 'HEARTBEAT', 'LABELS'];
@@ -25,20 +26,45 @@ export async function runOnHub(flags: HubFlags, signal: AbortSignal, command: Hu
   try {
     await print(`${await withHub(flags, ({ client }) => command(client, signal))}\n`);
   } catch (error) {
-    throw signal.aborted ? new UserError('Interrupted. It is safe to run the command again.') : error;
+    if (signal.aborted) throw new UserError('Interrupted. It is safe to run the command again.');
+    // The message may quote a member's answer.
+    throw error instanceof UserError ? new UserError(plainLines(error.message), { cause: error }) : error;
   }
 }
 
+function warn(text: string): void {
+  process.stderr.write(`warning: ${plainText(text)}\n`);
+}
+
 export function join(name: string, flags: JoinFlags): HubCommand {
-  const { operatorNamespace: namespace, label: labels, agent, server, heartbeatSeconds } = flags;
+  const {
+    operatorNamespace: namespace,
+    label: labels,
+    agent,
+    server,
+    heartbeatSeconds,
+    allowDuplicate,
+  } = flags;
   // An empty path would fall back to the usual kubeconfig, which is likely the hub's.
   if (!flags.memberKubeconfig) throw new UserError('Give a file with --member-kubeconfig.');
   return async (hub, signal) => {
-    const mode = await withHub(
+    const { mode, notes } = await withHub(
       { kubeconfig: flags.memberKubeconfig, context: flags.memberContext },
       ({ client: member }) =>
-        joinCluster({ name, hub, member, namespace, labels, agent, server, heartbeatSeconds, signal }),
+        joinCluster({
+          name,
+          hub,
+          member,
+          namespace,
+          labels,
+          agent,
+          server,
+          heartbeatSeconds,
+          allowDuplicate,
+          signal,
+        }),
     );
+    notes.forEach(warn);
     return mode === 'Agent'
       ? `Joined ${name}. Start its agent with "kubectl apply -k config/agent" on the member.`
       : `Joined ${name}. See its state with "policy-propagator cluster list".`;
@@ -67,6 +93,10 @@ function rowOf(target: SyncTarget): string[] {
 export async function list(hub: KubeClient, signal: AbortSignal): Promise<string> {
   const targets = await listClusters(hub, { signal });
   if (targets.length === 0) return 'No cluster has joined. See "policy-propagator cluster join --help".';
+  for (const target of targets) {
+    const warning = warningOf(duplicateConditionOf(target));
+    if (warning) warn(`${target.name}: ${warning.message}`);
+  }
   return table([HEADINGS, ...targets.map(rowOf)]);
 }
 

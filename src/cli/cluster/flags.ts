@@ -13,4 +13,19 @@ export interface JoinFlags extends HubFlags {
   readonly agent?: boolean;
   readonly server?: string;
   readonly heartbeatSeconds?: number;
+  readonly allowDuplicate?: boolean;
+}
+
+export interface ImportFlags extends HubFlags {
+  readonly from?: 'cluster-api' | 'argocd';
+  readonly sourceKubeconfig?: string;
+  readonly sourceContext?: string;
+  readonly namespace?: readonly string[];
+  readonly selector?: string;
+  readonly projectClusters?: boolean;
+  readonly rename?: StringMap;
+  readonly label?: StringMap;
+  readonly concurrency: number;
+  readonly timeoutSeconds: number;
+  readonly dryRun?: boolean;
 }

@@ -13,15 +13,17 @@ import {
 } from '../../api/sync-target-names.js';
 import { KEY_SECRET_NAME, MEMBER_NAMESPACE } from '../../api/well-known.js';
 import { requestToken } from '../../token/stored-token.js';
-import type { OwnedObjects, Placed } from './objects.js';
+import { afterUndoing, cleanUpOptions, OwnedObjects, type Placed } from './objects.js';
 
 /** An empty Secret that a token is bound to. */
 const ANCHOR_TYPE = `${OWN_GROUP}/token-anchor`;
 
-interface IssuedToken {
+export interface IssuedToken {
   readonly token: string;
   /** Revokes the tokens of earlier joins. Call it once this one is stored. */
   readonly revokeEarlier: () => Promise<void>;
+  /** Revokes this token, and takes back the rights that were granted for it alone. */
+  readonly discard: () => Promise<void>;
 }
 
 const memberAccountOf = (cluster: string): ObjectName => ({
@@ -59,23 +61,51 @@ async function deleteAnchors(
   await Promise.all(anchors.map((anchor) => client.delete(SECRETS, versionOf(anchor), options)));
 }
 
-async function issueToken(objects: OwnedObjects, account: ObjectName): Promise<IssuedToken> {
+async function issueToken(
+  objects: OwnedObjects,
+  account: ObjectName,
+  made: Placed[],
+): Promise<Omit<IssuedToken, 'discard'>> {
   const { namespace } = account;
   const earlier = await listAnchors(objects, namespace);
   const name = `${account.name}-${randomUUID().slice(0, 8)}`;
   const anchor = versionOf(await objects.put({ resource: SECRETS, namespace, name }, { type: ANCHOR_TYPE }));
+  made.push({ resource: SECRETS, namespace, name });
   return {
     token: await requestToken(objects.client, { account, anchor }, objects.options),
     revokeEarlier: () => deleteAnchors(objects, earlier),
   };
 }
 
+/** Makes the objects that give an account its rights, and a token. A failure removes those that were new. */
+async function grant(
+  objects: OwnedObjects,
+  account: ObjectName,
+  rights: readonly (readonly [Placed, JsonObject])[],
+): Promise<IssuedToken> {
+  const made: Placed[] = [];
+  const discard = async (): Promise<void> => {
+    // The join's own signal may be what has ended it.
+    const cleaning = new OwnedObjects(objects.client, objects.cluster, cleanUpOptions());
+    await Promise.all(made.map((placed) => cleaning.remove(placed)));
+  };
+  try {
+    for (const [placed, content] of [[{ resource: SERVICE_ACCOUNTS, ...account }, {}] as const, ...rights]) {
+      if (!(await objects.find(placed))) made.push(placed);
+      await objects.put(placed, content);
+    }
+    return { ...(await issueToken(objects, account, made)), discard };
+  } catch (error) {
+    throw await afterUndoing(error, discard);
+  }
+}
+
 /** The hub's account on a member. A policy can ask for any object, so it is a cluster admin. */
-export async function grantHub(member: OwnedObjects): Promise<IssuedToken> {
+export function grantHub(member: OwnedObjects): Promise<IssuedToken> {
   const account = memberAccountOf(member.cluster);
-  await member.put({ resource: SERVICE_ACCOUNTS, ...account });
-  await member.put(memberBindingOf(member.cluster), binding('ClusterRole', 'cluster-admin', account));
-  return issueToken(member, account);
+  return grant(member, account, [
+    [memberBindingOf(member.cluster), binding('ClusterRole', 'cluster-admin', account)],
+  ]);
 }
 
 export async function revokeHub(member: OwnedObjects): Promise<void> {
@@ -85,7 +115,7 @@ export async function revokeHub(member: OwnedObjects): Promise<void> {
 }
 
 /** An agent's account on the hub, with rights in its cluster's namespace only. */
-export async function grantAgent(hub: OwnedObjects): Promise<IssuedToken> {
+export function grantAgent(hub: OwnedObjects): Promise<IssuedToken> {
   const account = { namespace: hub.cluster, name: AGENT_ACCOUNT };
   const rule = (group: string, resource: string, verbs: readonly string[], name?: string): JsonObject => ({
     apiGroups: [group],
@@ -103,8 +133,8 @@ export async function grantAgent(hub: OwnedObjects): Promise<IssuedToken> {
     rule('events.k8s.io', 'events', ['create', 'patch']),
     rule('coordination.k8s.io', 'leases', ['patch'], HEARTBEAT_LEASE),
   ];
-  await hub.put({ resource: SERVICE_ACCOUNTS, ...account });
-  await hub.put({ resource: ROLES, ...account }, { rules });
-  await hub.put({ resource: ROLE_BINDINGS, ...account }, binding('Role', AGENT_ACCOUNT, account));
-  return issueToken(hub, account);
+  return grant(hub, account, [
+    [{ resource: ROLES, ...account }, { rules }],
+    [{ resource: ROLE_BINDINGS, ...account }, binding('Role', AGENT_ACCOUNT, account)],
+  ]);
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { messageOf, UserError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf, versionOf } from '../../api/object.js';
@@ -5,7 +6,50 @@ import { NAMESPACES, type Resource } from '../../api/resources.js';
 import { OWNER_LABEL } from '../../api/sync-target-names.js';
 import type { CallOptions, KubeClient } from '../../kube/client.js';
 import { ApiError, ConnectionError } from '../../kube/errors.js';
+import { systemClock } from '../../runtime/clock.js';
+import { sharedTimeout, withChildAbort } from '../../runtime/signals.js';
 import { parseOwned } from '../sync-target/cache.js';
+
+const CLEAN_UP_MS = 5000;
+
+/** For requests that must still be made after an interruption. */
+export function cleanUpOptions(): CallOptions {
+  return { signal: sharedTimeout(CLEAN_UP_MS) };
+}
+
+/** Aborts the work at the limit, and waits for it to clean up. `what` begins the sentence that says so. */
+export function withinLimit<T>(
+  what: string,
+  limitMs: number,
+  parent: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  return withChildAbort(parent, async (child) => {
+    const late = new UserError(
+      `${what} did not end within ${limitMs / 1000} seconds. It is safe to try again.`,
+    );
+    const timer = systemClock.after(limitMs, () => child.abort(late));
+    setMaxListeners(0, child.signal);
+    try {
+      return await work(child.signal);
+    } finally {
+      timer.cancel();
+    }
+  });
+}
+
+/** Resolves to the error to throw, which also says so if the undoing failed. */
+export async function afterUndoing(error: unknown, undo: () => Promise<void>): Promise<unknown> {
+  try {
+    await undo();
+    return error;
+  } catch (failure) {
+    return new UserError(
+      `${messageOf(error)} (The account that was made for this join may be left: ${messageOf(failure)})`,
+      { cause: error },
+    );
+  }
+}
 
 /** Turns a server's refusal or silence into a message that says what was being done. */
 export async function explained<T>(doing: string, work: Promise<T>): Promise<T> {

@@ -1,10 +1,12 @@
 import { UserError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
-import { SECRETS, SYNC_TARGETS } from '../../api/resources.js';
+import { versionOf } from '../../api/object.js';
+import { MANAGED_CLUSTERS, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
 import { nameProblem, parseSyncTarget, type SyncTarget } from '../../api/sync-target.js';
 import { formatTime } from '../../api/time.js';
 import type { CallOptions, KubeClient } from '../../kube/client.js';
 import { unlessNotFound } from '../../kube/errors.js';
+import { memberIdOf, runsUnrecorded } from '../sync-target/duplicates.js';
 import { explained, OwnedObjects, type Placed } from './objects.js';
 
 export function kubeconfigSecretOf(
@@ -20,6 +22,28 @@ export async function listClusters(hub: KubeClient, options: CallOptions = {}): 
   throw new UserError(
     `The server at ${hub.endpoint.server} lacks the SyncTarget CRD. If it is the hub, run "kubectl apply -k config/standalone".`,
   );
+}
+
+export interface JoinedCluster {
+  readonly target: SyncTarget;
+  /** Which cluster it is, if the hub knows. */
+  readonly id: string | undefined;
+}
+
+export async function listJoined(hub: KubeClient, options: CallOptions): Promise<JoinedCluster[]> {
+  const targets = await listClusters(hub, options);
+  const clusters = targets.some(runsUnrecorded)
+    ? await explained('read from the hub', hub.list(MANAGED_CLUSTERS, options))
+    : [];
+  const byName = new Map(clusters.map((cluster) => [versionOf(cluster).name, cluster]));
+  return targets.map((target) => ({ target, id: memberIdOf(target, byName.get(target.name)) }));
+}
+
+/** The names, other than this one, under which a cluster has joined. */
+export function otherNamesOf(joined: readonly JoinedCluster[], id: string, name: string): SyncTarget[] {
+  return joined
+    .filter((each) => each.id === id && each.target.name !== name && !each.target.deleting)
+    .map(({ target }) => target);
 }
 
 async function findCluster(hub: KubeClient, name: string, options: CallOptions): Promise<SyncTarget> {

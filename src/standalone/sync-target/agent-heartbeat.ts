@@ -1,10 +1,16 @@
 import { LEASES } from '../../api/resources.js';
-import { CLUSTER_NAME_LABEL, HEARTBEAT_LEASE, KEPT_CLAIMS_ANNOTATION } from '../../api/sync-target-names.js';
+import {
+  ADMITTED_ID_ANNOTATION,
+  CLUSTER_NAME_LABEL,
+  HEARTBEAT_LEASE,
+  KEPT_CLAIMS_ANNOTATION,
+} from '../../api/sync-target-names.js';
 import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { HeartbeatLease, SyncTargetCache } from './cache.js';
 import { formatKeptClaims, keptClaimsOf } from './claims.js';
+import { admittedIdOf } from './duplicates.js';
 import { reportSchema, type Observation } from './observation.js';
 
 const MISSED_BEATS = 3;
@@ -51,24 +57,34 @@ export class AgentHeartbeat {
 }
 
 /**
- * The Lease also tells the agent how often to renew it, and the claims that the hub adds. An agent may not read
- * its ManagedCluster, but it gets the Lease in answer to each heartbeat.
+ * The Lease also tells the agent how often to renew it, which member is admitted, and the claims that the hub adds.
+ * An agent may not read its ManagedCluster, but it gets the Lease in answer to each heartbeat.
  */
 export async function keepLease(
   { client, cache, runtime }: HubContext,
   { leases }: SyncTargetCache,
-  { name: namespace, heartbeatSeconds }: SyncTarget,
+  target: SyncTarget,
   signal: AbortSignal,
 ): Promise<void> {
-  const name = HEARTBEAT_LEASE;
+  const { name: namespace, heartbeatSeconds } = target;
+  const [name, admittedId] = [HEARTBEAT_LEASE, admittedIdOf(target)];
   const lease = leases.store.get(`${namespace}/${name}`);
   const cluster = cache.clusters.store.get(namespace)?.object;
   const keptClaims = cluster ? formatKeptClaims(keptClaimsOf(cluster)) : lease?.keptClaims;
-  if (lease?.seconds === heartbeatSeconds && lease.keptClaims === keptClaims) return;
+  if (
+    lease?.seconds === heartbeatSeconds &&
+    lease.keptClaims === keptClaims &&
+    lease.admittedId === admittedId
+  )
+    return;
   const spec = { holderIdentity: name, leaseDurationSeconds: heartbeatSeconds };
-  const patch = { metadata: { annotations: { [KEPT_CLAIMS_ANNOTATION]: keptClaims ?? null } }, spec };
+  const annotations = { [ADMITTED_ID_ANNOTATION]: admittedId, [KEPT_CLAIMS_ANNOTATION]: keptClaims };
+  const patch = {
+    metadata: { annotations: { ...annotations, [KEPT_CLAIMS_ANNOTATION]: keptClaims ?? null } },
+    spec,
+  };
   const labels = { [CLUSTER_NAME_LABEL]: namespace };
-  const metadata = { namespace, name, labels, annotations: { [KEPT_CLAIMS_ANNOTATION]: keptClaims } };
+  const metadata = { namespace, name, labels, annotations };
   leases.record(
     await (lease
       ? client.patch(LEASES, { namespace, name }, patch, { signal })

@@ -2,9 +2,11 @@ import { stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { isTerminating, versionOf, type ObjectVersion } from '../../api/object.js';
 import { LEASES, NAMESPACES, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
 import {
+  ADMITTED_ID_ANNOTATION,
   HEARTBEAT_LEASE,
   KEPT_CLAIMS_ANNOTATION,
   KUBECONFIG_KEY,
+  MEMBER_ID_ANNOTATION,
   OWNER_LABEL,
   REPORT_ANNOTATION,
 } from '../../api/sync-target-names.js';
@@ -14,6 +16,9 @@ import { byName } from '../../kube/paths.js';
 import type { InformerGroup } from '../../runtime/cache/informer-group.js';
 import type { Informer } from '../../runtime/cache/informer.js';
 import { openQuestionIn } from '../undelivered/ask-through-lease.js';
+
+/** Where the index `member` has the targets that have no id yet. */
+export const UNRECORDED = 'unrecorded';
 
 export interface Owned extends ObjectVersion {
   /** The SyncTarget that it was made for, if any. */
@@ -31,12 +36,14 @@ export interface HeartbeatLease extends ObjectVersion {
   readonly seconds: number | undefined;
   readonly report: string | undefined;
   readonly keptClaims: string | undefined;
+  readonly memberId: string | undefined;
+  readonly admittedId: string | undefined;
   /** The id under which the agent has asked for undelivered policies, until it has its answer. */
   readonly question: string | undefined;
 }
 
 export interface SyncTargetCache {
-  readonly targets: Informer<SyncTarget, 'secret'>;
+  readonly targets: Informer<SyncTarget, 'secret' | 'member'>;
   readonly secrets: Informer<KubeconfigSecret>;
   /** Only those with our label. */
   readonly namespaces: Informer<Owned>;
@@ -64,6 +71,8 @@ export function parseLease(object: JsonObject): HeartbeatLease {
     seconds: typeof seconds === 'number' ? seconds : undefined,
     report: stringAt(object, 'metadata', 'annotations', REPORT_ANNOTATION),
     keptClaims: stringAt(object, 'metadata', 'annotations', KEPT_CLAIMS_ANNOTATION),
+    memberId: stringAt(object, 'metadata', 'annotations', MEMBER_ID_ANNOTATION),
+    admittedId: stringAt(object, 'metadata', 'annotations', ADMITTED_ID_ANNOTATION),
     question: openQuestionIn(object),
   };
 }
@@ -75,11 +84,14 @@ export function watchSyncTargets(
   namespace: string,
 ): SyncTargetCache {
   return {
-    targets: informers.add<SyncTarget, 'secret'>({
+    targets: informers.add<SyncTarget, 'secret' | 'member'>({
       client,
       resource: SYNC_TARGETS,
       transform: parseSyncTarget,
-      indexes: { secret: ({ secretName }) => (secretName ? [secretName] : []) },
+      indexes: {
+        secret: ({ secretName }) => (secretName ? [secretName] : []),
+        member: ({ memberId }) => [memberId ?? UNRECORDED],
+      },
     }),
     secrets: informers.add({ client, resource: SECRETS, namespace, transform: parseSecret }),
     namespaces: informers.add({

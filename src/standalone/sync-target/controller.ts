@@ -1,4 +1,4 @@
-import { conditionsOf } from '../../api/conditions.js';
+import { conditionsOf, type Condition } from '../../api/conditions.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
 import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
@@ -11,6 +11,7 @@ import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/cont
 import { answerQuestion } from '../undelivered/ask-through-lease.js';
 import { keepLease } from './agent-heartbeat.js';
 import { parseOwned, type SyncTargetCache } from './cache.js';
+import { DuplicateGuard, observationUnder } from './duplicate-guard.js';
 import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';
 import { Members, type SyncTargetOptions } from './members.js';
 import type { Observation } from './observation.js';
@@ -31,6 +32,7 @@ export class SyncTargetController extends Component {
   readonly #cache: SyncTargetCache;
   readonly #options: SyncTargetOptions;
   readonly #members: Members;
+  readonly #duplicates: DuplicateGuard;
   readonly #controller: Controller;
 
   constructor(hub: HubContext, cache: SyncTargetCache, options: SyncTargetOptions) {
@@ -38,6 +40,7 @@ export class SyncTargetController extends Component {
     this.#hub = hub;
     this.#cache = cache;
     this.#options = options;
+    this.#duplicates = new DuplicateGuard(hub, cache);
     this.#controller = this.own(
       new Controller(hub.runtime, {
         name: 'sync-target',
@@ -73,7 +76,7 @@ export class SyncTargetController extends Component {
   }
 
   async #reconcile(name: string, signal: AbortSignal): Promise<Outcome> {
-    const { client, runtime } = this.#hub;
+    const { client } = this.#hub;
     const target = this.#cache.targets.store.get(name);
     if (!target || target.deleting) return this.#remove(name, signal);
     const problem = nameProblem(name);
@@ -88,18 +91,30 @@ export class SyncTargetController extends Component {
       return this.#report(target, refusal, signal);
     }
     if (!holdings.namespace) throw new Error(`the namespace ${name} was deleted as soon as it was made`);
-
     const isNew = conditionsOf({ status: target.status }).length === 0 || !holdings.cluster;
-    const observed = await this.#members.observe(target);
+    return this.#keep(target, { namespaceUid: holdings.namespace.uid, isNew }, signal);
+  }
+
+  async #keep(
+    seen: SyncTarget,
+    { namespaceUid, isNew }: { readonly namespaceUid: string; readonly isNew: boolean },
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const heard = await this.#members.observe(seen);
+    const checked = await this.#duplicates.check(seen, this.#members.identify(seen, heard), signal);
+    const { target, admission, condition } = checked;
+    const observed = heard && observationUnder(admission, heard);
     const observation = observed ?? (isNew ? CONNECTING : undefined);
-    const now = runtime.clock.now();
+    const now = this.#hub.runtime.clock.now();
     // Each goes ahead whether or not another fails.
     const writes = await Promise.allSettled([
-      this.#members.silenceUnlessReady(name, observed, signal),
+      this.#members.silenceUnlessReady(target.name, observed, signal),
       target.mode === 'Agent' ? this.#serveAgent(target, signal) : undefined,
-      this.#keepCluster({ target, namespaceUid: holdings.namespace.uid, observation, now }, signal).then(
-        () => observation && this.#report(target, observation, signal),
-      ),
+      this.#keepCluster({ target, namespaceUid, observation, now }, signal).then(async () => {
+        if (!observation) return;
+        await this.#report(target, observation, signal, [condition]);
+        this.#duplicates.announce(checked);
+      }),
     ]);
     for (const write of writes) if (write.status === 'rejected') throw write.reason;
 
@@ -145,9 +160,14 @@ export class SyncTargetController extends Component {
     cache.clusters.record(await apply(described, mergePatch(described, wantedCluster(described, inputs))));
   }
 
-  async #report(target: SyncTarget, observation: Observation, signal: AbortSignal): Promise<Outcome> {
+  async #report(
+    target: SyncTarget,
+    observation: Observation,
+    signal: AbortSignal,
+    further?: readonly Condition[],
+  ): Promise<Outcome> {
     const { client, runtime } = this.#hub;
-    const patch = mergePatch(target.status, targetStatus(target, observation, runtime.clock.now()));
+    const patch = mergePatch(target.status, targetStatus(target, observation, runtime.clock.now(), further));
     if (!isEmpty(patch))
       await writeStatus(
         { client, resource: SYNC_TARGETS, informer: this.#cache.targets, signal },

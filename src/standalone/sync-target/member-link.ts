@@ -5,10 +5,12 @@ import { isAborted, sharedAbortController, withChildAbort } from '../../runtime/
 import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
 import { Syncer } from '../syncer/syncer.js';
+import { askForAdmission } from './agent-admission.js';
 import { readFacts } from './facts.js';
+import { formatIdentity, readIdentity, UNREAD, type Identity } from './identity.js';
 import { MemberClaims } from './member-claims.js';
 import { MAX_APIS, type Claim, type Facts, type Observation, type ProbeReport } from './observation.js';
-import { probe, withTimeout } from './probe.js';
+import { probe, PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
 
 const SECOND_CHANCE_MS = 500;
 const RETRY_MS = 5000;
@@ -20,11 +22,13 @@ interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   readonly periodMs: () => number;
   /** Told when `observation` may have changed. */
   readonly onChange: () => void;
+  /** Whether this member may get the cluster's policies. Without it, as in an agent, the hub is asked. */
+  readonly isAdmitted?: (identity: Identity) => boolean;
   /** Awaited after each probe. Unless the member is ready, no syncer runs meanwhile. A failure is logged. */
   readonly afterProbe?: (report: ProbeReport, signal: AbortSignal) => Promise<void>;
 }
 
-/** Probes one member in a loop of its own, and runs a syncer for as long as the member is ready. */
+/** Probes one member in a loop of its own, and runs a syncer for as long as the member is ready and admitted. */
 export class MemberLink {
   readonly #options: MemberLinkOptions;
   readonly #abort = sharedAbortController();
@@ -34,9 +38,11 @@ export class MemberLink {
   #syncer: Syncer | undefined;
   #report: ProbeReport | undefined;
   #facts: Facts | undefined;
+  #identity = UNREAD;
   #heardAt: number | undefined;
   #readyProbes = 0;
   #pause: AbortController | undefined;
+  #isWoken = false;
 
   constructor(options: MemberLinkOptions) {
     this.#options = options;
@@ -53,6 +59,15 @@ export class MemberLink {
     return this.#report && { ...this.#report, facts: this.#facts, apis, heardAt: this.#heardAt };
   }
 
+  get identity(): Identity {
+    return this.#identity;
+  }
+
+  /** Whether the member is ready, and only its admission keeps the syncer from running. */
+  get awaitsAdmission(): boolean {
+    return this.#report?.state === 'Ready' && !this.#syncer;
+  }
+
   get footprint(): number {
     return 1 + (this.#syncer?.footprint ?? 0);
   }
@@ -62,8 +77,9 @@ export class MemberLink {
     this.#claims.setKept(claims);
   }
 
-  /** Probes now, as after a change of the period. */
+  /** Probes now, or once the probe that is under way has ended. */
   wake(): void {
+    this.#isWoken = true;
     this.#pause?.abort();
   }
 
@@ -81,6 +97,7 @@ export class MemberLink {
       });
       await withChildAbort(signal, (pause) => {
         this.#pause = pause;
+        if (this.#isWoken) pause.abort();
         return sleep(runtime.clock, this.#syncer ? periodMs() : Math.min(periodMs(), RETRY_MS), pause.signal);
       });
     }
@@ -89,6 +106,7 @@ export class MemberLink {
   async #beat(signal: AbortSignal): Promise<void> {
     const { runtime, member, onChange, afterProbe } = this.#options;
     const { clock } = runtime;
+    this.#isWoken = false;
     let report = await probe(member, clock, signal);
     // One lost request is no reason to drop every cache.
     if (report.state !== 'Ready' && this.#syncer) {
@@ -98,9 +116,10 @@ export class MemberLink {
     signal.throwIfAborted();
     if (report.state !== 'Unreachable') this.#heardAt = clock.now();
     if (report.state === 'Ready') {
-      this.#syncer ??= new Syncer({ ...this.#options, claims: this.#claims, onApis: onChange });
+      const isDue = this.#readyProbes++ % PROBES_PER_FACTS === 0;
+      if (isDue || !this.#syncer) await this.#syncIfAdmitted(signal);
       // Templates that read claims wait for the first facts.
-      if (this.#readyProbes++ % PROBES_PER_FACTS === 0 || !this.#facts) await this.#refreshFacts(signal);
+      if (isDue || !this.#facts) await this.#refreshFacts(signal);
     } else {
       this.#readyProbes = 0;
       await this.#stopSyncer();
@@ -111,6 +130,42 @@ export class MemberLink {
     this.#report = report;
     onChange();
     await afterProbe?.(report, signal);
+  }
+
+  async #syncIfAdmitted(signal: AbortSignal): Promise<void> {
+    const { runtime, hub, cluster, isAdmitted, onChange } = this.#options;
+    const identity = await this.#readIdentity(signal);
+    const isSame = formatIdentity(identity) === formatIdentity(this.#identity);
+    if (isSame && this.#syncer) return;
+    // Another cluster answers at this address, so all that was read from the earlier one is void.
+    if (!isSame && this.#identity.kind === 'known') {
+      this.#facts = undefined;
+      await this.#stopSyncer();
+    }
+    const mayRun =
+      isAdmitted?.(identity) ??
+      (await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+        askForAdmission(hub, cluster, identity, limited),
+      ));
+    signal.throwIfAborted();
+    this.#identity = identity;
+    if (mayRun) this.#syncer ??= new Syncer({ ...this.#options, claims: this.#claims, onApis: onChange });
+    else await this.#stopSyncer();
+  }
+
+  /** An id that is known stands until the member gives another. */
+  async #readIdentity(signal: AbortSignal): Promise<Identity> {
+    const { runtime, member } = this.#options;
+    try {
+      const read = await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+        readIdentity(member, { signal: limited }),
+      );
+      return read.kind === 'known' || this.#identity.kind !== 'known' ? read : this.#identity;
+    } catch (error) {
+      signal.throwIfAborted();
+      this.#log.warn({ error: messageOf(error) }, "Cannot read the member's id");
+      return this.#identity;
+    }
   }
 
   async #refreshFacts(signal: AbortSignal): Promise<void> {

@@ -8,6 +8,7 @@ import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/unavailable-cluster.js';
 import { AgentHeartbeat } from './agent-heartbeat.js';
 import type { SyncTargetCache } from './cache.js';
+import { HIDDEN, parseIdentity, UNREAD, type Identity } from './identity.js';
 import type { Observation } from './observation.js';
 import { PushSession } from './push-session.js';
 import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfig.js';
@@ -50,6 +51,15 @@ export class Members {
     const problem = cellsProblem(target.cells);
     if (problem) return this.#reportProblem(target.name, { state: 'InvalidSpec', message: problem });
     return target.mode === 'Agent' ? this.#observeAgent(target) : this.#observePushed(target);
+  }
+
+  /** Which cluster is behind the observation that `observe` has just given. */
+  identify({ name, mode }: SyncTarget, observed: Observation | undefined): Identity {
+    if (mode === 'Push') return this.#sessions.get(name)?.identity ?? UNREAD;
+    const stated = this.#cache.leases.store.get(keyOf({ namespace: name, name: HEARTBEAT_LEASE }))?.memberId;
+    if (stated !== undefined) return parseIdentity(stated);
+    // An agent of an earlier release is ready without having stated an id.
+    return observed?.state === 'Ready' ? HIDDEN : UNREAD;
   }
 
   /** A session does this itself, between its probes, so that it cannot cross with a syncer that has come back. */

@@ -44,6 +44,7 @@ export type ProbeReport = Readonly<z.infer<typeof reportSchema>>;
 export type MemberState =
   | ProbeReport['state']
   | 'Connecting'
+  | 'Duplicate'
   | 'HeartbeatLost'
   | 'InvalidReport'
   | 'InvalidKubeconfig'

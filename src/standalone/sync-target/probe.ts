@@ -10,11 +10,13 @@ import { shorten, type ProbeReport } from './observation.js';
 
 export const PROBE_TIMEOUT_MS = 5000;
 /** The syncer keeps its inventory there. What else it needs depends on the policies. */
-const LEAST_PERMISSIONS: readonly Permission[] = ['create', 'list', 'update', 'delete'].map((verb) => ({
-  verb,
-  resource: CONFIG_MAPS,
-  namespace: MEMBER_NAMESPACE,
-}));
+export const LEAST_PERMISSIONS: readonly Permission[] = ['create', 'list', 'update', 'delete'].map(
+  (verb) => ({
+    verb,
+    resource: CONFIG_MAPS,
+    namespace: MEMBER_NAMESPACE,
+  }),
+);
 
 /** Also ends the wait for a connection that is still being made, which a request's signal does not. */
 export function withTimeout<T>(

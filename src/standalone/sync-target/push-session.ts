@@ -3,12 +3,14 @@ import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
-import { dueRenewal, requestToken } from '../../token/stored-token.js';
+import { dueRenewal, longestCheckGapMs, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 import { markSilent } from '../syncer/unavailable-cluster.js';
 import type { KubeconfigSecret } from './cache.js';
 import { keptClaimsOf } from './claims.js';
+import { admittedIdOf, isAdmitted } from './duplicates.js';
+import type { Identity } from './identity.js';
 import { MemberLink } from './member-link.js';
 import type { Observation } from './observation.js';
 import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
@@ -55,16 +57,25 @@ export class PushSession {
       providers,
       pruneDelayMs,
       undelivered: () => Promise.resolve(undelivered(cluster)),
-      periodMs: () => this.#target.heartbeatSeconds * 1000,
+      periodMs: () =>
+        Math.min(this.#target.heartbeatSeconds * 1000, longestCheckGapMs(this.#kubeconfig.token ?? '')),
+      isAdmitted: (identity) => isAdmitted(admittedIdOf(this.#target), identity),
       onChange,
-      afterProbe: ({ state }, signal) =>
-        state === 'Ready' ? this.#renew(signal) : markSilent(client, cluster, clock.now(), signal),
+      afterProbe: async ({ state }, signal) => {
+        if (state !== 'Ready' || this.#link.awaitsAdmission)
+          await markSilent(client, cluster, clock.now(), signal);
+        if (state === 'Ready') await this.#renew(signal);
+      },
     });
     this.#followClaims();
   }
 
   get observation(): Observation | undefined {
     return this.#link.observation;
+  }
+
+  get identity(): Identity {
+    return this.#link.identity;
   }
 
   get footprint(): number {
@@ -77,6 +88,7 @@ export class PushSession {
     if (target.heartbeatSeconds !== this.#target.heartbeatSeconds) this.#link.wake();
     this.#target = target;
     this.#secret = secret;
+    if (this.#link.awaitsAdmission && isAdmitted(admittedIdOf(target), this.identity)) this.#link.wake();
     this.#followClaims();
     return true;
   }

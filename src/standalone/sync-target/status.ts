@@ -9,11 +9,13 @@ type Truth = Condition['status'];
 
 const AUTHORIZED: Partial<Record<MemberState, Truth>> = {
   Ready: 'True',
+  Duplicate: 'True',
   Unauthorized: 'False',
   InvalidKubeconfig: 'False',
 };
 const HEARTBEAT: Partial<Record<MemberState, Truth>> = {
   Ready: 'True',
+  Duplicate: 'True',
   Unauthorized: 'True',
   Unavailable: 'True',
   InvalidReport: 'True',
@@ -22,13 +24,19 @@ const HEARTBEAT: Partial<Record<MemberState, Truth>> = {
 };
 const READY: Partial<Record<MemberState, Truth>> = { Ready: 'True', Connecting: 'Unknown' };
 
-export function targetStatus(target: SyncTarget, observation: Observation, now: number): JsonObject {
+export function targetStatus(
+  target: SyncTarget,
+  observation: Observation,
+  now: number,
+  further: readonly Condition[] = [],
+): JsonObject {
   const { state, message, facts, apis, heardAt } = observation;
   const shared = { reason: state, message, observedGeneration: target.generation };
   const conditions: Condition[] = [
     { ...shared, type: 'Ready', status: READY[state] ?? 'False' },
     { ...shared, type: 'Authorized', status: AUTHORIZED[state] ?? 'Unknown' },
     { ...shared, type: 'HeartbeatHealthy', status: HEARTBEAT[state] ?? 'Unknown' },
+    ...further,
   ];
   return {
     ...target.status,

@@ -16,6 +16,15 @@ const REFUSED_FIELDS: readonly string[] = [
   'as',
 ];
 
+/** The kubeconfig is well formed, but needs more than its own text. */
+export class RefusedFieldError extends UserError {
+  constructor(readonly field: string) {
+    super(
+      `The kubeconfig uses "${field}". A stored kubeconfig must hold its own token or certificate, with no plug-in, file path or impersonation.`,
+    );
+  }
+}
+
 const text = z.string().optional();
 const clusterSchema = z.looseObject({
   server: z.string(),
@@ -41,9 +50,9 @@ export interface StoredKubeconfig {
   readonly key?: string;
 }
 
-const decode = (base64: string | undefined): string | undefined =>
+export const decode = (base64: string | undefined): string | undefined =>
   base64 ? Buffer.from(base64, 'base64').toString() : undefined;
-const isHttpUrl = (url: string): boolean => /^https?:\/\//.test(url) && URL.canParse(url);
+export const isHttpUrl = (url: string): boolean => /^https?:\/\//.test(url) && URL.canParse(url);
 
 function readFile(source: string): z.infer<typeof fileSchema> {
   let document: unknown;
@@ -64,11 +73,7 @@ export function parseStoredKubeconfig(source: string): StoredKubeconfig {
   const file = readFile(source);
   const stanzas = [...file.clusters.map(({ cluster }) => cluster), ...file.users.map(({ user }) => user)];
   const refused = REFUSED_FIELDS.find((field) => stanzas.some((stanza) => Boolean(stanza[field])));
-  if (refused) {
-    throw new UserError(
-      `The kubeconfig uses "${refused}". A stored kubeconfig must hold its own token or certificate, with no plug-in, file path or impersonation.`,
-    );
-  }
+  if (refused) throw new RefusedFieldError(refused);
 
   const context = file.contexts.find(({ name }) => name === file['current-context'])?.context;
   const cluster = file.clusters.find(({ name }) => name === context?.cluster)?.cluster;

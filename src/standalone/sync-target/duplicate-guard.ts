@@ -1,0 +1,91 @@
+import type { Condition } from '../../api/conditions.js';
+import { SYNC_TARGETS } from '../../api/resources.js';
+import type { SyncTarget } from '../../api/sync-target.js';
+import type { HubContext } from '../../hub/hub-context.js';
+import { writeStatus } from '../../hub/write-status.js';
+import { Mutex } from '../../runtime/mutex.js';
+import { UNRECORDED, type SyncTargetCache } from './cache.js';
+import {
+  decideAdmission,
+  duplicateCondition,
+  duplicateConditionOf,
+  memberIdOf,
+  warningOf,
+  type Admission,
+} from './duplicates.js';
+import type { Identity } from './identity.js';
+import type { Observation } from './observation.js';
+
+interface Checked {
+  /** With the id that was recorded, if any. */
+  readonly target: SyncTarget;
+  readonly admission: Admission;
+  readonly condition: Condition;
+}
+
+/** A member that is not admitted is never ready. Its facts are left out, since new claims could withdraw policies. */
+export function observationUnder(admission: Admission, observed: Observation): Observation {
+  if (admission.action === 'run' || admission.action === 'record') return observed;
+  const { state, message, heardAt } = observed;
+  if (state !== 'Ready') return { state, message, heardAt };
+  return admission.action === 'hold'
+    ? { state: 'Duplicate', message: admission.message, heardAt }
+    : { state: 'Connecting', message: "Waiting to read the member's namespace kube-system.", heardAt };
+}
+
+/** Records which cluster each name stands for, and keeps a new name off a cluster that has one. */
+export class DuplicateGuard {
+  readonly #hub: HubContext;
+  readonly #targets: SyncTargetCache['targets'];
+  /** Ids are recorded one at a time, so that of two new names the second sees the first. */
+  readonly #mutex = new Mutex();
+
+  constructor(hub: HubContext, { targets }: SyncTargetCache) {
+    this.#hub = hub;
+    this.#targets = targets;
+  }
+
+  async check(seen: SyncTarget, identity: Identity, signal: AbortSignal): Promise<Checked> {
+    const { client } = this.#hub;
+    const decide = (): Admission => decideAdmission(seen, identity, (id) => this.#othersWith(id, seen));
+    let [target, admission] = [seen, decide()];
+    if (admission.action === 'record') {
+      await this.#mutex.run(async () => {
+        admission = decide();
+        if (admission.action !== 'record') return;
+        const write = { client, resource: SYNC_TARGETS, informer: this.#targets, signal };
+        await writeStatus(write, seen, { memberId: admission.id });
+        const stored = this.#targets.store.get(seen.name);
+        if (stored?.uid === seen.uid && stored.generation === seen.generation) target = stored;
+      });
+    }
+    const id = identity.kind === 'known' ? identity.id : this.#idOf(target);
+    const others = id === undefined ? undefined : this.#othersWith(id, target);
+    return { target, admission, condition: duplicateCondition(target, admission, others) };
+  }
+
+  /** Logs a warning and records an Event, unless the target's status had the same warning already. */
+  announce({ target, condition }: Checked): void {
+    const note = warningOf(condition)?.message;
+    if (note === undefined || note === duplicateConditionOf(target)?.message) return;
+    this.#hub.runtime.log.warn({ cluster: target.name }, note);
+    this.#hub.events.record({
+      resource: SYNC_TARGETS,
+      regarding: target,
+      controller: 'sync-target',
+      type: 'Warning',
+      reason: 'DuplicateCluster',
+      note,
+    });
+  }
+
+  #idOf(target: SyncTarget): string | undefined {
+    return memberIdOf(target, this.#hub.cache.clusters.store.get(target.name)?.object);
+  }
+
+  #othersWith(id: string, { name }: SyncTarget): SyncTarget[] {
+    return [id, UNRECORDED]
+      .flatMap((key) => this.#targets.store.by('member', key))
+      .filter((other) => other.name !== name && !other.deleting && this.#idOf(other) === id);
+  }
+}

@@ -1,0 +1,121 @@
+import { CLUSTER_ID_CLAIM } from '../../api/cluster-claims.js';
+import { conditionsOf, type Condition } from '../../api/conditions.js';
+import type { JsonObject } from '../../api/json.js';
+import { compareText } from '../../api/object.js';
+import type { SyncTarget } from '../../api/sync-target.js';
+import { keptClaimsOf } from './claims.js';
+import type { Identity } from './identity.js';
+
+const DUPLICATE = 'Duplicate';
+const NAMES_SHOWN = 3;
+/** The values of `admittedIdOf` that are not ids. */
+export const ANY_MEMBER = 'any';
+const NO_MEMBER = 'none';
+
+export type Admission =
+  | { readonly action: 'run' }
+  /** The id must be stored before anything is delivered. */
+  | { readonly action: 'record'; readonly id: string }
+  | { readonly action: 'wait' }
+  | { readonly action: 'hold'; readonly message: string };
+
+export function duplicateConditionOf({ status }: SyncTarget): Condition | undefined {
+  return conditionsOf({ status }).find(({ type }) => type === DUPLICATE);
+}
+
+function holdOf(target: SyncTarget): Condition | undefined {
+  const condition = duplicateConditionOf(target);
+  return condition?.reason === 'Held' ? condition : undefined;
+}
+
+/** Whether it has had policies with no id recorded, as under a release that recorded none. */
+export function runsUnrecorded(target: SyncTarget): boolean {
+  const { memberId, status } = target;
+  const isReady = conditionsOf({ status }).some(({ type, status }) => type === 'Ready' && status === 'True');
+  return memberId === undefined && (isReady || status.version !== undefined) && !holdOf(target);
+}
+
+/** The cluster that a name stands for. Until that is recorded, the claim of its ManagedCluster is the best guess. */
+export function memberIdOf(target: SyncTarget, cluster: JsonObject | undefined): string | undefined {
+  if (!cluster || !runsUnrecorded(target)) return target.memberId;
+  return keptClaimsOf(cluster).find(({ name }) => name === CLUSTER_ID_CLAIM)?.value;
+}
+
+/** The id of the member that may get this name's policies, or a word for any member or for none. */
+export function admittedIdOf(target: SyncTarget): string {
+  if (target.allowDuplicate || runsUnrecorded(target)) return ANY_MEMBER;
+  return holdOf(target) ? NO_MEMBER : (target.memberId ?? NO_MEMBER);
+}
+
+/** A member that was admitted is not stopped by a failure to read its id. */
+export function isAdmitted(admittedId: string, identity: Identity): boolean {
+  if (admittedId === NO_MEMBER) return false;
+  return admittedId === ANY_MEMBER || identity.kind !== 'known' || identity.id === admittedId;
+}
+
+export function namesOf(targets: readonly SyncTarget[]): string {
+  const names = targets.map(({ name }) => name).sort(compareText);
+  return names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ' and others' : '');
+}
+
+/**
+ * `othersWith` gives the other names that stand for a cluster. They are asked about only when this name is new to
+ * the cluster, so no id that another member states can stop a name that is running.
+ */
+export function decideAdmission(
+  target: SyncTarget,
+  identity: Identity,
+  othersWith: (id: string) => readonly SyncTarget[],
+): Admission {
+  const admittedId = admittedIdOf(target);
+  if (identity.kind !== 'known') {
+    if (admittedId !== NO_MEMBER) return { action: 'run' };
+    const hold = holdOf(target);
+    if (hold) return { action: 'hold', message: hold.message };
+    return { action: identity.kind === 'hidden' ? 'run' : 'wait' };
+  }
+  const { id } = identity;
+  if (id === target.memberId) return { action: 'run' };
+  if (admittedId === ANY_MEMBER) return { action: 'record', id };
+  // A name that was added as a duplicate does not hold the one that it duplicates by connecting sooner.
+  const earlier = othersWith(id).filter(
+    (other) => !other.allowDuplicate || other.createdAt < target.createdAt,
+  );
+  if (earlier.length === 0) return { action: 'record', id };
+  return {
+    action: 'hold',
+    message: `This cluster has already joined as ${namesOf(earlier)}, so it gets nothing as ${target.name}. Correct or remove this SyncTarget, or set spec.allowDuplicate.`,
+  };
+}
+
+/** `others` are the other names of the cluster, or `undefined` if it is not known which cluster that is. */
+export function duplicateCondition(
+  target: SyncTarget,
+  admission: Admission,
+  others: readonly SyncTarget[] | undefined,
+): Condition {
+  const condition = (status: Condition['status'], reason: string, message: string): Condition => ({
+    type: DUPLICATE,
+    status,
+    reason,
+    message,
+    observedGeneration: target.generation,
+  });
+  if (admission.action === 'hold') return condition('True', 'Held', admission.message);
+  if (!others)
+    return condition(
+      'Unknown',
+      'Unidentified',
+      'The member has not given the uid of its namespace kube-system.',
+    );
+  if (others.length === 0) return condition('False', 'Unique', 'No other SyncTarget has this cluster.');
+  const fact = `This cluster has also joined as ${namesOf(others)}, and gets the policies of each name.`;
+  return [target, ...others].filter(({ allowDuplicate }) => !allowDuplicate).length > 1
+    ? condition('True', 'JoinedTwice', `${fact} Remove a name, or set spec.allowDuplicate on all but one.`)
+    : condition('True', 'Allowed', fact);
+}
+
+/** The condition, if it calls for an administrator's attention. */
+export function warningOf(condition: Condition | undefined): Condition | undefined {
+  return condition?.status === 'True' && condition.reason !== 'Allowed' ? condition : undefined;
+}
