@@ -445,6 +445,36 @@ it('keeps running the duplicates that an earlier release has joined, and warns',
   await expect(join('third', east)).rejects.toThrow('already joined as prod, staging');
 });
 
+it('works with the CRD of an earlier release, which drops the recorded id', async () => {
+  await setUp({ hub: {} });
+  const schema = '/spec/versions/0/schema/openAPIV3Schema/properties';
+  const patch = ['spec/properties/allowDuplicate', 'status/properties/memberId'].map((field) => ({
+    op: 'remove',
+    path: `${schema}/${field}`,
+  }));
+  await world.hub.kubectl([
+    'patch',
+    'crd',
+    'synctargets.policy-propagator.io',
+    '--type=json',
+    '-p',
+    JSON.stringify(patch),
+  ]);
+  const allowed = { metadata: { name: 'x' }, spec: { mode: 'Agent', allowDuplicate: true } };
+  await eventually(() =>
+    expect(world.client.create(SYNC_TARGETS, allowed, { dryRun: true, strict: true })).rejects.toThrow(
+      'unknown field',
+    ),
+  );
+  await join('staging', east);
+  await place('staging');
+  await arrives(east, 'for-staging');
+  await expect(join('prod', east)).rejects.toThrow('already joined as staging');
+  await expect(join('prod', east, { allowDuplicate: true })).rejects.toThrow('spec.allowDuplicate');
+  await applyByHand('prod', dataFor(east));
+  await shows('prod', 'Duplicate', 'Held');
+});
+
 it.each(['Push', 'Agent'])("holds only the member that turns to another's id, in %s mode", async (mode) => {
   await setUp();
   const proxy = await forThisTest(HubProxy.start(west));

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../src/api/cluster-claims.js';
 import { SET_BINDINGS } from '../../src/api/cluster-resources.js';
 import { conditionsOf } from '../../src/api/conditions.js';

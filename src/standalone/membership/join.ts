@@ -203,7 +203,6 @@ async function joinAs(
     allowDuplicate: options.allowDuplicate || (plan.replacesMember ? null : undefined),
   };
   const joining = { options, id, plan, hub, member, secret, spec, signal };
-  checkFree(name, await explained('read from the hub', readHoldings(options.hub, name, call)));
   if (mode === 'Push') await explained('read from the hub', hub.find(secret));
   await explained('write to the hub', checkTarget(joining));
 
@@ -223,6 +222,7 @@ export async function joinCluster(options: JoinOptions): Promise<JoinResult> {
 
   // A server that is no hub, or a join that is refused, must get no write.
   const joined = await listJoined(hub, { signal });
+  checkFree(name, await explained('read from the hub', readHoldings(hub, name, { signal })));
   const id = await withinLimit("The read of the member's id", timeoutMs, signal, (limited) =>
     explained('read from the member', readMemberId(member, limited)),
   );

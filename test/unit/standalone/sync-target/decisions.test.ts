@@ -12,7 +12,7 @@ import {
   isRenewalOf,
   parseStoredKubeconfig,
 } from '../../../../src/standalone/sync-target/stored-kubeconfig.js';
-import { dueRenewal } from '../../../../src/token/stored-token.js';
+import { dueRenewal, longestCheckGapMs } from '../../../../src/token/stored-token.js';
 import { FakeClock } from '../../../support/fake-clock.js';
 import { factsOf } from './facts-of.js';
 
@@ -48,6 +48,8 @@ it('renews a token halfway, with the same anchor', () => {
   expect(dueRenewal(token, 199_999)).toBeUndefined();
   expect(dueRenewal(token, 200_000)).toEqual({ account: { namespace: 'n', name: 'a' }, anchor: secret });
   expect(dueRenewal('opaque', Infinity)).toBeUndefined();
+  expect(longestCheckGapMs(token)).toBeLessThan(100_000 / 2);
+  expect(longestCheckGapMs('opaque')).toBe(Infinity);
 });
 
 it('takes only a token of the same account on the same server for a renewal', () => {

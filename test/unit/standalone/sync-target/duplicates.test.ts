@@ -1,0 +1,56 @@
+import { expect, it } from 'vitest';
+import { CLUSTER_ID_CLAIM } from '../../../../src/api/cluster-claims.js';
+import type { JsonObject } from '../../../../src/api/json.js';
+import { parseSyncTarget, type SyncTarget } from '../../../../src/api/sync-target.js';
+import { formatTime } from '../../../../src/api/time.js';
+import { decideAdmission, memberIdOf } from '../../../../src/standalone/sync-target/duplicates.js';
+import {
+  HIDDEN,
+  parseIdentity,
+  UNREAD,
+  type Identity,
+} from '../../../../src/standalone/sync-target/identity.js';
+
+const X: Identity = { kind: 'known', id: 'x' };
+const ALLOWED = { allowDuplicate: true };
+const HELD = { conditions: [{ type: 'Duplicate', status: 'True', reason: 'Held' }] };
+const RAN = { version: 'v1.34.0' };
+
+const target = (status: JsonObject = {}, spec: JsonObject = {}, createdAt = 5000) =>
+  parseSyncTarget({ metadata: { name: 'a', creationTimestamp: formatTime(createdAt) }, spec, status });
+const other = target({ memberId: 'x' }, {}, 9000);
+
+it.each<[string, SyncTarget, Identity, SyncTarget[], string]>([
+  ['the first name of a cluster', target(), X, [], 'record'],
+  ['a second name, even an older one', target(), X, [other], 'hold'],
+  ['a second name that is allowed', target(HELD, ALLOWED), X, [other], 'record'],
+  ['a name that was applied with its allowed duplicate', target(), X, [target({}, ALLOWED)], 'record'],
+  ['a name that comes after an allowed duplicate', target(), X, [target({}, ALLOWED, 0)], 'hold'],
+  ['a name that has the cluster already', target({ memberId: 'x' }), X, [other], 'run'],
+  ['a name that ran under an earlier release', target(RAN), X, [other], 'record'],
+  ["a name that turns to another's cluster", target({ ...RAN, memberId: 'y' }), X, [other], 'hold'],
+  ['a name that turns to a free cluster', target({ ...RAN, memberId: 'y' }), X, [], 'record'],
+  ['a new name whose id is unread', target(), UNREAD, [], 'wait'],
+  ['a new name whose id is hidden', target(), HIDDEN, [], 'run'],
+  ['a running name whose id is unread', target({ memberId: 'x' }), UNREAD, [other], 'run'],
+  ['a held name whose id is hidden', target({ ...HELD, ...RAN, memberId: 'y' }), HIDDEN, [], 'hold'],
+])('decides on %s', (_, subject, identity, others, action) => {
+  expect(decideAdmission(subject, identity, () => others).action).toBe(action);
+});
+
+it('goes by the claim only for a name that ran before ids were recorded', () => {
+  const cluster = { status: { clusterClaims: [{ name: CLUSTER_ID_CLAIM, value: 'claimed' }] } };
+  const ids = [RAN, { ...RAN, memberId: 'x' }, {}].map((status) => memberIdOf(target(status), cluster));
+  expect(ids).toEqual(['claimed', 'x', undefined]);
+});
+
+it('takes nothing but a uid for an id', () => {
+  const id = '0b5f2f0e-7c1d-4c55-9a53-0d6c1f6f8a11';
+  expect([id, `${id}\n`, 'any', '', 'unread'].map(parseIdentity)).toEqual([
+    { kind: 'known', id },
+    HIDDEN,
+    HIDDEN,
+    HIDDEN,
+    UNREAD,
+  ]);
+});
