@@ -37,6 +37,8 @@ const HEALTHY: Series = {
   'policy_propagator_history_database_up{pod="a"}': ONE,
   'policy_propagator_history_database_configured{pod="b"}': ZERO,
   'policy_propagator_history_database_up{pod="b"}': ZERO,
+  'policy_propagator_history_database_writable{pod="a"}': ONE,
+  'policy_propagator_history_database_writable{pod="b"}': ZERO,
   'policy_propagator_history_lost_events_total{reason="gap"}': ZERO,
   'policy_propagator_admission_policy_enforced{name="bind"}': ONE,
   'policy_propagator_evaluations_total{cluster="east",result="noncompliant"}': RISING,
@@ -126,6 +128,15 @@ const CASES: readonly Case[] = [
     series: { 'policy_propagator_history_database_up{pod="a"}': ZERO },
     minutes: [9, 10],
     fires: [{ job: JOB, pod: 'a', summary: 'a cannot reach the history database. Propagation goes on.' }],
+  },
+  {
+    alert: 'PolicyPropagatorHistoryDatabaseReadOnly',
+    when: 'the database takes no writes',
+    series: { 'policy_propagator_history_database_writable{pod="a"}': ZERO },
+    minutes: [9, 10],
+    fires: [
+      { job: JOB, pod: 'a', summary: 'a cannot write to the history database, so no events are stored.' },
+    ],
   },
   {
     alert: 'PolicyPropagatorHistoryEventsLost',

@@ -84,6 +84,15 @@ spec:
             severity: warning
           annotations:
             summary: '{{ $labels.pod }} cannot reach the history database. Propagation goes on.'
+        - alert: PolicyPropagatorHistoryDatabaseReadOnly
+          expr: |
+            policy_propagator_history_database_up{job="governance-policy-propagator-metrics"} == 1
+            and policy_propagator_history_database_writable{job="governance-policy-propagator-metrics"} == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: '{{ $labels.pod }} cannot write to the history database, so no events are stored.'
         - alert: PolicyPropagatorHistoryEventsLost
           expr: |
             sum by (reason) (increase(policy_propagator_history_lost_events_total{job="governance-policy-propagator-metrics"}[1h])) > 0
