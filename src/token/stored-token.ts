@@ -34,9 +34,13 @@ function claimsOf(token: string): z.infer<typeof claimsSchema> | undefined {
   }
 }
 
+export function accountUidOf(token: string): string | undefined {
+  return claimsOf(token)?.['kubernetes.io'].serviceaccount.uid;
+}
+
 /** An account's uid also tells its cluster from one that was rebuilt at the same address. */
 export function isSameAccount(token: string, other: string): boolean {
-  const [uid, otherUid] = [token, other].map((each) => claimsOf(each)?.['kubernetes.io'].serviceaccount.uid);
+  const [uid, otherUid] = [token, other].map(accountUidOf);
   return uid !== undefined && uid === otherUid;
 }
 

@@ -249,6 +249,18 @@ describe('joining a cluster again', () => {
     for (const name of ['staging', 'prod']) expect((await join(name, east)).mode).toBe('Push');
   });
 
+  it('is refused also where an earlier release has recorded no id', async () => {
+    await setUp();
+    await world.stopOperator();
+    await join('staging', east);
+    await join('edge', west, { agent: true });
+    for (const name of ['staging', 'edge'])
+      await world.client.patch(SYNC_TARGETS, { name, subresource: 'status' }, { status: { memberId: null } });
+    await expect(join('prod', east)).rejects.toThrow('already joined as staging:');
+    await expect(join('prod', west)).rejects.toThrow('already joined as edge:');
+    expect((await join('staging', east)).notes).toEqual([]);
+  });
+
   it('lets one of several names win at once, and keeps a working token for one name', async () => {
     await setUp();
     const results = await Promise.allSettled(['a', 'b', 'c'].map((name) => join(name, east)));

@@ -26,7 +26,7 @@ export interface IssuedToken {
   readonly discard: () => Promise<void>;
 }
 
-const memberAccountOf = (cluster: string): ObjectName => ({
+export const memberAccountOf = (cluster: string): ObjectName => ({
   namespace: MEMBER_NAMESPACE,
   name: `hub-${cluster}`,
 });

@@ -1,5 +1,5 @@
 import { UserError } from '../../api/errors.js';
-import type { JsonObject } from '../../api/json.js';
+import type { Json, JsonObject } from '../../api/json.js';
 import { versionOf, type ObjectVersion, type StringMap } from '../../api/object.js';
 import { LEASES, SECRETS, SYNC_TARGETS } from '../../api/resources.js';
 import {
@@ -27,7 +27,8 @@ import {
   withinLimit,
   type Placed,
 } from './objects.js';
-import { kubeconfigSecretOf, listJoined } from './targets.js';
+import { recognise } from './recognise.js';
+import { kubeconfigSecretOf, listClusters, listJoined } from './targets.js';
 import { agentHeartbeatProblem, shortLifeNotes } from './token-life.js';
 import { agentNeeds, endpointOf, HUB_NEEDS, tryToken } from './try-token.js';
 
@@ -82,7 +83,7 @@ export function checkFree(name: string, holdings: Holdings): void {
 /** Lets the hub refuse the spec before any credential is changed. It validates before it looks at the name. */
 async function checkTarget({ options, hub, plan, spec, signal }: Joining): Promise<void> {
   const cells = { ...plan.known?.cells, ...options.labels };
-  const fields = Object.entries({ ...spec, cells }).filter(([, value]) => value !== null);
+  const fields = Object.entries<Json | undefined>({ ...spec, cells }).filter(([, value]) => value !== null);
   const target = { metadata: { name: options.name }, spec: Object.fromEntries(fields) };
   await hub.client
     .create(SYNC_TARGETS, target, { dryRun: true, strict: true, signal })
@@ -180,6 +181,16 @@ async function joinWithAgent(joining: Joining): Promise<string[]> {
   return [...notes, ...shortLifeNotes(issued.token, 'agent')];
 }
 
+async function readPlan(
+  options: JoinOptions,
+  id: string | undefined,
+  signal: AbortSignal,
+): Promise<JoinPlan> {
+  const { hub, member, namespace = USUAL_NAMESPACE } = options;
+  const joined = recognise(await listJoined(hub, { signal }), id, { hub, member, namespace }, { signal });
+  return planJoin({ ...options, id }, await explained('look for earlier joins', joined));
+}
+
 async function joinAs(
   options: JoinOptions,
   id: string | undefined,
@@ -192,7 +203,7 @@ async function joinAs(
     new OwnedObjects(options.member, name, call),
   ];
   const secret = kubeconfigSecretOf(name, namespace);
-  const plan = planJoin({ ...options, id }, await listJoined(options.hub, call));
+  const plan = await readPlan(options, id, signal);
   const mode = (options.agent ?? plan.known?.mode === 'Agent') ? 'Agent' : 'Push';
   const spec = {
     mode,
@@ -221,12 +232,12 @@ export async function joinCluster(options: JoinOptions): Promise<JoinResult> {
     throw new UserError('The server must be a URL such as https://east.example.com:6443.');
 
   // A server that is no hub, or a join that is refused, must get no write.
-  const joined = await listJoined(hub, { signal });
+  await listClusters(hub, { signal });
   checkFree(name, await explained('read from the hub', readHoldings(hub, name, { signal })));
   const id = await withinLimit("The read of the member's id", timeoutMs, signal, (limited) =>
     explained('read from the member', readMemberId(member, limited)),
   );
-  planJoin({ ...options, id }, joined);
+  await readPlan(options, id, signal);
   await explained('write to the hub', ensureNamespace(hub, namespace, { signal }));
   return withJoinLock(hub, joinLockOf(namespace, id ?? name), { timeoutMs, signal }, (limited) =>
     joinAs(options, id, limited),
