@@ -27,6 +27,10 @@ function sharedContextOf(endpoint: Endpoint, credentials: Credentials): SecureCo
   return (systemContext ??= secureContextOf(endpoint));
 }
 
+export function proxyOf({ server, proxyUrl }: Endpoint): string | undefined {
+  return [proxyUrl].find(Boolean) ?? proxyFor(new URL(server), process.env);
+}
+
 /** A pool of kept-alive connections. */
 export function createDispatcher(
   endpoint: Endpoint,
@@ -40,7 +44,7 @@ export function createDispatcher(
     rejectUnauthorized: !endpoint.skipTlsVerify,
   };
   const pool = { ...limits, keepAliveTimeout: 50_000 };
-  const uri = [endpoint.proxyUrl].find(Boolean) ?? proxyFor(server, process.env);
+  const uri = proxyOf(endpoint);
   if (!uri) return new Pool(server.origin, { ...pool, connect: tls });
   const proxyTls = uri.startsWith('https:')
     ? { secureContext: sharedContextOf({ server: uri }, { headers: {} }) }

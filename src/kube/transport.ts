@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { codeOf, messageOf } from '../api/errors.js';
 import { decodeObject } from '../api/json-codec.js';
-import { createDispatcher } from './connection-pool.js';
+import { createDispatcher, proxyOf } from './connection-pool.js';
 import type { Connection, Credentials } from './connection.js';
 import { AnswerTooLargeError, ApiError, ConnectionError } from './errors.js';
 
@@ -49,6 +49,8 @@ export class Transport {
   readonly #connection: Connection;
   readonly #options: TransportOptions;
   readonly #origin: string;
+  /** For messages, so it has no password. */
+  readonly #route: string;
   readonly #pathPrefix: string;
   readonly #retired = new Set<Dispatcher>();
   /** Each ends one wait for `Retry-After`. */
@@ -61,6 +63,8 @@ export class Transport {
     this.#connection = connection;
     this.#options = options;
     this.#origin = url.origin;
+    const proxy = URL.parse(proxyOf(connection.endpoint) ?? '');
+    this.#route = proxy ? `${url.origin} through the proxy ${proxy.host}` : url.origin;
     this.#pathPrefix = url.pathname.replace(/\/+$/, '');
   }
 
@@ -187,7 +191,7 @@ export class Transport {
     if (codeOf(error) === 'UND_ERR_RES_EXCEEDED_MAX_SIZE')
       return new AnswerTooLargeError('the answer', MAX_ANSWER_BYTES);
     this.#options.onResponse?.(method, 0);
-    return new ConnectionError(`no answer from the API server at ${this.#origin}: ${messageOf(error)}`, {
+    return new ConnectionError(`no answer from the API server at ${this.#route}: ${messageOf(error)}`, {
       cause: error,
     });
   }

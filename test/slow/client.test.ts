@@ -22,6 +22,7 @@ import { Metrics } from '../../src/runtime/metrics/metrics.js';
 import { installCrds } from '../../src/sandbox/crds.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
+import { freePort } from '../../src/sandbox/loopback.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { waitFor } from '../../src/sandbox/wait-for.js';
 import { getToken } from '../../src/token/token.js';
@@ -162,6 +163,18 @@ test('HTTPS_PROXY needs no scheme, and its password goes to the proxy', async ()
   const named = { ...cluster, server: 'https://hub.invalid', 'tls-server-name': 'localhost' };
   expect(await whoIs(await clientFor({ cluster: named, user }))).toBe('admin');
   expect(tunnels).toEqual([{ to: 'hub.invalid:443', authorization: `Basic ${btoa('me:p@ss')}` }]);
+});
+
+test('a proxy that does not answer is named, without its password', async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const { cluster, user } = contextOf({ token: hub.token });
+  const client = await clientFor({
+    cluster: { ...cluster, 'proxy-url': `http://me:hunter2@${address}` },
+    user,
+  });
+  await expect(whoIs(client)).rejects.toThrow(
+    `${hub.server} through the proxy ${address}: connect ECONNREFUSED`,
+  );
 });
 
 test('as, as-groups, as-uid and as-user-extra are sent, and a derived client has none of them', async () => {

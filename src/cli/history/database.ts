@@ -51,7 +51,10 @@ export async function findDatabase(
     const cause = printable(messageOf(error)).replace(/\.$/, '');
     throw new UserError(`Cannot read the Secret ${name}: ${cause}. ${INSTEAD}`);
   });
-  if (!secret) throw new UserError(`The hub has no Secret ${name}. ${INSTEAD}`);
+  if (!secret)
+    throw new UserError(
+      `The hub has no Secret ${name}. If the operator is in another namespace, name that with -n. ${INSTEAD}`,
+    );
   return settingsFrom(`The Secret ${name}`, () => settingsFromSecret(decodedData(secret)));
 }
 

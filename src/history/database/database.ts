@@ -221,7 +221,10 @@ export class Database extends Emitter implements HistoryReader {
         this.emit();
       });
       this.#session = { writers, marker, fail };
-      log.info({ host: config.host, database: config.database }, 'The history database is in use');
+      log.info(
+        { host: config.host, port: config.port, database: config.database },
+        'The history database is in use',
+      );
       this.#lastFailure = undefined;
       this.emit();
       while (true) {
