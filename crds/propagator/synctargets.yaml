@@ -122,7 +122,7 @@ spec:
                 allowDuplicate:
                   description: >-
                     Lets this name join a cluster that has already joined under another. The cluster then gets
-                    the policies of both.
+                    the policies of both. It counts only until the name has a status.memberId.
                   type: boolean
                 heartbeatSeconds:
                   description: Seconds between probes of the member. An agent that misses three counts as lost.

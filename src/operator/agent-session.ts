@@ -1,6 +1,6 @@
 import { messageOf } from '../api/errors.js';
 import { LEASES } from '../api/resources.js';
-import { HEARTBEAT_LEASE, REPORT_ANNOTATION } from '../api/sync-target-names.js';
+import { HEARTBEAT_LEASE, MEMBER_ID_ANNOTATION, REPORT_ANNOTATION } from '../api/sync-target-names.js';
 import { DEFAULT_HEARTBEAT_SECONDS } from '../api/sync-target.js';
 import { formatMicroTime } from '../api/time.js';
 import type { KubeClient } from '../kube/client.js';
@@ -62,9 +62,19 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
     await credential.reload();
     const { observation } = link;
     if (!observation) return;
+    // A heartbeat would make the cluster that has the name look alive.
+    if (link.isNameTaken)
+      throw new Error(
+        `the hub has another cluster as ${cluster}; to move the name, run "cluster join" again`,
+      );
     const { state, message, facts, apis } = observation;
+    const annotations = {
+      [REPORT_ANNOTATION]: JSON.stringify({ state, message, facts, apis }),
+      // An agent on another cluster may have stated its own meanwhile.
+      [MEMBER_ID_ANNOTATION]: link.identity.kind === 'known' ? link.identity.id : undefined,
+    };
     const patch = {
-      metadata: { annotations: { [REPORT_ANNOTATION]: JSON.stringify({ state, message, facts, apis }) } },
+      metadata: { annotations },
       spec: { renewTime: formatMicroTime(clock.now()) },
     };
     const lease = await hub.patch(LEASES, { namespace: cluster, name: HEARTBEAT_LEASE }, patch, { signal });
@@ -106,7 +116,7 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
   );
 
   return {
-    isMemberReady: () => link.observation?.state === 'Ready',
+    isMemberReady: () => link.observation?.state === 'Ready' && !link.isNameTaken,
     stop: async () => {
       abort.abort();
       gauge.stop();

@@ -18,11 +18,13 @@ export async function watchStandalone(
     { SyncTargetController, watchSyncTargets },
     { builtInProviders },
     { findUndelivered },
+    { otherNamesIn },
   ] = await Promise.all([
     import('../standalone/scheduler/scheduler.js'),
     import('../standalone/sync-target/controller.js'),
     import('../standalone/providers/built-in.js'),
     import('../standalone/undelivered/find.js'),
+    import('../standalone/sync-target/cache.js'),
   ]);
   const { namespace, pruneDelayMs } = standalone;
   const scheduling = watchScheduling(client, informers);
@@ -35,7 +37,12 @@ export async function watchStandalone(
       providers,
       pruneDelayMs,
       undelivered: (cluster) =>
-        findUndelivered(cache, { plans: roots.plans, isBehind: (key) => replicas.isBehind(key) }, cluster),
+        findUndelivered(
+          cache,
+          { plans: roots.plans, isBehind: (key) => replicas.isBehind(key) },
+          cluster,
+          otherNamesIn(targets, cluster),
+        ),
     }),
   });
 }

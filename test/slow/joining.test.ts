@@ -131,16 +131,10 @@ function runAgent(cluster: string, member: Hub, kubeconfig: string) {
   );
 }
 
-const warnedAbout = (name: string) =>
+const warnedAbout = (name: string, reason = 'DuplicateCluster') =>
   eventually(async () =>
     expect(
-      await world.hub.kubectl([
-        'get',
-        'events',
-        '-A',
-        '--field-selector',
-        'reason=DuplicateCluster,type=Warning',
-      ]),
+      await world.hub.kubectl(['get', 'events', '-A', '--field-selector', `reason=${reason},type=Warning`]),
     ).toContain(`synctarget/${name}`),
   );
 
@@ -191,6 +185,7 @@ describe('the token of a join', () => {
     expect(direct).toMatchObject({ code: 0, stderr: '' });
     const away = await joinCommand('east', east, '--server', `https://${LOOPBACK}:${await freePort()}`);
     expect(away).toMatchObject({ code: 0, stderr: expect.stringContaining('valid, but could not be tried') });
+    await expect(join('east', east, { server: west.server })).rejects.toThrow(/does not work.*certificate/);
     const member = clientAt({ server: east.server, ca: east.ca + west.ca }, east);
     await expect(join('east', east, { member, server: west.server })).rejects.toThrow('does not work');
   });
@@ -428,6 +423,87 @@ describe('a SyncTarget that is applied by hand', () => {
   });
 });
 
+describe('a name that has its cluster', () => {
+  it('warns when its Secret moves it, and may not turn to a cluster that was renamed', async () => {
+    await setUp();
+    await applyByHand('dev', dataFor(east));
+    await shows('dev', 'Ready', 'Unique');
+    await world.client.patch(SECRETS, secretOf('dev'), { data: dataFor(west) });
+    await warnedAbout('dev', 'MemberChanged');
+
+    await join('old', east);
+    await join('new', east, { allowDuplicate: true });
+    await runCluster(world.hub, 'remove', 'old');
+    await world.client.patch(SECRETS, secretOf('dev'), { data: dataFor(east) });
+    await Promise.all([shows('dev', 'Duplicate', 'Held'), shows('new', 'Ready', 'Unique')]);
+  });
+
+  it('gives nothing to an agent on another cluster, which does not stand in for its own', async () => {
+    await setUp();
+    await join('edge', west, { agent: true });
+    const kubeconfig = await stored(west, { namespace: MEMBER_NAMESPACE, name: AGENT_SECRET });
+    await place('edge');
+    const stray = await runAgent('edge', east, kubeconfig);
+    await Promise.all([warnedAbout('edge'), shows('edge', 'HeartbeatLost', 'AgentOnOtherCluster')]);
+    await stray.stop();
+
+    await runAgent('edge', west, kubeconfig);
+    await Promise.all([arrives(west, 'for-edge'), shows('edge', 'Ready', 'Unique')]);
+    const again = await runAgent('edge', east, kubeconfig);
+    await beats('edge', 3);
+    await again.stop();
+    await shows('edge', 'Ready', 'Unique');
+    expect(await target('edge')).toHaveProperty('status.memberId', await idOf(west));
+    expect(await placed(east, 'for-edge')).toBeUndefined();
+  });
+
+  it("prunes nothing that the cluster's other name wants", async () => {
+    await setUp();
+    await join('old', east);
+    await join('new', east, { allowDuplicate: true });
+    await Promise.all([place('old', 'shared'), place('old', 'only-old')]);
+    await scene.patch(PLACEMENTS, 'shared', { spec: { predicates: null } });
+    await Promise.all([arrives(east, 'shared'), arrives(east, 'only-old')]);
+    await eventually(async () =>
+      expect(await replica('new', 'shared')).toHaveProperty('status.compliant', 'Compliant'),
+    );
+    const before = await placed(east, 'shared');
+
+    await runCluster(world.hub, 'drain', 'old');
+    await eventually(async () => expect(await placed(east, 'only-old')).toBeUndefined());
+    await eventually(() =>
+      expect(world.logs).toContainEqual(
+        expect.objectContaining({ cluster: 'old', object: 'default/shared', wantedBy: expect.any(String) }),
+      ),
+    );
+    expect(await placed(east, 'shared')).toEqual(before);
+  });
+
+  it('leaves its Secret to another name that uses it', async () => {
+    await setUp();
+    await join('old', east);
+    const spec = { kubeconfigSecretRef: { name: secretOf('old').name }, heartbeatSeconds: 1 };
+    await world.client.create(SYNC_TARGETS, { metadata: { name: 'new' }, spec });
+    await shows('new', 'Duplicate', 'Held');
+    await runCluster(world.hub, 'remove', 'old');
+    await shows('new', 'Ready', 'Unique');
+    expect(await world.client.get(SECRETS, secretOf('old'))).not.toHaveProperty('metadata.ownerReferences');
+  });
+});
+
+it('says so when the operator is installed in another namespace', async () => {
+  await setUp();
+  const name = 'governance-policy-propagator-standalone';
+  await world.hub.kubectl([
+    'create',
+    'clusterrolebinding',
+    name,
+    `--clusterrole=${name}`,
+    '--serviceaccount=gov:operator',
+  ]);
+  expect((await join('east', east)).notes).toEqual([expect.stringContaining('--operator-namespace gov')]);
+});
+
 it('keeps running the duplicates that an earlier release has joined, and warns', async () => {
   await setUp();
   await world.stopOperator();
@@ -512,10 +588,14 @@ it.each(['Push', 'Agent'])("holds only the member that turns to another's id, in
   await shows('a-liar', 'Ready', 'Unique');
 
   id = await idOf(east);
-  await shows('a-liar', 'Duplicate', 'Held');
+  const isHeld = () =>
+    mode === 'Agent'
+      ? shows('a-liar', 'HeartbeatLost', 'AgentOnOtherCluster')
+      : shows('a-liar', 'Duplicate', 'Held');
+  await isHeld();
   await world.restart();
   await join('victim', east);
   await place('victim');
   await Promise.all([arrives(east, 'for-victim'), shows('victim', 'Ready', 'Unique')]);
-  await shows('a-liar', 'Duplicate', 'Held');
+  await isHeld();
 });

@@ -28,6 +28,7 @@ import {
   type Placed,
 } from './objects.js';
 import { recognise } from './recognise.js';
+import { operatorNamespaceNotes } from './operator-namespace.js';
 import { kubeconfigSecretOf, listClusters, listJoined } from './targets.js';
 import { agentHeartbeatProblem, shortLifeNotes } from './token-life.js';
 import { agentNeeds, endpointOf, HUB_NEEDS, tryToken } from './try-token.js';
@@ -127,6 +128,7 @@ function ownedBy(target: ObjectVersion | undefined): JsonObject {
 
 async function joinPushed(joining: Joining): Promise<string[]> {
   const { options, plan, hub, member, secret, signal } = joining;
+  const misplaced = await operatorNamespaceNotes(hub.client, secret.namespace, hub.options);
   const issued = await explained('make an account on the member', grantHub(member));
   const trial = { token: issued.token, issuer: member.client, server: options.server, needs: HUB_NEEDS };
   const notes = await storeIfGood(
@@ -139,7 +141,7 @@ async function joinPushed(joining: Joining): Promise<string[]> {
   await recordId(joining);
   await hub.put(secret, {}, ownedBy(target));
   await explained('revoke the earlier token on the member', issued.revokeEarlier());
-  return [...notes, ...shortLifeNotes(issued.token, 'operator')];
+  return [...misplaced, ...notes, ...shortLifeNotes(issued.token, 'operator')];
 }
 
 async function joinWithAgent(joining: Joining): Promise<string[]> {

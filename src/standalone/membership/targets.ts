@@ -78,16 +78,21 @@ export function drainCluster(
   return change(hub, name, { unschedulable: true, evictAfter: formatTime(at) }, options);
 }
 
-/** Deletes the SyncTarget and the stored kubeconfig. The operator removes the rest from the hub. */
+/** Deletes the SyncTarget, and its stored kubeconfig unless another uses that. The operator removes the rest. */
 export async function removeCluster(
   hub: KubeClient,
   name: string,
   { namespace, ...options }: CallOptions & { readonly namespace: string },
 ): Promise<void> {
   const { uid } = await findCluster(hub, name, options);
-  await explained('write to the hub', hub.delete(SYNC_TARGETS, { name, uid }, options));
-  await explained(
-    'write to the hub',
-    new OwnedObjects(hub, name, options).remove(kubeconfigSecretOf(name, namespace)),
+  const secret = kubeconfigSecretOf(name, namespace);
+  const isShared = (await listClusters(hub, options)).some(
+    (other) => other.name !== name && other.secretName === secret.name,
   );
+  // The garbage collector would delete it with its owner.
+  const orphan = { metadata: { ownerReferences: null } };
+  if (isShared)
+    await explained('write to the hub', unlessNotFound(hub.patch(SECRETS, secret, orphan, options)));
+  await explained('write to the hub', hub.delete(SYNC_TARGETS, { name, uid }, options));
+  if (!isShared) await explained('write to the hub', new OwnedObjects(hub, name, options).remove(secret));
 }

@@ -1,4 +1,4 @@
-import { messageOf, UserError } from '../../api/errors.js';
+import { codeOf, messageOf, UserError } from '../../api/errors.js';
 import { valueAt } from '../../api/json.js';
 import { POLICIES } from '../../api/resources.js';
 import { redactText } from '../../encryption/redaction/redact.js';
@@ -38,6 +38,11 @@ export function endpointOf({ issuer: { endpoint }, server }: Pick<Trial, 'issuer
   return server === undefined ? endpoint : { ...endpoint, server, proxyUrl: undefined };
 }
 
+/** The server showed a certificate that the token's holder would refuse too. */
+function isUntrusted(error: unknown): boolean {
+  return error instanceof Error && /CERT|UNABLE_TO_VERIFY/.test(codeOf(error.cause) ?? '');
+}
+
 async function attempt(
   client: KubeClient,
   { needs }: Trial,
@@ -51,7 +56,7 @@ async function attempt(
     return refused && { answered: true, cause: `it may not ${refused.verb} ${describeTarget(refused)}` };
   } catch (error) {
     signal.throwIfAborted();
-    return { answered: error instanceof ApiError, cause: messageOf(error) };
+    return { answered: error instanceof ApiError || isUntrusted(error), cause: messageOf(error) };
   }
 }
 

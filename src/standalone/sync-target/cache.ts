@@ -50,6 +50,12 @@ export interface SyncTargetCache {
   readonly leases: Informer<HeartbeatLease>;
 }
 
+/** The other names under which this name's member has been admitted. */
+export function otherNamesIn({ targets: { store } }: SyncTargetCache, name: string): string[] {
+  const id = store.get(name)?.memberId;
+  return id === undefined ? [] : [...store.keysBy('member', id)].filter((other) => other !== name);
+}
+
 export function parseOwned(object: JsonObject): Owned {
   return {
     ...versionOf(object),

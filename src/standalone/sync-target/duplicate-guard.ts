@@ -25,7 +25,7 @@ interface Checked {
 
 /** A member that is not admitted is never ready. Its facts are left out, since new claims could withdraw policies. */
 export function observationUnder(admission: Admission, observed: Observation): Observation {
-  if (admission.action === 'run' || admission.action === 'record') return observed;
+  if (admission.action !== 'hold' && admission.action !== 'wait') return observed;
   const { state, message, heardAt } = observed;
   if (state !== 'Ready') return { state, message, heardAt };
   return admission.action === 'hold'
@@ -55,6 +55,12 @@ export class DuplicateGuard {
         if (admission.action !== 'record') return;
         const write = { client, resource: SYNC_TARGETS, informer: this.#targets, signal };
         await writeStatus(write, seen, { memberId: admission.id });
+        if (seen.memberId !== undefined)
+          this.#warn(
+            seen,
+            'MemberChanged',
+            `The kubeconfig now leads to another cluster, whose id is ${admission.id}. That one gets the policies, and the earlier one keeps what it has.`,
+          );
         const stored = this.#targets.store.get(seen.name);
         if (stored?.uid === seen.uid && stored.generation === seen.generation) target = stored;
       });
@@ -68,13 +74,17 @@ export class DuplicateGuard {
   announce({ target, condition }: Checked): void {
     const note = warningOf(condition)?.message;
     if (note === undefined || note === duplicateConditionOf(target)?.message) return;
+    this.#warn(target, 'DuplicateCluster', note);
+  }
+
+  #warn(target: SyncTarget, reason: string, note: string): void {
     this.#hub.runtime.log.warn({ cluster: target.name }, note);
     this.#hub.events.record({
       resource: SYNC_TARGETS,
       regarding: target,
       controller: 'sync-target',
       type: 'Warning',
-      reason: 'DuplicateCluster',
+      reason,
       note,
     });
   }

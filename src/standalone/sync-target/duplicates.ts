@@ -17,6 +17,8 @@ export type Admission =
   /** The id must be stored before anything is delivered. */
   | { readonly action: 'record'; readonly id: string }
   | { readonly action: 'wait' }
+  /** An agent on another cluster has asked for the name, which stays with the cluster that has it. */
+  | { readonly action: 'refuseAgent'; readonly id: string }
   | { readonly action: 'hold'; readonly message: string };
 
 export function duplicateConditionOf({ status }: SyncTarget): Condition | undefined {
@@ -43,7 +45,8 @@ export function memberIdOf(target: SyncTarget, cluster: JsonObject | undefined):
 
 /** The id of the member that may get this name's policies, or a word for any member or for none. */
 export function admittedIdOf(target: SyncTarget): string {
-  if (target.allowDuplicate || runsUnrecorded(target)) return ANY_MEMBER;
+  // A duplicate is allowed for the first cluster that the name gets, and not for one that it turns to later.
+  if (target.memberId === undefined && (target.allowDuplicate || runsUnrecorded(target))) return ANY_MEMBER;
   return holdOf(target) ? NO_MEMBER : (target.memberId ?? NO_MEMBER);
 }
 
@@ -51,6 +54,11 @@ export function admittedIdOf(target: SyncTarget): string {
 export function isAdmitted(admittedId: string, identity: Identity): boolean {
   if (admittedId === NO_MEMBER) return false;
   return admittedId === ANY_MEMBER || identity.kind !== 'known' || identity.id === admittedId;
+}
+
+/** Whether the name belongs to another cluster than this one. */
+export function isTakenByOther(admittedId: string, identity: Identity): boolean {
+  return admittedId !== NO_MEMBER && !isAdmitted(admittedId, identity);
 }
 
 export function namesOf(targets: readonly SyncTarget[]): string {
@@ -77,14 +85,20 @@ export function decideAdmission(
   const { id } = identity;
   if (id === target.memberId) return { action: 'run' };
   if (admittedId === ANY_MEMBER) return { action: 'record', id };
+  const isNew = target.memberId === undefined;
+  // An agent's Secret can be copied to any cluster, with no right on the hub.
+  if (!isNew && target.mode === 'Agent') return { action: 'refuseAgent', id };
   // A name that was added as a duplicate does not hold the one that it duplicates by connecting sooner.
   const earlier = othersWith(id).filter(
-    (other) => !other.allowDuplicate || other.createdAt < target.createdAt,
+    (other) => !isNew || !other.allowDuplicate || other.createdAt < target.createdAt,
   );
   if (earlier.length === 0) return { action: 'record', id };
+  const advice = isNew
+    ? 'Correct or remove this SyncTarget, or set spec.allowDuplicate.'
+    : 'Correct its kubeconfig, or move the name with "cluster join --allow-duplicate".';
   return {
     action: 'hold',
-    message: `This cluster has already joined as ${namesOf(earlier)}, so it gets nothing as ${target.name}. Correct or remove this SyncTarget, or set spec.allowDuplicate.`,
+    message: `This cluster has already joined as ${namesOf(earlier)}, so it gets nothing as ${target.name}. ${advice}`,
   };
 }
 
@@ -102,6 +116,12 @@ export function duplicateCondition(
     observedGeneration: target.generation,
   });
   if (admission.action === 'hold') return condition('True', 'Held', admission.message);
+  if (admission.action === 'refuseAgent')
+    return condition(
+      'True',
+      'AgentOnOtherCluster',
+      `An agent uses this name on another cluster, whose id is ${admission.id}, and gets nothing. Stop that agent, or move the name with "cluster join".`,
+    );
   if (!others)
     return condition(
       'Unknown',

@@ -5,7 +5,8 @@ import { isAborted, sharedAbortController, withChildAbort } from '../../runtime/
 import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
 import { Syncer } from '../syncer/syncer.js';
-import { askForAdmission } from './agent-admission.js';
+import { askForAdmittedId } from './agent-admission.js';
+import { isAdmitted, isTakenByOther } from './duplicates.js';
 import { readFacts } from './facts.js';
 import { formatIdentity, readIdentity, UNREAD, type Identity } from './identity.js';
 import { MemberClaims } from './member-claims.js';
@@ -22,8 +23,8 @@ interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   readonly periodMs: () => number;
   /** Told when `observation` may have changed. */
   readonly onChange: () => void;
-  /** Whether this member may get the cluster's policies. Without it, as in an agent, the hub is asked. */
-  readonly isAdmitted?: (identity: Identity) => boolean;
+  /** The id of the member that may get the cluster's policies. Without it, as in an agent, the hub is asked. */
+  readonly admittedId?: () => string;
   /** Awaited after each probe. Unless the member is ready, no syncer runs meanwhile. A failure is logged. */
   readonly afterProbe?: (report: ProbeReport, signal: AbortSignal) => Promise<void>;
 }
@@ -43,6 +44,7 @@ export class MemberLink {
   #readyProbes = 0;
   #pause: AbortController | undefined;
   #isWoken = false;
+  #isNameTaken = false;
 
   constructor(options: MemberLinkOptions) {
     this.#options = options;
@@ -61,6 +63,11 @@ export class MemberLink {
 
   get identity(): Identity {
     return this.#identity;
+  }
+
+  /** Whether the hub has another cluster under this name. */
+  get isNameTaken(): boolean {
+    return this.#isNameTaken;
   }
 
   /** Whether the member is ready, and only its admission keeps the syncer from running. */
@@ -133,7 +140,7 @@ export class MemberLink {
   }
 
   async #syncIfAdmitted(signal: AbortSignal): Promise<void> {
-    const { runtime, hub, cluster, isAdmitted, onChange } = this.#options;
+    const { runtime, hub, cluster, onChange } = this.#options;
     const identity = await this.#readIdentity(signal);
     const isSame = formatIdentity(identity) === formatIdentity(this.#identity);
     if (isSame && this.#syncer) return;
@@ -142,14 +149,16 @@ export class MemberLink {
       this.#facts = undefined;
       await this.#stopSyncer();
     }
-    const mayRun =
-      isAdmitted?.(identity) ??
+    const admittedId =
+      this.#options.admittedId?.() ??
       (await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
-        askForAdmission(hub, cluster, identity, limited),
+        askForAdmittedId(hub, cluster, identity, limited),
       ));
     signal.throwIfAborted();
     this.#identity = identity;
-    if (mayRun) this.#syncer ??= new Syncer({ ...this.#options, claims: this.#claims, onApis: onChange });
+    this.#isNameTaken = isTakenByOther(admittedId, identity);
+    if (isAdmitted(admittedId, identity))
+      this.#syncer ??= new Syncer({ ...this.#options, claims: this.#claims, onApis: onChange });
     else await this.#stopSyncer();
   }
 

@@ -59,7 +59,7 @@ export class PushSession {
       undelivered: () => Promise.resolve(undelivered(cluster)),
       periodMs: () =>
         Math.min(this.#target.heartbeatSeconds * 1000, longestCheckGapMs(this.#kubeconfig.token ?? '')),
-      isAdmitted: (identity) => isAdmitted(admittedIdOf(this.#target), identity),
+      admittedId: () => admittedIdOf(this.#target),
       onChange,
       afterProbe: async ({ state }, signal) => {
         if (state !== 'Ready' || this.#link.awaitsAdmission)

@@ -17,12 +17,14 @@ interface Deliveries {
 
 /**
  * The policies that are placed on a cluster and that it has yet to get as they now stand, because a rollout holds
- * them or the hub is still writing. What they name is wanted, although no replica on the cluster says so.
+ * them or the hub is still writing. What they name is wanted, although no replica on the cluster says so. The same
+ * goes for the policies that the member has under its `otherNames`.
  */
 export function findUndelivered(
   cache: HubCache,
   deliveries: Deliveries,
   cluster: string,
+  otherNames: readonly string[] = [],
 ): UndeliveredPolicy[] {
   const placed = [...cache.namespaces.store.keys()]
     .filter((namespace) => !cache.isClusterNamespace(namespace))
@@ -30,7 +32,8 @@ export function findUndelivered(
     .flatMap((key) => cache.root(key) ?? [])
     .filter((root) => {
       const delivery = deliveryOf(root, cluster, cache, deliveries);
-      return delivery === 'behind' || (delivery === 'present' && mayBeHeld(root, cache));
+      if (delivery === 'behind' || (delivery === 'present' && mayBeHeld(root, cache))) return true;
+      return otherNames.some((name) => deliveryOf(root, name, cache, deliveries) !== 'unplaced');
     })
     .map((root) => ({ replica: replicaNameOf(root), wants: wantsOf(root, cluster) }));
   return [...placed, ...setAside(cache)];
