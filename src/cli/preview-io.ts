@@ -1,11 +1,11 @@
 import { UserError } from '../api/errors.js';
 import { checkNames } from '../inspect/source/manifests/names.js';
 import { readManifests, type Manifest } from '../inspect/source/manifests/read.js';
-import type { PreviewFlags } from './preview-flags.js';
+import type { InputFlags } from './input-flags.js';
 import { paint, plainText } from './terminal.js';
 
 /** `undefined` without `-f`. */
-export async function readFiles({ filename, recursive }: PreviewFlags): Promise<Manifest[] | undefined> {
+export async function readFiles({ filename, recursive }: InputFlags): Promise<Manifest[] | undefined> {
   if (!filename) return undefined;
   const manifests = await readManifests(filename, { recursive });
   if (manifests.length === 0) throw new UserError('The files hold no objects.');
