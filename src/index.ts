@@ -40,10 +40,12 @@ export { renderReplica, type RenderOptions } from './replicated-policy/render/re
 export { createLogger, type Logger } from './runtime/logger.js';
 export type { Sharding } from './hub/sharding/shard.js';
 export type {
+  Change,
   Evaluation,
   Member,
   MemberReader,
   OwnedObject,
+  Plan,
   Provider,
   Report,
   Verdict,

@@ -8,6 +8,10 @@ rules:
   - apiGroups: [policy-propagator.io]
     resources: [synctargets/status]
     verbs: [patch]
+  # What enforcing would change on each member in push mode.
+  - apiGroups: [policy-propagator.io]
+    resources: [policyplans]
+    verbs: [list, create, update, delete]
   # Each cluster's namespace. The operator deletes only those that it made.
   - apiGroups: ['']
     resources: [namespaces]
@@ -77,3 +81,13 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: governance-policy-propagator
+---
+# Bound to nobody. It is apart from the viewer's role, because a plan shows parts of the members' own objects.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: governance-policy-propagator-plan-reader
+rules:
+  - apiGroups: [policy-propagator.io]
+    resources: [policyplans]
+    verbs: [get, list, watch]

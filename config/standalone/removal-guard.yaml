@@ -26,6 +26,7 @@ spec:
           - policies.policy.open-cluster-management.io
           - policyautomations.policy.open-cluster-management.io
           - policyoverrides.policy-propagator.io
+          - policyplans.policy-propagator.io
           - policyrollouts.policy-propagator.io
           - policysets.policy.open-cluster-management.io
           - synctargets.policy-propagator.io

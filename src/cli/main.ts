@@ -12,6 +12,7 @@ import { addExplainCommand } from './explain/command.js';
 import { addHistoryCommand } from './history/command.js';
 import { untilInterrupted } from './interrupt.js';
 import { addLintCommand } from './lint/command.js';
+import { addPlanCommand } from './plan/command.js';
 import { addRenderCommand } from './render/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
@@ -44,6 +45,7 @@ function createProgram(): Command {
   addAgentCommand(program);
   addHistoryCommand(program);
   addExplainCommand(program);
+  addPlanCommand(program);
   addStatusCommand(program);
   addRolloutCommands(program);
   addDemoCommand(program);
@@ -52,7 +54,7 @@ function createProgram(): Command {
 
 /** As with `kubectl diff`, 1 means that there are differences, so a failure takes the next status. */
 function failureStatus([command]: readonly string[]): number {
-  return command === 'diff' ? 2 : 1;
+  return command === 'diff' || command === 'plan' ? 2 : 1;
 }
 
 /** Resolves to the exit status, which an action may set in `process.exitCode`. */

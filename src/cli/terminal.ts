@@ -1,11 +1,12 @@
 import { codeOf, messageOf, UserError } from '../api/errors.js';
 import { printable } from '../api/printable.js';
-import { isTerminal, type Stream } from '../runtime/terminal-text.js';
+import { isTerminal, paint, type Stream, type Style } from '../runtime/terminal-text.js';
 
 export { paint, table, type Style } from '../runtime/terminal-text.js';
 
 const LONG_WORK_MS = 700;
 const REDRAW_MS = 100;
+const DIFF_STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
 const CLEAR_LINE = '\r\u001b[2K';
 
 interface Progress {
@@ -22,6 +23,12 @@ export function plainText(text: string): string {
 /** As `plainText`, for a document whose line breaks are its own. */
 export function plainLines(text: string): string {
   return text.split('\n').map(printable).join('\n');
+}
+
+/** One line of a unified diff, escaped and in its colour. */
+export function paintDiffLine(line: string): string {
+  const style = DIFF_STYLES[line.charAt(0)];
+  return style ? paint(style, plainText(line)) : plainText(line);
 }
 
 /** A line on a terminal that appears once the work has proved long. */

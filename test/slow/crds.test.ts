@@ -38,7 +38,7 @@ const GROUPS = [
   {
     folder: 'propagator',
     group: 'policy-propagator.io',
-    plurals: ['policyoverrides', 'policyrollouts', 'synctargets'],
+    plurals: ['policyoverrides', 'policyplans', 'policyrollouts', 'synctargets'],
   },
 ];
 const ALL = GROUPS.flatMap(({ folder, group, plurals }) =>

@@ -13,6 +13,7 @@ import {
   PLACEMENT_RULES,
   PLACEMENTS,
   POLICIES,
+  POLICY_PLANS,
   POLICY_ROLLOUTS,
   SECRETS,
   SERVICE_ACCOUNTS,
@@ -191,6 +192,16 @@ scenario('joins clusters with accounts of their own, and describes them', async 
     metadata: { labels: { env: 'prod' } },
     status: { version: { kubernetes: expect.stringMatching(/^v1\./) } },
   });
+});
+
+scenario('publishes a plan with the rights of config/standalone', async () => {
+  await create(policy('planned', { remediationAction: 'inform', ...wanting('planned') }));
+  await create(manifest(PLACEMENTS, 'planned', { spec: {} }));
+  await create(binding('planned', 'planned', ['planned']));
+  const plans = () => hub.client.list(POLICY_PLANS, { namespace: 'east' });
+  await eventually(async () => expect(await plans()).toHaveLength(1));
+  await hub.kubectl(['delete', 'policy,placement,placementbinding', 'planned', '-n', POLICY_NAMESPACE]);
+  await eventually(async () => expect(await plans()).toEqual([]));
 });
 
 scenario('refuses a taken name, bad cells and a kubeconfig with a plug-in', async () => {

@@ -1,5 +1,6 @@
 import type { FleetExplanation, Group } from '../../inspect/explain/explain-fleet.js';
 import type { Explanation, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
+import { findingLines } from '../plan/text.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted, someOf } from '../words.js';
 
@@ -63,6 +64,7 @@ export function cellText({
   reasons,
   reads,
   templates,
+  plan = [],
 }: Explanation): string {
   return [
     `${plainText(`${policy} on ${cluster}`)}: ${paint(...OUTCOMES[outcome])}`,
@@ -70,6 +72,10 @@ export function cellText({
     ...section('Why', reasons.map(reasonLine)),
     ...section('Reads', reads.length === 0 ? [] : table(reads.map(readRow)).split('\n')),
     ...section('Templates', templateLines(templates, MAX_MESSAGES)),
+    ...section(
+      'If enforced',
+      plan.flatMap((finding) => findingLines(finding)),
+    ),
   ].join('\n');
 }
 

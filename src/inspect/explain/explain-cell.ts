@@ -3,6 +3,8 @@ import { replicaNameOf } from '../../api/policy.js';
 import { MANAGED_CLUSTERS, NAMESPACES, POLICIES } from '../../api/resources.js';
 import { compilePolicy } from '../../replicated-policy/render/compiled-policy.js';
 import type { TemplateOptions } from '../../templates/environment.js';
+import { planFindingsOf } from '../plan/findings.js';
+import { readPlans } from '../plan/read-plans.js';
 import { lookupsOf, type ObjectSource } from '../source/object-source.js';
 import { expectRendered } from './expectation.js';
 import { explain } from './explain.js';
@@ -21,6 +23,21 @@ interface CellInput {
 
 /** `undefined` for no such policy. It only reads, and says what the caller was not allowed to see. */
 export async function explainCell(input: CellInput): Promise<Explanation | undefined> {
+  const { source, root, cluster } = input;
+  const facts = await readCellFacts(input);
+  if (!facts) return undefined;
+  const explanation = explain(facts);
+  if (
+    explanation.outcome === 'not-placed' ||
+    !explanation.templates.some(({ compliance }) => compliance === 'NonCompliant')
+  )
+    return explanation;
+  const plan = (await readPlans(source, { namespace: cluster, name: replicaNameOf(root) }))(cluster);
+  return typeof plan === 'object' ? { ...explanation, plan: planFindingsOf(facts, plan) } : explanation;
+}
+
+/** `undefined` for no such policy. */
+export async function readCellFacts(input: CellInput): Promise<CellFacts | undefined> {
   const { source, root, cluster, templates, signal } = input;
   const [policy, managedCluster, namespace, replica] = await Promise.all([
     readPolicyFacts(source, root),
@@ -37,7 +54,7 @@ export async function explainCell(input: CellInput): Promise<Explanation | undef
     ...replicaFactsOf(replica),
   };
   const destination = destinationOf(policy, cluster, replica);
-  if (!destination || !isPlaced(facts)) return explain(facts);
+  if (!destination || !isPlaced(facts)) return facts;
 
   // Lookups run as the caller, never as the policy's account, which may see more than the caller.
   const lookups = lookupsOf(source);
@@ -48,5 +65,5 @@ export async function explainCell(input: CellInput): Promise<Explanation | undef
     signal,
   );
   signal.throwIfAborted();
-  return explain({ ...facts, ...rendering });
+  return { ...facts, ...rendering };
 }

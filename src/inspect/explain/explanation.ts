@@ -1,3 +1,5 @@
+import type { PlanAction } from '../../api/policy-plan.js';
+
 /** One step of the answer to why a cluster has or lacks a policy. The texts are whole sentences. */
 export interface Reason {
   readonly topic: 'policy' | 'binding' | 'set' | 'exclusion' | 'placement' | 'override' | 'rollout';
@@ -18,6 +20,17 @@ export interface TemplateRead {
   readonly found: boolean;
 }
 
+/** What enforcing would do about one thing on one cluster. Its texts come from the cluster. */
+export interface PlanFinding {
+  readonly action: PlanAction;
+  readonly template?: string;
+  /** Such as `ConfigMap default/settings`. */
+  readonly object?: string;
+  readonly notes: readonly string[];
+  /** The lines of a unified diff. */
+  readonly diff: readonly string[];
+}
+
 export interface Explanation {
   /** `namespace/name`. */
   readonly policy: string;
@@ -27,6 +40,8 @@ export interface Explanation {
   readonly summary: string;
   readonly reasons: readonly Reason[];
   readonly reads: readonly TemplateRead[];
+  /** Only for a violation whose plan the cluster has published, and the caller may read. */
+  readonly plan?: readonly PlanFinding[];
   readonly templates: readonly {
     readonly name: string;
     readonly compliance?: 'Compliant' | 'NonCompliant' | 'Pending';

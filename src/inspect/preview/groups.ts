@@ -26,10 +26,13 @@ export interface Gate {
 }
 
 /** What would happen to one policy on one cluster. It holds no secret. */
-export interface DiffFinding {
+export interface DiffFinding<Action extends string = DiffAction> {
   /** `namespace/name` of the root, or the bare name of a stray. */
   readonly policy: string;
-  readonly action: DiffAction;
+  readonly action: Action;
+  /** In a plan, the policy's template and the object on the cluster. */
+  readonly template?: string;
+  readonly object?: string;
   readonly notes: readonly string[];
   /** The lines of a unified diff. */
   readonly diff: readonly string[];
@@ -37,24 +40,48 @@ export interface DiffFinding {
 }
 
 /** Where the clusters differ in the unchanged lines of the diff, these are those of one of them. */
-export interface Group extends DiffFinding {
+export interface Group<Action extends string = DiffAction> extends DiffFinding<Action> {
   readonly clusters: readonly string[];
 }
 
-function keyOfFinding({ policy, action, notes, diff, rollout }: DiffFinding): string {
-  return digestOf([policy, action, notes, rollout?.wave ?? '', diff.filter((line) => !line.startsWith(' '))]);
+function keyOfFinding({
+  policy,
+  action,
+  template = '',
+  object = '',
+  notes,
+  diff,
+  rollout,
+}: DiffFinding<string>): string {
+  const changed = diff.filter((line) => !line.startsWith(' '));
+  return digestOf([policy, action, template, object, notes, rollout?.wave ?? '', changed]);
 }
 
-function mapText(finding: DiffFinding, change: (text: string) => string): DiffFinding {
-  return { ...finding, notes: finding.notes.map(change), diff: finding.diff.map(change) };
+function mapText<A extends string>(
+  finding: DiffFinding<A>,
+  change: (text: string) => string,
+): DiffFinding<A> {
+  const { object, notes, diff } = finding;
+  return {
+    ...finding,
+    ...(object && { object: change(object) }),
+    notes: notes.map(change),
+    diff: diff.map(change),
+  };
 }
 
 /** Gathers the findings that are the same, or the same but for the cluster's name. It keeps each text once. */
-export class Grouping {
-  readonly #general = new Map<string, DiffFinding>();
-  readonly #literal = new Map<string, { readonly general: DiffFinding; readonly clusters: string[] }>();
+export class Grouping<A extends string = DiffAction> {
+  readonly #order: readonly string[];
+  readonly #general = new Map<string, DiffFinding<A>>();
+  readonly #literal = new Map<string, { readonly general: DiffFinding<A>; readonly clusters: string[] }>();
 
-  add(cluster: string, finding: DiffFinding): void {
+  /** `order` lists the actions, if they are not those of a diff. */
+  constructor(order?: readonly A[]) {
+    this.#order = order ?? ACTIONS;
+  }
+
+  add(cluster: string, finding: DiffFinding<A>): void {
     const key = keyOfFinding(finding);
     const same = this.#literal.get(key);
     if (same) {
@@ -70,10 +97,10 @@ export class Grouping {
   }
 
   /** By policy, then action, then wave, then size. */
-  groups(): Group[] {
-    const merged = new Map<DiffFinding, string[]>();
-    const groups: Group[] = [];
-    const named = (general: DiffFinding, name: string): DiffFinding =>
+  groups(): Group<A>[] {
+    const merged = new Map<DiffFinding<A>, string[]>();
+    const groups: Group<A>[] = [];
+    const named = (general: DiffFinding<A>, name: string): DiffFinding<A> =>
       mapText(general, (text) => text.replaceAll('\0', name));
     for (const { general, clusters } of this.#literal.values()) {
       const [first = ''] = clusters;
@@ -88,7 +115,7 @@ export class Grouping {
     return groups.sort(
       (left, right) =>
         compareText(left.policy, right.policy) ||
-        ACTIONS.indexOf(left.action) - ACTIONS.indexOf(right.action) ||
+        this.#order.indexOf(left.action) - this.#order.indexOf(right.action) ||
         (left.rollout?.position ?? 0) - (right.rollout?.position ?? 0) ||
         right.clusters.length - left.clusters.length ||
         compareText(left.clusters[0] ?? '', right.clusters[0] ?? ''),

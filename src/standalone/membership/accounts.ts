@@ -127,6 +127,7 @@ export function grantAgent(hub: OwnedObjects): Promise<IssuedToken> {
   const rules = [
     rule(POLICY_GROUP, 'policies', read),
     rule(POLICY_GROUP, 'policies/status', ['patch']),
+    rule(OWN_GROUP, 'policyplans', ['list', 'create', 'update', 'delete']),
     rule('', 'secrets', read, KEY_SECRET_NAME),
     rule('', 'namespaces', ['get'], hub.cluster),
     rule('', 'serviceaccounts/token', ['create'], AGENT_ACCOUNT),

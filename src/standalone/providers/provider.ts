@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../api/json.js';
 import type { ObjectName } from '../../api/object.js';
+import type { PlannedChange } from '../../api/policy-plan.js';
 import type { Compliance } from '../../api/policy.js';
 import type { Resource } from '../../api/resources.js';
 import type { ServedResource } from '../../kube/discovery.js';
@@ -92,6 +93,18 @@ export interface Report {
   readonly message: string;
 }
 
+export interface Change extends PlannedChange {
+  /** The object is to be created in a namespace that the member lacks. */
+  readonly lacksNamespace?: boolean;
+}
+
+/** What enforcing would do about a template's violations. */
+export interface Plan {
+  readonly changes: readonly Change[];
+  /** How many more there are. */
+  readonly omitted?: number;
+}
+
 export interface Evaluation {
   /** The cluster's name on the hub. */
   readonly cluster: string;
@@ -144,6 +157,8 @@ export interface Verdict {
    * repeated on the hub while it and the definition stay the same. None means that there is no verdict yet.
    */
   readonly reports: readonly Report[];
+  /** It is published on the hub while the verdict is a violation. Without it, the last plan of this generation stands. */
+  readonly plan?: Plan;
   /** What to delete if the template is withdrawn. Without it, the last list stands. */
   readonly owned?: readonly OwnedObject[];
   /** What it owned and no longer wants. It is pruned after the delay, unless a template wants it by then. */

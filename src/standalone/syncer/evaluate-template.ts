@@ -5,6 +5,7 @@ import { evaluationOf, redactError } from './evaluation.js';
 import { resultOf } from './metrics.js';
 import { fallbackFor, providerFor, type SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
+import { boundedPlan } from './plans/decide.js';
 import type { TemplateRecord } from './records.js';
 import { readerOf, type TemplateState } from './template-states.js';
 import type { UsableTemplate } from './templates.js';
@@ -46,6 +47,7 @@ export async function evaluateIfDue(
       message: redactText(report.message, base.secrets),
     }));
     templateState.settle(template, 'evaluated', reports, verdict.inconclusive);
+    if (verdict.plan) templateState.plan = boundedPlan(verdict.plan, record.generation);
     templateState.dueAt = Math.min(
       templateState.dueAt,
       clock.monotonic() + (verdict.againAfterMs ?? Infinity),

@@ -27,6 +27,7 @@ import { KEY_COPY, KeyCopy } from './key-copy.js';
 import { SyncerMetrics } from './metrics.js';
 import type { NeededApi, SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
+import { PlanPublisher, PLANS } from './plans/publisher.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
@@ -49,6 +50,7 @@ export class Syncer {
   readonly #keyCopy: KeyCopy;
   readonly #pruner: Pruner;
   readonly #withdrawals: Withdrawals;
+  readonly #plans: PlanPublisher;
   readonly #events: EventRecorder;
   readonly #controller: Controller;
   readonly #costlyEvaluations = new CostlyEvaluationQueue(CONCURRENCY);
@@ -101,6 +103,7 @@ export class Syncer {
     this.#keyCopy = new KeyCopy(this.#context);
     this.#pruner = new Pruner(this.#context, (key, delayMs) => this.#queue(key, delayMs));
     this.#withdrawals = new Withdrawals(this.#context, this.#pruner);
+    this.#plans = new PlanPublisher(this.#context, (key) => this.#queue(key));
     this.#subscribe();
     this.#tasks = new Tasks(runtime.log);
     this.#tasks.add(lapseVerdicts(this.#context, this.#abort.signal));
@@ -113,7 +116,13 @@ export class Syncer {
 
   get footprint(): number {
     const { cache, inventory, templateStates } = this.#context;
-    return cache.footprint + inventory.size + templateStates.size + this.#controller.queue.footprint;
+    return (
+      cache.footprint +
+      inventory.size +
+      templateStates.size +
+      this.#plans.size +
+      this.#controller.queue.footprint
+    );
   }
 
   /** It leaves the member as it is. */
@@ -191,6 +200,7 @@ export class Syncer {
     for (const template of templateStates.keepOnly(name, replica?.templates ?? []))
       cache.release(readerOf(name, template));
     if (!this.#started) return DONE;
+    if (name === PLANS) return this.#plans.reconcile(signal);
     if (name === KEY_COPY)
       return (await this.#keyCopy.withdrawIfUnused(signal)) ? DONE : requeueAfter(RECHECK_MS);
     try {
@@ -198,6 +208,7 @@ export class Syncer {
       const waitMs = await (replica ? this.#sync(replica, context) : this.#withdraw(name, signal));
       return waitMs === Infinity ? DONE : requeueAfter(Math.max(waitMs, 0));
     } finally {
+      if (name !== PRUNER) this.#plans.note(name);
       if (inventory.get(KEY_COPY)) this.#queue(KEY_COPY);
     }
   }

@@ -4,6 +4,7 @@ import { TokenBucket } from '../../runtime/token-bucket.js';
 import type { OwnedObject, Report } from '../providers/provider.js';
 import { isTemplateError } from '../providers/reports.js';
 import { MISSING, type DependencyState } from './dependencies.js';
+import type { EvaluatedPlan } from './plans/decide.js';
 import type { Replica } from './replica.js';
 import { templateIdOf, type ReplicaTemplate } from './templates.js';
 
@@ -19,6 +20,8 @@ export class TemplateState {
   /** `report` is about an error, which is no reason to prune what depends on it. */
   inconclusive = false;
   report: Report | undefined;
+  /** The last that its provider gave, which may be of an earlier generation. */
+  plan: EvaluatedPlan | undefined;
   /** Those before `report` that the hub has yet to get. */
   earlier: readonly Report[] = [];
   /** Monotonic. */

@@ -14,6 +14,7 @@ import { keyOf, without, withoutBookkeeping } from '../../../api/object.js';
 import { groupOf } from '../../../api/resources.js';
 import { redactName, redactText } from '../../../encryption/redaction/redact.js';
 import type { Logger } from '../../../runtime/logger.js';
+import { forCreation } from './server-fields.js';
 import type { EntryTarget } from './targets.js';
 import type { Work } from './work.js';
 
@@ -37,7 +38,7 @@ const SECRET_KINDS = new Set([
   'oauth.openshift.io/OAuthAuthorizeTokens',
 ]);
 
-const REDACTED =
+export const REDACTED =
   '# The difference is redacted because it contains sensitive data. To override, the ' +
   'spec["object-templates"][].recordDiff field must be set to "InStatus" for the difference to be recorded in ' +
   'the policy status. Consider existing access to the ConfigurationPolicy objects and the etcd encryption ' +
@@ -91,7 +92,14 @@ function* withoutCommonParts(one: Json | undefined, other: Json | undefined): Wo
 
 export function unifiedDiff(label: string, existing: Json | undefined, updated: Json | undefined): string {
   const yamlOf = (value: Json | undefined): string =>
-    stringify(value, { sortMapEntries: true, indentSeq: false, lineWidth: 0, aliasDuplicateObjects: false });
+    value === undefined
+      ? ''
+      : stringify(value, {
+          sortMapEntries: true,
+          indentSeq: false,
+          lineWidth: 0,
+          aliasDuplicateObjects: false,
+        });
   const [before, after] = [yamlOf(existing), yamlOf(updated)];
   const maxEdits = Math.min(MAX_EDITS, Math.ceil(MAX_LINE_EDITS / (before + after).split('\n').length));
   const patch = structuredPatch('', '', before, after, '', '', {
@@ -119,27 +127,45 @@ export function* recordDiff(
   log: Logger,
   clearSecrets: readonly string[] = [],
 ): Work<string | undefined> {
-  const { entry, resource, secrets } = target;
+  const diff = yield* diffOf(target, [comparable(live), comparable(wanted)], clearSecrets);
+  if (target.entry.recordDiff !== 'Log') return diff;
+  log.info(
+    { kind: target.resource.kind, object: labelOf(target), diff },
+    'an object differs from its definition',
+  );
+  return undefined;
+}
+
+/** The whole of a missing object, under the same rules. It is never logged. */
+export function* creationDiff(
+  target: EntryTarget,
+  clearSecrets: readonly string[],
+): Work<string | undefined> {
+  if (target.entry.recordDiff === 'Log') return undefined;
+  return yield* diffOf(target, [undefined, forCreation(target.definition)], clearSecrets);
+}
+
+function labelOf({ namespace, name, secrets }: EntryTarget): string {
+  return keyOf({ namespace: redactName(namespace, secrets), name: redactName(name, secrets) });
+}
+
+function* diffOf(
+  target: EntryTarget,
+  whole: Versions,
+  clearSecrets: readonly string[],
+): Work<string | undefined> {
+  const { entry, resource } = target;
   const secret = holdsSecrets(target);
   if (entry.recordDiff === 'None') return undefined;
   if (entry.recordDiff === 'Censored') return REDACTED;
   if (!entry.recordDiff && (secret || (resource.apiVersion === 'v1' && resource.kind === 'ConfigMap')))
     return REDACTED;
-  const label = keyOf({
-    namespace: redactName(target.namespace, secrets),
-    name: redactName(target.name, secrets),
-  });
-  const whole = [comparable(live), comparable(wanted)] as const;
+  const label = labelOf(target);
   const [existing, updated] = heapSizeOf(whole) > MAX_BYTES ? yield* withoutCommonParts(...whole) : whole;
   const bytes = heapSizeOf([existing, updated]);
   yield Math.min(bytes, MAX_BYTES) / BYTES_PER_DIFF_STEP;
-  const diff =
-    bytes > MAX_BYTES
-      ? TOO_LARGE
-      : secret
-        ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
-        : redactText(unifiedDiff(label, existing, updated), clearSecrets);
-  if (entry.recordDiff !== 'Log') return diff;
-  log.info({ kind: resource.kind, object: label, diff }, 'an object differs from its definition');
-  return undefined;
+  if (bytes > MAX_BYTES) return TOO_LARGE;
+  return secret
+    ? unifiedDiff(label, masked(existing, existing), masked(updated, existing))
+    : redactText(unifiedDiff(label, existing, updated), clearSecrets);
 }

@@ -4,19 +4,15 @@ import { confirm, reread } from './confirm.js';
 import { enforce } from './enforce.js';
 import { inspect, objectOutcomeOf, searchMatches } from './inspect.js';
 import { phraseTexts } from './messages.js';
-import { isCompliant, notice, type Condition, type ObjectOutcome } from './outcome.js';
+import { isCompliant, notice, type EntryResult, type ObjectOutcome } from './outcome.js';
+import { withRemedy } from './plan.js';
 import { backOff, isRepair, noteCompliance, noteRepair } from './repair-loop.js';
 import type { EvaluationRun, MemberView } from './run.js';
 import type { Source } from './slots.js';
 import { resolveEntry, type EntryTarget } from './targets.js';
 
 const MAX_ROUNDS = 6;
-
-/** Without a condition of its own, the outcomes speak for the entry. */
-export interface EntryResult {
-  readonly outcomes: readonly ObjectOutcome[];
-  readonly condition?: Condition;
-}
+const UNSETTLED = { action: 'unknown', note: 'The object keeps changing.' } as const;
 
 export async function evaluateEntry(
   run: EvaluationRun,
@@ -53,9 +49,9 @@ async function kept(
 ): Promise<ObjectOutcome> {
   const isShown = policy.spec.customMessage !== undefined && view.reader === evaluation.member.watched;
   const object = isShown ? outcome.object : outcome.object && { metadata: { ...versionOf(outcome.object) } };
-  const { result, diff } = outcome;
+  const { result, diff, remedy } = outcome;
   const secrets = outcome.secrets === previous.secrets ? undefined : outcome.secrets;
-  await budget.keep(await budget.run(() => heapSizeOf([object, result, diff, secrets])));
+  await budget.keep(await budget.run(() => heapSizeOf([object, result, diff, remedy, secrets])));
   return { ...outcome, object };
 }
 
@@ -99,11 +95,14 @@ async function settle(run: EvaluationRun, first: EntryTarget, enforcing: boolean
     const finding = await inspect(run, target);
     if (finding !== 'stale') {
       const { outcome, remedy } = finding;
-      if (!enforcing) return outcome;
+      if (!enforcing) return withRemedy(run, target, outcome, remedy);
       if (!remedy) return isCompliant(outcome) ? noteCompliance(run, target, outcome) : outcome;
       if (remedy.action === 'delete' && isTerminating(remedy.object)) {
         run.incompleteReasons.add('waiting');
-        return outcome;
+        return {
+          ...outcome,
+          remedy: { action: 'none', note: 'It is being deleted, and a finalizer holds it.' },
+        };
       }
       const backedOff = await backOff(run, target, remedy);
       if (backedOff) return { ...outcome, result: backedOff };
@@ -123,5 +122,6 @@ async function settle(run: EvaluationRun, first: EntryTarget, enforcing: boolean
   // What the first read showed stands until the next evaluation, which comes soon.
   run.incompleteReasons.add('unconfirmed');
   const finding = await inspect(run, first);
-  return finding === 'stale' ? objectOutcomeOf(first, 'found but not as specified') : finding.outcome;
+  if (finding === 'stale') return objectOutcomeOf(first, 'found but not as specified', { remedy: UNSETTLED });
+  return withRemedy(run, first, finding.outcome, finding.remedy);
 }

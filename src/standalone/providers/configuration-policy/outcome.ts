@@ -1,5 +1,6 @@
 import { stringAt, type JsonObject } from '../../../api/json.js';
 import type { ObjectName } from '../../../api/object.js';
+import type { PlannedChange } from '../../../api/policy-plan.js';
 import type { Resource } from '../../../api/resources.js';
 
 const LACKING = 'K8s does not have a `must have` object';
@@ -61,9 +62,17 @@ export interface ObjectOutcome extends ObjectName {
   readonly before?: Phrase;
   readonly object?: JsonObject;
   readonly diff?: string;
+  /** What enforcing would do, where the policy only informs. */
+  readonly remedy?: Pick<PlannedChange, 'action' | 'fields' | 'note'>;
   readonly matchesAfterDryRun?: boolean;
   /** What its templates read from Secrets or decrypted. */
   readonly secrets: readonly string[];
+}
+
+/** Without a condition of its own, the outcomes speak for the entry. */
+export interface EntryResult {
+  readonly outcomes: readonly ObjectOutcome[];
+  readonly condition?: Condition;
 }
 
 export function violation(reason: string, message: string): Condition {

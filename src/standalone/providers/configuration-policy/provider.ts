@@ -7,11 +7,12 @@ import type { TemplateOptions } from '../../../templates/environment.js';
 import type { Evaluation, OwnedObject, Provider, Report, Verdict } from '../provider.js';
 import { templateError } from '../reports.js';
 import { Capacity, EvaluationBudget, OverBudget, type EvaluationLimits } from './budget.js';
-import { evaluateEntry, type EntryResult } from './evaluate-entry.js';
+import { evaluateEntry } from './evaluate-entry.js';
 import { Ledger, trackedSchema } from './ledger.js';
 import { complianceOf, conditionOf, withNeverNote } from './messages.js';
 import { selectNamespaces, type SelectedNamespaces } from './namespaces.js';
-import { notice, uidOf, violation, type Condition, type ObjectOutcome } from './outcome.js';
+import { notice, uidOf, violation, type Condition, type EntryResult, type ObjectOutcome } from './outcome.js';
+import { planOf } from './plan.js';
 import { wantsByText } from './possible-wants.js';
 import { pruneFailureOf, releaseDropped } from './prune.js';
 import { RepairLog } from './repair-log.js';
@@ -99,6 +100,7 @@ async function startRun(
     ledger: new Ledger(policy.spec, tracked, evaluation.inherit),
     budget,
     incompleteReasons: new Set(),
+    creationDiffs: 0,
   };
 }
 
@@ -181,6 +183,7 @@ async function evaluate(run: EvaluationRun, options: TemplateOptions): Promise<V
     reports,
     inconclusive,
     partial,
+    plan: await planOf(run, view, results),
     owned: await budget.run(() => ledger.owned),
     released,
     state: await budget.run(() => unlessOnlyLater(state, evaluation.state)),

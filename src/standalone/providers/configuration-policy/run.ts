@@ -31,6 +31,8 @@ export interface EvaluationRun {
   readonly budget: EvaluationBudget;
   /** With any, the view is partial: nothing is pruned, and no ownership is forgotten. */
   readonly incompleteReasons: Set<IncompleteReason>;
+  /** How many missing objects have asked for a diff. */
+  creationDiffs: number;
 }
 
 /** The member as one reader shows it. */
