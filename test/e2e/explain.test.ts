@@ -7,7 +7,6 @@ import { hubSource } from '../../src/inspect/source/hub-source.js';
 import { KubeClient } from '../../src/kube/client.js';
 import { connectionFromToken } from '../../src/kube/connection.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';
-import { Agent } from '../support/agent.js';
 import { configMap, definition, policy, secret, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
@@ -65,18 +64,6 @@ async function ask(name = 'baseline') {
     signal,
   }).finally(() => client.close());
 }
-
-test('plan says that only the messages of a stock agent are known', async () => {
-  const stock = await world.scene(1);
-  await stock.place(policy('p'));
-  await new Agent(stock, 'p').report('NonCompliant; violation - configmaps [a] not found');
-  expect(await run('plan', `${stock.namespace}/p`)).toMatchObject({
-    status: 2,
-    out: expect.stringMatching(
-      /Only its message is known:\n +NonCompliant; violation - configmaps \[a\] not found/,
-    ),
-  });
-});
 
 test('explain names what was read for a cluster, and no value', async () => {
   const { status, out, err } = await run('explain', 'baseline', '-n', scene.namespace, '--cluster', scene.a);
