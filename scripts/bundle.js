@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 /** As deep as dist/cli, so that paths relative to a module still reach the package's root. */
 const FOLDER = 'dist/bundle';
 /** What the offline commands load. Every other dependency is imported as it is installed. */
-const INLINED = ['commander', 'decimal.js', 'handlebars', 'lru-cache', 're2js', 'yaml', 'zod'];
+const INLINED = ['commander', 'decimal.js', 'handlebars', 'ignore', 'lru-cache', 're2js', 'yaml', 'zod'];
 
 /** Half of zod is its messages in other languages. */
 const englishOnly = {

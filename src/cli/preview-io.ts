@@ -1,14 +1,31 @@
 import { UserError } from '../api/errors.js';
+import type { Omission } from '../inspect/source/manifests/manifest.js';
 import { checkNames } from '../inspect/source/manifests/names.js';
+import { isPolicy } from '../inspect/source/manifests/objects.js';
 import { readManifests, type Manifest } from '../inspect/source/manifests/read.js';
 import type { InputFlags } from './input-flags.js';
+import { NO_POLICY, notesOn } from './input-notes.js';
 import { paint, plainText } from './terminal.js';
 
-/** `undefined` without `-f`. */
-export async function readFiles({ filename, recursive }: InputFlags): Promise<Manifest[] | undefined> {
-  if (!filename) return undefined;
-  const manifests = await readManifests(filename, { recursive });
+interface ReadFilesOptions {
+  /** Set it to false where input without a policy is usual, or is refused in the command's own words. */
+  readonly expectsPolicy?: boolean;
+}
+
+/** `undefined` without `-f` and `-k`. It says on standard error what it passed over. */
+export async function readFiles(
+  { filename, ...flags }: InputFlags,
+  { expectsPolicy = true }: ReadFilesOptions = {},
+): Promise<Manifest[] | undefined> {
+  if (!filename && !flags.kustomize) return undefined;
+  const omissions: Omission[] = [];
+  const manifests = await readManifests(filename ?? [], {
+    ...flags,
+    onOmitted: (omission) => omissions.push(omission),
+  });
+  for (const note of notesOn(omissions)) tell('note', note);
   if (manifests.length === 0) throw new UserError('The files hold no objects.');
+  if (expectsPolicy && !manifests.some(isPolicy)) tell('note', NO_POLICY);
   manifests.forEach(checkNames);
   return manifests;
 }

@@ -84,8 +84,8 @@ async function show(flags: RenderFlags, options: ViewOptions): Promise<number> {
 
 /** Resolves to the exit status. */
 export async function render(flags: RenderFlags): Promise<number> {
-  const files = await readFiles(flags);
-  if (!files) throw new UserError('Name the files to render with -f.');
+  const files = await readFiles(flags, { expectsPolicy: false });
+  if (!files) throw new UserError('Name the files to render with -f, or a kustomization with -k.');
   return flags.live || flags.kubeconfig !== undefined || flags.context !== undefined
     ? withHub(flags, (hub) => show(flags, { ...hub, files }))
     : show(flags, { files, namespace: flags.namespace, assumedClusters: flags.cluster });

@@ -1,7 +1,10 @@
+import type { Dirent } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { codeOf } from '../../../api/errors.js';
-import { LIMITS, ManifestError } from './manifest.js';
+import type { Exclusions } from './exclusions.js';
+import { LIMITS, ManifestError, type Omission, type OnOmitted } from './manifest.js';
+import { KUSTOMIZATION_FILES } from './objects.js';
 
 const EXTENSIONS = /\.(?:ya?ml|json)$/;
 const REASONS: ReadonlyMap<string | undefined, string> = new Map([
@@ -20,31 +23,65 @@ function unreadable(file: string, error: unknown): ManifestError {
   );
 }
 
+export interface WalkOptions {
+  readonly recursive: boolean;
+  readonly exclusions: Exclusions;
+  readonly onOmitted: OnOmitted;
+}
+
+export interface FoundFile {
+  readonly file: string;
+  /** The user named the file itself, and not just a folder that holds it. */
+  readonly named: boolean;
+}
+
+function isCandidate(entry: Dirent): boolean {
+  const hasName = EXTENSIONS.test(entry.name) || KUSTOMIZATION_FILES.includes(entry.name);
+  return hasName && (entry.isFile() || entry.isSymbolicLink());
+}
+
 /** Links to folders are not followed, so no loop of them can hold it. */
-async function walk(folder: string, recursive: boolean): Promise<string[]> {
+async function walk(root: string, folder: string, options: WalkOptions): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
     throw unreadable(folder, error);
   });
   const files: string[][] = [];
   for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
-    const path = join(folder, entry.name);
-    if (entry.isDirectory()) files.push(recursive ? await walk(path, recursive) : []);
-    else if (EXTENSIONS.test(entry.name) && (entry.isFile() || entry.isSymbolicLink())) files.push([path]);
+    const [path, isInner] = [join(folder, entry.name), entry.isDirectory()];
+    if (isInner ? entry.name === '.git' : !isCandidate(entry)) continue;
+    if (options.exclusions.covers(root, path, isInner)) options.onOmitted({ kind: 'excluded', path });
+    else if (!isInner) files.push([path]);
+    else if (options.recursive) files.push(await walk(root, path, options));
+    else options.onOmitted({ kind: 'inner-folder', path });
   }
   return files.flat();
 }
 
-/** A file by any name, or a folder's manifests in order of name. */
-export async function filesAt(path: string, recursive: boolean): Promise<string[]> {
+/** Throws for a URL, and for a path that leads nowhere. */
+export async function isFolder(path: string): Promise<boolean> {
   if (/^https?:\/\//.test(path))
     throw new ManifestError('URL', undefined, 'it is not fetched: pipe its content in, and give "-"');
   const found = await stat(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
-  if (!found.isDirectory()) return [path];
-  const files = await walk(path, recursive);
-  if (files.length > 0) return files;
-  const hint = recursive ? '' : '; -R reads the folders in it';
+  return found.isDirectory();
+}
+
+/** A file by any name, or a folder's YAML and JSON files in order of name. */
+export async function filesAt(path: string, options: WalkOptions): Promise<FoundFile[]> {
+  if (!(await isFolder(path))) {
+    if (!options.exclusions.covers(dirname(path), path, false)) return [{ file: path, named: true }];
+    options.onOmitted({ kind: 'excluded', path });
+    return [];
+  }
+  const omitted = new Set<Omission['kind']>();
+  const onOmitted: OnOmitted = (omission) => {
+    omitted.add(omission.kind);
+    options.onOmitted(omission);
+  };
+  const files = await walk(path, path, { ...options, onOmitted });
+  if (files.length > 0 || omitted.has('excluded')) return files.map((file) => ({ file, named: false }));
+  const hint = options.recursive ? '' : '; -R reads the folders in it';
   throw new ManifestError(path, undefined, `this folder has no .yaml, .yml or .json file${hint}`);
 }
 

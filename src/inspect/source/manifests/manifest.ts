@@ -20,6 +20,22 @@ export interface Manifest {
   readonly locate: Locate;
 }
 
+/** A part of the input that was not read, or not read in full. The user is to be told of each. */
+export interface Omission {
+  readonly kind:
+    | 'kustomization'
+    | 'generator'
+    | 'not-a-manifest'
+    | 'excluded'
+    | 'unused-pattern'
+    | 'inner-folder'
+    | 'origins';
+  /** A file, a folder or a pattern. */
+  readonly path: string;
+}
+
+export type OnOmitted = (omission: Omission) => void;
+
 export const STDIN = 'STDIN';
 
 export const LIMITS = {

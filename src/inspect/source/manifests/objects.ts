@@ -1,11 +1,29 @@
-import { isJsonArray, isJsonObject, stringAt, type JsonObject } from '../../../api/json.js';
+import { basename } from 'node:path';
+import { isJsonArray, isJsonObject, stringAt } from '../../../api/json.js';
+import { groupOf, POLICY_GROUP } from '../../../api/resources.js';
 import { documentsOf, type Document } from './documents.js';
 import { ManifestError, type Manifest } from './manifest.js';
 import { reindented } from './reindent.js';
 import type { Source } from './source.js';
 
-function isKustomization(object: JsonObject, file: string): boolean {
-  if (object.kind === undefined) return /(?:^|[/\\])kustomization\.ya?ml$/.test(file);
+/** The names that kustomize looks for in a folder. */
+export const KUSTOMIZATION_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+
+function isOfPolicyGroup({ object }: Manifest): boolean {
+  return groupOf({ apiVersion: stringAt(object, 'apiVersion') ?? '' }) === POLICY_GROUP;
+}
+
+/** A Policy, or a template that stands by itself, such as a ConfigurationPolicy. */
+export function isPolicy(manifest: Manifest): boolean {
+  return isOfPolicyGroup(manifest) && (stringAt(manifest.object, 'kind') ?? '').endsWith('Policy');
+}
+
+export function isGenerator(manifest: Manifest): boolean {
+  return isOfPolicyGroup(manifest) && manifest.object.kind === 'PolicyGenerator';
+}
+
+export function isKustomization({ object, file }: Manifest): boolean {
+  if (object.kind === undefined) return KUSTOMIZATION_FILES.includes(basename(file));
   return object.kind === 'Kustomization' || object.kind === 'Component'
     ? (stringAt(object, 'apiVersion') ?? 'kustomize.config.k8s.io/').startsWith('kustomize.config.k8s.io/')
     : false;
@@ -14,13 +32,17 @@ function isKustomization(object: JsonObject, file: string): boolean {
 function* flatten(file: string, { value, locate }: Document): Generator<Manifest> {
   const refusal = (reason: string): ManifestError => new ManifestError(file, locate([]), reason);
   if (!isJsonObject(value)) throw refusal('this is not an object with an apiVersion and a kind');
-  if (isKustomization(value, file)) return;
+  const whole = { object: value, file, locate };
+  if (isKustomization(whole)) {
+    yield whole;
+    return;
+  }
   const [apiVersion, kind] = [stringAt(value, 'apiVersion'), stringAt(value, 'kind')];
   if (!kind) throw refusal('this object has no kind');
   const { items } = value;
   if (kind !== 'List' && !(kind.endsWith('List') && items !== undefined)) {
     if (!apiVersion) throw refusal('this object has no apiVersion');
-    yield { object: value, file, locate };
+    yield whole;
     return;
   }
   if (items === undefined || items === null) return;
@@ -41,7 +63,7 @@ function strictlyIn(source: Source): Manifest[] {
   );
 }
 
-/** Opens Lists, and leaves out empty documents and Kustomizations. */
+/** Opens Lists, and leaves out empty documents. */
 export function manifestsIn(source: Source): Manifest[] {
   try {
     return strictlyIn(source);

@@ -33,10 +33,15 @@ function encodingOf([first, second]: Uint8Array): string {
   return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
 }
 
+/** The text as far as it can be made out, also of a file that `decodeSource` refuses. */
+export function textOf(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+}
+
 /** UTF-8, or UTF-16 with a byte-order mark. Every kind of line end becomes a line feed. */
 export function decodeSource(file: string, bytes: Uint8Array): Source {
   const encoding = encodingOf(bytes);
-  const source = new Source(file, new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n'));
+  const source = new Source(file, textOf(bytes));
   const advice = 'save it as UTF-8, or as UTF-16 with a byte-order mark';
   try {
     new TextDecoder(encoding, { fatal: true }).decode(bytes);
