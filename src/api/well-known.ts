@@ -41,6 +41,8 @@ export const ANNOTATIONS = {
   renderedFrom: `${OWN_GROUP}/rendered-from`,
   /** On a replica in standalone mode: where its spec has Secret values that a lookup left in clear. */
   secretPositions: `${OWN_GROUP}/secret-positions`,
+  /** On an object in a file: the rules that `lint` does not report for it, separated by commas. */
+  lintIgnore: `${OWN_GROUP}/lint-ignore`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   argoCompareOptions: 'argocd.argoproj.io/compare-options',
 } as const;

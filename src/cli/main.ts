@@ -16,6 +16,7 @@ import { addRenderCommand } from './render/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
+import { plainLines } from './terminal.js';
 
 function packageVersion(): string {
   return (
@@ -25,13 +26,16 @@ function packageVersion(): string {
 }
 
 /** Each command loads its own code, so that none pays for another's. */
-function createProgram(): Command {
+function createProgram([first]: readonly string[]): Command {
   const program = new Command('policy-propagator')
     .description('Places policies on a fleet of Kubernetes clusters, and rolls their compliance back up.')
     .version(packageVersion())
+    .configureOutput({ outputError: (text, write) => write(plainLines(text)) })
     .exitOverride();
 
-  addRunFlags(program.command('run', { isDefault: true }))
+  // A default command would take a mistyped one for its own argument.
+  const isDefault = first === undefined || first.startsWith('-');
+  addRunFlags(program.command('run', { isDefault }))
     .description('run the operator against a hub (the default)')
     .action((flags: RunFlags) =>
       untilInterrupted(async (signal) => (await import('./run/run.js')).run(flags, signal)),
@@ -58,7 +62,7 @@ function failureStatus([command]: readonly string[]): number {
 /** Resolves to the exit status, which an action may set in `process.exitCode`. */
 export async function main(args: readonly string[]): Promise<number> {
   try {
-    await createProgram().parseAsync(args, { from: 'user' });
+    await createProgram(args).parseAsync(args, { from: 'user' });
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus(args);

@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { addRepositoryFlags, repeated } from '../input-flags.js';
 import type { LintFlags } from './flags.js';
 
 const EXAMPLES = `
@@ -7,19 +8,21 @@ It needs no cluster. The exit status is 1 if there is an error, and 0 if there a
 Examples:
   policy-propagator lint examples
   policy-propagator lint -R -n policies team/ -o sarif > lint.sarif
-  kubectl kustomize examples | policy-propagator lint -`;
+  policy-propagator lint -R . --exclude charts/
+  policy-propagator lint -k examples`;
 
 export function addLintCommand(program: Command): void {
-  program
+  const command = program
     .command('lint')
     .description('check policies, bindings and placements in files')
     .argument('[path...]', 'files, folders, or - for standard input')
     .option(
       '-f, --filename <path>',
       'a path, as kubectl takes it; repeat it for more',
-      (path, earlier: readonly string[] | undefined) => [...(earlier ?? []), path],
+      repeated,
     )
-    .option('-R, --recursive', 'also read the folders within folders')
+    .option('-R, --recursive', 'also read the folders within folders');
+  addRepositoryFlags(command)
     .option('-n, --namespace <name>', 'the namespace of objects that name none')
     .addOption(
       new Option('-o, --output <format>', 'how to print the findings')

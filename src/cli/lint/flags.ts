@@ -1,4 +1,6 @@
-export interface LintFlags {
+import type { RepositoryFlags } from '../input-flags.js';
+
+export interface LintFlags extends RepositoryFlags {
   readonly filename?: readonly string[];
   readonly recursive?: boolean;
   readonly namespace?: string;

@@ -9,9 +9,9 @@ Examples:
   policy-propagator render -f policies/ -f clusters.yaml --cluster dublin
 
   # Which clusters get what, with the hub's placements and ConfigMaps
-  kubectl kustomize examples | policy-propagator render -f - --live -o name
+  policy-propagator render -k examples --live -o name
 
-Secrets are masked. The exit status is 1 if a template fails.`;
+Secrets are masked. The exit status is 1 if a hub template fails, or leaves one that a member would refuse.`;
 
 export function addRenderCommand(program: Command): void {
   addPreviewFlags(program.command('render'), ['yaml', 'json', 'name'])

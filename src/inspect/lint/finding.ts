@@ -25,6 +25,14 @@ export interface LintFinding extends Position, Pick<Problem, 'rule' | 'severity'
   /** Such as `Policy policies/storefront`. */
   readonly object?: string;
   readonly field?: string;
+  /** The object's annotation silences the rule, so the report only counts it. */
+  readonly silenced?: true;
+}
+
+/** A rule that is not reported for one part of an object, or with an empty path for all of it. */
+export interface Silence {
+  readonly rule: string;
+  readonly within: FieldPath;
 }
 
 /** An object under review. Its namespace is empty if neither the file nor a flag gives one. */
@@ -33,6 +41,7 @@ export interface LintedObject extends Manifest {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
+  readonly silences: readonly Silence[];
 }
 
 export function error(rule: RuleId, path: FieldPath, message: string): Problem {
@@ -84,7 +93,10 @@ export function findingOf(
   subject: LintedObject,
   { rule, severity, message, path, index }: Problem,
 ): LintFinding {
-  const { file, locate } = subject;
+  const { file, locate, silences } = subject;
+  const silenced = silences.some(
+    (silence) => silence.rule === rule && silence.within.every((step, depth) => path[depth] === step),
+  );
   return {
     file,
     ...locate(path, index),
@@ -93,5 +105,6 @@ export function findingOf(
     message: redactText(message, secretsOf(subject)),
     object: titleOf(subject),
     field: spellPath(path),
+    ...(silenced && { silenced }),
   };
 }

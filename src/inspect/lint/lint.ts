@@ -1,22 +1,26 @@
 import { stringAt } from '../../api/json.js';
 import { CLUSTER_GROUP, groupOf, POLICY_GROUP } from '../../api/resources.js';
-import type { ManifestError, Manifest } from '../source/manifests/manifest.js';
+import type { ManifestError, Manifest, Omission } from '../source/manifests/manifest.js';
+import { isPolicy } from '../source/manifests/objects.js';
 import { readManifests, type ReadOptions } from '../source/manifests/read.js';
 import { checkDependencies } from './dependencies.js';
 import { error, findingOf, warning, type LintFinding, type Problem, type LintedObject } from './finding.js';
+import { checkOperatorPolicy } from './operator-policy.js';
 import { checkInventory, Inventory } from './references.js';
 import { checkRollouts } from './rollouts.js';
 import { checkSchema } from './schema/check.js';
 import { CrdCatalog, type Crd } from './schema/crds.js';
+import { checkSilences, silencesOf } from './silences.js';
 import { checkTemplateNames } from './template-names.js';
+import { uncheckedKindsOf } from './unchecked.js';
 
 /** Kinds of the policy group whose CRDs are others'. */
-const FOREIGN_KINDS: readonly string[] = ['OperatorPolicy', 'IamPolicy', 'PolicyGenerator'];
+const FOREIGN_KINDS: readonly string[] = ['IamPolicy', 'PolicyGenerator'];
 
 const COMMON_KINDS: readonly string[] = ['Policy', 'PolicySet', 'PlacementBinding', 'PolicyAutomation'];
 const LOOSELY: Intl.CollatorOptions = { sensitivity: 'base', ignorePunctuation: true };
 
-interface LintOptions extends Pick<ReadOptions, 'recursive' | 'stdin'> {
+interface LintOptions extends Omit<ReadOptions, 'onRefused' | 'onOmitted'> {
   /** For objects that name none. */
   readonly namespace?: string;
   readonly onProgress?: (checked: number, total: number) => void;
@@ -26,6 +30,12 @@ export interface LintReport {
   readonly objects: number;
   /** By file and position. */
   readonly findings: readonly LintFinding[];
+  /** How many more findings there would be without the objects' annotations. */
+  readonly silenced: number;
+  readonly policies: number;
+  readonly omissions: readonly Omission[];
+  /** The kinds of templates whose spec only a member's controller can judge. */
+  readonly uncheckedKinds: readonly string[];
 }
 
 function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''): LintedObject {
@@ -34,7 +44,8 @@ function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''):
   const kind = stringAt(object, 'kind') ?? '';
   const isClusterScoped = crds.find(group, kind)?.namespaced === false;
   const namespace = isClusterScoped ? '' : stringAt(object, 'metadata', 'namespace') || defaultNamespace;
-  return { ...manifest, group, kind, namespace, name: stringAt(object, 'metadata', 'name') ?? '' };
+  const name = stringAt(object, 'metadata', 'name') ?? '';
+  return { ...manifest, group, kind, namespace, name, silences: silencesOf(object) };
 }
 
 /** Each kind's checks are loaded when one is met, since loading takes longer than checking. */
@@ -48,6 +59,7 @@ async function checkKind(subject: LintedObject, crd: Crd | undefined): Promise<P
   if (kind === 'ConfigurationPolicy') return (await import('./policy.js')).checkConfiguration(object);
   if (kind === 'CertificatePolicy')
     return (await import('./certificate-policy.js')).checkCertificatePolicy(object);
+  if (kind === 'OperatorPolicy') return checkOperatorPolicy(object);
   if (crd || FOREIGN_KINDS.includes(kind)) return [];
   const meant = COMMON_KINDS.find((known) => kind.localeCompare(known, 'en', LOOSELY) === 0);
   if (meant) return [error('unknown-kind', ['kind'], `the kind must be spelt ${meant}`)];
@@ -81,8 +93,10 @@ function inOrder(findings: readonly LintFinding[]): LintFinding[] {
 /** Checks files without a cluster. A path that does not exist throws, and any other error is a finding. */
 export async function lint(paths: readonly string[], options: LintOptions = {}): Promise<LintReport> {
   const findings: LintFinding[][] = [];
+  const omissions: Omission[] = [];
   const manifests = await readManifests(paths, {
     ...options,
+    onOmitted: (omission) => omissions.push(omission),
     onRefused: (refusal) => findings.push([findingOfRefusal(refusal)]),
   });
   const crds = new CrdCatalog();
@@ -95,6 +109,7 @@ export async function lint(paths: readonly string[], options: LintOptions = {}):
         ? [...checkNamespace(subject, options.namespace), ...(await checkSchema(subject.object, crd))]
         : []),
       ...(await checkKind(subject, crd)),
+      ...checkSilences(subject.object),
     ];
     findings.push(problems.map((problem) => findingOf(subject, problem)));
   }
@@ -105,5 +120,14 @@ export async function lint(paths: readonly string[], options: LintOptions = {}):
     checkDependencies(inventory),
     checkRollouts(inventory),
   );
-  return { objects: subjects.length, findings: inOrder(findings.flat()) };
+  const all = inOrder(findings.flat());
+  const reported = all.filter(({ silenced }) => !silenced);
+  return {
+    objects: subjects.length,
+    findings: reported,
+    silenced: all.length - reported.length,
+    policies: subjects.filter(isPolicy).length,
+    omissions,
+    uncheckedKinds: uncheckedKindsOf(subjects),
+  };
 }

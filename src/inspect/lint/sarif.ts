@@ -1,13 +1,24 @@
-import { isAbsolute, normalize, sep } from 'node:path';
+import { isAbsolute, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { JsonObject } from '../../api/json.js';
+import { ANNOTATIONS } from '../../api/well-known.js';
+import { STDIN } from '../source/manifests/manifest.js';
 import type { LintFinding } from './finding.js';
 import { RULES } from './rules.js';
 
-function uriOf(file: string): string {
-  return isAbsolute(file)
-    ? pathToFileURL(file).href
-    : normalize(file).split(sep).map(encodeURIComponent).join('/');
+interface SarifContext {
+  readonly version: string | undefined;
+  /** The repository's top folder. Code scanning looks for a relative path there. */
+  readonly root: string;
+  /** What was not checked. */
+  readonly notes: readonly string[];
+}
+
+function uriOf(file: string, root: string): string {
+  if (file === STDIN) return file;
+  const path = relative(root, file);
+  const steps = path.split(sep);
+  return steps[0] === '..' || isAbsolute(path) ? pathToFileURL(file).href : steps.map(encodeURIComponent).join('/');
 }
 
 /** In SARIF's plain text, brackets make a link and braces a placeholder. */
@@ -16,8 +27,13 @@ function literally(text: string): string {
 }
 
 /** A SARIF 2.1.0 log. */
-export function sarifOf(findings: readonly LintFinding[], version: string | undefined): JsonObject {
-  const rules = Object.entries(RULES).map(([id, text]) => ({ id, shortDescription: { text } }));
+export function sarifOf(findings: readonly LintFinding[], { version, root, notes }: SarifContext): JsonObject {
+  const rules = Object.entries(RULES).map(([id, { summary, description, help }]) => ({
+    id,
+    shortDescription: { text: summary },
+    fullDescription: { text: description },
+    help: { text: id === 'unreadable-file' ? help : `${help} To accept it for one object, add ${id} to its annotation ${ANNOTATIONS.lintIgnore}.` },
+  }));
   const results = findings.map(({ rule, severity, message, file, line, column, object }) => ({
     ruleId: rule,
     ruleIndex: rules.findIndex(({ id }) => id === rule),
@@ -26,8 +42,8 @@ export function sarifOf(findings: readonly LintFinding[], version: string | unde
     locations: [
       {
         physicalLocation: {
-          artifactLocation: { uri: uriOf(file) },
-          region: { startLine: line, startColumn: column },
+          artifactLocation: { uri: uriOf(file, root) },
+          region: { startLine: line, startColumn: column, endLine: line, endColumn: column + 1 },
         },
       },
     ],
@@ -38,6 +54,7 @@ export function sarifOf(findings: readonly LintFinding[], version: string | unde
     runs: [
       {
         tool: { driver: { name: 'policy-propagator', version, rules } },
+        invocations: [{ executionSuccessful: true, toolExecutionNotifications: notes.map((note) => ({ level: 'note', message: { text: literally(note) } })) }],
         columnKind: 'utf16CodeUnits',
         results,
       },

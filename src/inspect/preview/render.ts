@@ -8,6 +8,7 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { assumedTarget, placementOf, type HubView } from '../source/hub-view.js';
 import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
+import { MemberCheck } from './member-check.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';
 
 interface PreviewRequest {
@@ -62,12 +63,15 @@ function destinationsOf(
 export async function* renderFiles(view: HubView, request: PreviewRequest): AsyncGenerator<Shown> {
   for (const root of view.roots.filter((policy) => view.files.has(POLICIES, policy))) {
     const renderer = new PreviewRenderer(view, root, { templates: request.templates, realKeys: false });
+    const members = new MemberCheck();
     yield* inBatches(destinationsOf(view, root, request), async (destination): Promise<Shown> => {
       const preview = await renderer.render(destination);
       const about = { policy: keyOf(root), cluster: destination.cluster };
       if (preview.kind === 'none') return { ...about, manifest: undefined, failures: [preview.reason] };
-      const manifest = withoutIvs(mapLines(manifestOf(preview.replica), preview.mask));
-      return { ...about, manifest, failures: preview.failures };
+      const replica = manifestOf(preview.replica);
+      const manifest = withoutIvs(mapLines(replica, preview.mask));
+      const failures = preview.failures.length > 0 ? preview.failures : await members.failuresOf(replica, manifest);
+      return { ...about, manifest, failures };
     });
   }
 }

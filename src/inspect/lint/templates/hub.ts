@@ -1,13 +1,14 @@
 import { objectAt, stringAt, type JsonObject } from '../../../api/json.js';
 import { compileDefinition, stringsIn } from '../../../templates/compile.js';
 import { isTemplate } from '../../../templates/handlebars/scan.js';
+import { CLUSTER_LABELS } from '../../../templates/root-context.js';
 import { error, warning, type Problem, type LintedObject } from '../finding.js';
 import { OPTIONS, type Action, type Call } from './calls.js';
 import { goActions } from './go-actions.js';
 import { handlebarsActions } from './handlebars-actions.js';
 import { problemOf } from './places.js';
 import { checkScope, type Scope } from './scope.js';
-import { tryRender, type Trial } from './trial.js';
+import { tryRender, type HubOutput, type Trial } from './trial.js';
 
 const REFUSED_FUNCTIONS: readonly string[] = ['env', 'expandenv'];
 /** After these, nothing is left of a secret to read. */
@@ -21,10 +22,8 @@ const IN_CLEAR = warning(
   "lookup does not encrypt, so the Secret's data would stand in clear in every replica: pipe it to protect, or use fromSecret",
 );
 
-interface HubCheck {
+interface HubCheck extends HubOutput {
   readonly problems: readonly Problem[];
-  /** As a member might get it, if the trial render succeeded. */
-  readonly rendered?: JsonObject;
 }
 
 function readsSecret({ name, args }: Call): boolean {
@@ -71,6 +70,10 @@ function checkTrial(
   return scope.namespace ? [{ ...problem, rule: 'lookup-out-of-scope', severity: 'warning' }] : [];
 }
 
+function outputOf({ result }: Trial): JsonObject | undefined {
+  return result.kind === 'rendered' ? result.definition : undefined;
+}
+
 function stringsAt(policy: JsonObject, field: string): Record<string, string> {
   const map = objectAt(policy, 'metadata', field) ?? {};
   return Object.fromEntries(Object.keys(map).map((key) => [key, stringAt(map, key) ?? '']));
@@ -98,7 +101,9 @@ export async function checkHubTemplates(
     labels: stringsAt(object, 'labels'),
     annotations: stringsAt(object, 'annotations'),
   };
-  const trial = await tryRender(compiled, definition, policy, scope.hasAccount);
+  const tryWith = (hasLabels: boolean): Promise<Trial> => tryRender(compiled, definition, policy, { hasAccount: scope.hasAccount, hasLabels });
+  const trial = await tryWith(true);
+  const readsLabels = stringsIn(definition).some((text) => text.includes(CLUSTER_LABELS));
   const tried = checkTrial(trial, definition, actions, scope).filter(({ rule }) =>
     parsed.every(
       (known) => known.rule !== rule && (rule !== 'template-failure' || known.severity !== 'error'),
@@ -106,6 +111,7 @@ export async function checkHubTemplates(
   );
   return {
     problems: [...parsed, ...tried],
-    rendered: trial.result.kind === 'rendered' ? trial.result.definition : undefined,
+    rendered: outputOf(trial),
+    unlabelled: readsLabels ? outputOf(await tryWith(false)) : undefined,
   };
 }

@@ -18,7 +18,7 @@ function pathNamedBy(value: Json | undefined, text: string): FieldPath {
 }
 
 /** The index at which a line of a string starts. Lines count from 1. */
-function indexOfLine(text: Json | undefined, line: number): number {
+export function indexOfLine(text: Json | undefined, line: number): number {
   if (typeof text !== 'string' || line <= 1) return 0;
   return text.split('\n', line - 1).join('\n').length + 1;
 }

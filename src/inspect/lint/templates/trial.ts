@@ -22,12 +22,24 @@ export interface Trial {
   readonly readStandIns: boolean;
 }
 
+/** A definition as members might get it. Each is absent if its trial failed or was not needed. */
+export interface HubOutput {
+  readonly rendered?: JsonObject;
+  /** For a cluster that has no labels. */
+  readonly unlabelled?: JsonObject;
+}
+
+interface TrialOptions {
+  readonly hasAccount: boolean;
+  readonly hasLabels: boolean;
+}
+
 /** Renders for a made-up cluster, on a hub where every object exists and has every key that the template names. */
 export async function tryRender(
   compiled: CompiledDefinition,
   definition: JsonObject,
   policy: PolicyMetadata,
-  hasAccount: boolean,
+  { hasAccount, hasLabels }: TrialOptions,
 ): Promise<Trial> {
   const text = stringsIn(definition)
     .filter((string) => string.includes('hub'))
@@ -41,7 +53,8 @@ export async function tryRender(
       readStandIns = true;
       const all = (value: string): JsonObject =>
         Object.fromEntries((part.kind === 'dataKey' ? [part.key] : keys).map((key) => [key, value]));
-      const metadata = { name: name || 'any', namespace, labels: all(STAND_IN), annotations: {} };
+      const labels = hasLabels || kind !== 'ManagedCluster' ? all(STAND_IN) : {};
+      const metadata = { name: name || 'any', namespace, labels, annotations: {} };
       return [
         {
           apiVersion,
