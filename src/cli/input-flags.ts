@@ -21,10 +21,18 @@ export function repeated(value: string, earlier: readonly string[] | undefined):
 
 export function addRepositoryFlags(command: Command): Command {
   return command
-    .option('-k, --kustomize <folder>', 'build a kustomization with your kustomize or kubectl; repeat it for more', repeated)
+    .option(
+      '-k, --kustomize <folder>',
+      'build a kustomization with your kustomize or kubectl; repeat it for more',
+      repeated,
+    )
     .option('--enable-alpha-plugins', 'with -k, let kustomize run plug-ins, such as the PolicyGenerator')
     .option('--enable-helm', 'with -k, let kustomize run Helm')
-    .option('--exclude <pattern>', 'leave out files and folders, as a line of .gitignore does; repeat it for more', repeated);
+    .option(
+      '--exclude <pattern>',
+      'leave out files and folders, as a line of .gitignore does; repeat it for more',
+      repeated,
+    );
 }
 
 export function addInputFlags(command: Command): Command {

@@ -34,11 +34,13 @@ const NOTES: readonly (readonly [Omission['kind'], (paths: readonly string[]) =>
   ['excluded', (paths) => `--exclude left out ${counted(paths.length, 'path')} (${someOf(paths)})`],
   [
     'unused-pattern',
-    (patterns) => `--exclude ${someOf(patterns)} matched no file or folder; it does not reach into a build with -k`,
+    (patterns) =>
+      `--exclude ${someOf(patterns)} matched no file or folder; it does not reach into a build with -k`,
   ],
   [
     'origins',
-    (paths) => `kustomize gave no origins for ${someOf(paths)}, so messages name the kustomization in place of a source file`,
+    (paths) =>
+      `kustomize gave no origins for ${someOf(paths)}, so messages name the kustomization in place of a source file`,
   ],
 ];
 

@@ -16,11 +16,7 @@ export function addLintCommand(program: Command): void {
     .command('lint')
     .description('check policies, bindings and placements in files')
     .argument('[path...]', 'files, folders, or - for standard input')
-    .option(
-      '-f, --filename <path>',
-      'a path, as kubectl takes it; repeat it for more',
-      repeated,
-    )
+    .option('-f, --filename <path>', 'a path, as kubectl takes it; repeat it for more', repeated)
     .option('-R, --recursive', 'also read the folders within folders');
   addRepositoryFlags(command)
     .option('-n, --namespace <name>', 'the namespace of objects that name none')

@@ -33,7 +33,10 @@ function asJson(value: object): string {
 }
 
 /** What was not checked, and how to check it. */
-function notesOf({ omissions, policies, uncheckedKinds, findings }: LintReport, output: LintFlags['output']): string[] {
+function notesOf(
+  { omissions, policies, uncheckedKinds, findings }: LintReport,
+  output: LintFlags['output'],
+): string[] {
   const notes = notesOn(omissions);
   // A file that cannot be read may well hold a policy.
   if (policies === 0 && findings.every(({ rule }) => rule !== 'unreadable-file')) notes.push(NO_POLICY);
@@ -63,7 +66,8 @@ export function formatReport(report: LintReport, output: LintFlags['output'], ve
 
 /** Resolves to the exit status. */
 export async function runLint(paths: readonly string[], flags: LintFlags, version?: string): Promise<number> {
-  if (paths.length === 0 && !flags.kustomize) throw new UserError('Give a file, a folder, or - for standard input. Or give a kustomization with -k.');
+  if (paths.length === 0 && !flags.kustomize)
+    throw new UserError('Give a file, a folder, or - for standard input. Or give a kustomization with -k.');
   const meter = progress('Reading');
   const onProgress = (checked: number, total: number): void =>
     meter.update(`Checked ${checked} of ${total} objects`);

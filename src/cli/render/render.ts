@@ -41,7 +41,9 @@ async function show(flags: RenderFlags, options: ViewOptions): Promise<number> {
   const { start = '', between = '', end = '', item } = FORMATS[flags.output];
   const policies = new Files(options.files ?? [], options.namespace ?? 'default').of(POLICIES);
   if (policies.length === 0)
-    throw new UserError('The files hold no Policy. To see what other objects would change, use diff. To build a kustomization, use -k.');
+    throw new UserError(
+      'The files hold no Policy. To see what other objects would change, use diff. To build a kustomization, use -k.',
+    );
 
   const notes: string[] = [];
   const failures = new Grouping();

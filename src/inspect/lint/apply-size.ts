@@ -13,7 +13,10 @@ function asApplied(json: string): string {
 
 /** Client-side apply keeps a copy of the whole object in an annotation. */
 export function checkApplySize({ object, namespace }: LintedObject): Problem[] {
-  const annotations = { ...objectAt(object, 'metadata', 'annotations'), [ANNOTATIONS.lastApplied]: undefined };
+  const annotations = {
+    ...objectAt(object, 'metadata', 'annotations'),
+    [ANNOTATIONS.lastApplied]: undefined,
+  };
   const metadata = { ...objectAt(object, 'metadata'), namespace, annotations };
   const bytes = [
     asApplied(encodeJson({ ...object, metadata })),

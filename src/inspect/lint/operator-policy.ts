@@ -25,13 +25,18 @@ export function checkOperatorPolicy(definition: JsonObject): Problem[] {
   // A templated key may become any other.
   if (Object.keys(spec).some(hasTemplate)) return [];
   return [
-    ...REQUIRED.filter((field) => spec[field] === undefined).map((field) => schemaError(['spec', field], 'is required')),
+    ...REQUIRED.filter((field) => spec[field] === undefined).map((field) =>
+      schemaError(['spec', field], 'is required'),
+    ),
     ...Object.keys(spec)
       .filter((field) => !FIELDS.includes(field))
-      .map((field) => warning('schema', ['spec', field], `spec.${field} is not a known field of OperatorPolicy`)),
+      .map((field) =>
+        warning('schema', ['spec', field], `spec.${field} is not a known field of OperatorPolicy`),
+      ),
     ...Object.entries(CHOICES).flatMap(([field, choices]) => {
       const value = spec[field];
-      const fits = value === undefined || (typeof value === 'string' && (choices.includes(value) || hasTemplate(value)));
+      const fits =
+        value === undefined || (typeof value === 'string' && (choices.includes(value) || hasTemplate(value)));
       return fits ? [] : [schemaError(['spec', field], `must be ${choices.join(' or ')}`)];
     }),
   ];

@@ -18,7 +18,9 @@ function uriOf(file: string, root: string): string {
   if (file === STDIN) return file;
   const path = relative(root, file);
   const steps = path.split(sep);
-  return steps[0] === '..' || isAbsolute(path) ? pathToFileURL(file).href : steps.map(encodeURIComponent).join('/');
+  return steps[0] === '..' || isAbsolute(path)
+    ? pathToFileURL(file).href
+    : steps.map(encodeURIComponent).join('/');
 }
 
 /** In SARIF's plain text, brackets make a link and braces a placeholder. */
@@ -27,12 +29,20 @@ function literally(text: string): string {
 }
 
 /** A SARIF 2.1.0 log. */
-export function sarifOf(findings: readonly LintFinding[], { version, root, notes }: SarifContext): JsonObject {
+export function sarifOf(
+  findings: readonly LintFinding[],
+  { version, root, notes }: SarifContext,
+): JsonObject {
   const rules = Object.entries(RULES).map(([id, { summary, description, help }]) => ({
     id,
     shortDescription: { text: summary },
     fullDescription: { text: description },
-    help: { text: id === 'unreadable-file' ? help : `${help} To accept it for one object, add ${id} to its annotation ${ANNOTATIONS.lintIgnore}.` },
+    help: {
+      text:
+        id === 'unreadable-file'
+          ? help
+          : `${help} To accept it for one object, add ${id} to its annotation ${ANNOTATIONS.lintIgnore}.`,
+    },
   }));
   const results = findings.map(({ rule, severity, message, file, line, column, object }) => ({
     ruleId: rule,
@@ -54,7 +64,15 @@ export function sarifOf(findings: readonly LintFinding[], { version, root, notes
     runs: [
       {
         tool: { driver: { name: 'policy-propagator', version, rules } },
-        invocations: [{ executionSuccessful: true, toolExecutionNotifications: notes.map((note) => ({ level: 'note', message: { text: literally(note) } })) }],
+        invocations: [
+          {
+            executionSuccessful: true,
+            toolExecutionNotifications: notes.map((note) => ({
+              level: 'note',
+              message: { text: literally(note) },
+            })),
+          },
+        ],
         columnKind: 'utf16CodeUnits',
         results,
       },

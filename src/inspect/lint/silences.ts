@@ -31,7 +31,10 @@ export function checkSilences(object: JsonObject): Problem[] {
     ...silencesOf(object)
       .filter(({ rule }) => !Object.hasOwn(RULES, rule))
       .map(({ rule, within }) =>
-        report(within, `names ${JSON.stringify(rule)}, which is not a rule: use the id that a finding shows in brackets`),
+        report(
+          within,
+          `names ${JSON.stringify(rule)}, which is not a rule: use the id that a finding shows in brackets`,
+        ),
       ),
   ];
 }

@@ -70,7 +70,8 @@ export async function* renderFiles(view: HubView, request: PreviewRequest): Asyn
       if (preview.kind === 'none') return { ...about, manifest: undefined, failures: [preview.reason] };
       const replica = manifestOf(preview.replica);
       const manifest = withoutIvs(mapLines(replica, preview.mask));
-      const failures = preview.failures.length > 0 ? preview.failures : await members.failuresOf(replica, manifest);
+      const failures =
+        preview.failures.length > 0 ? preview.failures : await members.failuresOf(replica, manifest);
       return { ...about, manifest, failures };
     });
   }

@@ -101,7 +101,8 @@ export async function checkHubTemplates(
     labels: stringsAt(object, 'labels'),
     annotations: stringsAt(object, 'annotations'),
   };
-  const tryWith = (hasLabels: boolean): Promise<Trial> => tryRender(compiled, definition, policy, { hasAccount: scope.hasAccount, hasLabels });
+  const tryWith = (hasLabels: boolean): Promise<Trial> =>
+    tryRender(compiled, definition, policy, { hasAccount: scope.hasAccount, hasLabels });
   const trial = await tryWith(true);
   const readsLabels = stringsIn(definition).some((text) => text.includes(CLUSTER_LABELS));
   const tried = checkTrial(trial, definition, actions, scope).filter(({ rule }) =>

@@ -29,10 +29,14 @@ interface Roots {
 function* namesOf(operand: Operand, roots: Roots): Generator<Name> {
   if (operand.kind === 'function') yield { kind: 'function', name: operand.name, at: operand.at };
   else if (operand.kind === 'pipeline')
-    for (const { head, args } of operand.commands) for (const part of [head, ...args]) yield* namesOf(part, roots);
+    for (const { head, args } of operand.commands)
+      for (const part of [head, ...args]) yield* namesOf(part, roots);
   else if (operand.kind === 'access') {
     const { subject, fields, at } = operand;
-    const isRoot = subject.kind === 'dot' ? roots.dot : subject.kind === 'variable' && subject.name === '$' && roots.dollar;
+    const isRoot =
+      subject.kind === 'dot'
+        ? roots.dot
+        : subject.kind === 'variable' && subject.name === '$' && roots.dollar;
     if (isRoot) yield { kind: 'field', name: toText(fields[0] ?? ''), at };
     yield* namesOf(subject, roots);
   }
@@ -53,10 +57,14 @@ function* namesIn(body: Body, roots: Roots): Generator<Name> {
 }
 
 function checkName({ kind, name }: Name, isRaw: boolean): Problem[] {
-  if (kind === 'function') return name === 'protect' ? [error('hub-only-name', [], `protect ${ON_THE_HUB}`)] : [];
+  if (kind === 'function')
+    return name === 'protect' ? [error('hub-only-name', [], `protect ${ON_THE_HUB}`)] : [];
   if (HUB_CONTEXT.names.includes(name)) return [error('hub-only-name', [], `.${name} ${ON_THE_HUB}`)];
-  if (!OBJECT_FIELDS.includes(name)) return [error('template-failure', [], `a member's template has no field "${name}"`)];
-  return isRaw ? [error('template-failure', [], `.${name} exists only in object-templates, not in the raw form`)] : [];
+  if (!OBJECT_FIELDS.includes(name))
+    return [error('template-failure', [], `a member's template has no field "${name}"`)];
+  return isRaw
+    ? [error('template-failure', [], `.${name} exists only in object-templates, not in the raw form`)]
+    : [];
 }
 
 /** The names that a member does not have, in any branch of a template that parses. */
@@ -70,7 +78,10 @@ export function checkMemberNames(template: JsonObject | string): Problem[] {
     .flatMap((name) =>
       checkName(name, isRaw).map((problem) => {
         const { line } = positionIn(source.text, name.at);
-        return { ...problem, ...(isRaw ? { index: indexOfLine(template, line) } : placeOfLine(template, source, line)) };
+        return {
+          ...problem,
+          ...(isRaw ? { index: indexOfLine(template, line) } : placeOfLine(template, source, line)),
+        };
       }),
     );
 }

@@ -1,6 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { encodeJson } from '../../../api/json-codec.js';
-import { isJsonArray, isJsonObject, objectAt, stringAt, type Json, type JsonObject } from '../../../api/json.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  objectAt,
+  stringAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
 import { parseEntries } from '../../../standalone/providers/configuration-policy/spec.js';
 import { LookupError } from '../../../templates/environment.js';
@@ -22,13 +29,19 @@ const RAW: FieldPath = ['spec', 'object-templates-raw'];
 
 const HUB_ACTION = /\{\{hub(?:(?!\{\{hub|hub\}\})[^])*hub\}\}|<<hub(?:(?!<<hub|hub>>)[^])*hub>>/g;
 /** Errors that come of a slip in the member's own language, or of text that has no braces. */
-const OWN_MISTAKE = /^(?:unexpected (?:EOF|\{\{|"\|")|missing value|a hub template|Error parsing)|only in object-templates/;
+const OWN_MISTAKE =
+  /^(?:unexpected (?:EOF|\{\{|"\|")|function "hub"|missing value|a hub template|Error parsing)|only in object-templates/;
 const FOREIGN_BRACES = `If the braces are for another tool, such as Kyverno or Prometheus, annotate the ConfigurationPolicy with ${ANNOTATIONS.disableTemplates}: "true"`;
 
 /** The parts that a member compiles, each by itself. */
 function partsOf(definition: JsonObject): FieldPath[] {
   if (typeof fieldAt(definition, RAW) === 'string') return [RAW];
-  return listAt(definition, 'spec', 'object-templates').map((_, index) => ['spec', 'object-templates', index, 'objectDefinition']);
+  return listAt(definition, 'spec', 'object-templates').map((_, index) => [
+    'spec',
+    'object-templates',
+    index,
+    'objectDefinition',
+  ]);
 }
 
 function absent(): never {
@@ -55,11 +68,14 @@ async function checkTemplate(template: JsonObject | string): Promise<Problem[]> 
       : compileObjectDefinition(template, OPTIONS);
   if (!compiled) return [];
   const result = await compiled.render(NO_MEMBER);
-  const problems = result.kind === 'failed' ? [problemOf(result.message, template)] : checkMemberNames(template);
+  const problems =
+    result.kind === 'failed' ? [problemOf(result.message, template)] : checkMemberNames(template);
   // What looks like an action in a Secret may be part of a password.
   const mayQuoteSecret = stringAt(template, 'kind') === 'Secret';
   return problems.map((problem) => {
-    const cause = mayQuoteSecret ? problem.message.replace(/["'].*["']|U\+.*/s, '[redacted]') : problem.message;
+    const cause = mayQuoteSecret
+      ? problem.message.replace(/["'].*["']|U\+.*/s, '[redacted]')
+      : problem.message;
     return { ...problem, message: mayBeForeign(problem) ? `${cause}. ${FOREIGN_BRACES}` : cause };
   });
 }
@@ -91,7 +107,10 @@ function withoutHubActions(value: Json): Json {
   if (isJsonArray(value)) return value.map(withoutHubActions);
   if (!isJsonObject(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, member]) => [key.replace(HUB_ACTION, '1'), withoutHubActions(member ?? null)]),
+    Object.entries(value).map(([key, member]) => [
+      key.replace(HUB_ACTION, '1'),
+      withoutHubActions(member ?? null),
+    ]),
   );
 }
 
@@ -100,7 +119,11 @@ async function checkValue(value: Json | undefined): Promise<Problem[]> {
   return template === undefined ? [] : checkTemplate(template);
 }
 
-async function checkPart(path: FieldPath, definition: JsonObject, { rendered, unlabelled }: HubOutput): Promise<Problem[]> {
+async function checkPart(
+  path: FieldPath,
+  definition: JsonObject,
+  { rendered, unlabelled }: HubOutput,
+): Promise<Problem[]> {
   const written = fieldAt(definition, path) ?? null;
   if (!hasHubTemplate(encodeJson(written))) return checkValue(written);
   const checkOutput = async (value: Json = null): Promise<Problem[]> =>
@@ -116,15 +139,22 @@ async function checkPart(path: FieldPath, definition: JsonObject, { rendered, un
 }
 
 /** The `{{ }}` templates of a ConfigurationPolicy, and its raw form where that has none. */
-export async function checkMemberTemplates(definition: JsonObject, output: HubOutput = {}): Promise<Problem[]> {
+export async function checkMemberTemplates(
+  definition: JsonObject,
+  output: HubOutput = {},
+): Promise<Problem[]> {
   const raw = fieldAt(definition, RAW);
   if (typeof raw === 'string' && !hasTemplate(raw)) return under(RAW, checkPlainRaw(raw));
-  const parts = partsOf(definition).map(async (path) => under(path, await checkPart(path, definition, output)));
+  const parts = partsOf(definition).map(async (path) =>
+    under(path, await checkPart(path, definition, output)),
+  );
   return (await Promise.all(parts)).flat();
 }
 
 /** As `checkMemberTemplates`, for a ConfigurationPolicy that the hub has rendered for a cluster. */
 export async function checkDeliveredTemplates(definition: JsonObject): Promise<Problem[]> {
-  const parts = partsOf(definition).map(async (path) => under(path, await checkValue(fieldAt(definition, path))));
+  const parts = partsOf(definition).map(async (path) =>
+    under(path, await checkValue(fieldAt(definition, path))),
+  );
   return (await Promise.all(parts)).flat();
 }

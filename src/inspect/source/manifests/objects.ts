@@ -7,7 +7,11 @@ import { reindented } from './reindent.js';
 import type { Source } from './source.js';
 
 /** The names that kustomize looks for in a folder. */
-export const KUSTOMIZATION_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+export const KUSTOMIZATION_FILES: readonly string[] = [
+  'kustomization.yaml',
+  'kustomization.yml',
+  'Kustomization',
+];
 
 function isOfPolicyGroup({ object }: Manifest): boolean {
   return groupOf({ apiVersion: stringAt(object, 'apiVersion') ?? '' }) === POLICY_GROUP;

@@ -33,7 +33,8 @@ async function readFile(
   try {
     return manifestsIn(decodeSource(file, bytes));
   } catch (error) {
-    const mustRead = named || KUSTOMIZATION_FILES.includes(basename(file)) || resemblesManifest(textOf(bytes));
+    const mustRead =
+      named || KUSTOMIZATION_FILES.includes(basename(file)) || resemblesManifest(textOf(bytes));
     if (!(error instanceof ManifestError) || !onOmitted || mustRead) throw error;
     onOmitted({ kind: 'not-a-manifest', path: file });
     return [];
@@ -44,7 +45,10 @@ async function readFile(
  * The objects in files, folders, `-` and builds, as kubectl reads them. A file or a build that is named twice is
  * read once. Kustomizations are left out.
  */
-export async function readManifests(paths: readonly string[], options: ReadOptions = {}): Promise<Manifest[]> {
+export async function readManifests(
+  paths: readonly string[],
+  options: ReadOptions = {},
+): Promise<Manifest[]> {
   const { recursive = false, onRefused, onOmitted = () => undefined } = options;
   const refuse = (error: unknown): Manifest[] => {
     if (!(error instanceof ManifestError) || !onRefused) throw error;

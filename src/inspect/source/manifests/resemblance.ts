@@ -13,7 +13,9 @@ function outermostLines(document: string): string[] {
   const lines = document.split('\n').filter((line) => !/^\s*(?:#|\{\{|$)/.test(line));
   if (/^\s*\{/.test(lines[0] ?? '')) return lines;
   const depth = lines[0]?.search(/\S/) ?? 0;
-  return lines.filter((line) => line.search(/\S/) <= depth && /^\s*(?:- )?["']?(?:apiVersion|kind|metadata)\b/i.test(line));
+  return lines.filter(
+    (line) => line.search(/\S/) <= depth && /^\s*(?:- )?["']?(?:apiVersion|kind|metadata)\b/i.test(line),
+  );
 }
 
 /**

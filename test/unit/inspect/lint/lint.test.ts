@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { CLUSTER_GROUP } from '../../../../src/api/resources.js';
+import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { formatReport } from '../../../../src/cli/lint/lint.js';
 import type { LintFinding } from '../../../../src/inspect/lint/finding.js';
 import { lint, type LintReport } from '../../../../src/inspect/lint/lint.js';
@@ -59,6 +60,14 @@ test.each([
   [`{{hub $s := ${SECRET} hub}}\n{{hub $s.data.k hub}}`, '18 warning secret-in-clear'],
   [`{{hub ${SECRET}.data.k | protect hub}}`, undefined],
   ['{{ fromSecret "other" "{{hub .ManagedClusterName hub}}" "k" }}', undefined],
+  ['x\n{{ .ManagedClusterName }}', '19 error hub-only-name'],
+  ['{{ if false }}\n{{ index .ManagedClusterLabels "a" }}{{ end }}', '19 error hub-only-name'],
+  ['{{ range list 1 }}\n{{ $.PolicyMetadata.name }}{{ end }}', '19 error hub-only-name'],
+  ['{{hub .ManagedClusterName hub}}\n{{ "a" | protect }}', '19 error hub-only-name'],
+  ['{{ with dict "ManagedClusterName" 1 }}{{ .ManagedClusterName }}{{ end }}', undefined],
+  ['{{ define "t" }}{{ .a }}{{ $.b }}{{ end }}{{ .ObjectName }}', undefined],
+  ['{{ {{hub index .ManagedClusterLabels "a" hub}} | default 4 }}', '17 warning template-syntax'],
+  ['{{ "{{hub index .ManagedClusterLabels "a" hub}}" | default 4 }}', undefined],
 ])('judges the template %j', async (value, finding) => {
   expect(await found(policy(value))).toEqual(finding ? [finding] : []);
 });
@@ -97,6 +106,68 @@ test.each([
   expect(await found(text)).toEqual(findings);
 });
 
+test("finds a hub-only name although the hub's trial fails", async () => {
+  expect(await found(policy('{{hub fail "no" hub}}\n{{ .ManagedClusterName }}'))).toEqual([
+    '18 warning template-failure',
+    '19 error hub-only-name',
+  ]);
+});
+
+const annotated = (text: string, annotation: string): string =>
+  text.replace('metadata: {name: a}', `metadata: {name: a, annotations: {${annotation}}}`);
+
+test.each([
+  '{{request.object.metadata.name}}',
+  '{{ @ }}',
+  '{{ $labels.instance }}',
+  '{{ .CommonLabels.job }}',
+])('names disable-templates for %s, and that annotation ends the error', async (value) => {
+  expect((await run(policy(value))).findings).toMatchObject([
+    { severity: 'error', message: expect.stringContaining('disable-templates: "true"') },
+  ]);
+  expect(await found(annotated(policy(value), `${ANNOTATIONS.disableTemplates}: "true"`))).toEqual([]);
+});
+
+test.each(['{{ .ManagedClusterName }}', '{{ hub .ManagedClusterName hub }}', '{{ if true }}'])(
+  'does not take %s for the braces of another tool',
+  async (value) => {
+    expect((await run(policy(value))).findings).toMatchObject([
+      { message: expect.not.stringContaining('disable-templates') },
+    ]);
+  },
+);
+
+test.each([
+  ['x', 250_000, []],
+  ['x', 263_000, ['3 warning too-large-to-apply']],
+  ['<', 44_000, ['3 warning too-large-to-apply']],
+])('judges the size of a policy that has %s %i times', async (character, count, findings) => {
+  expect(await found(policy(character.repeat(count)))).toEqual(findings);
+});
+
+test.each([
+  ['unknown-function', [], 1],
+  ['"schema, unknown-function,"', [], 1],
+  ['schema', ['18 error unknown-function'], 0],
+  ['unknown-functon', ['3 warning unknown-rule', '18 error unknown-function'], 0],
+  ['constructor', ['3 warning unknown-rule', '18 error unknown-function'], 0],
+  ['[unknown-function]', ['3 error schema', '3 warning unknown-rule', '18 error unknown-function'], 0],
+])('silences %s', async (value, findings, silenced) => {
+  const annotations = `annotations: {${ANNOTATIONS.lintIgnore}: ${value}}`;
+  const report = await run(policy('{{ nope }}').replace('team}', `team, ${annotations}}`));
+  expect([report.findings.map(summary), report.silenced]).toEqual([findings, silenced]);
+});
+
+test("a template's annotation silences nothing outside that template", async () => {
+  const silenced = annotated(
+    policy('{{ nope }}', 'a', 'typo: 1'),
+    `${ANNOTATIONS.lintIgnore}: schema unknown-function`,
+  );
+  const report = await run(`${silenced}---\n${policy('{{ nope }}', 'b')}`);
+  expect(report.findings.map(summary)).toEqual(['19 error schema', '38 error unknown-function']);
+  expect(formatReport(report, 'text')).toMatch(/, 1 finding silenced$/);
+});
+
 test('only warns of what may be on the hub, and of stock taints until they are tolerated', async () => {
   const text = readFileSync('examples/placement.yaml', 'utf8');
   expect(await found(text)).toEqual(['11 warning dangling-reference']);
@@ -107,7 +178,7 @@ test('only warns of what may be on the hub, and of stock taints until they are t
 });
 
 test('finds nothing in the examples', async () => {
-  expect(await lint(['examples'])).toEqual({ objects: 7, findings: [] });
+  expect(await lint(['examples'])).toMatchObject({ objects: 7, findings: [], silenced: 0 });
 });
 
 test('escapes control characters in every format, and gives SARIF a position', async () => {

@@ -38,7 +38,7 @@ test('an OperatorPolicy gets a warning that names its controller', async () => {
     apiVersion: `${GROUP}/v1beta1`,
     kind: 'OperatorPolicy',
     metadata: { name: 'o' },
-    spec: {},
+    spec: { complianceType: 'musthave', subscription: { name: 'o' } },
   };
   expect(await findings(inPolicy(definition))).toMatchObject([
     {

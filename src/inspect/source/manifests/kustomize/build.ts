@@ -17,14 +17,19 @@ export async function kustomizationIn(folder: string): Promise<string> {
   const names = await readdir(folder).catch((): string[] => []);
   const name = KUSTOMIZATION_FILES.find((candidate) => names.includes(candidate));
   if (name) return join(folder, name);
-  throw new ManifestError(folder, undefined, 'this folder has no kustomization.yaml: read plain files with -f');
+  throw new ManifestError(
+    folder,
+    undefined,
+    'this folder has no kustomization.yaml: read plain files with -f',
+  );
 }
 
 async function build(kustomization: string, options: BuildOptions): Promise<Manifest[]> {
   const refusal = (reason: string): ManifestError => new ManifestError(kustomization, undefined, reason);
   const folder = dirname(kustomization);
   const result = await runKustomize(resolve(folder), options);
-  if (result.kind === 'too-large') throw refusal(`its build is larger than ${LIMITS.fileBytes / 2 ** 20} MiB`);
+  if (result.kind === 'too-large')
+    throw refusal(`its build is larger than ${LIMITS.fileBytes / 2 ** 20} MiB`);
   if (result.kind === 'failed') {
     const cause = causeOf(result.stderr);
     const command = `${result.command} ${folder.replace(/\p{C}/gu, '\ufffd')}`;
