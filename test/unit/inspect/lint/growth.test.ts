@@ -29,6 +29,7 @@ function check(manifests: readonly make.Manifest[], counter?: ReadCounter): stri
     kind: one.resource.kind,
     namespace: one.metadata.namespace ?? 'team',
     name: one.metadata.name,
+    silences: [],
   }));
   const inventory = new Inventory(counter?.watch(subjects) ?? subjects);
   return [checkInventory, checkDependencies, checkRollouts]
