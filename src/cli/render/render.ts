@@ -41,7 +41,9 @@ async function show(flags: RenderFlags, options: ViewOptions): Promise<number> {
   const { start = '', between = '', end = '', item } = FORMATS[flags.output];
   const policies = new Files(options.files ?? [], options.namespace ?? 'default').of(POLICIES);
   if (policies.length === 0)
-    throw new UserError('The files hold no Policy. To see what other objects would change, use diff.');
+    throw new UserError(
+      'The files hold no Policy. To see what other objects would change, use diff. To build a kustomization, use -k.',
+    );
 
   const notes: string[] = [];
   const failures = new Grouping();
@@ -84,8 +86,8 @@ async function show(flags: RenderFlags, options: ViewOptions): Promise<number> {
 
 /** Resolves to the exit status. */
 export async function render(flags: RenderFlags): Promise<number> {
-  const files = await readFiles(flags);
-  if (!files) throw new UserError('Name the files to render with -f.');
+  const files = await readFiles(flags, { expectsPolicy: false });
+  if (!files) throw new UserError('Name the files to render with -f, or a kustomization with -k.');
   return flags.live || flags.kubeconfig !== undefined || flags.context !== undefined
     ? withHub(flags, (hub) => show(flags, { ...hub, files }))
     : show(flags, { files, namespace: flags.namespace, assumedClusters: flags.cluster });
