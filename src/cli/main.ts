@@ -16,6 +16,7 @@ import { addRenderCommand } from './render/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
+import { addWrapCommand } from './wrap/command.js';
 
 function packageVersion(): string {
   return (
@@ -40,6 +41,7 @@ function createProgram(): Command {
   addRenderCommand(program);
   addDiffCommand(program);
   addLintCommand(program);
+  addWrapCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
