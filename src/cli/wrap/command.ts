@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { addInputFlags } from '../input-flags.js';
+import { addInputFlags, repeated } from '../input-flags.js';
 import type { WrapFlags } from './flags.js';
 
 const EXAMPLES = `
@@ -19,7 +19,7 @@ export function addWrapCommand(program: Command): void {
     .option(
       '-l, --selector <labels>',
       'which clusters, as for kubectl get -l; if it is repeated, all must match',
-      (text, earlier: readonly string[] | undefined) => [...(earlier ?? []), text],
+      repeated,
     )
     .addOption(new Option('--all-clusters', 'every cluster of the set').default(false).conflicts('selector'))
     .option('--cluster-set <name>', 'the cluster set to choose from', 'global')

@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import { UserError } from '../../api/errors.js';
 import { wrap } from '../../inspect/wrap/wrap.js';
 import { exactYamlOf } from '../../inspect/wrap/yaml.js';
@@ -11,10 +10,11 @@ import { outputOf } from './output.js';
 /** Prints nothing unless the whole input can be wrapped, so that a pipe never applies a part of it. */
 export async function runWrap(name: string, flags: WrapFlags): Promise<void> {
   const options = optionsOf(name, flags);
-  const manifests = await readFiles(flags);
-  if (!manifests) throw new UserError('Give the manifests with -f PATH, or -f - for standard input.');
+  const manifests = await readFiles(flags, { expectsPolicy: false });
+  if (!manifests) throw new UserError('Give the manifests with -f PATH, -k FOLDER, or -f - for standard input.');
   const { documents, notes } = outputOf(wrap(manifests, options), {
-    isTerminal: isatty(process.stdout.fd),
+    // A terminal that cannot show colours still shows secrets, so `isTerminal` would be too narrow.
+    isTerminal: process.stdout.isTTY,
     wantsHubSecrets: flags.hubSecrets,
   });
   await print(documents.map((document) => `---\n${exactYamlOf(document)}`).join(''));
