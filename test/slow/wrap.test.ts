@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { decodeObject } from '../../src/api/json-codec.js';
 import type { JsonObject } from '../../src/api/json.js';
+import { without } from '../../src/api/object.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { CONFIG_MAPS, NAMESPACES, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { WRAP_LABEL } from '../../src/inspect/wrap/options.js';
@@ -19,7 +20,9 @@ const teardown = new Teardown();
 let hub: Hub, member: Hub;
 
 beforeAll(async () => {
-  [hub, member] = await Promise.all([startHub(), startMember()].map(async (server) => teardown.own(await server)));
+  [hub, member] = await Promise.all(
+    [startHub(), startMember()].map(async (server) => teardown.own(await server)),
+  );
   await hub.client.create(NAMESPACES, { metadata: { name: 'policies' } });
   await joinCluster({ name: 'east', hub: hub.client, member: member.client, labels: { env: 'prod' } });
   const args = ['--standalone', '--prune-delay', '1s'];
@@ -29,7 +32,18 @@ afterAll(() => teardown.run());
 
 /** Pipes the text through the real command, and its output through the real kubectl. */
 async function apply(name: string, input: string, ...flags: string[]): Promise<void> {
-  const args = ['wrap', name, '-f', '-', '-n', 'policies', '-l', 'env in (prod,test),!retired', '--enforce', ...flags];
+  const args = [
+    'wrap',
+    name,
+    '-f',
+    '-',
+    '-n',
+    'policies',
+    '-l',
+    'env in (prod,test),!retired',
+    '--enforce',
+    ...flags,
+  ];
   const running = promisify(execFile)(process.execPath, [projectPath('bin/policy-propagator.js'), ...args], {
     maxBuffer: Infinity,
   });
@@ -41,13 +55,17 @@ async function apply(name: string, input: string, ...flags: string[]): Promise<v
 /** Resolves to the number of the wrap's policies. */
 function compliant(name: string): Promise<number> {
   return eventually(async () => {
-    const roots = await hub.client.list(POLICIES, { namespace: 'policies', labelSelector: `${WRAP_LABEL}=${name}` });
+    const roots = await hub.client.list(POLICIES, {
+      namespace: 'policies',
+      labelSelector: `${WRAP_LABEL}=${name}`,
+    });
     expect(new Set(roots.map(({ status }) => status?.compliant))).toEqual(new Set(['Compliant']));
     return roots.length;
   });
 }
 
-const inDefault = (name: string, resource = CONFIG_MAPS) => member.client.get(resource, { namespace: 'default', name });
+const inDefault = (name: string, resource = CONFIG_MAPS) =>
+  member.client.get(resource, { namespace: 'default', name });
 
 it.concurrent('gives a member the objects that kubectl apply of the input would', async () => {
   const text = readFileSync(SHOP, 'utf8');
@@ -56,18 +74,28 @@ it.concurrent('gives a member the objects that kubectl apply of the input would'
 
   const file = member.folder.write('shop.yaml', text);
   const { items } = decodeObject(await member.kubectl(['get', '-n', 'shop', '-f', file, '-o', 'json']));
-  const [rule, texts, secret, ...rest] = objectsOf(text);
+  const [written, texts, secret, ...rest] = objectsOf(text);
+  // Client-side apply drops a null when it creates an object, be that the policy or the input itself.
+  const rule = { ...written, spec: without(written.spec, 'unset') };
   const { stringData, ...stored } = secret;
-  const encoded = Object.entries(stringData).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
+  const encoded = Object.entries(stringData).map(([key, value]) => [
+    key,
+    Buffer.from(value).toString('base64'),
+  ]);
   const data = { ...secret.data, ...Object.fromEntries(encoded) };
   expect(items).toMatchObject([rule, texts, { ...stored, data }, ...rest]);
   expect([items[0].spec, items[1].data, items[2].data]).toEqual([rule.spec, texts.data, data]);
-  expect(await hub.kubectl(['get', 'policies', '-A', '-o', 'yaml'])).not.toMatch(/hunter2|aHVudGVy|AP\/\+gAE/);
+  expect(await hub.kubectl(['get', 'policies', '-A', '-o', 'json'])).not.toMatch(
+    /hunter2|aHVudGVy|AP\/\+gAE/,
+  );
 });
 
 it.concurrent('delivers input that client-side apply could not take in one piece', async () => {
   const maps = [sized('full', 249), ...['a', 'b', 'c'].map((name) => sized(`escaped-${name}`, 25, '<'))];
-  const data = { a: Buffer.alloc(180_000, 0xff).toString('base64'), b: Buffer.alloc(180_000, 1).toString('base64') };
+  const data = {
+    a: Buffer.alloc(180_000, 0xff).toString('base64'),
+    b: Buffer.alloc(180_000, 1).toString('base64'),
+  };
   await apply('large', streamOf([...maps, core('Secret', 'large', { data })]));
   expect(await compliant('large')).toBe(5);
   for (const map of maps) expect((await inDefault(map.metadata.name))?.data).toEqual(map.data);
@@ -83,7 +111,8 @@ it.concurrent('delivers the largest objects by server-side apply', async () => {
 });
 
 it.concurrent('prunes what leaves the input only for the wrap that asks for it', async () => {
-  const maps = (...names: string[]): string => streamOf(names.map((name): JsonObject => core('ConfigMap', name)));
+  const maps = (...names: string[]): string =>
+    streamOf(names.map((name): JsonObject => core('ConfigMap', name)));
   const exists = (name: string, wanted: boolean) =>
     eventually(async () => expect((await inDefault(name)) !== undefined).toBe(wanted));
   await apply('keeps', maps('stays'));

@@ -8,7 +8,8 @@ import type { WrapFlags } from './flags.js';
 const LONGEST_LABEL = 63;
 
 function checkName(what: string, name: string, { dots }: { readonly dots: boolean }): void {
-  if (name.length > LONGEST_LABEL) throw new UserError(`${what} can have ${LONGEST_LABEL} characters at most.`);
+  if (name.length > LONGEST_LABEL)
+    throw new UserError(`${what} can have ${LONGEST_LABEL} characters at most.`);
   if (OBJECT_NAME.test(name) && (dots || !name.includes('.'))) return;
   const marks = dots ? '"-" or "."' : '"-"';
   throw new UserError(`${what} must be lower-case letters and digits, with ${marks} between them.`);
@@ -33,6 +34,8 @@ export function optionsOf(name: string, flags: WrapFlags): WrapOptions {
   if (flags.targetNamespace !== undefined)
     checkName('--target-namespace', flags.targetNamespace, { dots: false });
   if (!flags.selector && !flags.allClusters)
-    throw new UserError('Choose clusters with --selector, such as --selector env=prod, or with --all-clusters.');
+    throw new UserError(
+      'Choose clusters with --selector, such as --selector env=prod, or with --all-clusters.',
+    );
   return { ...flags, name, selector: (flags.selector ?? []).flatMap(parseSelector) };
 }

@@ -11,7 +11,8 @@ import { outputOf } from './output.js';
 export async function runWrap(name: string, flags: WrapFlags): Promise<void> {
   const options = optionsOf(name, flags);
   const manifests = await readFiles(flags, { expectsPolicy: false });
-  if (!manifests) throw new UserError('Give the manifests with -f PATH, -k FOLDER, or -f - for standard input.');
+  if (!manifests)
+    throw new UserError('Give the manifests with -f PATH, -k FOLDER, or -f - for standard input.');
   const { documents, notes } = outputOf(wrap(manifests, options), {
     // A terminal that cannot show colours still shows secrets, so `isTerminal` would be too narrow.
     isTerminal: process.stdout.isTTY,

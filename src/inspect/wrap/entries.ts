@@ -49,7 +49,8 @@ export function entryOf(input: InputObject, options: WrapOptions): Entry {
     template,
     hubSecrets,
     bytes: own + ','.length + Math.max(encryptedBytes, hubSecrets.length * BYTES_PER_LOOKUP),
-    prunes: options.prune && stringAt(object, 'metadata', 'annotations', 'helm.sh/resource-policy') !== 'keep',
+    prunes:
+      options.prune && stringAt(object, 'metadata', 'annotations', 'helm.sh/resource-policy') !== 'keep',
     needsServerSide: applied > PART_BYTES,
   };
 }

@@ -40,7 +40,11 @@ function referenceTo(resource: Resource, name: string): JsonObject {
 export function placing(policies: readonly string[], options: WrapOptions): JsonObject[] {
   const { name, namespace, selector, clusterSet } = options;
   // It must have the set's name, so all wraps of a namespace share it, and it has nothing of any one of them.
-  const setBinding = { ...typeOf(SET_BINDINGS), metadata: { name: clusterSet, namespace }, spec: { clusterSet } };
+  const setBinding = {
+    ...typeOf(SET_BINDINGS),
+    metadata: { name: clusterSet, namespace },
+    spec: { clusterSet },
+  };
   const placement = {
     ...typeOf(PLACEMENTS),
     metadata: ownMetadata(name, options),

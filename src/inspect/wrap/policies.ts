@@ -24,7 +24,10 @@ function partsOf({ name, entries }: Group): Group[] {
 
 function groupsUnder(name: string, entries: readonly Entry[]): Group[] {
   const plain = entries.filter(({ hubSecrets }) => hubSecrets.length === 0);
-  const secrets = { name: `${name}-secrets`, entries: entries.filter(({ hubSecrets }) => hubSecrets.length > 0) };
+  const secrets = {
+    name: `${name}-secrets`,
+    entries: entries.filter(({ hubSecrets }) => hubSecrets.length > 0),
+  };
   if (fits(plain, PART_BYTES)) return [{ name, entries: plain }, secrets];
   return [
     { name: `${name}-setup`, entries: plain.filter(comesFirst) },

@@ -46,10 +46,18 @@ function dataOf({ object, source, title }: InputObject): Value[] {
     for (const [key, text] of stringsAt(object, field)) {
       // A key that is not valid may be a value in the wrong place, so it is not quoted.
       if (!KEY.test(key))
-        throw refusal(source, [field, key], `a key of ${title} may have only letters, digits, "-", "_" and "."`);
+        throw refusal(
+          source,
+          [field, key],
+          `a key of ${title} may have only letters, digits, "-", "_" and "."`,
+        );
       const base64 = field === 'data' ? text.replace(/[\r\n]/g, '') : encode(text);
       if (base64.length % 4 !== 0 || !/^[A-Za-z\d+/]*={0,2}$/.test(base64))
-        throw refusal(source, [field, key], `data.${key} of ${title} is not base64: encode it, or use stringData`);
+        throw refusal(
+          source,
+          [field, key],
+          `data.${key} of ${title} is not base64: encode it, or use stringData`,
+        );
       values.set(key, base64);
     }
   return [...values].map(([key, base64]) => ({ field: 'data', key, hubKey: key, base64 }));
@@ -84,18 +92,19 @@ function checkRest(input: InputObject, moved: readonly Value[]): void {
   );
   const metadata = { ...objectAt(object, 'metadata'), annotations };
   if (looksLikeTemplate(encodeJson({ ...without(object, 'data', 'stringData'), metadata })))
-    throw refusal(source, [], `${title} has template syntax outside its values and annotations: render it first`);
+    throw refusal(
+      source,
+      [],
+      `${title} has template syntax outside its values and annotations: render it first`,
+    );
 }
 
 /** `undefined` for any other kind, and for a Secret that has no values. */
 export function moveSecret(input: InputObject, options: WrapOptions): MovedSecret | undefined {
   const { object, source, title } = input;
-  if (object.kind !== SECRETS.kind) return undefined;
   const { apiVersion, kind } = SECRETS;
-  // With a misspelt version or field, the values would otherwise stand in clear in the policy.
-  if (/^(?:core\/)?v\d\w*$/i.test(stringAt(object, 'apiVersion') ?? '') && object.apiVersion !== apiVersion)
-    throw refusal(source, ['apiVersion'], `the apiVersion of ${title} must be ${apiVersion}`);
-  if (object.apiVersion !== apiVersion) return undefined;
+  if (object.apiVersion !== apiVersion || object.kind !== kind) return undefined;
+  // Under a misspelt field, values would stand in clear in the policy.
   const [unknown] = Object.keys(
     without(object, 'apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData'),
   );

@@ -37,7 +37,10 @@ export function wrap(manifests: readonly Manifest[], options: WrapOptions): Wrap
     notes: [
       ...notes,
       ...noteOn('mergedArguments', options.complianceType === 'musthave' ? titlesOf(hasArguments) : []),
-      ...noteOn('serverSide', titlesOf(({ needsServerSide }) => needsServerSide)),
+      ...noteOn(
+        'serverSide',
+        titlesOf(({ needsServerSide }) => needsServerSide),
+      ),
       ...noteOn('policies', names.join() === options.name ? [] : names),
     ],
   };

@@ -78,10 +78,18 @@ describe('placing', () => {
   });
 
   it('prunes on request, except what Helm is told to keep', async () => {
-    const kept = core('PersistentVolumeClaim', 'data', {}, { annotations: { 'helm.sh/resource-policy': 'keep' } });
+    const kept = core(
+      'PersistentVolumeClaim',
+      'data',
+      {},
+      { annotations: { 'helm.sh/resource-policy': 'keep' } },
+    );
     const { policies } = await wrapped([kept, settings], ['--prune']);
     expect(
-      policies.map((policy) => [definitionOf(policy).spec.pruneObjectBehavior, ...namesOf(carriedBy(policy))]),
+      policies.map((policy) => [
+        definitionOf(policy).spec.pruneObjectBehavior,
+        ...namesOf(carriedBy(policy)),
+      ]),
     ).toEqual([
       ['DeleteIfCreated', 'settings'],
       ['None', 'data'],
@@ -99,7 +107,10 @@ describe('placing', () => {
   });
 
   it('takes the whole syntax of selectors, and several of them', async () => {
-    const { all } = await wrapped([settings], ['-l', 'env==no,tier!=db,zone in (a,b),x notin (1),gpu,!old,v=1.10']);
+    const { all } = await wrapped(
+      [settings],
+      ['-l', 'env==no,tier!=db,zone in (a,b),x notin (1),gpu,!old,v=1.10'],
+    );
     expect(all('Placement')[0].spec.predicates[0].requiredClusterSelector.labelSelector).toEqual({
       matchLabels: { env: 'prod', v: '1.10' },
       matchExpressions: [
@@ -121,7 +132,10 @@ describe('placing', () => {
   });
 
   it('gives two wraps of a namespace the same set binding, and nothing else in common', async () => {
-    const [one, other] = [await wrapped(shop), await wrapped(shop, [], ['api', '-n', 'policies', '-l', 'a=b'])];
+    const [one, other] = [
+      await wrapped(shop),
+      await wrapped(shop, [], ['api', '-n', 'policies', '-l', 'a=b']),
+    ];
     const idOf = ({ kind, metadata }) => `${kind}/${metadata.name}`;
     const shared = one.objects.filter((object) => other.objects.map(idOf).includes(idOf(object)));
     expect(shared).toEqual(other.all('ManagedClusterSetBinding'));
@@ -163,7 +177,13 @@ describe('the input', () => {
   });
 
   it('writes any string so that it reads back, as a key and as a value', () => {
-    const pieces = [...'\n\n\t\r \'"#:-|>\\=0189.eExo_~ya\u0085\u00a0\u2028\ufeff', '---', '<<', 'null', '🙂'];
+    const pieces = [
+      ...'\n\n\t\r \'"#:-|>\\=0189.eExo_~ya\u0085\u00a0\u2028\ufeff',
+      '---',
+      '<<',
+      'null',
+      '🙂',
+    ];
     fc.assert(
       fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 8 }), (text) => {
         const object = core('Thing', 'a', { spec: { [text]: text, list: [text, [text]] } });
@@ -179,7 +199,10 @@ describe('the input', () => {
       kind,
       metadata: { ...metadata, annotations: { 'helm.sh/hook': when } },
     });
-    const hooks = [hook('Pod', { name: 'probe' }, 'test'), hook('Pod', { generateName: 'migrate-' }, 'pre-install')];
+    const hooks = [
+      hook('Pod', { name: 'probe' }, 'test'),
+      hook('Pod', { generateName: 'migrate-' }, 'pre-install'),
+    ];
     const text = `---\n# Source: web/templates/empty.yaml\n---\n${streamOf([settings, ...hooks])}`;
     const stdin = vi.spyOn(process, 'stdin', 'get').mockReturnValue(Readable.from([Buffer.from(text)]));
     onTestFinished(() => stdin.mockRestore());
@@ -221,16 +244,31 @@ describe('the input', () => {
       annotations: { [ANNOTATIONS.lastApplied]: '{}' },
     };
     const service = (name: string, clusterIP: string, metadata: JsonObject) =>
-      core('Service', name, { spec: { clusterIP, type: 'ClusterIP' }, status: { loadBalancer: {} } }, metadata);
+      core(
+        'Service',
+        name,
+        { spec: { clusterIP, type: 'ClusterIP' }, status: { loadBalancer: {} } },
+        metadata,
+      );
     const items = [
       service('assigned', '10.0.0.7', stored),
       service('headless', 'None', stored),
       service('written', '10.0.0.10', {}),
-      core('PersistentVolumeClaim', 'data', { spec: { volumeName: 'pvc-1' } }, {
-        ...stored,
-        annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
-      }),
-      core('Secret', 'token', { type: 'kubernetes.io/service-account-token', data: { token: 'dG9rZW4=' } }, stored),
+      core(
+        'PersistentVolumeClaim',
+        'data',
+        { spec: { volumeName: 'pvc-1' } },
+        {
+          ...stored,
+          annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
+        },
+      ),
+      core(
+        'Secret',
+        'token',
+        { type: 'kubernetes.io/service-account-token', data: { token: 'dG9rZW4=' } },
+        stored,
+      ),
     ];
     const { carried, err, all } = await wrapped([{ apiVersion: 'v1', kind: 'List', items }]);
     const namespace = 'default';
@@ -247,29 +285,45 @@ describe('the input', () => {
 
   it('reads nulls as a server does', async () => {
     const metadata = { namespace: 'default', annotations: null, labels: { blank: null } };
-    const { carried, err } = await wrapped([core('ConfigMap', 'a', { data: { b: null }, immutable: null }, metadata)]);
-    expect(carried).toEqual([core('ConfigMap', 'a', { data: { b: '' } }, { namespace: 'default', labels: { blank: '' } })]);
+    const { carried, err } = await wrapped([
+      core('ConfigMap', 'a', { data: { b: null }, immutable: null }, metadata),
+    ]);
+    expect(carried).toEqual([
+      core('ConfigMap', 'a', { data: { b: '' } }, { namespace: 'default', labels: { blank: '' } }),
+    ]);
     expect(err).toMatch(/Null fields .*: ConfigMap default\/a/);
   });
 
   it('wraps an object that is repeated once', async () => {
-    const { carried, err } = await wrapped([settings, { ...settings, metadata: { name: 'settings', namespace: 'default' } }]);
+    const { carried, err } = await wrapped([
+      settings,
+      { ...settings, metadata: { name: 'settings', namespace: 'default' } },
+    ]);
     expect(carried).toHaveLength(1);
     expect(err).toMatch(/more than once.*: ConfigMap default\/settings/);
   });
 
   it('escapes names in its notes', async () => {
-    expect((await wrapped([core('Thing', 'a\u001b[2J')])).err).toContain('a\\u001b[2J');
+    expect((await wrapped([{ ...core('Thing', 'a\u001b[2J'), apiVersion: 'example.com/v1' }])).err).toContain('a\\u001b[2J');
   });
 
   const nested = (levels: number): JsonObject => (levels === 0 ? {} : { a: nested(levels - 1) });
   it.each([
-    ['two versions of an object', [settings, core('ConfigMap', 'settings')], /yaml:3:1: .* also defined at .*yaml:1,/],
+    [
+      'two versions of an object',
+      [settings, core('ConfigMap', 'settings')],
+      /yaml:3:1: .* also defined at .*yaml:1,/,
+    ],
     ['a generateName', [{ ...settings, metadata: { generateName: 'a-' } }], /only a generateName/],
+    ['a name that no server takes', [core('Service', 'My Web')], /name must be lower-case/],
     ['no name', [{ apiVersion: 'v1', kind: 'Pod' }], /has no metadata.name/],
     ['a number as a name', [{ ...settings, metadata: { name: 7 } }], /name must be a string/],
     ['a number as a label', [core('Pod', 'a', {}, { labels: { v: 1 } })], /labels.v must be a string/],
-    ['a Policy', [{ ...core('Policy', 'a'), apiVersion: 'policy.open-cluster-management.io/v1' }], /already a policy/],
+    [
+      'a Policy',
+      [{ ...core('Policy', 'a'), apiVersion: 'policy.open-cluster-management.io/v1' }],
+      /already a policy/,
+    ],
     ['too many levels', [core('Thing', 'a', nested(495))], /nests more than 492 levels/],
     ['nothing', '# nothing\n', /no objects/],
   ])('refuses %s', async (_, input, message) => {
@@ -288,11 +342,20 @@ describe('Secrets', () => {
     const [hubSecret] = all('Secret');
     const { stringData } = objectsOf(shop)[2];
     expect(objects[0]).toBe(hubSecret);
-    expect(hubSecret.data).toMatchObject({ binary: 'AP/+gAE=', empty: '', password: base64(stringData.password) });
+    expect(hubSecret.data).toMatchObject({
+      binary: 'AP/+gAE=',
+      empty: '',
+      password: base64(stringData.password),
+    });
     const from = (key: string) => `<<hub fromSecret "" "${hubSecret.metadata.name}" "${key}" hub>>`;
     const [secret] = carriedBy(policies[1]);
-    expect(secret.data).toEqual(Object.fromEntries(['binary', 'empty', 'password', '.config'].map((key) => [key, from(key)])));
-    expect(secret.metadata.annotations).toEqual({ plain: 'text', template: expect.stringMatching(/^<<hub fromSecret/) });
+    expect(secret.data).toEqual(
+      Object.fromEntries(['binary', 'empty', 'password', '.config'].map((key) => [key, from(key)])),
+    );
+    expect(secret.metadata.annotations).toEqual({
+      plain: 'text',
+      template: expect.stringMatching(/^<<hub fromSecret/),
+    });
     expect(encodeJson(policies) + err).not.toMatch(/hunter2|aHVudGVy|AP\/\+gAE|secret-line/);
     expect(err).toMatch(/do not commit it/);
   });
@@ -307,7 +370,9 @@ describe('Secrets', () => {
   });
 
   it('keeps apart Secrets of one name in two namespaces', async () => {
-    const secrets = ['a', 'b'].map((namespace) => core('Secret', 'db', { stringData: { k: namespace } }, { namespace }));
+    const secrets = ['a', 'b'].map((namespace) =>
+      core('Secret', 'db', { stringData: { k: namespace } }, { namespace }),
+    );
     expect(new Set(namesOf((await wrapped(secrets)).all('Secret'))).size).toBe(2);
   });
 
@@ -335,7 +400,10 @@ describe('Secrets', () => {
     [{ stringData: 'hunter2' }, /stringData must be a map/],
     [{ stringData: { 'a=hunter2': null } }, /a key of Secret default\/db may have only/],
     [{ stringdata: { a: 'hunter2' } }, /a field here that no Secret has/],
-    [{ apiVersion: 'core/v1', stringData: { a: 'hunter2' } }, /apiVersion of .* must be v1/],
+    [{ apiVersion: 'core/v1', stringData: { a: 'hunter2' } }, /must have the apiVersion v1/],
+[{ kind: 'secret', stringData: { a: 'hunter2' } }, /and the kind Secret/],
+[{ kind: 'Secret.', stringData: { a: 'hunter2' } }, /not spelt as a kind is/],
+[{ apiVersion: 'V1', stringData: { a: 'hunter2' } }, /not an API version/],
     [{ type: '{{ x }}', stringData: { a: 'hunter2' } }, /template syntax outside/],
   ])('refuses the Secret %j without quoting it', async (rest, message) => {
     const err = await refused([core('Secret', 'db', rest)]);
@@ -375,7 +443,9 @@ describe('large input', () => {
         expect(after.flatMap((part) => part.items)).toHaveLength(items.length);
         for (const part of after) {
           expect(part.items).toEqual(part.items.toSorted((a, b) => a.index - b.index));
-          expect(part.items.length === 1 || part.items.reduce((sum, { bytes }) => sum + bytes, 0) <= 100).toBe(true);
+          expect(
+            part.items.length === 1 || part.items.reduce((sum, { bytes }) => sum + bytes, 0) <= 100,
+          ).toBe(true);
         }
       }),
     );
@@ -385,11 +455,15 @@ describe('large input', () => {
     const stringData = { a: 'a'.repeat(150_000), b: 'b'.repeat(150_000) };
     const { all, carried } = await wrapped([core('Secret', 'db', { stringData })]);
     expect(all('Secret').map(({ data }) => Object.keys(data))).toEqual([['a'], ['b']]);
-    expect(Object.values(carried[0].data)).toEqual(namesOf(all('Secret')).map((name) => expect.stringContaining(name)));
+    expect(Object.values(carried[0].data)).toEqual(
+      namesOf(all('Secret')).map((name) => expect.stringContaining(name)),
+    );
   });
 
   it('keeps a policy within its limit on lookups', async () => {
-    const secrets = Array.from({ length: 520 }, (_, index) => core('Secret', `s${index}`, { stringData: { a: 'b' } }));
+    const secrets = Array.from({ length: 520 }, (_, index) =>
+      core('Secret', `s${index}`, { stringData: { a: 'b' } }),
+    );
     const { policies, carried } = await wrapped(secrets);
     expect(carried).toHaveLength(520);
     for (const policy of policies) expect(carriedBy(policy).length).toBeLessThan(500);
@@ -397,7 +471,9 @@ describe('large input', () => {
 
   it('asks for server-side apply for one large object, and gives it a policy of its own', async () => {
     const input = [settings, sized('large', 300)];
-    expect(await refused(input)).toMatch(/yaml:3:1: ConfigMap default\/large takes 301 KiB.*add --server-side/);
+    expect(await refused(input)).toMatch(
+      /yaml:3:1: ConfigMap default\/large takes 301 KiB.*add --server-side/,
+    );
     const { policies, err } = await wrapped(input, ['--server-side']);
     expect(policies.map((policy) => carriedBy(policy).length)).toEqual([1, 1]);
     expect(err).toMatch(/kubectl apply --server-side.*: ConfigMap default\/large/);
@@ -405,7 +481,10 @@ describe('large input', () => {
 
   it.each([
     [sized('huge', 1025), /takes 1026 KiB, and a policy can carry 1024 KiB/],
-    [core('Secret', 'huge', { stringData: { a: 'a'.repeat(700_000) } }), /KiB once encrypted, and a policy can/],
+    [
+      core('Secret', 'huge', { stringData: { a: 'a'.repeat(700_000) } }),
+      /KiB once encrypted, and a policy can/,
+    ],
   ])('refuses an object that no policy can carry (%#)', async (object, message) => {
     expect(await refused([object], [...USUAL, '--server-side'])).toMatch(message);
   });
