@@ -4,9 +4,8 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { decodeObject } from '../../src/api/json-codec.js';
 import type { JsonObject } from '../../src/api/json.js';
-import { without } from '../../src/api/object.js';
 import { projectPath } from '../../src/api/project-path.js';
-import { CONFIG_MAPS, NAMESPACES, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../src/api/resources.js';
 import { WRAP_LABEL } from '../../src/inspect/wrap/options.js';
 import { Teardown } from '../../src/runtime/teardown.js';
 import { startHub, type Hub } from '../../src/sandbox/hub.js';
@@ -53,15 +52,10 @@ async function apply(name: string, input: string, ...flags: string[]): Promise<v
 }
 
 /** Resolves to the number of the wrap's policies. */
-function compliant(name: string): Promise<number> {
-  return eventually(async () => {
-    const roots = await hub.client.list(POLICIES, {
-      namespace: 'policies',
-      labelSelector: `${WRAP_LABEL}=${name}`,
-    });
-    expect(new Set(roots.map(({ status }) => status?.compliant))).toEqual(new Set(['Compliant']));
-    return roots.length;
-  });
+async function compliant(name: string): Promise<number> {
+  const condition = '--for=jsonpath={.status.compliant}=Compliant';
+  const which = ['policies', '-n', 'policies', '-l', `${WRAP_LABEL}=${name}`];
+  return (await hub.kubectl(['wait', ...which, condition, '--timeout=60s'])).trim().split('\n').length;
 }
 
 const inDefault = (name: string, resource = CONFIG_MAPS) =>
@@ -69,14 +63,22 @@ const inDefault = (name: string, resource = CONFIG_MAPS) =>
 
 it.concurrent('gives a member the objects that kubectl apply of the input would', async () => {
   const text = readFileSync(SHOP, 'utf8');
+  await apply('shop', text.replace('ratio: 0.5', 'ratio: 0.25'), '--target-namespace', 'shop');
+  expect(await compliant('shop')).toBe(3);
+  // At an update, kubectl sends a patch, in which it would round long integers.
   await apply('shop', text, '--target-namespace', 'shop');
-  expect(await compliant('shop')).toBe(2);
+  await member.kubectl([
+    'wait',
+    '-n',
+    'shop',
+    'rule/alerts',
+    '--for=jsonpath={.spec.ratio}=0.5',
+    '--timeout=60s',
+  ]);
 
   const file = member.folder.write('shop.yaml', text);
   const { items } = decodeObject(await member.kubectl(['get', '-n', 'shop', '-f', file, '-o', 'json']));
-  const [written, texts, secret, ...rest] = objectsOf(text);
-  // Client-side apply drops a null when it creates an object, be that the policy or the input itself.
-  const rule = { ...written, spec: without(written.spec, 'unset') };
+  const [rule, texts, secret, ...rest] = objectsOf(text);
   const { stringData, ...stored } = secret;
   const encoded = Object.entries(stringData).map(([key, value]) => [
     key,

@@ -2,6 +2,7 @@ import { encodeJson } from '../../api/json-codec.js';
 import { stringAt, type JsonObject } from '../../api/json.js';
 import { refusal, type InputObject } from './input-object.js';
 import type { WrapOptions } from './options.js';
+import { rawEntryOf } from './raw-entry.js';
 import { moveSecret } from './secrets.js';
 import { appliedBytes, kibibytes, OBJECT_BYTES, PART_BYTES } from './sizes.js';
 
@@ -12,6 +13,8 @@ const BYTES_PER_LOOKUP = 1024;
 export interface Entry extends InputObject {
   /** The item of `object-templates`. */
   readonly template: JsonObject;
+  /** The same item as text, if it has to travel in `object-templates-raw`. */
+  readonly raw: string | undefined;
   /** What it reads. Only an entry that has some needs templates to run. */
   readonly hubSecrets: readonly JsonObject[];
   /** Its share of a policy. */
@@ -32,13 +35,15 @@ export function entryOf(input: InputObject, options: WrapOptions): Entry {
     objectDefinition: definition,
   };
 
-  const stored = Buffer.byteLength(encodeJson(template)) + encryptedBytes;
+  const raw = hubSecrets.length === 0 ? rawEntryOf(template) : undefined;
+
+  const stored = Buffer.byteLength(encodeJson(raw ?? template)) + encryptedBytes;
   if (stored > OBJECT_BYTES) {
     const size = `${kibibytes(stored)}${encryptedBytes > 0 ? ' once encrypted' : ''}`;
     const reason = `${title} takes ${size}, and a policy can carry ${kibibytes(OBJECT_BYTES)}: make it smaller, or deliver it by other means`;
     throw refusal(source, [], reason);
   }
-  const own = appliedBytes(template);
+  const own = appliedBytes(raw ?? template);
   const applied = hubSecrets.reduce((most, { data = {} }) => Math.max(most, appliedBytes(data)), own);
   if (applied > PART_BYTES && !options.serverSide) {
     const reason = `${title} takes ${kibibytes(applied)}, and client-side apply has room for ${kibibytes(PART_BYTES)}: add --server-side, both here and to kubectl apply`;
@@ -47,6 +52,7 @@ export function entryOf(input: InputObject, options: WrapOptions): Entry {
   return {
     ...input,
     template,
+    raw,
     hubSecrets,
     bytes: own + ','.length + Math.max(encryptedBytes, hubSecrets.length * BYTES_PER_LOOKUP),
     prunes:

@@ -9,7 +9,7 @@ import { comesFirst } from './prepare.js';
 import { PART_BYTES } from './sizes.js';
 import { fits, split } from './split.js';
 
-/** The entries of one policy. They agree on whether they prune, and on whether they read hub Secrets. */
+/** The entries of one policy. They agree on whether they prune, read hub Secrets and travel as text. */
 export interface Group {
   readonly name: string;
   readonly entries: readonly Entry[];
@@ -23,16 +23,18 @@ function partsOf({ name, entries }: Group): Group[] {
 }
 
 function groupsUnder(name: string, entries: readonly Entry[]): Group[] {
-  const plain = entries.filter(({ hubSecrets }) => hubSecrets.length === 0);
+  const plain = entries.filter(({ hubSecrets, raw }) => hubSecrets.length === 0 && raw === undefined);
+  const texts = { name: `${name}-raw`, entries: entries.filter(({ raw }) => raw !== undefined) };
   const secrets = {
     name: `${name}-secrets`,
     entries: entries.filter(({ hubSecrets }) => hubSecrets.length > 0),
   };
-  if (fits(plain, PART_BYTES)) return [{ name, entries: plain }, secrets];
+  if (fits(plain, PART_BYTES)) return [{ name, entries: plain }, secrets, texts];
   return [
     { name: `${name}-setup`, entries: plain.filter(comesFirst) },
     secrets,
     { name, entries: plain.filter((entry) => !comesFirst(entry)) },
+    texts,
   ];
 }
 
@@ -54,14 +56,18 @@ export function policyOf({ name, entries }: Group, options: WrapOptions): JsonOb
   const readsSecrets = entries.some(({ hubSecrets }) => hubSecrets.length > 0);
   // The hub heeds the Policy's annotation, and a member the ConfigurationPolicy's.
   const annotations = readsSecrets ? undefined : { [ANNOTATIONS.disableTemplates]: 'true' };
+  // Open Cluster Management's agent reads the raw form only with templates on, so that text has its marks escaped.
+  const raw = entries.map((entry) => entry.raw ?? '').join('');
   const objectDefinition = {
     apiVersion: POLICIES.apiVersion,
     kind: 'ConfigurationPolicy',
     // On a member, the templates of all hub namespaces share one set of names.
-    metadata: { name: `${namespace}.${name}`, annotations },
+    metadata: { name: `${namespace}.${name}`, annotations: raw ? undefined : annotations },
     spec: {
       pruneObjectBehavior: entries.every(({ prunes }) => prunes) ? 'DeleteIfCreated' : 'None',
-      'object-templates': entries.map(({ template }) => template),
+      ...(raw
+        ? { 'object-templates-raw': raw }
+        : { 'object-templates': entries.map(({ template }) => template) }),
     },
   };
   const policy = {

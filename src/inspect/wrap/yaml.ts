@@ -7,8 +7,13 @@ import { resolvePlain } from '../source/manifests/scalars.js';
 const WORD = /^[A-Za-z][\w./-]*$/;
 const NOT_IN_YAML = /[\ufeff\ufffe\uffff]/g;
 
-function escaped(text: string): string {
-  return printable(text).replace(NOT_IN_YAML, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+export function escapeOf(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** For JSON: escapes what YAML forbids or takes for a line break, and what a terminal would act on. */
+export function escaped(text: string): string {
+  return printable(text).replace(NOT_IN_YAML, escapeOf);
 }
 
 /** Lines that read back the same from a `|` block in every parser. */

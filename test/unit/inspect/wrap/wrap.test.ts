@@ -10,6 +10,7 @@ import { appliedBytes } from '../../../../src/inspect/wrap/sizes.js';
 import { split } from '../../../../src/inspect/wrap/split.js';
 import { exactYamlOf } from '../../../../src/inspect/wrap/yaml.js';
 import { ScratchFolder } from '../../../../src/sandbox/scratch-folder.js';
+import { parseRawTemplates } from '../../../../src/templates/managed/compile.js';
 import { core, objectsOf, SHOP, sized, streamOf } from '../../../support/wrap.js';
 import { command } from '../preview/command.js';
 
@@ -28,7 +29,10 @@ function run(input: Input, args: readonly string[]) {
 }
 
 const definitionOf = (policy) => policy.spec['policy-templates'][0].objectDefinition;
-const entriesOf = (policy) => definitionOf(policy).spec['object-templates'];
+function entriesOf(policy) {
+  const { 'object-templates': listed, 'object-templates-raw': raw } = definitionOf(policy).spec;
+  return listed ?? parseRawTemplates(raw).value;
+}
 const carriedBy = (policy) => entriesOf(policy).map(({ objectDefinition }) => objectDefinition);
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 
@@ -73,8 +77,12 @@ describe('placing', () => {
 
   it('enforces on request, and even then prunes nothing', async () => {
     const { policies } = await wrapped(shop, ['--enforce']);
-    expect(policies.map(({ spec }) => spec.remediationAction)).toEqual(['enforce', 'enforce']);
-    expect(policies.map((policy) => definitionOf(policy).spec.pruneObjectBehavior)).toEqual(['None', 'None']);
+    expect(policies.map(({ spec }) => spec.remediationAction)).toEqual(['enforce', 'enforce', 'enforce']);
+    expect(policies.map((policy) => definitionOf(policy).spec.pruneObjectBehavior)).toEqual([
+      'None',
+      'None',
+      'None',
+    ]);
   });
 
   it('prunes on request, except what Helm is told to keep', async () => {
@@ -172,7 +180,8 @@ describe('the input', () => {
     expect(carried.find(({ kind }) => kind === 'ConfigMap').data).toEqual(texts.data);
     for (const { metadata } of [policies[0], definitionOf(policies[0])])
       expect(metadata.annotations).toEqual({ [ANNOTATIONS.disableTemplates]: 'true' });
-    expect(out).toContain('largest: 9223372036854775807');
+    expect(definitionOf(policies[2]).spec['object-templates-raw']).toContain('"largest":9223372036854775807');
+    expect(encodeJson(policies[2])).not.toMatch(/\{\{|<<hub|\$ocm_encrypted/);
     expect(out).not.toMatch(/[^\P{Cc}\n]|[\u2028\u202e\ufeff]/u);
   });
 
@@ -304,7 +313,9 @@ describe('the input', () => {
   });
 
   it('escapes names in its notes', async () => {
-    expect((await wrapped([{ ...core('Thing', 'a\u001b[2J'), apiVersion: 'example.com/v1' }])).err).toContain('a\\u001b[2J');
+    expect((await wrapped([{ ...core('Thing', 'a\u001b[2J'), apiVersion: 'example.com/v1' }])).err).toContain(
+      'a\\u001b[2J',
+    );
   });
 
   const nested = (levels: number): JsonObject => (levels === 0 ? {} : { a: nested(levels - 1) });
@@ -389,7 +400,7 @@ describe('Secrets', () => {
     process.stdout.isTTY = true;
     const { all, out, err, policies } = await wrapped(shop);
     expect(all('Secret')).toEqual([]);
-    expect(policies).toHaveLength(2);
+    expect(policies).toHaveLength(3);
     expect(out + err).not.toMatch(/hunter2|aHVudGVy/);
     expect(err).toMatch(/not shown on a terminal, so pipe/);
   });
@@ -401,9 +412,9 @@ describe('Secrets', () => {
     [{ stringData: { 'a=hunter2': null } }, /a key of Secret default\/db may have only/],
     [{ stringdata: { a: 'hunter2' } }, /a field here that no Secret has/],
     [{ apiVersion: 'core/v1', stringData: { a: 'hunter2' } }, /must have the apiVersion v1/],
-[{ kind: 'secret', stringData: { a: 'hunter2' } }, /and the kind Secret/],
-[{ kind: 'Secret.', stringData: { a: 'hunter2' } }, /not spelt as a kind is/],
-[{ apiVersion: 'V1', stringData: { a: 'hunter2' } }, /not an API version/],
+    [{ kind: 'secret', stringData: { a: 'hunter2' } }, /and the kind Secret/],
+    [{ kind: 'Secret.', stringData: { a: 'hunter2' } }, /not spelt as a kind is/],
+    [{ apiVersion: 'V1', stringData: { a: 'hunter2' } }, /not an API version/],
     [{ type: '{{ x }}', stringData: { a: 'hunter2' } }, /template syntax outside/],
   ])('refuses the Secret %j without quoting it', async (rest, message) => {
     const err = await refused([core('Secret', 'db', rest)]);
