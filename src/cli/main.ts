@@ -17,6 +17,7 @@ import { addRenderCommand } from './render/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
+import { addWrapCommand } from './wrap/command.js';
 import { plainLines } from './terminal.js';
 
 function packageVersion(): string {
@@ -45,6 +46,7 @@ function createProgram([first]: readonly string[]): Command {
   addRenderCommand(program);
   addDiffCommand(program);
   addLintCommand(program);
+  addWrapCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
