@@ -124,9 +124,9 @@ async function evaluate(
 }
 
 /** `undefined` where the template is passed through. */
-async function providerOn(
+export async function providerOn(
   member: Member,
-  options: SyncerOptions,
+  options: Pick<SyncerOptions, 'providers'>,
   template: UsableTemplate,
 ): Promise<Provider | undefined> {
   const fallback = fallbackFor(options, template);

@@ -54,7 +54,7 @@ interface Kind {
 
 /** `undefined` for a kind that may be passed through. */
 export function providerFor(
-  { providers }: SyncerOptions,
+  { providers }: Pick<SyncerOptions, 'providers'>,
   { apiVersion = '', kind = '' }: Kind,
 ): Provider | undefined {
   const provider = providers.find((candidate) => candidate.handles(apiVersion, kind));
@@ -63,7 +63,7 @@ export function providerFor(
 
 /** The provider that takes over where the member does not serve a kind that would be passed through. */
 export function fallbackFor(
-  { providers }: SyncerOptions,
+  { providers }: Pick<SyncerOptions, 'providers'>,
   { apiVersion = '', kind = '' }: Kind,
 ): Provider | undefined {
   return providers.find((candidate) => candidate.unlessServed && candidate.handles(apiVersion, kind));
