@@ -19,8 +19,8 @@ const englishOnly = {
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 rmSync(FOLDER, { recursive: true, force: true });
 const { metafile } = await build({
-  // The demo has a file with a fixed name, so that the Dockerfile can delete it.
-  entryPoints: { main: 'dist/cli/main.js', demo: 'dist/sandbox/demo/run.js' },
+  // The sandbox, for the demo and test --server, has a file with a fixed name, so that the Dockerfile can delete it.
+  entryPoints: { main: 'dist/cli/main.js', demo: 'dist/sandbox/commands.js' },
   outdir: FOLDER,
   bundle: true,
   splitting: true,

@@ -17,6 +17,7 @@ import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
 import { plainLines } from './terminal.js';
+import { addTestCommand } from './test/command.js';
 
 function packageVersion(): string {
   return (
@@ -44,6 +45,7 @@ function createProgram([first]: readonly string[]): Command {
   addRenderCommand(program);
   addDiffCommand(program);
   addLintCommand(program);
+  addTestCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);

@@ -33,7 +33,7 @@ async function readManifest(path: string): Promise<JsonObject[]> {
   return documents.map((document): unknown => document.toJS()).filter(isJsonObject);
 }
 
-function isEstablished(definition: JsonObject | undefined): boolean {
+export function isEstablished(definition: JsonObject | undefined): boolean {
   const conditions = valueAt(definition, 'status', 'conditions');
   return (
     isJsonArray(conditions) &&

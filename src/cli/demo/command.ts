@@ -18,7 +18,7 @@ export function addDemoCommand(program: Command): void {
     .option('--keep', 'stay up afterwards, and print the kubeconfigs for kubectl', false)
     .action(({ keep }: { keep: boolean }) =>
       untilInterrupted(async (signal) => {
-        const { runDemo } = await import('../../sandbox/demo/run.js').catch(explainMissingDemo);
+        const { runDemo } = await import('../../sandbox/commands.js').catch(explainMissingDemo);
         await runDemo({ keep, signal });
       }),
     );
