@@ -2,13 +2,11 @@
 import { encodeJson } from '../../api/json-codec.js';
 import type { Policy } from '../../api/policy.js';
 import { isCertificatePolicy } from '../../standalone/providers/certificate-policy/spec.js';
-import { groupKindOf } from './member/kinds.js';
 import type { Access } from './member/recording.js';
+import { isValidatedInMemory } from './member/validate.js';
 import type { PolicyResult } from './settle.js';
 
 const NAMES_SHOWN = 3;
-/** The in-memory member has all of a server's defaults for these. */
-const WITHOUT_DEFAULTS = new Set(['/ConfigMap', '/Namespace', '/Secret', '/ServiceAccount']);
 /** A default adds a field, which can only matter to these where all that is stated was found. */
 const MINDS_OTHER_FIELDS = /mustonlyhave|mustnothave|\{\{/i;
 
@@ -48,9 +46,7 @@ function withoutServer(replica: Policy, { templates, activity }: PolicyResult): 
   const isCompliant = templates.every(({ reports }) => reports.at(-1)?.compliance === 'Compliant');
   const read = isCompliant && !MINDS_OTHER_FIELDS.test(encodeJson(replica.spec)) ? [] : activity.found;
   const written = activity.changes.filter(({ after }) => after);
-  const defaulted = [...read, ...written].filter(
-    ({ resource }) => !WITHOUT_DEFAULTS.has(groupKindOf(resource)),
-  );
+  const defaulted = [...read, ...written].filter(({ resource }) => !isValidatedInMemory(resource));
   const initial = activity.sought.filter(mayBeInitial);
   return [
     defaulted.length > 0 &&

@@ -19,9 +19,9 @@ function secretsOf({ hub }: PolicyTest, { objects, expectations }: TestCase): st
 
 /** About the policies that the case names, and those that changed the member under them. */
 async function notesOf(runs: CaseRuns, { expectations }: TestCase, isServer: boolean): Promise<string[]> {
-  const { policies: deliveries, notes: hubNotes } = await runs.delivered();
+  const { policies: deliveries } = await runs.delivered();
   const named = new Set(expectations.map(({ policy }) => keyOf(policy)));
-  const notes = new Set(hubNotes);
+  const notes = new Set<string>();
   for (const { policies } of await runs.made()) {
     for (const [key, result] of policies) {
       const delivery = deliveries.get(key);
@@ -49,7 +49,11 @@ export async function runCase(
   try {
     for (const expectation of testCase.expectations)
       problems.push(...(await checkExpectation({ runs, secrets }, expectation)));
-    notes = await notesOf(runs, testCase, options.backend.isServer);
+    // With one cluster, a Placement that selects none is usual, and worth a note only beside a failure.
+    const hubNotes = (await runs.delivered()).notes.filter(
+      (note) => problems.length > 0 || !note.includes(' is not satisfied: '),
+    );
+    notes = [...hubNotes, ...(await notesOf(runs, testCase, options.backend.isServer))];
   } catch (error) {
     options.signal.throwIfAborted();
     if (![UserError, ApiError, ConnectionError].some((kind) => error instanceof kind)) throw error;

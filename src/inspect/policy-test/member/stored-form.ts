@@ -1,10 +1,11 @@
-// The little of an API server's defaults and validation that the in-memory member has.
+// The few of an API server's defaults and rules for updates that the in-memory member has.
 import { jsonEqual, objectAt, valueAt, type JsonObject } from '../../../api/json.js';
 import { versionOf } from '../../../api/object.js';
 import { CONFIG_MAPS, groupOf, NAMESPACES, SECRETS, type Resource } from '../../../api/resources.js';
 import { ApiError } from '../../../kube/errors.js';
 import { applied } from '../../source/apply.js';
 import { groupKindOf, isOfKind } from './kinds.js';
+import { validate } from './validate.js';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const SELECTOR = [['spec', 'selector']];
@@ -22,19 +23,9 @@ function holdsData(resource: Resource): boolean {
   return isOfKind(resource, CONFIG_MAPS) || isOfKind(resource, SECRETS);
 }
 
-function checkStrings(resource: Resource, object: JsonObject): void {
-  const data = holdsData(resource) ? [['data'], ['stringData'], ['binaryData']] : [];
-  for (const path of [['metadata', 'labels'], ['metadata', 'annotations'], ...data]) {
-    for (const [key, value] of Object.entries(objectAt(object, ...path) ?? {})) {
-      if (typeof (value ?? '') !== 'string')
-        throw new ApiError(400, 'BadRequest', `${[...path, key].join('.')} must be a string`);
-    }
-  }
-}
-
 /** The object as a server would store it, without its status and the metadata that the server owns. */
 export function storedForm(resource: Resource, object: JsonObject): JsonObject {
-  checkStrings(resource, object);
+  validate(resource, object);
   const stored = applied({ ...object, apiVersion: resource.apiVersion, kind: resource.kind }, undefined);
   if (isOfKind(resource, NAMESPACES)) {
     const metadata = objectAt(stored, 'metadata');
