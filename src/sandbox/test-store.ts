@@ -1,3 +1,4 @@
+import { encodeJson } from '../api/json-codec.js';
 import { isJsonArray, objectAt, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { compareNames, isTerminating, metadataOf, versionOf, type ObjectName } from '../api/object.js';
 import { CRDS, NAMESPACES, type Resource } from '../api/resources.js';
@@ -7,7 +8,6 @@ import type { KubeClient } from '../kube/client.js';
 import { Discovery, type ServedResource } from '../kube/discovery.js';
 import { ApiError, unlessNotFound } from '../kube/errors.js';
 import { objectPath } from '../kube/paths.js';
-import { encodeJson } from '../api/json-codec.js';
 import { asSeen } from '../standalone/member-cache/member-feed.js';
 import { isEstablished } from './crds.js';
 import { waitFor } from './wait-for.js';

@@ -63,6 +63,11 @@ interface Progress {
   undecided?: string;
 }
 
+type Step =
+  | { readonly kind: 'evaluate'; readonly provider: Provider; readonly template: UsableTemplate }
+  | { readonly kind: 'waiting' | 'error'; readonly report: Report }
+  | { readonly kind: 'undecided'; readonly reason: string };
+
 function diffsIn(state: JsonObject | undefined): string[] {
   const related = state?.relatedObjects;
   return (isJsonArray(related) ? related : [])
@@ -128,40 +133,45 @@ class Rounds {
   async #pass(progress: Progress): Promise<void> {
     const { policy, template, state } = progress;
     this.options.signal.throwIfAborted();
-    const setAside = (basis: TemplateState['basis'], report: Report): void => {
-      progress.undecided = undefined;
-      state.settle(template, basis, [report]);
-    };
-    const leaveUndecided = (reason: string): void => {
-      progress.undecided = reason;
-      state.settle(template, undefined, []);
-    };
-    if (template.errorMessage !== undefined) return setAside('error', templateError(template.errorMessage));
+    const step = await this.#stepFor(policy, template);
+    progress.undecided = step.kind === 'undecided' ? step.reason : undefined;
+    if (step.kind !== 'evaluate') {
+      if (step.kind === 'undecided') state.settle(template, undefined, []);
+      else state.settle(template, step.kind, [step.report]);
+      return;
+    }
+    if (state.basis === 'evaluated' && progress.evaluatedAt === this.#changeCount()) return;
+    progress.evaluatedAt = this.#changeCount();
+    const verdict = await this.#evaluate(step.provider, policy, step.template);
+    if (this.#changeCount() > progress.evaluatedAt) progress.repairs.push(...verdict.reports);
+    progress.diffs = diffsIn(verdict.state);
+    state.settle(template, 'evaluated', verdict.reports, verdict.inconclusive);
+  }
 
+  /** It also takes or gives up the template's name. */
+  async #stepFor(policy: PlacedPolicy, template: ReplicaTemplate): Promise<Step> {
+    if (template.errorMessage !== undefined)
+      return { kind: 'error', report: templateError(template.errorMessage) };
     const waiting = await this.#waiting(policy, template);
     if (waiting?.cause === 'unknown')
-      return leaveUndecided(`it depends on something that has no verdict here. ${waiting.report.message}`);
+      return {
+        kind: 'undecided',
+        reason: `it depends on something that has no verdict here. ${waiting.report.message}`,
+      };
     if (waiting) {
       if (this.#owners.get(template.id) === policy.replica.name) this.#owners.delete(template.id);
-      return setAside(waiting.cause === 'known' ? 'waiting' : 'error', waiting.report);
+      return { kind: waiting.cause === 'known' ? 'waiting' : 'error', report: waiting.report };
     }
     if (template.hubError)
-      return setAside('error', templateError(shownHubError(policy.preview, template.hubError)));
+      return { kind: 'error', report: templateError(shownHubError(policy.preview, template.hubError)) };
     const owner = this.#owners.get(template.id) ?? policy.replica.name;
     this.#owners.set(template.id, owner);
     if (owner !== policy.replica.name)
-      return setAside('error', nameClash(template.kind, template.name, owner));
-
+      return { kind: 'error', report: nameClash(template.kind, template.name, owner) };
     const provider = await providerOn(policy.member, this.options, template);
-    if (!provider)
-      return leaveUndecided(`only a member's own controller evaluates the kind ${template.kind}`);
-    if (state.basis === 'evaluated' && progress.evaluatedAt === this.#changeCount()) return;
-    progress.evaluatedAt = this.#changeCount();
-    const verdict = await this.#evaluate(provider, policy, template);
-    if (this.#changeCount() > progress.evaluatedAt) progress.repairs.push(...verdict.reports);
-    progress.diffs = diffsIn(verdict.state);
-    progress.undecided = undefined;
-    state.settle(template, 'evaluated', verdict.reports, verdict.inconclusive);
+    return provider
+      ? { kind: 'evaluate', provider, template }
+      : { kind: 'undecided', reason: `only a member's own controller evaluates the kind ${template.kind}` };
   }
 
   async #waiting({ member }: PlacedPolicy, template: UsableTemplate): Promise<Waiting | undefined> {
