@@ -17,8 +17,9 @@ import { addRenderCommand } from './render/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
-import { addWrapCommand } from './wrap/command.js';
 import { plainLines } from './terminal.js';
+import { addTestCommand } from './test/command.js';
+import { addWrapCommand } from './wrap/command.js';
 
 function packageVersion(): string {
   return (
@@ -47,6 +48,7 @@ function createProgram([first]: readonly string[]): Command {
   addDiffCommand(program);
   addLintCommand(program);
   addWrapCommand(program);
+  addTestCommand(program);
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
