@@ -108,8 +108,8 @@ function shown(document: JsonObject, other: JsonObject, mask: LineMask, side: st
 
 const patches = new LRUCache<string, readonly string[]>({ max: 100 });
 
-function patchOf(before: JsonObject | undefined, after: JsonObject): readonly string[] {
-  const key = digestOf([before ?? null, after]);
+function patchOf(before: JsonObject | undefined, after: JsonObject | undefined): readonly string[] {
+  const key = digestOf([before ?? null, after ?? null]);
   const known = patches.get(key);
   if (known) return known;
   const options = { context: 3, maxEditLength: MAX_EDITS };
@@ -117,7 +117,7 @@ function patchOf(before: JsonObject | undefined, after: JsonObject): readonly st
     '',
     '',
     before ? yamlOf(before) : '',
-    yamlOf(after),
+    after ? yamlOf(after) : '',
     '',
     '',
     options,
@@ -153,6 +153,14 @@ export function compare(comparison: Comparison): Difference | undefined {
 export function addition(preview: Preview): readonly string[] {
   const document = foreseeable(preview);
   return patchOf(undefined, shown(document, document, preview.mask, 'after'));
+}
+
+/** Two versions of any object as a masked unified diff. An absent one is not there on that side. */
+export function maskedPatch(before: JsonObject | undefined, after: JsonObject | undefined, mask: LineMask): readonly string[] {
+  return patchOf(
+    before && shown(before, after ?? before, mask, 'before'),
+    after && shown(after, before ?? after, mask, 'after'),
+  );
 }
 
 /** Whether the policy's text could put a Secret's value in a replica unencrypted. */

@@ -61,7 +61,7 @@ function requirementCheck({
 
 /** The writes to replicas that the operator would make. It holds one page of replicas at a time. */
 export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
-  const { view, base } = request;
+  const { view, base, baseReplicas } = request;
   const grouping = new Grouping();
   const all = view.roots.map((root) => ({ root, subject: new PolicyComparison(root, request) }));
   const subjects = new Map(
@@ -74,7 +74,7 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   );
   const rootNames = new Set(view.roots.map(replicaNameOf));
   const addsClusters = base !== undefined && view.clusters.size > base.clusters.size;
-  const onlyConcerned = base !== undefined && !addsClusters;
+  const onlyConcerned = base !== undefined && !addsClusters && !baseReplicas;
   if (onlyConcerned && subjects.size === 0) return [];
 
   /** The rollouts that have a change to stage. Clusters that only join a policy are none. */
@@ -103,6 +103,7 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     const root = rootNameOf(name);
     if (view.setAside.has({ namespace: cluster, name }) || (root && view.setAside.has(root)))
       return undefined;
+    if (baseReplicas) return checkRequirement(removalOf(policy, subject), policy);
     const isWanted = !subject && rootNames.has(name);
     const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
     const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;
@@ -121,7 +122,8 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   };
 
   const [onlyName] = onlyConcerned && subjects.size === 1 ? subjects.keys() : [];
-  for await (const { items } of view.replicas(onlyName))
+  const pages = baseReplicas?.((name) => subjects.has(name) || !rootNames.has(name)) ?? view.replicas(onlyName);
+  for await (const { items } of pages)
     await gather(
       inBatches(items, async (policy) => [versionOf(policy).namespace, await judge(policy)] as const),
     );

@@ -29,6 +29,11 @@ export interface DiffRequest {
   readonly rollouts?: readonly Rollout[];
   /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
   readonly showStale?: boolean;
+  /**
+   * Takes the place of the hub's replicas where two trees are compared. It gives those of the base's roots that are
+   * asked for by their replicas' name, encrypted with the stand-in key.
+   */
+  readonly baseReplicas?: (isAsked: (name: string) => boolean) => AsyncIterable<{ readonly items: readonly JsonObject[] }>;
 }
 
 const STALE =
@@ -57,8 +62,8 @@ export class PolicyComparison {
   readonly #suspect: boolean;
   readonly #showStale: boolean;
 
-  constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false }: DiffRequest) {
-    const options = { templates, realKeys: true };
+  constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false, baseReplicas }: DiffRequest) {
+    const options = { templates, realKeys: !baseReplicas };
     const old = base && objectNamed(base.roots, root);
     this.#policy = keyOf(root);
     this.#view = view;

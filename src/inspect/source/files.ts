@@ -1,16 +1,31 @@
 import { messageOf, UserError } from '../../api/errors.js';
 import { indexBy, type Index } from '../../api/index-by.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
-import { keyOf, metadataOf, versionOf } from '../../api/object.js';
+import { keyOf, metadataOf, versionOf, type ObjectName } from '../../api/object.js';
 import { groupOf, MANAGED_CLUSTERS, type Resource } from '../../api/resources.js';
 import { KEY_SECRET_NAME } from '../../api/well-known.js';
-import { applied } from './apply.js';
+import { applied, appliedInsteadOf, type Applied } from './apply/apply.js';
 import { labelIndexOf } from './label-index.js';
 import type { Filter, ObjectSource } from './object-source.js';
 
 export interface FileObject {
   readonly object: JsonObject;
   readonly file: string;
+}
+
+export interface ApplyOptions {
+  /** The field manager that will apply the files, for objects whose own records leave that open. */
+  readonly fieldManager?: string;
+  /** Another version of the same files. The objects and fields that only it has are taken to be absent. */
+  readonly otherTree?: readonly FileObject[];
+}
+
+const DOUBTS_NAMED = 8;
+
+function describeDoubt(subject: string, { fields, reason }: NonNullable<Applied['doubt']>): string {
+  const rest = fields.length - DOUBTS_NAMED;
+  const named = fields.slice(0, DOUBTS_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  return `the ${subject} is taken to lose ${named}, which the files lack. That is not certain, because ${reason}: name the tool that applies it with --field-manager`;
 }
 
 type Kind = Pick<Resource, 'apiVersion' | 'kind'>;
@@ -31,7 +46,7 @@ function kindOf(object: JsonObject): Kind {
   return { apiVersion: stringAt(object, 'apiVersion') ?? '', kind: stringAt(object, 'kind') ?? '' };
 }
 
-function guessResource(apiVersion: string, kind: string): Resource {
+export function guessResource(apiVersion: string, kind: string): Resource {
   return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(kind) };
 }
 
@@ -48,8 +63,14 @@ export class Files {
   /** Some object can be read by the templates of any namespace. */
   readonly #hasShared: boolean;
 
+  readonly #fieldManager: string | undefined;
+  readonly #other: Files | undefined;
+  readonly #doubts = new Set<string>();
+
   /** `namespace` is for the objects that name none. */
-  constructor(objects: readonly FileObject[], namespace: string) {
+  constructor(objects: readonly FileObject[], namespace: string, { fieldManager, otherTree }: ApplyOptions = {}) {
+    this.#fieldManager = fieldManager;
+    this.#other = otherTree && new Files(otherTree, namespace);
     this.#namespace = namespace;
     // One without a name is such as a Kustomization, which no hub stores.
     const named = objects.filter(({ object }) => valueAt(object, 'metadata', 'name') !== undefined);
@@ -72,12 +93,24 @@ export class Files {
     });
   }
 
+  /** Whether the files decide the fate of such an object, which includes one that they delete. */
   has(resource: Omit<Resource, 'plural'>, filter?: Filter): boolean {
-    return this.#passing(resource, filter).length > 0;
+    return this.#passing(resource, filter).length > 0 || this.#other?.has(resource, filter) === true;
+  }
+
+  /** Whether only the other tree has the object. */
+  deletes(resource: Omit<Resource, 'plural'>, name: ObjectName): boolean {
+    return this.has(resource, name) && this.#passing(resource, name).length === 0;
+  }
+
+  /** What had to be assumed about the objects that have been read so far. */
+  get doubts(): string[] {
+    return [...this.#doubts].sort();
   }
 
   /** Whether a template that is confined to this namespace, or to none, could depend on one of the objects. */
   reach(namespace: string | undefined): boolean {
+    if (this.#other?.reach(namespace)) return true;
     return namespace === undefined ? this.#homes.size > 0 : this.#hasShared || this.#homes.has(namespace);
   }
 
@@ -94,21 +127,19 @@ export class Files {
 
   /** The hub once the files are applied. Without a hub they stand alone, and keep their status. */
   over(hub: ObjectSource | undefined): ObjectSource {
-    const apply = (object: JsonObject, current: JsonObject | undefined): JsonObject => {
-      const result = applied(object, current);
-      metadataOf(result);
-      return hub || object.status === undefined ? result : { ...result, status: object.status };
-    };
     const overlaid = async (resource: Resource, filter: Filter): Promise<JsonObject[]> => {
-      // A file may change the labels that a selector looks at.
-      const present = (await hub?.find(resource, { ...filter, selector: '' })) ?? [];
-      const byKey = new Map(present.map((object) => [keyOf(versionOf(object)), object]));
-      for (const { object } of this.of(resource, filter)) {
-        const key = keyOf(versionOf(object));
-        byKey.set(
-          key,
-          this.parse(resource, object, () => apply(object, byKey.get(key))),
-        );
+      // A file may change the labels that a selector looks at, and only a whole object shows what it would lose.
+      const present = (await hub?.find(resource, { ...filter, selector: '', metadataOnly: false })) ?? [];
+      const byKey = new Map(
+        present
+          .filter((object) => !this.deletes(resource, versionOf(object)))
+          .map((object) => [keyOf(versionOf(object)), object]),
+      );
+      // Of two objects with one name, the later replaces the earlier.
+      const wanted = new Map(this.of(resource, filter).map(({ object }) => [keyOf(versionOf(object)), object]));
+      for (const [key, object] of wanted) {
+        const result = this.parse(resource, object, () => this.#apply(resource, object, byKey.get(key)));
+        byKey.set(key, hub || object.status === undefined ? result : { ...result, status: object.status });
       }
       return [...byKey.values()];
     };
@@ -125,6 +156,16 @@ export class Files {
         return (await list)(selector);
       },
     };
+  }
+
+  #apply(resource: Resource, wanted: JsonObject, current: JsonObject | undefined): JsonObject {
+    const name = versionOf(wanted);
+    const { object, doubt }: Applied = this.#other
+      ? { object: appliedInsteadOf(wanted, current, this.#other.of(resource, name).at(-1)?.object) }
+      : applied(wanted, current, this.#fieldManager);
+    metadataOf(object);
+    if (doubt) this.#doubts.add(describeDoubt(`${resource.kind} ${keyOf(name)}`, doubt));
+    return object;
   }
 
   #homeOf(object: JsonObject): string {

@@ -5,13 +5,13 @@ import type { KubeClient } from '../../kube/client.js';
 import { unlessForbidden } from '../../kube/errors.js';
 import type { RenderInputs } from '../../replicated-policy/render/render-definitions.js';
 import { missingAccount } from '../../templates/resolvers/failures.js';
-import type { FileObject, Files } from './files.js';
+import type { ApplyOptions, FileObject, Files } from './files.js';
 import { accountSource, hubSource, type HubSource } from './hub-source.js';
 import { lookupsOf, type ObjectSource } from './object-source.js';
 
 type Resolver = ReturnType<RenderInputs['resolver']>;
 
-export interface ViewOptions {
+export interface ViewOptions extends ApplyOptions {
   /** Without it, the files stand alone. */
   readonly client?: KubeClient;
   readonly files?: readonly FileObject[];

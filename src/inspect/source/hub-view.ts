@@ -50,7 +50,7 @@ export interface HubView extends PlacementSnapshot, Pick<HubAccess, 'lookups' | 
 /** Reads the hub, the files, or the hub as it would be after `kubectl apply` of the files. It never writes. */
 export async function readView(options: ViewOptions): Promise<HubView> {
   const { only } = options;
-  const files = new Files(options.files ?? [], options.namespace ?? 'default');
+  const files = new Files(options.files ?? [], options.namespace ?? 'default', options);
   const { hub, source, lookups, clusters } = await hubAccess(files, options);
   const notes = new Set<string>();
   const setAside = new SetAside(files, (text) => notes.add(text));
@@ -98,7 +98,8 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     const found = [...(await Promise.all(lists)), ...(await Promise.all(named))].flatMap(
       (some) => some ?? [],
     );
-    const byKey = new Map(found.map((object) => [keyOf(versionOf(object)), object]));
+    const kept = found.filter((object) => !files.deletes(POLICIES, versionOf(object)));
+    const byKey = new Map(kept.map((object) => [keyOf(versionOf(object)), object]));
     return setAside.parse(POLICIES, [...byKey.values()], parsePolicy);
   }
 
@@ -141,7 +142,7 @@ export async function readView(options: ViewOptions): Promise<HubView> {
     replicas: (name) => hub?.pages(POLICIES, { name }) ?? [],
     source,
     lookups,
-    notes: [...notes],
+    notes: [...notes, ...files.doubts],
   };
 }
 

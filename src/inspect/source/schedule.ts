@@ -97,7 +97,8 @@ export async function scheduled(
       );
       continue;
     }
-    if (decision.satisfied.status !== 'True')
+    // Files that describe no cluster satisfy no Placement, which the commands say once.
+    if (decision.satisfied.status !== 'True' && (hub || inputs.clusters.length > 0))
       note(`the Placement ${keyOf(placement)} is not satisfied: ${decision.satisfied.message}`);
     const version = { namespace, uid: '', resourceVersion: '', placement: name };
     pages.set(

@@ -3,7 +3,7 @@ import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { compare } from '../../../../src/inspect/preview/compare.js';
 import { Grouping } from '../../../../src/inspect/preview/groups.js';
 import { PreviewRenderer, type Preview } from '../../../../src/inspect/preview/renderer.js';
-import { applied } from '../../../../src/inspect/source/apply.js';
+import { applied } from '../../../../src/inspect/source/apply/apply.js';
 import { readView } from '../../../../src/inspect/source/hub-view.js';
 import * as make from '../../../support/objects.js';
 import { objectOf } from './command.js';
@@ -35,7 +35,7 @@ test('apply removes only what was applied before, and folds stringData in', () =
     metadata: { name: 's', labels: { old: 'x' }, annotations },
     data: { gone: 'eA==', kept: 'eA==' },
   };
-  expect(applied({ ...kind, metadata: { name: 's' }, data: {}, stringData: { k: 'v' } }, current)).toEqual({
+  expect(applied({ ...kind, metadata: { name: 's' }, data: {}, stringData: { k: 'v' } }, current).object).toEqual({
     ...kind,
     type: 'Opaque',
     metadata: { name: 's', annotations },
