@@ -1,80 +1,85 @@
-import { isDeepStrictEqual } from 'node:util';
-import { diffHub } from '../../inspect/preview/diff.js';
-import { ACTIONS, type DiffAction, type Group } from '../../inspect/preview/groups.js';
-import { readRollouts } from '../../inspect/preview/rollouts.js';
-import { readView } from '../../inspect/source/hub-view.js';
+import {
+  differencesFromHub,
+  differencesOfTrees,
+  type Differences,
+  type DiffSettings,
+} from '../../inspect/preview/differences.js';
+import { ACTIONS } from '../../inspect/preview/groups.js';
 import { withHub } from '../hub-flags.js';
 import { escapeControls, readFiles, tell } from '../preview-io.js';
 import { templateOptionsOf } from '../template-flags.js';
-import { paint, plainText, print, progress, type Style } from '../terminal.js';
-import { counted, someOf } from '../words.js';
+import { print, progress } from '../terminal.js';
+import { counted } from '../words.js';
 import type { DiffFlags } from './flags.js';
+import { markdownOf } from './markdown.js';
+import { readTrees } from './read-trees.js';
+import { differs, totalOf, type Report } from './report.js';
+import { paragraphsOf } from './text.js';
 
-const WORDS: Readonly<
-  Record<DiffAction, { readonly heading: string; readonly total: string; readonly style: Style }>
-> = {
-  gain: { heading: 'would be added to', total: 'to add', style: 'green' },
-  change: { heading: 'would change on', total: 'to change', style: 'yellow' },
-  'may change': { heading: 'may change on', total: 'that may change', style: 'yellow' },
-  lose: { heading: 'would be removed from', total: 'to remove', style: 'red' },
-  keep: { heading: 'would be kept as it is on', total: 'to keep', style: 'magenta' },
-  unknown: { heading: 'cannot be previewed for', total: 'unknown', style: 'magenta' },
-};
-const LINE_STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
-
-function textOf({ policy, action, clusters, notes, diff, rollout }: Group, above: Group | undefined): string {
-  const repeats = diff.length > 0 && above?.policy === policy && isDeepStrictEqual(above.diff, diff);
-  const { heading, style } = WORDS[action];
-  const wave = rollout?.wave === undefined ? '' : ` in wave ${plainText(rollout.wave)}`;
-  const lines = [
-    `${paint('bold', plainText(policy))} ${paint(style, heading)} ${counted(clusters.length, 'cluster')}${wave}: ${plainText(someOf(clusters))}`,
-    ...notes.map((note) => `  ${plainText(note)}`),
-    ...(repeats ? ['  the lines are the same as above'] : diff).map((line) => {
-      const lineStyle = LINE_STYLES[line.charAt(0)];
-      return lineStyle ? paint(lineStyle, plainText(line)) : plainText(line);
-    }),
-  ];
-  return `${lines.join('\n')}\n\n`;
+function scopeOf({ policies, clusters }: Differences): string {
+  return `${policies} ${policies === 1 ? 'policy' : 'policies'} and ${counted(clusters, 'cluster')}`;
 }
 
-function totalOf(groups: readonly Group[], action: DiffAction): number {
-  return groups.reduce((sum, group) => sum + (group.action === action ? group.clusters.length : 0), 0);
+/** Shows progress for as long as the comparison runs. */
+function metered(
+  flags: DiffFlags,
+  compare: (settings: DiffSettings) => Promise<Differences>,
+): Promise<Differences> {
+  const meter = progress('Reading');
+  return compare({
+    templates: templateOptionsOf(flags),
+    showStale: flags.showStale,
+    onProgress: (done) => meter.update(`Compared ${done} policies`),
+  }).finally(() => meter.done());
 }
 
-async function show(groups: readonly Group[], format: DiffFlags['output']): Promise<void> {
-  const totals = ACTIONS.map((action) => [action, totalOf(groups, action)] as const);
+async function compareWithHub(flags: DiffFlags): Promise<Report> {
+  const files = await readFiles(flags);
+  const { fieldManager } = flags;
+  const found = await metered(flags, (settings) =>
+    withHub(flags, (hub) => differencesFromHub({ ...hub, files, fieldManager }, settings)),
+  );
+  const compared = files
+    ? `${counted(files.length, 'object')} in the files with the hub, which would then have ${scopeOf(found)}`
+    : `the hub's replicas with what its ${scopeOf(found)} call for`;
+  return { ...found, compared };
+}
+
+async function compareWithBase(paths: readonly string[], flags: DiffFlags): Promise<Report> {
+  const { base, head, notes } = await readTrees(paths, flags);
+  const isLive = flags.live || flags.kubeconfig !== undefined || flags.context !== undefined;
+  const found = await metered(flags, (settings) =>
+    isLive
+      ? withHub(flags, ({ client, namespace }) =>
+          differencesOfTrees({ base, head, namespace }, client, settings),
+        )
+      : differencesOfTrees({ base, head, namespace: flags.namespace || 'default' }, undefined, settings),
+  );
+  const sides = `${counted(head.length, 'object')} in the files with ${base.length} in the base`;
+  const compared = `${sides}, ${isLive ? 'over the hub' : 'without a hub'}, for ${scopeOf(found)}`;
+  return { ...found, compared, notes: [...notes, ...found.notes] };
+}
+
+async function show(report: Report, format: DiffFlags['output']): Promise<void> {
+  const { groups, objects } = report;
   if (format === 'json') {
-    await print(
-      `${escapeControls(JSON.stringify({ totals: Object.fromEntries(totals), groups }, null, 2))}\n`,
-    );
-  } else if (groups.length > 0) {
-    for (const [index, group] of groups.entries()) await print(textOf(group, groups[index - 1]));
-    const parts = totals
-      .filter(([, count]) => count > 0)
-      .map(([action, count]) => `${count} ${WORDS[action].total}`);
-    await print(`Replicas: ${parts.join(', ')}.\n`);
+    const totals = Object.fromEntries(ACTIONS.map((action) => [action, totalOf(groups, action)]));
+    await print(`${escapeControls(JSON.stringify({ totals, groups, objects }, null, 2))}\n`);
+  } else if (format === 'markdown') {
+    await print(markdownOf(report));
+  } else {
+    for (const paragraph of paragraphsOf(report)) await print(paragraph);
   }
 }
 
 /** Resolves to the exit status. */
 export async function diff(flags: DiffFlags): Promise<number> {
-  const files = await readFiles(flags);
-  const meter = progress('Reading the hub');
-  const { groups, notes } = await withHub(flags, async ({ client, namespace }) => {
-    const [view, base] = await Promise.all([
-      readView({ client, files, namespace }),
-      files && readView({ client }),
-    ]);
-    const { rollouts, notes: doubts } = await readRollouts(view);
-    const request = { view, base, rollouts, templates: templateOptionsOf(flags), showStale: flags.showStale };
-    const found = await diffHub(request, (done) => meter.update(`Compared ${done} policies`));
-    return { groups: found, notes: [...view.notes, ...doubts] };
-  }).finally(() => meter.done());
-
-  for (const note of notes) tell('note', note);
-  await show(groups, flags.output);
-  const unknown = totalOf(groups, 'unknown');
-  if (unknown === 0) return groups.length > 0 ? 1 : 0;
+  const report = await (flags.base ? compareWithBase(flags.base, flags) : compareWithHub(flags));
+  for (const note of report.notes) tell('note', note);
+  await show(report, flags.output);
+  tell('note', `compared ${report.compared}${differs(report) ? '' : ': nothing differs'}`);
+  const unknown = totalOf(report.groups, 'unknown');
+  if (unknown === 0) return differs(report) ? 1 : 0;
   tell('error', `${counted(unknown, 'replica')} could not be previewed`);
   return 2;
 }

@@ -156,7 +156,11 @@ export function addition(preview: Preview): readonly string[] {
 }
 
 /** Two versions of any object as a masked unified diff. An absent one is not there on that side. */
-export function maskedPatch(before: JsonObject | undefined, after: JsonObject | undefined, mask: LineMask): readonly string[] {
+export function maskedPatch(
+  before: JsonObject | undefined,
+  after: JsonObject | undefined,
+  mask: LineMask,
+): readonly string[] {
   return patchOf(
     before && shown(before, after ?? before, mask, 'before'),
     after && shown(after, before ?? after, mask, 'after'),

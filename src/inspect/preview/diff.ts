@@ -122,7 +122,8 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
   };
 
   const [onlyName] = onlyConcerned && subjects.size === 1 ? subjects.keys() : [];
-  const pages = baseReplicas?.((name) => subjects.has(name) || !rootNames.has(name)) ?? view.replicas(onlyName);
+  const pages =
+    baseReplicas?.((name) => subjects.has(name) || !rootNames.has(name)) ?? view.replicas(onlyName);
   for await (const { items } of pages)
     await gather(
       inBatches(items, async (policy) => [versionOf(policy).namespace, await judge(policy)] as const),

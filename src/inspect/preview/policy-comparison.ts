@@ -33,7 +33,9 @@ export interface DiffRequest {
    * Takes the place of the hub's replicas where two trees are compared. It gives those of the base's roots that are
    * asked for by their replicas' name, encrypted with the stand-in key.
    */
-  readonly baseReplicas?: (isAsked: (name: string) => boolean) => AsyncIterable<{ readonly items: readonly JsonObject[] }>;
+  readonly baseReplicas?: (
+    isAsked: (name: string) => boolean,
+  ) => AsyncIterable<{ readonly items: readonly JsonObject[] }>;
 }
 
 const STALE =
@@ -62,7 +64,10 @@ export class PolicyComparison {
   readonly #suspect: boolean;
   readonly #showStale: boolean;
 
-  constructor(root: Policy, { view, base, templates, rollouts = [], showStale = false, baseReplicas }: DiffRequest) {
+  constructor(
+    root: Policy,
+    { view, base, templates, rollouts = [], showStale = false, baseReplicas }: DiffRequest,
+  ) {
     const options = { templates, realKeys: !baseReplicas };
     const old = base && objectNamed(base.roots, root);
     this.#policy = keyOf(root);

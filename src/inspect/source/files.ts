@@ -68,7 +68,11 @@ export class Files {
   readonly #doubts = new Set<string>();
 
   /** `namespace` is for the objects that name none. */
-  constructor(objects: readonly FileObject[], namespace: string, { fieldManager, otherTree }: ApplyOptions = {}) {
+  constructor(
+    objects: readonly FileObject[],
+    namespace: string,
+    { fieldManager, otherTree }: ApplyOptions = {},
+  ) {
     this.#fieldManager = fieldManager;
     this.#other = otherTree && new Files(otherTree, namespace);
     this.#namespace = namespace;
@@ -136,7 +140,9 @@ export class Files {
           .map((object) => [keyOf(versionOf(object)), object]),
       );
       // Of two objects with one name, the later replaces the earlier.
-      const wanted = new Map(this.of(resource, filter).map(({ object }) => [keyOf(versionOf(object)), object]));
+      const wanted = new Map(
+        this.of(resource, filter).map(({ object }) => [keyOf(versionOf(object)), object]),
+      );
       for (const [key, object] of wanted) {
         const result = this.parse(resource, object, () => this.#apply(resource, object, byKey.get(key)));
         byKey.set(key, hub || object.status === undefined ? result : { ...result, status: object.status });

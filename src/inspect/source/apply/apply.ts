@@ -1,5 +1,13 @@
 import { decodeObject } from '../../../api/json-codec.js';
-import { isJsonObject, jsonEqual, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../../../api/json.js';
+import {
+  isJsonObject,
+  jsonEqual,
+  objectAt,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 import { without } from '../../../api/object.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
 import { asPatched, threeWayMerge } from './client-side.js';
@@ -39,7 +47,11 @@ function withLabels(object: JsonObject): JsonObject {
   return { ...object, metadata: { ...metadata, labels: metadata?.labels ?? {} } };
 }
 
-function differingFields(one: Json | undefined, other: Json | undefined, path: readonly string[] = []): string[] {
+function differingFields(
+  one: Json | undefined,
+  other: Json | undefined,
+  path: readonly string[] = [],
+): string[] {
   if (jsonEqual(one, other) || path.at(-1) === ANNOTATIONS.lastApplied) return [];
   if (!isJsonObject(one) || !isJsonObject(other ?? {})) return [path.join('.')];
   return [...new Set([...Object.keys(one), ...Object.keys(objectAt(other) ?? {})])].flatMap((key) =>
@@ -84,7 +96,11 @@ export function applied(object: JsonObject, current: JsonObject | undefined, fie
 }
 
 /** What the hub holds with one of two versions of a file. What only the `other` version sets is not there. */
-export function appliedInsteadOf(object: JsonObject, current: JsonObject | undefined, other: JsonObject | undefined): JsonObject {
+export function appliedInsteadOf(
+  object: JsonObject,
+  current: JsonObject | undefined,
+  other: JsonObject | undefined,
+): JsonObject {
   const own = withLabels(asSent(object));
   return asStored(threeWayMerge(current ?? {}, own, asSent(other ?? {})));
 }

@@ -1,4 +1,12 @@
-import { isJsonArray, isJsonObject, jsonEqual, objectAt, valueAt, type Json, type JsonObject } from '../../../api/json.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  jsonEqual,
+  objectAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 
 /** A JSON merge patch, which also removes what was applied last time and is no longer wanted. */
 export function threeWayMerge(current: JsonObject, wanted: JsonObject, last: JsonObject): JsonObject {
@@ -28,7 +36,10 @@ export function asPatched(wanted: JsonObject, current: JsonObject | undefined): 
   return Object.fromEntries(
     Object.entries(wanted).map(([key, value]) => {
       if (isJsonObject(value)) return [key, asPatched(value, objectAt(current, key))];
-      return [key, isJsonArray(value) && !jsonEqual(value, valueAt(current, key)) ? withoutNulls(value) : value];
+      return [
+        key,
+        isJsonArray(value) && !jsonEqual(value, valueAt(current, key)) ? withoutNulls(value) : value,
+      ];
     }),
   );
 }

@@ -1,5 +1,13 @@
 // Reads `metadata.managedFields`: who has written which fields of an object.
-import { isJsonArray, isJsonObject, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../../../api/json.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  objectAt,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 
 export interface Manager {
   readonly name: string;
@@ -26,7 +34,7 @@ export function managersOf(object: JsonObject): Manager[] {
 
 /** The parts of these sets of fields that lie under one member. */
 export function within(sets: readonly JsonObject[], member: string): JsonObject[] {
-  return sets.flatMap((fields) => objectAt(fields, member) ?? []);
+  return sets.map((fields) => objectAt(fields, member)).filter((fields) => fields !== undefined);
 }
 
 /** Whether the set has a value as a whole, and not member by member. */
@@ -35,7 +43,11 @@ export function isWhole(fields: JsonObject): boolean {
 }
 
 /** Whether `fields` has some part of `value` that none of the `others` has. */
-export function ownsAlone(value: Json | undefined, fields: JsonObject, others: readonly JsonObject[]): boolean {
+export function ownsAlone(
+  value: Json | undefined,
+  fields: JsonObject,
+  others: readonly JsonObject[],
+): boolean {
   if (!isJsonObject(value) || isWhole(fields)) return others.length === 0;
   return Object.entries(value).some(([key, member]) => {
     const own = objectAt(fields, `f:${key}`);

@@ -20,7 +20,8 @@ const FLUX = 'kustomize-controller';
 /** Flux takes these managers' fields over, and so undoes what was added by hand. */
 const TAKEN_BY_FLUX = /^(kubectl|before-first-apply$)/;
 
-const namesOf = (managers: readonly Manager[]): string => [...new Set(managers.map(({ name }) => name))].join(' and ');
+const namesOf = (managers: readonly Manager[]): string =>
+  [...new Set(managers.map(({ name }) => name))].sort().join(' and ');
 
 /** Whoever creates an object owns its `spec` or `data` as such, which the member `.` stands for. */
 function isCreator({ fields }: Manager): boolean {
@@ -61,6 +62,11 @@ export function methodOf(wanted: JsonObject, history: History, fieldManager?: st
   const manager = named.find(({ applies }) => applies) ?? named[0];
   if (manager?.applies) return { kind: 'server-side', manager };
   if (manager) return history.hasLastApplied ? { kind: 'client-side' } : { kind: 'patch', manager };
-  const candidates = method.kind === 'unknown' ? method.candidates : method.kind === 'client-side' ? [] : [method.manager];
-  return { kind: 'unknown', candidates, reason: `${fieldManager} is not among its managers (${namesOf(history.managers) || 'none'})` };
+  const candidates =
+    method.kind === 'unknown' ? method.candidates : method.kind === 'client-side' ? [] : [method.manager];
+  return {
+    kind: 'unknown',
+    candidates,
+    reason: `${fieldManager} is not among its managers (${namesOf(history.managers) || 'none'})`,
+  };
 }

@@ -1,4 +1,12 @@
-import { isJsonArray, isJsonObject, objectAt, stringAt, valueAt, type Json, type JsonObject } from '../../../api/json.js';
+import {
+  isJsonArray,
+  isJsonObject,
+  objectAt,
+  stringAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '../../../api/json.js';
 import { without } from '../../../api/object.js';
 import { groupOf } from '../../../api/resources.js';
 import { CrdCatalog } from '../../lint/schema/crds.js';

@@ -35,7 +35,9 @@ test('apply removes only what was applied before, and folds stringData in', () =
     metadata: { name: 's', labels: { old: 'x' }, annotations },
     data: { gone: 'eA==', kept: 'eA==' },
   };
-  expect(applied({ ...kind, metadata: { name: 's' }, data: {}, stringData: { k: 'v' } }, current).object).toEqual({
+  expect(
+    applied({ ...kind, metadata: { name: 's' }, data: {}, stringData: { k: 'v' } }, current).object,
+  ).toEqual({
     ...kind,
     type: 'Opaque',
     metadata: { name: 's', annotations },
