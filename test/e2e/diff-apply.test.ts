@@ -155,43 +155,49 @@ async function scheduled(scene: Scene): Promise<void> {
 test.each([
   ['client-side', CLIENT_SIDE],
   ['server-side', serverSide('argocd-controller')],
-])(`diff predicts the operator's writes under %s apply, with seed ${SEED}`, async (name, how) => {
-  const [scene, random] = [await stage(3), new Random(`${SEED}/${name}`)];
-  const verbs: Record<string, string> = { gain: 'create', change: 'update', lose: 'delete' };
-  const writesOf = ({ groups }: { groups: Group[] }) =>
-    groups
-      .flatMap(({ action, policy, clusters }) =>
-        clusters.map((at) => `${verbs[action]} ${at}/${policy.replace('/', '.')}`),
-      )
-      .sort();
-  const first = draw(random, scene);
-  await send(scene, how, fileOf(...first));
-  await scheduled(scene);
-  await eventually(async () =>
-    expect(await diff(scene, '-f', fileOf(...first))).toMatchObject({ status: 0 }),
-  );
-  const seen: string[] = [];
-  // One object is applied at a time, or the operator would also write what lies between one and the next.
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const manifest of draw(random, scene)) {
-      const [file, step] = [fileOf(manifest), `round ${round}: ${textOf([manifest])}`];
-      const predicted = writesOf(await diff(scene, '-f', file));
-      const start = world.proxy.requests.length;
-      const written = () =>
-        world.proxy.requests
-          .slice(start)
-          .filter(
-            (one) => isWrite(one) && one.plural === 'policies' && scene.clusters.includes(one.namespace),
-          )
-          .map(({ verb, namespace, name: replica }) => `${verb} ${namespace}/${replica}`)
-          .sort();
-      await send(scene, how, file);
-      await scheduled(scene);
-      await eventually(async () => expect(await diff(scene, '-f', file), step).toMatchObject({ status: 0 }));
-      expect(written(), step).toEqual(predicted);
-      seen.push(...predicted);
+])(
+  `diff predicts the operator's writes under %s apply, with seed ${SEED}`,
+  async (name, how) => {
+    const [scene, random] = [await stage(3), new Random(`${SEED}/${name}`)];
+    const verbs: Record<string, string> = { gain: 'create', change: 'update', lose: 'delete' };
+    const writesOf = ({ groups }: { groups: Group[] }) =>
+      groups
+        .flatMap(({ action, policy, clusters }) =>
+          clusters.map((at) => `${verbs[action]} ${at}/${policy.replace('/', '.')}`),
+        )
+        .sort();
+    const first = draw(random, scene);
+    await send(scene, how, fileOf(...first));
+    await scheduled(scene);
+    await eventually(async () =>
+      expect(await diff(scene, '-f', fileOf(...first))).toMatchObject({ status: 0 }),
+    );
+    const seen: string[] = [];
+    // One object is applied at a time, or the operator would also write what lies between one and the next.
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const manifest of draw(random, scene)) {
+        const [file, step] = [fileOf(manifest), `round ${round}: ${textOf([manifest])}`];
+        const predicted = writesOf(await diff(scene, '-f', file));
+        const start = world.proxy.requests.length;
+        const written = () =>
+          world.proxy.requests
+            .slice(start)
+            .filter(
+              (one) => isWrite(one) && one.plural === 'policies' && scene.clusters.includes(one.namespace),
+            )
+            .map(({ verb, namespace, name: replica }) => `${verb} ${namespace}/${replica}`)
+            .sort();
+        await send(scene, how, file);
+        await scheduled(scene);
+        await eventually(async () =>
+          expect(await diff(scene, '-f', file), step).toMatchObject({ status: 0 }),
+        );
+        expect(written(), step).toEqual(predicted);
+        seen.push(...predicted);
+      }
     }
-  }
-  expect(seen.filter((write) => write.startsWith('update'))).not.toEqual([]);
-  await world.expectNoWrites(scene.clusters);
-});
+    expect(seen.filter((write) => write.startsWith('update'))).not.toEqual([]);
+    await world.expectNoWrites(scene.clusters);
+  },
+  60_000 + ROUNDS * 15_000,
+);

@@ -136,7 +136,8 @@ test.each(CASES)('$name', async ({ earlier, last: [how, manifest], fieldManager,
   const scene = await world.scene(0);
   const read = () => scene.get(manifest.resource, manifest.metadata.name);
   for (const [way, one] of earlier) await send(scene, way, fileOf(one));
-  const predicted = applied(objectOf(manifest), await read(), fieldManager);
+  const wanted = objectOf({ ...manifest, metadata: { ...manifest.metadata, namespace: scene.namespace } });
+  const predicted = applied(wanted, await read(), fieldManager);
   expect(predicted.doubt?.reason).toEqual(doubt && expect.stringMatching(doubt));
   await send(scene, how, fileOf(manifest));
   // A doubt errs towards removal, so there the server may keep more.

@@ -9,12 +9,13 @@ import {
   type JsonObject,
 } from '../../../api/json.js';
 import { without } from '../../../api/object.js';
+import { SECRETS } from '../../../api/resources.js';
 import { ANNOTATIONS } from '../../../api/well-known.js';
 import { asPatched, threeWayMerge } from './client-side.js';
 import { fieldsOf, managersOf, type Manager } from './managers.js';
 import { methodOf } from './method.js';
 import { serverSideMerge } from './server-side.js';
-import { asStored } from './stored.js';
+import { asStored, withStringData } from './stored.js';
 import { withTracking } from './tracking.js';
 
 const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields'];
@@ -101,6 +102,8 @@ export function appliedInsteadOf(
   current: JsonObject | undefined,
   other: JsonObject | undefined,
 ): JsonObject {
-  const own = withLabels(asSent(object));
-  return asStored(threeWayMerge(current ?? {}, own, asSent(other ?? {})));
+  // The hub holds a Secret's `stringData` as `data`, so that is where a key must be removed.
+  const isSecret = object.apiVersion === SECRETS.apiVersion && object.kind === SECRETS.kind;
+  const sent = (one: JsonObject): JsonObject => withLabels(asSent(isSecret ? withStringData(one) : one));
+  return asStored(threeWayMerge(current ?? {}, sent(object), other ? sent(other) : {}));
 }

@@ -13,7 +13,7 @@ import { CrdCatalog } from '../../lint/schema/crds.js';
 
 let catalog: CrdCatalog | undefined;
 
-function withStringData(secret: JsonObject): JsonObject {
+export function withStringData(secret: JsonObject): JsonObject {
   const encoded = Object.entries(objectAt(secret, 'stringData') ?? {}).map(
     ([key, value]): [string, string] => {
       if (typeof value !== 'string') throw new Error(`stringData.${key} must be a string`);

@@ -3,7 +3,7 @@ import { ANNOTATIONS } from '../../../../src/api/well-known.js';
 import { compare } from '../../../../src/inspect/preview/compare.js';
 import { Grouping } from '../../../../src/inspect/preview/groups.js';
 import { PreviewRenderer, type Preview } from '../../../../src/inspect/preview/renderer.js';
-import { applied } from '../../../../src/inspect/source/apply/apply.js';
+import { applied, appliedInsteadOf } from '../../../../src/inspect/source/apply/apply.js';
 import { readView } from '../../../../src/inspect/source/hub-view.js';
 import * as make from '../../../support/objects.js';
 import { objectOf } from './command.js';
@@ -43,6 +43,20 @@ test('apply removes only what was applied before, and folds stringData in', () =
     metadata: { name: 's', annotations },
     data: { kept: 'eA==', k: 'dg==' },
   });
+});
+
+test("a tree lacks the labels and keys that only the other has, and keeps the hub's own", () => {
+  const data = { gone: 'eA==', theirs: 'eA==' };
+  const current = objectOf({
+    ...make.secret('s', {}, { labels: { gone: 'x', theirs: 'x' } }),
+    body: { data },
+  });
+  const other = objectOf(make.secret('s', { gone: 'x' }, { labels: { gone: 'x' } }));
+  const result = appliedInsteadOf(objectOf(make.secret('s', {})), current, other);
+  expect([result.metadata, result.data]).toEqual([
+    { name: 's', labels: { theirs: 'x' } },
+    { theirs: 'eA==' },
+  ]);
 });
 
 test('an old clear secret is masked though nothing knows its value any longer', async () => {
