@@ -39,6 +39,19 @@ test.each(SECRET_CASES)('diff shows nothing of $name, whether it comes or goes',
   }
 });
 
+test.each(SECRET_CASES)('diff --base shows nothing of $name, on either side', async (one) => {
+  const secret = fileOf(...inputsOf(one), ...placed(one.spec));
+  const plain = folder.write('plain.yaml', textOf(placed({})));
+  for (const sides of [
+    ['--base', secret, '-f', plain],
+    ['--base', plain, '-f', secret],
+  ]) {
+    const result = await command('diff', ...sides);
+    expect(result).toMatchObject({ status: 1, out: expect.stringContaining('Policy default/p is changed') });
+    expectNoSecret(result);
+  }
+});
+
 const { value } = TYPED_CASES[0]!;
 const word = value.replace(/\W/g, '');
 const inList = (k: string) => ({
