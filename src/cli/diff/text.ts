@@ -1,17 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Differences } from '../../inspect/preview/differences.js';
 import type { Group } from '../../inspect/preview/groups.js';
-import { paint, plainText, type Style } from '../terminal.js';
+import { paint, paintDiffLine, plainText } from '../terminal.js';
 import { counted, someOf } from '../words.js';
 import { bodyOf, OBJECT_WORDS, totalLines, WORDS } from './report.js';
 
-const LINE_STYLES: Readonly<Record<string, Style>> = { '+': 'green', '-': 'red', '@': 'cyan' };
-
 function paragraph(heading: string, { notes, diff }: Pick<Group, 'notes' | 'diff'>): string {
-  const lines = diff.map((line) => {
-    const style = LINE_STYLES[line.charAt(0)];
-    return style ? paint(style, plainText(line)) : plainText(line);
-  });
+  const lines = diff.map(paintDiffLine);
   return `${[heading, ...notes.map((note) => `  ${plainText(note)}`), ...lines].join('\n')}\n\n`;
 }
 

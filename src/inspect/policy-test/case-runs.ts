@@ -6,7 +6,7 @@ import { decoyOf } from '../../encryption/redaction/mask.js';
 import { typedSecretsOf } from '../../encryption/redaction/redact.js';
 import type { Provider } from '../../standalone/providers/provider.js';
 import type { TemplateOptions } from '../../templates/environment.js';
-import { applied } from '../source/apply.js';
+import { applied } from '../source/apply/apply.js';
 import type { Manifest } from '../source/manifests/manifest.js';
 import { deliver, type Delivered } from './deliver.js';
 import type { MemberBackend, MemberStore } from './member/backend.js';
@@ -44,7 +44,9 @@ function isSecret({ object }: Manifest): boolean {
 
 function withDecoys(manifests: readonly Manifest[]): Manifest[] {
   return manifests.map((manifest) =>
-    isSecret(manifest) ? { ...manifest, object: decoyOf(applied(manifest.object, undefined)) } : manifest,
+    isSecret(manifest)
+      ? { ...manifest, object: decoyOf(applied(manifest.object, undefined).object) }
+      : manifest,
   );
 }
 

@@ -3,7 +3,7 @@ import { jsonEqual, objectAt, valueAt, type JsonObject } from '../../../api/json
 import { versionOf } from '../../../api/object.js';
 import { CONFIG_MAPS, groupOf, NAMESPACES, SECRETS, type Resource } from '../../../api/resources.js';
 import { ApiError } from '../../../kube/errors.js';
-import { applied } from '../../source/apply.js';
+import { applied } from '../../source/apply/apply.js';
 import { groupKindOf, isOfKind } from './kinds.js';
 import { validate } from './validate.js';
 
@@ -26,7 +26,10 @@ function holdsData(resource: Resource): boolean {
 /** The object as a server would store it, without its status and the metadata that the server owns. */
 export function storedForm(resource: Resource, object: JsonObject): JsonObject {
   validate(resource, object);
-  const stored = applied({ ...object, apiVersion: resource.apiVersion, kind: resource.kind }, undefined);
+  const { object: stored } = applied(
+    { ...object, apiVersion: resource.apiVersion, kind: resource.kind },
+    undefined,
+  );
   if (isOfKind(resource, NAMESPACES)) {
     const metadata = objectAt(stored, 'metadata');
     const labels = { ...objectAt(metadata, 'labels'), 'kubernetes.io/metadata.name': versionOf(stored).name };
