@@ -148,3 +148,36 @@ test('no secret is in a plan, whatever recordDiff says', async () => {
     note: expect.stringContaining('recordDiff'),
   });
 });
+
+test("a diff shows neither the object's other values, nor a secret that another entry has read", async () => {
+  const { scene, cluster, entry, inform, planned, changes } = await setUp();
+  await server.kubectl([
+    'create',
+    'secret',
+    'generic',
+    'source',
+    '-n',
+    cluster,
+    '--from-literal=key=read-hunter2',
+  ]);
+  await scene.create(
+    configMap('a', { foreign: 'other-hunter2', lines: 'one-hunter2\ntwo-hunter2', old: 'read-hunter2' }),
+  );
+  await inform('ns.p', [
+    entry('ConfigMap', 'a', { data: { old: 'new' } }),
+    entry('ConfigMap', 'b', { data: { key: `{{ fromSecret "${cluster}" "source" "key" | base64dec }}` } }),
+  ]);
+  await planned('ns.p', [
+    { diff: expect.stringMatching(/^ +foreign: \.\.\.$[^]*^\+ +old: new$/m) },
+    { action: 'create' },
+  ]);
+  expect(JSON.stringify(await changes('ns.p'))).not.toContain('hunter2');
+});
+
+test('an object whose dry run fails is unknown', async () => {
+  const { scene, entry, inform, planned, member } = await setUp();
+  await scene.create(configMap('a', { size: 'small' }));
+  member.fail({ verb: 'update', name: 'a' }, 500, 'failed calling webhook');
+  await inform('ns.p', [entry('ConfigMap', 'a', { data: { size: 'large' } })]);
+  await planned('ns.p', [{ action: 'unknown', note: expect.stringContaining('failed calling webhook') }]);
+});

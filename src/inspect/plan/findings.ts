@@ -10,6 +10,7 @@ import {
 } from '../../api/policy-plan.js';
 import { definitionsOf } from '../../api/policy.js';
 import { isUnavailable } from '../../api/replica-outcome.js';
+import { parseDuration } from '../../templates/go/time/duration-text.js';
 import type { Explanation, PlanFinding } from '../explain/explanation.js';
 import type { CellFacts, Seen } from '../explain/facts.js';
 import { holdOn } from '../explain/rollout.js';
@@ -20,6 +21,8 @@ export const NO_PLAN =
   "The cluster has published no plan, as Open Cluster Management's agent never does. Only its message is known:";
 const FORBIDDEN = 'You may not read policyplans, so only the message is known:';
 const OWN_CONTROLLER = "The cluster's own controller enforces this kind, so only its message is known:";
+
+const MAX_INTERVAL_NS = 60_000_000_000n;
 
 type Finding = Omit<PlanFinding, 'template'>;
 type Reported = Explanation['templates'][number];
@@ -62,6 +65,22 @@ function findingsOfTemplate(
   return [...plan.changes.map(findingOf), ...rest];
 }
 
+/** Under a long `evaluationInterval`, the last verdict says little about the cluster as it is now. */
+function ageFindings({ compliance }: Reported, definition: JsonObject): Finding[] {
+  const interval =
+    stringAt(definition, 'spec', 'evaluationInterval', compliance?.toLowerCase() ?? '') ?? 'watch';
+  const nanoseconds = parseDuration(interval);
+  const isLong = interval === 'never' || (typeof nanoseconds === 'bigint' && nanoseconds > MAX_INTERVAL_NS);
+  return isLong
+    ? [
+        finding(
+          'unknown',
+          `Its evaluationInterval is ${interval}, so the cluster may have changed since its verdict.`,
+        ),
+      ]
+    : [];
+}
+
 /** Whether the replica lacks more than the switch to enforce, which is the very change that a plan is about. */
 function hasOtherVersion(facts: CellFacts, action: string | undefined): boolean {
   const { expected } = facts;
@@ -90,7 +109,11 @@ export function planFindingsOf(facts: CellFacts, plan: Seen<PolicyPlan>): PlanFi
   const [plans, definitions] = [new Map(current.map((one) => [one.name, one])), definitionsOf(replica)];
   return templates.flatMap((reported, index) => {
     const own = plans.get(reported.name) ?? (plan === 'forbidden' ? plan : 'absent');
-    const findings = findingsOfTemplate(reported, definitions[index] ?? {}, action, own);
+    const definition = definitions[index] ?? {};
+    const findings = [
+      ...findingsOfTemplate(reported, definition, action, own),
+      ...ageFindings(reported, definition),
+    ];
     return findings.map((one) => ({ template: reported.name, ...one }));
   });
 }

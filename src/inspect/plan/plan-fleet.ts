@@ -47,6 +47,13 @@ async function visitCells(request: PlanRequest, visit: (facts: CellFacts) => voi
   return policy !== undefined;
 }
 
+function distinct(
+  findings: readonly PlanFinding[],
+  identity: (finding: PlanFinding) => object,
+): PlanFinding[] {
+  return [...new Map(findings.map((finding) => [JSON.stringify(identity(finding)), finding])).values()];
+}
+
 function awaitsPlan({ managedCluster }: CellFacts, findings: readonly PlanFinding[]): boolean {
   const hasOurSyncer = stringAt(managedCluster, 'metadata', 'labels', OWNER_LABEL) !== undefined;
   return hasOurSyncer && findings.some(({ notes }) => notes[0] === NO_PLAN);
@@ -63,11 +70,11 @@ export async function planFleet(request: PlanRequest): Promise<FleetPlan | undef
     clusters.placed++;
     clusters.changing += Number(findings.some(({ action }) => action !== 'none' && action !== 'unknown'));
     clusters.unknown += Number(findings.some(({ action }) => action === 'unknown'));
-    // Two entries can ask for the same change, which is made once.
-    for (const finding of new Map(findings.map((one) => [JSON.stringify(one), one])).values()) {
-      totals[finding.action] = (totals[finding.action] ?? 0) + 1;
+    // Two entries can be about one object, or even ask for the same change.
+    for (const { action } of distinct(findings, (one) => [one.action, one.object ?? one]))
+      totals[action] = (totals[action] ?? 0) + 1;
+    for (const finding of distinct(findings, (one) => one))
       grouping.add(facts.cluster, { policy, ...finding });
-    }
   };
 
   const where = { namespace: cluster, name: replicaNameOf(root) };

@@ -80,6 +80,19 @@ test.each([
     { kind: CONSTRAINT, compliant: 'Compliant', action: 'enforce', plan: 'absent' },
     [],
   ],
+  [
+    'a verdict that may be an hour old',
+    { compliant: 'Compliant', kind: { spec: { evaluationInterval: { compliant: '1h' } } } },
+    [expect.stringMatching(/^unknown: .*1h/)],
+  ],
+  [
+    'a short interval',
+    {
+      compliant: 'Compliant',
+      kind: { spec: { evaluationInterval: { compliant: '10s', noncompliant: 'never' } } },
+    },
+    [],
+  ],
 ])('what enforcing would do, given %s', (_, given, expected) => {
   expect(findings(given)).toEqual(expected);
 });

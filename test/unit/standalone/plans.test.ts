@@ -50,7 +50,7 @@ test('an object is created in a missing namespace only if a template of the poli
     {
       action: 'none',
       object: inside('absent').object,
-      note: 'It cannot be created: there is no namespace absent.',
+      note: 'It is created only once something else has made the namespace absent.',
     },
   ]);
 });

@@ -1,6 +1,7 @@
 import { heapSizeOf } from '../../../api/json-size.js';
 import { NAMESPACES } from '../../../api/resources.js';
-import { redactName, redactText } from '../../../encryption/redaction/redact.js';
+import { prepareRedaction, redactName, redactText } from '../../../encryption/redaction/redact.js';
+import { finishInPieces } from '../../../runtime/resumable.js';
 import { isRefusal } from '../../member-cache/outage.js';
 import type { Change, Plan } from '../provider.js';
 import { creationDiff, REDACTED } from './diff.js';
@@ -43,25 +44,53 @@ export async function withRemedy(
   return { ...outcome, diff, remedy: { action: 'create' } };
 }
 
-function changeOf(outcome: ObjectOutcome, { clearSecrets }: EvaluationRun): Change {
-  const { resource, result, secrets, diff, remedy } = outcome;
-  const shown = (name: string): string | undefined =>
-    redactName(redactName(name, secrets), clearSecrets) || undefined;
+/**
+ * Of the unchanged lines, only keys and names are kept. Their values are no part of the change, and another policy
+ * may have put a secret there.
+ */
+function withoutUnchangedValues(diff: string): string {
+  const lines = diff.split('\n').flatMap((line) => {
+    if (!line.startsWith(' ') || /^[ -]+(name: [\w.-]+|[\w.-]+:)$/.test(line)) return line;
+    const [key] = /^[ -]+[\w./-]+: /.exec(line) ?? [];
+    return key === undefined ? [] : `${key}...`;
+  });
+  return lines.join('\n');
+}
+
+/** `known` are the secrets of all the template's entries, since one entry's diff can show what another has written. */
+function changeOf(outcome: ObjectOutcome, known: readonly string[], isEnforced: boolean): Change {
+  const { resource, result, diff, remedy } = outcome;
+  const shown = (name: string): string | undefined => redactName(name, known) || undefined;
   const cause = typeof result === 'string' ? NOT_ENFORCED : result.message;
   const isHidden = diff === REDACTED;
   const note = remedy ? (remedy.note ?? (isHidden ? HIDDEN : undefined)) : cause;
+  // A dry run that failed, as behind a broken webhook, has not told whether the object differs.
+  const isUnchecked = typeof result !== 'string' && !isEnforced;
   return {
-    action: remedy?.action ?? 'none',
+    action: remedy?.action ?? (isUnchecked ? 'unknown' : 'none'),
     object: {
       apiVersion: resource.apiVersion,
       kind: resource.kind,
       namespace: shown(outcome.namespace),
       name: shown(outcome.name),
     },
-    fields: remedy?.fields?.map((field) => redactText(field, clearSecrets)),
-    diff: isHidden ? undefined : diff,
-    note: note && redactText(redactText(note, secrets), clearSecrets),
+    fields: remedy?.fields?.map((field) => redactText(field, known)),
+    diff: isHidden ? undefined : diff && withoutUnchangedValues(redactText(diff, known)),
+    note: note && redactText(note, known),
   };
+}
+
+async function secretsAmong(
+  { clearSecrets, budget }: EvaluationRun,
+  results: readonly EntryResult[],
+): Promise<readonly string[]> {
+  const lists = await budget.run(
+    () => new Set(results.flatMap(({ outcomes }) => outcomes.map(({ secrets }) => secrets))),
+  );
+  const read = [...lists].flat();
+  const known = read.length === 0 ? clearSecrets : [...new Set([...clearSecrets, ...read])];
+  await finishInPieces(prepareRedaction(known), (piece) => budget.run(piece));
+  return known;
 }
 
 /** The read is followed, so a namespace that appears evaluates the template again. */
@@ -82,12 +111,16 @@ export async function planOf(
 ): Promise<Plan> {
   const changes: Change[] = [];
   let count = 0;
+  let secrets: readonly string[] | undefined;
   for (const { outcomes, condition } of results) {
     if (condition?.compliant === false && count++ < MAX_CHANGES)
       changes.push({ action: 'unknown', note: redactText(condition.message, run.clearSecrets) });
     for (const outcome of outcomes) {
       if (isCompliant(outcome) || count++ >= MAX_CHANGES) continue;
-      const change = await run.budget.run(() => changeOf(outcome, run));
+      const known = (secrets ??= await secretsAmong(run, results));
+      const change = await run.budget.run(() =>
+        changeOf(outcome, known, run.policy.spec.remediationAction === 'enforce'),
+      );
       const isCreatedInNamespace = change.action === 'create' && outcome.namespace !== '';
       changes.push({
         ...change,

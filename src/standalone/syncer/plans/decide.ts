@@ -59,7 +59,7 @@ function settled(
   return {
     action: 'none',
     object: change.object,
-    note: `It cannot be created: there is no namespace ${namespace ?? ''}.`,
+    note: `It is created only once something else has made the namespace ${namespace ?? ''}.`,
   };
 }
 
@@ -82,7 +82,7 @@ export function templatePlansOf(
   return within(whole, MAX_PLAN_BYTES);
 }
 
-/** A diff's unchanged lines may hold a version or a status, and must not cause a write whenever those move. */
+/** A diff's unchanged lines are no part of the change, and must not cause a write. */
 export function isSamePlan(one: PlanStatus, other: PlanStatus): boolean {
   const essenceOf = (status: PlanStatus): PlanStatus => ({
     ...status,
