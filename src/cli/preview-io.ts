@@ -2,12 +2,12 @@ import { UserError } from '../api/errors.js';
 import type { Omission } from '../inspect/source/manifests/manifest.js';
 import { checkNames } from '../inspect/source/manifests/names.js';
 import { isPolicy } from '../inspect/source/manifests/objects.js';
-import { readManifests, type Manifest } from '../inspect/source/manifests/read.js';
+import { readManifests, type Manifest, type ReadOptions } from '../inspect/source/manifests/read.js';
 import type { InputFlags } from './input-flags.js';
 import { NO_POLICY, notesOn } from './input-notes.js';
 import { paint, plainText } from './terminal.js';
 
-interface ReadFilesOptions {
+interface ReadFilesOptions extends Pick<ReadOptions, 'readsEveryFile'> {
   /** Set it to false where input without a policy is usual, or is refused in the command's own words. */
   readonly expectsPolicy?: boolean;
 }
@@ -15,12 +15,13 @@ interface ReadFilesOptions {
 /** `undefined` without `-f` and `-k`. It says on standard error what it passed over. */
 export async function readFiles(
   { filename, ...flags }: InputFlags,
-  { expectsPolicy = true }: ReadFilesOptions = {},
+  { expectsPolicy = true, readsEveryFile }: ReadFilesOptions = {},
 ): Promise<Manifest[] | undefined> {
   if (!filename && !flags.kustomize) return undefined;
   const omissions: Omission[] = [];
   const manifests = await readManifests(filename ?? [], {
     ...flags,
+    readsEveryFile,
     onOmitted: (omission) => omissions.push(omission),
   });
   for (const note of notesOn(omissions)) tell('note', note);

@@ -28,7 +28,7 @@ function parseSelector(text: string): LabelSelector {
 
 /** Throws for flags from which no hub would accept the output. */
 export function optionsOf(name: string, flags: WrapFlags): WrapOptions {
-  checkName('The name', name, { dots: true });
+  checkName('The name', name, { dots: false });
   checkName('--namespace', flags.namespace, { dots: false });
   checkName('--cluster-set', flags.clusterSet, { dots: true });
   if (flags.targetNamespace !== undefined)

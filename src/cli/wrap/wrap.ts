@@ -10,7 +10,8 @@ import { outputOf } from './output.js';
 /** Prints nothing unless the whole input can be wrapped, so that a pipe never applies a part of it. */
 export async function runWrap(name: string, flags: WrapFlags): Promise<void> {
   const options = optionsOf(name, flags);
-  const manifests = await readFiles(flags, { expectsPolicy: false });
+  // An object that is missing from the output may be pruned, so no file is skipped.
+  const manifests = await readFiles(flags, { expectsPolicy: false, readsEveryFile: true });
   if (!manifests)
     throw new UserError('Give the manifests with -f PATH, -k FOLDER, or -f - for standard input.');
   const { documents, notes } = outputOf(wrap(manifests, options), {

@@ -1,5 +1,6 @@
 import { encodeJson } from '../../api/json-codec.js';
 import { stringAt, type JsonObject } from '../../api/json.js';
+import { groupOf } from '../../api/resources.js';
 import { refusal, type InputObject } from './input-object.js';
 import type { WrapOptions } from './options.js';
 import { rawEntryOf } from './raw-entry.js';
@@ -59,4 +60,21 @@ export function entryOf(input: InputObject, options: WrapOptions): Entry {
       options.prune && stringAt(object, 'metadata', 'annotations', 'helm.sh/resource-policy') !== 'keep',
     needsServerSide: applied > PART_BYTES,
   };
+}
+
+/** An object goes with its Namespace and with its CRD, so those of a kept object are kept too. */
+export function keepingContainers(entries: readonly Entry[]): Entry[] {
+  const needed = new Set(
+    entries
+      .filter(({ prunes }) => !prunes)
+      .flatMap(({ object }) => [
+        `Namespace ${stringAt(object, 'metadata', 'namespace') ?? ''}`,
+        `kind ${groupOf({ apiVersion: stringAt(object, 'apiVersion') ?? '' })}/${stringAt(object, 'kind') ?? ''}`,
+      ]),
+  );
+  const provided = ({ object }: Entry): string =>
+    object.kind === 'CustomResourceDefinition'
+      ? `kind ${stringAt(object, 'spec', 'group') ?? ''}/${stringAt(object, 'spec', 'names', 'kind') ?? ''}`
+      : `${stringAt(object, 'kind') ?? ''} ${stringAt(object, 'metadata', 'name') ?? ''}`;
+  return entries.map((entry) => (needed.has(provided(entry)) ? { ...entry, prunes: false } : entry));
 }

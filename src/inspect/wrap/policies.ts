@@ -17,32 +17,35 @@ export interface Group {
 
 function partsOf({ name, entries }: Group): Group[] {
   return split(entries, PART_BYTES).map(({ number, items }) => ({
-    name: number === 0n ? name : `${name}-${number}`,
+    name: number === 0n ? name : `${name}.${number}`,
     entries: items,
   }));
 }
 
 function groupsUnder(name: string, entries: readonly Entry[]): Group[] {
   const plain = entries.filter(({ hubSecrets, raw }) => hubSecrets.length === 0 && raw === undefined);
-  const texts = { name: `${name}-raw`, entries: entries.filter(({ raw }) => raw !== undefined) };
+  const texts = { name: `${name}.raw`, entries: entries.filter(({ raw }) => raw !== undefined) };
   const secrets = {
-    name: `${name}-secrets`,
+    name: `${name}.secrets`,
     entries: entries.filter(({ hubSecrets }) => hubSecrets.length > 0),
   };
   if (fits(plain, PART_BYTES)) return [{ name, entries: plain }, secrets, texts];
   return [
-    { name: `${name}-setup`, entries: plain.filter(comesFirst) },
+    { name: `${name}.setup`, entries: plain.filter(comesFirst) },
     secrets,
     { name, entries: plain.filter((entry) => !comesFirst(entry)) },
     texts,
   ];
 }
 
-/** Shares the entries out among policies. Those with Namespaces and CRDs come first. */
+/**
+ * Shares the entries out among policies. Those with Namespaces and CRDs come first. A wrap's name has no dot, so no
+ * policy of one wrap can have the name of another's.
+ */
 export function groupsOf(entries: readonly Entry[], { name, prune }: WrapOptions): Group[] {
   const usual = entries.filter(({ prunes }) => prunes === prune);
   const kept = entries.filter(({ prunes }) => prunes !== prune);
-  const groups = [...groupsUnder(name, usual), ...groupsUnder(`${name}-kept`, kept)].flatMap(partsOf);
+  const groups = [...groupsUnder(name, usual), ...groupsUnder(`${name}.kept`, kept)].flatMap(partsOf);
   const rank = (group: Group): number => (group.entries.some(comesFirst) ? 0 : 1);
   return groups.sort((left, right) => rank(left) - rank(right));
 }

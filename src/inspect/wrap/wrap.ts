@@ -2,7 +2,7 @@ import { UserError } from '../../api/errors.js';
 import { encodeJson } from '../../api/json-codec.js';
 import type { JsonObject } from '../../api/json.js';
 import type { Manifest } from '../source/manifests/manifest.js';
-import { entryOf, type Entry } from './entries.js';
+import { entryOf, keepingContainers, type Entry } from './entries.js';
 import { noteOn, type Note } from './notes.js';
 import type { WrapOptions } from './options.js';
 import { placing } from './placement.js';
@@ -26,7 +26,7 @@ function hasArguments({ object }: Entry): boolean {
 export function wrap(manifests: readonly Manifest[], options: WrapOptions): Wrapped {
   const { objects, notes } = prepare(manifests, options.targetNamespace);
   if (objects.length === 0) throw new UserError('There is nothing to wrap: the input holds only hooks.');
-  const entries = objects.map((input) => entryOf(input, options));
+  const entries = keepingContainers(objects.map((input) => entryOf(input, options)));
   const groups = groupsOf(entries, options);
   const names = groups.map(({ name }) => name);
   const titlesOf = (test: (entry: Entry) => boolean): string[] =>

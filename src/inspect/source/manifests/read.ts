@@ -22,6 +22,8 @@ export interface ReadOptions extends BuildOptions {
   readonly onRefused?: (error: ManifestError) => void;
   /** Hears of all that is passed over. Without it, a folder's file that is no manifest is refused. */
   readonly onOmitted?: OnOmitted;
+  /** Refuses such a file even with `onOmitted`. */
+  readonly readsEveryFile?: boolean;
 }
 
 async function readFile(
@@ -69,7 +71,9 @@ export async function readManifests(
   const read: Manifest[][] = [];
   for (const [identity, found] of files) {
     const stream = identity === '-' ? (options.stdin ?? process.stdin) : createReadStream(found.file);
-    read.push(await readFile(found, stream, options.onOmitted).catch(refuse));
+    read.push(
+      await readFile(found, stream, options.readsEveryFile ? undefined : options.onOmitted).catch(refuse),
+    );
   }
   const builds = new Map(options.kustomize?.map((folder) => [resolve(folder), folder]));
   for (const folder of builds.values()) {

@@ -7,6 +7,8 @@ const IDENTITY: readonly string[] = ['apiversion', 'kind', 'metadata'];
 const FIELD = /\b(apiVersion|kind|metadata)["']?[^\S\n]*[:=][^\S\n]*["']?([\w./-]*)/gi;
 /** Braces outside quotes, as in the template of a Helm chart. */
 const BARE_ACTION = /^[^\n"'#]*\{\{/m;
+/** Without one of Helm's words, such braces are more likely another tool's that have lost their quotes. */
+const HELM_WORD = /\.(?:Values|Release|Chart|Capabilities|Files)\b|\{\{-? ?(?:include|template) /;
 
 /** The lines that hold the outermost fields. Indentation says nothing in JSON, so there it is all of them. */
 function outermostLines(document: string): string[] {
@@ -26,7 +28,7 @@ export function resemblesManifest(text: string): boolean {
   // UTF-16 without a byte-order mark has a NUL beside each letter.
   const legible = text.replaceAll('\0', '');
   if (/^[ \t"']*policy-templates["']?:/m.test(legible)) return true;
-  const isChartTemplate = BARE_ACTION.test(legible);
+  const isChartTemplate = BARE_ACTION.test(legible) && HELM_WORD.test(legible);
   return legible.split(/^---/m).some((document) => {
     const fields = outermostLines(document)
       .flatMap((line) => [...line.matchAll(FIELD)])

@@ -44,6 +44,7 @@ test.each([
   ['a JSON patch', 'skipped', '- op: add\n  path: /a\n  value:\n    kind: Policy'],
   ['a fragment that holds a policy', 'skipped', 'object-templates-raw: |\n  kind: Policy'],
   ['JSON with comments', 'skipped', '{\n  // Strict.\n  "compilerOptions": {},\n}'],
+  ['braces that have lost their quotes', 'errors', `${CONFIG_MAP}data:\n  a: {{ $labels.instance }} is down`],
   ['a broken ConfigMap', 'errors', `${CONFIG_MAP}data: {a: "{{ b }}"`],
   ['a ConfigMap without its kind', 'errors', CONFIG_MAP.replace('kind', 'knd')],
   ['a policy with bad YAML', 'errors', `${policyText('a')}a: b: c`],
@@ -75,6 +76,7 @@ test.each([
 test('--exclude takes a path from the working folder, and tells of a pattern that matches nothing', async () => {
   const { notes } = await report('examples', '--exclude', 'examples/kustomization.yaml', '--exclude', 'nope');
   expect(notes).toEqual([
+    expect.stringContaining('add -R'),
     '--exclude left out 1 path (examples/kustomization.yaml)',
     expect.stringContaining('--exclude nope matched no file'),
   ]);

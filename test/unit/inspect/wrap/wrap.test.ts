@@ -104,6 +104,38 @@ describe('placing', () => {
     ]);
   });
 
+  it('keeps the Namespace and the CRD of an object that is kept', async () => {
+    const metadata = { name: 'data', namespace: 'stays', annotations: { 'helm.sh/resource-policy': 'keep' } };
+    const crd = {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: 'stores.example.com' },
+      spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Store', plural: 'stores' } },
+    };
+    const input = [
+      core('Namespace', 'stays'),
+      core('Namespace', 'goes'),
+      crd,
+      { apiVersion: 'example.com/v1', kind: 'Store', metadata },
+    ];
+    const { policies } = await wrapped(input, ['--prune']);
+    expect(policies.map((policy) => [policy.metadata.name, ...namesOf(carriedBy(policy))])).toEqual([
+      ['web', 'goes'],
+      ['web.kept', 'stays', 'stores.example.com', 'data'],
+    ]);
+  });
+
+  it("skips none of a folder's files, since a missing object may be pruned", async () => {
+    const own = new ScratchFolder();
+    own.write('good.yaml', streamOf([settings]));
+    own.write(
+      'unrendered.yaml',
+      'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-x\n',
+    );
+    const result = await command('wrap', ...USUAL, '-f', own.path).finally(() => own.remove());
+    expect(result).toMatchObject({ status: 1, out: '', err: expect.stringContaining('unrendered.yaml:4') });
+  });
+
   it('warns that arguments merge, unless fields are to be replaced', async () => {
     const pod = core('Pod', 'job', { spec: { containers: [{ name: 'a', args: ['x'] }] } });
     expect((await wrapped([pod])).err).toMatch(/--compliance-type mustonlyhave: Pod default\/job/);
@@ -157,6 +189,7 @@ describe('placing', () => {
     [['web', '-n', 'policies', '-l', 'a in b'], /--selector is not valid.*expected: '\('/],
     [['web', '-n', 'policies', '-l', 'size>3'], /cannot compare numbers/],
     [[...USUAL, '--all-clusters'], /cannot be used with/],
+    [['web.secrets', '-n', 'policies', '-l', 'a=b'], /The name must be lower-case/],
     [['My_App', '-n', 'policies', '-l', 'a=b'], /The name must be lower-case/],
     [['web', '-n', 'a.b', '-l', 'a=b'], /--namespace must be lower-case/],
     [[...USUAL, '--target-namespace', ''], /--target-namespace must be/],
@@ -168,7 +201,7 @@ describe('placing', () => {
   it('counts a suffix against the limit on names', async () => {
     const args = ['w'.repeat(54), '-n', 'policies', '-l', 'a=b'];
     expect((await wrapped([settings], [], args)).policies).toHaveLength(1);
-    expect(await refused(shop, args)).toMatch(/w-secrets would be refused.*here it is 70/);
+    expect(await refused(shop, args)).toMatch(/w\.secrets would be refused.*here it is 70/);
   });
 });
 
@@ -434,7 +467,7 @@ describe('large input', () => {
     expect(namesOf(carriedBy(policies[0]))).toEqual(['shop', 'rules.example.com']);
     expect(carried).toHaveLength(30);
     expect(all('PlacementBinding')[0].subjects.map(({ name }) => name)).toEqual(namesOf(policies));
-    expect(err).toMatch(/these policies: web-setup, web-secrets, web, web-1/);
+    expect(err).toMatch(/these policies: web\.setup, web\.secrets, web, web\.1/);
   });
 
   it('changes one policy when a manifest is added', async () => {
