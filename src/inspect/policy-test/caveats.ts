@@ -46,8 +46,13 @@ function withoutServer(replica: Policy, { templates, activity }: PolicyResult): 
   const isCompliant = templates.every(({ reports }) => reports.at(-1)?.compliance === 'Compliant');
   const read = isCompliant && !MINDS_OTHER_FIELDS.test(encodeJson(replica.spec)) ? [] : activity.found;
   const written = activity.changes.filter(({ after }) => after);
-  const defaulted = [...read, ...written].filter(({ resource }) => !isValidatedInMemory(resource));
+  const unvalidated = [...read, ...written].filter(({ resource }) => !isValidatedInMemory(resource));
+  // A server checks the keys of a Secret that has a type, such as a TLS one.
+  const typed = written.filter(
+    ({ resource, after }) => resource.kind === 'Secret' && after?.type !== 'Opaque',
+  );
   const initial = activity.sought.filter(mayBeInitial);
+  const defaulted = [...unvalidated, ...typed];
   return [
     defaulted.length > 0 &&
       `a server's defaults or validation for ${kindsOf(defaulted)} could alter the verdict: check with --server`,

@@ -1,6 +1,7 @@
 import { jsonEqual, type JsonObject } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import type { Compliance } from '../../api/policy.js';
+import { isTemplateErrorMessage } from '../../api/replica-status.js';
 import type { CaseRuns, Lookup } from './case-runs.js';
 import { changesByEnforcing } from './changes.js';
 import type { Delivery } from './deliver.js';
@@ -61,6 +62,14 @@ async function checkVerdict({ runs, secrets }: CheckContext, expectation: Expect
     const diffs = changes.length > 0 ? changes : verdict.diffs.flatMap((diff) => diff.trimEnd().split('\n'));
     findings.push(failed(mismatch, [...messagesOf(verdict), ...diffs]));
   }
+  const isByError = verdict.messages.some(({ text }) => isTemplateErrorMessage(text));
+  if (compliance === 'NonCompliant' && !mismatch && message === undefined && isByError)
+    findings.push(
+      failed(
+        'it is NonCompliant through a template error. To expect that, give a "message" too',
+        messagesOf(verdict),
+      ),
+    );
   if (message !== undefined && !verdict.messages.some(({ text }) => text.includes(message.trim())))
     findings.push(failed(`no message contains "${message.trim()}"`, mismatch ? [] : messagesOf(verdict)));
   return findings;

@@ -95,6 +95,8 @@ test.each([
     policy().replace('Policy', kind),
     ['2 error unknown-kind'],
   ]),
+  [policy().replace('management', 'managment'), ['1 error unknown-kind']],
+  ['apiVersion: kyverno.io/v1\nkind: Policy\nmetadata: {name: a}', []],
   [policy().replace('Policy', 'Polity'), ['2 warning unknown-kind']],
   [`${policy()}---\n${policy().replace('team', 'other')}`, ['31 warning template-name-clash']],
   [

@@ -95,3 +95,28 @@ test('searches folders at any depth, once, and says what it leaves out', async (
   expect(err).toMatch(/^note: found no test in 1 unreadable file .*\nnote: --exclude left out 1 path .*\n$/);
   expect(status).toBe(0);
 });
+
+test('a template error does not pass for a violation, unless its message is expected', async () => {
+  const broken = site([must('have', { ...WEB, data: { a: '{{hub fromConfigMap "" "absent" "a" hub}}' } })]);
+  const run = (text: string) => command('test', folderWith({ 'policy.yaml': [broken], 'test.yaml': text }));
+  expect(await run(TEST)).toMatchObject({
+    status: 1,
+    out: expect.stringContaining('through a template error'),
+  });
+  expect(await run(TEST.replace(VERDICT, `${VERDICT}, message: absent`))).toMatchObject({ status: 0 });
+});
+
+test('a Secret with a type gets the note that a server may refuse it', async () => {
+  const tls = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { namespace: 'default', name: 'tls' },
+    type: 'kubernetes.io/tls',
+  };
+  const text = TEST.replace(VERDICT, 'afterEnforcing: {compliance: Compliant}');
+  const { out, err } = await command(
+    'test',
+    folderWith({ 'policy.yaml': [site([must('have', tls)])], 'test.yaml': text }),
+  );
+  expect(out + err).toContain('validation for Secret');
+});
