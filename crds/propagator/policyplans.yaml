@@ -27,8 +27,10 @@ spec:
           type: object
           properties:
             apiVersion:
+              description: The API group and version of this object.
               type: string
             kind:
+              description: Always PolicyPlan.
               type: string
             metadata:
               type: object
