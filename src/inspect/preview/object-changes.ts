@@ -5,6 +5,7 @@ import { groupOf } from '../../api/resources.js';
 import { hideSpans } from '../../encryption/redaction/hide.js';
 import { MASK, secretMask, type LineMask } from '../../encryption/redaction/mask.js';
 import { documentSearchOf } from '../../encryption/redaction/redact.js';
+import { possibleSecretsOf } from '../../encryption/redaction/source-secrets.js';
 import { typedSecretsOf } from '../../encryption/redaction/typed-secrets.js';
 import { guessResource, type FileObject } from '../source/files.js';
 import { maskedPatch } from './compare.js';
@@ -47,29 +48,35 @@ function entriesOf(files: readonly FileObject[], defaultNamespace: string): Map<
   return entries;
 }
 
-/** A value that is a Secret's in either tree is masked in both, wherever it is copied. */
-function maskOf({ base, head }: Trees): LineMask {
+/**
+ * A value that is a Secret's in either tree is masked in both, wherever it is copied. What only may be secret is
+ * masked in the versions of its own object.
+ */
+function maskOf({ base, head }: Trees): (versions: readonly JsonObject[]) => LineMask {
   const copies = documentSearchOf(
     [],
     [base, head].flatMap((tree) => typedSecretsOf(tree.map(({ object }) => object))),
   );
-  const mask = secretMask([]);
-  return (line, inSecret) => {
-    const text = mask(line, inSecret);
-    return hideSpans(text, copies.find(text), MASK);
+  return (versions) => {
+    const mask = secretMask([...new Set(versions.flatMap(possibleSecretsOf))]);
+    return (line, inSecret) => {
+      const text = mask(line, inSecret);
+      return hideSpans(text, copies.find(text), MASK);
+    };
   };
 }
 
 /** In order of kind and name. Comments, the order of fields and the file that holds an object make no difference. */
 export function objectChanges(trees: Trees): ObjectChange[] {
   const [base, head] = [entriesOf(trees.base, trees.namespace), entriesOf(trees.head, trees.namespace)];
-  const mask = maskOf(trees);
+  const maskFor = maskOf(trees);
   return [...new Map([...base, ...head])]
     .sort(([left], [right]) => compareText(left, right))
     .flatMap(([key, { apiVersion, kind, name }]): ObjectChange[] => {
       const [before, after] = [base.get(key)?.document, head.get(key)?.document];
       if (jsonEqual(before, after)) return [];
       const action = before && after ? 'change' : before ? 'delete' : 'add';
+      const mask = maskFor([before, after].filter((version) => version !== undefined));
       return [{ apiVersion, kind, name, action, diff: maskedPatch(before, after, mask) }];
     });
 }
