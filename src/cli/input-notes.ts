@@ -3,7 +3,7 @@ import { STDIN, type Omission } from '../inspect/source/manifests/manifest.js';
 import { counted, someOf } from './words.js';
 
 export const NO_POLICY =
-  'the input holds no policy, so none was checked: -R reads the folders inside a folder, and -k builds a kustomization';
+  'the input holds no policy, so no policy was checked as it is written: -R reads the folders inside a folder, and -k builds a kustomization';
 
 /** The folder to suggest for `-k`, where only one is in question. */
 function folderOf([first, ...others]: readonly string[]): string {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { CLUSTER_SETS, SET_BINDINGS } from '../../src/api/cluster-resources.js';
 import { valueAt, type JsonObject } from '../../src/api/json.js';
 import { projectPath } from '../../src/api/project-path.js';
-import { MANAGED_CLUSTERS, PLACEMENTS, POLICIES } from '../../src/api/resources.js';
+import { MANAGED_CLUSTERS, PLACEMENTS, POLICIES, SYNC_TARGETS } from '../../src/api/resources.js';
 import type { Group } from '../../src/inspect/preview/groups.js';
 import { Random } from '../chaos/random.js';
 import { applying, CLIENT_SIDE, FLUX, serverSide } from '../support/applying.js';
@@ -49,6 +49,41 @@ const setOf = (name: string, scene: string) =>
   make.manifest(CLUSTER_SETS, name, {
     spec: { clusterSelector: { selectorType: 'LabelSelector', labelSelector: { matchLabels: { scene } } } },
   });
+
+test("a SyncTarget's cells and its drain are seen", async () => {
+  const scene = await world.scene(0);
+  const name = `${scene.namespace}-joined`;
+  const tolerations = [{ operator: 'Exists', effect: 'NoSelectIfNew' }];
+  const predicates = [{ requiredClusterSelector: { labelSelector: { matchLabels: { site: name } } } }];
+  await scene.create(
+    make.manifest(SET_BINDINGS, 'global', { spec: { clusterSet: 'global' } }),
+    make.manifest(PLACEMENTS, 'site', { spec: { predicates, tolerations } }),
+    make.policy('p'),
+    make.binding('p', 'site', ['p']),
+  );
+  const replica = () => scene.get(POLICIES, scene.replicaName('p'), name);
+  const steps: [JsonObject, string][] = [
+    [{ cells: { site: name } }, 'gain'],
+    [{ cells: { site: 'other' } }, 'lose'],
+    [{ cells: { site: name } }, 'gain'],
+    [{ cells: { site: name }, evictAfter: '2001-01-01T00:00:00Z' }, 'lose'],
+  ];
+  for (const [spec, action] of steps) {
+    const target = {
+      apiVersion: SYNC_TARGETS.apiVersion,
+      kind: SYNC_TARGETS.kind,
+      metadata: { name },
+      spec: { mode: 'Agent', ...spec },
+    };
+    const file = world.hub.folder.write('target.json', JSON.stringify(target));
+    const own = async () =>
+      (await diff(scene, '-f', file)).groups.filter(({ policy }) => policy === `${scene.namespace}/p`);
+    await eventually(async () => expect(await own()).toMatchObject([{ action, clusters: [name] }]));
+    await world.hub.kubectl(['apply', '-f', file]);
+    await eventually(async () => expect((await replica()) ? 'gain' : 'lose').toBe(action));
+    expect(await own()).toEqual([]);
+  }
+});
 
 test('fields that leave a server-side applied policy and its Placement are seen', async () => {
   const scene = await stage(2);
@@ -197,7 +232,17 @@ test.each([
       }
     }
     expect(seen.filter((write) => write.startsWith('update'))).not.toEqual([]);
-    await world.expectNoWrites(scene.clusters);
+
+    // Once a later policy has arrived, no write is still to come. The scheduler must be the one to place it.
+    const versions = await world.versions(scene.clusters);
+    const later = await stage(1);
+    await later.create(
+      make.manifest(PLACEMENTS, 'later', { spec: {} }),
+      make.policy('later'),
+      make.binding('later', 'later', ['later']),
+    );
+    await later.replica('later', later.a);
+    expect(await world.versions(scene.clusters)).toEqual(versions);
   },
   60_000 + ROUNDS * 15_000,
 );

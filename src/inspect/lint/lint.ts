@@ -2,17 +2,10 @@ import { stringAt } from '../../api/json.js';
 import { CLUSTER_GROUP, groupOf, POLICY_GROUP } from '../../api/resources.js';
 import type { ManifestError, Manifest, Omission } from '../source/manifests/manifest.js';
 import { isPolicy } from '../source/manifests/objects.js';
+import { groupProblem } from '../source/manifests/names.js';
 import { readManifests, type ReadOptions } from '../source/manifests/read.js';
 import { checkDependencies } from './dependencies.js';
-import {
-  error,
-  findingOf,
-  listAt,
-  warning,
-  type LintFinding,
-  type Problem,
-  type LintedObject,
-} from './finding.js';
+import { error, findingOf, warning, type LintFinding, type Problem, type LintedObject } from './finding.js';
 import { checkOperatorPolicy } from './operator-policy.js';
 import { checkInventory, Inventory } from './references.js';
 import { checkRollouts } from './rollouts.js';
@@ -56,23 +49,14 @@ function subjectOf(manifest: Manifest, crds: CrdCatalog, defaultNamespace = ''):
   return { ...manifest, group, kind, namespace, name, silences: silencesOf(object) };
 }
 
-/** Other projects have kinds of the same names, so only a group that resembles ours is taken for a mistake. */
-function checkGroup({ group, kind, object }: LintedObject): Problem[] {
-  const meant = kind === 'Placement' ? CLUSTER_GROUP : COMMON_KINDS.includes(kind) ? POLICY_GROUP : undefined;
-  const looksOurs =
-    /open.?cluster|cluster.?manag/i.test(stringAt(object, 'apiVersion') ?? '') ||
-    listAt(object, 'spec', 'policy-templates').length > 0;
-  return meant !== undefined && group !== meant && looksOurs
-    ? [error('unknown-kind', ['apiVersion'], `the API group of a ${kind} is ${meant}`)]
-    : [];
-}
-
 /** Each kind's checks are loaded when one is met, since loading takes longer than checking. */
 async function checkKind(subject: LintedObject, crd: Crd | undefined): Promise<Problem[]> {
   const { group, kind, object } = subject;
   if (group === CLUSTER_GROUP && kind === 'Placement')
     return (await import('./placement.js')).checkPlacement(subject);
-  if (group !== POLICY_GROUP) return checkGroup(subject);
+  const misspelt = groupProblem(object);
+  if (misspelt) return [error('unknown-kind', ['apiVersion'], misspelt)];
+  if (group !== POLICY_GROUP) return [];
   if (kind === 'Policy') return (await import('./policy.js')).checkPolicy(subject);
   if (kind === 'PolicySet') return (await import('./policy.js')).checkPolicySet(subject);
   if (kind === 'ConfigurationPolicy') return (await import('./policy.js')).checkConfiguration(object);

@@ -2,9 +2,12 @@ import { messageOf, UserError } from '../../api/errors.js';
 import { indexBy, type Index } from '../../api/index-by.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { keyOf, metadataOf, versionOf, type ObjectName } from '../../api/object.js';
-import { groupOf, MANAGED_CLUSTERS, type Resource } from '../../api/resources.js';
+import { groupOf, MANAGED_CLUSTERS, SYNC_TARGETS, type Resource } from '../../api/resources.js';
+import { OWNER_LABEL } from '../../api/sync-target-names.js';
+import { parseSyncTarget } from '../../api/sync-target.js';
 import { KEY_SECRET_NAME } from '../../api/well-known.js';
 import { applied, appliedInsteadOf, type Applied } from './apply/apply.js';
+import { clusterFor } from './joined-clusters.js';
 import { labelIndexOf } from './label-index.js';
 import type { Filter, ObjectSource } from './object-source.js';
 
@@ -50,6 +53,10 @@ export function guessResource(apiVersion: string, kind: string): Resource {
   return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(kind) };
 }
 
+function isCluster(kind: Kind): boolean {
+  return kindKeyOf(kind) === kindKeyOf(MANAGED_CLUSTERS);
+}
+
 function filterKeyOf(kind: Kind, namespace = '', name = ''): string {
   return JSON.stringify([kindKeyOf(kind), namespace, name]);
 }
@@ -85,7 +92,10 @@ export class Files {
     );
     this.#homes = new Set(named.map(({ object }) => this.#homeOf(object)));
     this.#hasShared = named.some(
-      ({ object }) => object.kind === MANAGED_CLUSTERS.kind || versionOf(object).name === KEY_SECRET_NAME,
+      ({ object }) =>
+        object.kind === MANAGED_CLUSTERS.kind ||
+        object.kind === SYNC_TARGETS.kind ||
+        versionOf(object).name === KEY_SECRET_NAME,
     );
   }
 
@@ -99,12 +109,14 @@ export class Files {
 
   /** Whether the files decide the fate of such an object, which includes one that they delete. */
   has(resource: Omit<Resource, 'plural'>, filter?: Filter): boolean {
+    if (isCluster(resource) && this.has(SYNC_TARGETS, filter)) return true;
     return this.#passing(resource, filter).length > 0 || this.#other?.has(resource, filter) === true;
   }
 
   /** Whether only the other tree has the object. */
   deletes(resource: Omit<Resource, 'plural'>, name: ObjectName): boolean {
-    return this.has(resource, name) && this.#passing(resource, name).length === 0;
+    const inOther = this.#other ? this.#other.#passing(resource, name) : [];
+    return inOther.length > 0 && this.#passing(resource, name).length === 0;
   }
 
   /** What had to be assumed about the objects that have been read so far. */
@@ -147,6 +159,8 @@ export class Files {
         const result = this.parse(resource, object, () => this.#apply(resource, object, byKey.get(key)));
         byKey.set(key, hub || object.status === undefined ? result : { ...result, status: object.status });
       }
+      if (isCluster(resource) && this.has(SYNC_TARGETS, filter))
+        this.#followTargets(byKey, await overlaid(SYNC_TARGETS, { name: filter.name }));
       return [...byKey.values()];
     };
     const lists = new Map<string, Promise<(selector: string) => JsonObject[]>>();
@@ -162,6 +176,18 @@ export class Files {
         return (await list)(selector);
       },
     };
+  }
+
+  /** Does to the clusters what the operator would do for the files' SyncTargets. */
+  #followTargets(clusters: Map<string, JsonObject>, targets: readonly JsonObject[]): void {
+    for (const [name, cluster] of clusters) {
+      const isJoined = stringAt(cluster, 'metadata', 'labels', OWNER_LABEL) === name;
+      if (isJoined && this.deletes(SYNC_TARGETS, { namespace: '', name })) clusters.delete(name);
+    }
+    for (const object of targets.filter((one) => this.has(SYNC_TARGETS, versionOf(one)))) {
+      const target = this.parse(SYNC_TARGETS, object, parseSyncTarget);
+      clusters.set(target.name, clusterFor(target, clusters.get(target.name), Date.now()));
+    }
   }
 
   #apply(resource: Resource, wanted: JsonObject, current: JsonObject | undefined): JsonObject {

@@ -153,3 +153,59 @@ test.each(['text', 'json', 'markdown'])('no secret of either side is in the %s',
   expect(out).toContain('https://me:***@host');
   expect(out + err).not.toMatch(/hush|aHVza/i);
 });
+
+const target = (spec: string) =>
+  `apiVersion: policy-propagator.io/v1alpha1\nkind: SyncTarget\nmetadata: {name: east}\nspec: {mode: Agent, ${spec}}\n`;
+const STAGING = 'cells: {environment: staging}';
+
+test.each([
+  ['gets other cells', target(STAGING), target('cells: {environment: prod}'), 'lose'],
+  ['is to be drained', target(STAGING), target(`${STAGING}, evictAfter: '2999-01-01T00:00:00Z'`), 'lose'],
+  ['is deleted', target(STAGING), '', 'lose'],
+  ['is new', '', target(STAGING), 'gain'],
+])('a SyncTarget that %s shows on its cluster', async (_, before, after, action) => {
+  const [base, head] = [before, after].map((text) =>
+    tree({ 'target.yaml': text, 'policy.yaml': readFileSync(BEFORE, 'utf8') }),
+  );
+  expect((await compare(base, head)).groups).toMatchObject([
+    { policy: 'policies/ssa', action, clusters: ['east'] },
+  ]);
+});
+
+const override = (operation: string) =>
+  `apiVersion: policy-propagator.io/v1alpha1\nkind: PolicyOverride\nmetadata: {name: o}\nspec: {policyName: p, clusterSelector: {}, reason: r, patches: [{template: t, patch: [${operation}]}]}`;
+
+test.each([
+  [
+    "a patch of a Secret's key",
+    override('{op: replace, path: /spec/object-templates/0/objectDefinition/stringData/p, value: VALUE}'),
+  ],
+  [
+    'a patch of all its data',
+    override('{op: add, path: /spec/object-templates/0/objectDefinition/data, value: {p: VALUE}}'),
+  ],
+  [
+    'a literal for protect',
+    `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {p: '{{hub "VALUE" | protect hub}}'}`,
+  ],
+  [
+    'a misspelt field of a Secret',
+    'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringdata: {p: VALUE}',
+  ],
+  ['a misspelt Secret', 'apiVersion: v1\nkind: secret\nmetadata: {name: a}\ndata: {p: VALUE}'],
+])('%s is masked, and its change still shows', async (_, text) => {
+  const [base, head] = ['hunter1', 'hunter2'].map((value) =>
+    tree({ 'a.yaml': text.replace('VALUE', value) }),
+  );
+  const { status, out, err } = await compare(base, head);
+  expect([status, out]).toEqual([1, expect.stringContaining('*** (after)')]);
+  expect(out + err).not.toContain('hunter');
+});
+
+test('a misspelt API group is an error, and not a policy that is passed over', async () => {
+  const head = tree({ 'a.yaml': readFileSync(AFTER, 'utf8').replace('management', 'managment') });
+  expect(await command('diff', '--base', BEFORE, '-f', head)).toMatchObject({
+    status: 2,
+    err: expect.stringContaining('the API group of a Policy'),
+  });
+});
