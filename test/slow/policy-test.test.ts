@@ -62,7 +62,7 @@ test('builds a kustomization that a test names, or that -k gives to all tests', 
 
 test("without the sandbox's file, as in the image, only --server is refused", async () => {
   const root = folderWith({});
-  for (const part of ['bin', 'package.json', 'dist/bundle'])
+  for (const part of ['bin', 'crds', 'package.json', 'dist/bundle'])
     cpSync(projectPath(part), join(root, part), { recursive: true });
   symlinkSync(projectPath('node_modules'), join(root, 'node_modules'));
   rmSync(join(root, 'dist/bundle/demo.js'));
