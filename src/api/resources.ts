@@ -61,5 +61,11 @@ export const CRDS = clusterScoped(
 export const OWN_GROUP = 'policy-propagator.io';
 export const SYNC_TARGETS = clusterScoped(`${OWN_GROUP}/v1alpha1`, 'SyncTarget', 'synctargets');
 export const POLICY_ROLLOUTS = namespaced(`${OWN_GROUP}/v1alpha1`, 'PolicyRollout', 'policyrollouts');
+export const ROLLOUT_SNAPSHOTS = namespaced(`${OWN_GROUP}/v1alpha1`, 'RolloutSnapshot', 'rolloutsnapshots');
+export const MAINTENANCE_WINDOWS = clusterScoped(
+  `${OWN_GROUP}/v1alpha1`,
+  'MaintenanceWindow',
+  'maintenancewindows',
+);
 export const POLICY_PLANS = namespaced(`${OWN_GROUP}/v1alpha1`, 'PolicyPlan', 'policyplans');
 export const POLICY_OVERRIDES = namespaced(`${OWN_GROUP}/v1alpha1`, 'PolicyOverride', 'policyoverrides');

@@ -15,6 +15,8 @@ export const LABELS = {
   placement: `${CLUSTER_GROUP}/placement`,
   /** On a member: marks our inventory, and names the cluster that it is for. */
   inventory: `${OWN_GROUP}/inventory`,
+  /** On a RolloutSnapshot: the uid of its rollout. */
+  rolloutUid: `${OWN_GROUP}/rollout-uid`,
   decisionGroup: `${CLUSTER_GROUP}/decision-group-name`,
   backup: `${CLUSTER_GROUP}/backup`,
 } as const;
@@ -41,6 +43,8 @@ export const ANNOTATIONS = {
   renderedFrom: `${OWN_GROUP}/rendered-from`,
   /** On a replica in standalone mode: where its spec has Secret values that a lookup left in clear. */
   secretPositions: `${OWN_GROUP}/secret-positions`,
+  /** On a replica: what maintenance windows have done to it. */
+  window: `${OWN_GROUP}/window`,
   /** On an object in a file: the rules that `lint` does not report for it, separated by commas. */
   lintIgnore: `${OWN_GROUP}/lint-ignore`,
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
@@ -53,6 +57,7 @@ export const BOOKKEEPING_ANNOTATIONS: readonly string[] = [
   ANNOTATIONS.rolloutRequiredBy,
   ANNOTATIONS.renderedFrom,
   ANNOTATIONS.secretPositions,
+  ANNOTATIONS.window,
 ];
 
 export const KEY_SECRET_NAME = 'policy-encryption-key';

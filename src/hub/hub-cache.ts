@@ -1,6 +1,7 @@
 import { dependencySetKeys } from '../api/dependencies.js';
 import { governedPolicies, governingRollout } from '../api/governing-rollout.js';
 import { stringAt, type JsonObject } from '../api/json.js';
+import { parseWindow, type MaintenanceWindow } from '../api/maintenance-window.js';
 import { keyOf, versionOf, type ObjectName, type ObjectVersion } from '../api/object.js';
 import { parseOverride, type PolicyOverride } from '../api/override.js';
 import {
@@ -15,6 +16,7 @@ import {
 import { parsePolicySet, type PolicySet } from '../api/policy-set.js';
 import { rootNameOf } from '../api/policy.js';
 import {
+  MAINTENANCE_WINDOWS,
   MANAGED_CLUSTERS,
   NAMESPACES,
   PLACEMENT_BINDINGS,
@@ -58,6 +60,8 @@ export class HubCache {
   readonly clusters: Informer<CachedObject>;
   /** Empty for as long as the hub lacks the CRD. */
   readonly rollouts: Informer<Rollout, 'namespace'>;
+  /** Empty for as long as the hub lacks the CRD. */
+  readonly windows: Informer<MaintenanceWindow>;
   readonly namespaces: Informer<CachedNamespace>;
   readonly recordedRequirements: RecordedRequirements;
   readonly sharding: Sharding;
@@ -142,6 +146,12 @@ export class HubCache {
       optional: true,
       transform: parseRollout,
       indexes: { namespace: ({ namespace }) => [namespace] },
+    });
+    this.windows = informers.add({
+      client,
+      resource: MAINTENANCE_WINDOWS,
+      optional: true,
+      transform: parseWindow,
     });
     this.namespaces = informers.add({
       client,
