@@ -22,8 +22,12 @@ rules:
     verbs: [patch]
   # A rollout lets nothing through until its status is stored. The Go propagator's role lacks this rule.
   - apiGroups: [policy-propagator.io]
-    resources: [policyrollouts/status, policyoverrides/status]
+    resources: [policyrollouts/status, policyoverrides/status, maintenancewindows/status]
     verbs: [patch]
+  # What clusters had before a revision, for a rollback.
+  - apiGroups: [policy-propagator.io]
+    resources: [rolloutsnapshots]
+    verbs: [create, delete]
   - apiGroups: [policy.open-cluster-management.io]
     resources: [policyautomations, policyautomations/status]
     verbs: [patch]

@@ -8,7 +8,7 @@ rules:
     resources: [policies, policysets, placementbindings, policyautomations]
     verbs: [get, list, watch]
   - apiGroups: [policy-propagator.io]
-    resources: [policyrollouts, policyoverrides]
+    resources: [policyrollouts, policyoverrides, maintenancewindows]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -22,6 +22,10 @@ rules:
   - apiGroups: [policy-propagator.io]
     resources: [policyrollouts, policyoverrides]
     verbs: [get, list, watch, create, update, patch, delete]
+  # Whoever may edit a window can let any change through it.
+  - apiGroups: [policy-propagator.io]
+    resources: [maintenancewindows]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

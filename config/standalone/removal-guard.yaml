@@ -1,4 +1,4 @@
-# Deleting a CRD withdraws policies, or releases what rollouts and overrides hold back, and the members would prune.
+# Deleting a CRD withdraws policies, or releases what rollouts, windows and overrides hold back, and the members would prune.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -16,6 +16,7 @@ spec:
         operations: [DELETE]
         resourceNames:
           - addonplacementscores.cluster.open-cluster-management.io
+          - maintenancewindows.policy-propagator.io
           - managedclusters.cluster.open-cluster-management.io
           - managedclustersetbindings.cluster.open-cluster-management.io
           - managedclustersets.cluster.open-cluster-management.io
@@ -29,6 +30,7 @@ spec:
           - policyplans.policy-propagator.io
           - policyrollouts.policy-propagator.io
           - policysets.policy.open-cluster-management.io
+          - rolloutsnapshots.policy-propagator.io
           - synctargets.policy-propagator.io
   validations:
     - expression: 'false'

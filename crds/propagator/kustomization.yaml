@@ -2,7 +2,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - maintenancewindows.yaml
   - policyoverrides.yaml
   - policyplans.yaml
   - policyrollouts.yaml
+  - rolloutsnapshots.yaml
   - synctargets.yaml

@@ -35,6 +35,9 @@ spec:
         - name: Failed
           type: integer
           jsonPath: .status.failed
+        - name: Next opening
+          type: string
+          jsonPath: .status.nextOpening
         - name: Message
           type: string
           priority: 1
@@ -226,6 +229,12 @@ spec:
                     Propagate, or without it, the cluster receives the error.
                   type: string
                   enum: [Propagate, KeepLastGood]
+                onFailure:
+                  description: >-
+                    With Rollback a halt puts the clusters back on the content of the last completed revision.
+                    With Halt, or without it, they keep what they got.
+                  type: string
+                  enum: [Halt, Rollback]
                 maxRemovals:
                   description: >-
                     How many clusters may lose the policy at once without an approval, as a number from 0 or a
@@ -245,7 +254,7 @@ spec:
                 phase:
                   description: The state of the rollout as a whole.
                   type: string
-                  enum: [Complete, Progressing, AwaitingApproval, Paused, Halted, Invalid]
+                  enum: [Complete, Progressing, AwaitingApproval, Paused, Halted, RolledBack, Invalid]
                 message:
                   description: The phase, explained.
                   type: string
@@ -390,8 +399,81 @@ spec:
                     fingerprint:
                       description: A digest of the replicas that the id stands for.
                       type: string
+                rollback:
+                  description: Present from the start of a rollback until the next revision.
+                  type: object
+                  required: [cause, toRevision, startedAt, staged, halted]
+                  properties:
+                    cause:
+                      description: Whether a halt began it, or an undo that someone asked for.
+                      type: string
+                      enum: [Halted, Requested]
+                    startedAt:
+                      description: When it began.
+                      type: string
+                      format: date-time
+                    staged:
+                      description: It goes through the waves, which status.waves then describes.
+                      type: boolean
+                    halted:
+                      description: It is staged, and goes no further because restored clusters have failed.
+                      type: boolean
+                    toRevision:
+                      description: The completed revision whose content is restored.
+                      type: integer
+                      format: int64
+                    pending:
+                      description: The clusters that still have the revision, and are yet to go back.
+                      type: integer
+                      format: int64
+                    restored:
+                      description: The clusters that have their earlier content again.
+                      type: integer
+                      format: int64
+                    compliant:
+                      description: The restored clusters that have reported Compliant since.
+                      type: integer
+                      format: int64
+                    nonCompliant:
+                      description: The restored clusters that have reported a violation since.
+                      type: integer
+                      format: int64
+                    unrestorable:
+                      description: The clusters that keep the revision, because no earlier content is stored for them.
+                      type: integer
+                      format: int64
+                snapshot:
+                  description: Where the content for a rollback is stored.
+                  type: object
+                  required: [id, parts, bytes, revision]
+                  properties:
+                    id:
+                      description: A digest of the encrypted text. The names of the RolloutSnapshots have its start.
+                      type: string
+                    parts:
+                      description: How many RolloutSnapshots hold it.
+                      type: integer
+                      format: int64
+                    bytes:
+                      description: Its size on the hub.
+                      type: integer
+                      format: int64
+                    revision:
+                      description: The completed revision whose content it has.
+                      type: integer
+                      format: int64
+                rollbackError:
+                  description: Why that content cannot be stored or read, or why a requested undo cannot be done.
+                  type: string
+                shutClusters:
+                  description: How many clusters have a change to come, and a maintenance window that is shut.
+                  type: integer
+                nextOpening:
+                  description: When the first of those opens.
+                  type: string
+                  format: date-time
                 conditions:
-                  description: The conditions Complete, Halted and RemovalsHeld.
+                  description: The conditions Complete, Halted, RolledBack and RemovalsHeld.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

@@ -8,8 +8,12 @@ export const ROLLOUT_ANNOTATIONS = {
   approveWave: (wave: string): string => `approve.${OWN_GROUP}/${wave}`,
   /** Its value is the `status.removals.id` that it approves. */
   approveRemovals: `${OWN_GROUP}/approve-removals`,
-  /** Each new value restarts the deadlines, and lifts a halt that they caused. */
+  /** Each new value restarts the deadlines, and lifts a halt that they caused or a rollback. */
   retry: `${OWN_GROUP}/retry`,
+  /** Its value is the `status.revision` that it rolls back. One that has completed goes back through the waves. */
+  undo: `${OWN_GROUP}/undo`,
+  /** The same, for all clusters at once. */
+  undoNow: `${OWN_GROUP}/undo-now`,
 } as const;
 
 /** The last wave, of the clusters that no other has. */
@@ -53,9 +57,39 @@ const removalsSchema = z.object({
   fingerprint: z.string().optional(),
 });
 
+const rollbackSchema = z.object({
+  cause: z.enum(['Halted', 'Requested']),
+  /** The completed revision whose content is restored. */
+  toRevision: z.number(),
+  startedAt: z.string(),
+  /** It goes through the waves, which `status.waves` then describes. */
+  staged: z.boolean(),
+  /** It is staged, and goes no further because restored clusters have failed. */
+  halted: z.boolean(),
+  /** The clusters that still have the revision, and are yet to be restored or to lose the policy. */
+  pending: count,
+  restored: count,
+  /** Of the restored clusters. Those that are in neither count have yet to report. */
+  compliant: count,
+  nonCompliant: count,
+  /** The clusters that keep the revision, because no earlier content is stored for them. */
+  unrestorable: count,
+});
+
+const snapshotSchema = z.object({
+  /** A digest of the encrypted text, which is also in the names of the RolloutSnapshots that hold it. */
+  id: z.string(),
+  parts: z.number(),
+  bytes: z.number(),
+  /** The completed revision whose content it has. */
+  revision: z.number(),
+});
+
 export const rolloutStatusSchema = z.object({
   observedGeneration: z.number().optional(),
-  phase: z.enum(['Complete', 'Progressing', 'AwaitingApproval', 'Paused', 'Halted', 'Invalid']).optional(),
+  phase: z
+    .enum(['Complete', 'Progressing', 'AwaitingApproval', 'Paused', 'Halted', 'RolledBack', 'Invalid'])
+    .optional(),
   message: z.string().optional(),
   /** Counts the changes to what any cluster should receive. */
   revision: count,
@@ -83,13 +117,25 @@ export const rolloutStatusSchema = z.object({
   retry: z.string().optional(),
   retriedAt: z.string().optional(),
   removals: removalsSchema.optional(),
+  /** Present from the start of a rollback until the next revision. */
+  rollback: rollbackSchema.optional(),
+  /** Where the content for a rollback is stored. */
+  snapshot: snapshotSchema.optional(),
+  /** Why that content cannot be stored or read, or why the undo that was asked for cannot be done. */
+  rollbackError: z.string().optional(),
+  /** How many clusters have a change to come, and a maintenance window that is shut. */
+  shutClusters: z.number().optional(),
+  /** When the first of those opens. */
+  nextOpening: z.string().optional(),
 });
 
 export type WaveStatus = Readonly<z.infer<typeof waveStatusSchema>>;
 export type RolloutFailure = Readonly<z.infer<typeof failureSchema>>;
+export type RollbackStatus = Readonly<z.infer<typeof rollbackSchema>>;
+export type SnapshotRef = Readonly<z.infer<typeof snapshotSchema>>;
 export type RemovalsStatus = Readonly<z.infer<typeof removalsSchema>>;
 
-/** Beside these it has the conditions `Complete`, `Halted` and `RemovalsHeld`. */
+/** Beside these it has the conditions `Complete`, `Halted`, `RolledBack` and `RemovalsHeld`. */
 export type RolloutStatus = Readonly<z.infer<typeof rolloutStatusSchema>>;
 
 /** Keeps each field and each list item that can be read, and names the fields of which something could not. */

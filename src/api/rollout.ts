@@ -32,6 +32,7 @@ const specSchema = z.object({
   nonBlockingClusterSelector: selectorSchema,
   onTemplateError: z.enum(['Propagate', 'KeepLastGood']).default('Propagate'),
   maxRemovals: amountSchema.optional(),
+  onFailure: z.enum(['Halt', 'Rollback']).default('Halt'),
 });
 
 /** A number of clusters, or a percentage such as `20%`. */
@@ -87,8 +88,10 @@ export function parseRollout(object: JsonObject): Rollout {
 }
 
 /** Otherwise it has only brakes, and changes pass at once. */
-export function isStaged({ spec }: Rollout): boolean {
-  return spec.waves.length > 0 || spec.paused;
+export function isStaged({ spec, status }: Rollout): boolean {
+  return (
+    spec.waves.length > 0 || spec.paused || spec.onFailure === 'Rollback' || status.rollback !== undefined
+  );
 }
 
 /** Whether the wave's annotation approves the revision in the rollout's status. */
@@ -97,6 +100,16 @@ export function isApproved(
   wave: string,
 ): boolean {
   return annotations[ROLLOUT_ANNOTATIONS.approveWave(wave)] === String(status.revision);
+}
+
+/** What the annotations ask for the revision in the rollout's status. */
+export function requestedUndo({
+  annotations,
+  status,
+}: Pick<Rollout, 'annotations' | 'status'>): 'now' | 'staged' | undefined {
+  const asks = (key: string): boolean => status.revision > 0 && annotations[key] === String(status.revision);
+  if (asks(ROLLOUT_ANNOTATIONS.undoNow)) return 'now';
+  return asks(ROLLOUT_ANNOTATIONS.undo) ? 'staged' : undefined;
 }
 
 /** For a manual wave. A status that does not say, such as one of an earlier release, is judged by its counts. */

@@ -17,7 +17,8 @@ export interface ClusterRow {
 
 /** Of the PolicyRollout that governs a policy. */
 export interface RolloutBadge {
-  readonly phase: 'Complete' | 'Progressing' | 'AwaitingApproval' | 'Paused' | 'Halted' | 'Invalid';
+  readonly phase:
+    'Complete' | 'Progressing' | 'AwaitingApproval' | 'Paused' | 'Halted' | 'RolledBack' | 'Invalid';
   readonly wave?: string;
   readonly removalsHeld: boolean;
   /** A hub template fails for some cluster, which keeps the replica that it had. */

@@ -69,7 +69,7 @@ export class HistoryLeader {
     return this.#secrets.of(keyOf(replica), replica);
   }
 
-  handOff(replicaKey: string): void {
+  forgetSecrets(replicaKey: string): void {
     this.#secrets.delete(replicaKey);
   }
 

@@ -13,6 +13,7 @@ import {
 import { templateProblemOf, templateResultsOf, type TemplateProblem } from '../api/replica-outcome.js';
 import { parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
+import { windowNoteOf, type WindowNote } from '../api/window-note.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
 import { judge, parseReceipt, type JudgedReceipt } from './rollout-receipt.js';
 
@@ -39,6 +40,7 @@ export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
   readonly rolloutRequiredBy?: string;
   readonly renderedFrom?: string;
   readonly secretPositions?: string;
+  readonly windowNote?: WindowNote;
   readonly disabled: boolean;
   /** Each request about it keeps the API server busy for a noticeable time. */
   readonly isLarge?: true;
@@ -136,13 +138,15 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const rolloutRequiredBy = annotations?.[ANNOTATIONS.rolloutRequiredBy];
   const renderedFrom = annotations?.[ANNOTATIONS.renderedFrom];
   const secretPositions = annotations?.[ANNOTATIONS.secretPositions];
+  const windowNote = windowNoteOf(metadata);
   return {
     kind: 'replica',
     ...base,
-    ...(receipt && { receipt: judge(receipt, object, reported) }),
+    ...(receipt && { receipt: judge(receipt, object, reported, windowNote?.suspended !== undefined) }),
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
     ...(secretPositions && { secretPositions }),
+    ...(windowNote && { windowNote }),
     ...((sameSpec?.kind === 'replica' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,

@@ -29,6 +29,8 @@ const receiptSchema = z.object({
   at: z.string(),
   /** For each template that owes a report: the time, by the cluster's clock, of its newest one at delivery. */
   after: stringMapSchema,
+  /** The write undid this revision, and put earlier content back. */
+  restored: z.literal(true).optional(),
 });
 
 /** Written on a replica together with a staged change, in the same request. */
@@ -78,20 +80,22 @@ function isEnforced(definition: JsonObject, action: string | undefined): boolean
 
 type Violation = Required<Pick<JudgedReceipt, 'cause' | 'message'>>;
 
-function violationOf(definition: JsonObject, action: string | undefined, detail?: TemplateDetail): Violation {
+function violationOf(enforced: boolean, detail?: TemplateDetail): Violation {
   const message = detail?.history?.[0]?.message ?? '';
   if (isTemplateErrorMessage(message)) return { cause: 'template-error', message };
-  return { cause: isEnforced(definition, action) ? 'enforced' : 'inform', message };
+  return { cause: enforced ? 'enforced' : 'inform', message };
 }
 
 /**
  * A replica's status has no generation, so a verdict counts only if it came after the receipt's marks. A hub
- * template's error needs no report, and an agent does not repeat one that it has made before.
+ * template's error needs no report, and an agent does not repeat one that it has made before. A violation on a
+ * replica whose enforcement `isSuspended` counts as enforced, because the next window may repair it.
  */
 export function judge(
   receipt: Receipt,
   replica: JsonObject,
   status = parseReplicaStatus(replica),
+  isSuspended = false,
 ): JudgedReceipt {
   const action = stringAt(replica, 'spec', 'remediationAction');
   const templates = definitionsOf(replica).map((definition = {}) => {
@@ -106,7 +110,7 @@ export function judge(
     if (error) return [{ cause: 'template-error', message: `NonCompliant; template-error; ${error}` }];
     // An existing violation may be the very thing that the change is about to fix.
     const counts = detail?.compliant === 'NonCompliant' && (isChanged ? !owes : !isOwing);
-    return counts ? [violationOf(definition, action, detail)] : [];
+    return counts ? [violationOf(isSuspended || isEnforced(definition, action), detail)] : [];
   });
   const violation = violations.find(({ cause }) => cause !== 'enforced') ?? violations[0];
   const isCompliant = !isOwing && templates.every(({ detail }) => detail?.compliant === 'Compliant');

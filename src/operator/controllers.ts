@@ -6,6 +6,8 @@ import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
 import { OverrideController } from '../placement/overrides/controller.js';
 import type { Plans } from '../placement/plan.js';
+import { WindowStatusController } from '../placement/windows/status-controller.js';
+import { WindowTracker } from '../placement/windows/tracker.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
 import type { ReplicaHistory } from '../replicated-policy/history.js';
 import { RolloutController } from '../rollout/controller.js';
@@ -36,7 +38,7 @@ export function startRootPolicyReconciler(
   });
 }
 
-/** Keeps the replicas that the plans want and removes the rest, as far as rollouts allow, until it is stopped. */
+/** Keeps the replicas that the plans want and removes the rest, as far as their gates allow, until it is stopped. */
 export function startReplicatedPolicyReconciler(
   hub: ConnectedHub,
   plans: Plans,
@@ -44,8 +46,10 @@ export function startReplicatedPolicyReconciler(
   history?: ReplicaHistory,
   overrides?: OverrideController,
 ): ReplicatedPolicyController {
+  const windows = new WindowTracker(hub);
   return new ReplicatedPolicyController(hub, plans, {
-    rollouts: new RolloutController(hub, plans),
+    windows,
+    rollouts: new RolloutController(hub, plans, windows),
     concurrency: concurrency.replicatedPolicy,
     keys: hub.keys,
     onPatched: (report) => overrides?.report(report),
@@ -83,6 +87,7 @@ export function startControllers(
   if (!hub.cache.ownsHubWork) return { ...perPolicy, keyAnnouncements: new RotationFollower(hub, hub.keys) };
   return {
     ...perPolicy,
+    windows: new WindowStatusController(hub),
     policySets: new PolicySetController(hub, roots.plans),
     keyRotation: new KeyRotationController(hub, hub.keys, {
       periodMs: options.keyRotationDays * DAY_MS,

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { CIPHERTEXT } from '../api/ciphertext.js';
+import { withEnforcement } from '../api/enforcement.js';
 import { decodeObject, encodeJson } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
 import { oncePer } from '../api/memo.js';
@@ -70,9 +71,13 @@ export function plainTextWriter(replica: Policy, keys: Keys): (part: JsonObject)
   };
 }
 
-/** Equal for replicas that differ only in key, IV and history ids. It covers secrets, so it stays in memory. */
+/** Equal for replicas that differ only in key, IV, history ids and suspension. It covers secrets, so it is never shown. */
 export function contentDigestOf(replica: Policy, keys: Keys): string {
-  const { labels, annotations = {}, spec } = withHistoryIds(replica, { parent: undefined, templates: [] });
+  const {
+    labels,
+    annotations = {},
+    spec,
+  } = withHistoryIds(withEnforcement(replica), { parent: undefined, templates: [] });
   const specDigest =
     ivOf(replica) === undefined ? digestOfSpec(spec) : digestOf(plainTextWriter(replica, keys)(spec));
   return digestOfMetadata(labels, without(annotations, ANNOTATIONS.encryptionIv)) + specDigest;
@@ -98,7 +103,7 @@ const specHoldsSecrets = oncePer((spec: PolicySpec) => {
 /** Whether a cluster gets any secret value from the replica: typed, looked up, encrypted, or read on the cluster. */
 export function holdsSecrets(render: {
   readonly replica: Policy;
-  readonly exposedSecrets: readonly string[];
+  readonly exposedSecrets: readonly string[] | undefined;
 }): boolean {
-  return render.exposedSecrets.length > 0 || specHoldsSecrets(render.replica.spec);
+  return render.exposedSecrets?.length !== 0 || specHoldsSecrets(render.replica.spec);
 }

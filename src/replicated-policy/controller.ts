@@ -10,9 +10,16 @@ import {
   type PlanChange,
   type Plans,
 } from '../placement/plan.js';
+import type { WindowChange, WindowTracker } from '../placement/windows/tracker.js';
 import type { Change } from '../runtime/cache/store.js';
 import { Component, type Stoppable } from '../runtime/component.js';
-import { Controller, DONE, type Outcome, type ReconcileContext } from '../runtime/controller.js';
+import {
+  Controller,
+  DONE,
+  requeueAfter,
+  type Outcome,
+  type ReconcileContext,
+} from '../runtime/controller.js';
 import { Mutex } from '../runtime/mutex.js';
 import { Priority } from '../runtime/work-queue.js';
 import { ReplicaDeleter } from './delete/deleter.js';
@@ -22,13 +29,16 @@ import { LimitExceededError } from './limits.js';
 import { RenderCache } from './render/render-cache.js';
 import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
 import { Renderer, type RendererOptions } from './render/renderer.js';
-import { isSameReplica, ReplicaSyncer, type ReplicaPath } from './replica-syncer.js';
+import { ReplicaSyncer, type ReplicaPath } from './replica-syncer.js';
+import { isSameReplica } from './settled-replicas.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 
 interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly concurrency: number;
   /** The controller of rollouts. It is stopped with this one. */
   readonly rollouts: Stoppable & { readonly gate: ReplicaGate };
+  /** It is stopped with this one. */
+  readonly windows: WindowTracker;
 }
 
 /** Brings each `cluster/replica` key into line with its root's plan: synced if wanted, else deleted. */
@@ -51,9 +61,10 @@ export class ReplicatedPolicyController extends Component {
   constructor(hub: HubContext, plans: Plans, options: ReplicaOptions) {
     super();
     const { policies, clusters, namespaces, ownership } = hub.cache;
-    const { keys, history, rollouts } = options;
+    const { keys, history, rollouts, windows } = options;
     this.#hub = hub;
     this.own(rollouts);
+    this.own(windows);
     this.#controller = this.own(
       new Controller(hub.runtime, {
         name: 'replicated-policy',
@@ -88,6 +99,7 @@ export class ReplicatedPolicyController extends Component {
     );
     this.listen(plans, (change) => this.#fanOut(change));
     this.listen(rollouts.gate, (key) => this.#recheck(key, Priority.change));
+    this.listen(windows, (changes) => this.#onWindows(changes));
     this.listen(ownership, (root) => this.#onOwnership(root));
     this.listen(policies.store, (change) => this.#onPolicy(change), { replay: true });
     this.#controller.watch(clusters.store, ({ key, before }) =>
@@ -139,13 +151,25 @@ export class ReplicatedPolicyController extends Component {
 
   /** Replicas that are held, or whose removal is, follow their cluster's key like those that were delivered. */
   #onKeyChange(cluster: string): void {
-    const { cache } = this.#hub;
+    for (const key of this.#keysOn(cluster, ({ iv }) => iv !== undefined))
+      if (!this.#syncer.isSettled(key, cluster)) this.#onChange(key);
+  }
+
+  #onWindows(changes: readonly WindowChange[]): void {
+    for (const { cluster, concernsEnforcement } of changes)
+      for (const key of this.#keysOn(cluster, ({ kind }) => kind === 'replica'))
+        if (concernsEnforcement || !this.#syncer.isSettled(key, cluster)) this.#recheck(key, Priority.change);
+  }
+
+  /** The keys of the replicas that are wanted on a cluster, and of those of its present ones that pass the test. */
+  #keysOn(cluster: string, test: (present: CachedPolicy) => boolean): ReadonlySet<string> {
     const wanted = [...this.#path.plans.all()]
       .map(({ content }) => replicaKeyOf(content.root, cluster))
       .filter((key) => this.#path.renders.knows(key));
-    const encrypted = cache.policies.store.by('namespace', cluster).filter(({ iv }) => iv !== undefined);
-    for (const key of new Set([...wanted, ...encrypted.map(keyOf)]))
-      if (!this.#syncer.isSettled(key, cluster)) this.#onChange(key);
+    return new Set([
+      ...wanted,
+      ...this.#hub.cache.policies.store.by('namespace', cluster).filter(test).map(keyOf),
+    ]);
   }
 
   #onOwnership(root: ObjectName): void {
@@ -196,13 +220,13 @@ export class ReplicatedPolicyController extends Component {
       this.#changedAt.delete(key);
       this.#syncer.forget(key);
       if (isOurs) return this.#remove(key, signal);
-      this.#path.history?.handOff?.(key);
+      this.#path.history?.forgetSecrets?.(key);
       return DONE;
     }
     const renderPermit = this.#throttle.admit(plan.content, key, priority);
     if (!renderPermit) return DONE;
     try {
-      const wrote = await this.#syncer.sync(
+      const { wrote, validUntil, isWithdrawn } = await this.#syncer.sync(
         { key, cluster, content: plan.content, target },
         { signal, renderPermit },
       );
@@ -213,6 +237,8 @@ export class ReplicatedPolicyController extends Component {
           (this.#hub.runtime.clock.monotonic() - changedAt) / 1000,
         );
       if (wrote && priority === Priority.replay) this.#hurry(plan);
+      if (isWithdrawn) return await this.#deleter.undoDelivery(cache.policies.store.get(key), signal);
+      if (validUntil !== undefined) return requeueAfter(validUntil - this.#hub.runtime.clock.now());
     } catch (error) {
       if (error instanceof BuildPostponed) {
         if (this.#path.plans.planOf(keyOf(plan.content.root))?.content !== plan.content)

@@ -9,13 +9,13 @@ import { SharedReads } from '../runtime/shared-reads.js';
 const FRESH_MS = 2000;
 
 /**
- * Watches of different kinds lag each other, so a change can be seen before the rollout, exemption or annotation
- * that was applied ahead of it. Before a replica is written or deleted, this reads those into the cache.
+ * Watches of different kinds lag each other, so a change can be seen before the rollout, window, exemption or
+ * annotation that was applied ahead of it. Before a replica is written or deleted, this reads those into the cache.
  */
 export class FreshInputs {
   readonly #hub: HubContext;
   readonly #plans: Plans;
-  /** By namespace, and by the key of a root. */
+  /** By namespace, and by the key of a root. The windows are in no namespace. */
   readonly #reads: SharedReads<void>;
   /** Monotonic. No read from before this serves again. */
   #notBefore = -Infinity;
@@ -43,6 +43,7 @@ export class FreshInputs {
     try {
       await Promise.all([
         this.#reads.get(root.namespace, notBefore, () => this.#readNamespace(root.namespace, signal)),
+        this.#reads.get('', notBefore, () => this.#hub.cache.windows.refreshNamespace('', signal)),
         this.#reads.get(rootKey, notBefore, () => this.#readRoot(root, signal)),
       ]);
     } catch (error) {
@@ -51,7 +52,7 @@ export class FreshInputs {
     }
   }
 
-  /** A cluster's labels decide its overrides and its wave. They are read only where a selector asks for them. */
+  /** A cluster's labels decide its overrides, its wave and its windows. They are read only where a selector asks for them. */
   async confirmLabels(
     root: ObjectName,
     cluster: string,
@@ -59,8 +60,15 @@ export class FreshInputs {
     signal: AbortSignal,
   ): Promise<void> {
     const { clusters, overrides } = this.#hub.cache;
-    if (isInWave || overrides.store.by('root', keyOf(root)).some(({ selector }) => selector.length > 0))
-      await clusters.refresh({ namespace: '', name: cluster }, signal);
+    const isSelective = overrides.store.by('root', keyOf(root)).some(({ selector }) => selector.length > 0);
+    if (isInWave || isSelective) await clusters.refresh({ namespace: '', name: cluster }, signal);
+    else await this.confirmWindows(cluster, signal);
+  }
+
+  /** Reads the cluster's labels and its zone, if the hub has any window. */
+  async confirmWindows(cluster: string, signal: AbortSignal): Promise<void> {
+    const { clusters, windows } = this.#hub.cache;
+    if (windows.store.size > 0) await clusters.refresh({ namespace: '', name: cluster }, signal);
   }
 
   stop(): void {

@@ -2,7 +2,9 @@ import type { ObjectName } from '../api/object.js';
 import type { Digests } from '../hub/cached-policy.js';
 import type { RootContent } from '../placement/plan.js';
 import type { ClusterTarget } from '../placement/targets.js';
+import type { ShutWindow } from '../placement/windows/timetable.js';
 import type { Gates, HoldReason } from './decide/hold.js';
+import type { SavedReplica } from './saved-replica.js';
 
 /** One replica that a plan wants. */
 export interface WantedReplica {
@@ -24,6 +26,8 @@ export interface PendingChange extends WantedReplica {
   readonly error?: string;
   /** Whether a cluster could quote a secret in its report on this content. */
   readonly holdsSecrets?: boolean;
+  /** The maintenance window that keeps it from the cluster, whatever its rollout says. */
+  readonly shut?: ShutWindow;
 }
 
 /** A rollout's permission to write one content to one replica. */
@@ -33,8 +37,22 @@ export interface WritePermit {
   readonly revision: number | undefined;
 }
 
+/** Gives what a cluster had before a change, or `undefined` if it had no replica. That takes work, so it is lazy. */
+export type EarlierReplica = () => SavedReplica | undefined;
+
+/** A rollout's order to undo a revision on one replica. It stands until the next revision. */
+export interface RestoreOrder {
+  readonly revision: number;
+  /** Of the content that was rolled back. */
+  readonly digest: string | undefined;
+  readonly earlier: EarlierReplica;
+  /** The cluster had no replica, and so loses this one. */
+  readonly removes: boolean;
+}
+
 export interface GateFacts extends Gates {
   readonly permit: WritePermit | undefined;
+  readonly restore?: RestoreOrder;
   readonly isRemovalPermitted: boolean;
 }
 
@@ -43,7 +61,8 @@ export interface ReplicaGate {
   factsOf(root: ObjectName, replicaKey: string): GateFacts;
   /** The subscriber hears of each key whose facts may have changed. Returns the way to unsubscribe. */
   subscribe(subscriber: (replicaKey: string) => void): () => void;
-  report(change: PendingChange): void;
+  /** A change that has yet to be written comes with what it would replace. */
+  report(change: PendingChange, earlier?: EarlierReplica): void;
   /** The key's last report is out of date, and another is coming. */
   retract(replicaKey: string): void;
   /** The key is no longer wanted, or is another shard's. */

@@ -9,7 +9,7 @@ export interface ReplicaHistory {
   stored(replica: CachedPolicy, exposedSecrets: readonly string[]): void;
   /** The Secret values that may stand in the replica in clear, if that is known. */
   secretsIn?(replica: CachedPolicy): readonly string[] | undefined;
-  /** Another shard writes the replica from now on, so its secrets are no longer known. */
-  handOff?(replicaKey: string): void;
+  /** Another shard writes the replica from now on, or it gets earlier content, so its secrets are no longer known. */
+  forgetSecrets?(replicaKey: string): void;
   forget(replicaKey: string): void;
 }

@@ -12,12 +12,15 @@ export function highestNumberOf(values: readonly (string | undefined)[]): number
   return Math.max(0, ...values.flatMap((value = '') => (/^\d{1,15}$/.test(value) ? [Number(value)] : [])));
 }
 
-/** The highest revision that the annotations approve, for any wave that the rollout has or once had. */
-export function highestApprovedRevision({ annotations }: Rollout): number {
+/** The highest revision that the annotations undo, or approve for any wave that the rollout has or once had. */
+export function highestNamedRevision({ annotations }: Rollout): number {
   const prefix = ROLLOUT_ANNOTATIONS.approveWave('');
-  return highestNumberOf(
-    Object.entries(annotations).map(([key, value]) => (key.startsWith(prefix) ? value : '')),
-  );
+  const approvals = Object.entries(annotations).map(([key, value]) => (key.startsWith(prefix) ? value : ''));
+  return highestNumberOf([
+    ...approvals,
+    annotations[ROLLOUT_ANNOTATIONS.undo],
+    annotations[ROLLOUT_ANNOTATIONS.undoNow],
+  ]);
 }
 
 interface ApprovalFacts {

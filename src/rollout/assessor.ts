@@ -1,9 +1,9 @@
 import { jsonEqual } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
-import type { RolloutStatus } from '../api/rollout-status.js';
+import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
 import { isStaged, type Rollout } from '../api/rollout.js';
 import type { PendingChange } from '../replicated-policy/gate-contract.js';
-import { highestApprovedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
+import { highestNamedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
 import { awaitsContent, type ClusterFacts } from './cluster-progress.js';
 import { decideRollout, type RolloutDecision } from './decide.js';
 import {
@@ -26,12 +26,16 @@ import {
   wasEdited,
   type Contents,
 } from './revision.js';
+import { shortDigestsOf } from './rollback/snapshot.js';
 import { timeViolations, type Violations } from './violations.js';
 
 export interface Assessment extends RolloutDecision {
   readonly isNewRevision: boolean;
   /** The clusters that are placed, as the decision saw them. */
   readonly clusters: readonly ClusterFacts[];
+  readonly changes: readonly PendingChange[];
+  readonly digests: Contents;
+  readonly violations: Violations;
   /** To be called once the status is stored. */
   readonly commit: () => void;
 }
@@ -57,8 +61,16 @@ export class Assessor {
     this.#fingerprintKey = fingerprintKey;
   }
 
-  /** `undefined` while any replica of these roots is being rendered. */
-  assess(rollout: Rollout, roots: readonly ObjectName[], now: number): Assessment | undefined {
+  /**
+   * `undefined` while any replica of these roots is being rendered. During a rollback it grants nothing, and only
+   * looks for the next revision. `undone` is then the content that was rolled back, in short digests.
+   */
+  assess(
+    rollout: Rollout,
+    roots: readonly ObjectName[],
+    now: number,
+    undone?: Contents,
+  ): Assessment | undefined {
     const sources = this.#sources;
     const changes = currentChanges(sources, roots);
     if (!changes) return undefined;
@@ -75,30 +87,48 @@ export class Assessor {
     let clusters = clusterFacts(sources, rollout, changes);
     const hasNewContent = known
       ? this.#hasNewContent(known, stored, changes, digests)
-      : fingerprint !== stored.fingerprint;
-    const isNewRevision = hasNewContent || needsApproval(rollout, clusters, isEdit);
+      : fingerprint !== stored.fingerprint &&
+        (!stored.rollback || isChangeAfterRollback(undone, digests, isEdit));
+    const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
+    const isNewRevision =
+      hasNewContent ||
+      (stored.rollback
+        ? retry !== undefined && retry !== stored.retry
+        : needsApproval(rollout, clusters, isEdit));
     let status: RolloutStatus = { ...stored, fingerprint, ...observed };
     if (isNewRevision) {
       for (const { key } of changes)
         if (sources.state.permitOf(key)?.revision !== undefined) sources.state.revoke(key);
-      clusters = clusterFacts(sources, rollout, changes);
-      const usedUpTo = Math.max(highestApprovedRevision(rollout), highestReceivedRevision(sources, changes));
+      clusters = clusterFacts(sources, { ...rollout, status: { ...stored, rollback: undefined } }, changes);
+      const usedUpTo = Math.max(highestNamedRevision(rollout), highestReceivedRevision(sources, changes));
       // A rollout that was recreated cannot know what its predecessor's waves still owed.
-      const debts = inheritedDebts(rollout, isEdit || (stored.revision === 0 && usedUpTo > 0));
+      const isRecreated = stored.revision === 0 && usedUpTo > 0;
+      const debts = inheritedDebts(rollout, isEdit || isRecreated || stored.rollback !== undefined);
       const mayBeNoEdit = !known && jsonEqual(observed.observedPolicies, stored.observedPolicies);
       status =
-        hasNewContent || stored.completedRevision >= stored.revision
+        hasNewContent || stored.rollback || stored.completedRevision >= stored.revision
           ? superseded(status, { usedUpTo, waves: debts, mayBeNoEdit })
           : renumbered(status, usedUpTo);
     }
-    if (!isStaged(rollout)) status = { ...status, completedRevision: status.revision, waves: undefined };
+    if (!isStaged({ ...rollout, status }))
+      status = { ...status, completedRevision: status.revision, waves: undefined };
 
     const lost = lostClusters(sources, hasNewContent ? [] : (this.#known?.unproven ?? []), clusters);
     const violations = timeViolations(clusters, this.#known?.violations, stored, now);
-    const decision = decideRollout(rollout, status, [...clusters, ...lost], now, violations);
+    const decision = status.rollback
+      ? { status, granted: [], unproven: [], validUntil: Infinity }
+      : decideRollout(rollout, status, [...clusters, ...lost], now, violations);
     const departed = known && !isNewRevision ? departedOf(known, digests) : new Map<string, string>();
     const next = { fingerprint, digests, departed, unproven: decision.unproven, violations };
-    return { ...decision, isNewRevision, clusters, commit: () => (this.#known = next) };
+    return {
+      ...decision,
+      isNewRevision,
+      clusters,
+      changes,
+      digests,
+      violations,
+      commit: () => (this.#known = next),
+    };
   }
 
   /** A fleet takes a while to render, and nobody should take the last revision's end for the next one's. */
@@ -117,7 +147,7 @@ export class Assessor {
     digests: Contents,
   ): boolean {
     const { store } = this.#sources.cache.policies;
-    const isComplete = status.completedRevision >= status.revision;
+    const isComplete = status.completedRevision >= status.revision && !status.rollback;
     const returnsChanged = ({ key, digest }: PendingChange): boolean =>
       digest !== undefined && (known.departed.get(key) ?? digest) !== digest;
     // A cluster whose removal was held has missed the revisions since, and is owed its wave when it is wanted again.
@@ -127,6 +157,14 @@ export class Assessor {
       hasChanged(known.digests, digests) || changes.some((one) => returnsChanged(one) || returnsBehind(one))
     );
   }
+}
+
+/**
+ * After a restart, another fingerprint may only mean that clusters came or went. That must not send out again what
+ * was rolled back.
+ */
+function isChangeAfterRollback(undone: Contents | undefined, digests: Contents, isEdit: boolean): boolean {
+  return undone ? hasChanged(undone, shortDigestsOf(digests)) : isEdit;
 }
 
 /**

@@ -2,15 +2,21 @@ import type { StringMap } from '../api/object.js';
 import type { RolloutFailure } from '../api/rollout-status.js';
 import { parseTime } from '../api/time.js';
 import type { JudgedReceipt } from '../hub/rollout-receipt.js';
+import type { OpenTime } from '../placement/windows/tracker.js';
 import type { PendingChange } from '../replicated-policy/gate-contract.js';
 
 /** One governed replica. */
-export interface ReplicaFacts extends Pick<PendingChange, 'key' | 'cluster' | 'state' | 'digest' | 'error'> {
+export interface ReplicaFacts extends Pick<
+  PendingChange,
+  'key' | 'cluster' | 'state' | 'digest' | 'error' | 'shut'
+> {
   readonly policy: string;
   /** This rollout's, from a revision that has not completed. */
   readonly receipt?: JudgedReceipt;
   /** When its present content was permitted, if it has yet to be written. */
   readonly grantedAt?: number;
+  /** Absent where the cluster has no maintenance window. */
+  readonly openTime?: OpenTime;
 }
 
 export interface ClusterFacts {
@@ -31,6 +37,8 @@ export interface ClusterProgress {
   readonly failure?: RolloutFailure;
   /** The replicas that have a change to come. */
   readonly pending: readonly string[];
+  /** A maintenance window holds one of them. A cluster is admitted whole, so that holds them all. */
+  readonly isShut: boolean;
   /** It has had this revision, and has drifted from it. */
   readonly drifted: boolean;
   /** What it last got has failed on it. */
@@ -61,21 +69,27 @@ export const awaitsContent = ({ state }: ReplicaFacts): boolean => state === 'wa
 
 /** When a violation counts as a failure. An enforcing template reports one just before it repairs it. */
 function violationCountsAt(
-  { key, receipt }: ReplicaFacts,
+  { key, receipt, openTime }: ReplicaFacts,
   { violations, failureDelayMs, now }: Timing,
 ): number {
   if (receipt?.verdict !== 'NonCompliant') return Infinity;
   const since = violations.get(key)?.since ?? now;
-  return receipt.cause === 'enforced' && since > -Infinity ? since + failureDelayMs : -Infinity;
+  if (receipt.cause !== 'enforced' || since === -Infinity) return -Infinity;
+  return openTime?.suspendsEnforcement ? openTime.after(since, failureDelayMs) : since + failureDelayMs;
 }
 
 const keepsError = (facts: ReplicaFacts): boolean =>
   awaitsContent(facts) && facts.error !== undefined && facts.receipt?.cause === 'template-error';
 
-function deadlineOf({ receipt, grantedAt }: ReplicaFacts, { deadlineMs, retriedAt }: Timing): number {
+function deadlineOf(
+  { receipt, grantedAt, openTime }: ReplicaFacts,
+  { deadlineMs, retriedAt }: Timing,
+): number {
   if (deadlineMs === Infinity) return Infinity;
   const since = grantedAt ?? (receipt?.verdict === 'Compliant' ? undefined : parseTime(receipt?.at));
-  return since === undefined ? Infinity : Math.max(since, retriedAt) + deadlineMs;
+  if (since === undefined) return Infinity;
+  const start = Math.max(since, retriedAt);
+  return openTime ? openTime.after(start, deadlineMs) : start + deadlineMs;
 }
 
 function failureOf(facts: ReplicaFacts, timing: Timing): RolloutFailure | undefined {
@@ -100,6 +114,7 @@ export function clusterProgressOfLost([first]: readonly ReplicaFacts[]): Cluster
     state: 'failed',
     failure,
     pending: [],
+    isShut: false,
     drifted: false,
     isBroken: false,
     isViolating: false,
@@ -125,6 +140,7 @@ export function clusterProgressOf(replicas: readonly ReplicaFacts[], timing: Tim
     state: stateOf(),
     failure,
     pending: pending.map(({ key }) => key),
+    isShut: pending.some(({ shut }) => shut),
     drifted: pending.length > 0 && pending.every(({ receipt }) => receipt?.revision === timing.revision),
     isBroken: countsAt <= timing.now || failure?.reason === 'DeadlineExceeded',
     isViolating: countsAt > timing.now && received.some(({ verdict }) => verdict === 'NonCompliant'),

@@ -6,6 +6,7 @@ import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.j
 import type { Rollout } from '../api/rollout.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
+import type { WindowTracker } from '../placement/windows/tracker.js';
 import { Component } from '../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../runtime/controller.js';
 import { DutyCycle } from '../runtime/duty-cycle.js';
@@ -18,6 +19,9 @@ import { issuePermits } from './permits.js';
 import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
 import { reportUnreadableStatus, writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
+import { RollbackPlanner } from './rollback/planner.js';
+import { SnapshotKeeper } from './rollback/snapshot-keeper.js';
+import { SnapshotStore } from './rollback/snapshot-store.js';
 import { ScopeTracker } from './scope-tracker.js';
 import { RolloutState } from './state.js';
 
@@ -30,6 +34,7 @@ interface Memory {
   readonly uid: string;
   readonly allowance: TokenBucket;
   readonly assessor: Assessor;
+  readonly rollbacks: RollbackPlanner;
   removals: RemovalMemory;
   /** By replica key, and monotonic. */
   removableAt: ReadonlyMap<string, number>;
@@ -45,13 +50,13 @@ export class RolloutController extends Component {
   readonly #controller: Controller;
   readonly #memories = this.counted(new Map<string, Memory>());
 
-  constructor(hub: HubContext, plans: Plans) {
+  constructor(hub: HubContext, plans: Plans, windows: WindowTracker) {
     super();
     const { cache } = hub;
     this.#hub = hub;
     const state = this.counted(new RolloutState());
-    this.gate = this.counted(new RolloutGate(hub, state, (root) => this.#queueFor(root)));
-    this.#sources = { cache, plans, state };
+    this.gate = this.counted(new RolloutGate(hub, state, windows, (root) => this.#queueFor(root)));
+    this.#sources = { cache, plans, state, windows };
     this.#controller = this.own(
       new Controller(hub.runtime, {
         name: 'policy-rollout',
@@ -69,6 +74,8 @@ export class RolloutController extends Component {
         latest.kind === 'replica' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
       if (root) this.#queueFor(root);
     });
+    this.listen(windows, () => this.gate.resetWindowAnnouncements());
+    this.#controller.watch(windows, () => cache.rollouts.store.keys());
     this.#controller.watch(cache.decisions.store, ({ latest }) =>
       cache.rollouts.store.keysBy('namespace', latest.namespace),
     );
@@ -93,12 +100,14 @@ export class RolloutController extends Component {
     }
     const memory = this.#memories.get(key);
     if (memory?.uid !== seen.uid) {
-      const assessor = new Assessor(this.#sources, await fingerprintKey(client, seen.namespace, signal));
+      const rolloutKey = await fingerprintKey(client, seen.namespace, signal);
+      const snapshots = new SnapshotKeeper(new SnapshotStore(client, rolloutKey), runtime);
       const allowance = new TokenBucket(PACE.burst, PACE.everyMs);
       this.#memories.set(key, {
         uid: seen.uid,
         allowance,
-        assessor,
+        assessor: new Assessor(this.#sources, rolloutKey),
+        rollbacks: new RollbackPlanner(this.#sources, snapshots),
         removals: { recent: new Map() },
         removableAt: new Map(),
         passes: new DutyCycle(PACE),
@@ -127,16 +136,20 @@ export class RolloutController extends Component {
   async #advance(rollout: Rollout, memory: Memory, signal: AbortSignal): Promise<Outcome> {
     const { cache, runtime } = this.#hub;
     const { clock } = runtime;
+    const undone = await memory.rollbacks.prepare(rollout, signal);
     const beganAt = clock.monotonic();
     const roots = cache.rootsOf(rollout);
-    const assessment = memory.assessor.assess(rollout, roots, clock.now());
+    const assessed = memory.assessor.assess(rollout, roots, clock.now(), undone);
     const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
     const isRetried = retry !== undefined && retry !== rollout.status.retry;
-    if (rollout.statusError && !(assessment && (assessment.isNewRevision || isRetried))) {
+    if (rollout.statusError && !(assessed && (assessed.isNewRevision || isRetried))) {
       await reportUnreadableStatus(this.#hub, rollout, signal);
       return DONE;
     }
 
+    const busyMs = clock.monotonic() - beganAt;
+    const assessment = assessed && (await memory.rollbacks.review(rollout, assessed, clock.now(), signal));
+    const resumedAt = clock.monotonic();
     const replicas = replicasOf(this.#sources, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
     const lingering = new Set(unwanted.map(({ policy }) => policy));
@@ -151,15 +164,17 @@ export class RolloutController extends Component {
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    memory.passes.noteRun(beganAt, clock.monotonic());
+    memory.passes.noteRun(resumedAt - busyMs, clock.monotonic());
     await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
 
     memory.removals = removal.memory;
     const removalWaitMs = this.#permitRemovals(rollout, memory, replicas, removal.mayRemove);
     assessment?.commit();
     const permitted = assessment ? issuePermits(this.#sources.state, rollout, assessment, clock.now()) : [];
-    for (const key of permitted) this.gate.notify(key);
-    if (permitted.length > 0) this.#controller.queue.add(keyOf(rollout));
+    const ordered = assessment ? memory.rollbacks.issueOrders(rollout, assessment, clock.now()) : [];
+    for (const key of [...permitted, ...ordered]) this.gate.notify(key);
+    if (permitted.length + ordered.length > 0) this.#controller.queue.add(keyOf(rollout));
+    if (assessment) await memory.rollbacks.cleanUp(rollout, signal);
     const waitMs = Math.min(removalWaitMs, (assessment?.validUntil ?? Infinity) - clock.now());
     return waitMs === Infinity ? DONE : requeueAfter(waitMs);
   }

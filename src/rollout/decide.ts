@@ -1,7 +1,7 @@
 import { unlessEmpty } from '../api/object.js';
 import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
 import { countOf, isApproved, type Rollout } from '../api/rollout.js';
-import { formatMicroTime, parseTime } from '../api/time.js';
+import { formatMicroTime, formatTime, parseTime } from '../api/time.js';
 import { withLateApprovals } from './approval.js';
 import {
   clusterProgressOf,
@@ -24,7 +24,23 @@ export interface RolloutDecision {
   readonly validUntil: number;
 }
 
-const keysOf = (clusters: readonly WaveCluster[]): string[] => clusters.flatMap(({ pending }) => pending);
+const keysOf = (clusters: readonly WaveCluster[]): string[] =>
+  clusters.flatMap(({ pending, isShut }) => (isShut ? [] : pending));
+
+function windowStatusOf(
+  clusters: readonly WaveCluster[],
+): Pick<RolloutStatus, 'shutClusters' | 'nextOpening'> {
+  const shut = clusters.filter(({ isShut }) => isShut);
+  const opening = shut
+    .map(({ replicas }) =>
+      Math.max(...replicas.map((one) => (one.shut ? (one.shut.opensAt ?? Infinity) : 0))),
+    )
+    .reduce((soonest, time) => Math.min(soonest, time), Infinity);
+  return {
+    shutClusters: shut.length || undefined,
+    nextOpening: opening < Infinity ? formatTime(opening) : undefined,
+  };
+}
 
 /** Not by spreading both: on Node 20 that took most of a fleet's pass. */
 function withProgress({ name, wave, blocks, replicas, isLost }: ClusterFacts, timing: Timing): WaveCluster {
@@ -41,11 +57,13 @@ function decideProven(
   const { spec } = rollout;
   const pending = keysOf(clusters);
   const isUnbuilt = clusters.some(({ replicas }) => replicas.some(({ state }) => state === 'unbuilt'));
+  const isWaiting = isUnbuilt || clusters.some(({ blocks, isShut }) => blocks && isShut);
   const kept = clusters.flatMap(({ failure }) => (failure?.reason === 'TemplateError' ? [failure] : []));
   return {
     status: {
       ...before,
-      phase: spec.paused && pending.length > 0 ? 'Paused' : isUnbuilt ? 'Progressing' : 'Complete',
+      phase: spec.paused && pending.length > 0 ? 'Paused' : isWaiting ? 'Progressing' : 'Complete',
+      ...windowStatusOf(clusters),
       currentWave: undefined,
       waves: withLateApprovals(rollout, before),
       failed: kept.length,
@@ -152,6 +170,7 @@ export function decideRollout(
       phase: isComplete ? 'Complete' : isHalted ? 'Halted' : spec.paused ? 'Paused' : moving,
       completedRevision: isComplete ? before.revision : before.completedRevision,
       currentWave: current?.name,
+      ...windowStatusOf(clusters),
       progress: `${inState(blocking, 'succeeded').length}/${blocking.length - inState(blocking, 'unchanged').length}`,
       waves,
       // A timeout stays on record even if the cluster answers late.

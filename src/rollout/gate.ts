@@ -1,27 +1,54 @@
 import { jsonEqual } from '../api/json.js';
+import { oncePer } from '../api/memo.js';
 import { keyOf, nameFromKey, type ObjectName } from '../api/object.js';
 import { describeRequirement } from '../api/rollout-requirement.js';
+import { isStaged } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { recordOnRoot } from '../hub/root-events.js';
+import type { RootContent } from '../placement/plan.js';
+import { describeShut } from '../placement/windows/timetable.js';
+import type { WindowTracker } from '../placement/windows/tracker.js';
 import type { HoldReason } from '../replicated-policy/decide/hold.js';
-import type { GateFacts, PendingChange, ReplicaGate } from '../replicated-policy/gate-contract.js';
+import type {
+  EarlierReplica,
+  GateFacts,
+  PendingChange,
+  ReplicaGate,
+} from '../replicated-policy/gate-contract.js';
+import { textOfSaved } from '../replicated-policy/saved-replica.js';
 import { Emitter } from '../runtime/emitter.js';
 import { labelsOf } from './gather.js';
+import { Packer } from './rollback/packing.js';
+import type { Earlier } from './rollback/snapshot.js';
 import { issuerOf, type RolloutState } from './state.js';
 
-/** The rollouts' side of the replica path. It answers from the cache and from memory, and writes no replica. */
+const packerOf = oncePer<RootContent, Packer>(() => new Packer());
+
+function packed({ content }: PendingChange, earlier: EarlierReplica): Earlier {
+  const saved = earlier();
+  return saved ? packerOf(content).pack(textOfSaved(saved)) : 'absent';
+}
+
+/** The gates' side of the replica path. It answers from the cache and from memory, and writes no replica. */
 export class RolloutGate extends Emitter<string> implements ReplicaGate {
   readonly #hub: HubContext;
   readonly #state: RolloutState;
+  readonly #windows: WindowTracker;
   readonly #onUpdate: (root: ObjectName) => void;
   /** By root: the holds that have been announced. A fleet's replicas are all held for the same reason. */
   readonly #announced = new Map<string, Set<string>>();
 
-  /** `onNews` is told of each root whose rollout has something new to decide on. */
-  constructor(hub: HubContext, state: RolloutState, onUpdate: (root: ObjectName) => void) {
+  /** `onUpdate` is told of each root whose rollout has something new to decide on. */
+  constructor(
+    hub: HubContext,
+    state: RolloutState,
+    windows: WindowTracker,
+    onUpdate: (root: ObjectName) => void,
+  ) {
     super();
     this.#hub = hub;
     this.#state = state;
+    this.#windows = windows;
     this.#onUpdate = onUpdate;
   }
 
@@ -32,14 +59,23 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
   factsOf(root: ObjectName, replicaKey: string): GateFacts {
     const { cache } = this.#hub;
     const [rollout, requirement] = [cache.rolloutOf(root), cache.requirementOf(root)];
-    if (!rollout) return { requirement, permit: undefined, isRemovalPermitted: false };
-    const permit = this.#state.permitOf(replicaKey);
+    const cluster = nameFromKey(replicaKey).namespace;
+    const window = this.#windows.shutFor(cluster, root);
+    if (!rollout) return { requirement, window, permit: undefined, isRemovalPermitted: false };
+    const [permit, restore] = [this.#state.permitOf(replicaKey), this.#state.restoreOf(replicaKey)];
     const stands =
       permit?.issuer === issuerOf(rollout) &&
       (permit.revision === undefined ||
-        jsonEqual(permit.labels, labelsOf(cache, nameFromKey(replicaKey).namespace)));
+        (!rollout.status.rollback && jsonEqual(permit.labels, labelsOf(cache, cluster))));
     const isRemovalPermitted = this.#state.mayRemove(replicaKey, rollout);
-    return { rollout, requirement, permit: stands ? permit : undefined, isRemovalPermitted };
+    return {
+      rollout,
+      requirement,
+      window,
+      permit: stands ? permit : undefined,
+      restore: rollout.status.rollback && restore?.issuer === issuerOf(rollout) ? restore : undefined,
+      isRemovalPermitted,
+    };
   }
 
   /** Has the replica path decide on this key again. */
@@ -47,10 +83,13 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
     this.emit(replicaKey);
   }
 
-  report(change: PendingChange): void {
+  /** What a replica had when it began to wait is kept, whatever happens to it afterwards. */
+  report(change: PendingChange, earlier?: EarlierReplica): void {
     const { root } = change.content;
-    if (!this.#hub.cache.rolloutOf(root)) return;
-    this.#state.report(change);
+    const rollout = this.#hub.cache.rolloutOf(root);
+    if (!rollout) return;
+    const isUnsaved = change.state === 'waiting' && isStaged(rollout) && !this.#state.earlierOf(change.key);
+    this.#state.report(change, isUnsaved && earlier ? packed(change, earlier) : undefined);
     this.#onUpdate(root);
   }
 
@@ -65,16 +104,30 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
   /** A rollout says in its status what it holds. Without one, only an Event and the log can. */
   noteHold(root: ObjectName, change: 'write' | 'removal', reason: HoldReason): void {
     if (change === 'removal') this.#onUpdate(root);
-    if (reason.kind !== 'RolloutRequired') return;
+    if (reason.kind !== 'RolloutRequired' && reason.kind !== 'WindowShut') return;
     const { cache, events, runtime } = this.#hub;
     const rootKey = keyOf(root);
     const announced = this.#announced.get(rootKey) ?? new Set<string>();
-    if (announced.has(change)) return;
-    this.#announced.set(rootKey, announced.add(change));
+    const isRoutine = reason.kind === 'WindowShut' && reason.window.cause !== 'Invalid';
+    const topic = `${change} ${reason.kind} ${isRoutine}`;
+    if (announced.has(topic)) return;
+    this.#announced.set(rootKey, announced.add(topic));
     const verb = change === 'write' ? 'delivered' : 'withdrawn';
-    const note = `Policy ${rootKey} is not ${verb}, because ${describeRequirement(reason.requirement, root.name)}`;
-    recordOnRoot(events, cache.root(rootKey) ?? { ...root, uid: '' }, 'Warning', note, 'RolloutRequired');
-    runtime.log.warn({ policy: rootKey }, note);
+    const note =
+      reason.kind === 'WindowShut'
+        ? `Policy ${rootKey} is not ${verb} on some clusters, because ${describeShut(reason.window)}`
+        : `Policy ${rootKey} is not ${verb}, because ${describeRequirement(reason.requirement, root.name)}`;
+    const regarding = cache.root(rootKey) ?? { ...root, uid: '' };
+    recordOnRoot(events, regarding, isRoutine ? 'Normal' : 'Warning', note, reason.kind);
+    runtime.log[isRoutine ? 'info' : 'warn']({ policy: rootKey }, note);
+  }
+
+  /** Windows have opened or shut. That also forgets the roots that are gone. */
+  resetWindowAnnouncements(): void {
+    for (const [rootKey, announced] of this.#announced) {
+      for (const topic of announced) if (topic.includes('WindowShut')) announced.delete(topic);
+      if (announced.size === 0) this.#announced.delete(rootKey);
+    }
   }
 
   /** The root or what governs it has changed, so its next hold is announced again. */

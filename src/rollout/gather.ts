@@ -13,6 +13,7 @@ import type { JudgedReceipt } from '../hub/rollout-receipt.js';
 import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
+import type { WindowTracker } from '../placement/windows/tracker.js';
 import type { PendingChange } from '../replicated-policy/gate-contract.js';
 import { MultiMap } from '../runtime/multi-map.js';
 import type { ClusterFacts, ReplicaFacts } from './cluster-progress.js';
@@ -22,11 +23,14 @@ import { groupsByCluster, waveOf } from './wave-membership.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
 const WITHHELD = 'The replica holds Secret data, so its report is shown only in its own status.';
+/** Only the render tells whether a replica holds secrets, and restored content has none. */
+const RESTORED = "The restored content does not comply. The report is in the replica's own status.";
 
 export interface Sources {
   readonly cache: HubCache;
   readonly plans: Plans;
   readonly state: RolloutState;
+  readonly windows: WindowTracker;
 }
 
 /**
@@ -111,7 +115,7 @@ export function highestReceivedRevision(sources: Sources, changes: readonly Pend
 
 type ReceiptReader = (change: PendingChange) => JudgedReceipt | undefined;
 
-/** Gives only the receipts that count: this rollout's from a revision that has not completed, or a predecessor's. */
+/** Gives only the receipts that count: this rollout's from a revision that has not completed or is undone, or a predecessor's. */
 function receiptReader(
   sources: Sources,
   { uid, status }: Rollout,
@@ -120,10 +124,14 @@ function receiptReader(
   // A rollout that takes over from another goes on from the verdicts on what that one has delivered.
   const waiting = status.completedRevision === 0 ? changes.filter(({ state }) => state === 'waiting') : [];
   const takenOver = new Set(waiting.map(({ content }) => content));
+  const lastGood = status.rollback?.toRevision ?? status.completedRevision;
   return ({ key, state, content, holdsSecrets }) => {
     const found = receiptOn(sources, key);
-    const receipt = found && holdsSecrets ? { ...found, message: WITHHELD } : found;
-    if (receipt?.rollout === uid) return receipt.revision > status.completedRevision ? receipt : undefined;
+    const receipt =
+      found && (holdsSecrets === true || found.restored)
+        ? { ...found, message: found.restored ? RESTORED : WITHHELD }
+        : found;
+    if (receipt?.rollout === uid) return receipt.revision > lastGood ? receipt : undefined;
     return receipt && takenOver.has(content) && state === 'delivered'
       ? { ...receipt, revision: 0 }
       : undefined;
@@ -158,7 +166,7 @@ export function clusterFacts(
   const { paused, nonBlockingClusterSelector: exempt } = rollout.spec;
   const [issuer, receiptOf] = [issuerOf(rollout), receiptReader(sources, rollout, changes)];
   const replicaFacts = (change: PendingChange, wave: string): ReplicaFacts => {
-    const { key, cluster, content, digest, error } = change;
+    const { key, cluster, content, digest, error, shut } = change;
     const [state, issued] = [stateOf(sources, change), sources.state.permitOf(key)];
     const permit = state !== 'delivered' && issued?.digest === digest ? issued : undefined;
     const isRepair = state === 'waiting' && permit !== undefined && permit.revision === undefined && !paused;
@@ -173,6 +181,8 @@ export function clusterFacts(
       policy: content.root.name,
       receipt: receiptOf(change),
       grantedAt: isGranted ? permit.at : undefined,
+      shut: isRepair ? undefined : shut,
+      openTime: sources.windows.openTimeOf(cluster, content.root),
     };
   };
   const [groups, byCluster] = [groupsOf(sources, rollout, changes), new MultiMap<PendingChange>()];
@@ -218,7 +228,10 @@ export interface ExistingReplica {
   readonly requiresRollout: boolean;
 }
 
-export function replicasOf({ cache, plans }: Sources, roots: readonly ObjectName[]): ExistingReplica[] {
+export function replicasOf(
+  { cache, plans, state }: Sources,
+  roots: readonly ObjectName[],
+): ExistingReplica[] {
   return roots.flatMap((root) => {
     const targets = plans.replanIfStale(keyOf(root))?.placement.targets;
     const requiresRollout = cache.requirementOf(root) !== undefined;
@@ -232,7 +245,7 @@ export function replicasOf({ cache, plans }: Sources, roots: readonly ObjectName
         key: keyOf(replica),
         cluster: replica.namespace,
         policy: root.name,
-        isWanted: targets?.has(replica.namespace) ?? false,
+        isWanted: targets?.has(replica.namespace) === true && !state.restoreOf(keyOf(replica))?.removes,
         requiresRollout,
       }));
   });

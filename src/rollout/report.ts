@@ -1,7 +1,7 @@
 import { withConditions, type Condition } from '../api/conditions.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
-import { rolloutStatusSchema, type RolloutStatus } from '../api/rollout-status.js';
+import { rolloutStatusSchema, type RollbackStatus, type RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { writeStatus } from '../hub/write-status.js';
@@ -11,26 +11,52 @@ import { hasStatus } from '../kube/errors.js';
 const STATUS_FORBIDDEN =
   'All that this rollout gates is held, because the operator may not patch policyrollouts/status.';
 
-function describe({
-  phase,
-  revision,
-  currentWave = '',
-  failed,
-  failures = [],
-  message = '',
-}: RolloutStatus): string {
+function describeRollback(revision: number, rollback: RollbackStatus, currentWave: string): string {
+  const { cause, staged, halted, pending, restored, compliant, nonCompliant, unrestorable } = rollback;
+  const place = halted
+    ? ', and the undo is halted'
+    : staged && currentWave
+      ? `, and the undo is in wave ${currentWave}`
+      : '';
+  return [
+    `Revision ${revision} is rolled back ${cause === 'Halted' ? 'after a halt' : 'on request'}.`,
+    pending > 0 && `${pending} still to go back${place}.`,
+    restored > 0 &&
+      `${compliant} of ${restored} restored comply again${nonCompliant > 0 ? `, and ${nonCompliant} do not` : ''}.`,
+    unrestorable > 0 && `${unrestorable} cannot go back, since no earlier content is stored for them.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function describeWindows({ shutClusters, nextOpening }: RolloutStatus): string | undefined {
+  if (!shutClusters) return undefined;
+  const opening = nextOpening ? `The next opening is at ${nextOpening}.` : 'No opening is in sight.';
+  return `A maintenance window is shut for ${shutClusters} of its clusters. ${opening}`;
+}
+
+function describe(status: RolloutStatus): string {
+  if (status.phase === 'Invalid') return status.message ?? '';
+  return [describePhase(status), describeWindows(status), status.rollbackError].filter(Boolean).join(' ');
+}
+
+function describePhase(status: RolloutStatus): string {
+  const { phase, revision, currentWave = '', failed, failures = [], message = '', rollback } = status;
   const names = failures.slice(0, 5).map(({ cluster, reason }) => `${cluster} (${reason})`);
   const failing = `${failed} failed: ${names.join(', ')}${failed > names.length ? ', ...' : ''}.`;
   switch (phase) {
     case 'Halted':
       return `Revision ${revision} is halted. ${failing}`;
+    case 'RolledBack':
+      return `${rollback ? describeRollback(revision, rollback, currentWave) : ''}${failed > 0 ? ` ${failing}` : ''}`;
     case 'Paused':
       return `Revision ${revision} is paused.`;
     case 'AwaitingApproval':
       return `Wave ${currentWave} awaits approval of revision ${revision}.`;
     case 'Progressing':
-      return currentWave
-        ? `Revision ${revision} is in wave ${currentWave}.`
+      if (currentWave) return `Revision ${revision} is in wave ${currentWave}.`;
+      return status.shutClusters
+        ? `Revision ${revision} has yet to reach every cluster.`
         : "Some replicas have yet to be rendered. If that lasts, see the policy's Events.";
     case 'Complete':
       return `Revision ${revision} is complete.${failed > 0 ? ` ${failing}` : ''}`;
@@ -64,6 +90,7 @@ function conditionsFor(status: RolloutStatus, observedGeneration: number): Condi
   return [
     condition('Complete', phase === 'Complete', phase, describe(status)),
     condition('Halted', phase === 'Halted', phase, describe(status)),
+    condition('RolledBack', phase === 'RolledBack', phase, describe(status)),
     removals?.held
       ? condition(
           'RemovalsHeld',

@@ -96,14 +96,17 @@ interface Succession {
 }
 
 /**
- * Soaks, approvals and halts belong to one revision. After a restart, though, a new one may only mean that clusters
+ * Soaks, approvals, halts and rollbacks belong to one revision. After a restart, though, a new one may only mean that clusters
  * came or went, and then a halt for lost clusters must stand: they have no receipt to show it again.
  */
 export function superseded(
   status: RolloutStatus,
   { usedUpTo = 0, waves, mayBeNoEdit }: Succession,
 ): RolloutStatus {
-  const next = { ...status, revision: nextRevision(status, usedUpTo), waves };
-  const keepsHalt = mayBeNoEdit && status.failures?.some(({ reason }) => reason === 'Unreachable') === true;
+  const next = { ...status, revision: nextRevision(status, usedUpTo), waves, rollback: undefined };
+  const keepsHalt =
+    mayBeNoEdit &&
+    !status.rollback &&
+    status.failures?.some(({ reason }) => reason === 'Unreachable') === true;
   return keepsHalt ? next : { ...next, timedOut: undefined, failed: 0, failures: undefined };
 }

@@ -1,6 +1,7 @@
 import type { StringMap } from '../api/object.js';
 import type { Rollout } from '../api/rollout.js';
-import type { PendingChange, WritePermit } from '../replicated-policy/gate-contract.js';
+import type { PendingChange, RestoreOrder, WritePermit } from '../replicated-policy/gate-contract.js';
+import type { Earlier } from './rollback/snapshot.js';
 
 /** A permit ends with the version of the rollout's spec that it was decided on. */
 export function issuerOf({ uid, generation }: Rollout): string {
@@ -16,15 +17,25 @@ interface IssuedPermit extends WritePermit {
   readonly at: number;
 }
 
+interface IssuedRestore extends RestoreOrder {
+  readonly issuer: string;
+  readonly at: number;
+}
+
 /** What the replica path and the rollouts know of each other, by replica key. A restart works it all out again. */
 export class RolloutState {
   readonly #changes = new Map<string, PendingChange>();
   readonly #permits = new Map<string, IssuedPermit>();
   /** The unwanted replicas that may go, each with its issuer. */
   readonly #removals = new Map<string, string>();
+  /** What each replica that waits for a change has meanwhile. */
+  readonly #earlier = new Map<string, Earlier>();
+  readonly #restores = new Map<string, IssuedRestore>();
 
   get footprint(): number {
-    return this.#changes.size + this.#permits.size + this.#removals.size;
+    return (
+      this.#changes.size + this.#permits.size + this.#removals.size + this.#earlier.size + this.#restores.size
+    );
   }
 
   changeOf(key: string): PendingChange | undefined {
@@ -35,16 +46,30 @@ export class RolloutState {
     return this.#permits.get(key);
   }
 
+  earlierOf(key: string): Earlier | undefined {
+    return this.#earlier.get(key);
+  }
+
+  restoreOf(key: string): IssuedRestore | undefined {
+    return this.#restores.get(key);
+  }
+
   mayRemove(key: string, rollout: Rollout): boolean {
     return this.#removals.get(key) === issuerOf(rollout);
   }
 
-  /** A permit for a revision serves once. A replica that is wanted again may no longer be removed. */
-  report(change: PendingChange): void {
-    const { key, state } = change;
+  /**
+   * A permit for a revision serves once, and lapses when the cluster's window shuts. A replica that is wanted again
+   * may no longer be removed.
+   */
+  report(change: PendingChange, earlier?: Earlier): void {
+    const { key, state, shut } = change;
     this.#changes.set(key, change);
-    this.#removals.delete(key);
-    if (state === 'delivered' && this.#permits.get(key)?.revision !== undefined) this.#permits.delete(key);
+    if (!this.#restores.get(key)?.removes) this.#removals.delete(key);
+    if (state === 'delivered') this.#earlier.delete(key);
+    else if (earlier) this.#earlier.set(key, earlier);
+    if ((state === 'delivered' || shut) && this.#permits.get(key)?.revision !== undefined)
+      this.#permits.delete(key);
   }
 
   retract(key: string): void {
@@ -52,8 +77,7 @@ export class RolloutState {
   }
 
   forget(key: string): void {
-    this.#changes.delete(key);
-    this.#permits.delete(key);
+    for (const held of [this.#changes, this.#permits, this.#earlier, this.#restores]) held.delete(key);
   }
 
   /** A replica that has left the placement since the decision gets none, and so has none when it returns. */
@@ -63,6 +87,18 @@ export class RolloutState {
 
   revoke(key: string): void {
     this.#permits.delete(key);
+  }
+
+  orderRestore(key: string, order: IssuedRestore): void {
+    if (!this.#changes.has(key)) return;
+    this.#restores.set(key, order);
+    this.#earlier.delete(key);
+  }
+
+  /** Returns whether there was an order. */
+  endRestore(key: string): boolean {
+    if (this.#restores.get(key)?.removes) this.#removals.delete(key);
+    return this.#restores.delete(key);
   }
 
   permitRemoval(key: string, rollout: Rollout): void {

@@ -80,7 +80,8 @@ export function decideWave(
 
   const limit = Math.max(countOf(wave.maxConcurrency ?? members.length, members.length), 1);
   const bystanders = inState(members, 'waiting').filter(({ blocks }) => !blocks);
-  const admitted = [...waiting.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
+  const open = waiting.filter(({ isShut }) => !isShut);
+  const admitted = [...open.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
   if (hasPassed) return outcome('Succeeded', admitted);
   // A change may be the very reason that a wave's clusters have dropped out of their Placement.
   if (

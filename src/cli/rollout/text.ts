@@ -16,6 +16,7 @@ const STYLES: Readonly<Record<Phase, Style>> = {
   AwaitingApproval: 'yellow',
   Paused: 'yellow',
   Halted: 'red',
+  RolledBack: 'red',
   Invalid: 'red',
   Pending: 'dim',
 };

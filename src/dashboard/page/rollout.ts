@@ -7,6 +7,7 @@ const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {
   AwaitingApproval: { label: 'Needs approval', glyph: '?', tone: 'warn' },
   Paused: { label: 'Paused', glyph: '‖', tone: 'warn' },
   Halted: { label: 'Halted', glyph: '✕', tone: 'bad' },
+  RolledBack: { label: 'Rolled back', glyph: '↶', tone: 'bad' },
   Invalid: { label: 'Invalid rollout', glyph: '!', tone: 'fault' },
 };
 

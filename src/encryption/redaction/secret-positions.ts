@@ -50,3 +50,13 @@ export function secretsAt(spec: PolicySpec, annotation: string | undefined): str
   const found = positions.map(([index, start, end]) => strings[index]?.slice(start, end) ?? '');
   return [...new Set(found.flatMap((text) => [text, parsed(z.string(), `"${text}"`) ?? '']))].filter(Boolean);
 }
+
+/** The annotation for a spec that has the same secrets as another, and perhaps more or fewer strings before them. */
+export function movedPositions(
+  annotation: string | undefined,
+  from: PolicySpec,
+  to: PolicySpec,
+): string | undefined {
+  if (annotation === undefined || stringsOf(from).length === stringsOf(to).length) return annotation;
+  return secretPositionsOf(to, secretsAt(from, annotation));
+}

@@ -1,11 +1,12 @@
 import type { Policy } from '../../api/policy.js';
-import { isStaged } from '../../api/rollout.js';
+import { isStaged, type Rollout } from '../../api/rollout.js';
 import { formatTime } from '../../api/time.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
 import { contentDigestOf, templateErrorsOf, type Keys } from '../content.js';
 import type { GateFacts, PendingChange } from '../gate-contract.js';
 import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
+import { isResuming } from './windows.js';
 import { marksFor, type Delivered } from './report-marks.js';
 
 interface ReplicaFacts {
@@ -16,10 +17,14 @@ interface ReplicaFacts {
   readonly keys: Keys;
   readonly gate: GateFacts;
   readonly now: number;
+  /** It is one of a new cluster's first policies. */
+  readonly isFirst?: boolean;
+  /** It is what this process last delivered. */
+  readonly isRepair?: boolean;
 }
 
 /** What the replica's rollout is told before anything is written. */
-export type ReplicaProgress = Pick<PendingChange, 'state' | 'digest' | 'error'>;
+export type ReplicaProgress = Pick<PendingChange, 'state' | 'digest' | 'error' | 'shut'>;
 
 type ReplicaDecision =
   | { readonly action: 'write'; readonly receipt: Receipt | undefined; readonly progress: ReplicaProgress }
@@ -36,10 +41,15 @@ export function changeDigestOf(replica: Policy, origin: Origin | undefined, keys
   return originKeyOf(origin) ?? contentDigestOf(replica, keys);
 }
 
-/** For a replica that is not stored as it is wanted. A new key, history id or bookkeeping note passes any gate. */
-export function decideReplica({ wanted, origin, live, keys, gate, now }: ReplicaFacts): ReplicaDecision {
-  const { rollout, requirement } = gate;
-  if (!rollout && !requirement)
+/**
+ * For a replica that is not stored as it is wanted. A new key, a history id, a bookkeeping note and a window's switch
+ * between enforce and inform pass any gate.
+ */
+export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
+  const { wanted, origin, live, keys, gate, now, isFirst, isRepair } = facts;
+  const { rollout, requirement, window } = gate;
+  const resuming = live !== undefined && isResuming(live.replica, wanted.spec, now);
+  if (!rollout && !requirement && !window && !resuming)
     return { action: 'write', receipt: undefined, progress: { state: 'delivered' } };
 
   const content = contentDigestOf(wanted, keys);
@@ -50,11 +60,14 @@ export function decideReplica({ wanted, origin, live, keys, gate, now }: Replica
 
   const permit = gate.permit?.digest === digest ? gate.permit : undefined;
   const breaksTemplate = error !== undefined && live && !templateErrorsOf(live.replica).some(Boolean);
-  const change = { kind: 'write', receipt: live?.receipt, breaksTemplate } as const;
-  const [reason] = holdReasons({ rollout, requirement, change, isPermitted: permit !== undefined });
+  const change = { kind: 'write', receipt: live?.receipt, breaksTemplate, isFirst, isRepair } as const;
+  const isPermitted = permit !== undefined;
+  const reasons = holdReasons({ rollout, requirement, window, change, isPermitted, isResuming: resuming });
+  const [reason] = reasons;
   if (reason) {
     const state = reason.kind === 'TemplateError' ? 'kept' : 'waiting';
-    return { action: 'hold', reason, keep: live?.replica, progress: progress(state) };
+    const shut = reasons.some(({ kind }) => kind === 'WindowShut') ? window : undefined;
+    return { action: 'hold', reason, keep: live?.replica, progress: { ...progress(state), shut } };
   }
   if (!rollout || !isStaged(rollout))
     return { action: 'write', receipt: undefined, progress: progress('delivered') };
@@ -63,4 +76,44 @@ export function decideReplica({ wanted, origin, live, keys, gate, now }: Replica
   const after = marksFor(wanted, live, keys);
   const receipt = { rollout: rollout.uid, revision: permit.revision, at: formatTime(now), after };
   return { action: 'write', receipt, progress: progress('waiting') };
+}
+
+type RestoreDecision =
+  { readonly action: 'hold' } | { readonly action: 'write'; readonly receipt: Receipt | undefined };
+
+/** For a replica that is not stored as a rollback wants it. `wanted` is the earlier content. */
+export function decideRestore({
+  wanted,
+  live,
+  keys,
+  gate,
+  now,
+}: Omit<ReplicaFacts, 'origin'>): RestoreDecision {
+  const { rollout, restore } = gate;
+  if (!rollout || !restore || holdReasons({ ...gate, change: { kind: 'restore' } }).length > 0)
+    return { action: 'hold' };
+  if (
+    live &&
+    contentDigestOf(live.replica, keys) === contentDigestOf(wanted, keys) &&
+    !needsRestoring(live.receipt, rollout)
+  )
+    return { action: 'write', receipt: live.receipt };
+  const after = marksFor(wanted, live, keys);
+  const receipt = {
+    rollout: rollout.uid,
+    revision: restore.revision,
+    at: formatTime(now),
+    after,
+    restored: true,
+  } as const;
+  return { action: 'write', receipt };
+}
+
+/** Whether the receipt is of a revision that the rollout is undoing. A later one may have put the same content back. */
+export function needsRestoring(receipt: Receipt | undefined, { uid, status }: Rollout): boolean {
+  return (
+    receipt?.rollout === uid &&
+    !receipt.restored &&
+    receipt.revision > (status.rollback?.toRevision ?? Infinity)
+  );
 }

@@ -1,6 +1,7 @@
 import type { RolloutRequirement } from '../../api/rollout-requirement.js';
 import { isApproved, isStaged, owesApproval, type Rollout } from '../../api/rollout.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
+import type { ShutWindow } from '../../placement/windows/timetable.js';
 
 /** Why a cluster keeps what it has. */
 export type HoldReason =
@@ -11,15 +12,22 @@ export type HoldReason =
   | { readonly kind: 'TemplateError' }
   | { readonly kind: 'Paused' }
   | { readonly kind: 'Halted' }
+  /** The cluster has, or is about to get, its content from before the revision. */
+  | { readonly kind: 'RolledBack' }
   | { readonly kind: 'AwaitingApproval' }
   /** `after` names an earlier wave that has yet to succeed. */
   | { readonly kind: 'AwaitingTurn'; readonly after?: string }
-  | { readonly kind: 'MaxRemovals' };
+  | { readonly kind: 'MaxRemovals' }
+  | { readonly kind: 'WindowShut'; readonly window: ShutWindow }
+  /** An agent prunes only under `enforce`, so it must see enforcement resume before it loses a template. */
+  | { readonly kind: 'EnforcementResuming' };
 
 /** What stands between one policy and its clusters. */
 export interface Gates {
   readonly rollout?: Rollout;
   readonly requirement?: RolloutRequirement;
+  /** Present while the cluster's maintenance windows let no change of the policy through. */
+  readonly window?: ShutWindow;
 }
 
 interface ReplicaWrite {
@@ -32,10 +40,23 @@ interface ReplicaWrite {
   readonly breaksTemplate?: boolean;
   /** It would begin a revision, which the present one's approvals and halt do not bind. */
   readonly isNewRevision?: boolean;
+  /** It is one of a new cluster's first policies. */
+  readonly isFirst?: boolean;
+  /** It puts back what was last delivered, after someone else changed or deleted the replica. */
+  readonly isRepair?: boolean;
+}
+
+interface ReplicaRemoval {
+  readonly kind: 'removal';
+  /** It undoes the policy's first delivery to the cluster. */
+  readonly isRollback?: boolean;
 }
 
 export interface HoldFacts extends Gates {
-  readonly change: ReplicaWrite | { readonly kind: 'removal' };
+  /** A `restore` writes the content that a rollback has ordered. */
+  readonly change: ReplicaWrite | ReplicaRemoval | { readonly kind: 'restore' };
+  /** The change drops a template that prunes, and the replica has not been enforcing for long enough. */
+  readonly isResuming?: boolean;
   /** Whether the rollout has permitted this very change. Only the operator knows, and others go by the status. */
   readonly isPermitted?: boolean;
 }
@@ -67,17 +88,32 @@ function writeReasons(rollout: Rollout, write: ReplicaWrite, isPermitted: boolea
   if (!isStaged(rollout)) return invalid;
   const stops: HoldReason[] = [...invalid, ...(spec.paused ? [{ kind: 'Paused' } as const] : [])];
   if (isPermitted) return stops;
+  if (rollout.status.rollback && !write.isNewRevision) return [...invalid, { kind: 'RolledBack' }];
   const reasons = [...stops, ...waveReasons(rollout, write)];
   return isPermitted === false && reasons.length === 0 ? [{ kind: 'AwaitingTurn' }] : reasons;
 }
 
-/** All that keeps one change from one cluster, with the most pressing reason first. Empty if it may pass. */
-export function holdReasons({ rollout, requirement, change, isPermitted }: HoldFacts): HoldReason[] {
+function rolloutReasons({ rollout, requirement, change, isPermitted }: HoldFacts): HoldReason[] {
   if (!rollout) return requirement ? [{ kind: 'RolloutRequired', requirement }] : [];
   if (change.kind === 'write') return writeReasons(rollout, change, isPermitted);
   if (rollout.errorMessage ?? rollout.statusError) return [{ kind: 'Invalid' }];
+  if (change.kind === 'restore') return [];
   if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : [];
   if (isPermitted) return [];
   if (rollout.spec.maxRemovals !== undefined) return [{ kind: 'MaxRemovals' }];
   return requirement ? [{ kind: 'AwaitingTurn' }] : [];
+}
+
+function windowReasons({ window, change, isResuming }: HoldFacts): HoldReason[] {
+  if (change.kind === 'restore' || (change.kind === 'removal' && change.isRollback)) return [];
+  if (!window) return isResuming ? [{ kind: 'EnforcementResuming' }] : [];
+  const passes =
+    change.kind === 'write' &&
+    (change.isRepair === true || (change.isFirst === true && window.admitsNewCluster));
+  return passes ? [] : [{ kind: 'WindowShut', window }];
+}
+
+/** All that keeps one change from one cluster, with the rollout's most pressing reason first. Empty if it may pass. */
+export function holdReasons(facts: HoldFacts): HoldReason[] {
+  return [...rolloutReasons(facts), ...windowReasons(facts)];
 }

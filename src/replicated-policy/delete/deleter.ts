@@ -7,7 +7,8 @@ import type { HubContext } from '../../hub/hub-context.js';
 import { recordedRequirementOf } from '../../hub/recorded-requirements.js';
 import { isConflict } from '../../kube/errors.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
-import { holdReasons, type HoldReason } from '../decide/hold.js';
+import { holdReasons, type HoldFacts, type HoldReason } from '../decide/hold.js';
+import { isResuming, RESUME_MS, wasJustSuspended, windowEffectOf } from '../decide/windows.js';
 import { readLiveReplica } from '../live-replica.js';
 import type { ReplicaPath } from '../replica-syncer.js';
 import { DeleteGuard } from './delete-guard.js';
@@ -37,13 +38,31 @@ export class ReplicaDeleter {
     if (!policy || policy.terminating || !cache.isClusterNamespace(policy.namespace)) return DONE;
     const root = policy.kind === 'replica' ? rootNameOf(policy.name) : undefined;
     if (root) await this.#path.inputs.confirm(root, signal);
-    const isConfirmed = !this.#holdOn(root, policy) && (await this.#isConfirmed(policy, signal));
+    if (root) await this.#path.inputs.confirmWindows(policy.namespace, signal);
+    const facts = {
+      change: { kind: 'removal' },
+      isResuming: await this.#isResuming(policy, signal),
+    } as const;
+    const isConfirmed = !this.#holdOn(root, policy, facts) && (await this.#isConfirmed(policy, signal));
     // What the reads brought to light may have moved the root to another shard, or put a gate before it.
     if (root && !cache.owns(root)) return DONE;
-    const reason = this.#holdOn(root, policy);
-    if (root && reason) await this.#keep(root, policy, reason, signal);
-    else if (isConfirmed) await this.#delete(policy, signal);
-    else return requeueAfter(RECHECK_MS);
+    const reason = this.#holdOn(root, policy, facts);
+    if (root && reason) return this.#keep(root, policy, reason, signal);
+    if (!isConfirmed) return requeueAfter(RECHECK_MS);
+    await this.#delete(policy, signal);
+    return DONE;
+  }
+
+  /** For a replica that its plan wants, and whose first delivery a rollout is undoing. The server confirms that. */
+  async undoDelivery(replica: CachedPolicy | undefined, signal: AbortSignal): Promise<Outcome> {
+    const { inputs, gate } = this.#path;
+    const root = replica?.kind === 'replica' && !replica.terminating ? rootNameOf(replica.name) : undefined;
+    if (!replica || !root) return DONE;
+    await inputs.confirm(root, signal);
+    if (!this.#hub.cache.owns(root) || !gate.factsOf(root, keyOf(replica)).restore?.removes) return DONE;
+    const reason = this.#holdOn(root, replica, { change: { kind: 'removal', isRollback: true } });
+    if (reason) return this.#keep(root, replica, reason, signal);
+    await this.#delete(replica, signal);
     return DONE;
   }
 
@@ -51,15 +70,21 @@ export class ReplicaDeleter {
     this.#guard.stop();
   }
 
-  #holdOn(root: ObjectName | undefined, replica: CachedPolicy): HoldReason | undefined {
+  #holdOn(
+    root: ObjectName | undefined,
+    replica: CachedPolicy,
+    facts: Pick<HoldFacts, 'change' | 'isResuming'>,
+  ): HoldReason | undefined {
     if (!root) return undefined;
-    const { rollout, requirement, isRemovalPermitted } = this.#path.gate.factsOf(root, keyOf(replica));
-    return holdReasons({
-      rollout,
-      requirement,
-      change: { kind: 'removal' },
-      isPermitted: isRemovalPermitted,
-    })[0];
+    const gates = this.#path.gate.factsOf(root, keyOf(replica));
+    return holdReasons({ ...gates, ...facts, isPermitted: gates.isRemovalPermitted })[0];
+  }
+
+  async #isResuming(policy: CachedPolicy, signal: AbortSignal): Promise<boolean> {
+    const { clock } = this.#hub.runtime;
+    if (policy.kind !== 'replica' || !wasJustSuspended(policy.windowNote, clock.now())) return false;
+    const live = await readLiveReplica(this.#hub, policy, signal);
+    return live !== undefined && isResuming(live.replica, undefined, clock.now());
   }
 
   async #keep(
@@ -67,14 +92,19 @@ export class ReplicaDeleter {
     replica: CachedPolicy,
     reason: HoldReason,
     signal: AbortSignal,
-  ): Promise<void> {
+  ): Promise<Outcome> {
     const { gate, writer, plans } = this.#path;
     gate.noteHold(name, 'removal', reason);
-    const { requirement } = gate.factsOf(name, keyOf(replica));
-    if (replica.iv === undefined && recordedRequirementOf(replica) === recordOf(requirement)) return;
-    const live = await readLiveReplica(this.#hub, replica, signal);
+    const { requirement, window } = gate.factsOf(name, keyOf(replica));
+    const { isSuspended } = windowEffectOf(window, {}, this.#hub.runtime.clock.now());
+    const isSwitched =
+      isSuspended !== (replica.kind === 'replica' && replica.windowNote?.suspended !== undefined);
+    const isDue =
+      replica.iv !== undefined || isSwitched || recordedRequirementOf(replica) !== recordOf(requirement);
+    const live = isDue ? await readLiveReplica(this.#hub, replica, signal) : undefined;
     const root = plans.planOf(keyOf(name))?.content.root ?? { ...name, uid: '' };
-    if (live) await writer.keep({ root, content: live.replica, live, requirement }, signal);
+    if (live) await writer.keep({ root, content: live.replica, live, requirement, isSuspended }, signal);
+    return reason.kind === 'EnforcementResuming' ? requeueAfter(RESUME_MS) : DONE;
   }
 
   async #delete(policy: CachedPolicy, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { withEnforcement } from '../../api/enforcement.js';
 import { keyOf } from '../../api/object.js';
 import type { Policy } from '../../api/policy.js';
 import type { ClusterKeys } from '../../encryption/cluster-keys.js';
@@ -194,7 +195,7 @@ export class Renderer {
   async #adopt(render: Render, { wanted, existing, signal }: RenderRequest): Promise<Render> {
     const live = existing && (await readLiveReplica(this.#hub, existing, signal));
     if (!live || originKeyOf(recordedOriginOf(live.cached)) !== originKeyOf(render.origin)) return render;
-    const replica = { ...render.replica, spec: live.replica.spec };
+    const replica = { ...render.replica, spec: withEnforcement(live.replica).spec };
     if (render.key === undefined) return { ...render, replica };
     const key = Buffer.from(render.key, 'base64');
     const keys = [key, ...this.#options.keys.keysOf(wanted.cluster)];

@@ -1,28 +1,36 @@
+import { randomBytes } from 'node:crypto';
+import { withEnforcement, withoutEnforcement } from '../../api/enforcement.js';
 import { encodeJson } from '../../api/json-codec.js';
 import { jsonEqual } from '../../api/json.js';
 import { keyOf, without } from '../../api/object.js';
 import type { Policy } from '../../api/policy.js';
 import { recordOf, type RolloutRequirement } from '../../api/rollout-requirement.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
-import { parseIv } from '../../encryption/cipher.js';
+import { formatTime } from '../../api/time.js';
+import { windowNoteOf, withWindowNote } from '../../api/window-note.js';
+import { IV_BYTES, parseIv } from '../../encryption/cipher.js';
 import type { ClusterKeys } from '../../encryption/cluster-keys.js';
 import type { KeyCache } from '../../encryption/key-cache.js';
-import { secretPositionsOf } from '../../encryption/redaction/secret-positions.js';
+import { movedPositions, secretPositionsOf } from '../../encryption/redaction/secret-positions.js';
 import { carriedIdsOf, sameDigests, type CachedPolicy } from '../../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
 import { recordOnRoot } from '../../hub/root-events.js';
+import type { WindowEffect } from '../decide/windows.js';
 import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
 import type { WantedReplica } from '../gate-contract.js';
 import type { ReplicaHistory } from '../history.js';
 import type { LiveReplica } from '../live-replica.js';
 import { recordedOriginOf, renderedFromOf } from '../render/origin.js';
 import type { Render } from '../render/renderer.js';
+import { SAVED_KEY, type SavedReplica } from '../saved-replica.js';
 import { sendReplica, type RootRef } from './send.js';
 
 /** A render under its cluster's present key and IV, and with its history ids. */
-export interface ReplicaDraft extends Render {
+export interface ReplicaDraft extends Omit<Render, 'exposedSecrets'> {
+  /** `undefined` for restored content whose Secret values in clear are not known. */
+  readonly exposedSecrets: readonly string[] | undefined;
   readonly secretPositions: string | undefined;
 }
 
@@ -35,6 +43,19 @@ function annotated(replica: Policy, notes: Readonly<Record<string, string | unde
   return { ...replica, annotations };
 }
 
+/** The draft as the cluster's windows want it stored. */
+export function underWindow(draft: ReplicaDraft, { isSuspended, firstAt }: WindowEffect): ReplicaDraft {
+  if (!isSuspended && firstAt === undefined) return draft;
+  const replica = isSuspended
+    ? withoutEnforcement(draft.replica)
+    : withWindowNote(draft.replica, { firstAt });
+  return {
+    ...draft,
+    replica,
+    secretPositions: movedPositions(draft.secretPositions, draft.replica.spec, replica.spec),
+  };
+}
+
 /** Whether a write of the draft would alter nothing. */
 export function isStoredAs(
   { replica, origin, secretPositions }: ReplicaDraft,
@@ -45,6 +66,7 @@ export function isStoredAs(
   return (
     sameDigests(digestsOf(replica), existing) &&
     existing.secretPositions === secretPositions &&
+    jsonEqual(existing.windowNote?.suspended, windowNoteOf(replica)?.suspended) &&
     existing.rolloutRequiredBy === recordOf(requirement) &&
     existing.renderedFrom === (origin && renderedFromOf(origin, replica))
   );
@@ -64,6 +86,7 @@ interface Upkeep {
   readonly content: Policy;
   readonly live: LiveReplica;
   readonly requirement: RolloutRequirement | undefined;
+  readonly isSuspended: boolean;
 }
 
 export interface WriterOptions {
@@ -91,20 +114,12 @@ export class ReplicaWriter {
 
   /** Throws while the render needs a key and the cluster has none. */
   async draft(
-    { cluster, content }: WantedReplica,
+    wanted: WantedReplica,
     render: Render,
     existing: CachedPolicy | undefined,
     signal: AbortSignal,
   ): Promise<ReplicaDraft> {
-    let { replica, key } = render;
-    if (key === undefined) {
-      replica = withIv(replica, existing?.iv);
-    } else {
-      const [oldKey, iv] = [key, parseIv(existing?.iv) ? existing?.iv : ivOf(replica)];
-      key = await this.#keys.obtain(cluster, content.root, signal);
-      if (key !== oldKey || iv !== ivOf(replica))
-        replica = reencrypted(replica, [Buffer.from(oldKey, 'base64')], Buffer.from(key, 'base64'), iv);
-    }
+    const { replica, key } = await this.#underClusterKey(wanted, render, existing?.iv, signal);
     // Without the database, a replica keeps the ids that still stand for the same thing.
     const ids =
       (await this.#history?.idsFor(replica, render.exposedSecrets)) ??
@@ -113,6 +128,29 @@ export class ReplicaWriter {
       ? secretPositionsOf(replica.spec, render.exposedSecrets)
       : undefined;
     return { ...render, replica: withHistoryIds(replica, ids), key, secretPositions };
+  }
+
+  /** Content whose secrets are not known keeps the ids that it had, since new ones would put it in the database. */
+  async draftSaved(
+    wanted: WantedReplica,
+    saved: SavedReplica,
+    existing: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<ReplicaDraft> {
+    const { exposedSecrets, origin, secretPositions, isEncrypted } = saved;
+    const iv =
+      isEncrypted && !parseIv(existing?.iv) ? randomBytes(IV_BYTES).toString('base64') : existing?.iv;
+    const render = { replica: saved.replica, key: isEncrypted ? SAVED_KEY : undefined };
+    const { replica, key } = await this.#underClusterKey(wanted, render, iv, signal);
+    if (!exposedSecrets) this.#history?.forgetSecrets?.(wanted.key);
+    const ids = exposedSecrets && (await this.#history?.idsFor(replica, exposedSecrets));
+    return {
+      replica: ids ? withHistoryIds(replica, ids) : replica,
+      key,
+      origin,
+      exposedSecrets,
+      secretPositions,
+    };
   }
 
   /** Resolves to what the server stored. */
@@ -139,18 +177,39 @@ export class ReplicaWriter {
   }
 
   /** Keeps a held replica usable. Its inputs are gone, so it is re-encrypted as it stands. */
-  async keep({ root, content, live, requirement }: Upkeep, signal: AbortSignal): Promise<void> {
+  async keep({ root, content, live, requirement, isSuspended }: Upkeep, signal: AbortSignal): Promise<void> {
     const { cached: existing } = live;
-    const current = reencrypted(content, this.#keyCache.keysOf(existing.namespace));
+    const current = reencrypted(withEnforcement(content), this.#keyCache.keysOf(existing.namespace));
     // A spec from before this process may hold secrets that it does not know of, and so keeps the ids that it has.
     const exposedSecrets = this.#history?.secretsIn?.(existing);
     const ids = exposedSecrets && (await this.#history?.idsFor(current, exposedSecrets));
     const [identified, origin] = [ids ? withHistoryIds(current, ids) : current, recordedOriginOf(existing)];
-    const replica = annotated(identified, {
+    const resumedAt = windowNoteOf(content)?.suspended && formatTime(this.#hub.runtime.clock.now());
+    const resumed = resumedAt ? withWindowNote(identified, { resumedAt }) : identified;
+    const switched = isSuspended ? withoutEnforcement(identified) : resumed;
+    const positions = content.annotations?.[ANNOTATIONS.secretPositions];
+    const replica = annotated(switched, {
+      [ANNOTATIONS.secretPositions]: movedPositions(positions, content.spec, switched.spec),
       [ANNOTATIONS.rolloutRequiredBy]: recordOf(requirement),
-      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, identified),
+      [ANNOTATIONS.renderedFrom]: origin && renderedFromOf(origin, switched),
     });
     if (!jsonEqual({ ...replica }, { ...live.replica }))
       await sendReplica(this.#hub, { root, replica, existing, exposedSecrets }, signal);
+  }
+
+  async #underClusterKey(
+    { cluster, content }: WantedReplica,
+    { replica, key: oldKey }: Pick<Render, 'replica' | 'key'>,
+    existingIv: string | undefined,
+    signal: AbortSignal,
+  ): Promise<Pick<Render, 'replica' | 'key'>> {
+    if (oldKey === undefined) return { replica: withIv(replica, existingIv), key: undefined };
+    const iv = parseIv(existingIv) ? existingIv : ivOf(replica);
+    const key = await this.#keys.obtain(cluster, content.root, signal);
+    if (key === oldKey && iv === ivOf(replica)) return { replica, key };
+    return {
+      replica: reencrypted(replica, [Buffer.from(oldKey, 'base64')], Buffer.from(key, 'base64'), iv),
+      key,
+    };
   }
 }

@@ -1,0 +1,71 @@
+import { metadataOf } from '../api/object.js';
+import { POLICIES } from '../api/resources.js';
+import { windowNoteOf } from '../api/window-note.js';
+import type { CachedPolicy } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { firstPoliciesSince, isRecentlyJoined, wasJustSuspended } from './decide/windows.js';
+import type { FreshInputs } from './fresh-inputs.js';
+import type { GateFacts, ReplicaGate, WantedReplica } from './gate-contract.js';
+import { readLiveReplica, type LiveReplica } from './live-replica.js';
+
+/** What a decision to write rests on. */
+export interface Confirmed {
+  readonly gate: GateFacts;
+  readonly live: LiveReplica | undefined;
+  readonly existing: CachedPolicy | undefined;
+  /** Present where the replica would be one of a new cluster's first, behind a shut window. */
+  readonly firstAt?: string;
+}
+
+const isGated = ({ rollout, requirement, window }: GateFacts): boolean =>
+  (rollout ?? requirement ?? window) !== undefined;
+
+/** Reads from the server all that a write must not be decided without. */
+export class WriteCheck {
+  readonly #hub: HubContext;
+  readonly #inputs: FreshInputs;
+  readonly #gate: ReplicaGate;
+
+  constructor(hub: HubContext, inputs: FreshInputs, gate: ReplicaGate) {
+    this.#hub = hub;
+    this.#inputs = inputs;
+    this.#gate = gate;
+  }
+
+  /** `undefined` if a gate has appeared for which nothing was read. That gate queues the key again. */
+  async confirm(
+    { key, cluster, content: { root } }: WantedReplica,
+    seen: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<Confirmed | undefined> {
+    await this.#inputs.confirm(root, signal);
+    const before = this.#gate.factsOf(root, key);
+    const note = seen?.kind === 'replica' ? seen.windowNote : undefined;
+    const needsLive = isGated(before) || wasJustSuspended(note, this.#hub.runtime.clock.now());
+    const [live] = await Promise.all([
+      seen && needsLive ? readLiveReplica(this.#hub, seen, signal) : undefined,
+      this.#inputs.confirmLabels(root, cluster, before.permit?.revision !== undefined, signal),
+    ]);
+    const firstAt =
+      !live && before.window?.admitsNewCluster ? await this.#firstAt(cluster, signal) : undefined;
+    const after = this.#gate.factsOf(root, key);
+    if (!needsLive) return isGated(after) ? undefined : { gate: after, live, existing: seen };
+    // A permit that came during the reads rests on labels that they did not confirm.
+    const permit = after.permit === before.permit ? after.permit : undefined;
+    return { gate: { ...after, permit }, live, existing: live?.cached, firstAt };
+  }
+
+  /** A shard caches only its own replicas, so it takes the server to show that a cluster has none. */
+  async #firstAt(cluster: string, signal: AbortSignal): Promise<string | undefined> {
+    const { cache, client, runtime } = this.#hub;
+    if (!isRecentlyJoined(cache.clusters.store.get(cluster)?.object, runtime.clock.now())) return undefined;
+    const cached = cache.policies.store.by('namespace', cluster).filter((one) => one.kind === 'replica');
+    const notes =
+      cached.length > 0
+        ? cached.map(({ windowNote }) => windowNote)
+        : (await client.list(POLICIES, { namespace: cluster, metadataOnly: true, signal })).map((policy) =>
+            windowNoteOf(metadataOf(policy)),
+          );
+    return firstPoliciesSince(notes, runtime.clock.now());
+  }
+}
