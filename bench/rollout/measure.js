@@ -4,12 +4,13 @@ import { MeasuredOperator } from '../fleet/operator.js';
 import { bindingOf } from '../fleet/workload.js';
 import { report } from './agents.js';
 
-const POLL_MS = 100;
-const COMPLIANT = 'Compliant; notification - configmaps [settings] found as specified in namespace default';
+export const POLL_MS = 100;
+export const COMPLIANT =
+  'Compliant; notification - configmaps [settings] found as specified in namespace default';
 const VIOLATION = `NonCompliant; violation - ${'configmaps [settings] not found in namespace default; '.repeat(20)}`;
 
 /** The canary is the first of the fleet's regions. */
-const WAVES = [{ name: 'canary', clusterSelector: { matchLabels: { region: 'region-0' } } }];
+export const WAVES = [{ name: 'canary', clusterSelector: { matchLabels: { region: 'region-0' } } }];
 
 export async function measureRollout({ hub, workload, watch, waiter, teardown }) {
   const { client } = hub;

@@ -38,7 +38,14 @@ const GROUPS = [
   {
     folder: 'propagator',
     group: 'policy-propagator.io',
-    plurals: ['policyoverrides', 'policyplans', 'policyrollouts', 'synctargets'],
+    plurals: [
+      'maintenancewindows',
+      'policyoverrides',
+      'policyplans',
+      'policyrollouts',
+      'rolloutsnapshots',
+      'synctargets',
+    ],
   },
 ];
 const ALL = GROUPS.flatMap(({ folder, group, plurals }) =>
