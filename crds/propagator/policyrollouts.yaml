@@ -442,6 +442,10 @@ spec:
                       description: The clusters that keep the revision, because no earlier content is stored for them.
                       type: integer
                       format: int64
+                    unserved:
+                      description: The clusters that were placed since. They lack the policy until the next revision.
+                      type: integer
+                      format: int64
                 snapshot:
                   description: Where the content for a rollback is stored.
                   type: object

@@ -74,6 +74,8 @@ const rollbackSchema = z.object({
   nonCompliant: count,
   /** The clusters that keep the revision, because no earlier content is stored for them. */
   unrestorable: count,
+  /** The clusters that were placed since. They lack the policy until the next revision. */
+  unserved: count,
 });
 
 const snapshotSchema = z.object({

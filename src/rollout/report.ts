@@ -12,7 +12,8 @@ const STATUS_FORBIDDEN =
   'All that this rollout gates is held, because the operator may not patch policyrollouts/status.';
 
 function describeRollback(revision: number, rollback: RollbackStatus, currentWave: string): string {
-  const { cause, staged, halted, pending, restored, compliant, nonCompliant, unrestorable } = rollback;
+  const { cause, staged, halted, pending, restored, compliant, nonCompliant, unrestorable, unserved } =
+    rollback;
   const place = halted
     ? ', and the undo is halted'
     : staged && currentWave
@@ -24,6 +25,7 @@ function describeRollback(revision: number, rollback: RollbackStatus, currentWav
     restored > 0 &&
       `${compliant} of ${restored} restored comply again${nonCompliant > 0 ? `, and ${nonCompliant} do not` : ''}.`,
     unrestorable > 0 && `${unrestorable} cannot go back, since no earlier content is stored for them.`,
+    unserved > 0 && `${unserved} placed since must wait for the next change.`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -214,6 +214,19 @@ describe.concurrent('an undo of a completed revision', () => {
     expect(valueOf(await scene.replica('p', scene.c))).toBe('v2');
   });
 
+  it('is refused once a change has passed without waves, since it would go back too far', async () => {
+    const { p, a, b } = await stage();
+    await complete(p);
+    await p.configure({ waves: null });
+    await p.shows({ observedGeneration: 2 });
+    await p.scene.create(override('o', [a], replacing('v3')));
+    await p.shows({ phase: 'Complete', revision: 3 });
+    await undo(p, ROLLOUT_ANNOTATIONS.undoNow);
+    await p.shows({ phase: 'Complete', rollbackError: expect.stringContaining('cannot be undone') });
+    expect(valueOf(await p.scene.replica('p', b))).toBe('v2');
+    await eventually(async () => expect(await snapshotsOf(p)).toEqual([]));
+  });
+
   it('says so where nothing is stored, and does not bind the next revision', async () => {
     const { p, a } = await stage(1);
     await govern(p, ROLLBACK);
@@ -253,9 +266,10 @@ it('sends nothing out again when the fleet changes during a restart, but does af
   await p.shows({ snapshot: { id: expect.not.stringMatching(snapshot?.id ?? '') } });
 
   await world.stopOperator();
-  await scene.decide('p', [a, b]);
+  await scene.addCluster(`${c}-new`);
+  await scene.decide('p', [a, b, `${c}-new`]);
   await world.restart();
-  await p.shows({ phase: 'RolledBack', revision: 2, rollback: { restored: 2 } });
+  await p.shows({ phase: 'RolledBack', revision: 2, rollback: { restored: 2, unserved: 1 } });
 
   await world.stopOperator();
   await scene.patch(CONFIG_MAPS, 'values', { data: { value: 'v3' } });
@@ -295,9 +309,12 @@ it('rolls back a bad policy edit and a bad Secret edit, through a killed operato
   const { scene, p, a, b } = await stage();
   await scene.create(secret('db', { password: 'the-good-one' }));
   await govern(p, { ...canaryThenProd(scene), ...ROLLBACK }, fromSecret('good'));
-  const failThenRestore = async (): Promise<void> => {
-    await rotateKey(scene, a);
-    await rotateKey(scene, a);
+  const failThenRestore = async (hasBadContent: () => Promise<void>): Promise<void> => {
+    await hasBadContent();
+    for (const cluster of [a, a]) {
+      await rotateKey(scene, cluster);
+      await hasBadContent();
+    }
     await operator?.stop('SIGKILL');
     await p.report(a, VIOLATION);
     await start();
@@ -310,14 +327,12 @@ it('rolls back a bad policy edit and a bad Secret edit, through a killed operato
 
   // The bad policy encrypts nothing, so no rotation touches its replica.
   await p.edit('bad');
-  await p.reaches('bad', a);
-  await failThenRestore();
+  await failThenRestore(() => p.reaches('bad', a));
   await scene.patch(POLICIES, 'p', { spec: fromSecret('good') });
   await p.shows({ phase: 'Complete', revision: 3 });
 
   await scene.patch(SECRETS, 'db', { stringData: { password: 'the-bad-one' } });
-  await decryptsTo(scene, a, btoa('the-bad-one'));
-  await failThenRestore();
+  await failThenRestore(() => decryptsTo(scene, a, btoa('the-bad-one')));
   for (const cluster of [a, a, b, b]) await rotateKey(scene, cluster);
   for (const cluster of [a, b]) await decryptsTo(scene, cluster, btoa('the-good-one'));
   const stored = encodeJson([await snapshotsOf(p), await p.status()]);

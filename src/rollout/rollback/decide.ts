@@ -5,7 +5,7 @@ import type { ClusterFacts, ReplicaFacts } from '../cluster-progress.js';
 import { decideRollout } from '../decide.js';
 import type { Violations } from '../violations.js';
 
-const NO_CLUSTERS = { pending: 0, restored: 0, compliant: 0, nonCompliant: 0, unrestorable: 0 };
+const NO_CLUSTERS = { pending: 0, restored: 0, compliant: 0, nonCompliant: 0, unrestorable: 0, unserved: 0 };
 
 /**
  * The rollback that the status or the annotations call for, if any. `storedRevision` is that of the snapshot, which
@@ -55,6 +55,8 @@ function countClusters({ clusters, isSaved }: RollbackFacts): typeof NO_CLUSTERS
   for (const { replicas } of clusters) {
     const changed = replicas.filter(hasRevision);
     const verdicts = replicas.flatMap(({ receipt }) => (receipt?.restored ? [receipt.verdict] : []));
+    if (replicas.some(({ key, state, receipt }) => state === 'waiting' && !receipt && !isSaved(key)))
+      counts.unserved++;
     if (changed.some(({ key }) => isSaved(key))) counts.pending++;
     else if (changed.length > 0) counts.unrestorable++;
     else if (verdicts.length > 0) {

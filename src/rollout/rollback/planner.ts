@@ -46,6 +46,7 @@ export class RollbackPlanner {
     const keeper = this.#keeper;
     const { status } = assessment;
     const isUnderWay = isStaged(rollout) && !status.rollback && status.completedRevision < status.revision;
+    if (assessment.isNewRevision && !isStaged({ ...rollout, status })) keeper.discard();
     const isWhole = !isUnderWay || this.#addEarlier(assessment);
     const rolledBack = this.#rollBack(rollout, assessment, now);
     if (status.rollback && keeper.snapshot && keeper.snapshot.undone?.revision !== status.revision)

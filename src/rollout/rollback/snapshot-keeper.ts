@@ -19,7 +19,7 @@ export class SnapshotKeeper {
   /** The id in the status that the one in memory follows from. */
   #basis: string | undefined;
   #isUnsaved = false;
-  #hasLeftovers = false;
+  #hasOutdatedParts = false;
   #lost: string | undefined;
   #failure: { readonly message: string; readonly gapMs: number; readonly retryAt: number } | undefined;
 
@@ -68,15 +68,22 @@ export class SnapshotKeeper {
   }
 
   replace(snapshot: Snapshot): void {
-    if (snapshot.revision !== this.#ref?.revision) this.#lost = undefined;
+    if (this.#ref && snapshot.revision !== this.#ref.revision) this.discard();
     [this.#snapshot, this.#isUnsaved] = [snapshot, true];
+  }
+
+  /** For when clusters get changes that the snapshot does not cover. An undo would then take them back too far. */
+  discard(): void {
+    this.#hasOutdatedParts ||= this.#ref !== undefined;
+    [this.#snapshot, this.#ref, this.#lost, this.#failure] = [undefined, undefined, undefined, undefined];
+    this.#isUnsaved = false;
   }
 
   /** A failure is kept for the status, and is not thrown: what is in memory serves until a restart. */
   async save(rollout: Rollout, signal: AbortSignal): Promise<void> {
     const { clock } = this.#runtime;
     if (!this.#snapshot || !this.#isUnsaved || (this.#failure && clock.now() < this.#failure.retryAt)) return;
-    this.#hasLeftovers ||= this.#ref !== undefined || rollout.status.revision > 0;
+    this.#hasOutdatedParts ||= this.#ref !== undefined || rollout.status.revision > 0;
     try {
       this.#ref = await this.#store.write(rollout, this.#snapshot, signal);
       [this.#isUnsaved, this.#failure] = [false, undefined];
@@ -90,8 +97,8 @@ export class SnapshotKeeper {
 
   /** To be called once the status is stored. What cannot be deleted now goes with the next snapshot or the rollout. */
   async cleanUp(rollout: Rollout, signal: AbortSignal): Promise<void> {
-    if (!this.#hasLeftovers) return;
-    this.#hasLeftovers = false;
+    if (!this.#hasOutdatedParts) return;
+    this.#hasOutdatedParts = false;
     await this.#store.deleteOthers(rollout, this.#ref ? [this.#ref] : [], signal).catch((error: unknown) => {
       signal.throwIfAborted();
       this.#runtime.log.warn(
