@@ -472,6 +472,120 @@ spec:
                   description: When the first of those opens.
                   type: string
                   format: date-time
+                history:
+                  description: The last 10 revisions, newest first.
+                  type: array
+                  items:
+                    type: object
+                    required: [revision, outcome, changes]
+                    properties:
+                      revision:
+                        description: The revision's number.
+                        type: integer
+                        format: int64
+                      startedAt:
+                        description: When it began. Absent for a revision that is older than the history.
+                        type: string
+                        format: date-time
+                      endedAt:
+                        description: When it came to its outcome.
+                        type: string
+                        format: date-time
+                      outcome:
+                        description: How it ended, or that it has not.
+                        type: string
+                        enum: [InProgress, Complete, Halted, Superseded, RolledBack]
+                      changes:
+                        description: The first 10 changes that began it. They name objects, and never values.
+                        type: array
+                        items:
+                          type: object
+                          required: [type]
+                          properties:
+                            type:
+                              description: What happened. Unobserved says that more may have changed while no operator ran.
+                              type: string
+                              enum:
+                                - RolloutCreated
+                                - PolicyAdded
+                                - PolicySpec
+                                - PolicyMetadata
+                                - SetMembers
+                                - OverrideAdded
+                                - OverrideEdited
+                                - OverrideDeleted
+                                - OverrideExpired
+                                - OverrideSelection
+                                - Overrides
+                                - BindingOverride
+                                - Source
+                                - Retry
+                                - ClusterNeedsApproval
+                                - ClusterJoined
+                                - Unobserved
+                                - Unknown
+                            kind:
+                              description: The kind of the object that changed. For a binding's override, that is the bound policy.
+                              type: string
+                            namespace:
+                              description: The object's namespace, for a template's source or a set that a policy depends on.
+                              type: string
+                            name:
+                              description: The object's name, or [computed] where that could give a secret away.
+                              type: string
+                      moreChanges:
+                        description: How many more changes there were than are listed.
+                        type: integer
+                      changedNothing:
+                        description: A restart began it, and no cluster had anything to receive.
+                        type: boolean
+                      approvals:
+                        description: The approvals of its waves, and of the last 10 withdrawals while it was current.
+                        type: array
+                        items:
+                          type: object
+                          required: [at]
+                          properties:
+                            wave:
+                              description: The wave that was approved.
+                              type: string
+                            removals:
+                              description: The id of the withdrawal that was approved.
+                              type: integer
+                              format: int64
+                            at:
+                              description: When the operator saw the approval.
+                              type: string
+                              format: date-time
+                            user:
+                              description: The name in the signature annotation. Only an admission policy makes it more than a claim.
+                              type: string
+                            manager:
+                              description: Without a user, the field manager of the annotation, which a client chooses freely.
+                              type: string
+                      rollback:
+                        description: Present if it was rolled back.
+                        type: object
+                        required: [cause, toRevision]
+                        properties:
+                          cause:
+                            description: Whether a halt began the rollback, or an undo that someone asked for.
+                            type: string
+                            enum: [Halted, Requested]
+                          toRevision:
+                            description: The completed revision whose content was restored.
+                            type: integer
+                            format: int64
+                          completedAt:
+                            description: When the revision had completed, if it was undone after that.
+                            type: string
+                            format: date-time
+                          user:
+                            description: The name in the signature annotation. Only an admission policy makes it more than a claim.
+                            type: string
+                          manager:
+                            description: Without a user, the field manager of the annotation, which a client chooses freely.
+                            type: string
                 conditions:
                   description: The conditions Complete, Halted, RolledBack and RemovalsHeld.
                   type: array

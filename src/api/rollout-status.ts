@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isJsonArray, isJsonObject, type Json } from './json.js';
 import { OWN_GROUP } from './resources.js';
+import { revisionRecordSchema } from './rollout-history.js';
 
 /** What people say to a rollout. */
 export const ROLLOUT_ANNOTATIONS = {
@@ -127,6 +128,8 @@ export const rolloutStatusSchema = z.object({
   shutClusters: z.number().optional(),
   /** When the first of those opens. */
   nextOpening: z.string().optional(),
+  /** The latest revisions, newest first. Nothing is decided by it, so one that cannot be read holds nothing. */
+  history: z.array(revisionRecordSchema).readonly().optional().catch(undefined),
 });
 
 export type WaveStatus = Readonly<z.infer<typeof waveStatusSchema>>;

@@ -4,6 +4,7 @@ import { conditionsOf, type Condition } from './conditions.js';
 import { messageOf } from './errors.js';
 import { stringAt, type JsonObject } from './json.js';
 import { metadataOf, parseWith, versionOf, type ObjectVersion, type StringMap } from './object.js';
+import { annotationManagersOf } from './rollout-signature.js';
 import {
   readRolloutStatus,
   ROLLOUT_ANNOTATIONS,
@@ -46,6 +47,8 @@ export interface Rollout extends ObjectVersion {
   readonly generation: number;
   readonly createdAt: string;
   readonly annotations: StringMap;
+  /** By key: the field manager of each annotation that approves or undoes something. */
+  readonly annotationManagers?: StringMap;
   readonly spec: RolloutSpec;
   /** Why the spec cannot be used. Such a rollout holds every change and every removal. */
   readonly errorMessage: string | undefined;
@@ -80,6 +83,7 @@ export function parseRollout(object: JsonObject): Rollout {
     generation,
     createdAt: stringAt(object, 'metadata', 'creationTimestamp') ?? '',
     annotations,
+    annotationManagers: annotationManagersOf(object),
     spec: { ...settings, targetRef: { kind: target('kind'), name: target('name') } },
     errorMessage,
     ...readStatus(object),

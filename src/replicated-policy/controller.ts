@@ -22,6 +22,7 @@ import {
 } from '../runtime/controller.js';
 import { Mutex } from '../runtime/mutex.js';
 import { Priority } from '../runtime/work-queue.js';
+import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import { ReplicaDeleter } from './delete/deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate-contract.js';
@@ -78,7 +79,9 @@ export class ReplicatedPolicyController extends Component {
     const { queue } = this.#controller;
     hub.events.isBackpressured = () => queue.depth > options.concurrency;
     this.#keys = this.own(new ClusterKeys(hub, keys, (cluster) => this.#onKeyChange(cluster)));
-    this.#renderer = this.own(new Renderer(hub, options, this.#keys, (key) => this.#onLookupChange(key)));
+    this.#renderer = this.own(
+      new Renderer(hub, options, this.#keys, (key, source) => this.#onLookupChange(key, source)),
+    );
     this.#path = {
       plans,
       renders: this.counted(new RenderCache(this.#renderer, keys)),
@@ -141,11 +144,11 @@ export class ReplicatedPolicyController extends Component {
     this.#controller.queue.add(key, priority);
   }
 
-  #onLookupChange(key: string): void {
+  #onLookupChange(key: string, source: ChangedSource | undefined): void {
     const { renders, inputs, gate } = this.#path;
     renders.invalidate(key);
     inputs.expire();
-    gate.retract(key);
+    gate.retract(key, source);
     this.#onChange(key);
   }
 

@@ -3,6 +3,7 @@ import type { Digests } from '../hub/cached-policy.js';
 import type { RootContent } from '../placement/plan.js';
 import type { ClusterTarget } from '../placement/targets.js';
 import type { ShutWindow } from '../placement/windows/timetable.js';
+import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import type { Gates, HoldReason } from './decide/hold.js';
 import type { SavedReplica } from './saved-replica.js';
 
@@ -63,8 +64,8 @@ export interface ReplicaGate {
   subscribe(subscriber: (replicaKey: string) => void): () => void;
   /** A change that has yet to be written comes with what it would replace. */
   report(change: PendingChange, earlier?: EarlierReplica): void;
-  /** The key's last report is out of date, and another is coming. */
-  retract(replicaKey: string): void;
+  /** The key's last report is out of date, and another is coming. `source` is the object whose change caused that. */
+  retract(replicaKey: string, source?: ChangedSource): void;
   /** The key is no longer wanted, or is another shard's. */
   forget(replicaKey: string): void;
   noteHold(root: ObjectName, change: 'write' | 'removal', reason: HoldReason): void;

@@ -14,6 +14,8 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 import { Assessor } from './assessor.js';
 import { RolloutGate } from './gate.js';
 import { replicasOf, type ExistingReplica, type Sources } from './gather.js';
+import { withHistory } from './history/record.js';
+import { Witness } from './history/witness.js';
 import { reportMetrics } from './metrics.js';
 import { issuePermits } from './permits.js';
 import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
@@ -35,6 +37,7 @@ interface Memory {
   readonly allowance: TokenBucket;
   readonly assessor: Assessor;
   readonly rollbacks: RollbackPlanner;
+  readonly witness: Witness;
   removals: RemovalMemory;
   /** By replica key, and monotonic. */
   removableAt: ReadonlyMap<string, number>;
@@ -108,6 +111,7 @@ export class RolloutController extends Component {
         allowance,
         assessor: new Assessor(this.#sources, rolloutKey),
         rollbacks: new RollbackPlanner(this.#sources, snapshots),
+        witness: new Witness(this.#sources),
         removals: { recent: new Map() },
         removableAt: new Map(),
         passes: new DutyCycle(PACE),
@@ -147,6 +151,7 @@ export class RolloutController extends Component {
       return DONE;
     }
 
+    const observed = assessed && memory.witness.observe(rollout, roots, assessed, clock.now());
     const busyMs = clock.monotonic() - beganAt;
     const assessment = assessed && (await memory.rollbacks.review(rollout, assessed, clock.now(), signal));
     const resumedAt = clock.monotonic();
@@ -165,11 +170,18 @@ export class RolloutController extends Component {
       removals: removal.status,
     };
     memory.passes.noteRun(resumedAt - busyMs, clock.monotonic());
-    await writeRolloutStatus(this.#hub, rollout, { status, isWhole: assessment !== undefined }, signal);
+    const recorded = withHistory(rollout, status, observed?.cause, clock.now());
+    await writeRolloutStatus(
+      this.#hub,
+      rollout,
+      { status: recorded, isWhole: assessment !== undefined },
+      signal,
+    );
 
     memory.removals = removal.memory;
     const removalWaitMs = this.#permitRemovals(rollout, memory, replicas, removal.mayRemove);
     assessment?.commit();
+    observed?.commit();
     const permitted = assessment ? issuePermits(this.#sources.state, rollout, assessment, clock.now()) : [];
     const ordered = assessment ? memory.rollbacks.issueOrders(rollout, assessment, clock.now()) : [];
     for (const key of [...permitted, ...ordered]) this.gate.notify(key);

@@ -17,6 +17,7 @@ import type {
 } from '../replicated-policy/gate-contract.js';
 import { textOfSaved } from '../replicated-policy/saved-replica.js';
 import { Emitter } from '../runtime/emitter.js';
+import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import { labelsOf } from './gather.js';
 import { Packer } from './rollback/packing.js';
 import type { Earlier } from './rollback/snapshot.js';
@@ -93,8 +94,8 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
     this.#onUpdate(root);
   }
 
-  retract(replicaKey: string): void {
-    this.#state.retract(replicaKey);
+  retract(replicaKey: string, source?: ChangedSource): void {
+    this.#state.retract(replicaKey, source);
   }
 
   forget(replicaKey: string): void {

@@ -116,7 +116,9 @@ export async function writeRolloutStatus(
     hub.runtime.clock.now(),
   );
   const fields = { ...statusFields(status, generation), conditions };
-  if (!jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions }))
+  // An older CRD prunes the history, so its absence alone is no reason to write.
+  const history = rollout.status.history ?? status.history;
+  if (!jsonEqual(fields, { ...rollout.status, history, conditions: rollout.conditions }))
     await store(hub, rollout, fields, signal);
 }
 

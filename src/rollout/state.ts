@@ -1,6 +1,8 @@
 import type { StringMap } from '../api/object.js';
 import type { Rollout } from '../api/rollout.js';
 import type { PendingChange, RestoreOrder, WritePermit } from '../replicated-policy/gate-contract.js';
+import type { ChangedSource } from '../templates/resolvers/changed-source.js';
+import { SourceLog } from './history/source-log.js';
 import type { Earlier } from './rollback/snapshot.js';
 
 /** A permit ends with the version of the rollout's spec that it was decided on. */
@@ -24,6 +26,7 @@ interface IssuedRestore extends RestoreOrder {
 
 /** What the replica path and the rollouts know of each other, by replica key. A restart works it all out again. */
 export class RolloutState {
+  readonly sourceLog = new SourceLog();
   readonly #changes = new Map<string, PendingChange>();
   readonly #permits = new Map<string, IssuedPermit>();
   /** The unwanted replicas that may go, each with its issuer. */
@@ -34,7 +37,12 @@ export class RolloutState {
 
   get footprint(): number {
     return (
-      this.#changes.size + this.#permits.size + this.#removals.size + this.#earlier.size + this.#restores.size
+      this.#changes.size +
+      this.#permits.size +
+      this.#removals.size +
+      this.#earlier.size +
+      this.#restores.size +
+      this.sourceLog.footprint
     );
   }
 
@@ -65,6 +73,7 @@ export class RolloutState {
   report(change: PendingChange, earlier?: Earlier): void {
     const { key, state, shut } = change;
     this.#changes.set(key, change);
+    this.sourceLog.rendered(key, change.digest);
     if (!this.#restores.get(key)?.removes) this.#removals.delete(key);
     if (state === 'delivered') this.#earlier.delete(key);
     else if (earlier) this.#earlier.set(key, earlier);
@@ -72,12 +81,14 @@ export class RolloutState {
       this.#permits.delete(key);
   }
 
-  retract(key: string): void {
+  retract(key: string, source?: ChangedSource): void {
+    this.sourceLog.suspect(key, this.#changes.get(key)?.digest, source);
     this.#changes.delete(key);
   }
 
   forget(key: string): void {
     for (const held of [this.#changes, this.#permits, this.#earlier, this.#restores]) held.delete(key);
+    this.sourceLog.forget(key);
   }
 
   /** A replica that has left the placement since the decision gets none, and so has none when it returns. */

@@ -1,6 +1,6 @@
 import { objectAt, type JsonObject } from '../../api/json.js';
 
-const COMPUTED = '[computed]';
+export const COMPUTED = '[computed]';
 
 /** Hides the arguments of a lookup that a template may have made from the answer to an earlier one. */
 export class ComputedNames {

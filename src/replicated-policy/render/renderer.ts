@@ -13,6 +13,7 @@ import { truncateBytes } from '../../runtime/event-recorder.js';
 import type { Schedule } from '../../runtime/resumable.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import type { TemplateOptions } from '../../templates/environment.js';
+import type { LookupListener } from '../../templates/resolvers/changed-source.js';
 import { TemplateResolvers, type Resolver } from '../../templates/resolvers/template-resolvers.js';
 import type { TokenRefreshConfig } from '../../token/renewal.js';
 import { legibilityOf, reencrypted } from '../content.js';
@@ -86,12 +87,7 @@ export class Renderer {
   readonly #slicer = new TimeSlicer();
   readonly #compiledPolicies: CompiledPolicyCache;
 
-  constructor(
-    hub: HubContext,
-    options: RendererOptions,
-    keys: ClusterKeys,
-    onLookupChange: (replicaKey: string) => void,
-  ) {
+  constructor(hub: HubContext, options: RendererOptions, keys: ClusterKeys, onLookupChange: LookupListener) {
     const { runtime, client, cache, metrics } = hub;
     this.#hub = hub;
     this.#options = options;

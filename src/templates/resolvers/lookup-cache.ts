@@ -1,7 +1,10 @@
 import { asError } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
+import type { ObjectName } from '../../api/object.js';
+import { MANAGED_CLUSTERS, SECRETS } from '../../api/resources.js';
 import { isNotFound } from '../../kube/errors.js';
 import { LookupError, RenderSuspended, type LookupQuery, type LookupSource } from '../environment.js';
+import type { ChangedSource, LookupListener } from './changed-source.js';
 import { lookupErrorOf, notWatchable } from './failures.js';
 import type { Kinds } from './kinds.js';
 import { tooLarge, tooManyWatches } from './limits.js';
@@ -9,7 +12,8 @@ import { LookupFeeds, type LookupFeedsOptions } from './lookup-feeds.js';
 import { Lookup, partKeyOf } from './lookup.js';
 import { queryKeyOf } from './query-key.js';
 
-export interface LookupCacheOptions extends LookupFeedsOptions {
+export interface LookupCacheOptions extends Omit<LookupFeedsOptions, 'onChange'> {
+  readonly onChange: LookupListener;
   readonly kinds: Kinds;
 }
 
@@ -34,7 +38,11 @@ export class LookupCache {
 
   constructor(options: LookupCacheOptions) {
     this.#options = options;
-    this.#feeds = new LookupFeeds(options);
+    this.#feeds = new LookupFeeds({
+      ...options,
+      onChange: (reader, lookup, object) =>
+        options.onChange(reader, object && this.#sourceOf(reader, lookup, object)),
+    });
   }
 
   get lookupCount(): number {
@@ -68,6 +76,19 @@ export class LookupCache {
     this.#stopped = true;
     for (const map of [this.#lookups, this.#reads]) map.clear();
     return this.#feeds.stop();
+  }
+
+  /** A reader's reads are kept in the order in which it made them, and only an earlier one can have given a name. */
+  #sourceOf(reader: string, lookup: Lookup, { namespace, name }: ObjectName): ChangedSource {
+    const { query } = lookup;
+    const first = this.#reads
+      .get(reader)
+      ?.find((read) => read.lookup === lookup || read.lookup.query.kind !== MANAGED_CLUSTERS.kind);
+    const isSensitive =
+      this.#options.account !== undefined ||
+      first?.lookup !== lookup ||
+      (query.kind === SECRETS.kind && !query.name);
+    return { kind: query.kind, namespace, name, isSensitive };
   }
 
   #answer(lookup: Lookup): readonly JsonObject[] {

@@ -31,8 +31,8 @@ export interface LookupFeedsOptions {
   readonly shares: Shares;
   /** Absent for the operator's own identity. */
   readonly account?: ObjectName;
-  /** Something that this reader's last render read has changed. */
-  readonly onChange: (reader: string) => void;
+  /** Something that this reader's last render read has changed. `object` is given where that is one object. */
+  readonly onChange: (reader: string, lookup: Lookup, object?: ObjectName) => void;
   /** Given only for the operator's own identity. */
   readonly managedClusters?: Store<CachedObject>;
 }
@@ -130,11 +130,11 @@ export class LookupFeeds {
     readers: WatchReaders<Lookup>,
   ): Feed {
     const { runtime, client, managedClusters } = this.#options;
-    const notify = (affected: readonly Lookup[], change?: FeedChange): void => {
-      for (const lookup of affected) if (lookup.isTouchedBy(change)) this.#tell(lookup, change);
+    const notify = (affected: readonly Lookup[], change?: FeedChange, object?: ObjectName): void => {
+      for (const lookup of affected) if (lookup.isTouchedBy(change)) this.#tell(lookup, change, object);
     };
     const listener: FeedListener = {
-      onObject: (name, change) => notify(readers.around(name), change),
+      onObject: (name, change) => notify(readers.around(name), change, name),
       onScope: (scope) => notify(readers.of(scope)),
       onHealth: () => notify(readers.all()),
     };
@@ -145,9 +145,9 @@ export class LookupFeeds {
     return new WatchedFeed({ runtime, client, resource, selection, listener, ...quotas });
   }
 
-  #tell(lookup: Lookup, change?: FeedChange): void {
+  #tell(lookup: Lookup, change?: FeedChange, object?: ObjectName): void {
     lookup.listed = undefined;
-    for (const reader of lookup.affectedReaders(change)) this.#options.onChange(reader);
+    for (const reader of lookup.affectedReaders(change)) this.#options.onChange(reader, lookup, object);
   }
 
   /** Another identity's watch may be the one that ends, so this looks from time to time. */

@@ -8,6 +8,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { Tasks } from '../../runtime/tasks.js';
 import { DEFAULT_TOKEN_REFRESH, type TokenRefreshConfig } from '../../token/renewal.js';
 import { Account, type AccountOptions, type Unusable } from './account.js';
+import type { LookupListener } from './changed-source.js';
 import { Kinds } from './kinds.js';
 import { LOOKUP_LIMITS, Shares, tooManyAccounts, type LookupLimits } from './limits.js';
 import { LookupCache, type TrackedLookups } from './lookup-cache.js';
@@ -19,7 +20,7 @@ export interface TemplateResolversOptions {
   /** A cache of all ManagedClusters, which then serves the operator's lookups of them. */
   readonly managedClusters?: Store<CachedObject>;
   /** Something that the replica's last render read has changed, or its account has. */
-  readonly onChange: (replicaKey: string) => void;
+  readonly onChange: LookupListener;
   readonly tokens?: TokenRefreshConfig;
   readonly limits?: Partial<LookupLimits>;
 }
