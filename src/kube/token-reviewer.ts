@@ -11,7 +11,7 @@ import { collectionPath } from './paths.js';
 const [AUTHENTICATION, AUTHORIZATION] = ['authentication.k8s.io/v1', 'authorization.k8s.io/v1'];
 export const TOKEN_REVIEWS = clusterScoped(AUTHENTICATION, 'TokenReview', 'tokenreviews');
 export const ACCESS_REVIEWS = clusterScoped(AUTHORIZATION, 'SubjectAccessReview', 'subjectaccessreviews');
-const SELF_REVIEWS = clusterScoped(AUTHENTICATION, 'SelfSubjectReview', 'selfsubjectreviews');
+export const SELF_REVIEWS = clusterScoped(AUTHENTICATION, 'SelfSubjectReview', 'selfsubjectreviews');
 const SELF_RULES_REVIEWS = clusterScoped(AUTHORIZATION, 'SelfSubjectRulesReview', 'selfsubjectrulesreviews');
 
 export const REVIEW_TIMEOUT_MS = 10_000;

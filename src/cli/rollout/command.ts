@@ -3,7 +3,7 @@ import { parseAge, parsePositiveInteger } from '../flag-values.js';
 import { addHubFlags, type HubFlags } from '../hub-flags.js';
 import { addReportFlags, parseName } from '../hub-query-flags.js';
 import { untilInterrupted } from '../interrupt.js';
-import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
+import type { ApproveFlags, HistoryFlags, RolloutStatusFlags } from './flags.js';
 import type * as Commands from './rollout.js';
 
 function perform(work: (commands: typeof Commands, signal: AbortSignal) => Promise<void>): Promise<void> {
@@ -39,6 +39,19 @@ export function addRolloutCommands(program: Command): void {
     .option('--revision <n>', 'with --watch, ignore the outcome of earlier revisions', parsePositiveInteger)
     .action((name: string | undefined, flags: RolloutStatusFlags) =>
       perform(({ showRollouts }, signal) => showRollouts(name, flags, signal)),
+    );
+  addReportFlags(
+    add(
+      'history',
+      'list the latest revisions: when, what changed, who approved, and how each ended',
+      'baseline -n policies',
+      'baseline -n policies --revision 4 -o yaml',
+    ),
+  )
+    .argument('<name>', 'the PolicyRollout', parseName)
+    .option('--revision <n>', 'show only this revision', parsePositiveInteger)
+    .action((name: string, flags: HistoryFlags) =>
+      perform(({ history }, signal) => history(name, flags, signal)),
     );
   addAction(
     'approve',

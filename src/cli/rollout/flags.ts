@@ -8,6 +8,10 @@ export interface RolloutStatusFlags extends ReportFlags {
   readonly revision?: number;
 }
 
+export interface HistoryFlags extends ReportFlags {
+  readonly revision?: number;
+}
+
 export interface ApproveFlags extends HubFlags {
   readonly wave?: string;
   readonly removals?: boolean;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../../api/errors.js';
-import { jsonEqual, objectAt } from '../../api/json.js';
+import { jsonEqual } from '../../api/json.js';
 import { metadataOf } from '../../api/object.js';
 import { POLICIES, POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
@@ -9,8 +9,10 @@ import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
 import { printReport } from '../hub-query.js';
 import { plainText, print } from '../terminal.js';
 import { approval, pausing, retrying, type RolloutAction } from './actions.js';
-import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
+import type { ApproveFlags, HistoryFlags, RolloutStatusFlags } from './flags.js';
+import { printHistory } from './history.js';
 import { lagsBehind, type Generations, type ObservedRollout } from './observed-rollout.js';
+import { signedMetadataOf } from './signing.js';
 import { listText, progressText, reportOf, rolloutText, type RolloutReport } from './text.js';
 
 const MOST_ATTEMPTS = 10;
@@ -112,6 +114,10 @@ export async function showRollouts(
   });
 }
 
+export function history(name: string, flags: HistoryFlags, signal: AbortSignal): Promise<void> {
+  return onHub(flags, signal, async (session) => printHistory(await read(session, name), flags));
+}
+
 /**
  * Writes only over the version that it decided on. The operator writes the status often, so after a conflict
  * it reads again, and goes on if the decision is still the same.
@@ -127,8 +133,9 @@ function act(
     const { namespace, uid } = rollout;
     let action = decide(rollout);
     const { patch } = action;
+    const signed = await signedMetadataOf(patch, session.client, signal);
     for (let attempt = 1; patch && action.patch; attempt++) {
-      const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: rollout.resourceVersion };
+      const metadata = { ...signed, resourceVersion: rollout.resourceVersion };
       try {
         await session.client.patch(POLICY_ROLLOUTS, { namespace, name }, { ...patch, metadata }, { signal });
         break;
