@@ -8,6 +8,7 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - removal-guard.yaml
+  - rollout-signatures.yaml
   - tenancy.yaml
 patches:
   - target:
