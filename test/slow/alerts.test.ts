@@ -18,6 +18,10 @@ interface Case {
 
 const [ZERO, ONE, RISING] = ['0x90', '1x90', '0+1x90'];
 const LATENCY = 'policy_propagator_propagation_latency_seconds_bucket';
+const PHASE = 'policy_propagator_rollout_phase';
+const EXPIRY = 'policy_propagator_exemption_expiry_timestamp_seconds';
+/** The time in promtool starts at zero. */
+const THREE_DAYS = 3 * 86_400;
 
 /** No alert may fire for these. A case replaces those of the same text, and adds its others. */
 const HEALTHY: Series = {
@@ -43,7 +47,38 @@ const HEALTHY: Series = {
   'policy_propagator_admission_policy_enforced{name="bind"}': ONE,
   'policy_propagator_evaluations_total{cluster="east",result="noncompliant"}': RISING,
   'policy_propagator_evaluations_total{cluster="east",result="error"}': ONE,
+  [`${PHASE}{name="done",namespace="team",phase="Complete"}`]: ONE,
+  [`${PHASE}{name="moving",namespace="team",phase="Progressing"}`]: ONE,
+  [`${PHASE}{name="recovered",namespace="team",phase="Halted"}`]: '1 stale',
+  [`${PHASE}{name="approved",namespace="team",phase="AwaitingApproval"}`]: '1x10 stale',
+  'policy_propagator_rollout_held_removals{name="done",namespace="team"}': ZERO,
+  'policy_governance_info{type="root",policy="kept",policy_namespace="team"}': ZERO,
+  'policy_governance_info{type="root",policy="pending",policy_namespace="team"}': '-1x90',
+  'policy_governance_info{type="root",policy="repaired",policy_namespace="team"}': '1x40 0 1x50',
+  [`${EXPIRY}{name="distant",namespace="team",policy="p"}`]: `${2 * THREE_DAYS}x90`,
+  [`${EXPIRY}{name="past",namespace="team",policy="p"}`]: '60x90',
+  'policy_propagator_member_ready{cluster="east"}': ONE,
+  'policy_propagator_maintenance_window_state{name="shops",state="Shut"}': ONE,
 };
+
+/** Two cases for a series about the object team/p: with its labels honoured, and with honorLabels overridden. */
+function eitherWay(
+  alert: string,
+  [series, values]: readonly [string, string],
+  minutes: Case['minutes'],
+  fires: Case['fires'][number],
+): Case[] {
+  return Object.entries({
+    'labels are honoured': 'namespace="team"',
+    'honorLabels is overridden': 'namespace="operator",exported_namespace="team"',
+  }).map(([when, labels]) => ({
+    alert,
+    when,
+    series: { [series.replace('{', `{${labels},name="p",`)]: values },
+    minutes,
+    fires: [{ namespace: 'team', policy_namespace: 'team', name: 'p', ...fires }],
+  }));
+}
 
 const failing = (namespace: string) => ({
   namespace,
@@ -163,6 +198,70 @@ const CASES: readonly Case[] = [
     series: { 'policy_propagator_evaluations_total{cluster="west",result="error"}': RISING },
     minutes: [15, 16],
     fires: [{ cluster: 'west', summary: 'Templates on west cannot be evaluated. The log has the errors.' }],
+  },
+  ...eitherWay('PolicyPropagatorRolloutHalted', [`${PHASE}{phase="Halted"}`, ONE], [1, 2], {
+    summary: 'Rollout team/p has halted. Its status names the clusters that failed.',
+  }),
+  ...eitherWay('PolicyPropagatorRolloutRolledBack', [`${PHASE}{phase="RolledBack"}`, ONE], [1, 2], {
+    summary: 'Rollout team/p is rolled back, so clusters do not have what its policies say.',
+  }),
+  ...eitherWay('PolicyPropagatorApprovalWaiting', [`${PHASE}{phase="AwaitingApproval"}`, ONE], [14, 15], {
+    summary: 'A wave of rollout team/p awaits approval.',
+  }),
+  ...eitherWay(
+    'PolicyPropagatorRemovalWaiting',
+    ['policy_propagator_rollout_held_removals{pod="a"}', '25x90'],
+    [4, 5],
+    {
+      summary: 'Rollout team/p holds a removal from 25 of its clusters until it is approved.',
+    },
+  ),
+  ...eitherWay(
+    'PolicyPropagatorExemptionExpiring',
+    [`${EXPIRY}{policy="base"}`, `${THREE_DAYS + 570}x90`],
+    [14, 15],
+    {
+      policy: 'base',
+      summary: 'Exemption team/p from policy base expires within three days.',
+    },
+  ),
+  {
+    alert: 'PolicyPropagatorLastingViolation',
+    when: 'one lasts through a change of leader',
+    series: {
+      'policy_governance_info{type="root",policy="p",policy_namespace="team",namespace="operator",pod="a"}':
+        '1x29 stale',
+      'policy_governance_info{type="root",policy="p",policy_namespace="team",namespace="operator",pod="b"}':
+        '_x30 1x60',
+      'policy_governance_info{type="propagated",policy="p",policy_namespace="team",cluster_namespace="east"}':
+        ONE,
+    },
+    minutes: [59, 60],
+    fires: [
+      {
+        ...failing('team'),
+        summary: 'Policy team/p has been violated for an hour. Its status names the clusters.',
+      },
+    ],
+  },
+  {
+    alert: 'PolicyPropagatorMemberNotReady',
+    when: 'one stays away',
+    series: { 'policy_propagator_member_ready{cluster="west"}': ZERO },
+    minutes: [9, 10],
+    fires: [{ cluster: 'west', summary: 'Member west is not ready. Its SyncTarget says why.' }],
+  },
+  {
+    alert: 'PolicyPropagatorMaintenanceWindowInvalid',
+    when: 'one cannot be read',
+    series: { 'policy_propagator_maintenance_window_state{name="plants",state="Invalid"}': ONE },
+    minutes: [4, 5],
+    fires: [
+      {
+        name: 'plants',
+        summary: 'Maintenance window plants is invalid, and holds its clusters. Its status says why.',
+      },
+    ],
   },
 ];
 

@@ -1,20 +1,13 @@
-import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../../src/api/errors.js';
 import { projectPath } from '../../src/api/project-path.js';
 import { launchUntilReady } from '../../src/sandbox/launch-until-ready.js';
 import { launch, toFlags } from '../../src/sandbox/launch.js';
 import { answersOk, freePort, LOOPBACK } from '../../src/sandbox/loopback.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
-import { cacheFolder, fillCacheEntry } from '../../src/sandbox/tools/cache.js';
-import { findExecutable, pathFolders } from '../../src/sandbox/tools/executables.js';
-
-const run = promisify(execFile);
-const PROGRAMS = ['prometheus', 'promtool'];
+import { findDebianPrograms } from './debian-programs.js';
 
 /** The Prometheus operator names the job after the component's Service. */
 export const JOB = 'governance-policy-propagator-metrics';
@@ -33,35 +26,10 @@ export const RULE_FILE = z
   .parse(parse(readComponent('alerts.yaml'))).spec;
 export const RULES = RULE_FILE.groups.flatMap(({ rules }) => rules);
 
-/** Unpacks Debian's packages without installing them, which needs no root and starts no service. */
-async function unpackFromApt(prefix: string): Promise<void> {
-  const unpacked = join(prefix, 'packages');
-  for (const folder of [unpacked, join(prefix, 'bin')]) mkdirSync(folder, { recursive: true });
-  for (const program of PROGRAMS) {
-    // Older releases have promtool in the package prometheus, and newer ones in a package of its own.
-    if (!findExecutable(program, [join(unpacked, 'usr/bin')])) {
-      await run('apt-get', ['download', program], { cwd: unpacked });
-      for (const file of readdirSync(unpacked).filter((name) => name.startsWith(`${program}_`)))
-        await run('dpkg-deb', ['--extract', file, '.'], { cwd: unpacked });
-    }
-    renameSync(join(unpacked, 'usr/bin', program), join(prefix, 'bin', program));
-  }
-  rmSync(unpacked, { recursive: true });
-}
-
-/** Looks on the PATH and in the cache, and otherwise fills the cache with apt. conda-forge has no promtool. */
+/** conda-forge has no promtool. Older Debian releases have it in the package prometheus, and newer ones apart. */
 export async function findPrometheus(): Promise<{ prometheus: string; promtool: string }> {
-  const entry = { path: join(cacheFolder(process.env), 'prometheus'), programs: PROGRAMS };
-  const folders = [...pathFolders(process.env), join(entry.path, 'bin')];
-  const find = () => PROGRAMS.map((program) => findExecutable(program, folders));
-  const failure = find().includes(undefined)
-    ? await fillCacheEntry(entry, unpackFromApt).catch(messageOf)
-    : undefined;
-  const [prometheus, promtool] = find();
-  if (prometheus && promtool) return { prometheus, promtool };
-  throw new Error(
-    `Put prometheus and promtool on the PATH, or on Debian or Ubuntu run "apt-get update". Fetching them failed: ${failure}`,
-  );
+  const pathOf = await findDebianPrograms('prometheus', ['prometheus', 'promtool']);
+  return { prometheus: pathOf('prometheus'), promtool: pathOf('promtool') };
 }
 
 const answerSchema = z.object({

@@ -116,3 +116,119 @@ spec:
             severity: warning
           annotations:
             summary: 'Templates on {{ $labels.cluster }} cannot be evaluated. The log has the errors.'
+    # These are about the fleet, and not the operator. None keeps the pod's labels, so a new leader raises no new alert.
+    - name: policy-propagator-fleet
+      rules:
+        - alert: PolicyPropagatorRolloutHalted
+          expr: |
+            max by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  policy_propagator_rollout_phase{job="governance-policy-propagator-metrics",phase="Halted"},
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) == 1
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Rollout {{ $labels.policy_namespace }}/{{ $labels.name }} has halted. Its status names the clusters that failed.'
+        - alert: PolicyPropagatorRolloutRolledBack
+          expr: |
+            max by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  policy_propagator_rollout_phase{job="governance-policy-propagator-metrics",phase="RolledBack"},
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) == 1
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Rollout {{ $labels.policy_namespace }}/{{ $labels.name }} is rolled back, so clusters do not have what its policies say.'
+        - alert: PolicyPropagatorApprovalWaiting
+          expr: |
+            max by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  policy_propagator_rollout_phase{job="governance-policy-propagator-metrics",phase="AwaitingApproval"},
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) == 1
+          for: 15m
+          labels:
+            severity: info
+          annotations:
+            summary: 'A wave of rollout {{ $labels.policy_namespace }}/{{ $labels.name }} awaits approval.'
+        - alert: PolicyPropagatorRemovalWaiting
+          expr: |
+            max by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  policy_propagator_rollout_held_removals{job="governance-policy-propagator-metrics"},
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Rollout {{ $labels.policy_namespace }}/{{ $labels.name }} holds a removal from {{ $value }} of its clusters until it is approved.'
+        # There is one alert for each policy, however many clusters violate it.
+        - alert: PolicyPropagatorLastingViolation
+          expr: |
+            max by (namespace, policy_namespace, name) (
+              label_replace(
+                label_replace(
+                  policy_governance_info{job="governance-policy-propagator-metrics",type="root"},
+                  "name", "$1", "policy", "(.+)"
+                ),
+                "namespace", "$1", "policy_namespace", "(.+)"
+              )
+            ) == 1
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Policy {{ $labels.policy_namespace }}/{{ $labels.name }} has been violated for an hour. Its status names the clusters.'
+        - alert: PolicyPropagatorExemptionExpiring
+          expr: |
+            max by (namespace, policy_namespace, name, policy) (
+              label_replace(
+                label_replace(
+                  policy_propagator_exemption_expiry_timestamp_seconds{job="governance-policy-propagator-metrics"},
+                  "namespace", "$1", "exported_namespace", "(.+)"
+                ),
+                "policy_namespace", "$1", "namespace", "(.+)"
+              )
+            ) - time() > 0 < 3 * 86400
+          for: 5m
+          labels:
+            severity: info
+          annotations:
+            summary: 'Exemption {{ $labels.policy_namespace }}/{{ $labels.name }} from policy {{ $labels.policy }} expires within three days.'
+        - alert: PolicyPropagatorMemberNotReady
+          expr: |
+            max by (cluster) (policy_propagator_member_ready{job="governance-policy-propagator-metrics"}) == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Member {{ $labels.cluster }} is not ready. Its SyncTarget says why.'
+        - alert: PolicyPropagatorMaintenanceWindowInvalid
+          expr: |
+            max by (name) (policy_propagator_maintenance_window_state{job="governance-policy-propagator-metrics",state="Invalid"}) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'Maintenance window {{ $labels.name }} is invalid, and holds its clusters. Its status says why.'

@@ -11,6 +11,7 @@ import { Priority } from '../../runtime/work-queue.js';
 import type { Plan, PlanChange, Plans, RootContent } from '../plan.js';
 import { sameTarget, type ClusterTarget } from '../targets.js';
 import { clustersPickedBy } from './apply-to-targets.js';
+import { reportExemptionExpiries } from './metrics.js';
 import { overrideStatus, type Tally } from './status.js';
 
 const CONCURRENCY = 2;
@@ -41,6 +42,7 @@ export class OverrideController extends Component {
     super();
     this.#hub = hub;
     this.#plans = plans;
+    this.own(reportExemptionExpiries(hub));
     this.#controller = this.own(
       new Controller(hub.runtime, {
         name: 'policy-override',

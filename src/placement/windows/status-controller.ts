@@ -8,6 +8,7 @@ import { writeStatus } from '../../hub/write-status.js';
 import { Component } from '../../runtime/component.js';
 import { Controller, DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { TokenBucket } from '../../runtime/token-bucket.js';
+import { reportWindowStates } from './metrics.js';
 import { windowStatusOf } from './status.js';
 import { WindowSet } from './window-set.js';
 
@@ -25,6 +26,7 @@ export class WindowStatusController extends Component {
     super();
     const { windows, clusters } = hub.cache;
     this.#hub = hub;
+    this.own(reportWindowStates(hub));
     const controller = this.own(
       new Controller(hub.runtime, {
         name: 'maintenance-window',

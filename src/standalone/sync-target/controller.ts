@@ -14,6 +14,7 @@ import { parseOwned, type SyncTargetCache } from './cache.js';
 import { DuplicateGuard, observationUnder } from './duplicate-guard.js';
 import { clusterStatus, newClaimNamesPatch, wantedCluster, type ClusterInputs } from './managed-cluster.js';
 import { Members, type SyncTargetOptions } from './members.js';
+import { reportReadiness } from './metrics.js';
 import type { Observation } from './observation.js';
 import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
 import { mergePatch, targetStatus } from './status.js';
@@ -40,6 +41,7 @@ export class SyncTargetController extends Component {
     this.#hub = hub;
     this.#cache = cache;
     this.#options = options;
+    this.own(reportReadiness(hub.runtime, cache));
     this.#duplicates = new DuplicateGuard(hub, cache);
     this.#controller = this.own(
       new Controller(hub.runtime, {
