@@ -465,6 +465,39 @@ spec:
                 rollbackError:
                   description: Why that content cannot be stored or read, or why a requested undo cannot be done.
                   type: string
+                leftovers:
+                  description: >-
+                    While the phase is Halted or RolledBack, what the revision has added to clusters and going back
+                    does not remove. It has names, and never a value.
+                  type: object
+                  required: [items]
+                  properties:
+                    replicas:
+                      description: How many replicas' receipts the list was gathered from.
+                      type: integer
+                    more:
+                      description: At least this many are not listed.
+                      type: integer
+                    items:
+                      description: As many as fit in 4 kB.
+                      type: array
+                      items:
+                        type: object
+                        required: [type, object]
+                        properties:
+                          type:
+                            description: >-
+                              A Field, a list's unnamed Item or a whole Object was added and stays. NotPutBack is
+                              an object that the earlier content only informs about. Of what is NotCompared,
+                              nothing is known.
+                            type: string
+                            enum: [Field, Item, Object, NotPutBack, NotCompared]
+                          object:
+                            description: The kind, and the namespace and name, of the object or the template.
+                            type: string
+                          path:
+                            description: Where it is in the object. For an Item, this is its list.
+                            type: string
                 shutClusters:
                   description: How many clusters have a change to come, and a maintenance window that is shut.
                   type: integer

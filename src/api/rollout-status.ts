@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isJsonArray, isJsonObject, type Json } from './json.js';
+import { leftoversSchema } from './leftovers.js';
 import { OWN_GROUP } from './resources.js';
 
 /** What people say to a rollout. */
@@ -123,6 +124,8 @@ export const rolloutStatusSchema = z.object({
   snapshot: snapshotSchema.optional(),
   /** Why that content cannot be stored or read, or why the undo that was asked for cannot be done. */
   rollbackError: z.string().optional(),
+  /** While it is halted or rolled back: what going back leaves on the clusters of that many `replicas`. */
+  leftovers: leftoversSchema.extend({ replicas: count }).optional(),
   /** How many clusters have a change to come, and a maintenance window that is shut. */
   shutClusters: z.number().optional(),
   /** When the first of those opens. */

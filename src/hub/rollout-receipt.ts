@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { effectiveDefinition } from '../api/effective-definition.js';
 import { decodeObject } from '../api/json-codec.js';
 import { stringAt, type JsonObject } from '../api/json.js';
+import { leftoversSchema } from '../api/leftovers.js';
 import { stringMapSchema } from '../api/object.js';
 import { definitionsOf } from '../api/policy.js';
 import { hubErrorOf } from '../api/replica-outcome.js';
@@ -31,6 +32,8 @@ const receiptSchema = z.object({
   after: stringMapSchema,
   /** The write undid this revision, and put earlier content back. */
   restored: z.literal(true).optional(),
+  /** What going back leaves on the cluster. A list that cannot be read does not void the receipt. */
+  leftovers: leftoversSchema.optional().catch(undefined),
 });
 
 /** Written on a replica together with a staged change, in the same request. */

@@ -175,6 +175,7 @@ export class ReplicaSyncer {
       now,
       isFirst: firstAt !== undefined,
       isRepair,
+      exposedSecrets: draft.exposedSecrets,
     });
     this.#report(
       wanted,

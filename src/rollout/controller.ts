@@ -14,6 +14,7 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 import { Assessor } from './assessor.js';
 import { RolloutGate } from './gate.js';
 import { replicasOf, type ExistingReplica, type Sources } from './gather.js';
+import { withLeftovers } from './leftovers.js';
 import { reportMetrics } from './metrics.js';
 import { issuePermits } from './permits.js';
 import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
@@ -160,7 +161,9 @@ export class RolloutController extends Component {
       .map(({ name }) => name)
       .filter((name) => this.#names(rollout, name) || lingering.has(name));
     const status: RolloutStatus = {
-      ...(assessment?.status ?? memory.assessor.interimStatus(rollout, roots)),
+      ...(assessment
+        ? withLeftovers(assessment, rollout.status)
+        : memory.assessor.interimStatus(rollout, roots)),
       policies: unlessEmpty(policies),
       removals: removal.status,
     };

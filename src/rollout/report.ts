@@ -6,6 +6,7 @@ import type { Rollout } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { writeStatus } from '../hub/write-status.js';
 import { hasStatus } from '../kube/errors.js';
+import { describeDroppedLeftovers, describeLeftovers } from './leftovers.js';
 
 /** The stock role of Open Cluster Management's propagator lacks that right. */
 const STATUS_FORBIDDEN =
@@ -37,7 +38,9 @@ function describeWindows({ shutClusters, nextOpening }: RolloutStatus): string |
 
 function describe(status: RolloutStatus): string {
   if (status.phase === 'Invalid') return status.message ?? '';
-  return [describePhase(status), describeWindows(status), status.rollbackError].filter(Boolean).join(' ');
+  return [describePhase(status), describeLeftovers(status), describeWindows(status), status.rollbackError]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function describePhase(status: RolloutStatus): string {
@@ -75,7 +78,8 @@ function statusFields(status: RolloutStatus, observedGeneration: number): JsonOb
     sample: status.removals.sample ?? [],
     fingerprint: status.removals.fingerprint ?? '',
   };
-  return { ...absent, ...status, removals, message: describe(status), observedGeneration };
+  const leftovers = status.leftovers && { ...status.leftovers, more: status.leftovers.more ?? 0 };
+  return { ...absent, ...status, removals, leftovers, message: describe(status), observedGeneration };
 }
 
 function conditionsFor(status: RolloutStatus, observedGeneration: number): Condition[] {
@@ -118,6 +122,8 @@ export async function writeRolloutStatus(
   const fields = { ...statusFields(status, generation), conditions };
   if (!jsonEqual(fields, { ...rollout.status, conditions: rollout.conditions }))
     await store(hub, rollout, fields, signal);
+  const dropped = describeDroppedLeftovers(rollout.status, status);
+  if (dropped) recordOnRollout(hub, rollout, 'Warning', 'Leftovers', dropped);
 }
 
 /** Says why everything is held, and leaves what could not be read for a version that can. */

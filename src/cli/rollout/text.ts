@@ -4,6 +4,7 @@ import { formatTime, parseTime } from '../../api/time.js';
 import { millisOf } from '../../rollout/wave-progress.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
+import { leftoversText } from './leftovers.js';
 import { isObserved, type ObservedRollout } from './observed-rollout.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
@@ -124,6 +125,7 @@ export function rolloutText(report: RolloutReport): string {
     ),
     failuresText(report),
     nextSteps(report),
+    leftoversText(report),
   ]
     .filter(Boolean)
     .join('\n\n');

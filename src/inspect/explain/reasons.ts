@@ -2,6 +2,7 @@ import { stringAt } from '../../api/json.js';
 import { formatTime } from '../../api/time.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts, type ExplainedRoute } from './facts.js';
+import { leftoverReasons } from './leftovers.js';
 import { holdOn, rolloutReasons } from './rollout.js';
 import { whyPassedOver } from './why-not-selected.js';
 
@@ -140,6 +141,7 @@ const RULES: readonly Rule[] = [
   policyOverrides,
   fromStatus,
   rolloutReasons,
+  leftoverReasons,
   leftOver,
   outOfSight,
 ];

@@ -4,6 +4,7 @@ import { formatTime } from '../../api/time.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
 import { contentDigestOf, templateErrorsOf, type Keys } from '../content.js';
 import type { GateFacts, PendingChange } from '../gate-contract.js';
+import { leftoversOfDelivery, leftoversOfRestore } from '../leftovers/for-receipt.js';
 import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
 import { isResuming } from './windows.js';
@@ -21,6 +22,8 @@ interface ReplicaFacts {
   readonly isFirst?: boolean;
   /** It is what this process last delivered. */
   readonly isRepair?: boolean;
+  /** The Secret values that stand in `wanted` in clear. */
+  readonly exposedSecrets?: readonly string[];
 }
 
 /** What the replica's rollout is told before anything is written. */
@@ -74,7 +77,8 @@ export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
   if (permit?.revision === undefined)
     return { action: 'write', receipt: live?.receipt, progress: progress('delivered') };
   const after = marksFor(wanted, live, keys);
-  const receipt = { rollout: rollout.uid, revision: permit.revision, at: formatTime(now), after };
+  const leftovers = leftoversOfDelivery(facts, rollout);
+  const receipt = { rollout: rollout.uid, revision: permit.revision, at: formatTime(now), after, leftovers };
   return { action: 'write', receipt, progress: progress('waiting') };
 }
 
@@ -105,6 +109,7 @@ export function decideRestore({
     at: formatTime(now),
     after,
     restored: true,
+    leftovers: leftoversOfRestore({ wanted, live, keys }, rollout),
   } as const;
   return { action: 'write', receipt };
 }
