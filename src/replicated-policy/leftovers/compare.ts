@@ -1,4 +1,4 @@
-import { jsonEqual, valueAt } from '../../api/json.js';
+import { jsonEqual, valueAt, type Json } from '../../api/json.js';
 import type { Leftover, Leftovers } from '../../api/leftovers.js';
 import type { PolicySpec } from '../../api/policy.js';
 import { typedSecretsOf } from '../../encryption/redaction/redact.js';
@@ -57,7 +57,8 @@ function leftByEntry(entry: Entry, earlier: Earlier, budget: Budget): Finding[] 
   const enforced = wanting.filter(({ template }) => template.enforces);
   if (wanting.length > 0 && enforced.length === 0) return [{ type: 'NotPutBack', subject: entry }];
 
-  const selectorOf = ({ template }: Entry) => valueAt(template.definition, 'spec', 'namespaceSelector');
+  const selectorOf = ({ template }: Entry): Json | undefined =>
+    valueAt(template.definition, 'spec', 'namespaceSelector');
   const mayBeInNewNamespaces =
     entry.namespace === undefined &&
     selectorOf(entry) !== undefined &&
