@@ -57,12 +57,13 @@ export async function startSyncer(
     undelivered = undefined,
     pruneDelayMs = 200,
     memberServer = server,
+    hasNamespace = false,
     cluster = `cluster-${++clusters}`,
   } = {},
 ) {
   const scene = new Scene(server.client, cluster, 0);
   const onMember = new Scene(memberServer.client, cluster, 0);
-  await scene.create(namespace(cluster));
+  if (!hasNamespace) await scene.create(namespace(cluster));
   if (memberServer !== server) await onMember.create(namespace(cluster));
   const servers = [server, memberServer];
   const [hub, member] = await Promise.all(servers.map((behind) => HubProxy.start(behind)));

@@ -75,7 +75,9 @@ async function evaluate(
   const templateState = pass.templateStates.of(given.replica, template.name);
   let record = given;
   const remember: Evaluation['remember'] = ({ state = record.state, owned = record.owned }) => {
-    inventory.set((record = { ...record, state, owned }));
+    // A template that informs owns nothing, but a rollback may delete its replica before it enforces again.
+    const kept = pass.replica.isSuspended ? mergedByUid(record.owned, owned) : owned;
+    inventory.set((record = { ...record, state, owned: kept }));
   };
   const handedOver = [...templateState.handedOver.values()];
   const [seenWanted, inherited] = [new Set<string>(), new Set<string>()];
@@ -123,6 +125,10 @@ async function evaluate(
   if (checkpoint.isForgotten(record) && wantsAllItOwns && (await base.isCurrent())) await stamp(pass, record);
   const recheckMs = provider?.unlessServed ? CRD_RECHECK_MS : Infinity;
   return { ...verdict, againAfterMs: Math.min(verdict.againAfterMs ?? Infinity, recheckMs) };
+}
+
+function mergedByUid(earlier: readonly OwnedObject[], later: readonly OwnedObject[]): OwnedObject[] {
+  return [...new Map([...earlier, ...later].map((object) => [object.uid, object])).values()];
 }
 
 /** `undefined` where the template is passed through. */

@@ -3,6 +3,7 @@ import { metadataOf, versionOf, type ObjectVersion } from '../../api/object.js';
 import { parsePolicySpec } from '../../api/policy.js';
 import { parseReplicaStatus, type ReplicaStatus } from '../../api/replica-status.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
+import { windowNoteOf } from '../../api/window-note.js';
 import { secretsAt } from '../../encryption/redaction/secret-positions.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import type { Indexers } from '../../runtime/cache/store.js';
@@ -15,6 +16,8 @@ export interface Replica extends ObjectVersion {
   readonly templates: readonly ReplicaTemplate[];
   /** The Secret values that the hub's lookups left in its spec in clear. */
   readonly lookedUp: readonly string[];
+  /** A maintenance window has turned it to inform for the time being. */
+  readonly isSuspended?: boolean;
   readonly status: ReplicaStatus;
 }
 
@@ -52,6 +55,7 @@ export function parseReplica(object: JsonObject, previous?: Replica): Replica {
         ? previous.templates
         : templatesOf(parsePolicySpec(object)),
     lookedUp: positions === undefined ? [] : secretsAt(parsePolicySpec(object), positions),
+    isSuspended: windowNoteOf({ annotations })?.suspended !== undefined,
     status: parseReplicaStatus(object),
   };
 }

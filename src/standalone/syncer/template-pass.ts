@@ -46,12 +46,16 @@ export async function passTemplate(pass: SyncerPass, template: ReplicaTemplate):
 }
 
 async function checkDependencies(pass: SyncerPass, template: UsableTemplate): Promise<Waiting | undefined> {
-  const { options, templateStates, replicas, member } = pass;
+  const { options, templateStates, replicas, replica, member } = pass;
   const findings = template.dependencies.map(async (dependency) => {
+    const named = replicas.store.by('name', dependency.name);
     const finding: DependencyState =
-      templateStates.find(dependency, replicas.store.by('name', dependency.name)) ??
+      templateStates.find(dependency, named) ??
       (providerFor(options, dependency) ? MISSING : await findOnMember(dependency, options.cluster, member));
-    return [dependency, finding] as const;
+    // Behind a shut window nothing is repaired, so drift there is no reason to withdraw what depends on it.
+    const isProvisional =
+      finding.kind === 'known' && [replica, ...named].some(({ isSuspended }) => isSuspended);
+    return [dependency, isProvisional ? { ...finding, kind: 'error' as const } : finding] as const;
   });
   return waitingFor(await Promise.all(findings), template.ignorePending);
 }

@@ -1,3 +1,4 @@
+import { effectiveDefinition } from '../../../api/effective-definition.js';
 import { keyOf } from '../../../api/object.js';
 import { MultiMap } from '../../../runtime/multi-map.js';
 import type { SyncerContext } from '../context.js';
@@ -21,11 +22,15 @@ export class Withdrawals {
    * Takes note of each version of a replica, also of one that is never evaluated. Someone who switches pruning off
    * and deletes the policy in one breath means both, and switching it off also calls off what is waiting.
    */
-  notePruneBehavior({ name: replica, templates }: Replica): void {
+  notePruneBehavior({ name: replica, templates, isSuspended }: Replica): void {
     const { options, inventory, checkpoint } = this.#context;
     for (const template of templates) {
       if (template.errorMessage !== undefined || template.hubError) continue;
-      const { id, definition } = template;
+      const { id } = template;
+      // A window's switch to inform is nobody's wish to keep the objects.
+      const definition = isSuspended
+        ? effectiveDefinition(template.definition, 'enforce')
+        : template.definition;
       if (providerFor(options, template)?.prunes?.(definition) !== false) {
         this.#notPruning.delete(replica, id);
         continue;
