@@ -350,6 +350,22 @@ describe('with no operator to write the status', () => {
       retry: 'r',
       retriedAt: time,
       removals: { id: 1, held: true, clusters: 1, sample: ['east'] },
+      rollback: {
+        cause: 'Halted',
+        toRevision: 1,
+        startedAt: '2027-01-04T01:00:00Z',
+        staged: false,
+        halted: false,
+        pending: 1,
+        restored: 2,
+        compliant: 1,
+        nonCompliant: 1,
+        unrestorable: 0,
+      },
+      snapshot: { id: 'abc', parts: 1, bytes: 100, revision: 1 },
+      rollbackError: 'e',
+      shutClusters: 1,
+      nextOpening: '2027-01-04T01:00:00Z',
       conditions: [{ type: 'Halted', status: 'False', reason: 'R', message: '', lastTransitionTime: time }],
     };
     expect(Object.keys(status)).toEqual(expect.arrayContaining(Object.keys(rolloutStatusSchema.shape)));

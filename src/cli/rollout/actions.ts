@@ -13,11 +13,11 @@ export interface RolloutAction {
   readonly lines: readonly string[];
 }
 
-const annotate = (key: string, value: string): JsonObject => ({
+export const annotate = (key: string, value: string): JsonObject => ({
   metadata: { annotations: { [key]: value } },
 });
 
-function refusal(message: string): UserError {
+export function refusal(message: string): UserError {
   return new UserError(plainText(message));
 }
 
@@ -54,6 +54,12 @@ export function approval(rollout: Rollout, flags: ApproveFlags): RolloutAction {
   if (flags.revision !== undefined && flags.revision !== status.revision)
     throw refusal(`${name} is at revision ${status.revision}, not ${flags.revision}. Nothing was approved.`);
   if (flags.removals) return removalsApproval(rollout);
+  if (status.rollback) {
+    const hint = status.removals?.held ? ' To approve its held removals, add --removals.' : '';
+    throw refusal(
+      `Revision ${status.revision} of ${name} is rolled back, so no wave awaits approval.${hint}`,
+    );
+  }
   const wave = waveToApprove(rollout, flags.wave);
   return {
     patch: annotate(ROLLOUT_ANNOTATIONS.approveWave(wave.name), String(status.revision)),
@@ -65,18 +71,33 @@ export function approval(rollout: Rollout, flags: ApproveFlags): RolloutAction {
   };
 }
 
-export function pausing({ name, spec, errorMessage }: Rollout, paused: boolean): RolloutAction {
+export function pausing({ name, spec, status, errorMessage }: Rollout, paused: boolean): RolloutAction {
   // An invalid spec reads as paused, whatever is stored.
   if (!errorMessage && spec.paused === paused)
     return { lines: [`${name} is ${paused ? 'already' : 'not'} paused.`] };
   return {
     patch: { spec: { paused: paused || null } },
-    lines: [`${paused ? 'Paused' : 'Resumed'} ${name}.`],
+    lines: [
+      `${paused ? 'Paused' : 'Resumed'} ${name}.`,
+      ...(status.rollback
+        ? [
+            `Revision ${status.revision} stays rolled back. A pause holds only the next revision, and does not stop an undo.`,
+          ]
+        : []),
+    ],
   };
 }
 
 /** `token` must differ from that of every earlier retry. */
-export function retrying({ name, status }: Rollout, token: string): RolloutAction {
+export function retrying({ name, spec, status }: Rollout, token: string): RolloutAction {
+  if (status.rollback)
+    return {
+      patch: annotate(ROLLOUT_ANNOTATIONS.retry, token),
+      lines: [
+        `This ends the rollback of ${name}. The content of revision ${status.revision} is delivered again as a new revision, which needs its own approvals.`,
+        ...(spec.paused ? ['The rollout is paused, so that waits until you resume it.'] : []),
+      ],
+    };
   if (status.phase === 'Complete') throw refusal(`${name} is complete, so there is nothing to retry.`);
   const { failures = [] } = status;
   const lasting = [

@@ -3,7 +3,7 @@ import { parseAge, parsePositiveInteger } from '../flag-values.js';
 import { addHubFlags, type HubFlags } from '../hub-flags.js';
 import { addReportFlags, parseName } from '../hub-query-flags.js';
 import { untilInterrupted } from '../interrupt.js';
-import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
+import type { ApproveFlags, RolloutStatusFlags, UndoFlags } from './flags.js';
 import type * as Commands from './rollout.js';
 
 function perform(work: (commands: typeof Commands, signal: AbortSignal) => Promise<void>): Promise<void> {
@@ -34,7 +34,10 @@ export function addRolloutCommands(program: Command): void {
     ),
   )
     .argument('[name]', 'the PolicyRollout', parseName)
-    .option('-w, --watch', 'follow it; exit with 0 once Complete, and with 1 once Halted or Invalid')
+    .option(
+      '-w, --watch',
+      'follow it; exit with 0 once Complete, and with 1 once Halted, RolledBack or Invalid',
+    )
     .option('--timeout <duration>', 'with --watch, exit with 1 after this long', parseAge)
     .option('--revision <n>', 'with --watch, ignore the outcome of earlier revisions', parsePositiveInteger)
     .action((name: string | undefined, flags: RolloutStatusFlags) =>
@@ -52,10 +55,19 @@ export function addRolloutCommands(program: Command): void {
     .action((name: string, flags: ApproveFlags) =>
       perform(({ approve }, signal) => approve(name, flags, signal)),
     );
+  addAction(
+    'undo',
+    'put clusters back on what they had before the current revision',
+    'baseline -n policies --now --revision 4',
+  )
+    .option('--now', 'all clusters at once, even if the revision has completed')
+    .option('--revision <n>', 'refuse unless this is the current revision', parsePositiveInteger)
+    .option('--timeout <duration>', "how long to wait for the operator's answer (default: 1m)", parseAge)
+    .action((name: string, flags: UndoFlags) => perform(({ undo }, signal) => undo(name, flags, signal)));
   for (const [action, description] of [
     ['pause', 'give the change to no further cluster'],
     ['resume', 'end a pause'],
-    ['retry', 'restart the deadlines, and lift a halt that they caused'],
+    ['retry', 'restart the deadlines, and lift a halt that they caused or a rollback'],
   ] as const)
     addAction(action, description).action((name: string, flags: HubFlags) =>
       perform((commands, signal) => commands[action](name, flags, signal)),

@@ -8,6 +8,13 @@ export interface RolloutStatusFlags extends ReportFlags {
   readonly revision?: number;
 }
 
+export interface UndoFlags extends HubFlags {
+  readonly now?: boolean;
+  readonly revision?: number;
+  /** In milliseconds. Zero is no limit. */
+  readonly timeout?: number;
+}
+
 export interface ApproveFlags extends HubFlags {
   readonly wave?: string;
   readonly removals?: boolean;

@@ -9,11 +9,19 @@ import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
 import { printReport } from '../hub-query.js';
 import { plainText, print } from '../terminal.js';
 import { approval, pausing, retrying, type RolloutAction } from './actions.js';
-import type { ApproveFlags, RolloutStatusFlags } from './flags.js';
-import { lagsBehind, type Generations, type ObservedRollout } from './observed-rollout.js';
+import type { ApproveFlags, RolloutStatusFlags, UndoFlags } from './flags.js';
+import {
+  isObserved,
+  isUndoRefused,
+  lagsBehind,
+  type Generations,
+  type ObservedRollout,
+} from './observed-rollout.js';
 import { listText, progressText, reportOf, rolloutText, type RolloutReport } from './text.js';
+import { requireUndone, undoing } from './undo.js';
 
 const MOST_ATTEMPTS = 10;
+const UNDO_TIMEOUT_MS = 60_000;
 
 interface Session extends Hub {
   readonly signal: AbortSignal;
@@ -90,7 +98,7 @@ async function watch(
   session.signal.throwIfAborted();
   await printReport(reportOf(last), flags, rolloutText);
   if (!hasEnded(last, revision)) throw new UserError(`Timed out waiting for ${name} to complete.`);
-  if (last.status.phase !== 'Complete') process.exitCode = 1;
+  if (last.status.phase !== 'Complete' || isUndoRefused(last)) process.exitCode = 1;
 }
 
 export async function showRollouts(
@@ -114,38 +122,68 @@ export async function showRollouts(
 
 /**
  * Writes only over the version that it decided on. The operator writes the status often, so after a conflict
- * it reads again, and goes on if the decision is still the same.
+ * it reads again, and goes on if the decision is still the same. `confirm` is given the written rollout, and
+ * rejects if what the action says has not come true.
  */
 function act(
   name: string,
   flags: HubFlags,
   signal: AbortSignal,
-  decide: (rollout: Rollout) => RolloutAction,
+  decide: (rollout: ObservedRollout) => RolloutAction,
+  confirm?: (session: Session, written: Rollout) => Promise<void>,
 ): Promise<void> {
   return onHub(flags, signal, async (session) => {
+    const generations = await readGenerations(session);
     let rollout = await read(session, name);
+    let written: Rollout | undefined;
     const { namespace, uid } = rollout;
-    let action = decide(rollout);
+    let action = decide({ ...rollout, lags: lagsBehind(rollout, generations) });
     const { patch } = action;
     for (let attempt = 1; patch && action.patch; attempt++) {
       const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: rollout.resourceVersion };
       try {
-        await session.client.patch(POLICY_ROLLOUTS, { namespace, name }, { ...patch, metadata }, { signal });
+        written = parseRollout(
+          await session.client.patch(
+            POLICY_ROLLOUTS,
+            { namespace, name },
+            { ...patch, metadata },
+            { signal },
+          ),
+        );
         break;
       } catch (error) {
         if (!isConflict(error) || attempt === MOST_ATTEMPTS) throw error;
       }
       rollout = await read(session, name);
-      action = decide(rollout);
+      action = decide({ ...rollout, lags: lagsBehind(rollout, generations) });
       if (rollout.uid !== uid || !jsonEqual(action.patch ?? patch, patch))
         throw new UserError(`${name} changed meanwhile, so nothing was done. Look at its status again.`);
     }
+    if (written) await confirm?.(session, written);
     await print(`${action.lines.map(plainText).join('\n')}\n`);
   });
 }
 
 export function approve(name: string, flags: ApproveFlags, signal: AbortSignal): Promise<void> {
   return act(name, flags, signal, (rollout) => approval(rollout, flags));
+}
+
+export function undo(name: string, flags: UndoFlags, signal: AbortSignal): Promise<void> {
+  const { timeout = UNDO_TIMEOUT_MS } = flags;
+  const confirm = async (session: Session, written: Rollout): Promise<void> => {
+    const { follow } = await import('./watch.js');
+    const following = {
+      ...session,
+      generations: new Map(),
+      timeout,
+      until: isObserved,
+      onChange: () => undefined,
+    };
+    const latest = await follow(written, following);
+    signal.throwIfAborted();
+    requireUndone(written, latest);
+  };
+  return act(name, flags, signal, (rollout) => undoing(rollout, flags), confirm);
 }
 
 export function pause(name: string, flags: HubFlags, signal: AbortSignal): Promise<void> {

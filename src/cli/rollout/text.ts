@@ -4,7 +4,15 @@ import { formatTime, parseTime } from '../../api/time.js';
 import { millisOf } from '../../rollout/wave-progress.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
-import { isObserved, type ObservedRollout } from './observed-rollout.js';
+import { isObserved, isUndoRefused, type ObservedRollout } from './observed-rollout.js';
+import {
+  commandFor,
+  rollbackLines,
+  rollbackSummary,
+  stepsAfterRollback,
+  undoSteps,
+  windowSummary,
+} from './rollback-text.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
 
@@ -29,6 +37,8 @@ export interface RolloutReport extends RolloutStatus {
   readonly target: Rollout['spec']['targetRef'];
   readonly paused: boolean;
   readonly observed: boolean;
+  /** An annotation asks for an undo, and `rollbackError` says why there is none. */
+  readonly undoRefused?: true;
   /** When the wave that is soaking succeeds, unless a cluster relapses. */
   readonly soakEndsAt?: string;
 }
@@ -48,6 +58,7 @@ export function reportOf(rollout: ObservedRollout): RolloutReport {
     target: spec.targetRef,
     paused: spec.paused,
     observed: isObserved(rollout),
+    ...(isUndoRefused(rollout) && { undoRefused: true }),
     ...status,
     soakEndsAt: soakEndOf(rollout),
   };
@@ -77,23 +88,26 @@ function failuresText({ failed, failures = [] }: RolloutReport): string {
 
 /** What the rollout waits for, and the command that gives it. */
 function nextSteps(report: RolloutReport): string {
-  const { namespace, name, phase, paused, revision, timedOut, soakEndsAt, removals } = report;
+  const { phase, paused, revision, timedOut, soakEndsAt, removals, rollback } = report;
   const { waves = [], failures = [] } = report;
-  const command = (action: string, flags = ''): string =>
-    `  policy-propagator rollout ${action} ${name} -n ${namespace}${flags}`;
+  const command = (action: string, flags = ''): string => commandFor(report, action, flags);
   const wave = waves.find((one) => one.phase === 'AwaitingApproval')?.name;
   const has = (reason: RolloutFailure['reason']): boolean => failures.some((one) => one.reason === reason);
   const isIdle = report.observed && phase !== 'Invalid' && !report.observedPolicies;
   return [
     isIdle && 'It governs no policy: its target does not exist or is empty, or another rollout comes first.',
     soakEndsAt && `The soak ends at ${soakEndsAt}, unless a cluster relapses.`,
-    has('TemplateError') &&
+    rollback && stepsAfterRollback(report, rollback),
+    !rollback &&
+      has('TemplateError') &&
       'Clusters with a template error keep their last good replica until the template renders.',
     phase === 'Halted' &&
       has('NonCompliant') &&
       'Fix the clusters that do not comply, or edit or revert the policy.',
-    timedOut && ['To restart the deadlines, and go on without lost clusters:', command('retry')],
+    undoSteps(report),
+    !rollback && timedOut && ['To restart the deadlines, and go on without lost clusters:', command('retry')],
     paused &&
+      !rollback &&
       phase !== 'Invalid' && ['It is paused, so no change is delivered. To go on:', command('resume')],
     wave && [`To approve the wave ${wave}:`, command('approve', ` --wave ${wave} --revision ${revision}`)],
     removals?.held && [
@@ -113,7 +127,15 @@ export function rolloutText(report: RolloutReport): string {
   const succeeded = progress ? `, ${plainText(progress)} succeeded` : '';
   const heading = `${plainText(name)} (${targetText(report)}): ${phaseText(phase)}, revision ${revision}${succeeded}`;
   return [
-    [heading, plainText(members), plainText(message), observed ? '' : UNOBSERVED].filter(Boolean).join('\n'),
+    [
+      heading,
+      plainText(members),
+      plainText(message),
+      ...rollbackLines(report).map(plainText),
+      observed ? '' : UNOBSERVED,
+    ]
+      .filter(Boolean)
+      .join('\n'),
     titled(
       ['wave', 'phase', ...COUNTS],
       waves.map((wave) => [
@@ -130,6 +152,7 @@ export function rolloutText(report: RolloutReport): string {
 }
 
 export function listText(reports: readonly RolloutReport[], namespace: string): string {
+  const hasWindows = reports.some(({ shutClusters }) => shutClusters);
   const rows = reports.map((report) => [
     plainText(report.name),
     targetText(report),
@@ -139,10 +162,23 @@ export function listText(reports: readonly RolloutReport[], namespace: string): 
     plainText(report.progress ?? '-'),
     String(report.failed),
     String(report.removals?.held ? report.removals.clusters : 0),
+    ...(hasWindows ? [plainText(report.nextOpening ?? (report.shutClusters ? 'none in sight' : '-'))] : []),
   ]);
   return (
-    titled(['name', 'target', 'phase', 'revision', 'wave', 'progress', 'failed', 'held removals'], rows) ||
-    `The namespace ${plainText(namespace)} has no rollouts. Use -n for another.`
+    titled(
+      [
+        'name',
+        'target',
+        'phase',
+        'revision',
+        'wave',
+        'progress',
+        'failed',
+        'held removals',
+        ...(hasWindows ? ['next opening'] : []),
+      ],
+      rows,
+    ) || `The namespace ${plainText(namespace)} has no rollouts. Use -n for another.`
   );
 }
 
@@ -155,6 +191,9 @@ export function progressText(report: RolloutReport): string {
     wave && `wave ${wave.name} ${wave.phase}${soakEndsAt ? ` until ${soakEndsAt}` : ''}`,
     progress && `${progress} succeeded`,
     failed > 0 && `${failed} failed`,
+    report.rollback && rollbackSummary(report.rollback),
+    windowSummary(report),
+    report.rollbackError,
     removals?.held && `removals held for ${counted(removals.clusters, 'cluster')}`,
   ].filter((part) => typeof part === 'string');
   const summary = [`Revision ${revision}: ${phaseText(phase)}`, ...parts.map(plainText)].join(', ');

@@ -23,18 +23,24 @@ interface Following {
   readonly revision?: number;
   /** In milliseconds. Zero is no limit. */
   readonly timeout?: number;
+  /** Takes the place of `hasEnded`. */
+  readonly until?: (rollout: ObservedRollout) => boolean;
   readonly onChange: (rollout: ObservedRollout) => void;
 }
 
 export function hasEnded(rollout: ObservedRollout, leastRevision = 0): boolean {
   const { phase, revision } = rollout.status;
   if (!isObserved(rollout)) return false;
-  return phase === 'Invalid' || (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted'));
+  return (
+    phase === 'Invalid' ||
+    (revision >= leastRevision && (phase === 'Complete' || phase === 'Halted' || phase === 'RolledBack'))
+  );
 }
 
 /** Resolves to the last state seen, once the rollout has ended, the time is up or the signal has aborted. */
 export function follow(first: Rollout, following: Following): Promise<ObservedRollout> {
   const { client, signal, generations, revision, timeout, onChange } = following;
+  const { until = (rollout: ObservedRollout) => hasEnded(rollout, revision) } = following;
   const { namespace, name, uid } = first;
   return withChildAbort(signal, async (watch) => {
     const seen: { last: ObservedRollout; failure?: Error; lost?: boolean } = {
@@ -48,7 +54,7 @@ export function follow(first: Rollout, following: Following): Promise<ObservedRo
       // Once it has caught up it stays so, even if a policy is then deleted or made anew.
       seen.last = { ...rollout, lags: seen.last.lags && lagsBehind(rollout, generations) };
       onChange(seen.last);
-      if (hasEnded(seen.last, revision)) watch.abort();
+      if (until(seen.last)) watch.abort();
     };
     const take = (object: JsonObject | undefined): void => {
       if (watch.signal.aborted) return;
