@@ -1,5 +1,5 @@
 import { stringAt } from '../../api/json.js';
-import { CLUSTER_GROUP, groupOf, POLICY_GROUP } from '../../api/resources.js';
+import { CLUSTER_GROUP, groupOf, MAINTENANCE_WINDOWS, OWN_GROUP, POLICY_GROUP } from '../../api/resources.js';
 import type { ManifestError, Manifest, Omission } from '../source/manifests/manifest.js';
 import { isPolicy } from '../source/manifests/objects.js';
 import { groupProblem } from '../source/manifests/names.js';
@@ -54,6 +54,8 @@ async function checkKind(subject: LintedObject, crd: Crd | undefined): Promise<P
   const { group, kind, object } = subject;
   if (group === CLUSTER_GROUP && kind === 'Placement')
     return (await import('./placement.js')).checkPlacement(subject);
+  if (group === OWN_GROUP && kind === MAINTENANCE_WINDOWS.kind)
+    return (await import('./windows.js')).checkWindow(object, Date.now());
   const misspelt = groupProblem(object);
   if (misspelt) return [error('unknown-kind', ['apiVersion'], misspelt)];
   if (group !== POLICY_GROUP) return [];

@@ -106,6 +106,17 @@ export const RULES = {
     description: 'If the rollout is missing or is applied late, a change reaches every cluster at once.',
     help: 'Annotate the target or its Namespace with policy-propagator.io/require-rollout.',
   },
+  'invalid-window': {
+    summary: 'The operator would find a MaintenanceWindow invalid',
+    description:
+      'Its schedule, duration, times or zone cannot be used, so it would hold every change on its clusters.',
+    help: 'Correct the field that the message names.',
+  },
+  'window-ended': {
+    summary: 'A MaintenanceWindow that allows changes never opens again',
+    description: 'Its only period is over, so its clusters take no change unless another window lets them.',
+    help: 'Give it a new period or a schedule, or delete it.',
+  },
   'invalid-placement': {
     summary: 'The scheduler would refuse a Placement',
     description: 'A selector or a toleration is invalid, so the Placement cannot be scheduled.',
