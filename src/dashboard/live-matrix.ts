@@ -1,11 +1,13 @@
 import { jsonEqual } from '../api/json.js';
+import type { MaintenanceWindow } from '../api/maintenance-window.js';
 import { compareNames, compareText, keyOf, labelsOf, nameFromKey } from '../api/object.js';
 import { replicaNameOf, rootNameOf } from '../api/policy.js';
 import { isUnavailable, outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../api/replica-outcome.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import type { CachedPolicy, CachedReplica, CachedRoot } from '../hub/cached-policy.js';
 import { rolloutFor } from '../inspect/source/indexes.js';
-import type { Gates } from '../replicated-policy/decide/hold.js';
+import { WindowSet } from '../placement/windows/window-set.js';
+import { holdReasons, type Gates } from '../replicated-policy/decide/hold.js';
 import type { Change, Store } from '../runtime/cache/store.js';
 import type { Clock } from '../runtime/clock.js';
 import { Component } from '../runtime/component.js';
@@ -31,6 +33,7 @@ type Reported = Partial<Pick<CachedReplica, 'compliant' | 'templateProblem'>>;
 /** The part of the `HubCache` that is needed here. */
 interface MatrixSource extends RolloutSource {
   readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
+  readonly windows: { readonly store: Store<MaintenanceWindow> };
   owns(root: CachedRoot): boolean;
   root(key: string): CachedRoot | undefined;
 }
@@ -48,11 +51,20 @@ export class LiveMatrix extends Component {
   #clusters: readonly ClusterRow[] | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
+  #windows: WindowSet;
+  /** When a window next opens or shuts for a cluster that lacks a replica. */
+  #validUntil = Infinity;
 
   constructor(source: MatrixSource, clock: Clock) {
     super();
     this.#source = source;
     this.#clock = clock;
+    this.#windows = new WindowSet(source.windows.store.values());
+    this.listen(source.windows.store, ({ before, after }) => {
+      if (before?.uid === after?.uid && before?.generation === after?.generation) return;
+      this.#windows = new WindowSet(source.windows.store.values());
+      this.#redrawAll();
+    });
     this.listen(source.policies.store, (change) => this.#onPolicy(change), { replay: true });
     this.listen(source.clusters.store, (change) => this.#onCluster(change), { replay: true });
     this.listen(source.rollouts.store, () => (this.#stale = true));
@@ -64,6 +76,7 @@ export class LiveMatrix extends Component {
   /** The same object for as long as nothing has changed. */
   current(): Matrix {
     const started = this.#clock.monotonic();
+    if (this.#clock.now() >= this.#validUntil) this.#redrawAll();
     if (!this.#stale || this.#refreshes.waitMs(started) > 0) return this.#matrix;
     const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
       .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster.object) }))
@@ -107,12 +120,33 @@ export class LiveMatrix extends Component {
 
   #onCluster({ key, before, after }: Change<CachedObject>): void {
     if (before && after && !jsonEqual(labelsOf(before.object), labelsOf(after.object))) this.#onLabelChange();
+    if (
+      before &&
+      after &&
+      this.#windows.timetableOf(before.object) !== this.#windows.timetableOf(after.object)
+    )
+      this.#redrawAll();
     if (before && after && isUnavailable(before.object) === isUnavailable(after.object)) return;
     if (isUnavailable(after?.object)) this.#unavailable.add(key);
     else this.#unavailable.delete(key);
     if (!before || !after) this.#clusters = undefined;
+    this.#redrawAll();
+  }
+
+  #redrawAll(): void {
     this.#stale = true;
+    this.#validUntil = Infinity;
     for (const row of this.#rows.keys()) this.#rows.set(row, undefined);
+  }
+
+  /** Tells whether a window accounts for a placed cluster having no replica, and notes when that may change. */
+  #isShut(cluster: string, root: CachedRoot): boolean {
+    const timetable = this.#windows.timetableOf(this.#source.clusters.store.get(cluster)?.object, root);
+    const now = this.#clock.now();
+    const window = timetable?.shutAt(now);
+    const changesAt = window ? window.opensAt : timetable?.next('shut', now);
+    this.#validUntil = Math.min(this.#validUntil, changesAt ?? Infinity);
+    return holdReasons({ window, change: { kind: 'write' } }).length > 0;
   }
 
   #onLabelChange(): void {
@@ -146,7 +180,9 @@ export class LiveMatrix extends Component {
     const isWithheld = owned && (rollout ?? requirement) ? withholding(this.#source, root, gates) : undefined;
     for (const { clustername: namespace = '', compliant } of root.status?.status ?? []) {
       const isHeld =
-        isWithheld && !this.#source.policies.store.has(keyOf({ namespace, name })) && isWithheld(namespace);
+        owned &&
+        !this.#source.policies.store.has(keyOf({ namespace, name })) &&
+        (isWithheld?.(namespace) === true || this.#isShut(namespace, root));
       if (owned) put(namespace, isHeld ? 'held' : 'undelivered');
       else put(namespace, 'delivered', { compliant });
     }

@@ -1,7 +1,8 @@
 import { fleetStatus, type Counts, type FleetStatus } from '../../inspect/explain/fleet-status.js';
+import type { HeldByWindows } from '../../inspect/explain/window-tally.js';
 import { askHub, printReport } from '../hub-query.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
-import { counted } from '../words.js';
+import { counted, someOf } from '../words.js';
 import type { StatusFlags } from './flags.js';
 
 const COLUMNS: readonly (readonly [heading: string, field: keyof Counts, style: Style])[] = [
@@ -41,8 +42,15 @@ function rolloutsTable(rows: FleetStatus['rollouts']): string {
   ]);
 }
 
+function windowsText({ windows, replicas, clusters, nextOpening }: HeldByWindows): string {
+  const opening = nextOpening ? `The next opening is at ${nextOpening}.` : 'No opening is in sight.';
+  return plainText(
+    `Maintenance windows hold ${counted(replicas, 'change')} on ${counted(clusters, 'cluster')}: ${someOf(windows)}. ${opening}`,
+  );
+}
+
 function statusText(
-  { clusters, policies, rollouts, worstClusters, incomplete, notes }: FleetStatus,
+  { clusters, policies, rollouts, heldByWindows, worstClusters, incomplete, notes }: FleetStatus,
   namespace?: string,
 ): string {
   const none =
@@ -54,6 +62,7 @@ function statusText(
     countsTable('POLICY', policies, ({ policy, disabled }) => policy + (disabled ? ' (disabled)' : '')) ||
       (incomplete ? 'No policy can be shown.' : none),
     rolloutsTable(rollouts),
+    heldByWindows && windowsText(heldByWindows),
     countsTable(
       'WORST CLUSTERS',
       worstClusters,

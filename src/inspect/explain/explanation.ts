@@ -2,7 +2,8 @@ import type { PlanAction } from '../../api/policy-plan.js';
 
 /** One step of the answer to why a cluster has or lacks a policy. The texts are whole sentences. */
 export interface Reason {
-  readonly topic: 'policy' | 'binding' | 'set' | 'exclusion' | 'placement' | 'override' | 'rollout';
+  readonly topic:
+    'policy' | 'binding' | 'set' | 'exclusion' | 'placement' | 'override' | 'rollout' | 'window';
   /** Whether it speaks for the cluster having the policy, against it, or neither. */
   readonly effect: 'places' | 'withholds' | 'modifies' | 'none';
   readonly text: string;

@@ -8,6 +8,7 @@ import { resolvePlacement, type PlacementInputs } from '../../placement/resolve.
 import type { ResolvedTargets } from '../../placement/targets.js';
 import type { Staging } from '../../rollout/staging.js';
 import type { RequirementSources } from '../source/requirements.js';
+import type { Windows } from '../source/windows.js';
 import type { TemplateRead } from './explanation.js';
 
 /** An object, or why there is none to look at. */
@@ -45,6 +46,7 @@ export interface PolicyFacts {
   /** Absent where no rollout governs the policy. */
   readonly staging?: Staging | 'forbidden';
   readonly requirementSources?: RequirementSources;
+  readonly windows?: Windows;
 }
 
 /** What the replica should be. It holds looked-up values, so it is only ever compared. */

@@ -4,15 +4,20 @@ import { isUnavailable } from '../../api/replica-outcome.js';
 import { POLICIES } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { LABELS } from '../../api/well-known.js';
+import type { ShutWindow } from '../../placement/windows/timetable.js';
 import type { ObjectSource } from '../source/object-source.js';
+import { readWindows } from '../source/windows.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf } from './gather.js';
 import { NamespaceReader } from './namespace-reader.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
+import { isBehind } from './staleness.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
 import { unlessUnreadable } from './unreadable.js';
 import { verdictOf } from './verdict.js';
+import { tallyWindows, type HeldByWindows } from './window-tally.js';
+import { areWindowsHidden, windowHoldOn } from './windows.js';
 
 const WORST_CLUSTERS = 10;
 
@@ -33,6 +38,8 @@ export interface FleetStatus {
   readonly worstClusters: readonly Readonly<Counts & { cluster: string; unavailable: boolean }>[];
   /** Absent where none is unfinished. */
   readonly rollouts?: readonly RolloutRow[];
+  /** Absent where they are known to hold nothing. */
+  readonly heldByWindows?: HeldByWindows;
   /** Present where some object could not be read, so that policies may be missing. */
   readonly incomplete?: true;
   readonly notes: readonly string[];
@@ -104,7 +111,7 @@ function worstOf(
 
 /** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
-  const fleet = await readFleet(reader.source);
+  const [fleet, windows] = await Promise.all([readFleet(reader.source), readWindows(reader.source)]);
   const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, namespace);
   // One that holds the removals of a deleted policy may be in a namespace with no policy left.
   const listed = await unlessUnreadable(
@@ -113,8 +120,14 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
   );
   const rows = unfinished(listed ?? rollouts);
   const [byPolicy, byCluster] = [new Map<string, Counts>(), new Map<string, Counts>()];
-  const sawReplicas = await survey(reader, fleet, policies, [], (facts) => {
-    const { outcome } = verdictOf(facts);
+  const held: [string, ShutWindow][] = [];
+  const doubtful = new Set<string>();
+  const gated = policies.map((policy) => ({ ...policy, windows }));
+  const sawReplicas = await survey(reader, fleet, gated, [], (facts) => {
+    const [{ outcome }, window] = [verdictOf(facts), windowHoldOn(facts)];
+    if (window) held.push([facts.cluster, window]);
+    if (outcome === 'delivery-failure' && areWindowsHidden(facts) && isBehind(facts))
+      doubtful.add(facts.cluster);
     if (outcome === 'not-placed') return;
     countsFor(byPolicy, keyOf(facts.root))[COUNTED_AS[outcome]]++;
     countsFor(byCluster, facts.cluster)[COUNTED_AS[outcome]]++;
@@ -131,6 +144,7 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
     })),
     worstClusters: worstOf(byCluster, down),
     ...(rows.length > 0 && { rollouts: rows }),
+    ...(held.length > 0 && { heldByWindows: tallyWindows(held) }),
     ...(unreadable.length > 0 && { incomplete: true }),
     notes: [
       ...unreadable,
@@ -140,6 +154,8 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
       policies.some(
         ({ root, staging }) => staging === 'forbidden' && byPolicy.get(keyOf(root))?.deliveryFailures,
       ) && 'You may not list PolicyRollouts, so a change that one holds back counts as a delivery failure.',
+      doubtful.size > 0 &&
+        'You may not list MaintenanceWindows or the clusters that they select, so a change that one holds back counts as a delivery failure.',
       !sawReplicas &&
         "You may not list replicas, so verdicts come from the policies' status, and a failed delivery may count as violating or awaiting.",
     ].filter((note) => note !== false),

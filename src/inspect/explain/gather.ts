@@ -1,4 +1,4 @@
-import { stringAt, type JsonObject } from '../../api/json.js';
+import type { JsonObject } from '../../api/json.js';
 import { versionOf, type ObjectName } from '../../api/object.js';
 import { parsePolicy, parseRootStatus } from '../../api/policy.js';
 import { POLICIES, type Resource } from '../../api/resources.js';
@@ -7,8 +7,10 @@ import { unlessForbidden } from '../../kube/errors.js';
 import type { PlacementInputs } from '../../placement/resolve.js';
 import type { Destination } from '../../replicated-policy/render/build.js';
 import type { ObjectSource } from '../source/object-source.js';
+import { readWindows } from '../source/windows.js';
 import { routingOf, type PolicyFacts, type Seen } from './facts.js';
 import { NamespaceReader } from './namespace-reader.js';
+import { renderedActionOf } from './staleness.js';
 import { parseNamed } from './unreadable.js';
 
 /** One object, or why there is none to look at. */
@@ -38,11 +40,12 @@ export async function readPolicyFacts(
   const [object] = await source.find(POLICIES, root);
   if (!object || isReplica(object)) return undefined;
   const reader = new NamespaceReader(source, root.namespace);
-  const [inputs, scheduling, stagingOf, requirementSources] = await Promise.all([
+  const [inputs, scheduling, stagingOf, requirementSources, windows] = await Promise.all([
     reader.placementInputs(),
     reader.scheduling(),
     reader.staging(),
     reader.requirementSources(),
+    readWindows(source),
   ]);
   const facts = policyFactsOf(object, inputs(versionOf(object)));
   const named = new Set(facts.routing === 'forbidden' ? [] : facts.routing.routes.map(({ ref }) => ref.name));
@@ -52,6 +55,7 @@ export async function readPolicyFacts(
     scheduling: { ...scheduling, placements },
     staging: stagingOf(facts),
     requirementSources,
+    windows,
   };
 }
 
@@ -62,7 +66,7 @@ export function destinationOf(
   replica: JsonObject | string,
 ): Destination | undefined {
   if (routing === 'forbidden') {
-    const action = stringAt(replica, 'spec', 'remediationAction');
+    const action = renderedActionOf(replica);
     return { cluster, remediationAction: action?.toLowerCase() === 'enforce' ? action : undefined };
   }
   const target = routing.placement.targets.get(cluster);

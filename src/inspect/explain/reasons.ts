@@ -4,6 +4,7 @@ import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts, type ExplainedRoute } from './facts.js';
 import { holdOn, rolloutReasons } from './rollout.js';
 import { whyPassedOver } from './why-not-selected.js';
+import { windowHoldOn, windowReasons } from './windows.js';
 
 /** No text names the cluster, so that clusters with the same answer can be grouped, nor any other cluster. */
 type Rule = (facts: CellFacts) => Reason[];
@@ -113,7 +114,7 @@ const fromStatus: Rule = (facts) => {
 };
 
 const leftOver: Rule = (facts) =>
-  !isPlaced(facts) && typeof facts.replica === 'object' && !holdOn(facts)
+  !isPlaced(facts) && typeof facts.replica === 'object' && !holdOn(facts) && !windowHoldOn(facts)
     ? [reason('policy', 'none', 'A replica is still there, and has yet to be removed.')]
     : [];
 
@@ -140,6 +141,7 @@ const RULES: readonly Rule[] = [
   policyOverrides,
   fromStatus,
   rolloutReasons,
+  windowReasons,
   leftOver,
   outOfSight,
 ];

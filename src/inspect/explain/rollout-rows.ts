@@ -4,7 +4,7 @@ import type { Rollout } from '../../api/rollout.js';
 
 export interface RolloutRow extends Pick<
   RolloutStatus,
-  'phase' | 'revision' | 'currentWave' | 'progress' | 'failed' | 'message'
+  'phase' | 'revision' | 'currentWave' | 'progress' | 'failed' | 'message' | 'nextOpening' | 'rollback'
 > {
   /** `namespace/name`. */
   readonly rollout: string;
@@ -18,7 +18,8 @@ export function unfinished(rollouts: readonly Rollout[]): RolloutRow[] {
     .filter(({ status }) => status.phase !== 'Complete' || status.failed > 0 || status.removals?.held)
     .sort(compareNames)
     .map((rollout) => {
-      const { phase, revision, currentWave, progress, failed, message, removals } = rollout.status;
+      const { phase, revision, currentWave, progress, failed, message, removals, nextOpening, rollback } =
+        rollout.status;
       const heldRemovals = removals?.held ? removals.clusters : 0;
       return {
         rollout: keyOf(rollout),
@@ -29,6 +30,8 @@ export function unfinished(rollouts: readonly Rollout[]): RolloutRow[] {
         failed,
         message,
         heldRemovals,
+        ...(nextOpening && { nextOpening }),
+        ...(rollback && { rollback }),
       };
     });
 }

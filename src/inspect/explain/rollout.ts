@@ -7,10 +7,12 @@ import type { Staging } from '../../rollout/staging.js';
 import { requirementIn } from '../source/requirements.js';
 import type { Reason } from './explanation.js';
 import { isPlaced, type CellFacts } from './facts.js';
+import { rollbackOn, rollbackReason } from './rollback.js';
 import { isBehind, isCurrent } from './staleness.js';
+import { windowHoldOn } from './windows.js';
 
 /** What a rollout is known to keep from a cluster. */
-export type Hold = 'change' | 'template-error' | 'removal' | 'no-rollout';
+export type Hold = 'change' | 'template-error' | 'removal' | 'no-rollout' | 'rolled-back';
 
 /** Where a placed cluster stands in the rollout that governs its policy. */
 interface RolloutPosition {
@@ -63,6 +65,8 @@ function unmetRequirement(facts: CellFacts): RolloutRequirement | undefined {
 export function holdOn(facts: CellFacts): Hold | undefined {
   const { staging, replica } = facts;
   if (unmetRequirement(facts)) return !isPlaced(facts) || isBehind(facts) ? 'no-rollout' : undefined;
+  const rollback = isPlaced(facts) ? rollbackOn(facts) : undefined;
+  if (rollback) return rollback === 'restored' || isBehind(facts) ? 'rolled-back' : undefined;
   if (typeof staging !== 'object') return undefined;
   if (!isPlaced(facts)) {
     const isHeld = holdReasons({ rollout: staging.rollout, change: { kind: 'removal' } }).length > 0;
@@ -73,7 +77,7 @@ export function holdOn(facts: CellFacts): Hold | undefined {
   return waiting === 'yes' ? 'change' : undefined;
 }
 
-function whyWaiting({ rollout: { status }, wave, hold }: RolloutPosition): string {
+function whyWaiting({ rollout: { status }, wave, hold }: RolloutPosition, isShut: boolean): string {
   if (hold?.kind === 'Invalid') return 'The rollout is invalid, and its status says why.';
   if (hold?.kind === 'Paused') return 'The rollout is paused.';
   if (hold?.kind === 'Halted')
@@ -81,6 +85,7 @@ function whyWaiting({ rollout: { status }, wave, hold }: RolloutPosition): strin
   if (wave === undefined) return 'What you may read does not tell its wave.';
   if (hold?.kind !== 'AwaitingTurn') return 'The wave needs approval.';
   if (hold.after !== undefined) return `Wave ${hold.after} comes first.`;
+  if (isShut) return 'Its maintenance window has to open first.';
   return status.waves?.find(({ name }) => name === wave)?.phase === 'Pending'
     ? 'The wave has yet to start.'
     : 'The wave takes only so many clusters at a time.';
@@ -94,18 +99,22 @@ function progressOf(facts: CellFacts, position: RolloutPosition): Reason {
   const { rollout, wave, waiting } = position;
   const { name, uid, status } = rollout;
   const lead = `PolicyRollout ${name} has the cluster in wave ${wave ?? ''}`;
+  const isShut = windowHoldOn(facts) !== undefined;
   if (waiting !== 'no') {
     const waits = `${waiting === 'yes' && wave !== undefined ? 'waits' : 'may wait'} for revision ${status.revision}`;
     const text =
       wave === undefined
         ? `PolicyRollout ${name} is under way, and the cluster ${waits}.`
         : `${lead}, where it ${waits}.`;
-    return reason('withholds', `${text} ${whyWaiting(position)}`);
+    return reason('withholds', `${text} ${whyWaiting(position, isShut)}`);
   }
   if (wave === undefined) return reason('none', `PolicyRollout ${name} governs the policy.`);
   const receipt = receiptOf(facts);
-  if (receipt?.rollout !== uid || receipt.revision <= status.completedRevision)
-    return reason('none', `${lead}, and holds nothing back from it.`);
+  if (receipt?.rollout !== uid || receipt.restored || receipt.revision <= status.completedRevision)
+    return reason(
+      'none',
+      `${lead}, and ${isShut ? 'leaves it to its maintenance window' : 'holds nothing back from it'}.`,
+    );
   const silence = receipt.verdict ? '' : ' It has no verdict on that yet: an earlier report does not count.';
   return reason('none', `${lead}, and has given it revision ${receipt.revision}.${silence}`);
 }
@@ -126,6 +135,8 @@ function placedReasons(facts: CellFacts, position: RolloutPosition): Reason[] {
 
 export function rolloutReasons(facts: CellFacts): Reason[] {
   const { staging } = facts;
+  const rollback = isPlaced(facts) && rollbackReason(facts);
+  if (rollback) return [rollback];
   if (staging === 'forbidden' && isPlaced(facts) && (receiptOf(facts) !== undefined || isBehind(facts))) {
     const text = 'You may not read PolicyRollouts, so a change that one holds back looks undelivered.';
     return [reason('none', text)];

@@ -1,7 +1,11 @@
 import { dependencySetKeys } from '../../api/dependencies.js';
-import { jsonEqual, type JsonObject } from '../../api/json.js';
-import { definitionsOf, parsePolicySpec, type PolicySpec } from '../../api/policy.js';
+import { withEnforcement } from '../../api/enforcement.js';
+import { jsonEqual, stringAt, type JsonObject } from '../../api/json.js';
+import { metadataOf } from '../../api/object.js';
+import { definitionsOf, parsePolicy, parsePolicySpec, type PolicySpec } from '../../api/policy.js';
 import { hubErrorOf } from '../../api/replica-outcome.js';
+import { ANNOTATIONS } from '../../api/well-known.js';
+import { windowNoteOf } from '../../api/window-note.js';
 import { templateIdOf, withHistoryIds } from '../../hub/history-ids.js';
 import type { CellFacts } from './facts.js';
 
@@ -10,6 +14,19 @@ const SHARED_LIMIT = /limit exceeded: .* in one policy|more than the limit of/;
 
 function isPastSharedLimit(definition: JsonObject | undefined): boolean {
   return SHARED_LIMIT.test(hubErrorOf(definition) ?? '');
+}
+
+/** For a replica whose enforcement a window has suspended: its spec as it was rendered. */
+function resumedSpecOf(replica: JsonObject): PolicySpec | undefined {
+  return windowNoteOf(metadataOf(replica))?.suspended && withEnforcement(parsePolicy(replica)).spec;
+}
+
+/** The replica's `remediationAction`, whatever a window has made of it. */
+export function renderedActionOf(replica: JsonObject | string): string | undefined {
+  const note = stringAt(replica, 'metadata', 'annotations', ANNOTATIONS.window);
+  const replaced =
+    note === undefined ? undefined : windowNoteOf({ annotations: { [ANNOTATIONS.window]: note } })?.suspended;
+  return replaced ? (replaced.action ?? undefined) : stringAt(replica, 'spec', 'remediationAction');
 }
 
 /** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
@@ -30,7 +47,7 @@ function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
     })),
   });
   const wanted = withHistoryIds({ ...root, spec: expected.spec }, ids).spec;
-  return !jsonEqual(comparable(wanted), comparable(parsePolicySpec(replica)));
+  return !jsonEqual(comparable(wanted), comparable(resumedSpecOf(replica) ?? parsePolicySpec(replica)));
 }
 
 /** Whether the replica is known to be missing or out of date. */

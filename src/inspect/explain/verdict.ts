@@ -13,11 +13,13 @@ import {
 import { parseReplicaStatus } from '../../api/replica-status.js';
 import { redactText, typedSecretsOf } from '../../encryption/redaction/redact.js';
 import { reportRedactorOf } from '../../encryption/redaction/replica-reports.js';
+import { describeShut } from '../../placement/windows/timetable.js';
 import { nameError } from '../../replicated-policy/limits.js';
 import type { Explanation } from './explanation.js';
 import { isPlaced, rowsOf, type CellFacts } from './facts.js';
 import { holdOn, type Hold } from './rollout.js';
 import { isBehind } from './staleness.js';
+import { suspensionOf, windowHoldOn } from './windows.js';
 
 type CellVerdict = Pick<Explanation, 'outcome' | 'summary' | 'templates'>;
 
@@ -33,6 +35,7 @@ const HOLDS: Readonly<Record<Hold, string>> = {
   'template-error':
     'It has an earlier version, because a hub template fails and a rollout keeps the last good one.',
   'no-rollout': 'It keeps the replica that it has, because the policy requires a rollout and has none.',
+  'rolled-back': 'It has an earlier version, because a rollout has rolled the change back.',
   removal: 'A rollout holds back the removal of its replica.',
 };
 
@@ -81,7 +84,7 @@ function redacted(
   });
 }
 
-/** Why the cluster's namespace does not hold the current policy, unless a rollout means it not to. */
+/** Why the cluster's namespace does not hold the current policy, unless a gate means it not to. */
 function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
   const { root, replica, replicaError, namespace } = facts;
   const errorMessage = nameError(root);
@@ -101,6 +104,12 @@ function undelivered(facts: CellFacts, isHeld: boolean): string | undefined {
     : undefined;
 }
 
+function whyAbsent(hold: Hold | undefined): string {
+  if (hold === 'no-rollout') return 'The policy is placed, and waits for the rollout that it requires.';
+  if (hold === 'rolled-back') return 'The policy is placed, and a rollout has rolled its delivery back.';
+  return hold ? 'The policy is placed, and a rollout holds its replica back.' : 'The policy is placed.';
+}
+
 /** A sentence about these templates, if there are any. */
 function sentenceOn(start: string, templates: readonly TemplateResult[]): string | undefined {
   const names = templates.map(({ name }) => name).join(', ');
@@ -111,18 +120,23 @@ export function verdictOf(facts: CellFacts): CellVerdict {
   const { replica, root, cluster } = facts;
   const reported = typeof replica === 'object' ? parseReplicaStatus(replica) : undefined;
   const results = typeof replica === 'object' && reported ? templateResultsOf(replica, reported) : [];
-  const hold = holdOn(facts);
+  const [hold, window] = [holdOn(facts), windowHoldOn(facts)];
+  const held =
+    window &&
+    `${!isPlaced(facts) ? 'The removal of its replica' : replica === 'absent' ? 'Its first delivery' : 'A change'} is held, because ${describeShut(window)}.`;
   const verdict = (
     outcome: CellVerdict['outcome'],
     ...sentences: (string | false | undefined)[]
   ): CellVerdict => ({
     outcome,
-    summary: [...sentences, hold && replica !== 'absent' && HOLDS[hold]].filter(Boolean).join(' '),
+    summary: [...sentences, hold && replica !== 'absent' && HOLDS[hold], held, suspensionOf(facts)]
+      .filter(Boolean)
+      .join(' '),
     templates: typeof replica === 'object' ? redacted(results, replica, root.spec) : [],
   });
   if (!isPlaced(facts)) return verdict('not-placed', 'The policy is not placed on the cluster.');
 
-  const missing = undelivered(facts, hold !== undefined);
+  const missing = undelivered(facts, (hold ?? window) !== undefined);
   const [templateProblem, isClusterUnavailable] = [
     templateProblemOf(results),
     isUnavailable(facts.managedCluster),
@@ -134,13 +148,7 @@ export function verdictOf(facts: CellFacts): CellVerdict {
     isClusterUnavailable,
   });
   if (missing) return verdict(outcome, missing);
-  if (replica === 'absent')
-    return verdict(
-      outcome,
-      hold === 'no-rollout'
-        ? 'The policy is placed, and waits for the rollout that it requires.'
-        : 'The policy is placed, and a rollout holds its replica back.',
-    );
+  if (replica === 'absent') return verdict(outcome, whyAbsent(hold));
   return verdict(
     outcome,
     sentenceOn('The cluster violates', results.filter(isViolated)) ?? SUMMARIES[outcome],

@@ -10,12 +10,15 @@ import {
 } from '../../api/policy-plan.js';
 import { definitionsOf } from '../../api/policy.js';
 import { isUnavailable } from '../../api/replica-outcome.js';
+import { describeShut } from '../../placement/windows/timetable.js';
 import { parseDuration } from '../../templates/go/time/duration-text.js';
 import type { Explanation, PlanFinding } from '../explain/explanation.js';
 import type { CellFacts, Seen } from '../explain/facts.js';
+import { rollbackReason } from '../explain/rollback.js';
 import { holdOn } from '../explain/rollout.js';
-import { isBehind, isCurrent } from '../explain/staleness.js';
+import { isBehind, isCurrent, renderedActionOf } from '../explain/staleness.js';
 import { verdictOf } from '../explain/verdict.js';
+import { suspensionOf, windowHoldOn } from '../explain/windows.js';
 
 export const NO_PLAN =
   "The cluster has published no plan, as Open Cluster Management's agent never does. Only its message is known:";
@@ -88,7 +91,7 @@ function hasOtherVersion(facts: CellFacts, action: string | undefined): boolean 
     ...facts,
     expected: expected && { ...expected, spec: { ...expected.spec, remediationAction: action } },
   };
-  return holdOn(facts) ? !isCurrent(asItIs) : isBehind(asItIs);
+  return (holdOn(facts) ?? windowHoldOn(facts)) ? !isCurrent(asItIs) : isBehind(asItIs);
 }
 
 /** What enforcing a policy would do on one cluster that it is placed on. There are none if it would do nothing. */
@@ -99,8 +102,19 @@ export function planFindingsOf(facts: CellFacts, plan: Seen<PolicyPlan>): PlanFi
   const { summary, templates } = verdictOf(facts);
   if (replica === 'absent' || facts.replicaError !== undefined) return [finding('unknown', summary)];
   const action = stringAt(replica, 'spec', 'remediationAction');
-  if (hasOtherVersion(facts, action))
-    return [finding('unknown', 'The cluster may have an earlier version of the policy.')];
+  if (hasOtherVersion(facts, renderedActionOf(replica))) {
+    const window = windowHoldOn(facts);
+    const cause = window && `A change is held, because ${describeShut(window)}.`;
+    return [
+      finding(
+        'unknown',
+        'The cluster may have an earlier version of the policy.',
+        rollbackReason(facts)?.text,
+        cause,
+      ),
+    ];
+  }
+  const suspension = suspensionOf(facts);
 
   const { uid, generation } = metadataOf(replica);
   const status = typeof plan === 'object' ? plan.status : undefined;
@@ -114,6 +128,10 @@ export function planFindingsOf(facts: CellFacts, plan: Seen<PolicyPlan>): PlanFi
       ...findingsOfTemplate(reported, definition, action, own),
       ...ageFindings(reported, definition),
     ];
-    return findings.map((one) => ({ template: reported.name, ...one }));
+    return findings.map((one) => ({
+      template: reported.name,
+      ...one,
+      notes: suspension ? [...one.notes, suspension] : one.notes,
+    }));
   });
 }

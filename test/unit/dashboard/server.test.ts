@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Writable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
+import { parseWindow, type MaintenanceWindow } from '../../../src/api/maintenance-window.js';
 import { MANAGED_CLUSTERS } from '../../../src/api/resources.js';
 import { parseRollout, type Rollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
@@ -19,6 +20,7 @@ import { cacheObject, type CachedObject } from '../../../src/hub/cached-object.j
 import { cachePolicy, type CachedPolicy } from '../../../src/hub/cached-policy.js';
 import { Store } from '../../../src/runtime/cache/store.js';
 import { FakeClock } from '../../support/fake-clock.js';
+import { HOUR_MS, period } from '../../support/windows.js';
 
 const ADMIN: Access = { user: 'admin', clusters: 'all', policies: 'all' };
 const ONLY_B: Access = { user: 'b', clusters: new Set(['b']), policies: new Map([['ns', new Set(['one'])]]) };
@@ -33,6 +35,7 @@ function setUp({ owned = true } = {}) {
     dependencySet: () => [],
   });
   const rollouts = new Store<Rollout, 'namespace'>({ namespace: ({ namespace }) => [namespace] });
+  const windows = new Store<MaintenanceWindow>();
   const version = { uid: 'u', resourceVersion: '1', generation: 1 };
   const cluster = (name: string, labels?: JsonObject, status?: JsonObject) =>
     clusters.set(cacheObject(MANAGED_CLUSTERS)({ metadata: { name, labels, ...version }, status }));
@@ -57,6 +60,7 @@ function setUp({ owned = true } = {}) {
       clusters: { store: clusters },
       rollouts: { store: rollouts },
       namespaces: { store: new Store() },
+      windows: { store: windows },
       requirementOf: () => undefined,
       sets: { store: new Store({ member: () => [] }) },
       decisions: { store: new Store() },
@@ -86,10 +90,24 @@ function setUp({ owned = true } = {}) {
     void streamLive(output, { fleet, clock, access, namespaces: fleet.namespaces(), review });
     return Object.assign(viewer, { output });
   };
-  return { clock, fleet, policies, cluster, root, replica, rollout, rollouts, cells, watch };
+  return { clock, fleet, policies, cluster, root, replica, rollout, rollouts, windows, cells, watch };
 }
 
 describe('the matrix', () => {
+  it('shows a missing replica as awaited for as long as a window is shut', () => {
+    const { clock, cluster, windows, cells } = setUp();
+    expect(cells()).toEqual(['ee']);
+    const clusterSelector = { matchLabels: { site: 'shop' } };
+    const spec = { clusterSelector, ...period(HOUR_MS, 2 * HOUR_MS, clock.now()) };
+    windows.set(parseWindow({ metadata: { name: 'shops', uid: 'u' }, spec }));
+    cluster('a', { site: 'shop' });
+    expect(cells()).toEqual(['we']);
+    clock.advance(HOUR_MS);
+    expect(cells()).toEqual(['ee']);
+    clock.advance(HOUR_MS);
+    expect(cells()).toEqual(['we']);
+  });
+
   it('follows replicas, clusters and roots', () => {
     const { fleet, policies, cluster, replica, cells } = setUp();
     expect(cells()).toEqual(['ee']);
