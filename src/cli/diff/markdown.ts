@@ -2,7 +2,7 @@
 import type { Group } from '../../inspect/preview/groups.js';
 import { plainText } from '../terminal.js';
 import { counted, someOf } from '../words.js';
-import { bodyOf, differs, OBJECT_WORDS, totalLines, WORDS, type Report } from './report.js';
+import { bodyOf, differs, holdText, OBJECT_WORDS, totalLines, WORDS, type Report } from './report.js';
 
 /** A job finds its earlier comment by this first line. */
 const MARKER = '<!-- policy-propagator diff -->';
@@ -53,9 +53,9 @@ function block(language: string, lines: readonly string[], budget: number, noun:
 
 function entriesOf({ groups, objects = [] }: Report): Entry[] {
   return [
-    ...groups.map(({ policy, action, clusters, notes, diff, rollout }) => {
+    ...groups.map(({ policy, action, clusters, notes, diff, rollout, window }) => {
       const wave = rollout?.wave === undefined ? '' : ` in wave ${code(rollout.wave)}`;
-      const outcome = `${WORDS[action].heading} ${counted(clusters.length, 'cluster')}${wave}: ${code(someOf(clusters))}`;
+      const outcome = `${WORDS[action].heading} ${counted(clusters.length, 'cluster')}${wave}${holdText({ rollout, window })}: ${code(someOf(clusters))}`;
       return { subject: code(policy), outcome, notes, diff };
     }),
     ...objects.map((object) => ({

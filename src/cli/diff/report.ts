@@ -31,6 +31,13 @@ export const OBJECT_WORDS: Readonly<Record<ObjectChange['action'], Words>> = {
   delete: { heading: 'is deleted', total: 'deleted', style: 'red' },
 };
 
+/** For a heading, such as ` (held until 2027-01-04T01:00:00Z)`. It holds none of a user's text. */
+export function holdText({ rollout, window }: Pick<Group, 'rollout' | 'window'>): string {
+  if (rollout?.holds.includes('rolled-back')) return ' (rolled back)';
+  if (!window) return '';
+  return window.nextOpening ? ` (held until ${window.nextOpening})` : ' (held by a maintenance window)';
+}
+
 export function totalOf(groups: readonly Group[], action: DiffAction): number {
   return groups.reduce((sum, group) => sum + (group.action === action ? group.clusters.length : 0), 0);
 }

@@ -61,7 +61,7 @@ function requirementCheck({
 
 /** The writes to replicas that the operator would make. It holds one page of replicas at a time. */
 export async function diffHub(request: DiffRequest, onProgress: (done: number) => void): Promise<Group[]> {
-  const { view, base, baseReplicas } = request;
+  const { view, base, baseReplicas, windows } = request;
   const grouping = new Grouping();
   const all = view.roots.map((root) => ({ root, subject: new PolicyComparison(root, request) }));
   const subjects = new Map(
@@ -72,9 +72,9 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
         { subject, missing: new Set(subject.targets.keys()) },
       ]),
   );
-  const rootNames = new Set(view.roots.map(replicaNameOf));
+  const rootNames = new Map(all.map((entry) => [replicaNameOf(entry.root), entry]));
   const addsClusters = base !== undefined && view.clusters.size > base.clusters.size;
-  const onlyConcerned = base !== undefined && !addsClusters && !baseReplicas;
+  const onlyConcerned = base !== undefined && !addsClusters && !baseReplicas && !windows?.mayDiffer;
   if (onlyConcerned && subjects.size === 0) return [];
 
   /** The rollouts that have a change to stage. Clusters that only join a policy are none. */
@@ -89,12 +89,19 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     const { staging } = subject;
     if (!finding || !staging) return finding && checkRequirement(finding, replica);
     const { rollout } = staging;
-    if (replica && finding.action !== 'unknown') revised.add(rollout);
-    const { revision, completedRevision } = rollout.status;
+    const { revision, completedRevision, rollback } = rollout.status;
+    // A rolled-back replica differs from its root, and only an edit of what it should get ends that.
+    const isRevising = rollback ? base && (await subject.isEditedFor(cluster)) : replica;
+    if (isRevising && finding.action !== 'unknown') revised.add(rollout);
     // Without files, a difference under an unfinished revision is that revision's.
     const isNewRevision =
       revision === 0 || (revised.has(rollout) && (!!base || revision <= completedRevision));
     return gated(finding, staging, { cluster, managedCluster: view.clusters.get(cluster), isNewRevision });
+  };
+  /** For a policy that the files leave alone: they let through a removal that a window holds. */
+  const isReleased = (name: string, cluster: string): boolean => {
+    const { root, subject } = rootNames.get(name) ?? {};
+    return root !== undefined && !subject?.targets.has(cluster) && windows?.concerns(cluster, root) === true;
   };
   const judge = async (policy: JsonObject): Promise<DiffFinding | undefined> => {
     const { namespace: cluster, name } = versionOf(policy);
@@ -104,12 +111,29 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     if (view.setAside.has({ namespace: cluster, name }) || (root && view.setAside.has(root)))
       return undefined;
     if (baseReplicas) return checkRequirement(removalOf(policy, subject), policy);
-    const isWanted = !subject && rootNames.has(name);
-    const isConcerned = !base?.clusters.has(cluster) || subject?.concerns(cluster);
+    const isWanted = !subject && rootNames.has(name) && !isReleased(name, cluster);
+    const isConcerned =
+      !base?.clusters.has(cluster) ||
+      subject?.concerns(cluster) === true ||
+      (root && windows?.concerns(cluster, root));
     const isLeaving = valueAt(policy, 'metadata', 'deletionTimestamp') !== undefined;
     return !isWanted && isConcerned && view.clusters.has(cluster) && !isLeaving
       ? checkRequirement(removalOf(policy, subject), policy)
       : undefined;
+  };
+  const underWindows = async (
+    cluster: string,
+    finding: DiffFinding | undefined,
+    replica?: JsonObject,
+  ): Promise<readonly [string, DiffFinding | undefined]> => {
+    const marked = finding && windows ? await windows.mark(cluster, finding) : finding;
+    const root =
+      replica && windows?.mayDiffer && isReplica(replica) ? rootNameOf(versionOf(replica).name) : undefined;
+    const note = replica && root && windows?.switchOf(cluster, root, replica);
+    if (!note) return [cluster, marked];
+    const shown = marked ?? { policy: keyOf(root), action: 'change', notes: [], diff: [] };
+    const action = shown.action === 'may change' ? 'change' : shown.action;
+    return [cluster, { ...shown, action, notes: [...shown.notes, note] }];
   };
   let done = 0;
   const gather = async (
@@ -126,15 +150,18 @@ export async function diffHub(request: DiffRequest, onProgress: (done: number) =
     baseReplicas?.((name) => subjects.has(name) || !rootNames.has(name)) ?? view.replicas(onlyName);
   for await (const { items } of pages)
     await gather(
-      inBatches(items, async (policy) => [versionOf(policy).namespace, await judge(policy)] as const),
+      inBatches(items, async (policy) =>
+        underWindows(versionOf(policy).namespace, await judge(policy), policy),
+      ),
     );
   for (const { subject, missing } of subjects.values()) {
     const isFirstDelivery = missing.size > 0 && missing.size === subject.targets.size;
-    if (isFirstDelivery && subject.staging) revised.add(subject.staging.rollout);
+    if (isFirstDelivery && subject.staging && !subject.staging.rollout.status.rollback)
+      revised.add(subject.staging.rollout);
   }
   for (const { subject, missing } of subjects.values())
     await gather(
-      inBatches([...missing], async (cluster) => [cluster, await check(subject, cluster)] as const),
+      inBatches([...missing], async (cluster) => underWindows(cluster, await check(subject, cluster))),
     );
   const groups = grouping.groups();
   const byPolicy = new Map(all.map(({ root, subject }) => [keyOf(root), subject]));

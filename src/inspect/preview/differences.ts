@@ -13,6 +13,7 @@ import type { Group } from './groups.js';
 import { objectChanges, type ObjectChange, type Trees } from './object-changes.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';
 import { readRollouts } from './rollouts.js';
+import { WindowHolds } from './window-holds.js';
 
 export interface Differences {
   readonly groups: readonly Group[];
@@ -54,9 +55,14 @@ export async function differencesFromHub(
     options.files && readView({ client: options.client }),
   ]);
   const { rollouts, notes } = await readRollouts(view);
-  const groups = await diffHub({ ...settings, view, base, rollouts }, onProgress);
+  const windows = await WindowHolds.read(view, base);
+  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onProgress);
   // An object that only a template reads is not applied until that template is rendered.
-  return { groups, notes: [...new Set([...view.notes, ...view.files.doubts, ...notes])], ...countsOf(view) };
+  return {
+    groups,
+    notes: [...new Set([...view.notes, ...view.files.doubts, ...notes, ...windows.notes])],
+    ...countsOf(view),
+  };
 }
 
 /** The replicas that the operator would have written for a view, a policy at a time. */
@@ -95,7 +101,8 @@ export async function differencesOfTrees(
     readView({ client, namespace, files: trees.base, otherTree: trees.head }),
   ]);
   const { rollouts, notes: rolloutNotes } = await readRollouts(view);
-  const notes = new Set([...view.notes, ...rolloutNotes]);
+  const windows = await WindowHolds.read(view, base);
+  const notes = new Set([...view.notes, ...rolloutNotes, ...windows.notes]);
   const onUnknown = (policy: string, reason: string): void =>
     void notes.add(`the base's ${policy} cannot be rendered, so its replicas count as absent: ${reason}`);
   const found = await diffHub(
@@ -104,6 +111,7 @@ export async function differencesOfTrees(
       view,
       base,
       rollouts,
+      windows,
       baseReplicas: (isAsked) => replicasOf(base, isAsked, settings.templates, onUnknown),
     },
     onProgress,

@@ -1,5 +1,6 @@
 import { compareText } from '../../api/object.js';
 import { digestOf } from '../../hub/cached-policy.js';
+import type { ShutWindow } from '../../placement/windows/timetable.js';
 
 export const ACTIONS = ['gain', 'change', 'may change', 'lose', 'keep', 'unknown'] as const;
 export type DiffAction = (typeof ACTIONS)[number];
@@ -16,6 +17,7 @@ export interface Gate {
   readonly holds: readonly (
     | 'staged'
     | 'halted'
+    | 'rolled-back'
     | 'paused'
     | 'approval'
     | 'removals'
@@ -23,6 +25,14 @@ export interface Gate {
     | 'invalid'
     | 'rollout-required'
   )[];
+}
+
+/** The shut maintenance windows that hold a finding. */
+export interface WindowGate {
+  readonly cause: ShutWindow['cause'];
+  readonly names: readonly string[];
+  /** Absent where none is in sight. */
+  readonly nextOpening?: string;
 }
 
 /** What would happen to one policy on one cluster. It holds no secret. */
@@ -37,6 +47,7 @@ export interface DiffFinding<Action extends string = DiffAction> {
   /** The lines of a unified diff. */
   readonly diff: readonly string[];
   readonly rollout?: Gate;
+  readonly window?: WindowGate;
 }
 
 /** Where the clusters differ in the unchanged lines of the diff, these are those of one of them. */
@@ -52,9 +63,19 @@ function keyOfFinding({
   notes,
   diff,
   rollout,
+  window,
 }: DiffFinding<string>): string {
   const changed = diff.filter((line) => !line.startsWith(' '));
-  return digestOf([policy, action, template, object, notes, rollout?.wave ?? '', changed]);
+  return digestOf([
+    policy,
+    action,
+    template,
+    object,
+    notes,
+    rollout?.wave ?? '',
+    window?.names ?? [],
+    changed,
+  ]);
 }
 
 function mapText<A extends string>(

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { withEnforcement } from '../../api/enforcement.js';
 import { messageOf } from '../../api/errors.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import { parsePolicy, type Policy } from '../../api/policy.js';
 import { POLICIES, SERVICE_ACCOUNTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
+import { IV_BYTES } from '../../encryption/cipher.js';
 import { cachePolicy, carriedIdsOf, sameDigests } from '../../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
 import type { ResolvedTargets, ClusterTarget } from '../../placement/targets.js';
@@ -18,6 +20,7 @@ import { addition, compare, mayExposeSecrets } from './compare.js';
 import type { DiffAction, DiffFinding } from './groups.js';
 import { PreviewRenderer, type Preview } from './renderer.js';
 import { stagingIn } from './rollouts.js';
+import type { WindowHolds } from './window-holds.js';
 
 export interface DiffRequest {
   /** With the files. */
@@ -27,6 +30,7 @@ export interface DiffRequest {
   readonly templates: TemplateOptions;
   /** With the files. Absent where the caller may not list them. */
   readonly rollouts?: readonly Rollout[];
+  readonly windows?: WindowHolds;
   /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
   readonly showStale?: boolean;
   /**
@@ -38,8 +42,10 @@ export interface DiffRequest {
   ) => AsyncIterable<{ readonly items: readonly JsonObject[] }>;
 }
 
-const STALE =
-  'the replica is behind its root, so old lines that may have come from a Secret are masked: --show-stale shows them';
+function maskedNote(isRolledBack: boolean): string {
+  const cause = isRolledBack ? 'the policy is rolled back' : 'the replica is behind its root';
+  return `${cause}, so old lines that may have come from a Secret are masked: --show-stale shows them`;
+}
 
 function doubtsOf({ variant, keyRefused }: Preview): string[] {
   return [
@@ -63,10 +69,11 @@ export class PolicyComparison {
   readonly #mayReadFiles: boolean;
   readonly #suspect: boolean;
   readonly #showStale: boolean;
+  readonly #isWindowChanged: (cluster: string) => boolean;
 
   constructor(
     root: Policy,
-    { view, base, templates, rollouts = [], showStale = false, baseReplicas }: DiffRequest,
+    { view, base, templates, rollouts = [], windows, showStale = false, baseReplicas }: DiffRequest,
   ) {
     const options = { templates, realKeys: !baseReplicas };
     const old = base && objectNamed(base.roots, root);
@@ -76,6 +83,7 @@ export class PolicyComparison {
     ({ targets: this.targets, overrides: this.#overrides } = placementOf(view, root));
     this.#isDisabled = root.spec.disabled;
     this.#showStale = showStale;
+    this.#isWindowChanged = (cluster) => windows?.concerns(cluster, root) === true;
     this.#renderer = new PreviewRenderer(view, root, options);
     this.#earlier = base &&
       old && { renderer: new PreviewRenderer(base, old, options), targets: placementOf(base, old).targets };
@@ -94,16 +102,31 @@ export class PolicyComparison {
     return (
       this.#isWhollyConcerned ||
       this.#mayReadFiles ||
-      !isDeepStrictEqual(this.targets, this.#earlier?.targets)
+      !isDeepStrictEqual(this.targets, this.#earlier?.targets) ||
+      [...this.targets.keys()].some(this.#isWindowChanged)
     );
   }
 
-  /** Whether the files edit the policy, or change how it is placed on this cluster. */
+  /** Whether the files edit the policy, or change how it is placed on this cluster or what a window does to it there. */
   concerns(cluster: string): boolean {
     return (
       this.#isWhollyConcerned ||
-      !isDeepStrictEqual(this.targets.get(cluster), this.#earlier?.targets.get(cluster))
+      !isDeepStrictEqual(this.targets.get(cluster), this.#earlier?.targets.get(cluster)) ||
+      this.#isWindowChanged(cluster)
     );
+  }
+
+  /** Whether the files change what the cluster should get, whatever it has now. */
+  async isEditedFor(cluster: string): Promise<boolean> {
+    if (!this.#earlier) return true;
+    const iv = Buffer.alloc(IV_BYTES).toString('base64');
+    const [earlier, preview] = await Promise.all([
+      this.#earlier.renderer.render({ ...this.#earlier.targets.get(cluster), cluster, iv }),
+      this.#renderer.render({ ...this.targets.get(cluster), cluster, iv }),
+    ]);
+    if (earlier.kind === 'none' || preview.kind === 'none') return true;
+    if (isDeepStrictEqual(digestsOf(earlier.replica), digestsOf(preview.replica))) return false;
+    return compare({ old: earlier.replica, preview, earlier, showsStale: false }) !== undefined;
   }
 
   /** Why a cluster that is no target lacks the policy, where the cause is not its placement. */
@@ -127,7 +150,7 @@ export class PolicyComparison {
     if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
     let old: Policy | undefined;
     try {
-      old = replica && parsePolicy(replica);
+      old = replica && withEnforcement(parsePolicy(replica));
     } catch (error) {
       return found('unknown', [`the replica cannot be read: ${messageOf(error)}`]);
     }
@@ -152,7 +175,11 @@ export class PolicyComparison {
     }
 
     const wanted = withHistoryIds(preview.replica, idsToKeep(preview.replica, carriedIdsOf(existing)));
-    if (!preview.variant && sameDigests(digestsOf(wanted), existing)) return undefined;
+    const isSame =
+      existing.kind === 'replica' && existing.windowNote?.suspended
+        ? isDeepStrictEqual(digestsOf(wanted), digestsOf(old))
+        : sameDigests(digestsOf(wanted), existing);
+    if (!preview.variant && isSame) return undefined;
 
     const breaksTemplate = failures.length > 0 && !templateErrorsOf(old).some(Boolean);
     const [reason] = holdReasons({
@@ -175,9 +202,12 @@ export class PolicyComparison {
     });
     if (!difference) return found('may change', doubtsOf(preview));
     const { lines, hidesStale } = difference;
+    const isRolledBack =
+      this.staging?.rollout.status.rollback !== undefined ||
+      (existing.kind === 'replica' && existing.receipt?.restored === true);
     const notes = [
       ...(lines.length === 0 ? ['only masked values change'] : []),
-      ...(hidesStale && !suspect ? [STALE] : []),
+      ...(hidesStale && !suspect ? [maskedNote(isRolledBack)] : []),
       ...failures,
     ];
     return found('change', notes, lines);

@@ -1,11 +1,14 @@
+import { withoutEnforcement } from '../../api/enforcement.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import type { Policy } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { mapLines } from '../../encryption/redaction/mask.js';
+import { describeShut } from '../../placement/windows/timetable.js';
 import type { Destination } from '../../replicated-policy/render/build.js';
 import type { TemplateOptions } from '../../templates/environment.js';
 import { assumedTarget, placementOf, type HubView } from '../source/hub-view.js';
+import { readWindows } from '../source/windows.js';
 import { inBatches } from './batches.js';
 import { withoutIvs } from './document.js';
 import { MemberCheck } from './member-check.js';
@@ -61,6 +64,8 @@ function destinationsOf(
 
 /** The replicas of the policies in the view's files, in order of policy and cluster. */
 export async function* renderFiles(view: HubView, request: PreviewRequest): AsyncGenerator<Shown> {
+  const windows = await readWindows(view.source);
+  const noted = new Set<string>();
   for (const root of view.roots.filter((policy) => view.files.has(POLICIES, policy))) {
     const renderer = new PreviewRenderer(view, root, { templates: request.templates, realKeys: false });
     const members = new MemberCheck();
@@ -68,6 +73,15 @@ export async function* renderFiles(view: HubView, request: PreviewRequest): Asyn
       const preview = await renderer.render(destination);
       const about = { policy: keyOf(root), cluster: destination.cluster };
       if (preview.kind === 'none') return { ...about, manifest: undefined, failures: [preview.reason] };
+      const shut = windows.shutFor(view.clusters.get(destination.cluster), root);
+      const informs = shut?.suspendsEnforcement && withoutEnforcement(preview.replica) !== preview.replica;
+      const note =
+        shut &&
+        `${about.policy} is shown as in an open window. On some clusters its changes are held${informs ? ' and it only informs' : ''}, because ${describeShut(shut)}`;
+      if (note && !noted.has(note)) {
+        noted.add(note);
+        request.note(note);
+      }
       const replica = manifestOf(preview.replica);
       const manifest = withoutIvs(mapLines(replica, preview.mask));
       const failures =

@@ -33,6 +33,10 @@ export function gated(finding: DiffFinding, { rollout, waveOf }: Staging, write:
       { name, holds: ['template-error'] },
       `the rollout ${name} keeps the last good replica`,
     );
+  if (has('RolledBack')) {
+    const note = `the rollout ${name} has rolled revision ${rollout.status.revision} back, so this is not delivered until the next change or a retry`;
+    return holding(finding, { name, holds: ['rolled-back'] }, note);
+  }
 
   const stops = [
     ...(has('Halted') ? (['halted'] as const) : []),

@@ -36,9 +36,9 @@ type Kind = Pick<Resource, 'apiVersion' | 'kind'>;
 /** For when there is no hub to ask. Any other kind is taken to be namespaced. */
 const CLUSTER_SCOPED = new Set(
   `APIService ClusterClaim ClusterManagementAddOn ClusterRole ClusterRoleBinding ClusterVersion
-  CustomResourceDefinition IngressClass ManagedCluster ManagedClusterSet MutatingWebhookConfiguration
-  Namespace Node PersistentVolume PriorityClass RuntimeClass StorageClass SyncTarget
-  ValidatingWebhookConfiguration`.split(/\s+/),
+  CustomResourceDefinition IngressClass MaintenanceWindow ManagedCluster ManagedClusterSet
+  MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass RuntimeClass StorageClass
+  SyncTarget ValidatingWebhookConfiguration`.split(/\s+/),
 );
 
 function kindKeyOf({ apiVersion, kind }: Kind): string {
