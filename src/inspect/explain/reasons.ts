@@ -5,6 +5,7 @@ import { isPlaced, type CellFacts, type ExplainedRoute } from './facts.js';
 import { leftoverReasons } from './leftovers.js';
 import { holdOn, rolloutReasons } from './rollout.js';
 import { whyPassedOver } from './why-not-selected.js';
+import { windowHoldOn, windowReasons } from './windows.js';
 
 /** No text names the cluster, so that clusters with the same answer can be grouped, nor any other cluster. */
 type Rule = (facts: CellFacts) => Reason[];
@@ -114,7 +115,7 @@ const fromStatus: Rule = (facts) => {
 };
 
 const leftOver: Rule = (facts) =>
-  !isPlaced(facts) && typeof facts.replica === 'object' && !holdOn(facts)
+  !isPlaced(facts) && typeof facts.replica === 'object' && !holdOn(facts) && !windowHoldOn(facts)
     ? [reason('policy', 'none', 'A replica is still there, and has yet to be removed.')]
     : [];
 
@@ -142,6 +143,7 @@ const RULES: readonly Rule[] = [
   fromStatus,
   rolloutReasons,
   leftoverReasons,
+  windowReasons,
   leftOver,
   outOfSight,
 ];
