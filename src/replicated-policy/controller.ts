@@ -30,7 +30,8 @@ import { LimitExceededError } from './limits.js';
 import { RenderCache } from './render/render-cache.js';
 import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
 import { Renderer, type RendererOptions } from './render/renderer.js';
-import { ReplicaSyncer, type ReplicaPath } from './replica-syncer.js';
+import type { ReplicaPath } from './replica-path.js';
+import { ReplicaSyncer } from './replica-syncer.js';
 import { isSameReplica } from './settled-replicas.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 

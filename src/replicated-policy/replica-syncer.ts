@@ -1,67 +1,34 @@
 import { keyOf } from '../api/object.js';
 import { LABELS } from '../api/well-known.js';
-import type { KeyCache } from '../encryption/key-cache.js';
 import { isLargeSpec, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
-import type { Plans } from '../placement/plan.js';
-import { sameTarget } from '../placement/targets.js';
 import { contentDigestOf, digestsOf, holdsSecrets, templateErrorsOf } from './content.js';
-import {
-  changeDigestOf,
-  decideReplica,
-  decideRestore,
-  needsRestoring,
-  type ReplicaProgress,
-} from './decide/decide.js';
-import { RESUME_MS, windowEffectOf, type WindowEffect } from './decide/windows.js';
-import type { FreshInputs } from './fresh-inputs.js';
-import type { EarlierReplica, GateFacts, ReplicaGate, RestoreOrder, WantedReplica } from './gate-contract.js';
-import type { ReplicaHistory } from './history.js';
-import type { RenderCache } from './render/render-cache.js';
-import { BuildPostponed, type RenderPermit } from './render/render-throttle.js';
-import { saveReplica, type SavedReplica } from './saved-replica.js';
+import { changeDigestOf, decideReplica, type ReplicaProgress } from './decide/decide.js';
+import { RESUME_MS, windowEffectOf, windowNotesOf } from './decide/windows.js';
+import type { EarlierReplica, RestoreOrder, WantedReplica } from './gate-contract.js';
+import { BuildPostponed } from './render/render-throttle.js';
+import type { Pass, ReplicaPath, SyncResult } from './replica-path.js';
+import { ReplicaRestorer } from './replica-restorer.js';
+import { saveReplica } from './saved-replica.js';
 import { isSameReplica, SettledReplicas } from './settled-replicas.js';
 import { WriteCheck, type Confirmed } from './write-check.js';
 import { reportWriteFailure } from './write/send.js';
-import { isStoredAs, underWindow, type ReplicaDraft, type ReplicaWriter } from './write/writer.js';
-
-/** The stages of the replica path, and what they consult. */
-export interface ReplicaPath {
-  readonly plans: Plans;
-  readonly renders: RenderCache;
-  readonly inputs: FreshInputs;
-  readonly gate: ReplicaGate;
-  readonly writer: ReplicaWriter;
-  readonly keys: KeyCache;
-  readonly history: ReplicaHistory | undefined;
-}
-
-interface Pass {
-  readonly signal: AbortSignal;
-  readonly renderPermit: RenderPermit;
-}
-
-interface SyncResult {
-  /** Whether it delivered anything. */
-  readonly wrote?: boolean;
-  /** When time alone changes the decision. */
-  readonly validUntil?: number;
-  /** A rollback takes the policy away from the cluster, which is the deleter's work. */
-  readonly isWithdrawn?: boolean;
-}
+import { isStoredAs, underWindow, type ReplicaDraft } from './write/writer.js';
 
 /** Takes each wanted replica along one line: render, decide, write. */
 export class ReplicaSyncer {
   readonly #hub: HubContext;
   readonly #path: ReplicaPath;
   readonly #check: WriteCheck;
+  readonly #restorer: ReplicaRestorer;
   readonly #settled = new SettledReplicas();
   readonly #rechecks = new Set<string>();
 
   constructor(hub: HubContext, path: ReplicaPath) {
     this.#hub = hub;
     this.#path = path;
-    this.#check = new WriteCheck(hub, path.inputs, path.gate);
+    this.#check = new WriteCheck(hub, path);
+    this.#restorer = new ReplicaRestorer(hub, path, this.#check);
   }
 
   get footprint(): number {
@@ -76,7 +43,7 @@ export class ReplicaSyncer {
   /** Whether the replica is stored as it should be, and is encrypted with no other key than the cluster's. */
   isSettled(replicaKey: string, cluster: string): boolean {
     const settled = this.#settled.get(replicaKey);
-    return settled !== undefined && this.#hasCurrentKey(settled, cluster);
+    return settled !== undefined && this.#check.hasCurrentKey(settled, cluster);
   }
 
   /** Has the key's next pass decide again, for a reason that is no input of its render. */
@@ -123,17 +90,17 @@ export class ReplicaSyncer {
     const { key, cluster, content } = wanted;
     const draft = await this.#draft(wanted, seen, pass);
     const facts = gate.factsOf(content.root, key);
-    const effect = this.#effectOn(seen, facts);
+    const effect = windowEffectOf(facts.window, windowNotesOf(seen), this.#hub.runtime.clock.now());
     if (seen && isStoredAs(underWindow(draft, effect), facts.requirement, seen)) {
       const digest = facts.rollout && changeDigestOf(draft.replica, draft.origin, keys.keysOf(cluster));
-      if (this.#isStillWanted(wanted, draft))
+      if (this.#check.isStillWanted(wanted, draft))
         this.#finish(wanted, draft, seen, { state: 'delivered', digest });
       return { validUntil: effect.until };
     }
     pass.renderPermit.proceed();
     const confirmed = await this.#check.confirm(wanted, seen, pass.signal);
     // Whatever has moved on during those waits has queued the key again.
-    if (!confirmed || !this.#isStillWanted(wanted, draft)) return {};
+    if (!confirmed || !this.#check.isStillWanted(wanted, draft)) return {};
     return this.#apply(wanted, draft, confirmed, pass.signal);
   }
 
@@ -163,7 +130,7 @@ export class ReplicaSyncer {
     const { live, existing, firstAt } = confirmed;
     const [{ root }, { requirement, window }] = [wanted.content, confirmed.gate];
     const [keys, now] = [this.#path.keys.keysOf(wanted.cluster), this.#hub.runtime.clock.now()];
-    const effect = this.#effectOn(existing, confirmed.gate, { firstAt });
+    const effect = windowEffectOf(window, existing ? windowNotesOf(existing) : { firstAt }, now);
     const draft = underWindow(rendered, effect);
     const isRepair = window !== undefined && this.#settled.had(wanted.key, digestsOf(draft.replica));
     const decision = decideReplica({
@@ -202,8 +169,8 @@ export class ReplicaSyncer {
   }
 
   /**
-   * The earlier content goes first, since the present one may be past rendering. That is then rendered all the
-   * same, for the rollout to see the next change.
+   * The earlier content goes first, since the present one may be past rendering. That is then rendered even if the
+   * restore has failed, for the rollout to see the next change.
    */
   async #rollBack(
     wanted: WantedReplica,
@@ -214,83 +181,27 @@ export class ReplicaSyncer {
     this.#settled.forget(wanted.key);
     this.#refuseToOverwriteRoot(wanted, seen);
     const saved = order.earlier();
-    const restored = saved && (await this.#restore(wanted, saved, seen, pass));
-    const draft = await this.#draft(wanted, this.#hub.cache.policies.store.get(wanted.key), pass);
+    const [attempt] = await Promise.allSettled([saved && this.#restorer.restore(wanted, saved, seen, pass)]);
+    const restored = attempt.status === 'fulfilled' ? attempt.value?.restored : undefined;
+    if (restored) this.#settle(wanted.key, restored.draft, restored.stored);
+
+    const draft = await this.#draft(wanted, restored?.stored ?? seen, pass);
     const keys = this.#path.keys.keysOf(wanted.cluster);
     const digest = changeDigestOf(draft.replica, draft.origin, keys);
-    const error = templateErrorsOf(draft.replica).find(Boolean);
     const isReverted =
       digest !== order.digest &&
-      restored?.content &&
-      contentDigestOf(restored.content, keys) === contentDigestOf(draft.replica, keys);
+      restored &&
+      contentDigestOf(restored.draft.replica, keys) === contentDigestOf(draft.replica, keys);
+    const error = templateErrorsOf(draft.replica).find(Boolean);
     this.#report(
       wanted,
       draft,
       { state: isReverted ? 'delivered' : 'waiting', digest, error },
       order.earlier,
     );
+    if (attempt.status === 'rejected') throw attempt.reason;
     // Content that has changed since is about to begin a revision, which may well want the replica.
-    return restored ?? { isWithdrawn: digest === (order.digest ?? digest) };
-  }
-
-  /** `content` is what the replica then has. */
-  async #restore(
-    wanted: WantedReplica,
-    saved: SavedReplica,
-    seen: CachedPolicy | undefined,
-    { signal, renderPermit }: Pass,
-  ): Promise<SyncResult & { readonly content?: ReplicaDraft['replica'] }> {
-    const { writer, gate, keys } = this.#path;
-    const {
-      key,
-      cluster,
-      content: { root },
-    } = wanted;
-    const draft = await writer.draftSaved(wanted, saved, seen, signal);
-    const facts = gate.factsOf(root, key);
-    const standing = this.#effectOn(seen, facts);
-    const isUndone =
-      seen?.kind === 'replica' && facts.rollout && !needsRestoring(seen.receipt, facts.rollout);
-    if (isUndone && isStoredAs(underWindow(draft, standing), facts.requirement, seen)) {
-      this.#settle(key, draft, seen);
-      return { content: draft.replica, validUntil: standing.until };
-    }
-    renderPermit.proceed();
-    const confirmed = await this.#check.confirm(wanted, seen, signal);
-    if (!confirmed || !this.#isStillWanted(wanted, draft)) return {};
-    const { live, existing, gate: confirmedGate } = confirmed;
-    const now = this.#hub.runtime.clock.now();
-    const decision = decideRestore({
-      wanted: draft.replica,
-      live,
-      keys: keys.keysOf(cluster),
-      gate: confirmedGate,
-      now,
-    });
-    if (decision.action === 'hold') return {};
-    const { receipt } = decision;
-    const effect = this.#effectOn(existing, confirmedGate, { receipt });
-    const { requirement } = confirmedGate;
-    const stored = await writer.deliver(
-      { root, draft: underWindow(draft, effect), existing, receipt, requirement },
-      signal,
-    );
-    this.#settle(key, draft, stored);
-    return { content: draft.replica, wrote: true, validUntil: effect.until };
-  }
-
-  /** `next` is what a write is about to note on the replica. */
-  #effectOn(
-    replica: CachedPolicy | undefined,
-    { window }: GateFacts,
-    next: Parameters<typeof windowEffectOf>[1] = {},
-  ): WindowEffect {
-    const own = replica?.kind === 'replica' ? replica : undefined;
-    const notes = {
-      firstAt: next.firstAt ?? own?.windowNote?.firstAt,
-      receipt: next.receipt ?? own?.receipt,
-    };
-    return windowEffectOf(window, notes, this.#hub.runtime.clock.now());
+    return attempt.value ?? { isWithdrawn: digest === (order.digest ?? digest) };
   }
 
   #settle(replicaKey: string, { key, exposedSecrets }: ReplicaDraft, stored: CachedPolicy): void {
@@ -315,21 +226,6 @@ export class ReplicaSyncer {
     if (progress.digest === undefined || !renders.isCurrent(wanted)) return;
     const stored = this.#settled.get(wanted.key);
     gate.report({ ...wanted, ...progress, stored, holdsSecrets: holdsSecrets(draft) }, earlier);
-  }
-
-  #isStillWanted({ cluster, content, target }: WantedReplica, draft: ReplicaDraft): boolean {
-    const plan = this.#path.plans.replanIfStale(keyOf(content.root));
-    return (
-      this.#hub.cache.owns(content.root) &&
-      plan?.content === content &&
-      sameTarget(plan.placement.targets.get(cluster), target) &&
-      this.#hasCurrentKey(draft, cluster)
-    );
-  }
-
-  /** The cluster may be unable to decrypt what a replaced or deleted key has encrypted. */
-  #hasCurrentKey({ key }: Pick<ReplicaDraft, 'key'>, cluster: string): boolean {
-    return key === undefined || key === this.#path.keys.of(cluster)?.key;
   }
 
   /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */

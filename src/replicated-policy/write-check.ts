@@ -1,12 +1,14 @@
-import { metadataOf } from '../api/object.js';
+import { keyOf, metadataOf } from '../api/object.js';
 import { POLICIES } from '../api/resources.js';
 import { windowNoteOf } from '../api/window-note.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
+import { sameTarget } from '../placement/targets.js';
 import { firstPoliciesSince, isRecentlyJoined, wasJustSuspended } from './decide/windows.js';
-import type { FreshInputs } from './fresh-inputs.js';
-import type { GateFacts, ReplicaGate, WantedReplica } from './gate-contract.js';
+import type { GateFacts, WantedReplica } from './gate-contract.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
+import type { ReplicaPath } from './replica-path.js';
+import type { ReplicaDraft } from './write/writer.js';
 
 /** What a decision to write rests on. */
 export interface Confirmed {
@@ -20,16 +22,14 @@ export interface Confirmed {
 const isGated = ({ rollout, requirement, window }: GateFacts): boolean =>
   (rollout ?? requirement ?? window) !== undefined;
 
-/** Reads from the server all that a write must not be decided without. */
+/** Makes sure that a write rests on the present state, and reads from the server all that a cache may lag in. */
 export class WriteCheck {
   readonly #hub: HubContext;
-  readonly #inputs: FreshInputs;
-  readonly #gate: ReplicaGate;
+  readonly #path: ReplicaPath;
 
-  constructor(hub: HubContext, inputs: FreshInputs, gate: ReplicaGate) {
+  constructor(hub: HubContext, path: ReplicaPath) {
     this.#hub = hub;
-    this.#inputs = inputs;
-    this.#gate = gate;
+    this.#path = path;
   }
 
   /** `undefined` if a gate has appeared for which nothing was read. That gate queues the key again. */
@@ -38,21 +38,37 @@ export class WriteCheck {
     seen: CachedPolicy | undefined,
     signal: AbortSignal,
   ): Promise<Confirmed | undefined> {
-    await this.#inputs.confirm(root, signal);
-    const before = this.#gate.factsOf(root, key);
+    await this.#path.inputs.confirm(root, signal);
+    const before = this.#path.gate.factsOf(root, key);
     const note = seen?.kind === 'replica' ? seen.windowNote : undefined;
     const needsLive = isGated(before) || wasJustSuspended(note, this.#hub.runtime.clock.now());
     const [live] = await Promise.all([
       seen && needsLive ? readLiveReplica(this.#hub, seen, signal) : undefined,
-      this.#inputs.confirmLabels(root, cluster, before.permit?.revision !== undefined, signal),
+      this.#path.inputs.confirmLabels(root, cluster, before.permit?.revision !== undefined, signal),
     ]);
     const firstAt =
       !live && before.window?.admitsNewCluster ? await this.#firstAt(cluster, signal) : undefined;
-    const after = this.#gate.factsOf(root, key);
+    const after = this.#path.gate.factsOf(root, key);
     if (!needsLive) return isGated(after) ? undefined : { gate: after, live, existing: seen };
     // A permit that came during the reads rests on labels that they did not confirm.
     const permit = after.permit === before.permit ? after.permit : undefined;
     return { gate: { ...after, permit }, live, existing: live?.cached, firstAt };
+  }
+
+  /** Whether nothing that the draft was made from has moved on since. */
+  isStillWanted({ cluster, content, target }: WantedReplica, draft: ReplicaDraft): boolean {
+    const plan = this.#path.plans.replanIfStale(keyOf(content.root));
+    return (
+      this.#hub.cache.owns(content.root) &&
+      plan?.content === content &&
+      sameTarget(plan.placement.targets.get(cluster), target) &&
+      this.hasCurrentKey(draft, cluster)
+    );
+  }
+
+  /** The cluster may be unable to decrypt what a replaced or deleted key has encrypted. */
+  hasCurrentKey({ key }: Pick<ReplicaDraft, 'key'>, cluster: string): boolean {
+    return key === undefined || key === this.#path.keys.of(cluster)?.key;
   }
 
   /** A shard caches only its own replicas, so it takes the server to show that a cluster has none. */

@@ -48,12 +48,17 @@ function describe(status: RolloutStatus): string {
 function describePhase(status: RolloutStatus): string {
   const { phase, revision, currentWave = '', failed, failures = [], message = '', rollback } = status;
   const names = failures.slice(0, 5).map(({ cluster, reason }) => `${cluster} (${reason})`);
-  const failing = `${failed} failed: ${names.join(', ')}${failed > names.length ? ', ...' : ''}.`;
+  const listed = `${names.join(', ')}${failed > names.length ? ', ...' : ''}.`;
+  const failing = `${failed} failed: ${listed}`;
   switch (phase) {
     case 'Halted':
       return `Revision ${revision} is halted. ${failing}`;
-    case 'RolledBack':
-      return `${rollback ? describeRollback(revision, rollback, currentWave) : ''}${failed > 0 ? ` ${failing}` : ''}`;
+    case 'RolledBack': {
+      const failure = rollback?.staged ? ` ${failing}` : ` The revision had failed on ${listed}`;
+      return (
+        (rollback ? describeRollback(revision, rollback, currentWave) : '') + (failed > 0 ? failure : '')
+      );
+    }
     case 'Paused':
       return `Revision ${revision} is paused.`;
     case 'AwaitingApproval':

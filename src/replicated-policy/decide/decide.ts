@@ -83,7 +83,8 @@ export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
 }
 
 type RestoreDecision =
-  { readonly action: 'hold' } | { readonly action: 'write'; readonly receipt: Receipt | undefined };
+  | { readonly action: 'hold'; readonly isResuming?: boolean }
+  | { readonly action: 'write'; readonly receipt: Receipt | undefined };
 
 /** For a replica that is not stored as a rollback wants it. `wanted` is the earlier content. */
 export function decideRestore({
@@ -94,8 +95,10 @@ export function decideRestore({
   now,
 }: Omit<ReplicaFacts, 'origin'>): RestoreDecision {
   const { rollout, restore } = gate;
-  if (!rollout || !restore || holdReasons({ ...gate, change: { kind: 'restore' } }).length > 0)
-    return { action: 'hold' };
+  if (!rollout || !restore) return { action: 'hold' };
+  const resuming = live !== undefined && isResuming(live.replica, wanted.spec, now);
+  const [reason] = holdReasons({ ...gate, change: { kind: 'restore' }, isResuming: resuming });
+  if (reason) return { action: 'hold', isResuming: reason.kind === 'EnforcementResuming' };
   if (
     live &&
     contentDigestOf(live.replica, keys) === contentDigestOf(wanted, keys) &&

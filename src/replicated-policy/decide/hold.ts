@@ -105,8 +105,8 @@ function rolloutReasons({ rollout, requirement, change, isPermitted }: HoldFacts
 }
 
 function windowReasons({ window, change, isResuming }: HoldFacts): HoldReason[] {
-  if (change.kind === 'restore' || (change.kind === 'removal' && change.isRollback)) return [];
-  if (!window) return isResuming ? [{ kind: 'EnforcementResuming' }] : [];
+  const isRollback = change.kind === 'restore' || (change.kind === 'removal' && change.isRollback === true);
+  if (!window || isRollback) return isResuming ? [{ kind: 'EnforcementResuming' }] : [];
   const passes =
     change.kind === 'write' &&
     (change.isRepair === true || (change.isFirst === true && window.admitsNewCluster));

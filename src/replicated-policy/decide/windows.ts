@@ -5,6 +5,7 @@ import { stringAt, type JsonObject } from '../../api/json.js';
 import type { Policy, PolicySpec } from '../../api/policy.js';
 import { formatTime, parseTime } from '../../api/time.js';
 import { windowNoteOf, type WindowNote } from '../../api/window-note.js';
+import type { CachedPolicy } from '../../hub/cached-policy.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
 import type { ShutWindow } from '../../placement/windows/timetable.js';
 
@@ -38,10 +39,22 @@ export interface WindowEffect {
   readonly until?: number;
 }
 
+/** What a replica says of having passed a shut window. */
+interface Passage {
+  readonly firstAt?: string;
+  readonly receipt?: Receipt;
+}
+
+export function windowNotesOf(replica: CachedPolicy | undefined): Passage {
+  return replica?.kind === 'replica'
+    ? { firstAt: replica.windowNote?.firstAt, receipt: replica.receipt }
+    : {};
+}
+
 /** A first policy or a rollback that only informed would achieve nothing, so each enforces for a while. */
 export function windowEffectOf(
   window: ShutWindow | undefined,
-  { firstAt, receipt }: { readonly firstAt?: string; readonly receipt?: Receipt },
+  { firstAt, receipt }: Passage,
   now: number,
 ): WindowEffect {
   if (!window) return { isSuspended: false };

@@ -8,9 +8,9 @@ import { recordedRequirementOf } from '../../hub/recorded-requirements.js';
 import { isConflict } from '../../kube/errors.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
 import { holdReasons, type HoldFacts, type HoldReason } from '../decide/hold.js';
-import { isResuming, RESUME_MS, wasJustSuspended, windowEffectOf } from '../decide/windows.js';
+import { isResuming, RESUME_MS, wasJustSuspended } from '../decide/windows.js';
 import { readLiveReplica } from '../live-replica.js';
-import type { ReplicaPath } from '../replica-syncer.js';
+import type { ReplicaPath } from '../replica-path.js';
 import { DeleteGuard } from './delete-guard.js';
 
 /** The cache will usually catch up, and queue the key, long before this. */
@@ -59,8 +59,12 @@ export class ReplicaDeleter {
     const root = replica?.kind === 'replica' && !replica.terminating ? rootNameOf(replica.name) : undefined;
     if (!replica || !root) return DONE;
     await inputs.confirm(root, signal);
+    const resuming = await this.#isResuming(replica, signal);
     if (!this.#hub.cache.owns(root) || !gate.factsOf(root, keyOf(replica)).restore?.removes) return DONE;
-    const reason = this.#holdOn(root, replica, { change: { kind: 'removal', isRollback: true } });
+    const reason = this.#holdOn(root, replica, {
+      change: { kind: 'removal', isRollback: true },
+      isResuming: resuming,
+    });
     if (reason) return this.#keep(root, replica, reason, signal);
     await this.#delete(replica, signal);
     return DONE;
@@ -96,7 +100,7 @@ export class ReplicaDeleter {
     const { gate, writer, plans } = this.#path;
     gate.noteHold(name, 'removal', reason);
     const { requirement, window } = gate.factsOf(name, keyOf(replica));
-    const { isSuspended } = windowEffectOf(window, {}, this.#hub.runtime.clock.now());
+    const isSuspended = window?.suspendsEnforcement === true && reason.kind !== 'EnforcementResuming';
     const isSwitched =
       isSuspended !== (replica.kind === 'replica' && replica.windowNote?.suspended !== undefined);
     const isDue =

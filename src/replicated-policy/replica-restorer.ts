@@ -1,0 +1,75 @@
+import type { CachedPolicy } from '../hub/cached-policy.js';
+import type { HubContext } from '../hub/hub-context.js';
+import { decideRestore, needsRestoring } from './decide/decide.js';
+import { RESUME_MS, windowEffectOf, windowNotesOf } from './decide/windows.js';
+import type { WantedReplica } from './gate-contract.js';
+import type { Pass, ReplicaPath, SyncResult } from './replica-path.js';
+import type { SavedReplica } from './saved-replica.js';
+import type { WriteCheck } from './write-check.js';
+import { isStoredAs, underWindow, type ReplicaDraft } from './write/writer.js';
+
+interface RestoreResult extends SyncResult {
+  /** Present once the replica has the earlier content. */
+  readonly restored?: { readonly draft: ReplicaDraft; readonly stored: CachedPolicy };
+}
+
+/** Takes a replica's earlier content along the same line as a render: draft, decide, write. */
+export class ReplicaRestorer {
+  readonly #hub: HubContext;
+  readonly #path: ReplicaPath;
+  readonly #check: WriteCheck;
+
+  constructor(hub: HubContext, path: ReplicaPath, check: WriteCheck) {
+    this.#hub = hub;
+    this.#path = path;
+    this.#check = check;
+  }
+
+  async restore(
+    wanted: WantedReplica,
+    saved: SavedReplica,
+    seen: CachedPolicy | undefined,
+    { signal, renderPermit }: Pass,
+  ): Promise<RestoreResult> {
+    const draft = await this.#path.writer.draftSaved(wanted, saved, seen, signal);
+    const { rollout, requirement, window } = this.#path.gate.factsOf(wanted.content.root, wanted.key);
+    const effect = windowEffectOf(window, windowNotesOf(seen), this.#hub.runtime.clock.now());
+    const isUndone = seen?.kind === 'replica' && rollout && !needsRestoring(seen.receipt, rollout);
+    if (isUndone && isStoredAs(underWindow(draft, effect), requirement, seen))
+      return { restored: { draft, stored: seen }, validUntil: effect.until };
+    renderPermit.proceed();
+    return this.#write(wanted, draft, seen, signal);
+  }
+
+  async #write(
+    wanted: WantedReplica,
+    draft: ReplicaDraft,
+    seen: CachedPolicy | undefined,
+    signal: AbortSignal,
+  ): Promise<RestoreResult> {
+    const { writer, keys } = this.#path;
+    const confirmed = await this.#check.confirm(wanted, seen, signal);
+    if (!confirmed || !this.#check.isStillWanted(wanted, draft)) return {};
+    const { live, existing, gate } = confirmed;
+    const [{ root }, { requirement }, now] = [wanted.content, gate, this.#hub.runtime.clock.now()];
+    const decision = decideRestore({
+      wanted: draft.replica,
+      live,
+      keys: keys.keysOf(wanted.cluster),
+      gate,
+      now,
+    });
+    if (decision.action === 'hold') {
+      if (!live || !decision.isResuming) return {};
+      await writer.keep({ root, content: live.replica, live, requirement, isSuspended: false }, signal);
+      return { validUntil: now + RESUME_MS };
+    }
+    const { receipt } = decision;
+    const effect = windowEffectOf(gate.window, { ...windowNotesOf(existing), receipt }, now);
+    const stored = await writer.deliver(
+      { root, draft: underWindow(draft, effect), existing, receipt, requirement },
+      signal,
+    );
+    return { restored: { draft, stored }, wrote: true, validUntil: effect.until };
+  }
+}
