@@ -254,6 +254,21 @@ it('holds a revision that it could not undo, and only where it has promised to',
   await promising.p.reaches('v2', promising.a);
 });
 
+it('takes the next change while the hub refuses the restored content', async () => {
+  const { p, a } = await stage(1);
+  await govern(p, ROLLBACK);
+  await p.edit('bad');
+  await p.reaches('bad', a);
+  const lift = world.proxy.fail({ verb: 'update', plural: POLICIES.plural, namespace: a }, 403);
+  onTestFinished(lift);
+  await p.report(a, VIOLATION);
+  await p.shows({ phase: 'RolledBack', rollback: { pending: 1 } });
+  await p.edit('v3');
+  await p.shows({ phase: 'Progressing', revision: 3 });
+  lift();
+  await p.reaches('v3', a);
+});
+
 it('sends nothing out again when the fleet changes during a restart, but does after an edit', async () => {
   const { scene, p, a, b, c } = await stage(3);
   await scene.create(configMap('values', { value: 'v1' }));

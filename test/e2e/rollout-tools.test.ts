@@ -300,7 +300,12 @@ describe('with no operator to write the status', () => {
   const report = (name: string, status: JsonObject) => scene.patchStatus(POLICY_ROLLOUTS, name, status);
 
   test.each([
-    ['progress', { message: 'later' }, 0, { 'approve.policy-propagator.io/prod': '4' }],
+    [
+      'progress',
+      { message: 'later' },
+      0,
+      { 'approve.policy-propagator.io/prod': '4', 'by.approve.policy-propagator.io/prod': '4:admin' },
+    ],
     ['revision', { revision: 5 }, 1, undefined],
   ])(
     'approve, overtaken by new %s, holds to the revision that it saw',
@@ -351,6 +356,7 @@ describe('with no operator to write the status', () => {
       retriedAt: time,
       removals: { id: 1, held: true, clusters: 1, sample: ['east'] },
       rollback: {
+        unserved: 1,
         cause: 'Halted',
         toRevision: 1,
         startedAt: '2027-01-04T01:00:00Z',
@@ -364,6 +370,10 @@ describe('with no operator to write the status', () => {
       },
       snapshot: { id: 'abc', parts: 1, bytes: 100, revision: 1 },
       rollbackError: 'e',
+      leftovers: { items: [{ type: 'Field', object: 'o', path: 'p' }], more: 1, replicas: 1 },
+      history: [
+        { revision: 1, outcome: 'Complete', changes: [{ type: 'PolicySpec', kind: 'Policy', name: 'p' }] },
+      ],
       shutClusters: 1,
       nextOpening: '2027-01-04T01:00:00Z',
       conditions: [{ type: 'Halted', status: 'False', reason: 'R', message: '', lastTransitionTime: time }],

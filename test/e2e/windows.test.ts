@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import type { JsonObject } from '../../src/api/json.js';
 import { MAINTENANCE_WINDOWS, MANAGED_CLUSTERS, POLICIES, SECRETS } from '../../src/api/resources.js';
+import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { formatTime } from '../../src/api/time.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { decryptsTo, rotateKey } from '../support/keys.js';
@@ -208,6 +209,21 @@ describe.concurrent('enforcement: InWindow', () => {
     await windowShows(scene, { state: 'Shut' });
     await world.settle();
     await scene.actsAs('p', { [a]: 'enforce' });
+  });
+
+  it('enforces again before a rollback drops a template that prunes', async () => {
+    const { scene, p, a } = await stage(1);
+    await govern(p, { onFailure: 'Rollback' }, ENFORCING);
+    await scene.patch(POLICIES, 'p', {
+      spec: templates(definition({ value: 'v2', pruneObjectBehavior: 'DeleteAll' }, 'other')),
+    });
+    await p.reaches('v2', a);
+    await addWindow(scene, [a], { ...later(), ...IN_WINDOW });
+    await scene.actsAs('p', { [a]: 'inform' });
+    await p.annotate({ [ROLLOUT_ANNOTATIONS.undo]: '2' });
+    await scene.actsAs('p', { [a]: 'enforce' });
+    expect(valueOf(await scene.replica('p', a))).toBe('v2');
+    await p.reaches('v1', a);
   });
 
   it('enforces again before it removes a policy that prunes', async () => {
