@@ -7,8 +7,9 @@ function positive(text) {
   return Number(text);
 }
 
-const { standalone, seeds, from, rounds, lanes } = new Command('npm run chaos --')
+const { standalone, windows, seeds, from, rounds, lanes } = new Command('npm run chaos --')
   .option('--standalone', 'govern real members, and check what happens on them')
+  .option('--windows', 'draw maintenance windows and rollbacks')
   .option('--seeds <count>', 'how many seeds to run', positive, 200)
   .option('--from <seed>', 'the first seed', positive, 1)
   .option('--rounds <count>', 'how many rounds of changes each seed makes', positive, 1)
@@ -18,7 +19,7 @@ const { standalone, seeds, from, rounds, lanes } = new Command('npm run chaos --
 
 // With CI set, a missing PostgreSQL server is an error, and not a test that is left out.
 Object.assign(process.env, {
-  CHAOS_SUITE: standalone ? 'standalone' : 'hub',
+  CHAOS_SUITE: standalone ? 'standalone' : windows ? 'windows' : 'hub',
   CHAOS_SEEDS: seeds,
   CHAOS_FROM: from,
   CHAOS_ROUNDS: rounds,

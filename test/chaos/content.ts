@@ -17,7 +17,9 @@ const BOOKKEEPING: readonly string[] = [
   ANNOTATIONS.encryptionIv,
   ANNOTATIONS.parentHistoryId,
   ANNOTATIONS.policyHistoryId,
-  ...['receipt', 'rollout-required-by', 'rendered-from'].map((name) => `policy-propagator.io/${name}`),
+  ...['receipt', 'rollout-required-by', 'rendered-from', 'window'].map(
+    (name) => `policy-propagator.io/${name}`,
+  ),
 ];
 
 /** What one version of a replica gives its cluster, decrypted and without bookkeeping. */

@@ -9,6 +9,7 @@ import {
   POLICY_ROLLOUTS,
   POLICY_SETS,
   SECRETS,
+  type Resource,
 } from '../../src/api/resources.js';
 import { eventually } from '../support/eventually.js';
 import { isWrite, type ApiRequest, type Lift, type Match } from '../support/proxy.js';
@@ -98,6 +99,29 @@ export const RESTART: Fault = {
   },
 };
 
+export const watchFaults = (resources: readonly Resource[]): Fault[] => [
+  {
+    name: 'stall watches',
+    weight: 5,
+    begin({ proxy, random, struck }) {
+      const resource = random.pick(resources);
+      if (proxy.openWatches({ plural: resource.plural }).length > 0) struck(resource.plural);
+      return proxy.holdWatches(resource);
+    },
+  },
+  {
+    name: 'cut watches',
+    weight: 2,
+    begin({ proxy, random, struck }) {
+      const plurals = random.some(resources).map(({ plural }) => plural);
+      const match: Match = ({ plural }) => plurals.includes(plural);
+      if (proxy.openWatches(match).length > 0) struck(plurals.join());
+      proxy.dropWatches(match);
+      return undefined;
+    },
+  },
+];
+
 export const FAULTS: readonly Fault[] = [
   KILL,
   {
@@ -109,26 +133,7 @@ export const FAULTS: readonly Fault[] = [
       return undefined;
     },
   },
-  {
-    name: 'stall watches',
-    weight: 5,
-    begin({ proxy, random, struck }) {
-      const resource = random.pick(WATCHED_RESOURCES);
-      if (proxy.openWatches({ plural: resource.plural }).length > 0) struck(resource.plural);
-      return proxy.holdWatches(resource);
-    },
-  },
-  {
-    name: 'cut watches',
-    weight: 2,
-    begin({ proxy, random, struck }) {
-      const plurals = random.some(WATCHED_RESOURCES).map(({ plural }) => plural);
-      const match: Match = ({ plural }) => plurals.includes(plural);
-      if (proxy.openWatches(match).length > 0) struck(plurals.join());
-      proxy.dropWatches(match);
-      return undefined;
-    },
-  },
+  ...watchFaults(WATCHED_RESOURCES),
   {
     // The watch cache hides a compaction, so this is what makes a running operator list again.
     name: 'expire watches',

@@ -1,5 +1,5 @@
 import { Teardown } from '../../src/runtime/teardown.js';
-import type { SeedResult } from './seed.js';
+import type { SeedResult } from './run.js';
 
 const LOG_LINES = 30;
 export const API_SERVER_FLAGS = ['--enable-priority-and-fairness=false'];

@@ -9,7 +9,7 @@ import { removeFolder } from '../../../src/sandbox/scratch-folder.js';
 import { HubProxy } from '../../support/proxy.js';
 import { SupervisedOperator } from '../operator.js';
 import { Random } from '../random.js';
-import type { SeedResult } from '../seed.js';
+import type { SeedResult } from '../run.js';
 import { Catalog } from './catalog.js';
 import { CHANGES, disturb, populate, type ChangeContext } from './changes.js';
 import { falseCompliants, idleWrites, missingPrunes, unfinishedWork, type Evidence } from './checks.js';
