@@ -1,7 +1,7 @@
 import { jsonEqual } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
 import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
-import { isStaged, type Rollout } from '../api/rollout.js';
+import { isStaged, requestedUndo, type Rollout } from '../api/rollout.js';
 import type { PendingChange } from '../replicated-policy/gate-contract.js';
 import { highestNamedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
 import { awaitsContent, type ClusterFacts } from './cluster-progress.js';
@@ -29,6 +29,9 @@ import {
 import { shortDigestsOf } from './rollback/snapshot.js';
 import { timeViolations, type Violations } from './violations.js';
 
+/** How long a new process waits for renders that fail, before it takes what they leave out for a change. */
+const RENDER_PATIENCE_MS = 60_000;
+
 export interface Assessment extends RolloutDecision {
   readonly isNewRevision: boolean;
   /** The clusters that are placed, as the decision saw them. */
@@ -44,6 +47,8 @@ export interface Assessment extends RolloutDecision {
 interface Known {
   readonly fingerprint: string;
   readonly digests: Contents;
+  /** Some replica has no digest, because this process has never been able to build it. */
+  readonly isPartial: boolean;
   /** By replica key: the content of those that have left the placement during this revision. */
   readonly departed: ReadonlyMap<string, string>;
   readonly unproven: readonly ClusterFacts[];
@@ -55,10 +60,17 @@ export class Assessor {
   readonly #sources: Sources;
   readonly #fingerprintKey: string;
   #known: Known | undefined;
+  #patientUntil: number | undefined;
 
   constructor(sources: Sources, fingerprintKey: string) {
     this.#sources = sources;
     this.#fingerprintKey = fingerprintKey;
+  }
+
+  /** When to assess again, though nothing else happens. */
+  retryAt(now: number): number {
+    const until = this.#patientUntil ?? now;
+    return now < until ? until : Infinity;
   }
 
   /**
@@ -83,12 +95,19 @@ export class Assessor {
       observedOverrides: observedOverrides(sources, roots),
     };
     const isEdit = wasEdited(stored, observed);
+    const isPartial = changes.some(({ key, content }) => !digests.get(content.root.name)?.has(key));
+    // A lookup that fails after a restart is no change, and a new revision would drop a halt or a request to undo.
+    const isInDoubt = !this.#known && isPartial && !isEdit && !undone && fingerprint !== stored.fingerprint;
+    if (isInDoubt && isUnfinished(rollout) && now < (this.#patientUntil ??= now + RENDER_PATIENCE_MS))
+      return undefined;
 
     let clusters = clusterFacts(sources, rollout, changes);
-    const hasNewContent = known
-      ? this.#hasNewContent(known, stored, changes, digests)
-      : fingerprint !== stored.fingerprint &&
-        (!stored.rollback || isChangeAfterRollback(undone, digests, isEdit));
+    // Replicas that are built at last are compared with what was rolled back, and not with nothing.
+    const hasNewContent =
+      known && !(known.isPartial && stored.rollback && undone)
+        ? this.#hasNewContent(known, stored, changes, digests)
+        : fingerprint !== stored.fingerprint &&
+          (!stored.rollback || isChangeAfterRollback(undone, digests, isEdit));
     const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
     const isNewRevision =
       hasNewContent ||
@@ -119,7 +138,7 @@ export class Assessor {
       ? { status, granted: [], unproven: [], validUntil: Infinity }
       : decideRollout(rollout, status, [...clusters, ...lost], now, violations);
     const departed = known && !isNewRevision ? departedOf(known, digests) : new Map<string, string>();
-    const next = { fingerprint, digests, departed, unproven: decision.unproven, violations };
+    const next = { fingerprint, digests, isPartial, departed, unproven: decision.unproven, violations };
     return {
       ...decision,
       isNewRevision,
@@ -157,6 +176,12 @@ export class Assessor {
       hasChanged(known.digests, digests) || changes.some((one) => returnsChanged(one) || returnsBehind(one))
     );
   }
+}
+
+/** Whether a revision is under way, is rolled back, or is asked to be. */
+export function isUnfinished(rollout: Rollout): boolean {
+  const { revision, completedRevision, rollback } = rollout.status;
+  return completedRevision < revision || (rollback ?? requestedUndo(rollout)) !== undefined;
 }
 
 /**

@@ -175,7 +175,8 @@ export class RolloutController extends Component {
     for (const key of [...permitted, ...ordered]) this.gate.notify(key);
     if (permitted.length + ordered.length > 0) this.#controller.queue.add(keyOf(rollout));
     if (assessment) await memory.rollbacks.cleanUp(rollout, signal);
-    const waitMs = Math.min(removalWaitMs, (assessment?.validUntil ?? Infinity) - clock.now());
+    const validUntil = assessment?.validUntil ?? memory.assessor.retryAt(clock.now());
+    const waitMs = Math.min(removalWaitMs, validUntil - clock.now());
     return waitMs === Infinity ? DONE : requeueAfter(waitMs);
   }
 

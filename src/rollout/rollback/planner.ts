@@ -2,7 +2,7 @@ import { nameFromKey } from '../../api/object.js';
 import type { RolloutStatus } from '../../api/rollout-status.js';
 import { isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
 import { savedFromText } from '../../replicated-policy/saved-replica.js';
-import type { Assessment } from '../assessor.js';
+import { isUnfinished, type Assessment } from '../assessor.js';
 import { clusterFacts, type Sources } from '../gather.js';
 import type { Contents } from '../revision.js';
 import { issuerOf } from '../state.js';
@@ -30,11 +30,9 @@ export class RollbackPlanner {
 
   /** To be called before each assessment. Resolves to what was rolled back, in short digests, if that is known. */
   async prepare(rollout: Rollout, signal: AbortSignal): Promise<Contents | undefined> {
-    const { revision, completedRevision, rollback } = rollout.status;
-    const isNeeded = completedRevision < revision || (rollback ?? requestedUndo(rollout)) !== undefined;
-    await this.#keeper.follow(rollout, isNeeded, signal);
+    await this.#keeper.follow(rollout, isUnfinished(rollout), signal);
     const undone = this.#keeper.snapshot?.undone;
-    return undone?.revision === revision ? undone.digests : undefined;
+    return undone?.revision === rollout.status.revision ? undone.digests : undefined;
   }
 
   async review(
