@@ -1,3 +1,4 @@
+import { POLICY_ROLLOUTS } from '../../../src/api/resources.js';
 import type { Inputs } from '../inputs.js';
 import { makeKeyOverdue } from '../key-changes.js';
 import type { Random } from '../random.js';
@@ -116,6 +117,16 @@ export const CHANGES: readonly Change[] = [
     name: 'rotate a key',
     weight: 3,
     apply: ({ inputs }, random) => makeKeyOverdue(inputs, random.pick(inputs.model.clusters)),
+  },
+  {
+    name: 'edit the rollout',
+    weight: 1,
+    async apply({ inputs }, random) {
+      // Any edit of the spec ends the permits and the orders to restore that were issued under it.
+      const progressDeadline = `${1 + random.below(1000)}h`;
+      await inputs.scene.patch(POLICY_ROLLOUTS, GOVERNED, { spec: { progressDeadline } });
+      return progressDeadline;
+    },
   },
   { name: 'tamper', weight: 2, apply: ({ inputs }, random) => tamper(inputs, random, random.pick(FREE)) },
 ];

@@ -20,6 +20,7 @@ export function textOf(content: Content | undefined): string {
 
 export function describe(content: Content | undefined): string {
   if (!content) return 'no replica';
+  if (content.hasError) return `a template error in ${content.spec}`;
   return `revision ${String(content.revision)} with ${content.value} ${content.random ?? ''}`.trimEnd();
 }
 
