@@ -1,14 +1,19 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { MAINTENANCE_WINDOWS, MANAGED_CLUSTERS } from '../../../src/api/resources.js';
 import { namespace } from '../../support/objects.js';
 import { labelByName, rollout, wave } from '../../support/rollout.js';
 import type { ModelPolicy } from '../model.js';
 import type { Run } from '../run.js';
-import { editSource, freeze, SITES } from './changes.js';
+import { NO_SITE } from './calendar.js';
+import { editPolicy, editSource, freeze, SITES } from './changes.js';
 import { Driver, type Replicas } from './driver.js';
 import { ANCHOR, describe, FREE, GOVERNED, isRenderOf, oldClusters, pageOf } from './policies.js';
 import { Revisions } from './revisions.js';
 import { problemsInVersions } from './version-checks.js';
 
 const REVISIONS_PER_ROUND = 3;
+/** Part of the input: time for a write that must not happen. */
+const UNSEEN_MS = 400;
 /** Fresh reads serve for two seconds of the operator's time, and the rest is for the write and its watch event. */
 const RACE_MS = { here: 2000, asProcess: 4000 };
 
@@ -39,6 +44,7 @@ export class WindowSeed {
         else await revisions.complete({ isUndone: random.chance(0.7) });
         await this.#converge();
       }
+      await this.#shutUnseen();
       await revisions.change();
       for (const name of driver.calendar.windows.keys())
         await driver.do('delete a window', driver.calendar.setWindow(name, undefined));
@@ -98,6 +104,27 @@ export class WindowSeed {
     this.#run.log(
       await inputs.policy(root, { ...fields, action, dialect: 'go', revision: 0, disabled: false }),
     );
+  }
+
+  /** Shuts a cluster while the watches lag, and then changes its policies. Random faults seldom line up so. */
+  async #shutUnseen(): Promise<void> {
+    const [{ inputs, random, site }, driver] = [this.#run, this.#driver];
+    const [{ calendar }, cluster, root] = [driver, random.pick(oldClusters(inputs.model)), random.pick(FREE)];
+    const label = (to: string) => driver.do('label a cluster', calendar.setSite(cluster, to));
+    const isByLabel = random.chance(0.5);
+    await driver.do('place a policy', inputs.page(pageOf(root), inputs.model.clusters));
+    if (isByLabel) await driver.do('freeze', freeze(calendar, random.fork()));
+    await label(NO_SITE);
+    await this.#converge();
+
+    const lifts = [MAINTENANCE_WINDOWS, MANAGED_CLUSTERS].map((resource) => site.proxy.holdWatches(resource));
+    await label(random.pick(SITES));
+    if (!isByLabel) await driver.do('freeze', freeze(calendar, random.fork()));
+    await driver.do('edit a policy', editPolicy(inputs, ANCHOR));
+    await driver.do('place a policy', inputs.page(pageOf(root), []));
+    await delay(UNSEEN_MS);
+    for (const lift of lifts) lift();
+    await this.#converge();
   }
 
   /** With the windows as they are. */
