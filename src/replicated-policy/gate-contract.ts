@@ -54,6 +54,8 @@ export interface RestoreOrder {
 export interface GateFacts extends Gates {
   readonly permit: WritePermit | undefined;
   readonly restore?: RestoreOrder;
+  /** Of the last change that was reported for the replica, unless that has been retracted. */
+  readonly reportedDigest?: string;
   readonly isRemovalPermitted: boolean;
 }
 

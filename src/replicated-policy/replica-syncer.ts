@@ -1,4 +1,5 @@
 import { keyOf } from '../api/object.js';
+import type { Policy } from '../api/policy.js';
 import { LABELS } from '../api/well-known.js';
 import { isLargeSpec, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -185,13 +186,28 @@ export class ReplicaSyncer {
     const restored = attempt.status === 'fulfilled' ? attempt.value?.restored : undefined;
     if (restored) this.#settle(wanted.key, restored.draft, restored.stored);
 
-    const draft = await this.#draft(wanted, restored?.stored ?? seen, pass);
+    const { renders, gate } = this.#path;
+    const { reportedDigest } = gate.factsOf(wanted.content.root, wanted.key);
+    const digest =
+      reportedDigest !== undefined && renders.isCurrent(wanted)
+        ? reportedDigest
+        : await this.#reportUndone(wanted, order, restored?.draft.replica, pass);
+    if (attempt.status === 'rejected') throw attempt.reason;
+    // Content that has changed since is about to begin a revision, which may well want the replica.
+    return attempt.value ?? { isWithdrawn: digest === (order.digest ?? digest) };
+  }
+
+  /** Renders a replica that is rolled back, only to tell its rollout. Resolves to the digest of that content. */
+  async #reportUndone(
+    wanted: WantedReplica,
+    order: RestoreOrder,
+    restored: Policy | undefined,
+    pass: Pass,
+  ): Promise<string> {
+    const draft = await this.#draft(wanted, this.#hub.cache.policies.store.get(wanted.key), pass);
     const keys = this.#path.keys.keysOf(wanted.cluster);
     const digest = changeDigestOf(draft.replica, draft.origin, keys);
-    const isReverted =
-      digest !== order.digest &&
-      restored &&
-      contentDigestOf(restored.draft.replica, keys) === contentDigestOf(draft.replica, keys);
+    const isReverted = restored && contentDigestOf(restored, keys) === contentDigestOf(draft.replica, keys);
     const error = templateErrorsOf(draft.replica).find(Boolean);
     this.#report(
       wanted,
@@ -199,9 +215,7 @@ export class ReplicaSyncer {
       { state: isReverted ? 'delivered' : 'waiting', digest, error },
       order.earlier,
     );
-    if (attempt.status === 'rejected') throw attempt.reason;
-    // Content that has changed since is about to begin a revision, which may well want the replica.
-    return attempt.value ?? { isWithdrawn: digest === (order.digest ?? digest) };
+    return digest;
   }
 
   #settle(replicaKey: string, { key, exposedSecrets }: ReplicaDraft, stored: CachedPolicy): void {

@@ -75,6 +75,7 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
       window,
       permit: stands ? permit : undefined,
       restore: rollout.status.rollback && restore?.issuer === issuerOf(rollout) ? restore : undefined,
+      reportedDigest: this.#state.changeOf(replicaKey)?.digest,
       isRemovalPermitted,
     };
   }

@@ -100,10 +100,11 @@ export class RolloutState {
     this.#permits.delete(key);
   }
 
-  orderRestore(key: string, order: IssuedRestore): void {
+  /** The restored content is then what the next revision replaces. */
+  orderRestore(key: string, order: IssuedRestore, earlier: Earlier): void {
     if (!this.#changes.has(key)) return;
     this.#restores.set(key, order);
-    this.#earlier.delete(key);
+    this.#earlier.set(key, earlier);
   }
 
   /** Returns whether there was an order. */

@@ -101,8 +101,8 @@ export function decideRestore({
   if (reason) return { action: 'hold', isResuming: reason.kind === 'EnforcementResuming' };
   if (
     live &&
-    contentDigestOf(live.replica, keys) === contentDigestOf(wanted, keys) &&
-    !needsRestoring(live.receipt, rollout)
+    !needsRestoring(live.receipt, rollout) &&
+    contentDigestOf(live.replica, keys) === contentDigestOf(wanted, keys)
   )
     return { action: 'write', receipt: live.receipt };
   const after = marksFor(wanted, live, keys);

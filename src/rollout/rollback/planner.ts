@@ -90,14 +90,19 @@ export class RollbackPlanner {
     for (const [key, earlier] of restores) {
       const old = state.restoreOf(key);
       if (old?.issuer === issuer && old.revision === status.revision) continue;
-      state.orderRestore(key, {
-        issuer,
-        revision: status.revision,
-        at: old?.at ?? now,
-        digest: state.changeOf(key)?.digest,
-        removes: earlier === 'absent',
-        earlier: () => (earlier === 'absent' ? undefined : savedFromText(unpack(earlier), nameFromKey(key))),
-      });
+      state.orderRestore(
+        key,
+        {
+          issuer,
+          revision: status.revision,
+          at: old?.at ?? now,
+          digest: state.changeOf(key)?.digest,
+          removes: earlier === 'absent',
+          earlier: () =>
+            earlier === 'absent' ? undefined : savedFromText(unpack(earlier), nameFromKey(key)),
+        },
+        earlier,
+      );
       issued.push(key);
     }
     return [...issued, ...ended];
