@@ -120,10 +120,12 @@ spec:
                     the window's time zone.
                   type: string
                   maxLength: 40
+                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
                 end:
                   description: When that period ends, in the same form.
                   type: string
                   maxLength: 40
+                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
                 timeZone:
                   description: A name from the tz database, such as Europe/Oslo. Without it, UTC.
                   type: string
@@ -181,9 +183,9 @@ spec:
                 state:
                   description: >-
                     Whether its clusters take changes now, with all their windows counted. Partial says that
-                    only some do.
+                    only some do. A freeze that is not on is Idle.
                   type: string
-                  enum: [Open, Shut, Partial, Invalid]
+                  enum: [Open, Shut, Partial, Idle, Invalid]
                 message:
                   description: The state, explained.
                   type: string

@@ -405,9 +405,9 @@ spec:
                   required: [cause, toRevision, startedAt, staged, halted]
                   properties:
                     cause:
-                      description: Whether a halt began it, or an undo that someone asked for.
+                      description: A halt, an undo that someone asked for, or content that was rolled back before.
                       type: string
-                      enum: [Halted, Requested]
+                      enum: [Halted, Requested, Repeated]
                     startedAt:
                       description: When it began.
                       type: string
@@ -443,9 +443,14 @@ spec:
                       type: integer
                       format: int64
                     unserved:
-                      description: The clusters that were placed since. They lack the policy until the next revision.
+                      description: The clusters that lack a policy and have no earlier content for it.
                       type: integer
                       format: int64
+                leaving:
+                  description: The policies that have left the set, and that the revision or the rollback keeps on clusters.
+                  type: array
+                  items:
+                    type: string
                 snapshot:
                   description: Where the content for a rollback is stored.
                   type: object
@@ -608,7 +613,7 @@ spec:
                           cause:
                             description: Whether a halt began the rollback, or an undo that someone asked for.
                             type: string
-                            enum: [Halted, Requested]
+                            enum: [Halted, Requested, Repeated]
                           toRevision:
                             description: The completed revision whose content was restored.
                             type: integer

@@ -46,8 +46,18 @@ const approvalSchema = z.object({
   ...actor,
 });
 
+/** `Repeated` is for a revision whose content had been rolled back before. */
+export const rollbackCauseSchema = z.enum(['Halted', 'Requested', 'Repeated']);
+
+/** Each goes after the words "rolled back". */
+export const ROLLBACK_CAUSES: Readonly<Record<z.infer<typeof rollbackCauseSchema>, string>> = {
+  Halted: 'after a halt',
+  Requested: 'on request',
+  Repeated: 'because that content was rolled back before',
+};
+
 const undoSchema = z.object({
-  cause: z.enum(['Halted', 'Requested']),
+  cause: rollbackCauseSchema,
   toRevision: z.number(),
   /** When the revision had completed, if it was undone after that. */
   completedAt: z.string().optional(),
@@ -74,3 +84,8 @@ export type RevisionChange = Readonly<z.infer<typeof changeSchema>>;
 export type RevisionApproval = Readonly<z.infer<typeof approvalSchema>>;
 export type RevisionRecord = Readonly<z.infer<typeof revisionRecordSchema>>;
 export type Actor = Pick<RevisionApproval, 'user' | 'manager'>;
+
+/** The revision whose content a completed one stands for. That is an earlier one if it was undone afterwards. */
+export function contentRevisionOf(revision: number, history: readonly RevisionRecord[] = []): number {
+  return history.find((record) => record.revision === revision)?.rollback?.toRevision ?? revision;
+}

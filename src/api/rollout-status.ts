@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isJsonArray, isJsonObject, type Json } from './json.js';
 import { leftoversSchema } from './leftovers.js';
 import { OWN_GROUP } from './resources.js';
-import { revisionRecordSchema } from './rollout-history.js';
+import { revisionRecordSchema, rollbackCauseSchema } from './rollout-history.js';
 
 /** What people say to a rollout. */
 export const ROLLOUT_ANNOTATIONS = {
@@ -60,7 +60,7 @@ const removalsSchema = z.object({
 });
 
 const rollbackSchema = z.object({
-  cause: z.enum(['Halted', 'Requested']),
+  cause: rollbackCauseSchema,
   /** The completed revision whose content is restored. */
   toRevision: z.number(),
   startedAt: z.string(),
@@ -76,7 +76,7 @@ const rollbackSchema = z.object({
   nonCompliant: count,
   /** The clusters that keep the revision, because no earlier content is stored for them. */
   unrestorable: count,
-  /** The clusters that were placed since. They lack the policy until the next revision. */
+  /** The clusters that lack a policy and have no earlier content for it. They wait for the next revision. */
   unserved: count,
 });
 
@@ -123,6 +123,8 @@ export const rolloutStatusSchema = z.object({
   removals: removalsSchema.optional(),
   /** Present from the start of a rollback until the next revision. */
   rollback: rollbackSchema.optional(),
+  /** The policies that have left the set, and stay on some clusters for the revision's or the rollback's sake. */
+  leaving: z.array(z.string()).readonly().optional(),
   /** Where the content for a rollback is stored. */
   snapshot: snapshotSchema.optional(),
   /** Why that content cannot be stored or read, or why the undo that was asked for cannot be done. */

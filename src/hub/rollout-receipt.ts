@@ -32,6 +32,8 @@ const receiptSchema = z.object({
   after: stringMapSchema,
   /** The write undid this revision, and put earlier content back. */
   restored: z.literal(true).optional(),
+  /** Stands for the content that it undid, so that a rollout which is recreated does not deliver that again. */
+  undid: z.string().optional(),
   /** What going back leaves on the cluster. A list that cannot be read does not void the receipt. */
   leftovers: leftoversSchema.optional().catch(undefined),
 });

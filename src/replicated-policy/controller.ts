@@ -33,6 +33,7 @@ import { Renderer, type RendererOptions } from './render/renderer.js';
 import type { ReplicaPath } from './replica-path.js';
 import { ReplicaSyncer } from './replica-syncer.js';
 import { isSameReplica } from './settled-replicas.js';
+import type { RootRef } from './write/send.js';
 import { ReplicaWriter, type WriterOptions } from './write/writer.js';
 
 interface ReplicaOptions extends RendererOptions, WriterOptions {
@@ -91,6 +92,7 @@ export class ReplicatedPolicyController extends Component {
       writer: new ReplicaWriter(hub, options, this.#keys),
       keys,
       history,
+      isStandalone: options.marksSecrets,
     };
     this.#syncer = this.counted(new ReplicaSyncer(hub, this.#path));
     this.#deleter = this.counted(new ReplicaDeleter(hub, this.#path));
@@ -121,8 +123,12 @@ export class ReplicatedPolicyController extends Component {
     return this.#controller.queue.busy || this.#throttle.footprint > 0;
   }
 
-  /** Whether a change has yet to reach this replica, because it is queued or its write has failed. */
+  /** Whether a change has yet to reach this replica, because it is queued, its write has failed or a window is shut. */
   isBehind(key: string): boolean {
+    const { namespace: cluster, name } = nameFromKey(key);
+    const root = rootNameOf(name);
+    if (root && this.#path.gate.factsOf(root, key).window && !this.#syncer.isSettled(key, cluster))
+      return true;
     return this.#changedAt.has(key) || this.#stalled.has(key) || this.#controller.queue.isRetrying(key);
   }
 
@@ -223,7 +229,7 @@ export class ReplicatedPolicyController extends Component {
       if (plan) this.#throttle.pass(plan.content, key);
       this.#changedAt.delete(key);
       this.#syncer.forget(key);
-      if (isOurs) return this.#remove(key, signal);
+      if (isOurs) return this.#removeOrBringBack(key, plan?.content.root, signal);
       this.#path.history?.forgetSecrets?.(key);
       return DONE;
     }
@@ -257,6 +263,16 @@ export class ReplicatedPolicyController extends Component {
       renderPermit.end(false);
     }
     return DONE;
+  }
+
+  async #removeOrBringBack(key: string, present: RootRef | undefined, signal: AbortSignal): Promise<Outcome> {
+    const { namespace: cluster, name } = nameFromKey(key);
+    const rootName = rootNameOf(name);
+    const order = rootName && this.#path.gate.factsOf(rootName, key).restore;
+    if (!rootName || !order?.isLeaving) return this.#remove(key, signal);
+    const root = present ?? { ...rootName, uid: '' };
+    const { validUntil } = await this.#syncer.bringBack({ key, cluster, content: { root } }, order, signal);
+    return validUntil === undefined ? DONE : requeueAfter(validUntil - this.#hub.runtime.clock.now());
   }
 
   /** Large replicas go one at a time, since many at once would take up the API server. */

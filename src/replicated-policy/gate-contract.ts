@@ -7,10 +7,15 @@ import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import type { Gates, HoldReason } from './decide/hold.js';
 import type { SavedReplica } from './saved-replica.js';
 
-/** One replica that a plan wants. */
-export interface WantedReplica {
+/** One replica, and the root that it is of. The uid is empty for a root that is gone. */
+export interface ReplicaRef {
   readonly key: string;
   readonly cluster: string;
+  readonly content: { readonly root: ObjectName & { readonly uid: string } };
+}
+
+/** One replica that a plan wants. */
+export interface WantedReplica extends ReplicaRef {
   readonly content: RootContent;
   readonly target: ClusterTarget;
 }
@@ -46,7 +51,11 @@ export interface RestoreOrder {
   readonly revision: number;
   /** Of the content that was rolled back. */
   readonly digest: string | undefined;
+  /** Stands for that digest in the replica's receipt. */
+  readonly mark: string | undefined;
   readonly earlier: EarlierReplica;
+  /** No plan wants the replica. Its policy left the rollout's set with the revision. */
+  readonly isLeaving: boolean;
   /** The cluster had no replica, and so loses this one. */
   readonly removes: boolean;
 }
@@ -56,6 +65,12 @@ export interface GateFacts extends Gates {
   readonly restore?: RestoreOrder;
   /** Of the last change that was reported for the replica, unless that has been retracted. */
   readonly reportedDigest?: string;
+  /** The policy has left its rollout's set, which removes it only with the revision that is under way. */
+  readonly isLeaving?: boolean;
+  /** The rollout has been told what the replica has. */
+  readonly hasEarlier?: boolean;
+  /** The cluster's replicas may have had their enforcement suspended. */
+  readonly maySuspend?: boolean;
   readonly isRemovalPermitted: boolean;
 }
 
@@ -66,6 +81,8 @@ export interface ReplicaGate {
   subscribe(subscriber: (replicaKey: string) => void): () => void;
   /** A change that has yet to be written comes with what it would replace. */
   report(change: PendingChange, earlier?: EarlierReplica): void;
+  /** For a replica that `isLeaving`, and has yet to be removed. */
+  reportLeaving(root: ObjectName, replicaKey: string, earlier: EarlierReplica): void;
   /** The key's last report is out of date, and another is coming. `source` is the object whose change caused that. */
   retract(replicaKey: string, source?: ChangedSource): void;
   /** The key is no longer wanted, or is another shard's. */

@@ -16,6 +16,8 @@ export interface ReplicaPath {
   readonly writer: ReplicaWriter;
   readonly keys: KeyCache;
   readonly history: ReplicaHistory | undefined;
+  /** This project's syncer prunes a suspended replica's objects too. The stock agent must see it enforce first. */
+  readonly isStandalone: boolean;
 }
 
 export interface Pass {

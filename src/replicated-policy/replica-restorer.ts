@@ -2,11 +2,18 @@ import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { decideRestore, needsRestoring } from './decide/decide.js';
 import { RESUME_MS, windowEffectOf, windowNotesOf } from './decide/windows.js';
-import type { WantedReplica } from './gate-contract.js';
-import type { Pass, ReplicaPath, SyncResult } from './replica-path.js';
+import type { ReplicaRef } from './gate-contract.js';
+import type { ReplicaPath, SyncResult } from './replica-path.js';
 import type { SavedReplica } from './saved-replica.js';
 import type { WriteCheck } from './write-check.js';
 import { isStoredAs, underWindow, type ReplicaDraft } from './write/writer.js';
+
+interface RestorePass {
+  readonly signal: AbortSignal;
+  /** Called before any request. It throws where the work must give way. */
+  readonly proceed?: () => void;
+  readonly isStillWanted: (draft: ReplicaDraft) => boolean;
+}
 
 interface RestoreResult extends SyncResult {
   /** Present once the replica has the earlier content. */
@@ -26,30 +33,30 @@ export class ReplicaRestorer {
   }
 
   async restore(
-    wanted: WantedReplica,
+    wanted: ReplicaRef,
     saved: SavedReplica,
     seen: CachedPolicy | undefined,
-    { signal, renderPermit }: Pass,
+    pass: RestorePass,
   ): Promise<RestoreResult> {
-    const draft = await this.#path.writer.draftSaved(wanted, saved, seen, signal);
+    const draft = await this.#path.writer.draftSaved(wanted, saved, seen, pass.signal);
     const { rollout, requirement, window } = this.#path.gate.factsOf(wanted.content.root, wanted.key);
     const effect = windowEffectOf(window, windowNotesOf(seen), this.#hub.runtime.clock.now());
     const isUndone = seen?.kind === 'replica' && rollout && !needsRestoring(seen.receipt, rollout);
     if (isUndone && isStoredAs(underWindow(draft, effect), requirement, seen))
       return { restored: { draft, stored: seen }, validUntil: effect.until };
-    renderPermit.proceed();
-    return this.#write(wanted, draft, seen, signal);
+    pass.proceed?.();
+    return this.#write(wanted, draft, seen, pass);
   }
 
   async #write(
-    wanted: WantedReplica,
+    wanted: ReplicaRef,
     draft: ReplicaDraft,
     seen: CachedPolicy | undefined,
-    signal: AbortSignal,
+    { signal, isStillWanted }: RestorePass,
   ): Promise<RestoreResult> {
     const { writer, keys } = this.#path;
     const confirmed = await this.#check.confirm(wanted, seen, signal);
-    if (!confirmed || !this.#check.isStillWanted(wanted, draft)) return {};
+    if (!confirmed || !isStillWanted(draft)) return {};
     const { live, existing, gate } = confirmed;
     const [{ root }, { requirement }, now] = [wanted.content, gate, this.#hub.runtime.clock.now()];
     const decision = decideRestore({
@@ -58,6 +65,7 @@ export class ReplicaRestorer {
       keys: keys.keysOf(wanted.cluster),
       gate,
       now,
+      isResuming: this.#check.isResuming(live, draft.replica.spec),
     });
     if (decision.action === 'hold') {
       if (!live || !decision.isResuming) return {};

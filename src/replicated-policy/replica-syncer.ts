@@ -6,7 +6,7 @@ import type { HubContext } from '../hub/hub-context.js';
 import { contentDigestOf, digestsOf, holdsSecrets, templateErrorsOf } from './content.js';
 import { changeDigestOf, decideReplica, type ReplicaProgress } from './decide/decide.js';
 import { RESUME_MS, windowEffectOf, windowNotesOf } from './decide/windows.js';
-import type { EarlierReplica, RestoreOrder, WantedReplica } from './gate-contract.js';
+import type { EarlierReplica, ReplicaRef, RestoreOrder, WantedReplica } from './gate-contract.js';
 import { BuildPostponed } from './render/render-throttle.js';
 import type { Pass, ReplicaPath, SyncResult } from './replica-path.js';
 import { ReplicaRestorer } from './replica-restorer.js';
@@ -72,7 +72,7 @@ export class ReplicaSyncer {
     if (isLargeSpec(content.root.spec)) pass.renderPermit.markCostly();
     try {
       const { restore } = gate.factsOf(content.root, key);
-      const result = await (restore
+      const result = await (restore && !restore.isLeaving
         ? this.#rollBack(wanted, restore, seen, pass)
         : this.#bringIntoLine(wanted, seen, pass));
       if (result.validUntil !== undefined) this.#rechecks.add(key);
@@ -80,6 +80,15 @@ export class ReplicaSyncer {
     } finally {
       renders.keepIfItFits(wanted);
     }
+  }
+
+  /** For a replica that no plan wants, and that a rollback brings back. */
+  async bringBack(replica: ReplicaRef, order: RestoreOrder, signal: AbortSignal): Promise<SyncResult> {
+    const [saved, seen] = [order.earlier(), this.#hub.cache.policies.store.get(replica.key)];
+    if (!saved || seen?.kind === 'root') return {};
+    const isStillWanted = (draft: ReplicaDraft): boolean =>
+      this.#hub.cache.owns(replica.content.root) && this.#check.hasCurrentKey(draft, replica.cluster);
+    return this.#restorer.restore(replica, saved, seen, { signal, isStillWanted });
   }
 
   async #bringIntoLine(
@@ -143,6 +152,9 @@ export class ReplicaSyncer {
       now,
       isFirst: firstAt !== undefined,
       isRepair,
+      isResuming:
+        this.#check.isResuming(live, draft.replica.spec) ||
+        this.#check.isBesideResuming(wanted, confirmed.gate),
       exposedSecrets: draft.exposedSecrets,
     });
     this.#report(
@@ -182,7 +194,14 @@ export class ReplicaSyncer {
     this.#settled.forget(wanted.key);
     this.#refuseToOverwriteRoot(wanted, seen);
     const saved = order.earlier();
-    const [attempt] = await Promise.allSettled([saved && this.#restorer.restore(wanted, saved, seen, pass)]);
+    const [attempt] = await Promise.allSettled([
+      saved &&
+        this.#restorer.restore(wanted, saved, seen, {
+          signal: pass.signal,
+          proceed: () => pass.renderPermit.proceed(),
+          isStillWanted: (draft) => this.#check.isStillWanted(wanted, draft),
+        }),
+    ]);
     const restored = attempt.status === 'fulfilled' ? attempt.value?.restored : undefined;
     if (restored) this.#settle(wanted.key, restored.draft, restored.stored);
 

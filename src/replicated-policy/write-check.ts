@@ -1,11 +1,17 @@
 import { keyOf, metadataOf } from '../api/object.js';
+import { rootNameOf, type PolicySpec } from '../api/policy.js';
 import { POLICIES } from '../api/resources.js';
 import { windowNoteOf } from '../api/window-note.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { sameTarget } from '../placement/targets.js';
-import { firstPoliciesSince, isRecentlyJoined, wasJustSuspended } from './decide/windows.js';
-import type { GateFacts, WantedReplica } from './gate-contract.js';
+import {
+  dropsWhileResuming,
+  firstPoliciesSince,
+  isRecentlyJoined,
+  wasJustSuspended,
+} from './decide/windows.js';
+import type { GateFacts, ReplicaRef, WantedReplica } from './gate-contract.js';
 import { readLiveReplica, type LiveReplica } from './live-replica.js';
 import type { ReplicaPath } from './replica-path.js';
 import type { ReplicaDraft } from './write/writer.js';
@@ -34,7 +40,7 @@ export class WriteCheck {
 
   /** `undefined` if a gate has appeared for which nothing was read. That gate queues the key again. */
   async confirm(
-    { key, cluster, content: { root } }: WantedReplica,
+    { key, cluster, content: { root } }: ReplicaRef,
     seen: CachedPolicy | undefined,
     signal: AbortSignal,
   ): Promise<Confirmed | undefined> {
@@ -53,6 +59,33 @@ export class WriteCheck {
     // A permit that came during the reads rests on labels that they did not confirm.
     const permit = after.permit === before.permit ? after.permit : undefined;
     return { gate: { ...after, permit }, live, existing: live?.cached, firstAt };
+  }
+
+  /** Whether going to `next`, or to nothing, must wait for the cluster's agent to see the replica enforce again. */
+  isResuming(live: LiveReplica | undefined, next: PolicySpec | undefined): boolean {
+    return (
+      !this.#path.isStandalone &&
+      live !== undefined &&
+      dropsWhileResuming(live.replica, next, this.#hub.runtime.clock.now())
+    );
+  }
+
+  /**
+   * Whether another policy of the root's namespace enforces for a last time before its removal. If the one is the
+   * other renamed, they would fight.
+   */
+  isBesideResuming({ cluster, content: { root } }: ReplicaRef, { window, maySuspend }: GateFacts): boolean {
+    const { cache, runtime } = this.#hub;
+    if (this.#path.isStandalone || window || !maySuspend) return false;
+    return cache.policies.store.by('namespace', cluster).some((other) => {
+      if (other.kind !== 'replica' || !wasJustSuspended(other.windowNote, runtime.clock.now())) return false;
+      const name = rootNameOf(other.name);
+      return (
+        name?.namespace === root.namespace &&
+        !other.terminating &&
+        !this.#path.plans.planOf(keyOf(name))?.placement.targets.has(cluster)
+      );
+    });
   }
 
   /** Whether nothing that the draft was made from has moved on since. */

@@ -26,7 +26,8 @@ import {
   wasEdited,
   type Contents,
 } from './revision.js';
-import { shortDigestsOf } from './rollback/snapshot.js';
+import { isDropped } from './rollback/leaving.js';
+import { hasChangedSince, type Undone } from './rollback/undone.js';
 import { timeViolations, type Violations } from './violations.js';
 
 /** How long a new process waits for renders that fail, before it takes what they leave out for a change. */
@@ -47,8 +48,6 @@ export interface Assessment extends RolloutDecision {
 interface Known {
   readonly fingerprint: string;
   readonly digests: Contents;
-  /** Some replica has no digest, because this process has never been able to build it. */
-  readonly isPartial: boolean;
   /** By replica key: the content of those that have left the placement during this revision. */
   readonly departed: ReadonlyMap<string, string>;
   readonly unproven: readonly ClusterFacts[];
@@ -75,13 +74,13 @@ export class Assessor {
 
   /**
    * `undefined` while any replica of these roots is being rendered. During a rollback it grants nothing, and only
-   * looks for the next revision. `undone` is then the content that was rolled back, in short digests.
+   * looks for the next revision. `undone` is then the content that was rolled back.
    */
   assess(
     rollout: Rollout,
     roots: readonly ObjectName[],
     now: number,
-    undone?: Contents,
+    undone?: Undone,
   ): Assessment | undefined {
     const sources = this.#sources;
     const changes = currentChanges(sources, roots);
@@ -102,12 +101,18 @@ export class Assessor {
       return undefined;
 
     let clusters = clusterFacts(sources, rollout, changes);
-    // Replicas that are built at last are compared with what was rolled back, and not with nothing.
-    const hasNewContent =
-      known && !(known.isPartial && stored.rollback && undone)
+    const isOther = fingerprint !== stored.fingerprint;
+    const present = {
+      digests,
+      isEdit,
+      isDropped: (policy: string) => isDropped(sources.cache, rollout, policy),
+    };
+    // Another fingerprint may only mean that clusters came or went, which must not send out what was rolled back.
+    const hasNewContent = undone
+      ? isOther && hasChangedSince(undone, present)
+      : known
         ? this.#hasNewContent(known, stored, changes, digests)
-        : fingerprint !== stored.fingerprint &&
-          (!stored.rollback || isChangeAfterRollback(undone, digests, isEdit));
+        : isOther && (!stored.rollback || isEdit);
     const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
     const isNewRevision =
       hasNewContent ||
@@ -138,7 +143,7 @@ export class Assessor {
       ? { status, granted: [], unproven: [], validUntil: Infinity }
       : decideRollout(rollout, status, [...clusters, ...lost], now, violations);
     const departed = known && !isNewRevision ? departedOf(known, digests) : new Map<string, string>();
-    const next = { fingerprint, digests, isPartial, departed, unproven: decision.unproven, violations };
+    const next = { fingerprint, digests, departed, unproven: decision.unproven, violations };
     return {
       ...decision,
       isNewRevision,
@@ -182,14 +187,6 @@ export class Assessor {
 export function isUnfinished(rollout: Rollout): boolean {
   const { revision, completedRevision, rollback } = rollout.status;
   return completedRevision < revision || (rollback ?? requestedUndo(rollout)) !== undefined;
-}
-
-/**
- * After a restart, another fingerprint may only mean that clusters came or went. That must not send out again what
- * was rolled back.
- */
-function isChangeAfterRollback(undone: Contents | undefined, digests: Contents, isEdit: boolean): boolean {
-  return undone ? hasChanged(undone, shortDigestsOf(digests)) : isEdit;
 }
 
 /**

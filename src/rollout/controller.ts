@@ -22,6 +22,8 @@ import { issuePermits } from './permits.js';
 import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
 import { reportUnreadableStatus, writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
+import { isLeaving } from './rollback/leaving.js';
+import { RestoreOrders } from './rollback/orders.js';
 import { RollbackPlanner } from './rollback/planner.js';
 import { SnapshotKeeper } from './rollback/snapshot-keeper.js';
 import { SnapshotStore } from './rollback/snapshot-store.js';
@@ -38,6 +40,7 @@ interface Memory {
   readonly allowance: TokenBucket;
   readonly assessor: Assessor;
   readonly rollbacks: RollbackPlanner;
+  readonly orders: RestoreOrders;
   readonly witness: Witness;
   removals: RemovalMemory;
   /** By replica key, and monotonic. */
@@ -73,7 +76,7 @@ export class RolloutController extends Component {
     this.own(new ScopeTracker(this.#sources, this.gate, (key) => this.#controller.queue.add(key)));
     this.listen(plans, ({ rootKey }) => this.#queueFor(nameFromKey(rootKey)));
     this.listen(cache.policies.store, ({ key, latest, after }) => {
-      if (!after) state.revokeRemoval(key);
+      if (!after) state.noteDeletion(key);
       const root =
         latest.kind === 'replica' && cache.rollouts.store.size > 0 ? rootNameOf(latest.name) : undefined;
       if (root) this.#queueFor(root);
@@ -99,11 +102,13 @@ export class RolloutController extends Component {
     const { cache, client, runtime } = this.#hub;
     const seen = cache.rollouts.store.get(key);
     if (!seen || !this.#runs(seen)) {
+      this.#memories.get(key)?.orders.withdraw();
       this.#memories.delete(key);
       return DONE;
     }
     const memory = this.#memories.get(key);
     if (memory?.uid !== seen.uid) {
+      memory?.orders.withdraw();
       const rolloutKey = await fingerprintKey(client, seen.namespace, signal);
       const snapshots = new SnapshotKeeper(new SnapshotStore(client, rolloutKey), runtime);
       const allowance = new TokenBucket(PACE.burst, PACE.everyMs);
@@ -111,7 +116,8 @@ export class RolloutController extends Component {
         uid: seen.uid,
         allowance,
         assessor: new Assessor(this.#sources, rolloutKey),
-        rollbacks: new RollbackPlanner(this.#sources, snapshots),
+        rollbacks: new RollbackPlanner(this.#sources, snapshots, rolloutKey),
+        orders: new RestoreOrders(this.#sources.state, rolloutKey),
         witness: new Witness(this.#sources),
         removals: { recent: new Map() },
         removableAt: new Map(),
@@ -156,15 +162,18 @@ export class RolloutController extends Component {
     const busyMs = clock.monotonic() - beganAt;
     const assessment = assessed && (await memory.rollbacks.review(rollout, assessed, clock.now(), signal));
     const resumedAt = clock.monotonic();
-    const replicas = replicasOf(this.#sources, roots);
+    const replicas = replicasOf(this.#sources, rollout, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
     const lingering = new Set(unwanted.map(({ policy }) => policy));
     const total = new Set(replicas.map(({ cluster }) => cluster)).size;
     const withdrawal = { unwanted: unwanted.map(({ key }) => key), total };
     const removal = decideRemovals(rollout, withdrawal, memory.removals, clock.monotonic());
-    const policies = roots
+    const staying = roots
       .map(({ name }) => name)
       .filter((name) => this.#names(rollout, name) || lingering.has(name));
+    const policies = [...new Set([...staying, ...((assessment ?? rollout).status.leaving ?? [])])].sort();
+    const isDeferred = ({ key, policy: name }: ExistingReplica): boolean =>
+      assessment?.deferred.has(key) ?? isLeaving(cache, rollout, { namespace: rollout.namespace, name });
     const status: RolloutStatus = {
       ...(assessment
         ? withLeftovers(assessment, rollout.status)
@@ -182,11 +191,16 @@ export class RolloutController extends Component {
     );
 
     memory.removals = removal.memory;
-    const removalWaitMs = this.#permitRemovals(rollout, memory, replicas, removal.mayRemove);
+    const removalWaitMs = this.#permitRemovals(
+      rollout,
+      memory,
+      replicas,
+      (replica) => removal.mayRemove && !isDeferred(replica),
+    );
     assessment?.commit();
     observed?.commit();
     const permitted = assessment ? issuePermits(this.#sources.state, rollout, assessment, clock.now()) : [];
-    const ordered = assessment ? memory.rollbacks.issueOrders(rollout, assessment, clock.now()) : [];
+    const ordered = assessment ? memory.orders.issue(rollout, assessment, clock.now()) : [];
     for (const key of [...permitted, ...ordered]) this.gate.notify(key);
     if (permitted.length + ordered.length > 0) this.#controller.queue.add(keyOf(rollout));
     if (assessment) await memory.rollbacks.cleanUp(rollout, signal);
@@ -207,15 +221,16 @@ export class RolloutController extends Component {
     rollout: Rollout,
     memory: Memory,
     replicas: readonly ExistingReplica[],
-    mayRemove: boolean,
+    mayRemove: (replica: ExistingReplica) => boolean,
   ): number {
     const { state, cache } = this.#sources;
     const now = this.#hub.runtime.clock.monotonic();
     const unwanted = replicas.filter(({ key, isWanted }) => !isWanted && cache.policies.store.has(key));
     memory.removableAt = removalTimes(unwanted, memory.removableAt, now);
     let waitMs = Infinity;
-    for (const { key } of replicas) {
-      const at = (mayRemove ? memory.removableAt.get(key) : undefined) ?? Infinity;
+    for (const replica of replicas) {
+      const { key } = replica;
+      const at = (mayRemove(replica) ? memory.removableAt.get(key) : undefined) ?? Infinity;
       if (at > now) {
         state.revokeRemoval(key);
         waitMs = Math.min(waitMs, at - now);

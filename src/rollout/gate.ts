@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { jsonEqual } from '../api/json.js';
 import { oncePer } from '../api/memo.js';
 import { keyOf, nameFromKey, type ObjectName } from '../api/object.js';
@@ -19,15 +20,16 @@ import { textOfSaved } from '../replicated-policy/saved-replica.js';
 import { Emitter } from '../runtime/emitter.js';
 import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import { labelsOf } from './gather.js';
+import { isLeaving } from './rollback/leaving.js';
 import { Packer } from './rollback/packing.js';
 import type { Earlier } from './rollback/snapshot.js';
 import { issuerOf, type RolloutState } from './state.js';
 
 const packerOf = oncePer<RootContent, Packer>(() => new Packer());
 
-function packed({ content }: PendingChange, earlier: EarlierReplica): Earlier {
+function packed(packer: Packer, earlier: EarlierReplica): Earlier {
   const saved = earlier();
-  return saved ? packerOf(content).pack(textOfSaved(saved)) : 'absent';
+  return saved ? packer.pack(textOfSaved(saved)) : 'absent';
 }
 
 /** The gates' side of the replica path. It answers from the cache and from memory, and writes no replica. */
@@ -38,6 +40,8 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
   readonly #onUpdate: (root: ObjectName) => void;
   /** By root: the holds that have been announced. A fleet's replicas are all held for the same reason. */
   readonly #announced = new Map<string, Set<string>>();
+  /** By root, for the policies that are leaving, which have no content to keep one by. */
+  readonly #packers = new LRUCache<string, Packer>({ max: 8 });
 
   /** `onUpdate` is told of each root whose rollout has something new to decide on. */
   constructor(
@@ -62,7 +66,8 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
     const [rollout, requirement] = [cache.rolloutOf(root), cache.requirementOf(root)];
     const cluster = nameFromKey(replicaKey).namespace;
     const window = this.#windows.shutFor(cluster, root);
-    if (!rollout) return { requirement, window, permit: undefined, isRemovalPermitted: false };
+    const maySuspend = this.#windows.openTimeOf(cluster, root)?.suspendsEnforcement;
+    if (!rollout) return { requirement, window, maySuspend, permit: undefined, isRemovalPermitted: false };
     const [permit, restore] = [this.#state.permitOf(replicaKey), this.#state.restoreOf(replicaKey)];
     const stands =
       permit?.issuer === issuerOf(rollout) &&
@@ -73,9 +78,12 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
       rollout,
       requirement,
       window,
+      maySuspend,
       permit: stands ? permit : undefined,
       restore: rollout.status.rollback && restore?.issuer === issuerOf(rollout) ? restore : undefined,
       reportedDigest: this.#state.changeOf(replicaKey)?.digest,
+      isLeaving: isLeaving(cache, rollout, root),
+      hasEarlier: this.#state.earlierOf(replicaKey) !== undefined,
       isRemovalPermitted,
     };
   }
@@ -91,7 +99,14 @@ export class RolloutGate extends Emitter<string> implements ReplicaGate {
     const rollout = this.#hub.cache.rolloutOf(root);
     if (!rollout) return;
     const isUnsaved = change.state === 'waiting' && isStaged(rollout) && !this.#state.earlierOf(change.key);
-    this.#state.report(change, isUnsaved && earlier ? packed(change, earlier) : undefined);
+    this.#state.report(change, isUnsaved && earlier ? packed(packerOf(change.content), earlier) : undefined);
+    this.#onUpdate(root);
+  }
+
+  reportLeaving(root: ObjectName, replicaKey: string, earlier: EarlierReplica): void {
+    const packer = this.#packers.get(keyOf(root)) ?? new Packer();
+    this.#packers.set(keyOf(root), packer);
+    this.#state.reportLeaving(replicaKey, packed(packer, earlier));
     this.#onUpdate(root);
   }
 

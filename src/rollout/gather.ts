@@ -14,10 +14,11 @@ import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
 import type { Plans } from '../placement/plan.js';
 import { sameTarget } from '../placement/targets.js';
 import type { WindowTracker } from '../placement/windows/tracker.js';
-import type { PendingChange } from '../replicated-policy/gate-contract.js';
+import type { PendingChange, RestoreOrder } from '../replicated-policy/gate-contract.js';
 import { MultiMap } from '../runtime/multi-map.js';
 import type { ClusterFacts, ReplicaFacts } from './cluster-progress.js';
 import type { Contents } from './revision.js';
+import { isLeaving } from './rollback/leaving.js';
 import { issuerOf, type RolloutState } from './state.js';
 import { groupsByCluster, waveOf } from './wave-membership.js';
 
@@ -103,7 +104,7 @@ export function labelsOf(cache: HubCache, name: string): StringMap | undefined {
   return cluster && parsedLabels(cluster);
 }
 
-function receiptOn({ cache }: Sources, key: string): JudgedReceipt | undefined {
+export function receiptOn({ cache }: Sources, key: string): JudgedReceipt | undefined {
   const replica = cache.policies.store.get(key);
   return replica?.kind === 'replica' ? replica.receipt : undefined;
 }
@@ -225,16 +226,23 @@ export interface ExistingReplica {
   readonly cluster: string;
   readonly policy: string;
   readonly isWanted: boolean;
-  readonly requiresRollout: boolean;
+  /** Its removal waits a few seconds, for the rest of the files that were applied with it. */
+  readonly isDelayed: boolean;
+}
+
+/** A rollback takes away a policy that is placed, and brings back one that is not. */
+function isWanted(isPlaced: boolean, order: RestoreOrder | undefined): boolean {
+  return isPlaced ? !order?.removes : order?.isLeaving === true;
 }
 
 export function replicasOf(
   { cache, plans, state }: Sources,
+  rollout: Rollout,
   roots: readonly ObjectName[],
 ): ExistingReplica[] {
   return roots.flatMap((root) => {
     const targets = plans.replanIfStale(keyOf(root))?.placement.targets;
-    const requiresRollout = cache.requirementOf(root) !== undefined;
+    const isDelayed = cache.requirementOf(root) !== undefined || isLeaving(cache, rollout, root);
     return cache.policies.store
       .by('name', replicaNameOf(root))
       .filter(
@@ -245,8 +253,8 @@ export function replicasOf(
         key: keyOf(replica),
         cluster: replica.namespace,
         policy: root.name,
-        isWanted: targets?.has(replica.namespace) === true && !state.restoreOf(keyOf(replica))?.removes,
-        requiresRollout,
+        isWanted: isWanted(targets?.has(replica.namespace) === true, state.restoreOf(keyOf(replica))),
+        isDelayed,
       }));
   });
 }

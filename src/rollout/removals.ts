@@ -72,20 +72,21 @@ export function decideRemovals(
 
 /**
  * `kubectl delete` and `kubectl replace --force` take a policy and its rollout away one after the other. Where a
- * rollout is required, a removal waits this long, so that it does not slip through between the two.
+ * rollout is required, a removal waits this long, so that it does not slip through between the two. So does that of a
+ * policy which leaves a set, since the edit that goes with it may come next.
  */
 const REQUIRED_DELAY_MS = 5000;
 
 /** By replica key: when each of these unwanted replicas may go. `earlier` is the last pass's result. */
 export function removalTimes(
-  unwanted: readonly { readonly key: string; readonly requiresRollout: boolean }[],
+  unwanted: readonly { readonly key: string; readonly isDelayed: boolean }[],
   earlier: ReadonlyMap<string, number>,
   now: number,
 ): ReadonlyMap<string, number> {
   return new Map(
-    unwanted.map(({ key, requiresRollout }) => [
+    unwanted.map(({ key, isDelayed }) => [
       key,
-      requiresRollout ? (earlier.get(key) ?? now + REQUIRED_DELAY_MS) : now,
+      isDelayed ? (earlier.get(key) ?? now + REQUIRED_DELAY_MS) : now,
     ]),
   );
 }

@@ -1,6 +1,7 @@
 import { withConditions, type Condition } from '../api/conditions.js';
 import { jsonEqual, type JsonObject } from '../api/json.js';
 import { POLICY_ROLLOUTS } from '../api/resources.js';
+import { ROLLBACK_CAUSES } from '../api/rollout-history.js';
 import { rolloutStatusSchema, type RollbackStatus, type RolloutStatus } from '../api/rollout-status.js';
 import type { Rollout } from '../api/rollout.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -12,6 +13,9 @@ import { describeDroppedLeftovers, describeLeftovers } from './leftovers.js';
 const STATUS_FORBIDDEN =
   'All that this rollout gates is held, because the operator may not patch policyrollouts/status.';
 
+const STATUS_REFUSED =
+  'All that this rollout gates is held, because the hub refuses its status. Its CRD may be older than the operator: apply crds/propagator.';
+
 function describeRollback(revision: number, rollback: RollbackStatus, currentWave: string): string {
   const { cause, staged, halted, pending, restored, compliant, nonCompliant, unrestorable, unserved } =
     rollback;
@@ -21,15 +25,24 @@ function describeRollback(revision: number, rollback: RollbackStatus, currentWav
       ? `, and the undo is in wave ${currentWave}`
       : '';
   return [
-    `Revision ${revision} is rolled back ${cause === 'Halted' ? 'after a halt' : 'on request'}.`,
-    pending > 0 && `${pending} still to go back${place}.`,
+    `Revision ${revision} is rolled back ${ROLLBACK_CAUSES[cause]}.`,
+    pending > 0 &&
+      `${pending} still to go back${place}.${staged ? '' : " If that lasts, see the policy's Events."}`,
     restored > 0 &&
       `${compliant} of ${restored} restored comply again${nonCompliant > 0 ? `, and ${nonCompliant} do not` : ''}.`,
     unrestorable > 0 && `${unrestorable} cannot go back, since no earlier content is stored for them.`,
-    unserved > 0 && `${unserved} placed since must wait for the next change.`,
+    unserved > 0 && `${unserved} lack a policy until the next change, since they have no earlier content.`,
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+function describeLeaving({ leaving, rollback }: RolloutStatus): string | undefined {
+  const names = leaving?.slice(0, 5).join(', ');
+  return (
+    names &&
+    `Of the policies that left the set, ${rollback ? 'these are brought back' : 'these stay on each cluster until its turn'}: ${names}.`
+  );
 }
 
 function describeWindows({ shutClusters, nextOpening }: RolloutStatus): string | undefined {
@@ -40,7 +53,13 @@ function describeWindows({ shutClusters, nextOpening }: RolloutStatus): string |
 
 function describe(status: RolloutStatus): string {
   if (status.phase === 'Invalid') return status.message ?? '';
-  return [describePhase(status), describeLeftovers(status), describeWindows(status), status.rollbackError]
+  return [
+    describePhase(status),
+    describeLeftovers(status),
+    describeLeaving(status),
+    describeWindows(status),
+    status.rollbackError,
+  ]
     .filter(Boolean)
     .join(' ');
 }
@@ -177,6 +196,7 @@ async function store(
     );
   } catch (error) {
     if (hasStatus(error, 403)) recordOnRollout(hub, rollout, 'Warning', 'StatusForbidden', STATUS_FORBIDDEN);
+    if (hasStatus(error, 422)) recordOnRollout(hub, rollout, 'Warning', 'StatusRefused', STATUS_REFUSED);
     throw error;
   }
   for (const { type, status: holds, message } of fields.conditions) {

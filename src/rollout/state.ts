@@ -33,6 +33,8 @@ export class RolloutState {
   readonly #removals = new Map<string, string>();
   /** What each replica that waits for a change has meanwhile. */
   readonly #earlier = new Map<string, Earlier>();
+  /** The same for each replica whose policy is leaving, for as long as the replica exists. */
+  readonly #leaving = new Map<string, Earlier>();
   readonly #restores = new Map<string, IssuedRestore>();
 
   get footprint(): number {
@@ -41,6 +43,7 @@ export class RolloutState {
       this.#permits.size +
       this.#removals.size +
       this.#earlier.size +
+      this.#leaving.size +
       this.#restores.size +
       this.sourceLog.footprint
     );
@@ -55,7 +58,7 @@ export class RolloutState {
   }
 
   earlierOf(key: string): Earlier | undefined {
-    return this.#earlier.get(key);
+    return this.#earlier.get(key) ?? this.#leaving.get(key);
   }
 
   restoreOf(key: string): IssuedRestore | undefined {
@@ -73,6 +76,7 @@ export class RolloutState {
   report(change: PendingChange, earlier?: Earlier): void {
     const { key, state, shut } = change;
     this.#changes.set(key, change);
+    this.#leaving.delete(key);
     this.sourceLog.rendered(key, change.digest);
     if (!this.#restores.get(key)?.removes) this.#removals.delete(key);
     if (state === 'delivered') this.#earlier.delete(key);
@@ -81,13 +85,23 @@ export class RolloutState {
       this.#permits.delete(key);
   }
 
+  reportLeaving(key: string, earlier: Earlier): void {
+    this.#leaving.set(key, earlier);
+  }
+
+  noteDeletion(key: string): void {
+    this.#removals.delete(key);
+    this.#leaving.delete(key);
+  }
+
   retract(key: string, source?: ChangedSource): void {
     this.sourceLog.suspect(key, this.#changes.get(key)?.digest, source);
     this.#changes.delete(key);
   }
 
   forget(key: string): void {
-    for (const held of [this.#changes, this.#permits, this.#earlier, this.#restores]) held.delete(key);
+    for (const held of [this.#changes, this.#permits, this.#earlier]) held.delete(key);
+    if (!this.#restores.get(key)?.isLeaving) this.#restores.delete(key);
     this.sourceLog.forget(key);
   }
 
@@ -100,10 +114,12 @@ export class RolloutState {
     this.#permits.delete(key);
   }
 
-  /** The restored content is then what the next revision replaces. */
+  /** The replica then waits for its rendered content again, and the restored one is what that would replace. */
   orderRestore(key: string, order: IssuedRestore, earlier: Earlier): void {
-    if (!this.#changes.has(key)) return;
-    this.#restores.set(key, order);
+    const change = this.#changes.get(key);
+    if (change ?? order.isLeaving) this.#restores.set(key, order);
+    if (!change) return;
+    this.#changes.set(key, { ...change, state: change.state === 'delivered' ? 'waiting' : change.state });
     this.#earlier.set(key, earlier);
   }
 

@@ -370,6 +370,7 @@ describe('with no operator to write the status', () => {
       },
       snapshot: { id: 'abc', parts: 1, bytes: 100, revision: 1 },
       rollbackError: 'e',
+      leaving: ['q'],
       leftovers: { items: [{ type: 'Field', object: 'o', path: 'p' }], more: 1, replicas: 1 },
       history: [
         { revision: 1, outcome: 'Complete', changes: [{ type: 'PolicySpec', kind: 'Policy', name: 'p' }] },

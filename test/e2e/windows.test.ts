@@ -226,7 +226,7 @@ describe.concurrent('enforcement: InWindow', () => {
     await p.reaches('v1', a);
   });
 
-  it('enforces again before it removes a policy that prunes', async () => {
+  it('enforces again before it removes a policy that prunes, and keeps its successor from fighting it', async () => {
     const pruning = {
       ...templates(definition({ pruneObjectBehavior: 'DeleteAll' })),
       remediationAction: 'enforce',
@@ -234,10 +234,14 @@ describe.concurrent('enforcement: InWindow', () => {
     const { scene, a } = await delivered(1, pruning);
     await addWindow(scene, [a], { ...later(), ...IN_WINDOW });
     await scene.delete(POLICIES, 'p');
+    await scene.place(policy('renamed', pruning));
     await scene.actsAs('p', { [a]: 'inform' });
     await editWindow(scene, current());
     await scene.actsAs('p', { [a]: 'enforce' });
+    await world.settle();
+    expect(await scene.replicas('renamed')).toEqual({});
     await scene.placedOn('p', []);
+    await scene.placedOn('renamed', [a]);
   });
 });
 

@@ -1,5 +1,11 @@
 import { UserError } from '../../api/errors.js';
-import type { Actor, RevisionApproval, RevisionChange, RevisionRecord } from '../../api/rollout-history.js';
+import {
+  ROLLBACK_CAUSES,
+  type Actor,
+  type RevisionApproval,
+  type RevisionChange,
+  type RevisionRecord,
+} from '../../api/rollout-history.js';
 import type { Rollout } from '../../api/rollout.js';
 import { printReport } from '../hub-query.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
@@ -64,7 +70,7 @@ function outcomeLines({ outcome, rollback }: RevisionRecord): string[] {
   if (!rollback) return [word];
   const { cause, toRevision, completedAt } = rollback;
   const details = [
-    cause === 'Halted' ? 'after a halt' : `on request ${actorText(rollback)}`,
+    cause === 'Requested' ? `on request ${actorText(rollback)}` : ROLLBACK_CAUSES[cause],
     ...(completedAt ? [`had completed at ${completedAt}`] : []),
   ];
   return [toRevision > 0 ? `${word} to ${toRevision}` : word, ...details.map(plainText)];

@@ -1,5 +1,6 @@
 // What `rollout status` says of rollbacks and maintenance windows. Nothing here is escaped.
 import type { ObjectName } from '../../api/object.js';
+import { contentRevisionOf } from '../../api/rollout-history.js';
 import { ROLLOUT_ANNOTATIONS, type RollbackStatus, type RolloutStatus } from '../../api/rollout-status.js';
 import { counted } from '../words.js';
 
@@ -32,8 +33,9 @@ export function windowSummary({ shutClusters, nextOpening }: RolloutStatus): str
 }
 
 /** Lines for under the status's message, which usually has the error already. */
-export function rollbackLines({ rollback, rollbackError, message = '' }: RolloutStatus): string[] {
-  const to = rollback?.toRevision ? `revision ${rollback.toRevision}` : 'before the first revision';
+export function rollbackLines({ rollback, rollbackError, history, message = '' }: RolloutStatus): string[] {
+  const revision = contentRevisionOf(rollback?.toRevision ?? 0, history);
+  const to = revision > 0 ? `revision ${revision}` : 'before the first revision';
   return [
     ...(rollback ? [`Back to ${to}: ${rollbackSummary(rollback)}.`] : []),
     ...(rollbackError && !message.includes(rollbackError) ? [rollbackError] : []),

@@ -1,3 +1,4 @@
+import { contentRevisionOf } from '../../api/rollout-history.js';
 import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
 import { isStaged, type Rollout } from '../../api/rollout.js';
 import { counted } from '../words.js';
@@ -55,7 +56,14 @@ export function undoing(rollout: ObservedRollout, flags: UndoFlags): RolloutActi
     throw refusal(
       `No content from before revision ${revision} of ${name} is stored, so it cannot be undone. ${status.rollbackError ?? 'Revert the change at its source.'}`,
     );
-  const to = isComplete && snapshot ? snapshot.revision : completedRevision;
+  if (!snapshot && !status.history && !status.rollbackError)
+    throw refusal(
+      `The status of ${name} says nothing of earlier content. Upgrade the operator, and its CRDs with "kubectl apply -k crds/propagator".`,
+    );
+  const to = contentRevisionOf(
+    isComplete && snapshot ? snapshot.revision : completedRevision,
+    status.history,
+  );
   const pace = isComplete && !flags.now && spec.waves.length > 0 ? 'wave by wave' : 'at once';
   return {
     patch: request(rollout, flags.now),

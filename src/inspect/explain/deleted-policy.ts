@@ -44,7 +44,8 @@ export async function whyReplicasStay(source: ObjectSource, root: ObjectName): P
   const rollout = rollouts?.find(({ status }) => status.policies?.includes(root.name));
   const requirement =
     rollouts && replicas.length > 0 ? requirementIn(sources, root, undefined, replicas) : undefined;
-  const [reason] = holdReasons({ rollout, requirement, change: { kind: 'removal' } });
+  const isLeaving = rollout?.status.leaving?.includes(root.name);
+  const [reason] = holdReasons({ rollout, requirement, change: { kind: 'removal', isLeaving } });
   if (reason?.kind === 'RolloutRequired')
     return `Its replicas are not withdrawn, because ${describeRequirement(reason.requirement, root.name)}.`;
   const sentences = [

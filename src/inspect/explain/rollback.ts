@@ -1,4 +1,5 @@
 import { stringAt } from '../../api/json.js';
+import { contentRevisionOf, ROLLBACK_CAUSES } from '../../api/rollout-history.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
 import { parseReceipt } from '../../hub/rollout-receipt.js';
 import { needsRestoring } from '../../replicated-policy/decide/decide.js';
@@ -34,8 +35,9 @@ export function rollbackReason(facts: CellFacts): Reason | undefined {
     const text = 'A rollout has rolled the replica back. You may not read PolicyRollouts, which say more.';
     return { topic: 'rollout', effect: 'withholds', text };
   }
-  const { revision, rollback, failures } = staging.rollout.status;
-  const earlier = rollback?.toRevision ? `revision ${rollback.toRevision}` : 'what it had before';
+  const { revision, rollback, failures, history } = staging.rollout.status;
+  const restored = contentRevisionOf(rollback?.toRevision ?? 0, history);
+  const earlier = restored > 0 ? `revision ${restored}` : 'what it had before';
   const doubt = rollback?.unrestorable
     ? ', unless it is one of those for which no earlier content is stored'
     : '';
@@ -47,7 +49,7 @@ export function rollbackReason(facts: CellFacts): Reason | undefined {
   }[position];
   const hasFailed = failures?.some((one) => one.cluster === cluster && one.policy === root.name);
   const text = [
-    `PolicyRollout ${staging.rollout.name} has rolled revision ${revision} back ${rollback?.cause === 'Halted' ? 'after a halt' : 'on request'}.`,
+    `PolicyRollout ${staging.rollout.name} has rolled revision ${revision} back ${ROLLBACK_CAUSES[rollback?.cause ?? 'Requested']}.`,
     standing,
     ...(hasFailed ? ["Its failure stays on record in the rollout's status."] : []),
     'The rollback lasts until the next change or a retry.',

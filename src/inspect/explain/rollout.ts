@@ -69,7 +69,9 @@ export function holdOn(facts: CellFacts): Hold | undefined {
   if (rollback) return rollback === 'restored' || isBehind(facts) ? 'rolled-back' : undefined;
   if (typeof staging !== 'object') return undefined;
   if (!isPlaced(facts)) {
-    const isHeld = holdReasons({ rollout: staging.rollout, change: { kind: 'removal' } }).length > 0;
+    const isLeaving = staging.rollout.status.leaving?.includes(facts.root.name);
+    const isHeld =
+      holdReasons({ rollout: staging.rollout, change: { kind: 'removal', isLeaving } }).length > 0;
     return isHeld && typeof replica === 'object' ? 'removal' : undefined;
   }
   const { waiting, failure } = positionOf(facts, staging);
@@ -152,7 +154,9 @@ export function rolloutReasons(facts: CellFacts): Reason[] {
   const why =
     staging.rollout.status.phase === 'Invalid'
       ? 'while it is invalid, and its status says why'
-      : 'until its removal is approved, because more clusters would lose it than maxRemovals allows';
+      : staging.rollout.status.removals?.held
+        ? 'until its removal is approved, because more clusters would lose it than maxRemovals allows'
+        : 'until the cluster gets a revision that lasts, because the policy has left the set with it';
   const text = `PolicyRollout ${staging.rollout.name} keeps the replica ${why}.`;
   return holdOn(facts) ? [reason('places', text)] : [];
 }

@@ -37,7 +37,10 @@ export function windowHoldOn(facts: CellFacts): ShutWindow | undefined {
 export function suspensionOf(facts: CellFacts): string | undefined {
   const { replica } = facts;
   if (typeof replica !== 'object' || !windowNoteOf(metadataOf(replica))?.suspended) return undefined;
-  const opensAt = shutWindowOf(facts)?.opensAt;
+  const shut = shutWindowOf(facts);
+  if (!shut && facts.windows && !areWindowsHidden(facts))
+    return "The replica still only informs, though no window is shut. If that lasts, see the policy's Events.";
+  const opensAt = shut?.opensAt;
   const time = opensAt === undefined ? '' : ` at ${formatTime(opensAt)}`;
   return `The replica only informs until the cluster's maintenance window opens${time}, so drift is reported and not repaired.`;
 }

@@ -17,6 +17,9 @@ export interface Span {
 export type Periods = (time: number) => Span;
 
 function requireZone(zone: string): void {
+  // The runtime would take CST for Chicago's and IST for India's, which are only one of their meanings each.
+  if (/^(?!UTC|GMT)[A-Z]{3,4}$/.test(zone))
+    throw new Error(`the abbreviation ${zone} is ambiguous: give a time zone such as Europe/Oslo`);
   try {
     new Intl.DateTimeFormat('en', { timeZone: zone });
   } catch {
@@ -42,13 +45,17 @@ function onePeriod(start: number, end: number): Periods {
 
 function cronOf(schedule: string, timezone: string): Cron {
   // The library takes a text with a colon for a single date.
-  if (schedule.includes(':')) throw new Error('schedule is not a cron expression such as "0 2 * * 1-5"');
+  if (schedule.includes(':') || (!schedule.startsWith('@') && schedule.split(/\s+/).length !== 5))
+    throw new Error('schedule is not a cron expression of five fields, such as "0 2 * * 1-5"');
   try {
     return new Cron(schedule, { timezone, mode: '5-part' });
   } catch (error) {
-    throw new Error(`schedule is not a cron expression: ${messageOf(error).replace(/^CronPattern: /, '')}`, {
-      cause: error,
-    });
+    throw new Error(
+      `schedule is not a cron expression: ${messageOf(error).replace(/^CronPattern: |\.$/g, '')}`,
+      {
+        cause: error,
+      },
+    );
   }
 }
 

@@ -7,7 +7,7 @@ import { describeShut, Timetable, type WindowRule } from './timetable.js';
 import { ruleOf, type WindowSet } from './window-set.js';
 
 export interface WindowStatus {
-  readonly state: 'Open' | 'Shut' | 'Partial' | 'Invalid';
+  readonly state: 'Open' | 'Shut' | 'Partial' | 'Idle' | 'Invalid';
   readonly message: string;
   readonly clusters: number;
   readonly openClusters: number;
@@ -65,6 +65,13 @@ export function windowStatusOf(
     const message = `It holds ${failing.length} of its clusters. For ${first.name ?? ''}, ${errorIn(first.timetable) ?? ''}.`;
     return { ...counts, state: 'Invalid', message };
   }
+  const isOn = ({ rules }: Timetable): boolean =>
+    rules.some(
+      ({ window: { uid }, periods }) =>
+        uid === window.uid && typeof periods === 'function' && periods(now).isInPeriod,
+    );
+  if (window.spec.action === 'Deny' && !timetables.some(isOn))
+    return { ...counts, state: 'Idle', message: 'The freeze is not on.' };
   if (selected.length === 0)
     return { ...counts, state: shut ? 'Shut' : 'Open', message: 'It selects no cluster.' };
   if (!shut) return { ...counts, state: 'Open', message: 'Its clusters take changes.' };

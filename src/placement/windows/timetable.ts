@@ -33,30 +33,38 @@ interface Moment {
   readonly obstacle?: { readonly cause: ShutWindow['cause']; readonly rules: readonly WindowRule[] };
   /** Nothing changes before this. */
   readonly until: number;
+  /** The cluster stays open, or stays shut, at least until this. */
+  readonly lasts: number;
 }
 
 const allows = ({ window }: WindowRule): boolean => window.spec.action === 'Allow';
 
+function stateOf(rule: WindowRule, time: number): { state: 'open' | 'shut' | 'invalid'; until: number } {
+  const { periods, urgentUntil = -Infinity } = rule;
+  if (time < urgentUntil) return { state: 'open', until: urgentUntil };
+  if (typeof periods !== 'function') return { state: 'invalid', until: Infinity };
+  const { isInPeriod, until } = periods(time);
+  return { state: isInPeriod === allows(rule) ? 'open' : 'shut', until };
+}
+
 function momentOf(rules: readonly WindowRule[], time: number): Moment {
-  let until = Infinity;
-  const states = rules.map((rule) => {
-    const { periods, urgentUntil = -Infinity } = rule;
-    if (time < urgentUntil) {
-      until = Math.min(until, urgentUntil);
-      return 'open';
-    }
-    if (typeof periods !== 'function') return 'invalid';
-    const span = periods(time);
-    until = Math.min(until, span.until);
-    return span.isInPeriod === allows(rule) ? 'open' : 'shut';
-  });
-  const inState = (state: string): WindowRule[] => rules.filter((_, index) => states[index] === state);
-  const [invalid, shut] = [inState('invalid'), inState('shut')];
-  const freezes = shut.filter((rule) => !allows(rule));
-  if (invalid.length > 0) return { obstacle: { cause: 'Invalid', rules: invalid }, until };
-  if (freezes.length > 0) return { obstacle: { cause: 'Freeze', rules: freezes }, until };
-  const isOpen = shut.length === 0 || inState('open').some(allows);
-  return isOpen ? { until } : { obstacle: { cause: 'Outside', rules: shut }, until };
+  const states = rules.map((rule) => ({ rule, ...stateOf(rule, time) }));
+  const until = Math.min(...states.map((one) => one.until));
+  const [invalid, shut] = (['invalid', 'shut'] as const).map((wanted) =>
+    states.filter(({ state }) => state === wanted),
+  );
+  const freezes = shut?.filter(({ rule }) => !allows(rule));
+  for (const [cause, found = []] of [
+    ['Invalid', invalid],
+    ['Freeze', freezes],
+  ] as const) {
+    const lasts = Math.max(...found.map((one) => one.until));
+    if (found.length > 0) return { obstacle: { cause, rules: found.map(({ rule }) => rule) }, until, lasts };
+  }
+  const allowing = states.filter(({ rule }) => allows(rule));
+  if (allowing.length === 0 || allowing.some(({ state }) => state === 'open')) return { until, lasts: until };
+  const lasts = Math.min(...allowing.map((one) => one.until));
+  return { obstacle: { cause: 'Outside', rules: allowing.map(({ rule }) => rule) }, until, lasts };
 }
 
 /** When one cluster takes changes: while any of its windows is open, or it has none, and no freeze is on. */
@@ -85,9 +93,9 @@ export class Timetable {
   /** The first time from `time` on at which the cluster is open, or shut. `undefined` if none is in sight. */
   next(state: 'open' | 'shut', time: number): number | undefined {
     for (let step = 0, at = time; step < MAX_STEPS && at < Infinity; step++) {
-      const { obstacle, until } = momentOf(this.rules, at);
+      const { obstacle, lasts } = momentOf(this.rules, at);
       if ((obstacle ? 'shut' : 'open') === state) return at;
-      at = until;
+      at = lasts;
     }
     return undefined;
   }
@@ -95,10 +103,10 @@ export class Timetable {
   /** When the cluster will have been open for `ms` since `since`. `Infinity` if that is not in sight. */
   afterOpenTime(since: number, ms: number): number {
     for (let step = 0, at = since, left = ms; step < MAX_STEPS && at < Infinity; step++) {
-      const { obstacle, until } = momentOf(this.rules, at);
-      if (!obstacle && at + left < until) return at + left;
-      if (!obstacle) left -= until - at;
-      at = until;
+      const { obstacle, lasts } = momentOf(this.rules, at);
+      if (!obstacle && at + left < lasts) return at + left;
+      if (!obstacle) left -= lasts - at;
+      at = lasts;
     }
     return Infinity;
   }

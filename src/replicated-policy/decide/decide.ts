@@ -7,7 +7,6 @@ import type { GateFacts, PendingChange } from '../gate-contract.js';
 import { leftoversOfDelivery, leftoversOfRestore } from '../leftovers/for-receipt.js';
 import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
-import { isResuming } from './windows.js';
 import { marksFor, type Delivered } from './report-marks.js';
 
 interface ReplicaFacts {
@@ -22,6 +21,7 @@ interface ReplicaFacts {
   readonly isFirst?: boolean;
   /** It is what this process last delivered. */
   readonly isRepair?: boolean;
+  readonly isResuming?: boolean;
   /** The Secret values that stand in `wanted` in clear. */
   readonly exposedSecrets?: readonly string[];
 }
@@ -49,10 +49,9 @@ export function changeDigestOf(replica: Policy, origin: Origin | undefined, keys
  * between enforce and inform pass any gate.
  */
 export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
-  const { wanted, origin, live, keys, gate, now, isFirst, isRepair } = facts;
+  const { wanted, origin, live, keys, gate, now, isFirst, isRepair, isResuming } = facts;
   const { rollout, requirement, window } = gate;
-  const resuming = live !== undefined && isResuming(live.replica, wanted.spec, now);
-  if (!rollout && !requirement && !window && !resuming)
+  if (!rollout && !requirement && !window && !isResuming)
     return { action: 'write', receipt: undefined, progress: { state: 'delivered' } };
 
   const content = contentDigestOf(wanted, keys);
@@ -65,7 +64,7 @@ export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
   const breaksTemplate = error !== undefined && live && !templateErrorsOf(live.replica).some(Boolean);
   const change = { kind: 'write', receipt: live?.receipt, breaksTemplate, isFirst, isRepair } as const;
   const isPermitted = permit !== undefined;
-  const reasons = holdReasons({ rollout, requirement, window, change, isPermitted, isResuming: resuming });
+  const reasons = holdReasons({ rollout, requirement, window, change, isPermitted, isResuming });
   const [reason] = reasons;
   if (reason) {
     const state = reason.kind === 'TemplateError' ? 'kept' : 'waiting';
@@ -93,11 +92,11 @@ export function decideRestore({
   keys,
   gate,
   now,
+  isResuming,
 }: Omit<ReplicaFacts, 'origin'>): RestoreDecision {
   const { rollout, restore } = gate;
   if (!rollout || !restore) return { action: 'hold' };
-  const resuming = live !== undefined && isResuming(live.replica, wanted.spec, now);
-  const [reason] = holdReasons({ ...gate, change: { kind: 'restore' }, isResuming: resuming });
+  const [reason] = holdReasons({ ...gate, change: { kind: 'restore' }, isResuming });
   if (reason) return { action: 'hold', isResuming: reason.kind === 'EnforcementResuming' };
   if (
     live &&
@@ -112,6 +111,7 @@ export function decideRestore({
     at: formatTime(now),
     after,
     restored: true,
+    undid: restore.mark,
     leftovers: leftoversOfRestore({ wanted, live, keys }, rollout),
   } as const;
   return { action: 'write', receipt };

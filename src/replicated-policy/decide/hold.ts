@@ -50,12 +50,14 @@ interface ReplicaRemoval {
   readonly kind: 'removal';
   /** It undoes the policy's first delivery to the cluster. */
   readonly isRollback?: boolean;
+  /** The policy has left a set whose rollout would bring it back with a rollback. */
+  readonly isLeaving?: boolean;
 }
 
 export interface HoldFacts extends Gates {
   /** A `restore` writes the content that a rollback has ordered. */
   readonly change: ReplicaWrite | ReplicaRemoval | { readonly kind: 'restore' };
-  /** The change drops a template that prunes, and the replica has not been enforcing for long enough. */
+  /** A template that prunes is about to go, from this replica or one beside it, and has yet to enforce for long enough. */
   readonly isResuming?: boolean;
   /** Whether the rollout has permitted this very change. Only the operator knows, and others go by the status. */
   readonly isPermitted?: boolean;
@@ -98,10 +100,11 @@ function rolloutReasons({ rollout, requirement, change, isPermitted }: HoldFacts
   if (change.kind === 'write') return writeReasons(rollout, change, isPermitted);
   if (rollout.errorMessage ?? rollout.statusError) return [{ kind: 'Invalid' }];
   if (change.kind === 'restore') return [];
-  if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : [];
+  const turn: HoldReason[] = change.isLeaving ? [{ kind: 'AwaitingTurn' }] : [];
+  if (isPermitted === undefined) return rollout.status.removals?.held ? [{ kind: 'MaxRemovals' }] : turn;
   if (isPermitted) return [];
   if (rollout.spec.maxRemovals !== undefined) return [{ kind: 'MaxRemovals' }];
-  return requirement ? [{ kind: 'AwaitingTurn' }] : [];
+  return requirement ? [{ kind: 'AwaitingTurn' }] : turn;
 }
 
 function windowReasons({ window, change, isResuming }: HoldFacts): HoldReason[] {

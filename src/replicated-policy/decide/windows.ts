@@ -74,6 +74,6 @@ export function wasJustSuspended(note: WindowNote | undefined, now: number): boo
 }
 
 /** Whether going to `next`, or to nothing, must wait for the cluster to see enforcement resume. */
-export function isResuming(live: Policy, next: PolicySpec | undefined, now: number): boolean {
+export function dropsWhileResuming(live: Policy, next: PolicySpec | undefined, now: number): boolean {
   return wasJustSuspended(windowNoteOf(live), now) && dropsPruningTemplate(live.spec, next);
 }

@@ -7,10 +7,11 @@ import type { HubContext } from '../../hub/hub-context.js';
 import { recordedRequirementOf } from '../../hub/recorded-requirements.js';
 import { isConflict } from '../../kube/errors.js';
 import { DONE, requeueAfter, type Outcome } from '../../runtime/controller.js';
-import { holdReasons, type HoldFacts, type HoldReason } from '../decide/hold.js';
-import { isResuming, RESUME_MS, wasJustSuspended } from '../decide/windows.js';
+import { holdReasons, type HoldReason } from '../decide/hold.js';
+import { dropsWhileResuming, RESUME_MS, wasJustSuspended } from '../decide/windows.js';
 import { readLiveReplica } from '../live-replica.js';
 import type { ReplicaPath } from '../replica-path.js';
+import { saveReplica } from '../saved-replica.js';
 import { DeleteGuard } from './delete-guard.js';
 
 /** The cache will usually catch up, and queue the key, long before this. */
@@ -40,9 +41,8 @@ export class ReplicaDeleter {
     if (root) await this.#path.inputs.confirm(root, signal);
     if (root) await this.#path.inputs.confirmWindows(policy.namespace, signal);
     const facts = {
-      change: { kind: 'removal' },
       isResuming: await this.#isResuming(policy, signal),
-    } as const;
+    };
     const isConfirmed = !this.#holdOn(root, policy, facts) && (await this.#isConfirmed(policy, signal));
     // What the reads brought to light may have moved the root to another shard, or put a gate before it.
     if (root && !cache.owns(root)) return DONE;
@@ -62,7 +62,7 @@ export class ReplicaDeleter {
     const resuming = await this.#isResuming(replica, signal);
     if (!this.#hub.cache.owns(root) || !gate.factsOf(root, keyOf(replica)).restore?.removes) return DONE;
     const reason = this.#holdOn(root, replica, {
-      change: { kind: 'removal', isRollback: true },
+      isRollback: true,
       isResuming: resuming,
     });
     if (reason) return this.#keep(root, replica, reason, signal);
@@ -77,18 +77,24 @@ export class ReplicaDeleter {
   #holdOn(
     root: ObjectName | undefined,
     replica: CachedPolicy,
-    facts: Pick<HoldFacts, 'change' | 'isResuming'>,
+    { isRollback, isResuming }: { readonly isRollback?: boolean; readonly isResuming: boolean },
   ): HoldReason | undefined {
     if (!root) return undefined;
     const gates = this.#path.gate.factsOf(root, keyOf(replica));
-    return holdReasons({ ...gates, ...facts, isPermitted: gates.isRemovalPermitted })[0];
+    const change = { kind: 'removal', isRollback, isLeaving: gates.isLeaving } as const;
+    return holdReasons({ ...gates, change, isResuming, isPermitted: gates.isRemovalPermitted })[0];
   }
 
   async #isResuming(policy: CachedPolicy, signal: AbortSignal): Promise<boolean> {
     const { clock } = this.#hub.runtime;
-    if (policy.kind !== 'replica' || !wasJustSuspended(policy.windowNote, clock.now())) return false;
+    if (
+      this.#path.isStandalone ||
+      policy.kind !== 'replica' ||
+      !wasJustSuspended(policy.windowNote, clock.now())
+    )
+      return false;
     const live = await readLiveReplica(this.#hub, policy, signal);
-    return live !== undefined && isResuming(live.replica, undefined, clock.now());
+    return live !== undefined && dropsWhileResuming(live.replica, undefined, clock.now());
   }
 
   async #keep(
@@ -97,15 +103,20 @@ export class ReplicaDeleter {
     reason: HoldReason,
     signal: AbortSignal,
   ): Promise<Outcome> {
-    const { gate, writer, plans } = this.#path;
+    const { gate, writer, plans, keys, history } = this.#path;
     gate.noteHold(name, 'removal', reason);
-    const { requirement, window } = gate.factsOf(name, keyOf(replica));
+    const { requirement, window, isLeaving, hasEarlier } = gate.factsOf(name, keyOf(replica));
     const isSuspended = window?.suspendsEnforcement === true && reason.kind !== 'EnforcementResuming';
     const isSwitched =
       isSuspended !== (replica.kind === 'replica' && replica.windowNote?.suspended !== undefined);
     const isDue =
       replica.iv !== undefined || isSwitched || recordedRequirementOf(replica) !== recordOf(requirement);
-    const live = isDue ? await readLiveReplica(this.#hub, replica, signal) : undefined;
+    const isUnsaved = isLeaving === true && !hasEarlier;
+    const live = isDue || isUnsaved ? await readLiveReplica(this.#hub, replica, signal) : undefined;
+    if (live && isUnsaved)
+      gate.reportLeaving(name, keyOf(replica), () =>
+        saveReplica(live, keys.keysOf(replica.namespace), history?.secretsIn?.(live.cached)),
+      );
     const root = plans.planOf(keyOf(name))?.content.root ?? { ...name, uid: '' };
     if (live) await writer.keep({ root, content: live.replica, live, requirement, isSuspended }, signal);
     return reason.kind === 'EnforcementResuming' ? requeueAfter(RESUME_MS) : DONE;

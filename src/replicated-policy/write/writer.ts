@@ -19,7 +19,7 @@ import type { Receipt } from '../../hub/rollout-receipt.js';
 import { recordOnRoot } from '../../hub/root-events.js';
 import type { WindowEffect } from '../decide/windows.js';
 import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
-import type { WantedReplica } from '../gate-contract.js';
+import type { ReplicaRef } from '../gate-contract.js';
 import type { ReplicaHistory } from '../history.js';
 import type { LiveReplica } from '../live-replica.js';
 import { recordedOriginOf, renderedFromOf } from '../render/origin.js';
@@ -114,7 +114,7 @@ export class ReplicaWriter {
 
   /** Throws while the render needs a key and the cluster has none. */
   async draft(
-    wanted: WantedReplica,
+    wanted: ReplicaRef,
     render: Render,
     existing: CachedPolicy | undefined,
     signal: AbortSignal,
@@ -132,7 +132,7 @@ export class ReplicaWriter {
 
   /** Content whose secrets are not known keeps the ids that it had, since new ones would put it in the database. */
   async draftSaved(
-    wanted: WantedReplica,
+    wanted: ReplicaRef,
     saved: SavedReplica,
     existing: CachedPolicy | undefined,
     signal: AbortSignal,
@@ -198,7 +198,7 @@ export class ReplicaWriter {
   }
 
   async #underClusterKey(
-    { cluster, content }: WantedReplica,
+    { cluster, content }: ReplicaRef,
     { replica, key: oldKey }: Pick<Render, 'replica' | 'key'>,
     existingIv: string | undefined,
     signal: AbortSignal,

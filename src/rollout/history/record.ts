@@ -1,4 +1,9 @@
-import type { RevisionApproval, RevisionChange, RevisionRecord } from '../../api/rollout-history.js';
+import {
+  contentRevisionOf,
+  type RevisionApproval,
+  type RevisionChange,
+  type RevisionRecord,
+} from '../../api/rollout-history.js';
 import { actorOf } from '../../api/rollout-signature.js';
 import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../../api/rollout-status.js';
 import { isApproved, requestedUndo, type Rollout } from '../../api/rollout.js';
@@ -66,7 +71,7 @@ function withOutcome(record: RevisionRecord, rollout: Rollout, at: string): Revi
     const key = request === 'now' ? ROLLOUT_ANNOTATIONS.undoNow : ROLLOUT_ANNOTATIONS.undo;
     const completedAt = record.outcome === 'Complete' ? record.endedAt : undefined;
     const actor = cause === 'Requested' && request ? actorOf(rollout, key) : {};
-    const undo = { cause, toRevision, completedAt, ...actor };
+    const undo = { cause, toRevision: contentRevisionOf(toRevision, status.history), completedAt, ...actor };
     return { ...record, outcome: 'RolledBack', endedAt: startedAt, rollback: undo };
   }
   const outcome = outcomeOf(status);

@@ -9,19 +9,20 @@ const NO_CLUSTERS = { pending: 0, restored: 0, compliant: 0, nonCompliant: 0, un
 
 /**
  * The rollback that the status or the annotations call for, if any. `storedRevision` is that of the snapshot, which
- * is what a completed revision goes back to.
+ * is what a completed revision goes back to. A revision that `isRepeat` has content that was rolled back before.
  */
 export function rollbackToBegin(
   { spec, annotations }: Rollout,
   status: RolloutStatus,
-  storedRevision: number | undefined,
+  { storedRevision, isRepeat }: { readonly storedRevision: number | undefined; readonly isRepeat: boolean },
   now: number,
 ): RollbackStatus | undefined {
   const request = requestedUndo({ annotations, status });
-  if (!request && !(spec.onFailure === 'Rollback' && status.phase === 'Halted')) return undefined;
+  if (!request && !isRepeat && !(spec.onFailure === 'Rollback' && status.phase === 'Halted'))
+    return undefined;
   const isComplete = status.completedRevision >= status.revision;
   return {
-    cause: request ? 'Requested' : 'Halted',
+    cause: request ? 'Requested' : isRepeat ? 'Repeated' : 'Halted',
     toRevision: isComplete ? (storedRevision ?? status.revision) : status.completedRevision,
     startedAt: formatTime(now),
     staged: isComplete && request === 'staged',

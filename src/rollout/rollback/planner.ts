@@ -1,38 +1,61 @@
-import { nameFromKey } from '../../api/object.js';
-import type { RolloutStatus } from '../../api/rollout-status.js';
+import { unlessEmpty } from '../../api/object.js';
+import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
 import { isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
-import { savedFromText } from '../../replicated-policy/saved-replica.js';
 import { isUnfinished, type Assessment } from '../assessor.js';
-import { clusterFacts, type Sources } from '../gather.js';
-import type { Contents } from '../revision.js';
-import { issuerOf } from '../state.js';
+import { awaitsContent, type ClusterFacts } from '../cluster-progress.js';
+import { clusterFacts, receiptOn, type Sources } from '../gather.js';
 import { decideRollback, hasRevision, rollbackToBegin } from './decide.js';
-import { unpack } from './packing.js';
+import { leavingReplicas, withLeaving, type LeavingReplica } from './leaving.js';
 import type { SnapshotKeeper } from './snapshot-keeper.js';
-import { MAX_SNAPSHOT_BYTES, shortDigestsOf, type Earlier, type Snapshot } from './snapshot.js';
+import { MAX_SNAPSHOT_BYTES, withinLimit, type Earlier, type Snapshot } from './snapshot.js';
+import { isRepeatOf, markOf, stillUndone, undoneOf, untouchedTest, type Undone } from './undone.js';
 
 const TOO_LARGE = `The content for a rollback is past the limit of ${MAX_SNAPSHOT_BYTES / 2 ** 20} MiB, so some is not stored. Split the rollout, or have its templates give less.`;
 
 export interface RollbackAssessment extends Assessment {
   /** By replica key: what each is to go back to. */
   readonly restores: ReadonlyMap<string, Earlier>;
+  /** The keys of the replicas whose policy is leaving, and that may not be removed now. */
+  readonly deferred: ReadonlySet<string>;
+}
+
+function deferring(replicas: readonly LeavingReplica[]): {
+  deferred: ReadonlySet<string>;
+  leaving: readonly string[] | undefined;
+} {
+  const policies = [...new Set(replicas.map(({ policy }) => policy))].sort();
+  return { deferred: new Set(replicas.map(({ key }) => key)), leaving: unlessEmpty(policies) };
+}
+
+/** A replica that the revision never changed counts as delivered, which has it put back if it is missing. */
+function withRepairs(clusters: readonly ClusterFacts[], undone: Undone): ClusterFacts[] {
+  const isUntouched = untouchedTest(undone);
+  return clusters.map((cluster) => ({
+    ...cluster,
+    replicas: cluster.replicas.map((replica) =>
+      awaitsContent(replica) && !replica.receipt && isUntouched(replica)
+        ? { ...replica, state: 'delivered' }
+        : replica,
+    ),
+  }));
 }
 
 /** Adds rollbacks to one rollout's assessments, and saves what they would need before anything is overwritten. */
 export class RollbackPlanner {
   readonly #sources: Sources;
   readonly #keeper: SnapshotKeeper;
+  readonly #rolloutKey: string;
 
-  constructor(sources: Sources, keeper: SnapshotKeeper) {
+  constructor(sources: Sources, keeper: SnapshotKeeper, rolloutKey: string) {
     this.#sources = sources;
     this.#keeper = keeper;
+    this.#rolloutKey = rolloutKey;
   }
 
-  /** To be called before each assessment. Resolves to what was rolled back, in short digests, if that is known. */
-  async prepare(rollout: Rollout, signal: AbortSignal): Promise<Contents | undefined> {
+  /** To be called before each assessment. Resolves to what is rolled back, if that is known. */
+  async prepare(rollout: Rollout, signal: AbortSignal): Promise<Undone | undefined> {
     await this.#keeper.follow(rollout, isUnfinished(rollout), signal);
-    const undone = this.#keeper.snapshot?.undone;
-    return undone?.revision === rollout.status.revision ? undone.digests : undefined;
+    return rollout.status.rollback && this.#undoneAt(rollout.status.revision);
   }
 
   async review(
@@ -42,19 +65,19 @@ export class RollbackPlanner {
     signal: AbortSignal,
   ): Promise<RollbackAssessment> {
     const keeper = this.#keeper;
-    const { status } = assessment;
+    const { status, isNewRevision } = assessment;
     const isUnderWay = isStaged(rollout) && !status.rollback && status.completedRevision < status.revision;
-    if (assessment.isNewRevision && !isStaged({ ...rollout, status })) keeper.discard();
-    const isWhole = !isUnderWay || this.#addEarlier(assessment);
-    const rolledBack = this.#rollBack(rollout, assessment, now);
-    if (status.rollback && keeper.snapshot && keeper.snapshot.undone?.revision !== status.revision)
-      keeper.replace({
-        ...keeper.snapshot,
-        undone: { revision: status.revision, digests: shortDigestsOf(assessment.digests) },
-      });
+    if (isNewRevision && !isStaged({ ...rollout, status })) keeper.discard();
+    const leaving = isUnderWay ? leavingReplicas(this.#sources, rollout, assessment.clusters, undefined) : [];
+    const isWhole = !isUnderWay || this.#addEarlier(rollout, assessment, leaving);
+    const isRepeat = isUnderWay && isNewRevision && this.#isRepeat(rollout, assessment);
+    const rollback =
+      status.rollback ??
+      rollbackToBegin(rollout, status, { storedRevision: keeper.snapshot?.revision, isRepeat }, now);
+    const rolledBack = rollback && this.#rollBack(rollout, assessment, rollback, now);
     await keeper.save(rollout, signal);
 
-    const next = rolledBack ?? { ...assessment, restores: new Map<string, Earlier>() };
+    const next = rolledBack ?? this.#goOn(assessment, leaving);
     // A rollout that has promised to roll back delivers nothing that it could not undo.
     const isHeld =
       !rolledBack && rollout.spec.onFailure === 'Rollback' && isUnderWay && (keeper.isUnsaved || !isWhole);
@@ -79,35 +102,6 @@ export class RollbackPlanner {
     };
   }
 
-  /** Makes the orders what the assessment says, and returns the keys whose order has come or gone. */
-  issueOrders(rollout: Rollout, { clusters, restores, status }: RollbackAssessment, now: number): string[] {
-    const { state } = this.#sources;
-    const issuer = issuerOf(rollout);
-    const ended = clusters
-      .flatMap(({ replicas }) => replicas.map(({ key }) => key))
-      .filter((key) => !restores.has(key) && state.endRestore(key));
-    const issued: string[] = [];
-    for (const [key, earlier] of restores) {
-      const old = state.restoreOf(key);
-      if (old?.issuer === issuer && old.revision === status.revision) continue;
-      state.orderRestore(
-        key,
-        {
-          issuer,
-          revision: status.revision,
-          at: old?.at ?? now,
-          digest: state.changeOf(key)?.digest,
-          removes: earlier === 'absent',
-          earlier: () =>
-            earlier === 'absent' ? undefined : savedFromText(unpack(earlier), nameFromKey(key)),
-        },
-        earlier,
-      );
-      issued.push(key);
-    }
-    return [...issued, ...ended];
-  }
-
   /** To be called once the status is stored. */
   cleanUp(rollout: Rollout, signal: AbortSignal): Promise<void> {
     return this.#keeper.cleanUp(rollout, signal);
@@ -118,71 +112,124 @@ export class RollbackPlanner {
     return snapshot?.revision === revision ? snapshot : undefined;
   }
 
-  /** Returns whether all of it fits. A replica that has a revision which never completed has nothing worth saving. */
-  #addEarlier({ status: { completedRevision: revision }, clusters }: Assessment): boolean {
-    const known = this.#snapshotOf(revision);
-    const added = clusters
-      .flatMap(({ replicas }) => replicas)
-      .filter(
-        (replica) =>
-          replica.state === 'waiting' && !known?.replicas.has(replica.key) && !hasRevision(replica),
-      )
-      .flatMap(({ key }): [string, Earlier][] => {
-        const earlier = this.#sources.state.earlierOf(key);
-        return earlier ? [[key, earlier]] : [];
-      });
-    if (added.length === 0) return true;
-    const [replicas, counted] = [new Map<string, Earlier>(), new Set<Uint8Array>()];
-    let bytes = 0;
-    for (const [key, earlier] of [...(known?.replicas ?? []), ...added]) {
-      for (const part of earlier === 'absent' ? [] : [earlier.base, earlier.delta]) {
-        if (part && !counted.has(part)) bytes += part.length;
-        if (part) counted.add(part);
-      }
-      if (bytes <= MAX_SNAPSHOT_BYTES) replicas.set(key, earlier);
-    }
-    if (replicas.size > (known?.replicas.size ?? 0)) this.#keeper.replace({ revision, replicas });
-    return bytes <= MAX_SNAPSHOT_BYTES;
+  #undoneAt(revision: number): Undone | undefined {
+    return this.#keeper.snapshot?.undone.find((one) => one.revision === revision);
   }
 
-  #rollBack(rollout: Rollout, assessment: Assessment, now: number): RollbackAssessment | undefined {
-    const { status, changes, violations } = assessment;
-    const rollback =
-      status.rollback ?? rollbackToBegin(rollout, status, this.#keeper.snapshot?.revision, now);
-    if (!rollback) return undefined;
-    const saved = this.#snapshotOf(rollback.toRevision)?.replicas;
-    const isSaved = (key: string): boolean => saved?.has(key) === true;
+  /** Returns whether all of it fits. A replica that has a revision which never completed has nothing worth saving. */
+  #addEarlier(
+    { uid }: Rollout,
+    { status, clusters }: Assessment,
+    leaving: readonly LeavingReplica[],
+  ): boolean {
+    const { state } = this.#sources;
+    const revision = status.completedRevision;
+    const known = this.#snapshotOf(revision)?.replicas ?? new Map<string, Earlier>();
+    const waiting = clusters.flatMap(({ replicas }) => replicas.filter(awaitsContent));
+    const added = [...waiting, ...leaving].flatMap(({ key }): [string, Earlier][] => {
+      const [earlier, receipt] = [state.earlierOf(key), receiptOn(this.#sources, key)];
+      const isUnproven = receipt?.rollout === uid && !receipt.restored && receipt.revision > revision;
+      return earlier && !known.has(key) && !isUnproven ? [[key, earlier]] : [];
+    });
+    if (added.length === 0) return true;
+    const replicas = withinLimit([...known, ...added]);
+    const undone = stillUndone(this.#keeper.snapshot?.undone ?? [], revision);
+    if (replicas.size > known.size) this.#keeper.replace({ revision, replicas, undone });
+    return replicas.size === known.size + added.length;
+  }
+
+  /**
+   * Whether a new revision is only the return of content that was rolled back, as when a source was missing for a
+   * moment or the rollout was recreated. A retry means that it is wanted after all, so that is then forgotten.
+   */
+  #isRepeat({ annotations, status: stored }: Rollout, { changes, digests }: Assessment): boolean {
+    const waiting = changes.filter(({ state }) => state === 'waiting');
+    // A rollout that has had no policy until now has only the receipts of its predecessor to go by.
+    if (!stored.observedPolicies)
+      return waiting.some(
+        ({ key, digest = '' }) => receiptOn(this.#sources, key)?.undid === markOf(digest, this.#rolloutKey),
+      );
+    const { snapshot } = this.#keeper;
+    const undone = stillUndone(snapshot?.undone ?? [], stored.completedRevision);
+    const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
+    if (retry === undefined || retry === stored.retry)
+      return waiting.length > 0 && undone.some((one) => isRepeatOf(one, digests));
+    if (snapshot && undone.length > 0) this.#keeper.replace({ ...snapshot, undone: [] });
+    return false;
+  }
+
+  /** A policy that is leaving goes from each cluster that has got the revision, once what it had is stored. */
+  #goOn(assessment: Assessment, replicas: readonly LeavingReplica[]): RollbackAssessment {
+    const { status, clusters } = assessment;
+    const saved = this.#keeper.isUnsaved ? undefined : this.#snapshotOf(status.completedRevision)?.replicas;
+    const reached = new Set(clusters.flatMap((one) => (one.replicas.some(hasRevision) ? [one.name] : [])));
+    const { deferred, leaving } = deferring(
+      replicas.filter(({ key, cluster }) => !reached.has(cluster) || !saved?.has(key)),
+    );
+    return { ...assessment, status: { ...status, leaving }, restores: new Map(), deferred };
+  }
+
+  /** `undefined` for a completed revision that has nothing to undo. */
+  #rollBack(
+    rollout: Rollout,
+    assessment: Assessment,
+    rollback: RollbackStatus,
+    now: number,
+  ): RollbackAssessment | undefined {
+    const { status, changes, violations, digests } = assessment;
+    const snapshot = this.#snapshotOf(rollback.toRevision);
+    const isSaved = (key: string): boolean => snapshot?.replicas.has(key) === true;
+    const undoing = { ...rollout, status: { ...status, rollback } };
     // The receipts of a completed revision count again once it is being undone.
     const beginsLate = !status.rollback && status.completedRevision >= status.revision;
-    const undoing: RolloutStatus = { ...status, rollback };
-    const clusters = beginsLate
-      ? clusterFacts(this.#sources, { ...rollout, status: undoing }, changes)
-      : assessment.clusters;
+    const found = beginsLate ? clusterFacts(this.#sources, undoing, changes) : assessment.clusters;
     if (
       beginsLate &&
-      !clusters.some(({ replicas }) => replicas.some((one) => hasRevision(one) && isSaved(one.key)))
+      !found.some(({ replicas }) => replicas.some((one) => hasRevision(one) && isSaved(one.key)))
     )
       return undefined;
-    const orderedAt = (key: string): number | undefined => this.#sources.state.restoreOf(key)?.at;
+
+    const undone = status.rollback
+      ? this.#undoneAt(status.revision)
+      : undoneOf(status.revision, digests, found);
+    if (undone && !status.rollback) {
+      const earlier = stillUndone(
+        [undone, ...(this.#keeper.snapshot?.undone ?? [])],
+        status.completedRevision,
+      );
+      this.#keeper.replace({
+        revision: rollback.toRevision,
+        replicas: snapshot?.replicas ?? new Map(),
+        undone: earlier,
+      });
+    }
+    const clusters = undone ? withRepairs(found, undone) : found;
+    // A policy that has left only since the rollback is meant to go.
+    const returning = leavingReplicas(this.#sources, rollout, clusters, snapshot).filter(
+      ({ key, policy }) =>
+        (snapshot?.replicas.get(key) ?? 'absent') !== 'absent' && !undone?.digests.has(policy),
+    );
     const decision = decideRollback(rollout, status, rollback, {
-      clusters,
+      clusters: withLeaving(this.#sources.cache, undoing, clusters, returning),
       isSaved,
-      orderedAt,
+      orderedAt: (key) => this.#sources.state.restoreOf(key)?.at,
       violations,
       now,
     });
     const restores = new Map<string, Earlier>();
     for (const key of decision.restored) {
-      const earlier = saved?.get(key);
+      const earlier = snapshot?.replicas.get(key);
       if (earlier) restores.set(key, earlier);
     }
+    const { deferred, leaving } = deferring(returning);
     return {
       ...assessment,
       clusters,
-      status: decision.status,
+      status: { ...decision.status, leaving },
       validUntil: decision.validUntil,
       granted: [],
       restores,
+      deferred,
     };
   }
 }

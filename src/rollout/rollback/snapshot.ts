@@ -1,11 +1,11 @@
-import { hash, hkdfSync } from 'node:crypto';
+import { hkdfSync } from 'node:crypto';
 import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
 import { CompactEncrypt, compactDecrypt } from 'jose';
 import { z } from 'zod';
 import { parseWith } from '../../api/object.js';
-import type { Contents } from '../revision.js';
 import type { Packed } from './packing.js';
+import type { Undone } from './undone.js';
 
 /** For the packed content of one rollout, before it is compressed. */
 export const MAX_SNAPSHOT_BYTES = 32 * 1024 * 1024;
@@ -19,18 +19,23 @@ export interface Snapshot {
   readonly revision: number;
   /** By replica key, for each replica that the later revisions change. */
   readonly replicas: ReadonlyMap<string, Earlier>;
-  /** What was rolled back, in short digests. It tells a restart whether that has changed, or only the fleet has. */
-  readonly undone?: { readonly revision: number; readonly digests: Contents };
+  /** What has been rolled back, newest first. */
+  readonly undone: readonly Undone[];
 }
 
-export function shortDigestsOf(contents: Contents): Contents {
-  const short = (digest: string): string => hash('sha256', digest, 'base64url').slice(0, 12);
-  return new Map(
-    [...contents].map(([policy, digests]) => [
-      policy,
-      new Map([...digests].map(([key, one]) => [key, short(one)])),
-    ]),
-  );
+/** As many of the first replicas as fit in one snapshot. */
+export function withinLimit(replicas: readonly (readonly [string, Earlier])[]): ReadonlyMap<string, Earlier> {
+  const [fitting, counted] = [new Map<string, Earlier>(), new Set<Uint8Array>()];
+  let bytes = 0;
+  for (const [key, earlier] of replicas) {
+    for (const part of earlier === 'absent' ? [] : [earlier.base, earlier.delta ?? earlier.base]) {
+      if (!counted.has(part)) bytes += part.length;
+      counted.add(part);
+    }
+    if (bytes > MAX_SNAPSHOT_BYTES) break;
+    fitting.set(key, earlier);
+  }
+  return fitting;
 }
 
 const pairs = <T>(value: z.ZodType<T>): z.ZodType<[string, T][]> => z.array(z.tuple([z.string(), value]));
@@ -43,7 +48,9 @@ const formatSchema = z.object({
   deltas: z.array(z.string()),
   /** Each is the position of a base and that of a delta, or is empty for a cluster that had no replica. */
   replicas: pairs(z.array(z.int()).max(2)),
-  undone: z.object({ revision: z.number(), digests: pairs(pairs(z.string())) }).optional(),
+  undone: z.array(
+    z.object({ revision: z.number(), digests: pairs(pairs(z.string())), untouched: z.array(z.string()) }),
+  ),
 });
 
 /** Gives each distinct text one position. */
@@ -82,10 +89,11 @@ function formatOf({ revision, replicas, undone }: Snapshot): z.infer<typeof form
     replicas: [...replicas].map(([key, earlier]) => [key, earlier === 'absent' ? [] : positionsOf(earlier)]),
     bases: bases.texts,
     deltas: deltas.texts,
-    undone: undone && {
-      revision: undone.revision,
-      digests: [...undone.digests].map(([policy, digests]) => [policy, [...digests]]),
-    },
+    undone: undone.map((one) => ({
+      revision: one.revision,
+      digests: [...one.digests].map(([policy, digests]) => [policy, [...digests]]),
+      untouched: [...one.untouched],
+    })),
   };
 }
 
@@ -101,10 +109,11 @@ function snapshotOf({ revision, replicas, undone, ...tables }: z.infer<typeof fo
   return {
     revision,
     replicas: new Map(replicas.map(([key, positions]) => [key, earlierAt(positions)])),
-    undone: undone && {
-      revision: undone.revision,
-      digests: new Map(undone.digests.map(([policy, digests]) => [policy, new Map(digests)])),
-    },
+    undone: undone.map((one) => ({
+      revision: one.revision,
+      digests: new Map(one.digests.map(([policy, digests]) => [policy, new Map(digests)])),
+      untouched: new Set(one.untouched),
+    })),
   };
 }
 

@@ -16,6 +16,8 @@ export interface ClaimSource {
 export interface UndeliveredPolicy {
   readonly replica: string;
   readonly wants: readonly Want[];
+  /** Its rollout has rolled it back, so what its own replica has given up is meant to go. */
+  readonly isRolledBack?: boolean;
 }
 
 export interface SyncerOptions {

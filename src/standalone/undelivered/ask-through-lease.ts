@@ -25,7 +25,9 @@ const wantSchema = z.object({
 });
 const answerSchema = z.object({
   id: z.string(),
-  policies: z.array(z.object({ replica: z.string(), wants: z.array(wantSchema) })),
+  policies: z.array(
+    z.object({ replica: z.string(), wants: z.array(wantSchema), isRolledBack: z.boolean().optional() }),
+  ),
 });
 
 function answerIn(lease: JsonObject): z.infer<typeof answerSchema> | undefined {
@@ -52,7 +54,7 @@ export function answerQuestion(
   signal: AbortSignal,
 ): Promise<JsonObject> {
   const whole = JSON.stringify({ id, policies });
-  const vague = policies.map(({ replica }) => ({ replica, wants: [{ isCertain: false }] }));
+  const vague = policies.map((policy) => ({ ...policy, wants: [{ isCertain: false }] }));
   const answer = whole.length <= MAX_ANSWER_LENGTH ? whole : JSON.stringify({ id, policies: vague });
   const patch = { metadata: { annotations: { [ANSWER_ANNOTATION]: answer } } };
   return hub.patch(LEASES, { namespace: cluster, name: HEARTBEAT_LEASE }, patch, { signal });

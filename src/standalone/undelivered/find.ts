@@ -35,7 +35,11 @@ export function findUndelivered(
       if (delivery === 'behind' || (delivery === 'present' && mayBeHeld(root, cache))) return true;
       return otherNames.some((name) => deliveryOf(root, name, cache, deliveries) !== 'unplaced');
     })
-    .map((root) => ({ replica: replicaNameOf(root), wants: wantsOf(root, cluster) }));
+    .map((root) => ({
+      replica: replicaNameOf(root),
+      wants: wantsOf(root, cluster),
+      isRolledBack: cache.rolloutOf(root)?.status.rollback && true,
+    }));
   return [...placed, ...setAside(cache)];
 }
 

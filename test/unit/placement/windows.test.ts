@@ -134,6 +134,14 @@ describe('a timetable', () => {
     expect(timetableOf(weekend).shutAt(at('2027-01-02T00:30')).opensAt).toBe(at('2027-01-04T00:59'));
   });
 
+  test('finds the opening after a long freeze, however often a window opens during it', () => {
+    const specs = [
+      { schedule: '*/2 * * * *', duration: '40s' },
+      { ...FREEZE, end: '2027-06-01T00:01:00Z' },
+    ];
+    expect(timetableOf(specs).shutAt(at('2027-01-04T12:00')).opensAt).toBe(at('2027-06-01T00:02'));
+  });
+
   test('has no opening after its only period', () => {
     const shut = timetableOf({ start: '2020-01-01T00:00:00Z', end: '2020-01-02T00:00:00+01:00' }).shutAt(
       at('2027-01-01T00:00'),
@@ -181,6 +189,7 @@ describe('a timetable', () => {
     [{ schedule: '0 2 30 2 *' }, 'a day that never comes'],
     [{ duration: '0s' }, 'duration is not a length of time'],
     [{ duration: undefined }, 'either schedule and duration, or start and end'],
+    [{ timeZone: 'CST' }, 'CST is ambiguous'],
     [{ timeZone: 'Europe/Olso' }, '"Europe/Olso" is not a time zone'],
     [{ timeZone: undefined, timeZoneAnnotation: 'zone' }, 'lacks the annotation zone'],
     [{ action: 'Maybe' }, 'action'],

@@ -26,6 +26,7 @@ function snapshotOf(texts) {
   const packer = new Packer();
   return {
     revision: 1,
+    undone: [],
     replicas: new Map(
       texts.map((text, index) => [`c${index}/p`, text === undefined ? 'absent' : packer.pack(text)]),
     ),

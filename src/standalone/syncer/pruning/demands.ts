@@ -44,10 +44,10 @@ export async function gatherUndelivered(
   signal: AbortSignal,
 ): Promise<Demand[]> {
   const present = new Set(replicas.map(({ name }) => name));
-  return ((await options.undelivered?.(signal)) ?? []).map(({ replica, wants }) => ({
+  return ((await options.undelivered?.(signal)) ?? []).map(({ replica, wants, isRolledBack }) => ({
     replica,
     template: '(undelivered)',
-    state: present.has(replica) ? 'outdated' : 'other',
+    state: present.has(replica) || isRolledBack ? 'outdated' : 'other',
     wants,
   }));
 }
