@@ -15,6 +15,7 @@ import {
   type HistoryEntry,
   type TemplateDetail,
 } from '../api/replica-status.js';
+import type { Rollout } from '../api/rollout.js';
 import { parseTime } from '../api/time.js';
 import { truncateBytes } from '../runtime/event-recorder.js';
 
@@ -30,6 +31,8 @@ const receiptSchema = z.object({
   at: z.string(),
   /** For each template that owes a report: the time, by the cluster's clock, of its newest one at delivery. */
   after: stringMapSchema,
+  /** Going back to the content before it would change just the templates in `after`. */
+  reversible: z.literal(true).optional(),
   /** The write undid this revision, and put earlier content back. */
   restored: z.literal(true).optional(),
   /** Stands for the content that it undid, so that a rollout which is recreated does not deliver that again. */
@@ -49,6 +52,13 @@ export interface JudgedReceipt extends Receipt {
   readonly cause?: 'template-error' | 'inform' | 'enforced';
   /** When each template was last anything but compliant. */
   readonly lapses: string;
+  /** For a reversible one: the `after` of the write that would go back. It saves a rollback reading the replica. */
+  readonly afterReverse?: Receipt['after'];
+}
+
+/** Whether the replica has content of this rollout's that no completed revision has proven. */
+export function isUnproven(receipt: Receipt | undefined, { uid, status }: Rollout): boolean {
+  return receipt?.rollout === uid && !receipt.restored && receipt.revision > status.completedRevision;
 }
 
 export function parseReceipt(text: string | undefined): Receipt | undefined {
@@ -65,6 +75,11 @@ export function timeOfEntry(entry: HistoryEntry | undefined): bigint {
     nanosOfEventName(entry?.eventName) ??
     BigInt(parseTime(entry?.lastTimestamp ?? undefined) ?? 0) * 1_000_000n
   );
+}
+
+/** The mark for a template that is about to change: only a later report counts. */
+export function markAt(detail: TemplateDetail | undefined): string {
+  return timeOfEntry(detail?.history?.[0]).toString();
 }
 
 export function owesReport(
@@ -128,5 +143,10 @@ export function judge(
     cause: violation?.cause,
     message: truncateBytes(violation?.message ?? '', MAX_MESSAGE_BYTES),
     lapses: lapses.join(),
+    ...(receipt.reversible && {
+      afterReverse: Object.fromEntries(
+        Object.keys(receipt.after).map((name) => [name, markAt(detailOf(status, name))]),
+      ),
+    }),
   };
 }

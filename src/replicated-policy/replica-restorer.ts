@@ -1,5 +1,6 @@
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
+import type { JudgedReceipt } from '../hub/rollout-receipt.js';
 import { decideRestore, needsRestoring } from './decide/decide.js';
 import { RESUME_MS, windowEffectOf, windowNotesOf } from './decide/windows.js';
 import type { ReplicaRef } from './gate-contract.js';
@@ -12,6 +13,8 @@ interface RestorePass {
   readonly signal: AbortSignal;
   /** Called before any request. It throws where the work must give way. */
   readonly proceed?: () => void;
+  /** Nobody has changed the replica since this process delivered it. */
+  readonly isAsDelivered?: boolean;
   readonly isStillWanted: (draft: ReplicaDraft) => boolean;
 }
 
@@ -45,19 +48,26 @@ export class ReplicaRestorer {
     if (isUndone && isStoredAs(underWindow(draft, effect), requirement, seen))
       return { restored: { draft, stored: seen }, validUntil: effect.until };
     pass.proceed?.();
-    return this.#write(wanted, draft, seen, pass);
+    const receipt = seen?.kind === 'replica' && !seen.windowNote ? seen.receipt : undefined;
+    const isDirect = pass.isAsDelivered === true && !isUndone && !window && receipt?.reversible === true;
+    return this.#write(wanted, draft, { seen, reversing: isDirect ? receipt : undefined }, pass);
   }
 
+  /** With `reversing` the replica is not read. The write holds only for the cached version, so its marks are exact. */
   async #write(
     wanted: ReplicaRef,
     draft: ReplicaDraft,
-    seen: CachedPolicy | undefined,
+    {
+      seen,
+      reversing,
+    }: { readonly seen: CachedPolicy | undefined; readonly reversing: JudgedReceipt | undefined },
     { signal, isStillWanted }: RestorePass,
   ): Promise<RestoreResult> {
     const { writer, keys } = this.#path;
-    const confirmed = await this.#check.confirm(wanted, seen, signal);
+    const confirmed = await this.#check.confirm(wanted, reversing ? undefined : seen, signal);
     if (!confirmed || !isStillWanted(draft)) return {};
-    const { live, existing, gate } = confirmed;
+    const { live, gate } = confirmed;
+    const existing = reversing ? seen : confirmed.existing;
     const [{ root }, { requirement }, now] = [wanted.content, gate, this.#hub.runtime.clock.now()];
     const decision = decideRestore({
       wanted: draft.replica,
@@ -65,6 +75,7 @@ export class ReplicaRestorer {
       keys: keys.keysOf(wanted.cluster),
       gate,
       now,
+      reversing,
       isResuming: this.#check.isResuming(live, draft.replica.spec),
     });
     if (decision.action === 'hold') {

@@ -191,6 +191,7 @@ export class ReplicaSyncer {
     seen: CachedPolicy | undefined,
     pass: Pass,
   ): Promise<SyncResult> {
+    const isAsDelivered = seen?.kind === 'replica' && this.#settled.had(wanted.key, seen);
     this.#settled.forget(wanted.key);
     this.#refuseToOverwriteRoot(wanted, seen);
     const saved = order.earlier();
@@ -198,6 +199,7 @@ export class ReplicaSyncer {
       saved &&
         this.#restorer.restore(wanted, saved, seen, {
           signal: pass.signal,
+          isAsDelivered,
           proceed: () => pass.renderPermit.proceed(),
           isStillWanted: (draft) => this.#check.isStillWanted(wanted, draft),
         }),

@@ -159,9 +159,7 @@ export class RolloutController extends Component {
     }
 
     const observed = assessed && memory.witness.observe(rollout, roots, assessed, clock.now());
-    const busyMs = clock.monotonic() - beganAt;
     const assessment = assessed && (await memory.rollbacks.review(rollout, assessed, clock.now(), signal));
-    const resumedAt = clock.monotonic();
     const replicas = replicasOf(this.#sources, rollout, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
     const lingering = new Set(unwanted.map(({ policy }) => policy));
@@ -181,7 +179,7 @@ export class RolloutController extends Component {
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    memory.passes.noteRun(resumedAt - busyMs, clock.monotonic());
+    memory.passes.noteRun(beganAt, clock.monotonic());
     const recorded = withHistory(rollout, status, observed?.cause, clock.now());
     await writeRolloutStatus(
       this.#hub,

@@ -1,13 +1,13 @@
 import type { Policy } from '../../api/policy.js';
 import { isStaged, type Rollout } from '../../api/rollout.js';
 import { formatTime } from '../../api/time.js';
-import type { Receipt } from '../../hub/rollout-receipt.js';
+import { isUnproven, type JudgedReceipt, type Receipt } from '../../hub/rollout-receipt.js';
 import { contentDigestOf, templateErrorsOf, type Keys } from '../content.js';
 import type { GateFacts, PendingChange } from '../gate-contract.js';
 import { leftoversOfDelivery, leftoversOfRestore } from '../leftovers/for-receipt.js';
 import { originKeyOf, type Origin } from '../render/origin.js';
 import { holdReasons, type HoldReason } from './hold.js';
-import { marksFor, type Delivered } from './report-marks.js';
+import { isReversible, marksFor, type Delivered } from './report-marks.js';
 
 interface ReplicaFacts {
   readonly wanted: Policy;
@@ -77,13 +77,27 @@ export function decideReplica(facts: ReplicaFacts): ReplicaDecision {
     return { action: 'write', receipt: live?.receipt, progress: progress('delivered') };
   const after = marksFor(wanted, live, keys);
   const leftovers = leftoversOfDelivery(facts, rollout);
-  const receipt = { rollout: rollout.uid, revision: permit.revision, at: formatTime(now), after, leftovers };
+  const reversible =
+    (live && !isUnproven(live.receipt, rollout) && isReversible(wanted, live)) === true || undefined;
+  const receipt = {
+    rollout: rollout.uid,
+    revision: permit.revision,
+    at: formatTime(now),
+    after,
+    reversible,
+    leftovers,
+  };
   return { action: 'write', receipt, progress: progress('waiting') };
 }
 
 type RestoreDecision =
   | { readonly action: 'hold'; readonly isResuming?: boolean }
   | { readonly action: 'write'; readonly receipt: Receipt | undefined };
+
+interface RestoreFacts extends Omit<ReplicaFacts, 'origin'> {
+  /** In place of `live`: the cached receipt of a replica that is as it was delivered, if that is reversible. */
+  readonly reversing?: JudgedReceipt;
+}
 
 /** For a replica that is not stored as a rollback wants it. `wanted` is the earlier content. */
 export function decideRestore({
@@ -93,7 +107,8 @@ export function decideRestore({
   gate,
   now,
   isResuming,
-}: Omit<ReplicaFacts, 'origin'>): RestoreDecision {
+  reversing,
+}: RestoreFacts): RestoreDecision {
   const { rollout, restore } = gate;
   if (!rollout || !restore) return { action: 'hold' };
   const [reason] = holdReasons({ ...gate, change: { kind: 'restore' }, isResuming });
@@ -104,7 +119,7 @@ export function decideRestore({
     contentDigestOf(live.replica, keys) === contentDigestOf(wanted, keys)
   )
     return { action: 'write', receipt: live.receipt };
-  const after = marksFor(wanted, live, keys);
+  const after = reversing?.afterReverse ?? marksFor(wanted, live, keys);
   const receipt = {
     rollout: rollout.uid,
     revision: restore.revision,
@@ -112,7 +127,7 @@ export function decideRestore({
     after,
     restored: true,
     undid: restore.mark,
-    leftovers: leftoversOfRestore({ wanted, live, keys }, rollout),
+    leftovers: leftoversOfRestore(wanted, reversing ?? live?.receipt, rollout),
   } as const;
   return { action: 'write', receipt };
 }

@@ -4,7 +4,8 @@ import { specWithDefaults } from '../../api/member-defaults.js';
 import type { Dependency, Policy, PolicyTemplate } from '../../api/policy.js';
 import { detailOf, type ReplicaStatus } from '../../api/replica-status.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
-import { owesReport, timeOfEntry, type Receipt } from '../../hub/rollout-receipt.js';
+import { windowNoteOf } from '../../api/window-note.js';
+import { markAt, owesReport, type Receipt } from '../../hub/rollout-receipt.js';
 import { plainTextWriter, type Keys } from '../content.js';
 
 /** By template name: all that makes an agent report anew when it changes. */
@@ -60,7 +61,20 @@ export function marksFor(next: Policy, before: Delivered | undefined, keys: Keys
     const isWithheld = before && staysWithheld(next, before, name);
     const isBehind = old?.get(name) !== part || (before?.receipt && owesReport(before.receipt, name, detail));
     const owes = isWithheld === undefined ? isBehind : !isWithheld;
-    return owes ? [[name, timeOfEntry(detail?.history?.[0]).toString()]] : [];
+    return owes ? [[name, markAt(detail)]] : [];
   });
   return Object.fromEntries(marks);
+}
+
+/** Whether the same templates owe a report on the way back from `next` as on the way there. */
+export function isReversible(next: Policy, { replica, receipt, status }: Delivered): boolean {
+  const [old, current] = [replica.spec['policy-templates'], next.spec['policy-templates']];
+  const nameOf = ({ objectDefinition }: PolicyTemplate): string =>
+    stringAt(objectDefinition, 'metadata', 'name') ?? '';
+  return (
+    jsonEqual(old.map(nameOf), current.map(nameOf)) &&
+    ![...old, ...current].some(({ ignorePending }) => ignorePending) &&
+    !old.map(nameOf).some((name) => receipt && owesReport(receipt, name, detailOf(status, name))) &&
+    ![replica, next].some((one) => windowNoteOf(one)?.suspended)
+  );
 }

@@ -5,6 +5,7 @@ import { countOfLeftovers, mergeLeftovers, type Leftovers } from '../../api/left
 import type { Policy } from '../../api/policy.js';
 import type { Rollout } from '../../api/rollout.js';
 import { digestOf, digestOfSpec } from '../../hub/cached-policy.js';
+import { isUnproven, type Receipt } from '../../hub/rollout-receipt.js';
 import { ivOf, reencrypted, type Keys } from '../content.js';
 import type { Delivered } from '../decide/report-marks.js';
 import { compareForLeftovers } from './compare.js';
@@ -31,7 +32,7 @@ interface Delivery {
 /** It includes those of the revisions that the replica has had since one last completed. */
 export function leftoversOfDelivery(
   { wanted, live, keys, exposedSecrets = [] }: Delivery,
-  { uid, status }: Rollout,
+  rollout: Rollout,
 ): Leftovers | undefined {
   const after = withEnforcement(wanted).spec;
   const before = live && withEnforcement(reencrypted(live.replica, keys, keys[0], ivOf(wanted))).spec;
@@ -39,17 +40,19 @@ export function leftoversOfDelivery(
     compareForLeftovers(before, after, exposedSecrets),
   );
   const receipt = live?.receipt;
-  const isOpen = receipt?.rollout === uid && !receipt.restored && receipt.revision > status.completedRevision;
-  const all = isOpen && receipt.leftovers ? mergeLeftovers([receipt.leftovers, added], MAX_BYTES) : added;
+  const all =
+    receipt?.leftovers && isUnproven(receipt, rollout)
+      ? mergeLeftovers([receipt.leftovers, added], MAX_BYTES)
+      : added;
   return countOfLeftovers(all) > 0 ? all : undefined;
 }
 
 /** `wanted` is the earlier content. An empty list says that the revision's leftovers turned out to be none. */
 export function leftoversOfRestore(
-  { wanted, live }: Delivery,
+  wanted: Policy,
+  receipt: Receipt | undefined,
   { uid, status }: Rollout,
 ): Leftovers | undefined {
-  const receipt = live?.receipt;
   const isUndone = receipt?.rollout === uid && receipt.revision > (status.rollback?.toRevision ?? Infinity);
   const carried = isUndone ? receipt.leftovers : undefined;
   if (!carried) return undefined;

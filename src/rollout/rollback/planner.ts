@@ -1,6 +1,7 @@
 import { unlessEmpty } from '../../api/object.js';
 import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
 import { isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
+import { isUnproven } from '../../hub/rollout-receipt.js';
 import { isUnfinished, type Assessment } from '../assessor.js';
 import { awaitsContent, type ClusterFacts } from '../cluster-progress.js';
 import { clusterFacts, receiptOn, type Sources } from '../gather.js';
@@ -118,7 +119,7 @@ export class RollbackPlanner {
 
   /** Returns whether all of it fits. A replica that has a revision which never completed has nothing worth saving. */
   #addEarlier(
-    { uid }: Rollout,
+    rollout: Rollout,
     { status, clusters }: Assessment,
     leaving: readonly LeavingReplica[],
   ): boolean {
@@ -127,9 +128,8 @@ export class RollbackPlanner {
     const known = this.#snapshotOf(revision)?.replicas ?? new Map<string, Earlier>();
     const waiting = clusters.flatMap(({ replicas }) => replicas.filter(awaitsContent));
     const added = [...waiting, ...leaving].flatMap(({ key }): [string, Earlier][] => {
-      const [earlier, receipt] = [state.earlierOf(key), receiptOn(this.#sources, key)];
-      const isUnproven = receipt?.rollout === uid && !receipt.restored && receipt.revision > revision;
-      return earlier && !known.has(key) && !isUnproven ? [[key, earlier]] : [];
+      const earlier = known.has(key) ? undefined : state.earlierOf(key);
+      return earlier && !isUnproven(receiptOn(this.#sources, key), rollout) ? [[key, earlier]] : [];
     });
     if (added.length === 0) return true;
     const replicas = withinLimit([...known, ...added]);
