@@ -52,7 +52,8 @@ export async function measureRollback({ hub, workload, watch, waiter, teardown }
     const annotations = { [ROLLOUT_ANNOTATIONS.undo]: String((await statusOf()).revision) };
     const undo = () => client.patch(POLICY_ROLLOUTS, staged.metadata, { metadata: { annotations } });
     rollbacks.push(await timed('it is rolled back', staged, undo));
-    await shows(({ rollback }) => rollback?.restored === canaries.length);
+    await report(client, replicasOf(staged, canaries), COMPLIANT);
+    await shows(({ rollback }) => rollback?.compliant === canaries.length);
   }
   const { megabytes } = await operator.idle();
   const [sample] = replicasOf(staged, workload.clusters.slice(1));

@@ -52,7 +52,7 @@ export interface RestoreOrder {
   /** Of the content that was rolled back. */
   readonly digest: string | undefined;
   /** Stands for that digest in the replica's receipt. */
-  readonly mark: string | undefined;
+  readonly mark: () => string | undefined;
   readonly earlier: EarlierReplica;
   /** No plan wants the replica. Its policy left the rollout's set with the revision. */
   readonly isLeaving: boolean;

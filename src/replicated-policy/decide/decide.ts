@@ -126,7 +126,7 @@ export function decideRestore({
     at: formatTime(now),
     after,
     restored: true,
-    undid: restore.mark,
+    undid: restore.mark(),
     leftovers: leftoversOfRestore(wanted, reversing ?? live?.receipt, rollout),
   } as const;
   return { action: 'write', receipt };

@@ -36,7 +36,7 @@ export class RestoreOrders {
         revision,
         at: old?.at ?? now,
         digest,
-        mark: digest && markOf(digest, this.#rolloutKey),
+        mark: () => digest && markOf(digest, this.#rolloutKey),
         removes: earlier === 'absent',
         isLeaving,
         earlier: () => (earlier === 'absent' ? undefined : savedFromText(unpack(earlier), nameFromKey(key))),

@@ -75,8 +75,10 @@ export class RollbackPlanner {
     const rollback =
       status.rollback ??
       rollbackToBegin(rollout, status, { storedRevision: keeper.snapshot?.revision, isRepeat }, now);
+    const isUpToDate = !keeper.isUnsaved && keeper.ref !== undefined;
     const rolledBack = rollback && this.#rollBack(rollout, assessment, rollback, now);
-    await keeper.save(rollout, signal);
+    // What was undone is stored by the next pass, so that the restores need not wait for it.
+    if (!(rolledBack && !status.rollback && isUpToDate)) await keeper.save(rollout, signal);
 
     const next = rolledBack ?? this.#goOn(assessment, leaving);
     // A rollout that has promised to roll back delivers nothing that it could not undo.
