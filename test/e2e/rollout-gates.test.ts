@@ -297,7 +297,7 @@ it('keeps a status with a value that it does not know, and holds until a retry',
   const crd = await world.client.get(CRDS, { name: 'policyrollouts.policy-propagator.io' });
   await world.client.update(
     CRDS,
-    JSON.parse(encodeJson(crd ?? {}).replace('"Halted",', '"Halted","Novel",')),
+    JSON.parse(encodeJson(crd ?? {}).replace('"Paused",', '"Paused","Novel",')),
   );
   await eventually(() => scene.patchStatus(POLICY_ROLLOUTS, 'p', { phase: 'Novel' }));
   await eventually(async () =>

@@ -152,7 +152,8 @@ describe('after kubectl apply -k crds', () => {
 
   it.each(ALL)('kubectl explain $name shows the descriptions', async ({ name, file }) => {
     const root = parse(readFileSync(file, 'utf8')).spec.versions[0].schema.openAPIV3Schema;
-    const body = root.properties.spec ?? root.properties.subjects ?? root.properties.status;
+    const body =
+      root.properties.spec ?? root.properties.subjects ?? root.properties.status ?? root.properties.data;
     const explain = async () => (await hub.kubectl(['explain', name])).replace(/\s+/g, ' ');
     // The server publishes a schema a little after it starts to serve the kind.
     await expect.poll(explain, { timeout: 30_000 }).toContain(root.description);
