@@ -1,7 +1,11 @@
 import type { Resource } from '../api/resources.js';
 import { describeTarget, isAllowed, type Permission } from '../kube/access.js';
 import type { KubeClient } from '../kube/client.js';
+import { mapConcurrently } from '../runtime/map-concurrently.js';
 import { MultiMap } from '../runtime/multi-map.js';
+
+/** Each request that is under way takes a connection, and scores of handshakes at once stall the event loop. */
+const CONCURRENCY = 8;
 
 export function permissions(
   verbs: readonly string[],
@@ -17,7 +21,9 @@ export async function findRefused(
   needed: readonly Permission[],
   signal: AbortSignal,
 ): Promise<Permission[]> {
-  const allowed = await Promise.all(needed.map((permission) => isAllowed(client, permission, { signal })));
+  const allowed = await mapConcurrently(needed, CONCURRENCY, (permission) =>
+    isAllowed(client, permission, { signal }),
+  );
   return needed.filter((_, index) => !allowed[index]);
 }
 
