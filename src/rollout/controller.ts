@@ -160,7 +160,7 @@ export class RolloutController extends Component {
 
     const observed = assessed && memory.witness.observe(rollout, roots, assessed, clock.now());
     const assessment = assessed && (await memory.rollbacks.review(rollout, assessed, clock.now(), signal));
-    const replicas = replicasOf(this.#sources, rollout, roots);
+    const replicas = replicasOf(this.#sources, { ...rollout, status: (assessment ?? rollout).status }, roots);
     const unwanted = replicas.filter(({ isWanted }) => !isWanted);
     const lingering = new Set(unwanted.map(({ policy }) => policy));
     const total = new Set(replicas.map(({ cluster }) => cluster)).size;

@@ -242,7 +242,11 @@ export function replicasOf(
 ): ExistingReplica[] {
   return roots.flatMap((root) => {
     const targets = plans.replanIfStale(keyOf(root))?.placement.targets;
-    const isDelayed = cache.requirementOf(root) !== undefined || isLeaving(cache, rollout, root);
+    // A policy that leaves with a revision goes when its successor comes, or the two would fight.
+    const { revision, completedRevision } = rollout.status;
+    const isDelayed = isLeaving(cache, rollout, root)
+      ? completedRevision >= revision
+      : cache.requirementOf(root) !== undefined;
     return cache.policies.store
       .by('name', replicaNameOf(root))
       .filter(

@@ -81,6 +81,18 @@ describe.concurrent('what was rolled back stays away', () => {
     await p.reaches('v1', a, b);
   });
 
+  it('when the new rollout is there before the policy is placed again', async () => {
+    const { scene, p, a, b } = await undone();
+    await scene.patch(POLICIES, 'p', { metadata: { annotations: { [ANNOTATIONS.requireRollout]: 'true' } } });
+    await scene.delete(POLICY_ROLLOUTS, 'p');
+    await scene.delete(PLACEMENT_BINDINGS, 'p');
+    await scene.create(rollout('p', { ...specOf(p), maxRemovals: 0 }));
+    await p.shows({ phase: 'Complete', removals: { held: true } });
+    await scene.create(binding('p', 'p', ['p']));
+    await p.shows({ phase: 'RolledBack', rollback: { cause: 'Repeated' } });
+    await p.reaches('v1', a, b);
+  });
+
   it('only until another revision has completed', async () => {
     const { scene, p, a, b } = await undone();
     await scene.patch(CONFIG_MAPS, 'values', { data: { value: 'v3' } });
@@ -145,6 +157,25 @@ describe.concurrent('a set', () => {
     await p.annotate({ [ROLLOUT_ANNOTATIONS.undo]: String(revision) });
     await q.succeeds('q1', a, b);
     await scene.placedOn('renamed', []);
+  });
+
+  it('brings the old name back only once the new one is gone', async () => {
+    const { scene, p, q, a, b, renameQ } = await governed();
+    const renamed = await renameQ();
+    await renamed.reaches('q2', a);
+    await scene.placedOn('q', [b]);
+    await scene.patch(
+      POLICIES,
+      scene.replicaName('renamed'),
+      { metadata: { finalizers: ['example.com/hold'] } },
+      a,
+    );
+    await renamed.report(a, VIOLATION);
+    await p.shows({ phase: 'RolledBack' });
+    await world.settle();
+    await scene.placedOn('q', [b]);
+    await scene.patch(POLICIES, scene.replicaName('renamed'), { metadata: { finalizers: null } }, a);
+    await q.reaches('q1', a);
   });
 
   it('loses a policy that leaves it with no other change', async () => {

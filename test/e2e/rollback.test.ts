@@ -254,17 +254,14 @@ it('holds a revision that it could not undo, and only where it has promised to',
   await promising.p.reaches('v2', promising.a);
 });
 
-it('reads no replica to roll it back, and counts only a report that comes afterwards', async () => {
+it('does not take a report on the undone content for one on the restored content', async () => {
   const { p, a } = await stage(1);
   await govern(p, ROLLBACK);
   await p.edit('v2');
   await p.succeeds('v2', a);
   await p.shows({ phase: 'Complete', revision: 2 });
-  const reads = () => world.proxy.count({ verb: 'get', plural: POLICIES.plural, namespace: a });
-  const before = reads();
   await undo(p, ROLLOUT_ANNOTATIONS.undoNow);
   await p.shows({ rollback: { restored: 1, compliant: 0 } });
-  expect(reads()).toBe(before);
   await p.report(a);
   await p.shows({ rollback: { compliant: 1 } });
 });

@@ -1,9 +1,9 @@
-import { unlessEmpty } from '../../api/object.js';
+import { nameFromKey, unlessEmpty } from '../../api/object.js';
 import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
 import { isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
 import { isUnproven } from '../../hub/rollout-receipt.js';
 import { isUnfinished, type Assessment } from '../assessor.js';
-import { awaitsContent, type ClusterFacts } from '../cluster-progress.js';
+import { awaitsContent, type ClusterFacts, type ReplicaFacts } from '../cluster-progress.js';
 import { clusterFacts, receiptOn, type Sources } from '../gather.js';
 import { decideRollback, hasRevision, rollbackToBegin } from './decide.js';
 import { leavingReplicas, withLeaving, type LeavingReplica } from './leaving.js';
@@ -144,27 +144,32 @@ export class RollbackPlanner {
    * Whether a new revision is only the return of content that was rolled back, as when a source was missing for a
    * moment or the rollout was recreated. A retry means that it is wanted after all, so that is then forgotten.
    */
-  #isRepeat({ annotations, status: stored }: Rollout, { changes, digests }: Assessment): boolean {
-    const waiting = changes.filter(({ state }) => state === 'waiting');
-    // A rollout that has had no policy until now has only the receipts of its predecessor to go by.
-    if (!stored.observedPolicies)
-      return waiting.some(
-        ({ key, digest = '' }) => receiptOn(this.#sources, key)?.undid === markOf(digest, this.#rolloutKey),
-      );
+  #isRepeat({ uid, annotations, status: stored }: Rollout, { changes, digests }: Assessment): boolean {
     const { snapshot } = this.#keeper;
     const undone = stillUndone(snapshot?.undone ?? [], stored.completedRevision);
     const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
-    if (retry === undefined || retry === stored.retry)
-      return waiting.length > 0 && undone.some((one) => isRepeatOf(one, digests));
-    if (snapshot && undone.length > 0) this.#keeper.replace({ ...snapshot, undone: [] });
-    return false;
+    if (stored.revision > 0 && retry !== undefined && retry !== stored.retry) {
+      if (snapshot && undone.length > 0) this.#keeper.replace({ ...snapshot, undone: [] });
+      return false;
+    }
+    const waiting = changes.filter(({ state }) => state === 'waiting');
+    if (waiting.length > 0 && undone.some((one) => isRepeatOf(one, digests))) return true;
+    // A rollout that has yet to write anything goes by the receipts of its predecessor.
+    return (
+      !changes.some(({ key }) => receiptOn(this.#sources, key)?.rollout === uid) &&
+      waiting.some(
+        ({ key, digest = '' }) => receiptOn(this.#sources, key)?.undid === markOf(digest, this.#rolloutKey),
+      )
+    );
   }
 
-  /** A policy that is leaving goes from each cluster that has got the revision, once what it had is stored. */
+  /** A policy that is leaving goes from each cluster as that gets the revision, once what it had is stored. */
   #goOn(assessment: Assessment, replicas: readonly LeavingReplica[]): RollbackAssessment {
     const { status, clusters } = assessment;
     const saved = this.#keeper.isUnsaved ? undefined : this.#snapshotOf(status.completedRevision)?.replicas;
-    const reached = new Set(clusters.flatMap((one) => (one.replicas.some(hasRevision) ? [one.name] : [])));
+    const granted = new Set(assessment.granted);
+    const isReached = (replica: ReplicaFacts): boolean => hasRevision(replica) || granted.has(replica.key);
+    const reached = new Set(clusters.flatMap((one) => (one.replicas.some(isReached) ? [one.name] : [])));
     const { deferred, leaving } = deferring(
       replicas.filter(({ key, cluster }) => !reached.has(cluster) || !saved?.has(key)),
     );
@@ -223,6 +228,15 @@ export class RollbackPlanner {
       const earlier = snapshot?.replicas.get(key);
       if (earlier) restores.set(key, earlier);
     }
+    // A policy that came back beside its renamed self would fight it, so it waits until that one is gone.
+    const { store } = this.#sources.cache.policies;
+    const occupied = new Set(
+      [...restores].flatMap(([key, earlier]) =>
+        earlier === 'absent' && store.has(key) ? [nameFromKey(key).namespace] : [],
+      ),
+    );
+    for (const { key, cluster } of returning)
+      if (occupied.has(cluster) && !store.has(key)) restores.delete(key);
     const { deferred, leaving } = deferring(returning);
     return {
       ...assessment,
