@@ -2,10 +2,13 @@ import { keyOf, type ObjectName } from '../../api/object.js';
 import { ApiError, hasStatus, isNotFound, isRefused } from '../../kube/errors.js';
 import { LookupError, type LookupQuery } from '../environment.js';
 
-/** The server is in trouble or out of reach, which says nothing about the request. */
+/**
+ * The server is in trouble or out of reach, which says nothing about the request. A read gets a conflict where the
+ * check for a restored hub has found the cache out of date.
+ */
 export function isTransient(error: unknown): boolean {
   if (error instanceof RangeError) return false;
-  return !(error instanceof ApiError) || error.status >= 500 || hasStatus(error, 408, 410, 429);
+  return !(error instanceof ApiError) || error.status >= 500 || hasStatus(error, 408, 409, 410, 429);
 }
 
 export function notServed(): LookupError {
