@@ -83,6 +83,7 @@ export class WriteCheck {
       return (
         name?.namespace === root.namespace &&
         !other.terminating &&
+        !this.#path.gate.factsOf(name, keyOf(other)).window &&
         !this.#path.plans.planOf(keyOf(name))?.placement.targets.has(cluster)
       );
     });

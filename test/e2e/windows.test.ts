@@ -211,6 +211,21 @@ describe.concurrent('enforcement: InWindow', () => {
     await scene.actsAs('p', { [a]: 'enforce' });
   });
 
+  it('lets an urgent edit through beside a removal that it holds', async () => {
+    const { scene, p, a } = await delivered(1);
+    await scene.place(policy('old', ENFORCING));
+    await scene.placedOn('old', [a]);
+    await addWindow(scene, [a], {
+      ...later(),
+      ...IN_WINDOW,
+      urgentPolicies: [{ namespace: scene.namespace, name: 'p' }],
+    });
+    await scene.delete(POLICIES, 'old');
+    await scene.actsAs('old', { [a]: 'inform' });
+    await p.edit('v2');
+    await p.reaches('v2', a);
+  });
+
   it('enforces again before a rollback drops a template that prunes', async () => {
     const { scene, p, a } = await stage(1);
     await govern(p, { onFailure: 'Rollback' }, ENFORCING);
