@@ -120,12 +120,12 @@ spec:
                     the window's time zone.
                   type: string
                   maxLength: 40
-                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
+                  pattern: ^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
                 end:
                   description: When that period ends, in the same form.
                   type: string
                   maxLength: 40
-                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
+                  pattern: ^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d((\.\d+)?(Z|[+-]\d\d:\d\d))?)?$
                 timeZone:
                   description: A name from the tz database, such as Europe/Oslo. Without it, UTC.
                   type: string

@@ -27,7 +27,8 @@ function requireZone(zone: string): void {
   }
 }
 
-function instantOf(field: string, text: string, timezone: string): number {
+function instantOf(field: string, written: string, timezone: string): number {
+  const text = written.replace(' ', 'T');
   const isLocal = LOCAL_TIME.test(text) && parseTime(`${text.slice(0, 16)}:00Z`) !== undefined;
   const time = isLocal ? new Cron(text, { timezone }).getOnce()?.getTime() : parseTime(text);
   if (time === undefined)

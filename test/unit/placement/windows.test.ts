@@ -129,6 +129,11 @@ describe('a timetable', () => {
     expect(timetableOf(FREEZE).shutAt(at('2027-01-01T12:00'))).toBeUndefined();
   });
 
+  test('reads a time with a space in place of the T', () => {
+    const period = { start: '2027-01-04 02:00', end: '2027-01-04 03:00:00Z', timeZone: 'Europe/Oslo' };
+    expect(openings(period, '2027-01-01T00:00', 1)).toEqual(['01-04T01:00 03:00']);
+  });
+
   test('finds the end of periods that overlap', () => {
     const weekend = { action: 'Deny', schedule: '* * * * 6,0', duration: '1h' };
     expect(timetableOf(weekend).shutAt(at('2027-01-02T00:30')).opensAt).toBe(at('2027-01-04T00:59'));
