@@ -106,6 +106,12 @@ export function isApproved(
   return annotations[ROLLOUT_ANNOTATIONS.approveWave(wave)] === String(status.revision);
 }
 
+/** Whether the annotations ask for a retry that the status has yet to take into account. */
+export function asksForRetry({ annotations, status }: Pick<Rollout, 'annotations' | 'status'>): boolean {
+  const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
+  return retry !== undefined && retry !== status.retry;
+}
+
 /** What the annotations ask for the revision in the rollout's status. */
 export function requestedUndo({
   annotations,

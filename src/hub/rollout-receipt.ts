@@ -61,6 +61,11 @@ export function isUnproven(receipt: Receipt | undefined, { uid, status }: Rollou
   return receipt?.rollout === uid && !receipt.restored && receipt.revision > status.completedRevision;
 }
 
+/** Whether the receipt is this rollout's, from after the revision that its rollback goes back to. */
+export function isWithinRollback(receipt: Receipt | undefined, { uid, status }: Rollout): boolean {
+  return receipt?.rollout === uid && receipt.revision > (status.rollback?.toRevision ?? Infinity);
+}
+
 export function parseReceipt(text: string | undefined): Receipt | undefined {
   try {
     return text === undefined ? undefined : receiptSchema.parse(decodeObject(text));

@@ -1,7 +1,7 @@
 import { jsonEqual } from '../api/json.js';
 import type { ObjectName } from '../api/object.js';
-import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
-import { isStaged, requestedUndo, type Rollout } from '../api/rollout.js';
+import type { RolloutStatus } from '../api/rollout-status.js';
+import { asksForRetry, isStaged, requestedUndo, type Rollout } from '../api/rollout.js';
 import type { PendingChange } from '../replicated-policy/gate-contract.js';
 import { highestNamedRevision, inheritedDebts, manualWavesOf, wavesOwingApproval } from './approval.js';
 import { awaitsContent, type ClusterFacts } from './cluster-progress.js';
@@ -113,12 +113,8 @@ export class Assessor {
       : known
         ? this.#hasNewContent(known, stored, changes, digests)
         : isOther && (!stored.rollback || isEdit);
-    const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
     const isNewRevision =
-      hasNewContent ||
-      (stored.rollback
-        ? retry !== undefined && retry !== stored.retry
-        : needsApproval(rollout, clusters, isEdit));
+      hasNewContent || (stored.rollback ? asksForRetry(rollout) : needsApproval(rollout, clusters, isEdit));
     let status: RolloutStatus = { ...stored, fingerprint, ...observed };
     if (isNewRevision) {
       for (const { key } of changes)

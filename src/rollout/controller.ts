@@ -2,8 +2,8 @@ import { jsonEqual, valueAt } from '../api/json.js';
 import { isListed } from '../api/memo.js';
 import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.js';
 import { rootNameOf } from '../api/policy.js';
-import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
-import type { Rollout } from '../api/rollout.js';
+import type { RolloutStatus } from '../api/rollout-status.js';
+import { asksForRetry, type Rollout } from '../api/rollout.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import type { WindowTracker } from '../placement/windows/tracker.js';
@@ -151,9 +151,7 @@ export class RolloutController extends Component {
     const beganAt = clock.monotonic();
     const roots = cache.rootsOf(rollout);
     const assessed = memory.assessor.assess(rollout, roots, clock.now(), undone);
-    const retry = rollout.annotations[ROLLOUT_ANNOTATIONS.retry];
-    const isRetried = retry !== undefined && retry !== rollout.status.retry;
-    if (rollout.statusError && !(assessed && (assessed.isNewRevision || isRetried))) {
+    if (rollout.statusError && !(assessed && (assessed.isNewRevision || asksForRetry(rollout)))) {
       await reportUnreadableStatus(this.#hub, rollout, signal);
       return DONE;
     }

@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../api/object.js';
 import { REMAINING_WAVE, ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../api/rollout-status.js';
-import { countOf, isApproved, type Rollout } from '../api/rollout.js';
+import { asksForRetry, countOf, isApproved, type Rollout } from '../api/rollout.js';
 import { formatMicroTime, formatTime, parseTime } from '../api/time.js';
 import { withLateApprovals } from './approval.js';
 import {
@@ -96,7 +96,7 @@ export function decideRollout(
 ): RolloutDecision {
   const { spec, annotations } = rollout;
   const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
-  const isRetried = retry !== undefined && retry !== before.retry;
+  const isRetried = asksForRetry({ annotations, status: before });
   const retriedAt = isRetried ? formatMicroTime(now) : before.retriedAt;
   const timing = {
     revision: before.revision,

@@ -24,7 +24,7 @@ import { groupsByCluster, waveOf } from './wave-membership.js';
 
 /** A report may quote a secret in part or transformed, which no redaction would find. */
 const WITHHELD = 'The replica holds Secret data, so its report is shown only in its own status.';
-/** Only the render tells whether a replica holds secrets, and restored content has none. */
+/** Only a render tells whether a replica holds secrets. Restored content is not rendered, so it may hold any. */
 const RESTORED = "The restored content does not comply. The report is in the replica's own status.";
 
 export interface Sources {

@@ -17,7 +17,7 @@ export interface Windows {
   readonly shutFor: (cluster: JsonObject | undefined, root?: ObjectName) => ShutWindow | undefined;
 }
 
-export function windowsOf(objects: readonly JsonObject[], now: number): Windows {
+function windowsOf(objects: readonly JsonObject[], now: number): Windows {
   const set = new WindowSet(objects.map(parseWindow));
   return {
     access: 'read',

@@ -1,7 +1,7 @@
 import type { Policy } from '../../api/policy.js';
 import { isStaged, type Rollout } from '../../api/rollout.js';
 import { formatTime } from '../../api/time.js';
-import { isUnproven, type JudgedReceipt, type Receipt } from '../../hub/rollout-receipt.js';
+import { isUnproven, isWithinRollback, type JudgedReceipt, type Receipt } from '../../hub/rollout-receipt.js';
 import { contentDigestOf, templateErrorsOf, type Keys } from '../content.js';
 import type { GateFacts, PendingChange } from '../gate-contract.js';
 import { leftoversOfDelivery, leftoversOfRestore } from '../leftovers/for-receipt.js';
@@ -133,10 +133,6 @@ export function decideRestore({
 }
 
 /** Whether the receipt is of a revision that the rollout is undoing. A later one may have put the same content back. */
-export function needsRestoring(receipt: Receipt | undefined, { uid, status }: Rollout): boolean {
-  return (
-    receipt?.rollout === uid &&
-    !receipt.restored &&
-    receipt.revision > (status.rollback?.toRevision ?? Infinity)
-  );
+export function needsRestoring(receipt: Receipt | undefined, rollout: Rollout): boolean {
+  return isWithinRollback(receipt, rollout) && !receipt?.restored;
 }

@@ -5,7 +5,7 @@ import { countOfLeftovers, mergeLeftovers, type Leftovers } from '../../api/left
 import type { Policy } from '../../api/policy.js';
 import type { Rollout } from '../../api/rollout.js';
 import { digestOf, digestOfSpec } from '../../hub/cached-policy.js';
-import { isUnproven, type Receipt } from '../../hub/rollout-receipt.js';
+import { isUnproven, isWithinRollback, type Receipt } from '../../hub/rollout-receipt.js';
 import { ivOf, reencrypted, type Keys } from '../content.js';
 import type { Delivered } from '../decide/report-marks.js';
 import { compareForLeftovers } from './compare.js';
@@ -51,10 +51,9 @@ export function leftoversOfDelivery(
 export function leftoversOfRestore(
   wanted: Policy,
   receipt: Receipt | undefined,
-  { uid, status }: Rollout,
+  rollout: Rollout,
 ): Leftovers | undefined {
-  const isUndone = receipt?.rollout === uid && receipt.revision > (status.rollback?.toRevision ?? Infinity);
-  const carried = isUndone ? receipt.leftovers : undefined;
+  const carried = isWithinRollback(receipt, rollout) ? receipt?.leftovers : undefined;
   if (!carried) return undefined;
   const { spec } = withEnforcement(wanted);
   return remembering(digestOf([carried, digestOfSpec(spec)]), () => withoutRestored(carried, spec));

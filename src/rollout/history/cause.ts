@@ -4,8 +4,8 @@ import { hasExpired, type Patching } from '../../api/override-spec.js';
 import type { PolicyOverride } from '../../api/override.js';
 import { POLICIES, POLICY_OVERRIDES, POLICY_SETS, MANAGED_CLUSTERS } from '../../api/resources.js';
 import type { RevisionChange } from '../../api/rollout-history.js';
-import { ROLLOUT_ANNOTATIONS, type RolloutStatus } from '../../api/rollout-status.js';
-import { isStaged, type Rollout } from '../../api/rollout.js';
+import type { RolloutStatus } from '../../api/rollout-status.js';
+import { asksForRetry, isStaged, type Rollout } from '../../api/rollout.js';
 import { ANNOTATIONS } from '../../api/well-known.js';
 import { announcesKey } from '../../encryption/rotation.js';
 import { digestOfSpec } from '../../hub/cached-policy.js';
@@ -46,7 +46,7 @@ const ofOverride = (type: ChangeType, name: string): RevisionChange => ({
 
 /** What the two statuses show, and so what is known after a restart too. */
 function statusChanges({ rollout, status }: CauseFacts): RevisionChange[] {
-  const { status: stored, annotations, spec } = rollout;
+  const { status: stored, spec } = rollout;
   const generations = new Map(stored.observedPolicies?.map(({ name, generation }) => [name, generation]));
   const changes = (status.observedPolicies ?? []).flatMap(({ name, generation }): RevisionChange[] => {
     if (generations.has(name))
@@ -56,10 +56,7 @@ function statusChanges({ rollout, status }: CauseFacts): RevisionChange[] {
       ? [{ type: 'SetMembers', ...spec.targetRef }, added]
       : [added];
   });
-  const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
-  return stored.rollback && retry !== undefined && retry !== stored.retry
-    ? [{ type: 'Retry' }, ...changes]
-    : changes;
+  return stored.rollback && asksForRetry(rollout) ? [{ type: 'Retry' }, ...changes] : changes;
 }
 
 function hasOtherMetadata({ root: old }: RootContent, { root }: RootContent): boolean {

@@ -10,7 +10,7 @@ import { isApproved, requestedUndo, type Rollout } from '../../api/rollout.js';
 import { formatTime } from '../../api/time.js';
 import { manualWavesOf } from '../approval.js';
 
-export const MAX_REVISIONS = 10;
+const MAX_REVISIONS = 10;
 export const MAX_CHANGES = 10;
 const MAX_WAVE_APPROVALS = 50;
 const MAX_REMOVAL_APPROVALS = 10;

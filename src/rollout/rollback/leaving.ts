@@ -5,6 +5,7 @@ import { keyOf, nameFromKey, type ObjectName } from '../../api/object.js';
 import { replicaNameOf, rootNameOf } from '../../api/policy.js';
 import type { Rollout } from '../../api/rollout.js';
 import type { HubCache } from '../../hub/hub-cache.js';
+import { isWithinRollback } from '../../hub/rollout-receipt.js';
 import type { Plans } from '../../placement/plan.js';
 import type { ClusterFacts, ReplicaFacts } from '../cluster-progress.js';
 import type { Snapshot } from './snapshot.js';
@@ -63,14 +64,14 @@ export function leavingReplicas(
 /** The clusters with those replicas added. One that is gone counts as having the revision, which removed it. */
 export function withLeaving(
   cache: HubCache,
-  { uid, status }: Rollout,
+  rollout: Rollout,
   clusters: readonly ClusterFacts[],
   leaving: readonly LeavingReplica[],
 ): readonly ClusterFacts[] {
   if (leaving.length === 0) return clusters;
   const removal = {
-    rollout: uid,
-    revision: status.revision,
+    rollout: rollout.uid,
+    revision: rollout.status.revision,
     at: '',
     after: {},
     verdict: undefined,
@@ -81,7 +82,7 @@ export function withLeaving(
   for (const one of leaving) {
     const replica = cache.policies.store.get(one.key);
     const found = replica?.kind === 'replica' ? replica.receipt : undefined;
-    const counts = found?.rollout === uid && found.revision > (status.rollback?.toRevision ?? Infinity);
+    const counts = found && isWithinRollback(found, rollout);
     const receipt = replica ? (counts ? { ...found, message: '' } : undefined) : removal;
     added.set(one.cluster, [...(added.get(one.cluster) ?? []), { ...one, state: 'delivered', receipt }]);
   }

@@ -1,6 +1,6 @@
 import { nameFromKey, unlessEmpty } from '../../api/object.js';
-import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
-import { isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
+import type { RollbackStatus } from '../../api/rollout-status.js';
+import { asksForRetry, isStaged, requestedUndo, type Rollout } from '../../api/rollout.js';
 import { isUnproven } from '../../hub/rollout-receipt.js';
 import { isUnfinished, type Assessment } from '../assessor.js';
 import { awaitsContent, type ClusterFacts, type ReplicaFacts } from '../cluster-progress.js';
@@ -144,11 +144,11 @@ export class RollbackPlanner {
    * Whether a new revision is only the return of content that was rolled back, as when a source was missing for a
    * moment or the rollout was recreated. A retry means that it is wanted after all, so that is then forgotten.
    */
-  #isRepeat({ uid, annotations, status: stored }: Rollout, { changes, digests }: Assessment): boolean {
+  #isRepeat(rollout: Rollout, { changes, digests }: Assessment): boolean {
+    const { uid, status: stored } = rollout;
     const { snapshot } = this.#keeper;
     const undone = stillUndone(snapshot?.undone ?? [], stored.completedRevision);
-    const retry = annotations[ROLLOUT_ANNOTATIONS.retry];
-    if (stored.revision > 0 && retry !== undefined && retry !== stored.retry) {
+    if (stored.revision > 0 && asksForRetry(rollout)) {
       if (snapshot && undone.length > 0) this.#keeper.replace({ ...snapshot, undone: [] });
       return false;
     }
