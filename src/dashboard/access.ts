@@ -51,3 +51,19 @@ export function seesPolicy({ policies }: Access, key: string): boolean {
   const { namespace, name } = nameFromKey(key);
   return policies === 'all' || includes(policies.get(namespace), name);
 }
+
+/** The clusters, whole namespaces and single policies that may be seen. `null` is all. */
+export function scopeOf({ clusters, policies }: Access): (string[] | null)[] {
+  const namespaces = policies === 'all' ? [] : [...policies];
+  return [
+    clusters === 'all' ? null : [...clusters].sort(),
+    policies === 'all'
+      ? null
+      : namespaces.flatMap(([namespace, names]) => (names === 'all' ? [namespace] : [])).sort(),
+    namespaces
+      .flatMap(([namespace, names]) =>
+        names === 'all' ? [] : [...names].map((name) => `${namespace}/${name}`),
+      )
+      .sort(),
+  ];
+}

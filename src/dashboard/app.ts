@@ -5,7 +5,14 @@ import { UnreadableError } from '../inspect/explain/unreadable.js';
 import { ConnectionError, hasStatus } from '../kube/errors.js';
 import type { Asset } from './assets.js';
 import { Refused, REFUSED } from './refusals.js';
-import { addRoutes, type RouteParts } from './routes.js';
+import { addCellRoutes } from './cell/routes.js';
+import { addFleetRoutes } from './fleet/routes.js';
+import { addLiveRoutes } from './live/routes.js';
+import { addSessionRoutes } from './session/routes.js';
+import type { Sessions } from './session/sessions.js';
+import { addTrendRoutes } from './trend/routes.js';
+import type { Trends } from './trend/trends.js';
+import type { RouteParts } from './viewers.js';
 
 const BODY_BYTES = 64 * 1024;
 
@@ -31,7 +38,11 @@ const HEADERS = {
 
 /** The page and its API. Every answer has the same protective headers, and every refusal the same form. */
 export async function createApp(
-  parts: RouteParts & { readonly assets: readonly Asset[] },
+  parts: RouteParts & {
+    readonly assets: readonly Asset[];
+    readonly sessions: Sessions;
+    readonly trends: Trends;
+  },
 ): Promise<RequestListener> {
   const { log } = parts.setting.hub.runtime;
   const refuse = (reply: FastifyReply, { status, message }: Refused): void =>
@@ -53,7 +64,11 @@ export async function createApp(
     refuse(reply, refusal ?? REFUSED.internal);
   });
   for (const { path, type, body } of parts.assets) app.get(path, (_, reply) => reply.type(type).send(body));
-  addRoutes(app, parts);
+  addSessionRoutes(app, parts, parts.sessions);
+  addLiveRoutes(app, parts);
+  addFleetRoutes(app, parts);
+  addTrendRoutes(app, parts, parts.trends);
+  addCellRoutes(app, parts);
   await app.ready();
   return (request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);

@@ -4,13 +4,14 @@ import { loadServingCertificate } from '../runtime/http/serving-certificate.js';
 import { withTeardown } from '../runtime/teardown.js';
 import { createApp } from './app.js';
 import { loadAssets } from './assets.js';
-import type { DashboardSetting } from './cell.js';
-import { LiveMatrix } from './live-matrix.js';
+import { LiveMatrix } from './fleet/live-matrix.js';
 import type { DashboardOptions } from './options.js';
-import { RecentTrend } from './recent-trend.js';
+import { RecentTrend } from './trend/recent-trend.js';
 import { REFUSED } from './refusals.js';
-import { loadSessionKey, Sessions } from './sessions.js';
-import { Trends } from './trends.js';
+import { loadSessionKey, Sessions } from './session/sessions.js';
+import type { DashboardSetting } from './setting.js';
+import { Trends } from './trend/trends.js';
+import { Viewers } from './viewers.js';
 
 const PURPOSE = 'the dashboard';
 
@@ -33,13 +34,14 @@ export async function startDashboard(
     teardown.add(() => reviewer.close());
 
     const sessions = new Sessions(key, runtime.clock);
+    const viewers = new Viewers(sessions, reviewer, fleet);
     const trends = new Trends(setting.history, recent, runtime);
     const listener = await startServer({
       purpose: PURPOSE,
       address,
       log: runtime.log,
       tls: certificate && { certificate, policy: setting.tlsPolicy },
-      onRequest: await createApp({ setting, assets, fleet, reviewer, sessions, trends }),
+      onRequest: await createApp({ setting, assets, fleet, reviewer, viewers, sessions, trends }),
     });
     teardown.add(listener.close);
     return { port: listener.port, close: () => teardown.run() };

@@ -7,7 +7,9 @@ import {
   type Resource,
 } from '../../src/api/resources.js';
 import { CLUSTER_ROLE_BINDINGS, RBAC_GROUP } from '../../src/api/sync-target-names.js';
-import type { CellDetail, LiveMessage, Trend } from '../../src/dashboard/wire.js';
+import type { CellDetail } from '../../src/dashboard/cell/wire.js';
+import type { LiveMessage } from '../../src/dashboard/fleet/wire.js';
+import type { Trend } from '../../src/dashboard/trend/wire.js';
 import { DEFAULT_OPTIONS } from '../../src/operator/options.js';
 import { requestToken } from '../../src/token/stored-token.js';
 import { manifest, policy, ROLE_BINDINGS, serviceAccount } from '../support/objects.js';

@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { objectAt, type JsonObject } from '../../src/api/json.js';
 import { CONFIG_MAPS, POLICIES, POLICY_ROLLOUTS } from '../../src/api/resources.js';
 import { rolloutStatusSchema } from '../../src/api/rollout-status.js';
-import type { LiveMessage } from '../../src/dashboard/wire.js';
+import type { LiveMessage } from '../../src/dashboard/fleet/wire.js';
 import type { Explanation } from '../../src/inspect/explain/explanation.js';
 import type { Group } from '../../src/inspect/preview/groups.js';
 import { formatKubeconfig } from '../../src/sandbox/kubeconfig.js';

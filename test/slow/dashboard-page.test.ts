@@ -1,45 +1,15 @@
 import { readFile } from 'node:fs/promises';
-import type { Browser, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import type { Page } from 'playwright-core';
+import { expect, it, onTestFinished } from 'vitest';
 import { POLICIES } from '../../src/api/resources.js';
-import { launchChromium } from '../support/chromium.js';
+import { cell, expectRows, useBrowser } from '../support/dashboard-page.js';
 import { startMockDashboard } from '../support/mock-dashboard.js';
 import { policy } from '../support/objects.js';
 import { eventually, useWorld } from '../support/world.js';
 
 const world = useWorld({ operator: { dashboard: { address: { host: '127.0.0.1', port: 0 } } } });
 const home = (): string => `http://127.0.0.1:${world.operator.dashboardPort}/`;
-let browser: Browser | undefined;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-/** The test fails if the page throws, breaks its content security policy or asks another origin for anything. */
-async function visit(url: string): Promise<Page> {
-  const page = await browser!.newPage({ viewport: { width: 1440, height: 900 } });
-  const faults: string[] = [];
-  page.setDefaultTimeout(20_000);
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('request', (request) => {
-    if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
-  });
-  await page.addInitScript(
-    `addEventListener('securitypolicyviolation', (event) => { throw new Error(event.violatedDirective); })`,
-  );
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url);
-  return page;
-}
-
-const cell = (page: Page, label: string) => page.locator(`[role=gridcell][aria-label="${label}"]`);
-const expectRows = (page: Page, names: readonly string[]) =>
-  eventually(async () =>
-    expect(await page.locator('[role=rowheader] .name').allTextContents()).toEqual(names),
-  );
+const visit = useBrowser();
 
 async function cursor(page: Page): Promise<string | null> {
   const id = await page.locator('[role=grid]:focus').getAttribute('aria-activedescendant');

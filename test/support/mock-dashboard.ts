@@ -1,8 +1,10 @@
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { CellDetail, LiveMessage, Trend } from '../../src/dashboard/wire.js';
+import { loadAssets } from '../../src/dashboard/assets.js';
+import type { CellDetail } from '../../src/dashboard/cell/wire.js';
+import type { LiveMessage } from '../../src/dashboard/fleet/wire.js';
+import type { Trend } from '../../src/dashboard/trend/wire.js';
 
 export interface MockDashboard {
   readonly url: string;
@@ -18,6 +20,7 @@ export async function startMockDashboard(
   trend: Trend,
   detail?: CellDetail,
 ): Promise<MockDashboard> {
+  const assets = await loadAssets();
   const viewers = new Set<ServerResponse>();
   const event = (message: LiveMessage): string => `data: ${JSON.stringify(message)}\n\n`;
   let outage: string | undefined;
@@ -27,14 +30,8 @@ export async function startMockDashboard(
       void response.writeHead(status, { 'content-type': type }).end(body);
     const json = (status: number, body: unknown): void =>
       send(status, 'application/json', JSON.stringify(body));
-    const file = (name: string, type: string): void =>
-      void readFile(name).then(
-        (body) => send(200, type, body),
-        () => json(404, { message: 'No such file.' }),
-      );
-    if (path === '/') file('dashboard/index.html', 'text/html');
-    else if (path === '/app.css') file('dashboard/app.css', 'text/css');
-    else if (path.startsWith('/js/')) file(`dist/dashboard/page/${path.slice(4)}`, 'text/javascript');
+    const asset = assets.find((candidate) => candidate.path === path);
+    if (asset) send(200, asset.type, asset.body);
     else if (path === '/api/trend') json(200, trend);
     else if (path === '/api/cell' && detail) json(200, detail);
     else if (path !== '/api/live') json(404, { message: 'There is no such thing.' });

@@ -1,5 +1,8 @@
 // The server comes from the same build as the page, so a body is recognised by one field and not parsed.
-import type { CellDetail, LiveMessage, Refusal, SignIn, Trend } from '../wire.js';
+import type { CellDetail } from '../cell/wire.js';
+import type { LiveMessage } from '../fleet/wire.js';
+import type { Refusal, SignIn } from '../session/wire.js';
+import type { Trend } from '../trend/wire.js';
 import type { CellName } from './view.js';
 
 export class Refused extends Error {
@@ -11,14 +14,14 @@ export class Refused extends Error {
   }
 }
 
-const has = (body: unknown, field: string): boolean =>
+export const has = (body: unknown, field: string): boolean =>
   typeof body === 'object' && body !== null && field in body;
 const isRefusal = (body: unknown): body is Refusal => has(body, 'message');
 const isTrend = (body: unknown): body is Trend => has(body, 'points');
 const isDetail = (body: unknown): body is CellDetail => has(body, 'explanation');
 const isLive = (body: unknown): body is LiveMessage => has(body, 'kind');
 
-async function request(url: string, init: RequestInit): Promise<Response> {
+export async function request(url: string, init: RequestInit): Promise<Response> {
   const response = await fetch(url, { cache: 'no-store', ...init }).catch((cause: unknown) => {
     throw new Error('The operator cannot be reached.', { cause });
   });
@@ -30,7 +33,7 @@ async function request(url: string, init: RequestInit): Promise<Response> {
   );
 }
 
-function recognised<T>(body: unknown, is: (body: unknown) => body is T): T {
+export function recognised<T>(body: unknown, is: (body: unknown) => body is T): T {
   if (!is(body)) throw new Error('The answer is not one that this page knows. Reload the page.');
   return body;
 }

@@ -1,4 +1,4 @@
-import type { LiveMessage } from '../wire.js';
+import type { LiveMessage } from '../fleet/wire.js';
 import { Chart } from './chart.js';
 import { Controls } from './controls.js';
 import { byId, el, fill, oncePerFrame, setText } from './dom.js';
@@ -9,6 +9,7 @@ import { LiveFleet } from './live-fleet.js';
 import { Matrix } from './matrix.js';
 import { Panel } from './panel.js';
 import { tableOf, type Table } from './table.js';
+import { Tabs } from './tabs.js';
 import { amount, placed, tally } from './tally.js';
 import { filterQuery, NO_FILTER } from './view.js';
 
@@ -35,6 +36,7 @@ export class Board {
   readonly #matrix = new Matrix(this.#grid, (cell) => this.#controls.change({ cell }));
   readonly #chart = new Chart();
   readonly #panel = new Panel();
+  readonly #tabs = new Tabs((change) => this.#controls.change(change), {});
   #table: Table | undefined;
   #arrangement: string | undefined;
 
@@ -51,6 +53,9 @@ export class Board {
     const fleet = this.#fleet.read();
     if (fleet === undefined) return;
     const { view } = this.#controls;
+    this.#tabs.show(view, fleet);
+    this.#panel.show(view.cell, fleet);
+    if (view.tab !== 'fleet') return;
     const everything = tally(fleet, applyFilter(fleet, NO_FILTER));
     const [compliant, nonCompliant] = [amount(everything.all, 'c'), amount(everything.all, 'n')];
     showFigures(everything);
@@ -84,7 +89,6 @@ export class Board {
       byId('shown'),
       `${clusters} · ${share(table.columns.length, fleet.policies.length, 'policy', 'policies')}`,
     );
-    this.#panel.show(view.cell, fleet);
     this.#matrix.show(table, view, rearranged);
   }
 }

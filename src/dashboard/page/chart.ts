@@ -1,4 +1,4 @@
-import type { Trend, TrendPoint } from '../wire.js';
+import type { Trend, TrendPoint } from '../trend/wire.js';
 import { fetchTrend } from './api.js';
 import { DAY, percentTicks, timeTicks } from './axes.js';
 import { byId, fill, oncePerFrame, setText, svg } from './dom.js';

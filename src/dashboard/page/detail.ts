@@ -1,5 +1,5 @@
 import type { Explanation, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
-import type { CellDetail } from '../wire.js';
+import type { CellDetail } from '../cell/wire.js';
 import { badge, el, glyph, type Child } from './dom.js';
 import { moment } from './format.js';
 import { lookOfCompliance, stateOfOutcome, type Look } from './states.js';

@@ -1,5 +1,5 @@
 // The server imports this too, so that an export holds what the page shows. It must not touch the DOM.
-import type { ClusterRow, PolicyRow } from '../wire.js';
+import type { ClusterRow, PolicyRow } from '../fleet/wire.js';
 
 export interface PageFleet {
   readonly clusters: readonly ClusterRow[];

@@ -1,4 +1,4 @@
-import type { CellState, LiveMessage } from '../wire.js';
+import type { CellState, LiveMessage } from '../fleet/wire.js';
 import type { PageFleet } from './filter.js';
 
 /** Folds messages into a fleet. A hidden tab never reads, so changes are kept by cell and cannot pile up. */

@@ -1,4 +1,4 @@
-import type { RolloutBadge } from '../wire.js';
+import type { RolloutBadge } from '../fleet/wire.js';
 import type { Look } from './states.js';
 
 const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {

@@ -1,10 +1,10 @@
 import type { Explanation } from '../../inspect/explain/explanation.js';
-import type { CellState } from '../wire.js';
+import type { CellState } from '../fleet/wire.js';
 
 export interface Look {
   readonly label: string;
   readonly glyph: string;
-  /** A colour scheme in app.css. */
+  /** A colour scheme in base.css. */
   readonly tone: 'bad' | 'fault' | 'warn' | 'wait' | 'good' | 'none';
 }
 

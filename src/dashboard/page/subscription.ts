@@ -1,4 +1,4 @@
-import type { LiveMessage } from '../wire.js';
+import type { LiveMessage } from '../fleet/wire.js';
 import { liveMessages, Refused } from './api.js';
 import { messageOf } from './format.js';
 

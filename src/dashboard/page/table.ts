@@ -1,5 +1,5 @@
 // What the matrix shows of a fleet, in order.
-import type { ClusterRow, PolicyRow } from '../wire.js';
+import type { ClusterRow, PolicyRow } from '../fleet/wire.js';
 import { applyFilter, type PageFleet } from './filter.js';
 import { tally, worstFirst, type Tally } from './tally.js';
 import type { View } from './view.js';

@@ -6,7 +6,14 @@ export interface CellName {
   readonly policy: string;
 }
 
+export const TABS = [
+  { tab: 'fleet', label: 'Fleet' },
+  { tab: 'rollouts', label: 'Rollouts' },
+  { tab: 'controls', label: 'Controls' },
+] as const;
+
 export interface View extends MatrixFilter {
+  readonly tab: (typeof TABS)[number]['tab'];
   readonly sort: 'worst' | 'name';
   readonly hours: number;
   readonly cell: CellName | undefined;
@@ -25,6 +32,7 @@ export function parseView(query: URLSearchParams): View {
   const [, cluster, policy] = /^([^/]+)\/(.+)$/.exec(query.get('cell') ?? '') ?? [];
   return {
     ...parseFilter(query),
+    tab: TABS.find(({ tab }) => tab === query.get('tab'))?.tab ?? 'fleet',
     sort: query.get('sort') === 'name' ? 'name' : 'worst',
     hours: RANGES.find(({ hours }) => String(hours) === query.get('hours'))?.hours ?? DEFAULT_HOURS,
     cell: cluster && policy ? { cluster, policy } : undefined,
@@ -41,8 +49,9 @@ export function filterQuery({ q, policy, state, label }: MatrixFilter): string {
   return queryOf({ q, policy, state, label });
 }
 
-export function viewQuery({ sort, hours, cell, ...filter }: View): string {
+export function viewQuery({ tab, sort, hours, cell, ...filter }: View): string {
   return queryOf({
+    tab: tab === 'fleet' ? '' : tab,
     ...filter,
     sort: sort === 'worst' ? '' : sort,
     hours: hours === DEFAULT_HOURS ? '' : String(hours),

@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises';
 import type { IncomingHttpHeaders } from 'node:http';
 import { EncryptJWT, jwtDecrypt } from 'jose';
 import { z } from 'zod';
-import { messageOf, UserError } from '../api/errors.js';
-import type { Clock } from '../runtime/clock.js';
-import { REFUSED } from './refusals.js';
+import { messageOf, UserError } from '../../api/errors.js';
+import type { Clock } from '../../runtime/clock.js';
+import { REFUSED } from '../refusals.js';
 
 const COOKIE = 'policy-propagator-session';
 const LIFETIME_SECONDS = 8 * 3600;

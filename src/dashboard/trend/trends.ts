@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { messageOf } from '../api/errors.js';
-import type { HistoryBackend } from '../history/backend.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Access } from './access.js';
+import { messageOf } from '../../api/errors.js';
+import type { HistoryBackend } from '../../history/backend.js';
+import type { Runtime } from '../../runtime/runtime.js';
+import { scopeOf, type Access } from '../access.js';
 import type { RecentTrend } from './recent-trend.js';
-import { scopeOf, storedTrend } from './stored.js';
+import { storedTrend } from './stored-trend.js';
 import type { Trend, TrendPoint } from './wire.js';
 
 const HOUR_MS = 3_600_000;

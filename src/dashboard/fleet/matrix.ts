@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { jsonEqual } from '../api/json.js';
-import { includes, seesPolicy, type Access } from './access.js';
-import type { CellState, ClusterRow, LiveMessage, PolicyRow, TrendPoint } from './wire.js';
+import { jsonEqual } from '../../api/json.js';
+import { includes, seesPolicy, type Access } from '../access.js';
+import type { CellState, ClusterRow, LiveMessage, PolicyRow } from './wire.js';
+import type { TrendPoint } from '../trend/wire.js';
 
 /** Beyond this, a snapshot is the shorter message. */
 const MOST_CHANGES = 10_000;

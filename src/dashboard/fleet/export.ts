@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { nameFromKey } from '../api/object.js';
-import { csvLines } from '../history/query/csv.js';
+import { nameFromKey } from '../../api/object.js';
+import { csvLines } from '../../history/query/csv.js';
 import { stateAt, type Matrix } from './matrix.js';
-import { applyFilter, parseFilter, wantsState } from './page/filter.js';
+import { applyFilter, parseFilter, wantsState } from '../page/filter.js';
 import type { CellState } from './wire.js';
 
 const WORDS: Readonly<Record<Exclude<CellState, '.'>, string>> = {

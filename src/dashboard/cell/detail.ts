@@ -1,27 +1,17 @@
-import { nameFromKey, type ObjectName } from '../api/object.js';
-import { replicaNameOf } from '../api/policy.js';
-import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
-import { DatabaseUnavailableError, type HistoryBackend } from '../history/backend.js';
-import type { HubContext } from '../hub/hub-context.js';
-import { explainCell } from '../inspect/explain/explain-cell.js';
-import { hubSource } from '../inspect/source/hub-source.js';
-import type { TokenReviewer } from '../kube/token-reviewer.js';
-import type { TlsPolicy } from '../runtime/http/tls-policy.js';
-import { sharedTimeout } from '../runtime/signals.js';
-import type { TemplateOptions } from '../templates/environment.js';
-import { REFUSED } from './refusals.js';
-import { storedHistory } from './stored.js';
+import { nameFromKey, type ObjectName } from '../../api/object.js';
+import { replicaNameOf } from '../../api/policy.js';
+import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../../api/resources.js';
+import { DatabaseUnavailableError } from '../../history/backend.js';
+import { explainCell } from '../../inspect/explain/explain-cell.js';
+import { hubSource } from '../../inspect/source/hub-source.js';
+import type { TokenReviewer } from '../../kube/token-reviewer.js';
+import { sharedTimeout } from '../../runtime/signals.js';
+import { REFUSED } from '../refusals.js';
+import type { DashboardSetting } from '../setting.js';
+import { storedHistory } from './stored-history.js';
 import type { CellDetail } from './wire.js';
 
 const TIMEOUT_MS = 30_000;
-
-export interface DashboardSetting {
-  /** Its client only says where the hub is. The operator's credentials are never used. */
-  readonly hub: HubContext;
-  readonly history: HistoryBackend;
-  readonly templates: TemplateOptions;
-  readonly tlsPolicy: TlsPolicy;
-}
 
 /** A cell that is hidden and one that is missing take the same reviews, and get the same refusal. */
 export async function cellDetail(

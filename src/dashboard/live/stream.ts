@@ -1,8 +1,8 @@
 import type { Writable } from 'node:stream';
-import { sleep, type Clock } from '../runtime/clock.js';
-import type { Access } from './access.js';
-import { REFRESH_MS, type LiveMatrix } from './live-matrix.js';
-import { messageBetween, viewOf, type Matrix, type View } from './matrix.js';
+import { sleep, type Clock } from '../../runtime/clock.js';
+import type { Access } from '../access.js';
+import { REFRESH_MS, type LiveMatrix } from '../fleet/live-matrix.js';
+import { messageBetween, viewOf, type Matrix, type View } from '../fleet/matrix.js';
 
 const HEARTBEAT_MS = 15_000;
 /** With a review's own time limit, no answer of the hub's is relied on for more than 30 seconds. */

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Clock, Timer } from '../runtime/clock.js';
-import type { Access } from './access.js';
-import type { LiveMatrix } from './live-matrix.js';
-import { tally, viewOf, type Matrix } from './matrix.js';
+import type { Clock, Timer } from '../../runtime/clock.js';
+import type { Access } from '../access.js';
+import type { LiveMatrix } from '../fleet/live-matrix.js';
+import { tally, viewOf, type Matrix } from '../fleet/matrix.js';
 import type { TrendPoint } from './wire.js';
 
 const SAMPLE_MS = 30_000;

@@ -1,17 +1,22 @@
-import { jsonEqual } from '../api/json.js';
-import type { MaintenanceWindow } from '../api/maintenance-window.js';
-import { compareNames, compareText, keyOf, labelsOf, nameFromKey } from '../api/object.js';
-import { replicaNameOf, rootNameOf } from '../api/policy.js';
-import { isUnavailable, outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../api/replica-outcome.js';
-import type { CachedObject } from '../hub/cached-object.js';
-import type { CachedPolicy, CachedReplica, CachedRoot } from '../hub/cached-policy.js';
-import { rolloutFor } from '../inspect/source/indexes.js';
-import { WindowSet } from '../placement/windows/window-set.js';
-import { holdReasons, type Gates } from '../replicated-policy/decide/hold.js';
-import type { Change, Store } from '../runtime/cache/store.js';
-import type { Clock } from '../runtime/clock.js';
-import { Component } from '../runtime/component.js';
-import { DutyCycle } from '../runtime/duty-cycle.js';
+import { jsonEqual } from '../../api/json.js';
+import type { MaintenanceWindow } from '../../api/maintenance-window.js';
+import { compareNames, compareText, keyOf, labelsOf, nameFromKey } from '../../api/object.js';
+import { replicaNameOf, rootNameOf } from '../../api/policy.js';
+import {
+  isUnavailable,
+  outcomeOf,
+  type OutcomeFacts,
+  type PlacedOutcome,
+} from '../../api/replica-outcome.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import type { CachedPolicy, CachedReplica, CachedRoot } from '../../hub/cached-policy.js';
+import { rolloutFor } from '../../inspect/source/indexes.js';
+import { WindowSet } from '../../placement/windows/window-set.js';
+import { holdReasons, type Gates } from '../../replicated-policy/decide/hold.js';
+import type { Change, Store } from '../../runtime/cache/store.js';
+import type { Clock } from '../../runtime/clock.js';
+import { Component } from '../../runtime/component.js';
+import { DutyCycle } from '../../runtime/duty-cycle.js';
 import type { Matrix } from './matrix.js';
 import { badgeOf, withholding, type RolloutSource } from './rollouts.js';
 import type { CellState, ClusterRow, PolicyRow } from './wire.js';

@@ -1,15 +1,15 @@
-import { stringAt } from '../api/json.js';
-import { keyOf, type ObjectName } from '../api/object.js';
-import type { PlacementDecision } from '../api/placement.js';
-import type { PolicySet } from '../api/policy-set.js';
-import type { RolloutRequirement } from '../api/rollout-requirement.js';
-import type { Rollout } from '../api/rollout.js';
-import type { CachedNamespace } from '../hub/cached-namespace.js';
-import type { CachedObject } from '../hub/cached-object.js';
-import type { CachedRoot } from '../hub/cached-policy.js';
-import { holdReasons, type Gates } from '../replicated-policy/decide/hold.js';
-import { stagingOf } from '../rollout/staging.js';
-import type { Store } from '../runtime/cache/store.js';
+import { stringAt } from '../../api/json.js';
+import { keyOf, type ObjectName } from '../../api/object.js';
+import type { PlacementDecision } from '../../api/placement.js';
+import type { PolicySet } from '../../api/policy-set.js';
+import type { RolloutRequirement } from '../../api/rollout-requirement.js';
+import type { Rollout } from '../../api/rollout.js';
+import type { CachedNamespace } from '../../hub/cached-namespace.js';
+import type { CachedObject } from '../../hub/cached-object.js';
+import type { CachedRoot } from '../../hub/cached-policy.js';
+import { holdReasons, type Gates } from '../../replicated-policy/decide/hold.js';
+import { stagingOf } from '../../rollout/staging.js';
+import type { Store } from '../../runtime/cache/store.js';
 import type { RolloutBadge } from './wire.js';
 
 /** The part of the `HubCache` that tells of waves and holds. */
