@@ -1,8 +1,9 @@
-import { conditionsOf } from './conditions.js';
+import { conditionsOf, type Condition } from './conditions.js';
 import { indexBy } from './index-by.js';
 import { stringAt, type JsonObject } from './json.js';
 import { definitionsOf, type Compliance } from './policy.js';
 import { isTemplateErrorMessage, type HistoryEntry, type ReplicaStatus } from './replica-status.js';
+import { parseTime } from './time.js';
 import { ANNOTATIONS } from './well-known.js';
 
 /** How a policy that is placed on a cluster stands there. */
@@ -62,14 +63,22 @@ export function templateProblemOf(templates: readonly TemplateResult[]): Templat
   return templates.some(({ error }) => error) ? 'error' : undefined;
 }
 
+function unavailabilityOf(managedCluster: JsonObject): Condition | undefined {
+  return conditionsOf(managedCluster).find(
+    ({ type, status }) => type === 'ManagedClusterConditionAvailable' && status !== 'True',
+  );
+}
+
 /** A cluster that has never reported has no condition, and is not known to be unavailable. */
 export function isUnavailable(managedCluster: JsonObject | string | undefined): boolean {
-  return (
-    typeof managedCluster === 'object' &&
-    conditionsOf(managedCluster).some(
-      ({ type, status }) => type === 'ManagedClusterConditionAvailable' && status !== 'True',
-    )
-  );
+  return typeof managedCluster === 'object' && unavailabilityOf(managedCluster) !== undefined;
+}
+
+/** In milliseconds since the Unix epoch, and never before the ManagedCluster was made. */
+export function unavailableSince(managedCluster: JsonObject): number | undefined {
+  const since = parseTime(unavailabilityOf(managedCluster)?.lastTransitionTime);
+  const made = parseTime(stringAt(managedCluster, 'metadata', 'creationTimestamp'));
+  return since === undefined ? undefined : Math.max(since, made ?? since);
 }
 
 /**

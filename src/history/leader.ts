@@ -4,7 +4,9 @@ import type { KeyCache } from '../encryption/key-cache.js';
 import type { CachedPolicy } from '../hub/cached-policy.js';
 import type { HistoryIds } from '../hub/history-ids.js';
 import type { HubContext } from '../hub/hub-context.js';
+import type { Plans } from '../placement/plan.js';
 import type { History } from './history.js';
+import { PeriodRecorder } from './periods/recorder.js';
 import { Recorder } from './recorder/recorder.js';
 import { SpecSecrets } from './recorder/spec-secrets.js';
 import { ReplicaIds, type Rebuild } from './replica-ids.js';
@@ -12,22 +14,24 @@ import { pruneForever } from './store/retention.js';
 
 /** What the history needs of the controller that builds replicas. */
 interface Builder {
+  readonly plans: Plans;
   readonly isBuilding: () => boolean;
   readonly rebuild: Rebuild;
 }
 
-/** The part of the history that only the leader runs: replicas' ids, the recorder, and pruning. */
+/** The part of the history that only the leader runs: replicas' ids, the recorders, and pruning. */
 export class HistoryLeader {
   readonly #secrets = new SpecSecrets();
   readonly #ids: ReplicaIds;
   readonly #recorder: Recorder;
+  readonly #periods: PeriodRecorder;
   readonly #abort = new AbortController();
   readonly #pruning: Promise<void> | undefined;
 
   constructor(
     hub: HubContext & { readonly keys: KeyCache },
     { database, catalog, metrics, options }: History,
-    { isBuilding, rebuild }: Builder,
+    { plans, isBuilding, rebuild }: Builder,
   ) {
     const { retentionMs, bufferBytes } = options;
     this.#ids = new ReplicaIds(database, catalog, hub.runtime.clock, rebuild);
@@ -41,6 +45,7 @@ export class HistoryLeader {
       retentionMs,
       bufferBytes,
     });
+    this.#periods = new PeriodRecorder(hub, plans, database);
     if (retentionMs !== undefined && hub.cache.ownsHubWork) {
       this.#pruning = pruneForever(
         hub.runtime,
@@ -53,7 +58,7 @@ export class HistoryLeader {
   }
 
   get footprint(): number {
-    return this.#ids.footprint + this.#recorder.footprint;
+    return this.#ids.footprint + this.#recorder.footprint + this.#periods.footprint;
   }
 
   idsFor(replica: Policy, exposedSecrets: readonly string[]): Promise<HistoryIds | undefined> {
@@ -80,6 +85,6 @@ export class HistoryLeader {
   async stop(): Promise<void> {
     this.#abort.abort();
     this.#ids.stop();
-    await Promise.all([this.#recorder.stop(), this.#pruning]);
+    await Promise.all([this.#recorder.stop(), this.#periods.stop(), this.#pruning]);
   }
 }

@@ -72,6 +72,7 @@ export function startControllers(
   if (options.reportCompliance) hub.metrics.reportCompliance();
   const roots = startRootPolicyReconciler(hub, options);
   const historyLeader: HistoryLeader = new HistoryLeader(hub, history, {
+    plans: roots.plans,
     isBuilding: () => replicas.isBuilding,
     rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
   });

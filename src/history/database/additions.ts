@@ -1,3 +1,6 @@
+import { PERIOD_SCHEMA } from './period-schema.js';
+import { REPORT_VIEWS } from './report-views.js';
+
 /** Keeps `compliance_latest` for the events in a relation: the newest wins, and of equals the last stored. */
 const keepLatest = (events: string): string => `
 INSERT INTO compliance_latest AS latest (cluster, policy_namespace, policy, template, event_id, timestamp)
@@ -30,7 +33,6 @@ ALTER TABLE clusters DROP CONSTRAINT IF EXISTS clusters_cluster_id_key;
 CREATE INDEX IF NOT EXISTS idx_clusters_cluster_id ON clusters (cluster_id);
 CREATE INDEX IF NOT EXISTS idx_policies_name ON policies (name);
 CREATE INDEX IF NOT EXISTS idx_policies_spec_id ON policies (spec_id);
-CREATE INDEX IF NOT EXISTS idx_compliance_events_cluster_time ON compliance_events (cluster_id, timestamp);
 CREATE INDEX IF NOT EXISTS idx_compliance_events_policy_time ON compliance_events (policy_id, timestamp)
   INCLUDE (compliance);
 CREATE INDEX IF NOT EXISTS idx_compliance_events_parent_time ON compliance_events (parent_policy_id, timestamp)
@@ -94,4 +96,11 @@ FROM (
   WINDOW series AS (PARTITION BY cluster, policy_namespace, policy, template ORDER BY time, id)
 ) changes
 WHERE compliance = 'NonCompliant';`,
+  `
+-- A report reads each cluster's events from this index alone. It takes the place of one on its first two columns.
+CREATE INDEX IF NOT EXISTS idx_compliance_events_cluster_order ON compliance_events (cluster_id, timestamp, id)
+  INCLUDE (parent_policy_id, policy_id, compliance);
+DROP INDEX IF EXISTS idx_compliance_events_cluster_time;
+${PERIOD_SCHEMA}
+${REPORT_VIEWS}`,
 ];

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { LATEST_TRIGGER } from './additions.js';
 import { selectRows } from './rows.js';
 
-const PURPOSES = ['catalog', 'recorder', 'api', 'retention'] as const;
+const PURPOSES = ['catalog', 'recorder', 'api', 'retention', 'periods', 'recording'] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
 const serialRow = z.object({ purpose: z.string(), serial: z.coerce.number() });
