@@ -14,6 +14,7 @@ import { untilInterrupted } from './interrupt.js';
 import { addLintCommand } from './lint/command.js';
 import { addPlanCommand } from './plan/command.js';
 import { addRenderCommand } from './render/command.js';
+import { addReportCommand } from './report/command.js';
 import { addRolloutCommands } from './rollout/command.js';
 import { addRunFlags, type RunFlags } from './run/flags.js';
 import { addStatusCommand } from './status/command.js';
@@ -52,6 +53,7 @@ function createProgram([first]: readonly string[]): Command {
   addClusterCommands(program);
   addAgentCommand(program);
   addHistoryCommand(program);
+  addReportCommand(program);
   addExplainCommand(program);
   addPlanCommand(program);
   addStatusCommand(program);

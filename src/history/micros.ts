@@ -21,6 +21,11 @@ export function parseMicros(text: string | undefined): bigint | undefined {
   return isStorableTime(micros) ? micros : undefined;
 }
 
+/** As `parseMicros`. A date alone stands for its first moment in UTC. */
+export function parseDateOrTime(text: string): bigint | undefined {
+  return parseMicros(/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00:00Z` : text);
+}
+
 /** RFC 3339 in UTC, without trailing zeros. PostgreSQL reads it as a `timestamp` too. */
 export function formatMicros(micros: bigint): string {
   const fraction = ((micros % 1_000_000n) + 1_000_000n) % 1_000_000n;

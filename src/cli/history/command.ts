@@ -1,21 +1,22 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { UserError } from '../../api/errors.js';
 import type { EventCompliance } from '../../history/event.js';
-import { isStorableTime, parseMicros } from '../../history/micros.js';
-import { listFlag, parsePositiveInteger, secondsOf } from '../flag-values.js';
+import { parsePositiveInteger } from '../flag-values.js';
+import { addDatabaseFlags, namesFlag, parseMoment } from '../history-flags.js';
 import { untilInterrupted } from '../interrupt.js';
 import { DEFAULT_LIMIT, type HistoryFlags, type ScrubFlags } from './flags.js';
 
 const STATES: readonly EventCompliance[] = ['Compliant', 'NonCompliant', 'Pending', 'Disabled'];
 
 const EXAMPLES = `
-Events are shown oldest first, with times in UTC. JSON has one event on each line.
+Events are shown oldest first, with times in UTC. A date stands for its first moment in UTC.
+JSON has one event on each line.
 
 Examples:
   policy-propagator history --cluster east --since 7d
   policy-propagator history --policy policies/baseline --compliance NonCompliant
   policy-propagator history --follow -o json
-  policy-propagator history --since 2025-01-01T00:00:00Z --until 2025-04-01T00:00:00Z -o csv > q1.csv`;
+  policy-propagator history --since 2025-01-01 --until 2025-04-01 -o csv > q1.csv`;
 
 const SCRUB_HELP = `
 Run it once no older operator writes to the database. It deletes no event and changes no id, and it is safe to
@@ -23,17 +24,6 @@ repeat and to run beside the operator. What it hides cannot be brought back.
 
 It finds the database as history does, and takes its --database-url, --kubeconfig, --context and --namespace.`;
 const DATABASE_OPTIONS: readonly string[] = ['database-url', 'kubeconfig', 'context', 'namespace'];
-
-/** A time, or a duration such as `1h30m` that is counted back from now. */
-export function parseMoment(text: string, nowMs: number): bigint {
-  const seconds = secondsOf(text);
-  const micros = seconds === undefined ? parseMicros(text) : BigInt(nowMs) * 1000n - seconds * 1_000_000n;
-  if (micros === undefined || !isStorableTime(micros))
-    throw new InvalidArgumentError(
-      'Use a duration such as 90m or 7d, or a time such as 2025-01-31T09:00:00Z.',
-    );
-  return micros;
-}
 
 function parsePolicy(text: string): HistoryFlags['policy'] {
   const [, namespace, name] = /^(?:([^/,]+)\/)?([^/,]+)$/.exec(text) ?? [];
@@ -50,16 +40,6 @@ function parseStates(text: string, earlier: readonly EventCompliance[] = []): Ev
   return [...earlier, ...states];
 }
 
-/** An empty name, as from an unset shell variable, must not widen the answer to everything. */
-function namesFlag(name: string, description: string): Option {
-  const flag = listFlag(name, description).default([], 'all');
-  const append = flag.parseArg;
-  return flag.argParser((text, earlier: readonly string[]) => {
-    if (!/[^\s,]/.test(text)) throw new InvalidArgumentError('Give at least one name.');
-    return append?.(text, earlier) ?? earlier;
-  });
-}
-
 export function addHistoryCommand(program: Command): void {
   const moment = (text: string): bigint => parseMoment(text, Date.now());
   const history = program
@@ -69,7 +49,11 @@ export function addHistoryCommand(program: Command): void {
     .option('--policy <[namespace/]name>', 'only this root policy', parsePolicy)
     .addOption(namesFlag('template', 'only these policy templates'))
     .option('--compliance <states>', `only these of ${STATES.join(', ')}`, parseStates)
-    .option('--since <time>', 'from this time on: RFC 3339, or a duration ago such as 90m or 7d', moment)
+    .option(
+      '--since <time>',
+      'from this time on: a date, a time in RFC 3339, or a duration ago such as 90m or 7d',
+      moment,
+    )
     .option('--until <time>', 'before this time', moment)
     .option(
       '--limit <n|all>',
@@ -82,11 +66,8 @@ export function addHistoryCommand(program: Command): void {
         .choices(['table', 'json', 'csv'])
         .default('table'),
     )
-    .option('--include-spec', "add each template's spec to JSON and CSV", false)
-    .option('--database-url <url>', "the database (default: DATABASE_URL, else the hub's Secret)")
-    .option('--kubeconfig <file>', "the hub's kubeconfig, for reading the Secret governance-policy-database")
-    .option('--context <name>', 'the kubeconfig context to use')
-    .option('-n, --namespace <name>', 'the namespace of the Secret', 'open-cluster-management')
+    .option('--include-spec', "add each template's spec to JSON and CSV", false);
+  addDatabaseFlags(history)
     .addHelpText('after', EXAMPLES)
     .action((flags: HistoryFlags) =>
       untilInterrupted(async (signal) => (await import('./history.js')).showHistory(flags, signal)),

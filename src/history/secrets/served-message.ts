@@ -9,7 +9,7 @@ import { CHECKED_KEY, servedMessage } from './stored-text.js';
 
 export const STORED_MESSAGE: Sql = () => 'e.message';
 
-const IS_CHECKED = `coalesce(e.metadata -> '${CHECKED_KEY}' = 'true', false)`;
+export const IS_CHECKED = `coalesce(e.metadata -> '${CHECKED_KEY}' = 'true', false)`;
 const MESSAGE_KEY = `e.policy_id || ':' || ${IS_CHECKED} || ':' || encode(sha256(convert_to(e.message, 'UTF8')), 'hex')`;
 
 const messageRow = z.object({ policyId: z.number(), checked: z.boolean(), message: z.string() });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseMoment } from '../../../src/cli/history/command.js';
+import { parseMoment } from '../../../src/cli/history-flags.js';
 import { parseEventQuery, QueryError } from '../../../src/history/query/query.js';
 
 const ARGS =
