@@ -5,7 +5,7 @@ import { owesApproval, type Rollout } from '../../api/rollout.js';
 import { plainText } from '../terminal.js';
 import { counted } from '../words.js';
 import type { ApproveFlags } from './flags.js';
-import { sampleText } from './text.js';
+import { sampleText } from './steps-text.js';
 
 export interface RolloutAction {
   /** Absent where there is nothing to change. */

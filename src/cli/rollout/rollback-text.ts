@@ -1,14 +1,7 @@
 // What `rollout status` says of rollbacks and maintenance windows. Nothing here is escaped.
-import type { ObjectName } from '../../api/object.js';
 import { contentRevisionOf } from '../../api/rollout-history.js';
-import { ROLLOUT_ANNOTATIONS, type RollbackStatus, type RolloutStatus } from '../../api/rollout-status.js';
+import type { RollbackStatus, RolloutStatus } from '../../api/rollout-status.js';
 import { counted } from '../words.js';
-
-type Report = RolloutStatus & ObjectName & { readonly paused: boolean; readonly undoRefused?: true };
-
-export function commandFor({ namespace, name }: ObjectName, action: string, flags = ''): string {
-  return `  policy-propagator rollout ${action} ${name} -n ${namespace}${flags}`;
-}
 
 export function rollbackSummary(rollback: RollbackStatus): string {
   const { restored, compliant, nonCompliant, pending, unrestorable, halted } = rollback;
@@ -39,43 +32,5 @@ export function rollbackLines({ rollback, rollbackError, history, message = '' }
   return [
     ...(rollback ? [`Back to ${to}: ${rollbackSummary(rollback)}.`] : []),
     ...(rollbackError && !message.includes(rollbackError) ? [rollbackError] : []),
-  ];
-}
-
-/** How to ask for an undo, or to withdraw one that was refused. */
-export function undoSteps(report: Report): string[] {
-  const { namespace, name, phase, revision, undoRefused } = report;
-  if (undoRefused)
-    return [
-      'The undo was refused. Revert the change at its source, or withdraw the request:',
-      `  kubectl annotate policyrollout ${name} -n ${namespace} ${ROLLOUT_ANNOTATIONS.undo}- ${ROLLOUT_ANNOTATIONS.undoNow}-`,
-    ];
-  if (phase !== 'Halted') return [];
-  return [
-    'To put the clusters that got this revision back on what they had:',
-    commandFor(report, 'undo', ` --revision ${revision}`),
-  ];
-}
-
-export function stepsAfterRollback(report: Report, { halted, nonCompliant }: RollbackStatus): string[] {
-  return [
-    ...(halted
-      ? [
-          'The undo has halted, because restored clusters failed. To restore the rest all the same:',
-          commandFor(report, 'undo', ' --now'),
-        ]
-      : []),
-    ...(nonCompliant > 0
-      ? ['Some restored clusters do not comply. "policy-propagator explain" says why.']
-      : []),
-    'The hub still has the change that was rolled back. Fix or revert it in Git, which begins a new revision.',
-    'To deliver the same content again:',
-    commandFor(report, 'retry'),
-    ...(report.paused
-      ? [
-          'It is paused, which holds the next revision and not the rollback. To end that:',
-          commandFor(report, 'resume'),
-        ]
-      : []),
   ];
 }

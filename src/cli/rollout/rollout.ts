@@ -4,6 +4,14 @@ import { jsonEqual } from '../../api/json.js';
 import { metadataOf } from '../../api/object.js';
 import { POLICIES, POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
+import {
+  isObserved,
+  isUndoRefused,
+  lagsBehind,
+  type Generations,
+  type ObservedRollout,
+} from '../../inspect/rollout/observed-rollout.js';
+import { reportOf, type RolloutReport } from '../../inspect/rollout/report.js';
 import { hasStatus, isConflict, isNotFound, unlessForbidden } from '../../kube/errors.js';
 import { withHub, type Hub, type HubFlags } from '../hub-flags.js';
 import { printReport } from '../hub-query.js';
@@ -11,15 +19,8 @@ import { plainText, print } from '../terminal.js';
 import { approval, pausing, retrying, type RolloutAction } from './actions.js';
 import type { ApproveFlags, HistoryFlags, RolloutStatusFlags, UndoFlags } from './flags.js';
 import { printHistory } from './history.js';
-import {
-  isObserved,
-  isUndoRefused,
-  lagsBehind,
-  type Generations,
-  type ObservedRollout,
-} from './observed-rollout.js';
 import { signedMetadataOf } from './signing.js';
-import { listText, progressText, reportOf, rolloutText, type RolloutReport } from './text.js';
+import { listText, progressText, rolloutText } from './text.js';
 import { requireUndone, undoing } from './undo.js';
 
 const MOST_ATTEMPTS = 10;

@@ -1,19 +1,11 @@
-import type { RemovalsStatus, RolloutFailure, RolloutStatus, WaveStatus } from '../../api/rollout-status.js';
-import type { Rollout } from '../../api/rollout.js';
-import { formatTime, parseTime } from '../../api/time.js';
-import { millisOf } from '../../rollout/wave-progress.js';
+import type { RolloutStatus, WaveStatus } from '../../api/rollout-status.js';
+import { nextSteps } from '../../inspect/rollout/next-steps.js';
+import type { RolloutReport } from '../../inspect/rollout/report.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted } from '../words.js';
 import { leftoversText } from './leftovers.js';
-import { isObserved, isUndoRefused, type ObservedRollout } from './observed-rollout.js';
-import {
-  commandFor,
-  rollbackLines,
-  rollbackSummary,
-  stepsAfterRollback,
-  undoSteps,
-  windowSummary,
-} from './rollback-text.js';
+import { rollbackLines, rollbackSummary, windowSummary } from './rollback-text.js';
+import { stepLines } from './steps-text.js';
 
 type Phase = NonNullable<RolloutStatus['phase']> | WaveStatus['phase'];
 
@@ -32,50 +24,11 @@ const STYLES: Readonly<Record<Phase, Style>> = {
 const COUNTS = ['clusters', 'waiting', 'progressing', 'succeeded', 'failed'] as const;
 const UNOBSERVED = 'The operator has yet to see the latest change to this rollout or its policies.';
 
-export interface RolloutReport extends RolloutStatus {
-  readonly namespace: string;
-  readonly name: string;
-  readonly target: Rollout['spec']['targetRef'];
-  readonly paused: boolean;
-  readonly observed: boolean;
-  /** An annotation asks for an undo, and `rollbackError` says why there is none. */
-  readonly undoRefused?: true;
-  /** When the wave that is soaking succeeds, unless a cluster relapses. */
-  readonly soakEndsAt?: string;
-}
-
-function soakEndOf({ spec, status }: Rollout): string | undefined {
-  const soaking = status.waves?.find(({ phase }) => phase === 'Soaking');
-  const since = parseTime(soaking?.soakingSince);
-  const soakMs = millisOf(spec.waves.find(({ name }) => name === soaking?.name)?.minSuccessTime, Infinity);
-  return since === undefined || soakMs === Infinity ? undefined : formatTime(since + soakMs);
-}
-
-export function reportOf(rollout: ObservedRollout): RolloutReport {
-  const { namespace, name, spec, status } = rollout;
-  return {
-    namespace,
-    name,
-    target: spec.targetRef,
-    paused: spec.paused,
-    observed: isObserved(rollout),
-    ...(isUndoRefused(rollout) && { undoRefused: true }),
-    ...status,
-    soakEndsAt: soakEndOf(rollout),
-  };
-}
-
 const phaseText = (phase: Phase | undefined): string => (phase ? paint(STYLES[phase], phase) : 'Unknown');
 const targetText = ({ target }: RolloutReport): string => plainText(`${target.kind}/${target.name}`);
 
 function titled(headings: readonly string[], rows: readonly (readonly string[])[]): string {
   return rows.length > 0 ? table([headings.map((title) => paint('bold', title.toUpperCase())), ...rows]) : '';
-}
-
-/** Such as `25 clusters: a, b and 23 more`. It is not escaped. */
-export function sampleText({ clusters, sample = [] }: RemovalsStatus): string {
-  const more = clusters > sample.length ? ` and ${clusters - sample.length} more` : '';
-  return counted(clusters, 'cluster') + (sample.length > 0 ? `: ${sample.join(', ')}${more}` : '');
 }
 
 function failuresText({ failed, failures = [] }: RolloutReport): string {
@@ -87,37 +40,9 @@ function failuresText({ failed, failures = [] }: RolloutReport): string {
   return titled(['failed', 'policy', 'reason', 'message'], rows) + more;
 }
 
-/** What the rollout waits for, and the command that gives it. */
-function nextSteps(report: RolloutReport): string {
-  const { phase, paused, revision, timedOut, soakEndsAt, removals, rollback } = report;
-  const { waves = [], failures = [] } = report;
-  const command = (action: string, flags = ''): string => commandFor(report, action, flags);
-  const wave = waves.find((one) => one.phase === 'AwaitingApproval')?.name;
-  const has = (reason: RolloutFailure['reason']): boolean => failures.some((one) => one.reason === reason);
-  const isIdle = report.observed && phase !== 'Invalid' && !report.observedPolicies;
-  return [
-    isIdle && 'It governs no policy: its target does not exist or is empty, or another rollout comes first.',
-    soakEndsAt && `The soak ends at ${soakEndsAt}, unless a cluster relapses.`,
-    rollback && stepsAfterRollback(report, rollback),
-    !rollback &&
-      has('TemplateError') &&
-      'Clusters with a template error keep their last good replica until the template renders.',
-    phase === 'Halted' &&
-      has('NonCompliant') &&
-      'Fix the clusters that do not comply, or edit or revert the policy.',
-    undoSteps(report),
-    !rollback && timedOut && ['To restart the deadlines, and go on without lost clusters:', command('retry')],
-    paused &&
-      !rollback &&
-      phase !== 'Invalid' && ['It is paused, so no change is delivered. To go on:', command('resume')],
-    wave && [`To approve the wave ${wave}:`, command('approve', ` --wave ${wave} --revision ${revision}`)],
-    removals?.held && [
-      `Removals are held for ${sampleText(removals)}. To approve them:`,
-      command('approve', ' --removals'),
-    ],
-  ]
-    .flat()
-    .filter((line) => typeof line === 'string')
+function stepsText(report: RolloutReport): string {
+  return nextSteps(report)
+    .flatMap((step) => stepLines(step, report))
     .map(plainText)
     .join('\n');
 }
@@ -146,7 +71,7 @@ export function rolloutText(report: RolloutReport): string {
       ]),
     ),
     failuresText(report),
-    nextSteps(report),
+    stepsText(report),
     leftoversText(report),
   ]
     .filter(Boolean)

@@ -1,11 +1,11 @@
 import { contentRevisionOf } from '../../api/rollout-history.js';
 import { ROLLOUT_ANNOTATIONS, type RollbackStatus } from '../../api/rollout-status.js';
 import { isStaged, type Rollout } from '../../api/rollout.js';
+import { rolloutCommand } from '../../inspect/rollout/next-steps.js';
+import { isObserved, isUndoRefused, type ObservedRollout } from '../../inspect/rollout/observed-rollout.js';
 import { counted } from '../words.js';
 import { annotate, refusal, type RolloutAction } from './actions.js';
 import type { UndoFlags } from './flags.js';
-import { isObserved, isUndoRefused, type ObservedRollout } from './observed-rollout.js';
-import { commandFor } from './rollback-text.js';
 
 function request({ status }: Rollout, now: boolean | undefined): RolloutAction['patch'] {
   return annotate(now ? ROLLOUT_ANNOTATIONS.undoNow : ROLLOUT_ANNOTATIONS.undo, String(status.revision));
@@ -71,7 +71,7 @@ export function undoing(rollout: ObservedRollout, flags: UndoFlags): RolloutActi
       `Revision ${revision} of ${name} is being undone. The clusters that got it go back to ${to > 0 ? `revision ${to}` : 'what they had before'}, ${pace}.`,
       'A cluster that had nothing before loses the policy. No approval, pause or maintenance window holds an undo.',
       'The policy itself is unchanged: fix or revert it in Git. To see whether the clusters comply again:',
-      commandFor(rollout, 'status'),
+      `  ${rolloutCommand(rollout, 'status')}`,
     ],
   };
 }

@@ -3,6 +3,12 @@ import type { JsonObject } from '../../api/json.js';
 import { versionOf } from '../../api/object.js';
 import { POLICY_ROLLOUTS } from '../../api/resources.js';
 import { parseRollout, type Rollout } from '../../api/rollout.js';
+import {
+  isObserved,
+  lagsBehind,
+  type Generations,
+  type ObservedRollout,
+} from '../../inspect/rollout/observed-rollout.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasStatus } from '../../kube/errors.js';
 import { byName } from '../../kube/paths.js';
@@ -12,7 +18,6 @@ import { createLogger } from '../../runtime/logger.js';
 import { Metrics } from '../../runtime/metrics/metrics.js';
 import { withChildAbort } from '../../runtime/signals.js';
 import { plainText } from '../terminal.js';
-import { isObserved, lagsBehind, type Generations, type ObservedRollout } from './observed-rollout.js';
 
 const MAX_BACKOFF_MS = 5000;
 

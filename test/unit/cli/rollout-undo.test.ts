@@ -3,9 +3,10 @@ import type { JsonObject } from '../../../src/api/json.js';
 import { ROLLOUT_ANNOTATIONS } from '../../../src/api/rollout-status.js';
 import { parseRollout } from '../../../src/api/rollout.js';
 import { pausing } from '../../../src/cli/rollout/actions.js';
-import { isObserved } from '../../../src/cli/rollout/observed-rollout.js';
-import { reportOf, rolloutText } from '../../../src/cli/rollout/text.js';
+import { rolloutText } from '../../../src/cli/rollout/text.js';
 import { requireUndone, undoing } from '../../../src/cli/rollout/undo.js';
+import { isObserved } from '../../../src/inspect/rollout/observed-rollout.js';
+import { reportOf } from '../../../src/inspect/rollout/report.js';
 
 const { undo, undoNow } = ROLLOUT_ANNOTATIONS;
 const rollout = (status: JsonObject, annotations: JsonObject = {}, waves = [{ name: 'canary' }]) =>

@@ -2,9 +2,10 @@ import { expect, test } from 'vitest';
 import type { JsonObject } from '../../../src/api/json.js';
 import { parseRollout } from '../../../src/api/rollout.js';
 import { approval, pausing, retrying } from '../../../src/cli/rollout/actions.js';
-import { lagsBehind } from '../../../src/cli/rollout/observed-rollout.js';
-import { listText, progressText, reportOf, rolloutText } from '../../../src/cli/rollout/text.js';
+import { listText, progressText, rolloutText } from '../../../src/cli/rollout/text.js';
 import { hasEnded } from '../../../src/cli/rollout/watch.js';
+import { lagsBehind } from '../../../src/inspect/rollout/observed-rollout.js';
+import { reportOf } from '../../../src/inspect/rollout/report.js';
 import { command } from '../inspect/preview/command.js';
 
 const rollout = (status: JsonObject, annotations: JsonObject = {}) =>
