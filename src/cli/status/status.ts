@@ -1,31 +1,67 @@
-import { fleetStatus, type Counts, type FleetStatus } from '../../inspect/explain/fleet-status.js';
+import { compareText } from '../../api/object.js';
+import {
+  fleetStatus,
+  type Counts,
+  type FleetStatus,
+  type PolicyCounts,
+} from '../../inspect/explain/fleet-status.js';
 import type { HeldByWindows } from '../../inspect/explain/window-tally.js';
 import { askHub, printReport } from '../hub-query.js';
 import { paint, plainText, table, type Style } from '../terminal.js';
 import { counted, someOf } from '../words.js';
 import type { StatusFlags } from './flags.js';
 
-const COLUMNS: readonly (readonly [heading: string, field: keyof Counts, style: Style])[] = [
+type Column<Field> = readonly [heading: string, field: Field, style: Style];
+
+const COLUMNS: readonly Column<keyof Counts>[] = [
   ['COMPLIANT', 'compliant', 'green'],
   ['VIOLATING', 'violating', 'red'],
   ['PENDING', 'pending', 'yellow'],
   ['AWAITING', 'awaiting', 'cyan'],
   ['DELIVERY FAILURES', 'deliveryFailures', 'magenta'],
 ];
+const OVERRIDE_COLUMNS: readonly Column<'exempt' | 'patched'>[] = [
+  ['EXEMPT', 'exempt', 'yellow'],
+  ['PATCHED', 'patched', 'cyan'],
+];
 
-function countsTable<T extends Counts>(
+/** A count that is not known shows as `?`. */
+function countsTable<Field extends string, Row extends Partial<Record<Field, number>>>(
   heading: string,
-  rows: readonly T[],
-  nameOf: (row: T) => string,
+  columns: readonly Column<Field>[],
+  rows: readonly Row[],
+  nameOf: (row: Row) => string,
 ): string {
   if (rows.length === 0) return '';
   return table([
-    [heading, ...COLUMNS.map(([title]) => title)].map((title) => paint('bold', title)),
+    [heading, ...columns.map(([title]) => title)].map((title) => paint('bold', title)),
     ...rows.map((row) => [
       plainText(nameOf(row)),
-      ...COLUMNS.map(([, field, style]) => paint(row[field] === 0 ? 'dim' : style, String(row[field]))),
+      ...columns.map(([, field, style]) => paint(row[field] ? style : 'dim', String(row[field] ?? '?'))),
     ]),
   ]);
+}
+
+/** The columns for overrides are left out where they would hold only zeros. */
+function policiesTable(policies: readonly PolicyCounts[]): string {
+  const hasOverrides = policies.some(({ exempt, patched }) => exempt !== 0 || patched !== 0);
+  return countsTable(
+    'POLICY',
+    [...COLUMNS, ...(hasOverrides ? OVERRIDE_COLUMNS : [])],
+    policies,
+    ({ policy, disabled }) => policy + (disabled ? ' (disabled)' : ''),
+  );
+}
+
+/** A line for each policy that has an exemption which expires, the soonest first. */
+function expiriesText(policies: readonly PolicyCounts[]): string {
+  return policies
+    .flatMap(({ policy, nextExemptionExpiry: next }) => (next ? [{ policy, ...next }] : []))
+    .sort((left, right) => compareText(left.at, right.at))
+    .map(({ policy, override, at }) =>
+      plainText(`The next exemption from ${policy} expires at ${at}: ${override}.`),
+    )
+    .join('\n');
 }
 
 function rolloutsTable(rows: FleetStatus['rollouts']): string {
@@ -59,12 +95,13 @@ function statusText(
       : `The namespace ${plainText(namespace)} has no policies. Use -n for another, or -A for all.`;
   return [
     clusters && `${counted(clusters.total, 'cluster')}, ${clusters.unavailable} unavailable`,
-    countsTable('POLICY', policies, ({ policy, disabled }) => policy + (disabled ? ' (disabled)' : '')) ||
-      (incomplete ? 'No policy can be shown.' : none),
+    policiesTable(policies) || (incomplete ? 'No policy can be shown.' : none),
+    expiriesText(policies),
     rolloutsTable(rollouts),
     heldByWindows && windowsText(heldByWindows),
     countsTable(
       'WORST CLUSTERS',
+      COLUMNS,
       worstClusters,
       (row) => row.cluster + (row.unavailable ? ' (unavailable)' : ''),
     ),

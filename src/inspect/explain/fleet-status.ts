@@ -11,6 +11,7 @@ import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
 import { policyFactsOf } from './gather.js';
 import { NamespaceReader } from './namespace-reader.js';
+import { tallyOverrides, type OverrideTally } from './override-tally.js';
 import { unfinished, type RolloutRow } from './rollout-rows.js';
 import { isBehind } from './staleness.js';
 import { readFleet, survey, type Fleet, type Survey } from './survey.js';
@@ -31,10 +32,13 @@ const COUNTED_AS: Readonly<Record<Exclude<Explanation['outcome'], 'not-placed'>,
   'delivery-failure': 'deliveryFailures',
 };
 
+/** It has no part of the tally where the caller may not read what that depends on. */
+export type PolicyCounts = Readonly<Counts & Partial<OverrideTally> & { policy: string; disabled: boolean }>;
+
 export interface FleetStatus {
   /** Absent where the caller may not list them. */
   readonly clusters?: { readonly total: number; readonly unavailable: number };
-  readonly policies: readonly Readonly<Counts & { policy: string; disabled: boolean }>[];
+  readonly policies: readonly PolicyCounts[];
   readonly worstClusters: readonly Readonly<Counts & { cluster: string; unavailable: boolean }>[];
   /** Absent where none is unfinished. */
   readonly rollouts?: readonly RolloutRow[];
@@ -137,10 +141,11 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
   const down = new Set(clusters?.filter(([, object]) => isUnavailable(object)).map(([name]) => name));
   return {
     clusters: clusters && { total: clusters.length, unavailable: down.size },
-    policies: policies.map(({ root }) => ({
+    policies: policies.map(({ root, routing }) => ({
       policy: keyOf(root),
       disabled: root.spec.disabled,
       ...countsFor(byPolicy, keyOf(root)),
+      ...tallyOverrides(routing),
     })),
     worstClusters: worstOf(byCluster, down),
     ...(rows.length > 0 && { rollouts: rows }),
@@ -151,6 +156,10 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
       !clusters && 'You may not list ManagedClusters, so their number and availability are unknown.',
       policies.some(({ routing }) => routing === 'forbidden') &&
         "You may not read all bindings and placements, so targets come from the policies' status.",
+      policies.some(({ routing }) => routing === 'forbidden') &&
+        'Without the bindings and placements, the numbers of exempt and patched clusters are unknown.',
+      policies.some(({ routing }) => routing !== 'forbidden' && routing.overridesHidden) &&
+        'You may not list all PolicyOverrides or the clusters that they select, so the numbers of exempt and patched clusters are unknown. Such a cluster may count as a delivery failure.',
       policies.some(
         ({ root, staging }) => staging === 'forbidden' && byPolicy.get(keyOf(root))?.deliveryFailures,
       ) && 'You may not list PolicyRollouts, so a change that one holds back counts as a delivery failure.',
