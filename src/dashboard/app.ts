@@ -8,6 +8,7 @@ import { Refused, REFUSED } from './refusals.js';
 import { addCellRoutes } from './cell/routes.js';
 import { addFleetRoutes } from './fleet/routes.js';
 import { addLiveRoutes } from './live/routes.js';
+import { addRolloutRoutes } from './rollouts/routes.js';
 import { addSessionRoutes } from './session/routes.js';
 import type { Sessions } from './session/sessions.js';
 import { addTrendRoutes } from './trend/routes.js';
@@ -69,6 +70,7 @@ export async function createApp(
   addFleetRoutes(app, parts);
   addTrendRoutes(app, parts, parts.trends);
   addCellRoutes(app, parts);
+  addRolloutRoutes(app, parts);
   await app.ready();
   return (request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);

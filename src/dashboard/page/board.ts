@@ -8,6 +8,7 @@ import { count, counted } from './format.js';
 import { LiveFleet } from './live-fleet.js';
 import { Matrix } from './matrix.js';
 import { Panel } from './panel.js';
+import { RolloutsTab } from './rollouts/tab.js';
 import { tableOf, type Table } from './table.js';
 import { Tabs } from './tabs.js';
 import { amount, placed, tally } from './tally.js';
@@ -36,7 +37,9 @@ export class Board {
   readonly #matrix = new Matrix(this.#grid, (cell) => this.#controls.change({ cell }));
   readonly #chart = new Chart();
   readonly #panel = new Panel();
-  readonly #tabs = new Tabs((change) => this.#controls.change(change), {});
+  readonly #tabs = new Tabs((change) => this.#controls.change(change), {
+    rollouts: new RolloutsTab((change) => this.#controls.change(change)),
+  });
   #table: Table | undefined;
   #arrangement: string | undefined;
 

@@ -47,7 +47,7 @@ function labelTest(term: string): (labels: ClusterRow['labels']) => boolean {
   return (labels) => (labels[key] === wanted.trim()) === (operator !== '!=');
 }
 
-function contains(text: string, part: string): boolean {
+export function contains(text: string, part: string): boolean {
   return text.toLowerCase().includes(part.trim().toLowerCase());
 }
 
