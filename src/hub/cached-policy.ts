@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { encodeJson } from '../api/json-codec.js';
-import { canonicalJson, isJsonObject, valueAt, type Json, type JsonObject } from '../api/json.js';
+import { canonicalJson, isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../api/json.js';
 import { oncePer } from '../api/memo.js';
 import { metadataOf, without, type Metadata, type ObjectVersion, type StringMap } from '../api/object.js';
 import {
@@ -15,6 +15,7 @@ import { parseReplicaStatus } from '../api/replica-status.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { windowNoteOf, type WindowNote } from '../api/window-note.js';
 import { carriedParentId, carriedTemplateIds, type CarriedIds } from './history-ids.js';
+import { partDigestsOfReplica, type PartDigests } from './part-digests.js';
 import { judge, parseReceipt, type JudgedReceipt } from './rollout-receipt.js';
 
 interface CachedPolicyBase extends ObjectVersion {
@@ -36,6 +37,8 @@ export interface CachedRoot extends CachedPolicyBase, Policy {
 export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'replica';
   readonly rootLabel: string;
+  /** `undefined` for a spec that cannot be read. */
+  readonly partDigests: PartDigests | undefined;
   readonly receipt?: JudgedReceipt;
   readonly rolloutRequiredBy?: string;
   readonly renderedFrom?: string;
@@ -139,21 +142,30 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const renderedFrom = annotations?.[ANNOTATIONS.renderedFrom];
   const secretPositions = annotations?.[ANNOTATIONS.secretPositions];
   const windowNote = windowNoteOf(metadata);
+  const known = sameSpec?.kind === 'replica' ? sameSpec : undefined;
+  const specDigest = known?.specDigest ?? digestOfSpec(object.spec);
+  const suspended = windowNote?.suspended;
+  // A change between inform and enforce while the replica is suspended shows only in its note.
+  const partDigests =
+    known && jsonEqual(known.windowNote?.suspended, suspended)
+      ? known.partDigests
+      : partDigestsOfReplica(object, suspended ? specDigest + encodeJson(suspended) : specDigest);
   return {
     kind: 'replica',
     ...base,
-    ...(receipt && { receipt: judge(receipt, object, reported, windowNote?.suspended !== undefined) }),
+    ...(receipt && { receipt: judge(receipt, object, reported, suspended !== undefined) }),
     ...(rolloutRequiredBy && { rolloutRequiredBy }),
     ...(renderedFrom && { renderedFrom }),
     ...(secretPositions && { secretPositions }),
     ...(windowNote && { windowNote }),
-    ...((sameSpec?.kind === 'replica' ? sameSpec.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
+    ...((known ? known.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateProblem: templateProblemOf(templateResultsOf(object, reported)),
-    specDigest: sameSpec?.kind === 'replica' ? sameSpec.specDigest : digestOfSpec(object.spec),
+    specDigest,
+    partDigests,
     metadataDigest: digestOfMetadata(labels, annotations),
     parentId: carriedParentId(annotations),
-    templateIds: sameSpec?.kind === 'replica' ? sameSpec.templateIds : carriedTemplateIds(object),
+    templateIds: known ? known.templateIds : carriedTemplateIds(object),
   };
 }

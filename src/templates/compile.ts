@@ -29,6 +29,11 @@ export function stringsIn(definition: JsonObject): string[] {
   return strings;
 }
 
+/** Whether `compileDefinition` would compile it. It parses nothing. */
+export function hasHubTemplate(definition: JsonObject): boolean {
+  return stringsIn(definition).some((text) => isTemplate(text) || text.includes(GO_OPENER));
+}
+
 /**
  * Gives `undefined` for a definition without a hub template, which is copied untouched. Never throws.
  * A `{{hub` definition inherits from the `earlier` ones of its policy, as it does in the Go propagator.

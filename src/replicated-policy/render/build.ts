@@ -4,7 +4,7 @@ import { replicaNameOf, type Policy, type PolicySpec } from '../../api/policy.js
 import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { patchDefinitions, type Patched } from '../../placement/overrides/patch-definitions.js';
 import type { ClusterTarget } from '../../placement/targets.js';
-import { finishInPieces } from '../../runtime/resumable.js';
+import { finish, finishInPieces, type Resumable } from '../../runtime/resumable.js';
 import type { CompiledPolicy } from './compiled-policy.js';
 import { renderDefinitions, type Deferred, type Rendered, type RenderInputs } from './render-definitions.js';
 
@@ -36,7 +36,12 @@ export async function buildReplica(
 
   const { iv, exposedSecrets } = rendered;
   const { patchings } = destination;
-  const patched = patchings && (await patch(compiledPolicy.spec, rendered.definitions, patchings, inputs));
+  const patched =
+    patchings &&
+    (await finishInPieces(
+      patch(compiledPolicy.spec, rendered.definitions, patchings, inputs.onCost),
+      inputs.schedule,
+    ));
   const { definitions } = patched ?? rendered;
   const failures = [...rendered.failures, ...(patched?.failures.map(({ message }) => message) ?? [])];
   const name = replicaNameOf(compiledPolicy.root);
@@ -58,20 +63,25 @@ export async function buildReplica(
   return { kind: 'built', replica, failures, exposedSecrets, patchFailures: patched?.failures };
 }
 
+/** The spec that `buildReplica` gives a target, with its hub templates left as they are written. */
+export function unrenderedSpecFor(spec: PolicySpec, target: ClusterTarget): PolicySpec {
+  const patched = target.patchings && finish(patch(spec, [], target.patchings));
+  return withOverride(withDefinitions(spec, patched?.definitions ?? []), target);
+}
+
 function patch(
   spec: PolicySpec,
   rendered: Rendered['definitions'],
   patchings: readonly Patching[],
-  { schedule, onCost }: RenderInputs,
-): Promise<Patched> {
+  onCost?: RenderInputs['onCost'],
+): Resumable<Patched> {
   const written = spec['policy-templates'].map(({ objectDefinition }) => objectDefinition);
-  const work = patchDefinitions(
+  return patchDefinitions(
     written.map((definition, index) => rendered[index] ?? definition),
     written.map((definition) => stringAt(definition, 'metadata', 'name')),
     patchings,
     onCost,
   );
-  return finishInPieces(work, schedule);
 }
 
 function withDefinitions(spec: PolicySpec, definitions: readonly (JsonObject | undefined)[]): PolicySpec {

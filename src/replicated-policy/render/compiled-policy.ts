@@ -5,7 +5,7 @@ import { without, type ObjectName, type StringMap } from '../../api/object.js';
 import type { Dependency, Policy, PolicySpec } from '../../api/policy.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, POLICY_KEY_PREFIX } from '../../api/well-known.js';
 import { finish, type Resumable } from '../../runtime/resumable.js';
-import { compileDefinitions } from '../../templates/compile.js';
+import { compileDefinitions, hasHubTemplate } from '../../templates/compile.js';
 import type { CompiledDefinition, PolicyMetadata, TemplateOptions } from '../../templates/environment.js';
 import { PolicyBudget } from '../../templates/policy-budget.js';
 
@@ -67,6 +67,21 @@ export function* compilePolicyInPieces(
         ),
     account: accountName ? { namespace, name: accountName } : undefined,
   };
+}
+
+/** The spec that all replicas start from, and the positions of the definitions that a render replaces. */
+export function outlineOf(
+  root: Policy,
+  setMembers: SetMembers,
+): { readonly spec: PolicySpec; readonly templated: ReadonlySet<number> } {
+  const { spec } = replicaSpecOf(root, setMembers);
+  const templates = spellsTrue(root.annotations?.[ANNOTATIONS.disableTemplates])
+    ? []
+    : spec['policy-templates'];
+  const positions = templates.flatMap(({ objectDefinition }, index) =>
+    hasHubTemplate(objectDefinition) ? [index] : [],
+  );
+  return { spec, templated: new Set(positions) };
 }
 
 function unlessBare(map: StringMap): StringMap | undefined {
