@@ -35,6 +35,16 @@ const { metafile } = await build({
   logLevel: 'error',
 });
 
+// A browser is served only the page's folder, so the module that uses the operator's selector parser takes it in.
+await build({
+  entryPoints: ['src/dashboard/page/selector.ts'],
+  outdir: 'dist/dashboard/page',
+  bundle: true,
+  format: 'esm',
+  platform: 'browser',
+  logLevel: 'error',
+});
+
 const packages = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []);
 const licences = [...new Set(packages)].sort().map((folder) => {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));

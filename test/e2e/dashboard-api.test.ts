@@ -127,7 +127,7 @@ it('keeps a viewer to their own cells, without a database and with one', async (
     );
 
     expect(await (await get('api/export.csv', limited)).text()).toBe(
-      `policy_namespace,policy,cluster,state\n${scene.namespace},open,${scene.a},NonCompliant\n`,
+      `policy_namespace,policy,cluster,state,held,rolled_back,exempt,unreachable\n${scene.namespace},open,${scene.a},NonCompliant,false,false,false,false\n`,
     );
     const trend = await json<Trend>('api/trend', limited);
     expect([trend.source, trend.points.at(-1)]).toMatchObject([

@@ -1,63 +1,71 @@
+import { isDeepStrictEqual } from 'node:util';
 import { jsonEqual } from '../../api/json.js';
-import type { MaintenanceWindow } from '../../api/maintenance-window.js';
 import { compareNames, compareText, keyOf, labelsOf, nameFromKey } from '../../api/object.js';
-import { replicaNameOf, rootNameOf } from '../../api/policy.js';
-import {
-  isUnavailable,
-  outcomeOf,
-  type OutcomeFacts,
-  type PlacedOutcome,
-} from '../../api/replica-outcome.js';
+import { rootNameOf } from '../../api/policy.js';
+import { isUnavailable } from '../../api/replica-outcome.js';
 import type { CachedObject } from '../../hub/cached-object.js';
-import type { CachedPolicy, CachedReplica, CachedRoot } from '../../hub/cached-policy.js';
+import type { CachedPolicy, CachedRoot } from '../../hub/cached-policy.js';
 import { rolloutFor } from '../../inspect/source/indexes.js';
 import { WindowSet } from '../../placement/windows/window-set.js';
-import { holdReasons, type Gates } from '../../replicated-policy/decide/hold.js';
-import type { Change, Store } from '../../runtime/cache/store.js';
+import type { Gates } from '../../replicated-policy/decide/hold.js';
+import type { Change } from '../../runtime/cache/store.js';
 import type { Clock } from '../../runtime/clock.js';
 import { Component } from '../../runtime/component.js';
 import { DutyCycle } from '../../runtime/duty-cycle.js';
-import type { Matrix } from './matrix.js';
-import { badgeOf, withholding, type RolloutSource } from './rollouts.js';
-import type { CellState, ClusterRow, PolicyRow } from './wire.js';
+import { intentOf, type Intent } from './intent.js';
+import { earlierRows, type Matrix } from './matrix.js';
+import { drawRow, type Column } from './row.js';
+import type { MatrixSource } from './source.js';
+import type { ClusterRow, PolicyRow } from './wire.js';
 
 /** However many ask, the matrix is brought up to date no more often than this. */
 export const REFRESH_MS = 250;
 /** While every row changes at once, refreshing still takes under a tenth of the operator's time. */
 const REFRESH_LIMITS = { restPerCost: 10, minRestMs: REFRESH_MS };
-const LETTERS: Readonly<Record<PlacedOutcome, CellState>> = {
-  compliant: 'c',
-  violation: 'n',
-  pending: 'p',
-  awaiting: 'w',
-  'delivery-failure': 'e',
-};
+/** A refresh that has taken this long leaves the rows that it has not reached to the next one. */
+const REFRESH_BUDGET_MS = 60;
 
-type Reported = Partial<Pick<CachedReplica, 'compliant' | 'templateProblem'>>;
+/** A row, and the gates and ownership that it was drawn with. */
+interface Drawn extends Gates {
+  readonly row: PolicyRow;
+  readonly isOwned: boolean;
+}
 
-/** The part of the `HubCache` that is needed here. */
-interface MatrixSource extends RolloutSource {
-  readonly policies: { readonly store: Store<CachedPolicy, 'namespace' | 'name' | 'dependencySet'> };
-  readonly windows: { readonly store: Store<MaintenanceWindow> };
-  owns(root: CachedRoot): boolean;
-  root(key: string): CachedRoot | undefined;
+interface Clusters {
+  readonly rows: readonly ClusterRow[];
+  readonly columns: ReadonlyMap<string, Column>;
+}
+
+function clustersOf(cached: Iterable<CachedObject>): Clusters {
+  const columns = [...cached]
+    .sort((left, right) => compareText(left.name, right.name))
+    .map(({ name, object }, index) => ({
+      name,
+      labels: labelsOf(object),
+      index,
+      object,
+      isUnavailable: isUnavailable(object),
+    }));
+  return {
+    rows: columns.map(({ name, labels }) => ({ name, labels })),
+    columns: new Map(columns.map((column) => [column.name, column])),
+  };
 }
 
 /** The matrix that all viewers share. A change only marks its row; the work waits until someone asks. */
 export class LiveMatrix extends Component {
   readonly #source: MatrixSource;
   readonly #clock: Clock;
-  /** Every policy without the replica label, with its row unless that is out of date. */
-  readonly #rows = new Map<string, PolicyRow | undefined>();
-  /** What each governed row was drawn with. */
-  readonly #gates = new Map<string, Gates>();
-  readonly #unavailable = new Set<string>();
+  /** Every policy without the replica label, with its row unless that is out of date. The last drawn is last. */
+  readonly #rows = new Map<string, Drawn | undefined>();
+  /** Of the roots whose rows have needed one. It outlasts the reports that redraw a row. */
+  readonly #intents = new Map<string, Intent>();
   readonly #refreshes = new DutyCycle(REFRESH_LIMITS);
-  #clusters: readonly ClusterRow[] | undefined;
+  #clusters: Clusters | undefined;
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
   #windows: WindowSet;
-  /** When a window next opens or shuts for a cluster that lacks a replica. */
+  /** When a row next changes with no event, as a window opens or an override expires. */
   #validUntil = Infinity;
 
   constructor(source: MatrixSource, clock: Clock) {
@@ -68,43 +76,56 @@ export class LiveMatrix extends Component {
     this.listen(source.windows.store, ({ before, after }) => {
       if (before?.uid === after?.uid && before?.generation === after?.generation) return;
       this.#windows = new WindowSet(source.windows.store.values());
+      this.#clusters = undefined;
       this.#redrawAll();
     });
     this.listen(source.policies.store, (change) => this.#onPolicy(change), { replay: true });
-    this.listen(source.clusters.store, (change) => this.#onCluster(change), { replay: true });
+    this.listen(source.clusters.store, (change) => this.#onCluster(change));
     this.listen(source.rollouts.store, () => (this.#stale = true));
-    this.listen(source.sets.store, () => (this.#stale = true));
     this.listen(source.namespaces.store, () => (this.#stale = true));
-    this.listen(source.decisions.store, () => this.#onWavesMoved());
+    this.listen(source.overrides.store, ({ before, after }) => {
+      for (const override of [before, after]) if (override) this.#forgetIntent(override.rootKey);
+    });
+    this.listen(source.sets.store, ({ before, after }) => {
+      this.#stale = true;
+      const isStatusOnly = isDeepStrictEqual(
+        [before?.members, before?.exclusions],
+        [after?.members, after?.exclusions],
+      );
+      // A policy can depend on a set of any namespace.
+      if (!isStatusOnly) this.#forgetIntents();
+    });
+    this.listen(source.placements.store, ({ before, after, latest }) => {
+      if (!before || !after) this.#forgetIntents(latest.namespace);
+    });
+    this.listen(source.bindings.store, ({ latest }) => this.#forgetIntents(latest.namespace));
+    this.listen(source.decisions.store, ({ latest }) => this.#forgetIntents(latest.namespace));
+    this.listen(source.rules.store, ({ latest }) => this.#forgetIntents(latest.namespace));
   }
 
   /** The same object for as long as nothing has changed. */
   current(): Matrix {
-    const started = this.#clock.monotonic();
-    if (this.#clock.now() >= this.#validUntil) this.#redrawAll();
+    const [started, now] = [this.#clock.monotonic(), this.#clock.now()];
+    if (now >= this.#validUntil) this.#redrawAll();
     if (!this.#stale || this.#refreshes.waitMs(started) > 0) return this.#matrix;
-    const clusters = (this.#clusters ??= [...this.#source.clusters.store.values()]
-      .map((cluster) => ({ name: cluster.name, labels: labelsOf(cluster.object) }))
-      .sort((left, right) => compareText(left.name, right.name)));
-    const columns = new Map(clusters.map(({ name }, column) => [name, column]));
-    const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []).sort(compareNames);
+    const clusters = (this.#clusters ??= clustersOf(this.#source.clusters.store.values()));
+    const roots = [...this.#rows.keys()].flatMap((key) => this.#source.root(key) ?? []);
     const rollouts = [...this.#source.rollouts.store.values()];
-    const policies = roots.map((root) => {
-      const key = keyOf(root);
-      const rollout = rolloutFor(rollouts, this.#source.sets.store.by('member', key), root);
-      const gates = { rollout, requirement: this.#source.requirementOf(root) };
-      const drawn = this.#gates.get(key);
-      const isSame =
-        drawn?.rollout === gates.rollout && drawn?.requirement?.state === gates.requirement?.state;
-      const row = (isSame ? this.#rows.get(key) : undefined) ?? this.#rowOf(root, gates, columns);
-      this.#rows.set(key, row);
-      if (gates.rollout ?? gates.requirement) this.#gates.set(key, gates);
-      else this.#gates.delete(key);
-      return row;
-    });
+    const earlier = earlierRows(this.#matrix, clusters.rows);
+    const rows = new Map<CachedRoot, PolicyRow>();
     this.#stale = false;
+    for (const root of roots) {
+      const rollout = rolloutFor(rollouts, this.#source.sets.store.by('member', keyOf(root)), root);
+      const gates = { rollout, requirement: this.#source.requirementOf(root) };
+      const valid = this.#validRow(root, gates);
+      const isLate = !valid && this.#clock.monotonic() - started > REFRESH_BUDGET_MS;
+      const postponed = isLate ? earlier(keyOf(root)) : undefined;
+      if (postponed) this.#stale = true;
+      rows.set(root, valid ?? postponed ?? this.#draw(root, gates, clusters, now));
+    }
+    const policies = roots.sort(compareNames).flatMap((root) => rows.get(root) ?? []);
     this.#refreshes.noteRun(started, this.#clock.monotonic());
-    return (this.#matrix = { clusters, policies });
+    return (this.#matrix = { clusters: clusters.rows, policies });
   }
 
   /** Those that hold root policies, in order. */
@@ -112,97 +133,85 @@ export class LiveMatrix extends Component {
     return [...new Set(this.current().policies.map(({ key }) => nameFromKey(key).namespace))];
   }
 
+  #validRow(root: CachedRoot, { rollout, requirement }: Gates): PolicyRow | undefined {
+    const drawn = this.#rows.get(keyOf(root));
+    const isValid =
+      drawn?.isOwned === this.#source.owns(root) &&
+      drawn.rollout === rollout &&
+      drawn.requirement?.state === requirement?.state;
+    return isValid ? drawn.row : undefined;
+  }
+
+  #draw(root: CachedRoot, gates: Gates, { columns }: Clusters, now: number): PolicyRow {
+    const [source, key] = [this.#source, keyOf(root)];
+    let known = this.#intents.get(key);
+    if (known && now >= known.validUntil) known = undefined;
+    const intent = (): Intent => (known ??= intentOf(source, root, (name) => columns.get(name)?.labels, now));
+    const { row, validUntil } = drawRow({
+      source,
+      root,
+      gates,
+      columns,
+      windows: this.#windows,
+      intent,
+      now,
+    });
+    if (known) this.#intents.set(key, known);
+    else this.#intents.delete(key);
+    this.#validUntil = Math.min(this.#validUntil, validUntil, known?.validUntil ?? Infinity);
+    this.#rows.delete(key);
+    this.#rows.set(key, { ...gates, row, isOwned: source.owns(root) });
+    return row;
+  }
+
   #onPolicy({ key, before, after, latest }: Change<CachedPolicy>): void {
     this.#stale = true;
     if (after?.kind === 'root') this.#rows.set(key, undefined);
-    else if (before?.kind === 'root') {
-      this.#rows.delete(key);
-      this.#gates.delete(key);
-    }
+    else this.#rows.delete(key);
+    const isStatusOnly =
+      before?.kind === 'root' &&
+      after?.kind === 'root' &&
+      before.spec === after.spec &&
+      jsonEqual(before.annotations, after.annotations);
+    if (!isStatusOnly) this.#intents.delete(key);
     const root = rootNameOf(latest.name);
-    if (root && this.#rows.has(keyOf(root))) this.#rows.set(keyOf(root), undefined);
+    if (root) this.#redraw(keyOf(root));
   }
 
-  #onCluster({ key, before, after }: Change<CachedObject>): void {
-    if (before && after && !jsonEqual(labelsOf(before.object), labelsOf(after.object))) this.#onLabelChange();
-    if (
-      before &&
-      after &&
-      this.#windows.timetableOf(before.object) !== this.#windows.timetableOf(after.object)
-    )
-      this.#redrawAll();
-    if (before && after && isUnavailable(before.object) === isUnavailable(after.object)) return;
-    if (isUnavailable(after?.object)) this.#unavailable.add(key);
-    else this.#unavailable.delete(key);
-    if (!before || !after) this.#clusters = undefined;
-    this.#redrawAll();
+  #onCluster({ before, after }: Change<CachedObject>): void {
+    const isRelabelled = !jsonEqual(labelsOf(before?.object), labelsOf(after?.object));
+    if (!before || !after || isRelabelled) this.#forgetIntents();
+    const changesCells =
+      !before ||
+      !after ||
+      isUnavailable(before.object) !== isUnavailable(after.object) ||
+      this.#windows.timetableOf(before.object) !== this.#windows.timetableOf(after.object);
+    if (changesCells) this.#redrawAll();
+    if (!changesCells && !isRelabelled) return;
+    this.#stale = true;
+    this.#clusters = undefined;
+  }
+
+  #redraw(key: string): void {
+    if (!this.#rows.has(key)) return;
+    this.#stale = true;
+    this.#rows.set(key, undefined);
   }
 
   #redrawAll(): void {
     this.#stale = true;
     this.#validUntil = Infinity;
-    for (const row of this.#rows.keys()) this.#rows.set(row, undefined);
+    for (const key of this.#rows.keys()) this.#rows.set(key, undefined);
   }
 
-  /** Tells whether a window accounts for a placed cluster having no replica, and notes when that may change. */
-  #isShut(cluster: string, root: CachedRoot): boolean {
-    const timetable = this.#windows.timetableOf(this.#source.clusters.store.get(cluster)?.object, root);
-    const now = this.#clock.now();
-    const window = timetable?.shutAt(now);
-    const changesAt = window ? window.opensAt : timetable?.next('shut', now);
-    this.#validUntil = Math.min(this.#validUntil, changesAt ?? Infinity);
-    return holdReasons({ window, change: { kind: 'write' } }).length > 0;
+  #forgetIntent(key: string): void {
+    this.#intents.delete(key);
+    this.#redraw(key);
   }
 
-  #onLabelChange(): void {
-    this.#stale = true;
-    this.#clusters = undefined;
-    this.#onWavesMoved();
-  }
-
-  #onWavesMoved(): void {
-    for (const key of this.#gates.keys()) this.#rows.set(key, undefined);
-    this.#stale ||= this.#gates.size > 0;
-  }
-
-  #rowOf(root: CachedRoot, gates: Gates, columns: ReadonlyMap<string, number>): PolicyRow {
-    const cells = Buffer.alloc(columns.size, '.');
-    const put = (cluster: string, delivery: OutcomeFacts['delivery'], reported?: Reported): void => {
-      const column = columns.get(cluster);
-      if (column === undefined) return;
-      const outcome = outcomeOf({
-        delivery,
-        compliance: reported?.compliant,
-        templateProblem: reported?.templateProblem,
-        isClusterUnavailable: this.#unavailable.has(cluster),
-      });
-      cells[column] = LETTERS[outcome].charCodeAt(0);
-    };
-    // Another shard's replicas are not cached, so the root's status is all there is to go by.
-    const owned = this.#source.owns(root);
-    const name = replicaNameOf(root);
-    const { rollout, requirement } = gates;
-    const isWithheld = owned && (rollout ?? requirement) ? withholding(this.#source, root, gates) : undefined;
-    for (const { clustername: namespace = '', compliant } of root.status?.status ?? []) {
-      const isHeld =
-        owned &&
-        !this.#source.policies.store.has(keyOf({ namespace, name })) &&
-        (isWithheld?.(namespace) === true || this.#isShut(namespace, root));
-      if (owned) put(namespace, isHeld ? 'held' : 'undelivered');
-      else put(namespace, 'delivered', { compliant });
-    }
-    for (const replica of this.#source.policies.store.by('name', name)) {
-      if (replica.kind === 'replica' && replica.rootLabel === name && !replica.terminating)
-        put(replica.namespace, 'delivered', replica);
-    }
-    const { remediationAction = '', disabled } = root.spec;
-    const badge = rollout && badgeOf(rollout);
-    return {
-      key: keyOf(root),
-      remediationAction,
-      disabled,
-      ...(badge && { rollout: badge }),
-      cells: cells.toString('latin1'),
-    };
+  /** Those of one namespace's roots, or of all. */
+  #forgetIntents(namespace?: string): void {
+    for (const key of this.#intents.keys())
+      if (namespace === undefined || nameFromKey(key).namespace === namespace) this.#forgetIntent(key);
   }
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { jsonEqual } from '../../api/json.js';
 import { includes, seesPolicy, type Access } from '../access.js';
+import { bitsAt } from '../page/marks.js';
 import type { CellState, ClusterRow, LiveMessage, PolicyRow } from './wire.js';
 import type { TrendPoint } from '../trend/wire.js';
 
@@ -24,11 +25,33 @@ export function stateAt(cells: string, column: number): CellState {
   return STATES.find((state) => state === letter) ?? '.';
 }
 
-function cellsAt(cells: string, columns: readonly number[]): string {
+/** `blank` stands for a column that `cells` does not have. */
+function cellsAt(cells: string, columns: readonly number[], blank: string): string {
   const letters = Buffer.alloc(columns.length);
   let length = 0;
-  for (const column of columns) letters[length++] = cells.charCodeAt(column);
+  for (const column of columns) letters[length++] = cells.charCodeAt(column) || blank.charCodeAt(0);
   return letters.toString('latin1');
+}
+
+/** A row with no marks in these columns has no `marks`, whose presence would tell of a hidden cell. */
+function rowAt({ cells, marks, ...heading }: PolicyRow, columns: readonly number[]): PolicyRow {
+  const seen = marks === undefined ? '' : cellsAt(marks, columns, '0');
+  return { ...heading, cells: cellsAt(cells, columns, '.'), ...(/[^0]/.test(seen) && { marks: seen }) };
+}
+
+/** Finds a policy's row in an earlier matrix, and lays it out for the present clusters. A new one has nothing placed. */
+export function earlierRows(
+  earlier: Matrix,
+  clusters: readonly ClusterRow[],
+): (key: string) => PolicyRow | undefined {
+  const rows = new Map(earlier.policies.map((row) => [row.key, row]));
+  if (earlier.clusters === clusters) return (key) => rows.get(key);
+  const places = new Map(earlier.clusters.map(({ name }, column) => [name, column]));
+  const columns = clusters.map(({ name }) => places.get(name) ?? -1);
+  return (key) => {
+    const row = rows.get(key);
+    return row && rowAt(row, columns);
+  };
 }
 
 export function viewOf(matrix: Matrix, access: Access): View {
@@ -40,7 +63,7 @@ export function viewOf(matrix: Matrix, access: Access): View {
   return {
     user,
     clusters: matrix.clusters.filter(isSeen),
-    policies: policies.map((row) => ({ ...row, cells: cellsAt(row.cells, columns) })),
+    policies: policies.map((row) => rowAt(row, columns)),
   };
 }
 
@@ -48,16 +71,21 @@ export function viewOf(matrix: Matrix, access: Access): View {
 export function messageBetween(before: View | undefined, after: View): LiveMessage | undefined {
   const snapshot: LiveMessage = { kind: 'snapshot', ...after };
   if (!before || !sameHeadings(before, after)) return snapshot;
-  const changes: [number, number, CellState][] = [];
-  for (const [row, { cells }] of after.policies.entries()) {
-    const old = before.policies[row]?.cells ?? '';
-    if (old === cells) continue;
-    for (let column = 0; column < cells.length; column++) {
-      if (old[column] !== cells[column]) changes.push([row, column, stateAt(cells, column)]);
+  const cells: [number, number, CellState][] = [];
+  const marks: [number, number, number][] = [];
+  for (const [row, policy] of after.policies.entries()) {
+    const old = before.policies[row];
+    if (old?.cells === policy.cells && old.marks === policy.marks) continue;
+    for (let column = 0; column < policy.cells.length; column++) {
+      if (old?.cells[column] !== policy.cells[column])
+        cells.push([row, column, stateAt(policy.cells, column)]);
+      const bits = bitsAt(policy.marks, column);
+      if (bitsAt(old?.marks, column) !== bits) marks.push([row, column, bits]);
     }
-    if (changes.length > MOST_CHANGES) return snapshot;
+    if (cells.length + marks.length > MOST_CHANGES) return snapshot;
   }
-  return changes.length > 0 ? { kind: 'cells', cells: changes } : undefined;
+  if (marks.length > 0) return { kind: 'cells', cells, marks };
+  return cells.length > 0 ? { kind: 'cells', cells } : undefined;
 }
 
 function sameHeadings(left: View, right: View): boolean {

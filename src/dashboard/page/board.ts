@@ -8,16 +8,26 @@ import { count, counted } from './format.js';
 import { LiveFleet } from './live-fleet.js';
 import { Matrix } from './matrix.js';
 import { Panel } from './panel.js';
+import { readSelector } from './selector.js';
 import { tableOf, type Table } from './table.js';
 import { Tabs } from './tabs.js';
-import { amount, placed, tally } from './tally.js';
-import { filterQuery, NO_FILTER } from './view.js';
+import { amount, placed, tally, totalsOf } from './tally.js';
+import { filterQuery, NO_FILTER, type View } from './view.js';
 
-function emptiness(fleet: PageFleet, table: Table): readonly [title: string, advice: string] | undefined {
+function emptiness(
+  fleet: PageFleet,
+  table: Table,
+  view: View,
+): readonly [title: string, advice: string] | undefined {
   if (fleet.policies.length === 0)
     return ['No policies to show', 'The hub has none, or your account may not read them.'];
   if (fleet.clusters.length === 0)
     return ['No clusters to show', 'The hub has none, or your account may not read them.'];
+  if (readSelector(view.label).problem !== undefined)
+    return [
+      'The label filter cannot be read',
+      'Write it as for kubectl: env=prod, env in (dev, test) or !canary.',
+    ];
   if (table.rows.length === 0 || table.columns.length === 0)
     return ['Nothing matches', 'Change or clear the filters.'];
   return undefined;
@@ -33,7 +43,7 @@ export class Board {
   readonly #redraw = oncePerFrame(() => this.#draw());
   readonly #controls = new Controls(this.#redraw);
   readonly #grid = byId('matrix');
-  readonly #matrix = new Matrix(this.#grid, (cell) => this.#controls.change({ cell }));
+  readonly #matrix = new Matrix(this.#grid, (change) => this.#controls.change(change));
   readonly #chart = new Chart();
   readonly #panel = new Panel();
   readonly #tabs = new Tabs((change) => this.#controls.change(change), {});
@@ -64,11 +74,7 @@ export class Board {
       nonCompliant,
       other: placed(everything.all) - compliant - nonCompliant,
     });
-    // A state's button counts what pressing it would find, so it ignores the choice of states.
-    const searched = { ...view, state: '' };
-    this.#controls.showTotals(
-      (filterQuery(searched) ? tally(fleet, applyFilter(fleet, searched)) : everything).all,
-    );
+    this.#controls.showTotals(totalsOf(fleet, view));
 
     const arrangement = `${view.sort}${filterQuery(view)}`;
     const rearranged = arrangement !== this.#arrangement;
@@ -80,7 +86,7 @@ export class Board {
       view.sort === 'worst' && inUse && !rearranged ? this.#table?.rows : [],
     );
     [this.#table, this.#arrangement] = [table, arrangement];
-    const empty = emptiness(fleet, table);
+    const empty = emptiness(fleet, table, view);
     this.#grid.hidden = empty !== undefined;
     byId('empty').hidden = empty === undefined;
     if (empty) fill(byId('empty'), el('h3', {}, empty[0]), el('p', {}, empty[1]));
@@ -89,6 +95,6 @@ export class Board {
       byId('shown'),
       `${clusters} · ${share(table.columns.length, fleet.policies.length, 'policy', 'policies')}`,
     );
-    this.#matrix.show(table, view, rearranged);
+    this.#matrix.show(fleet, table, view, rearranged);
   }
 }

@@ -1,5 +1,7 @@
 // The server imports this too, so that an export holds what the page shows. It must not touch the DOM.
-import type { ClusterRow, PolicyRow } from '../fleet/wire.js';
+import type { ClusterRow, Mark, PolicyRow } from '../fleet/wire.js';
+import { bitsAt, MARK_BITS, markNamesIn, MARKS } from './marks.js';
+import { readSelector } from './selector.js';
 
 export interface PageFleet {
   readonly clusters: readonly ClusterRow[];
@@ -14,7 +16,9 @@ export interface MatrixFilter {
   readonly policy: string;
   /** `CellState` letters. A cluster stays if it has one of them under a policy that stays. */
   readonly state: string;
-  /** `key=value`, `key!=value` or `key`, separated by commas. All must hold. */
+  /** Marks, separated by commas. That same cell must have one of them too. */
+  readonly mark: string;
+  /** A selector of the clusters' labels, as `kubectl get -l` takes it. */
   readonly label: string;
 }
 
@@ -36,37 +40,37 @@ export function parseFilter(query: URLSearchParams): MatrixFilter {
           .match(/[a-z.]/g),
       ),
     ].join(''),
+    mark: MARKS.filter((mark) => markNamesIn(query).includes(mark)).join(','),
     label: query.getAll('label').join(','),
   };
-}
-
-function labelTest(term: string): (labels: ClusterRow['labels']) => boolean {
-  const [, name = '', operator, wanted = ''] = /^(.*?)(?:(!=|==?)(.*))?$/s.exec(term) ?? [];
-  const key = name.trim();
-  if (operator === undefined) return (labels) => Object.hasOwn(labels, key);
-  return (labels) => (labels[key] === wanted.trim()) === (operator !== '!=');
 }
 
 function contains(text: string, part: string): boolean {
   return text.toLowerCase().includes(part.trim().toLowerCase());
 }
 
-/** Whether a cell is of a state that the filter asks for. */
-export function wantsState(filter: MatrixFilter, state: string): boolean {
-  return filter.state === '' || filter.state.includes(state);
+export function asksForMark(filter: Pick<MatrixFilter, 'mark'>, mark: Mark): boolean {
+  return filter.mark.split(',').includes(mark);
+}
+
+/** Tells whether a cell has one of the states, and one of the marks, that the filter asks for. */
+export function cellTest(
+  filter: Pick<MatrixFilter, 'state' | 'mark'>,
+): (state: string, bits: number) => boolean {
+  const wanted = MARKS.reduce((sum, mark) => (asksForMark(filter, mark) ? sum | MARK_BITS[mark] : sum), 0);
+  return (state, bits) =>
+    (filter.state === '' || filter.state.includes(state)) && (wanted === 0 || (bits & wanted) !== 0);
 }
 
 export function applyFilter(fleet: PageFleet, filter: MatrixFilter): MatrixSelection {
   const policies = fleet.policies.flatMap(({ key }, index) => (contains(key, filter.policy) ? [index] : []));
-  const columns = policies.map((index) => fleet.policies[index]?.cells ?? '');
-  const labelTests = filter.label
-    .split(',')
-    .filter((term) => term.trim() !== '')
-    .map(labelTest);
+  const columns = policies.flatMap((index) => fleet.policies[index] ?? []);
+  const [selector, isWanted] = [readSelector(filter.label), cellTest(filter)];
+  const takesAnyCell = filter.state === '' && filter.mark === '';
   const clusters = fleet.clusters.flatMap(({ name, labels }, index) =>
     contains(name, filter.q) &&
-    labelTests.every((holds) => holds(labels)) &&
-    (filter.state === '' || columns.some((cells) => wantsState(filter, cells[index] ?? '.')))
+    selector.matches(labels) &&
+    (takesAnyCell || columns.some(({ cells, marks }) => isWanted(cells[index] ?? '.', bitsAt(marks, index))))
       ? [index]
       : [],
   );

@@ -1,10 +1,10 @@
-import { el, fill, setAttributes, setText } from './dom.js';
-import { wantsState } from './filter.js';
+import { el, setAttributes, setText } from './dom.js';
+import { cellTest } from './filter.js';
 import { count } from './format.js';
-import { lookOfRollout } from './rollout.js';
-import { LETTERS, stateOf } from './states.js';
+import { bitsAt, marksIn } from './marks.js';
+import { LETTERS, lookOfCell, stateOf } from './states.js';
 import type { Column, Row } from './table.js';
-import { amount, describe, failing, type Tally } from './tally.js';
+import { amount, failing, type Tally } from './tally.js';
 import type { View } from './view.js';
 
 /** The share of each state among the cells that are placed. */
@@ -15,59 +15,6 @@ export function bar(counts: Tally): HTMLElement {
     return part;
   });
   return el('span', { class: 'bar', 'aria-hidden': 'true' }, ...parts);
-}
-
-function badgesOf({ disabled, remediationAction }: Column): string[] {
-  if (disabled) return ['disabled'];
-  return remediationAction.toLowerCase() === 'enforce' ? ['enforce'] : [];
-}
-
-function columnHeader(column: Column, position: number, all: readonly Column[]): HTMLElement {
-  const [namespace = '', name = ''] = column.key.split('/');
-  const ambiguous = all.some((other) => other !== column && other.key.endsWith(`/${name}`));
-  const badges = badgesOf(column);
-  const failures = failing(column.tally);
-  const rollout = lookOfRollout(column.rollout);
-  const label = `${[column.key, ...badges, ...(rollout ? [rollout.label] : [])].join(', ')}. ${describe(column.tally)}`;
-  return el(
-    'div',
-    {
-      role: 'columnheader',
-      class: 'policy',
-      'aria-colindex': position + 2,
-      'aria-label': label,
-      title: label,
-    },
-    el(
-      'span',
-      { class: 'heading' },
-      rollout &&
-        el(
-          'span',
-          { class: 'rollout', 'data-tone': rollout.tone, 'data-glyph': rollout.glyph },
-          el('span', {}, rollout.label),
-        ),
-      el('span', { class: ambiguous ? 'namespace needed' : 'namespace' }, `${namespace}/`),
-      el('span', { class: 'name' }, name),
-      ...badges.map((text) => el('span', { class: 'tag' }, text)),
-    ),
-    el(
-      'span',
-      { class: failures > 0 ? 'total failing' : 'total' },
-      failures > 999 ? `${Math.floor(failures / 1000)}k` : String(failures),
-    ),
-    bar(column.tally),
-  );
-}
-
-export function paintHeader(node: HTMLElement, columns: readonly Column[]): void {
-  const corner = el(
-    'div',
-    { role: 'columnheader', class: 'corner', 'aria-colindex': 1 },
-    el('span', {}, 'Cluster'),
-    el('span', {}, 'Failing'),
-  );
-  fill(node, corner, ...columns.map(columnHeader));
 }
 
 export const cellId = (row: number, column: number): string => `cell-${row}-${column}`;
@@ -88,11 +35,18 @@ export class MatrixRow {
     this.node.style.setProperty('--place', String(place));
   }
 
-  paint(row: Row, columns: readonly Column[], view: View, cursor: number | undefined): void {
+  /** `shortName` is as much of the cluster's name as there is room for. */
+  paint(
+    row: Row,
+    shortName: string,
+    columns: readonly Column[],
+    view: View,
+    cursor: number | undefined,
+  ): void {
     const failures = failing(row.tally);
     const labels = Object.entries(row.labels).map(([key, value]) => `${key}=${value}`);
     const open = view.cell?.cluster === row.name ? view.cell.policy : undefined;
-    setText(this.#name, row.name);
+    setText(this.#name, shortName);
     setText(this.#total, count(failures));
     setAttributes(this.#total, { class: failures > 0 ? 'total failing' : 'total' });
     setAttributes(this.#header, {
@@ -100,14 +54,17 @@ export class MatrixRow {
       'aria-label': `${row.name}, ${failures} failing`,
     });
     this.node.classList.toggle('open', open !== undefined);
-    columns.forEach(({ key, cells }, position) => {
+    const isWanted = cellTest(view);
+    columns.forEach(({ key, cells, marks }, position) => {
       const cell = this.#cells[position];
       if (cell === undefined) return;
       const letter = cells[row.index] ?? '.';
-      const { glyph, label, tone } = stateOf(letter);
+      const bits = bitsAt(marks, row.index);
+      const { glyph, label, tone } = lookOfCell(letter, marksIn(bits));
       const name = `${label}: ${key} on ${row.name}`;
       setAttributes(cell, {
         'data-glyph': glyph,
+        'data-marks': marksIn(bits).join(' '),
         'data-label': label,
         'data-tone': tone,
         'aria-label': name,
@@ -115,7 +72,7 @@ export class MatrixRow {
         title: name,
       });
       cell.classList.toggle('cursor', position === cursor);
-      cell.classList.toggle('aside', !wantsState(view, letter));
+      cell.classList.toggle('aside', !isWanted(letter, bits));
     });
   }
 }

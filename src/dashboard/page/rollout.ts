@@ -14,8 +14,13 @@ const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {
 const KEPT: Look = { label: 'Last good kept', glyph: '!', tone: 'fault' };
 const HELD: Look = { label: 'Removals held', glyph: '‖', tone: 'warn' };
 
+export interface RolloutLook extends Look {
+  /** The most pressing part of the label, in a word or three. */
+  readonly brief: string;
+}
+
 /** `undefined` where nothing is under way or held. */
-export function lookOfRollout(rollout: RolloutBadge | undefined): Look | undefined {
+export function lookOfRollout(rollout: RolloutBadge | undefined): RolloutLook | undefined {
   if (!rollout) return undefined;
   const { phase, wave, removalsHeld, keepsLastGood } = rollout;
   const moving = PHASES[phase];
@@ -24,7 +29,7 @@ export function lookOfRollout(rollout: RolloutBadge | undefined): Look | undefin
     ...(keepsLastGood ? [KEPT] : []),
     ...(removalsHeld ? [HELD] : []),
   ];
-  return (
-    first && { ...first, label: [first.label, ...rest.map(({ label }) => label.toLowerCase())].join(', ') }
-  );
+  if (!first) return undefined;
+  const label = [first.label, ...rest.map((look) => look.label.toLowerCase())].join(', ');
+  return { ...first, label, brief: (moving ?? first).label };
 }

@@ -1,5 +1,6 @@
-import type { PageFleet, MatrixSelection } from './filter.js';
+import { applyFilter, cellTest, type MatrixFilter, type MatrixSelection, type PageFleet } from './filter.js';
 import { count } from './format.js';
+import { bitsAt, hasMark, MARKS } from './marks.js';
 import { LETTERS, stateOf } from './states.js';
 
 /** How many cells have each state, in the order of `LETTERS`. */
@@ -30,6 +31,34 @@ export function tally(fleet: PageFleet, selection: MatrixSelection): Tallies {
   });
   const all = LETTERS.map((_, slot) => policies.reduce((sum, column) => sum + (column[slot] ?? 0), 0));
   return { all, clusters, policies };
+}
+
+/** What each of the filter's buttons would find. */
+export interface Totals {
+  readonly states: Tally;
+  /** In the order of `MARKS`. */
+  readonly marks: readonly number[];
+}
+
+/** A state's count ignores the choice of states, and a mark's ignores the choice of marks. */
+export function totalsOf(fleet: PageFleet, filter: MatrixFilter): Totals {
+  const selection = applyFilter(fleet, { ...filter, state: '', mark: '' });
+  const [hasWantedMark, hasWantedState] = [
+    cellTest({ ...filter, state: '' }),
+    cellTest({ ...filter, mark: '' }),
+  ];
+  const [states, marks] = [LETTERS.map(() => 0), MARKS.map(() => 0)];
+  const letters = LETTERS.join('');
+  for (const policy of selection.policies.flatMap((index) => fleet.policies[index] ?? [])) {
+    for (const cluster of selection.clusters) {
+      const [letter, bits] = [policy.cells[cluster] ?? '.', bitsAt(policy.marks, cluster)];
+      const slot = letters.indexOf(letter);
+      if (slot >= 0 && hasWantedMark(letter, bits)) states[slot] = (states[slot] ?? 0) + 1;
+      if (bits === 0 || !hasWantedState(letter, bits)) continue;
+      MARKS.forEach((mark, place) => (marks[place] = (marks[place] ?? 0) + Number(hasMark(bits, mark))));
+    }
+  }
+  return { states, marks };
 }
 
 export function amount(counts: Tally, letter: string): number {

@@ -19,7 +19,7 @@ export interface View extends MatrixFilter {
   readonly cell: CellName | undefined;
 }
 
-export const NO_FILTER: MatrixFilter = { q: '', policy: '', state: '', label: '' };
+export const NO_FILTER: MatrixFilter = { q: '', policy: '', state: '', mark: '', label: '' };
 export const RANGES = [
   { hours: 1, label: '1h', name: 'Last hour' },
   { hours: 24, label: '24h', name: 'Last 24 hours' },
@@ -45,8 +45,8 @@ function queryOf(fields: Readonly<Record<string, string>>): string {
   return query && `?${query.replaceAll('%2F', '/')}`;
 }
 
-export function filterQuery({ q, policy, state, label }: MatrixFilter): string {
-  return queryOf({ q, policy, state, label });
+export function filterQuery({ q, policy, state, mark, label }: MatrixFilter): string {
+  return queryOf({ q, policy, state, mark, label });
 }
 
 export function viewQuery({ tab, sort, hours, cell, ...filter }: View): string {

@@ -7,7 +7,7 @@ import { MANAGED_CLUSTERS } from '../../../src/api/resources.js';
 import { parseRollout, type Rollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import type { Access } from '../../../src/dashboard/access.js';
-import { exportCsv } from '../../../src/dashboard/fleet/export.js';
+import { exportCsv, exportFilterOf } from '../../../src/dashboard/fleet/export.js';
 import { LiveMatrix, REFRESH_MS } from '../../../src/dashboard/fleet/live-matrix.js';
 import { streamLive } from '../../../src/dashboard/live/stream.js';
 import { messageBetween, viewOf } from '../../../src/dashboard/fleet/matrix.js';
@@ -20,6 +20,7 @@ import { cacheObject, type CachedObject } from '../../../src/hub/cached-object.j
 import { cachePolicy, type CachedPolicy } from '../../../src/hub/cached-policy.js';
 import { Store } from '../../../src/runtime/cache/store.js';
 import { FakeClock } from '../../support/fake-clock.js';
+import { placingEverywhere } from './placing.js';
 import { HOUR_MS, period } from '../../support/windows.js';
 
 const ADMIN: Access = { user: 'admin', clusters: 'all', policies: 'all' };
@@ -63,7 +64,8 @@ function setUp({ owned = true } = {}) {
       windows: { store: windows },
       requirementOf: () => undefined,
       sets: { store: new Store({ member: () => [] }) },
-      decisions: { store: new Store() },
+      ...placingEverywhere('ns', ['one'], ['a', 'b']),
+      overrides: { store: new Store({ root: () => [] }) },
       owns: () => owned,
       root: (key) => {
         const policy = policies.get(key);
@@ -269,8 +271,11 @@ it('exports the cells that pass the filters, with no formulas', async () => {
   const clusters = ['=a', 'b', 'c'].map((name) => ({ name, labels: {} }));
   const policies = [{ key: 'ns/one', remediationAction: '', disabled: false, cells: 'nc.' }];
   let text = '';
-  for await (const piece of exportCsv({ clusters, policies }, new URLSearchParams('state=n'))) text += piece;
-  expect(text).toBe("policy_namespace,policy,cluster,state\nns,one,'=a,NonCompliant\n");
+  for await (const piece of exportCsv({ clusters, policies }, exportFilterOf(new URLSearchParams('state=n'))))
+    text += piece;
+  expect(text).toBe(
+    "policy_namespace,policy,cluster,state,held,rolled_back,exempt,unreachable\nns,one,'=a,NonCompliant,false,false,false,false\n",
+  );
 });
 
 describe('a session', () => {

@@ -3,8 +3,10 @@ import { percentTicks } from '../../../../src/dashboard/page/axes.js';
 import { move } from '../../../../src/dashboard/page/cursor.js';
 import { percent } from '../../../../src/dashboard/page/format.js';
 import { LiveFleet } from '../../../../src/dashboard/page/live-fleet.js';
+import { readSelector } from '../../../../src/dashboard/page/selector.js';
 import { STATES } from '../../../../src/dashboard/page/states.js';
 import { tableOf, type Row } from '../../../../src/dashboard/page/table.js';
+import { totalsOf } from '../../../../src/dashboard/page/tally.js';
 import { parseView, viewQuery } from '../../../../src/dashboard/page/view.js';
 import { findChromium } from '../../../support/chromium.js';
 
@@ -16,7 +18,10 @@ const fleet = {
     { name: 'lab', labels: {} },
     { name: 'west', labels: { env: 'prod' } },
   ],
-  policies: [policy('a/audit', 'ccne'), policy('b/quota', 'c.pe')],
+  policies: [
+    { ...policy('a/audit', 'ccne'), marks: '1030' },
+    { ...policy('b/quota', 'c.pe'), marks: '0400' },
+  ],
 };
 const view = (query: string) => parseView(new URLSearchParams(query));
 const rows = (query: string, held?: readonly Row[]) =>
@@ -38,6 +43,14 @@ describe('the table', () => {
     ['label=env=prod,+gpu', 'edge-10'],
     ['label=env=prod&label=gpu', 'edge-10'],
     ['label=constructor', ''],
+    ['label=,env+==+prod,+,', 'west edge-10'],
+    ['label=gpu=', 'edge-10'],
+    ['label=env+in+(dev,prod),!gpu', 'west edge-2'],
+    ['label=env+notin+(dev)', 'west lab edge-10'],
+    ['label=env+in+(dev', ''],
+    ['mark=held,exempt', 'lab edge-2 edge-10'],
+    ['mark=held&state=n', 'lab'],
+    ['mark=held&state=p', ''],
   ])('for "%s" has the rows "%s"', (query, expected) => expect(rows(query)).toBe(expected));
 
   it('keeps an order that is held, and puts new rows last', () => {
@@ -45,8 +58,24 @@ describe('the table', () => {
   });
 });
 
+it('counts on each button what pressing it would find', () => {
+  expect(totalsOf(fleet, view('state=n&mark=held'))).toEqual({
+    states: [1, 0, 0, 0, 1, 0],
+    marks: [1, 1, 0, 0],
+  });
+});
+
+it.each([
+  ['a=b, env in (dev', `Cannot read "env in (dev": it ends too soon, expected ',' or ')'.`],
+  ['env prod', `Cannot read "env prod": found 'prod', expected in, notin, =, ==, !=, >, <.`],
+  ['env=pr*', 'Cannot read "env=pr*": the value "pr*" is not valid: a valid label must'],
+  ['env:prod', 'Cannot read "env:prod": the key "env:prod" is not valid: name part must'],
+])('says what is wrong with the selector %s', (text, problem) =>
+  expect(readSelector(text).problem).toContain(problem),
+);
+
 it('keeps a view in the URL, and takes defaults for nonsense', () => {
-  const query = '?q=a%26b&state=ne&label=env%3Dprod&sort=name&hours=168&cell=lab/a/audit';
+  const query = '?q=a%26b&state=ne&mark=held&label=env%3Dprod&sort=name&hours=168&cell=lab/a/audit';
   expect(view(query).cell).toEqual({ cluster: 'lab', policy: 'a/audit' });
   expect(viewQuery(view(query))).toBe(query);
   expect(viewQuery(view('sort=up&hours=-1&cell=lab&state=7'))).toBe('');
