@@ -1,4 +1,5 @@
 import { messageOf, UserError } from '../../api/errors.js';
+import { shellWords } from '../../api/shell-words.js';
 import { projectPath } from '../../api/project-path.js';
 import type { Hub } from '../hub.js';
 import { lastLines } from '../launch.js';
@@ -24,7 +25,7 @@ export type Step = (stage: Stage) => Promise<void>;
 /** Shows a `kubectl` command as it would be typed in the project's folder, and runs it. */
 export async function kubectl({ hub, print, signal }: Stage, ...args: readonly string[]): Promise<string> {
   signal.throwIfAborted();
-  print.command(['kubectl', ...args].map(shellQuote).join(' '));
+  print.command(shellWords(['kubectl', ...args]));
   return hub.kubectl(args.map((arg) => (/^examples(\/|$)/.test(arg) ? projectPath(arg) : arg)));
 }
 
@@ -35,7 +36,7 @@ export async function kubectlOn(
   ...args: readonly string[]
 ): Promise<string> {
   signal.throwIfAborted();
-  print.command(`kubectl --kubeconfig $${variableOf(cluster)} ${args.map(shellQuote).join(' ')}`);
+  print.command(`kubectl --kubeconfig $${variableOf(cluster)} ${shellWords(args)}`);
   return members[cluster].kubectl(args);
 }
 
@@ -62,8 +63,4 @@ export async function until<T>(
       cause,
     });
   }
-}
-
-export function shellQuote(word: string): string {
-  return /^[\w./=:@,+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
