@@ -6,15 +6,18 @@ import type { TemplateOptions } from '../../templates/environment.js';
 import { planFindingsOf } from '../plan/findings.js';
 import { readPlans } from '../plan/read-plans.js';
 import { lookupsOf, type ObjectSource } from '../source/object-source.js';
+import { causeOf } from './cause.js';
 import { expectRendered } from './expectation.js';
 import { explain } from './explain.js';
-import type { Explanation } from './explanation.js';
+import type { CellExplanation } from './explanation.js';
 import { isPlaced, type CellFacts } from './facts.js';
 import { destinationOf, readPolicyFacts, see } from './gather.js';
 import { replicaFactsOf } from './unreadable.js';
 
 interface CellInput {
   readonly source: ObjectSource;
+  /** For the templates' lookups, if they are not to go through `source`. */
+  readonly lookupSource?: ObjectSource;
   readonly root: ObjectName;
   readonly cluster: string;
   readonly templates: TemplateOptions;
@@ -22,11 +25,16 @@ interface CellInput {
 }
 
 /** `undefined` for no such policy. It only reads, and says what the caller was not allowed to see. */
-export async function explainCell(input: CellInput): Promise<Explanation | undefined> {
-  const { source, root, cluster } = input;
+export async function explainCell(input: CellInput): Promise<CellExplanation | undefined> {
   const facts = await readCellFacts(input);
-  if (!facts) return undefined;
-  const explanation = explain(facts);
+  return facts && explainWithPlan(facts, input.source);
+}
+
+/** It reads the cluster's plan only where a template is violated. */
+export async function explainWithPlan(facts: CellFacts, source: ObjectSource): Promise<CellExplanation> {
+  const { root, cluster } = facts;
+  const told = explain(facts);
+  const explanation = { ...told, cause: causeOf(facts, told.outcome) };
   if (
     explanation.outcome === 'not-placed' ||
     !explanation.templates.some(({ compliance }) => compliance === 'NonCompliant')
@@ -57,7 +65,7 @@ export async function readCellFacts(input: CellInput): Promise<CellFacts | undef
   if (!destination || !isPlaced(facts)) return facts;
 
   // Lookups run as the caller, never as the policy's account, which may see more than the caller.
-  const lookups = lookupsOf(source);
+  const lookups = lookupsOf(input.lookupSource ?? source);
   const rendering = await expectRendered(
     compilePolicy(policy.root, {}, templates),
     destination,

@@ -32,6 +32,37 @@ export interface PlanFinding {
   readonly diff: readonly string[];
 }
 
+/** What a rollout waits for before it lets a change or a removal through. */
+export type RolloutWait =
+  | { readonly kind: 'rollout-approval'; readonly wave: string; readonly revision: number }
+  | { readonly kind: 'rollout-halted' | 'rolled-back'; readonly revision: number }
+  | { readonly kind: 'rollout-turn' | 'rollout-paused' | 'rollout-invalid' | 'removal-approval' };
+
+/** The first thing that stands between a cluster and complying with the present policy. It quotes no report. */
+export type Cause =
+  | { readonly kind: 'none' | 'no-report' | 'unavailable' }
+  | { readonly kind: 'disabled' | 'not-selected' | 'rollout-required' }
+  | { readonly kind: 'no-namespace' | 'terminating' | 'undelivered' }
+  | { readonly kind: 'exempt'; readonly override: string }
+  | (RolloutWait & { readonly rollout: string })
+  | { readonly kind: 'window'; readonly windows: readonly string[]; readonly isInvalid: boolean }
+  | { readonly kind: 'template-error'; readonly on: 'hub' | 'cluster' }
+  /** `policies` are the roots that it waits for, each as `namespace/name`. */
+  | { readonly kind: 'dependency'; readonly policies: readonly string[] }
+  /** `inform-only` is a template that would not be repaired under `enforce` either. */
+  | { readonly kind: 'violation'; readonly remediation: 'inform' | 'inform-only' | 'enforce' }
+  /** The caller may not read what would tell. */
+  | { readonly kind: 'hidden'; readonly right: Right };
+
+/** A request that RBAC can allow. */
+export interface Right {
+  readonly verb: 'get' | 'list';
+  /** With its group, as kubectl takes it: `policies.policy.open-cluster-management.io`. */
+  readonly resource: string;
+  readonly namespace?: string;
+  readonly name?: string;
+}
+
 export interface Explanation {
   /** `namespace/name`. */
   readonly policy: string;
@@ -51,4 +82,15 @@ export interface Explanation {
     /** Newest first. They come from the cluster, and are to be shown as text. */
     readonly messages: readonly { readonly time?: string; readonly text: string }[];
   }[];
+}
+
+/** Of one cluster that was asked about by name. */
+export interface CellExplanation extends Explanation {
+  readonly cause: Cause;
+}
+
+export interface NextStep {
+  readonly text: string;
+  /** Each `line` is for a POSIX shell, with its words quoted. */
+  readonly commands: readonly { readonly purpose: string; readonly line: string }[];
 }

@@ -1,11 +1,11 @@
 import { describeRequirement, type RolloutRequirement } from '../../api/rollout-requirement.js';
 import type { RolloutFailure } from '../../api/rollout-status.js';
-import type { Rollout } from '../../api/rollout.js';
+import { owesApproval, type Rollout } from '../../api/rollout.js';
 import { cachePolicy, type CachedReplica } from '../../hub/cached-policy.js';
 import { holdReasons, type HoldReason } from '../../replicated-policy/decide/hold.js';
 import type { Staging } from '../../rollout/staging.js';
 import { requirementIn } from '../source/requirements.js';
-import type { Reason } from './explanation.js';
+import type { Reason, RolloutWait } from './explanation.js';
 import { isPlaced, type CellFacts } from './facts.js';
 import { rollbackOn, rollbackReason } from './rollback.js';
 import { isBehind, isCurrent } from './staleness.js';
@@ -77,6 +77,25 @@ export function holdOn(facts: CellFacts): Hold | undefined {
   const { waiting, failure } = positionOf(facts, staging);
   if (failure?.reason === 'TemplateError' && replica !== 'absent') return 'template-error';
   return waiting === 'yes' ? 'change' : undefined;
+}
+
+/** For a cluster that `holdOn` finds a hold on. */
+export function rolloutWaitOf(facts: CellFacts, staging: Staging): RolloutWait {
+  const { rollout } = staging;
+  const { revision } = rollout.status;
+  const { hold, wave } = isPlaced(facts)
+    ? positionOf(facts, staging)
+    : { hold: holdReasons({ rollout, change: { kind: 'removal' } })[0], wave: undefined };
+  if (hold?.kind === 'Invalid') return { kind: 'rollout-invalid' };
+  if (hold?.kind === 'Paused') return { kind: 'rollout-paused' };
+  if (hold?.kind === 'Halted') return { kind: 'rollout-halted', revision };
+  if (hold?.kind === 'RolledBack') return { kind: 'rolled-back', revision };
+  if (hold?.kind === 'MaxRemovals') return { kind: 'removal-approval' };
+  // Until the status asks for approval, its revision may not be the one that has the change.
+  const own = rollout.status.waves?.find(({ name }) => name === wave);
+  return hold?.kind === 'AwaitingApproval' && own && revision > 0 && owesApproval(own)
+    ? { kind: 'rollout-approval', wave: own.name, revision }
+    : { kind: 'rollout-turn' };
 }
 
 function whyWaiting({ rollout: { status }, wave, hold }: RolloutPosition, isShut: boolean): string {

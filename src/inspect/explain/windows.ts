@@ -10,7 +10,7 @@ import { rollbackOn } from './rollback.js';
 import { isBehind } from './staleness.js';
 
 /** `undefined` while the cluster takes changes of the policy, and where the caller cannot tell. */
-function shutWindowOf({ windows, managedCluster, root }: CellFacts): ShutWindow | undefined {
+export function shutWindowOf({ windows, managedCluster, root }: CellFacts): ShutWindow | undefined {
   if (managedCluster === 'forbidden') return undefined;
   return windows?.shutFor(managedCluster === 'absent' ? undefined : managedCluster, root);
 }

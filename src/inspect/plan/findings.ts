@@ -23,7 +23,8 @@ import { suspensionOf, windowHoldOn } from '../explain/windows.js';
 export const NO_PLAN =
   "The cluster has published no plan, as Open Cluster Management's agent never does. Only its message is known:";
 const FORBIDDEN = 'You may not read policyplans, so only the message is known:';
-const OWN_CONTROLLER = "The cluster's own controller enforces this kind, so only its message is known:";
+export const OWN_CONTROLLER =
+  "The cluster's own controller enforces this kind, so only its message is known:";
 
 const MAX_INTERVAL_NS = 60_000_000_000n;
 
