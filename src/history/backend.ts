@@ -18,6 +18,8 @@ export interface HistoryReader {
 
 /** What the HTTP API needs. */
 export interface HistoryBackend extends HistoryReader {
+  /** Whether a database has been named, even one that cannot be reached. */
+  readonly configured: boolean;
   /** Whether reads are served. Writes may still fail. */
   readonly available: boolean;
   /** Whether one of the cluster's replicas carries this policy id, or one of its events has it. */

@@ -69,6 +69,9 @@ export class History {
       this.metrics.stored.inc({ source: 'api' }, count),
     );
     this.backend = {
+      get configured() {
+        return database.configured;
+      },
       get available() {
         return database.readable;
       },

@@ -157,6 +157,20 @@ it('keeps a viewer to their own cells, without a database and with one', async (
     );
     expect(await json(cellPath('open', scene.a), limited)).not.toHaveProperty('history');
 
+    const pageStatus = async (name: string, before: string, cookie: string) => {
+      const path = cellPath(name, scene.a).replace('?', '/violations?');
+      return (await get(`${path}&template=settings%00&before=${before}`, cookie)).status;
+    };
+    const id = `2021-01-01T00:00:00.000000Z_${'1'.repeat(19)}`;
+    expect([
+      await pageStatus('open', id, admin),
+      await pageStatus('open', id, ''),
+      await pageStatus('open', id, limited),
+      await pageStatus('hidden', id, limited),
+      await pageStatus('open', id.replace('01-01', '02-30'), admin),
+      await pageStatus('open', id.replace(/1{19}/, '9'.repeat(19)), admin),
+    ]).toEqual([200, 401, 403, 404, 400, 400]);
+
     await queryAt(
       postgres.url,
       `INSERT INTO clusters (name, cluster_id) VALUES ('${scene.b}', 'another');

@@ -1,52 +1,51 @@
-import { nameFromKey, type ObjectName } from '../../api/object.js';
-import { replicaNameOf } from '../../api/policy.js';
-import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../../api/resources.js';
-import { DatabaseUnavailableError } from '../../history/backend.js';
-import { explainCell } from '../../inspect/explain/explain-cell.js';
+import { keyOf } from '../../api/object.js';
+import { explainWithPlan, readCellFacts } from '../../inspect/explain/explain-cell.js';
+import { nextStepOf } from '../../inspect/explain/next-step.js';
+import { RefusalRecorder } from '../../inspect/explain/rights.js';
 import { hubSource } from '../../inspect/source/hub-source.js';
-import type { TokenReviewer } from '../../kube/token-reviewer.js';
-import { sharedTimeout } from '../../runtime/signals.js';
 import { REFUSED } from '../refusals.js';
-import type { DashboardSetting } from '../setting.js';
-import { storedHistory } from './stored-history.js';
+import type { RouteParts } from '../viewers.js';
+import { differencesOf } from './differences.js';
+import { agreeingWith, outcomeIn } from './headline.js';
+import { cellHistory } from './history.js';
+import type { VisibleCell } from './visible-cell.js';
 import type { CellDetail } from './wire.js';
 
-const TIMEOUT_MS = 30_000;
-
-/** A cell that is hidden and one that is missing take the same reviews, and get the same refusal. */
-export async function cellDetail(
-  { hub: { cache }, history, templates }: DashboardSetting,
-  reviewer: TokenReviewer,
+async function presentState(
+  { setting: { templates }, reviewer, fleet }: RouteParts,
   token: string,
-  { policy, cluster }: { readonly policy: string; readonly cluster: string },
-): Promise<CellDetail> {
-  const signal = sharedTimeout(TIMEOUT_MS);
-  const root = nameFromKey(policy);
-  const mayGet = (resource: Resource, name: Partial<ObjectName>): Promise<boolean> =>
-    reviewer.isAllowed(token, { verb: 'get', resource, ...name }, signal);
-  const [seesRoot, seesCluster, seesReplica] = await Promise.all([
-    mayGet(POLICIES, root),
-    mayGet(MANAGED_CLUSTERS, { name: cluster }),
-    mayGet(POLICIES, { namespace: cluster, name: replicaNameOf(root) }),
-  ]);
-  if (!seesRoot || !seesCluster || !cache.root(policy) || !cache.isClusterNamespace(cluster))
-    throw REFUSED.noCell;
-
+  { root, cluster }: VisibleCell,
+  signal: AbortSignal,
+): Promise<Omit<CellDetail, 'violations' | 'history'>> {
   // What the viewer may not read, such as the replica with its messages, this client cannot read either.
   const client = reviewer.clientFor(token);
-  const explanation = await explainCell({
-    source: hubSource(client, signal),
-    root,
-    cluster,
-    templates,
-    signal,
-  }).finally(() => client.close());
-  if (!explanation) throw REFUSED.noCell;
-  if (!seesReplica || !history.available) return { explanation };
   try {
-    return { explanation, history: await history.read((reader) => storedHistory(reader, root, cluster)) };
-  } catch (error) {
-    if (error instanceof DatabaseUnavailableError) return { explanation };
-    throw error;
+    const lookupSource = hubSource(client, signal);
+    const source = new RefusalRecorder(lookupSource);
+    const facts = await readCellFacts({ source, lookupSource, root, cluster, templates, signal });
+    if (!facts) throw REFUSED.noCell;
+    const seen = await explainWithPlan(facts, source);
+    const missingRights = await source.missingRights();
+    const cell = outcomeIn(fleet.current(), keyOf(root), cluster);
+    const { headline, explanation } = agreeingWith(cell, seen, missingRights);
+    return {
+      headline,
+      explanation,
+      differences: differencesOf(facts, explanation, missingRights),
+      nextStep: nextStepOf(explanation),
+      missingRights,
+    };
+  } finally {
+    await client.close();
   }
+}
+
+export async function cellDetail(
+  parts: RouteParts,
+  token: string,
+  cell: VisibleCell,
+  signal: AbortSignal,
+): Promise<CellDetail> {
+  const present = await presentState(parts, token, cell, signal);
+  return { ...present, ...(await cellHistory(parts.setting.history, cell)) };
 }

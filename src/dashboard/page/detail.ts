@@ -1,8 +1,13 @@
-import type { Explanation, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
+import type { Explanation, NextStep, Reason, TemplateRead } from '../../inspect/explain/explanation.js';
 import type { CellDetail } from '../cell/wire.js';
+import { differencesSection } from './cell/differences.js';
+import { folded, listSection, right, section, spread, time } from './cell/parts.js';
+import { commandToCopy } from './command.js';
 import { badge, el, glyph, type Child } from './dom.js';
-import { moment } from './format.js';
+import { counted } from './format.js';
 import { lookOfCompliance, stateOfOutcome, type Look } from './states.js';
+
+type PresentState = Omit<CellDetail, 'violations' | 'history'>;
 
 const EFFECTS: Readonly<Record<Reason['effect'], Look>> = {
   places: { label: 'Places', glyph: '+', tone: 'good' },
@@ -12,17 +17,6 @@ const EFFECTS: Readonly<Record<Reason['effect'], Look>> = {
 };
 const FOUND: Look = { label: 'Found', glyph: '✓', tone: 'good' };
 const MISSING: Look = { label: 'Not found', glyph: '?', tone: 'warn' };
-
-function section(title: string, items: readonly HTMLElement[], whenEmpty?: string): Child {
-  if (items.length > 0) return el('section', {}, el('h3', {}, title), el('ul', {}, ...items));
-  return whenEmpty && el('section', {}, el('h3', {}, title), el('p', { class: 'muted' }, whenEmpty));
-}
-
-function time(value: string | undefined): Child {
-  return value && el('time', { datetime: value, title: value }, moment(value));
-}
-
-const spread = (...children: readonly Child[]): HTMLElement => el('div', { class: 'spread' }, ...children);
 
 function reason({ effect, topic, text }: Reason): HTMLElement {
   const note = el('small', {}, `${EFFECTS[effect].label} · ${topic}`);
@@ -55,27 +49,41 @@ function read({ template, kind, namespace, name, selector, key, found }: Templat
   );
 }
 
-function event(entry: NonNullable<CellDetail['history']>[number]): HTMLElement {
-  return el(
-    'li',
-    {},
-    spread(badge(lookOfCompliance(entry.compliance)), time(entry.time)),
-    el('p', { class: 'message' }, entry.message),
-    el('small', {}, entry.template),
+function nextStep({ text, commands }: NextStep): Child {
+  if (commands.length === 0) return undefined;
+  return section(
+    'Next step',
+    el('p', {}, text),
+    ...commands.map(({ purpose, line }) =>
+      el('div', { class: 'captioned' }, el('small', {}, purpose), commandToCopy(line)),
+    ),
   );
 }
 
-export function detailOf({ explanation, history }: CellDetail): Child[] {
-  const state = stateOfOutcome(explanation.outcome);
-  return [
-    el('div', { class: 'outcome', 'data-tone': state.tone }, badge(state), el('p', {}, explanation.summary)),
-    section('Templates', explanation.templates.map(template)),
-    section('Why', explanation.reasons.map(reason)),
-    section('What the templates read', explanation.reads.map(read)),
-    section(
-      'History',
-      history?.map(event) ?? [],
-      history ? 'Nothing is recorded yet.' : 'No history database is available.',
+/** The right that hides the cause is named at once. The whole list can be long, and is folded. */
+function rights({ explanation: { cause }, missingRights }: PresentState): Child {
+  if (missingRights.length === 0) return undefined;
+  return section(
+    'Rights that you lack',
+    cause.kind === 'hidden' ? el('p', {}, 'To see the cause, you need ', right(cause.right), '.') : undefined,
+    folded(
+      'rights',
+      `The hub refused ${counted(missingRights.length, 'read')}, so this may be incomplete`,
+      el('ul', {}, ...missingRights.map((one) => el('li', {}, right(one)))),
     ),
+  );
+}
+
+export function detailOf(detail: PresentState): Child[] {
+  const { headline, explanation } = detail;
+  const state = stateOfOutcome(headline.outcome);
+  return [
+    el('div', { class: 'outcome', 'data-tone': state.tone }, badge(state), el('p', {}, headline.summary)),
+    rights(detail),
+    differencesSection(detail.differences),
+    nextStep(detail.nextStep),
+    listSection('Templates', explanation.templates.map(template)),
+    listSection('Why', explanation.reasons.map(reason)),
+    listSection('What the templates read', explanation.reads.map(read)),
   ];
 }

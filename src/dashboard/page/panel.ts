@@ -1,67 +1,77 @@
-import { fetchDetail } from './api.js';
+import { fetchDetail, Refused } from './api.js';
+import { PanelFrame } from './cell/frame.js';
+import { CellHistory } from './cell/history.js';
+import { muted } from './cell/parts.js';
+import { Region } from './cell/region.js';
 import { detailOf } from './detail.js';
-import { byId, el, fill, setText } from './dom.js';
+import { byId, el, setText } from './dom.js';
 import type { PageFleet } from './filter.js';
 import { messageOf } from './format.js';
 import type { CellName } from './view.js';
 
 /** A cluster can send a new message and keep its state, which the subscription does not announce. */
 const REFRESH_MS = 15_000;
+/** A verdict's plan and its place in the history come a moment after the verdict itself. */
+const FOLLOW_UP_MS = 2000;
 
 export class Panel {
-  readonly #panel = byId('panel');
-  readonly #body = byId('detail');
+  readonly #frame = new PanelFrame(byId('panel'), byId('matrix'), () => byId('close').click());
+  readonly #explanation = new Region(byId('panel-explanation'));
+  readonly #history = new CellHistory(byId('panel-history'));
+  readonly #labels = new Region(byId('panel-labels'));
   #cell: CellName | undefined;
   #state: string | undefined;
-  #shown = '';
   #request = new AbortController();
-
-  constructor() {
-    setInterval(() => {
-      if (!document.hidden) void this.#load();
-    }, REFRESH_MS);
-  }
+  #refresh: number | undefined;
 
   show(cell: CellName | undefined, fleet: PageFleet): void {
     const index = fleet.clusters.findIndex(({ name }) => name === cell?.cluster);
     const policy = fleet.policies.find(({ key }) => key === cell?.policy);
-    const state = JSON.stringify([policy?.cells[index], policy?.rollout]);
+    const labels = Object.entries(fleet.clusters[index]?.labels ?? {});
+    // Labels decide placements, overrides, waves and windows, so a change to them may change the explanation.
+    const state = JSON.stringify([policy?.cells[index], policy?.rollout, policy?.remediationAction, labels]);
     const moved = cell?.cluster !== this.#cell?.cluster || cell?.policy !== this.#cell?.policy;
     if (!moved && state === this.#state) return;
     [this.#cell, this.#state] = [cell, state];
-    if (moved) this.#turnTo(cell, fleet.clusters[index]?.labels ?? {});
-    void this.#load();
+    if (moved) this.#turnTo(cell);
+    byId('panel-labels-section').hidden = labels.length === 0;
+    this.#labels.show(labels, () => labels.map(([key, value]) => el('li', {}, `${key}=${value}`)));
+    void this.#load(moved ? REFRESH_MS : FOLLOW_UP_MS);
   }
 
-  #turnTo(cell: CellName | undefined, labels: Readonly<Record<string, string>>): void {
-    const hadFocus = this.#panel.contains(document.activeElement);
-    this.#panel.hidden = cell === undefined;
-    this.#shown = '';
+  #turnTo(cell: CellName | undefined): void {
+    if (cell) this.#frame.open();
+    else this.#frame.close();
     setText(byId('panel-policy'), cell?.policy ?? '');
     setText(byId('panel-cluster'), cell?.cluster ?? '');
-    fill(
-      byId('panel-labels'),
-      ...Object.entries(labels).map(([key, value]) => el('li', {}, `${key}=${value}`)),
-    );
-    fill(this.#body, el('p', { class: 'muted' }, 'Loading…'));
-    // On a narrow screen the panel covers the matrix.
-    if (cell && getComputedStyle(this.#panel).position === 'fixed') this.#panel.focus();
-    else if (!cell && hadFocus) byId('matrix').focus();
+    this.#explanation.show('loading', () => [muted('Loading…')]);
+    this.#history.clear();
   }
 
-  async #load(): Promise<void> {
+  /** The next load is timed from the end of this one, so that a slow answer is never given up for a refresh. */
+  async #load(againInMs: number): Promise<void> {
     this.#request.abort();
-    if (this.#cell === undefined) return;
+    clearTimeout(this.#refresh);
+    const cell = this.#cell;
+    if (cell === undefined) return;
     const { signal } = (this.#request = new AbortController());
     try {
-      const detail = await fetchDetail(this.#cell, signal);
-      // Left alone when nothing is new, so that selected text stays selected.
-      if (JSON.stringify(detail) !== this.#shown) fill(this.#body, ...detailOf(detail));
-      this.#shown = JSON.stringify(detail);
+      const { violations, history, ...present } = await fetchDetail(cell, signal);
+      this.#explanation.show(present, () => detailOf(present));
+      this.#history.accept(cell, { violations, history });
     } catch (error) {
       if (signal.aborted) return;
-      this.#shown = '';
-      fill(this.#body, el('p', { class: 'problem', role: 'alert' }, messageOf(error)));
+      const problem = messageOf(error);
+      this.#explanation.show({ problem }, () => [el('p', { class: 'problem', role: 'alert' }, problem)]);
+      if (error instanceof Refused && error.status < 500) this.#history.clear();
     }
+    this.#refreshIn(againInMs);
+  }
+
+  #refreshIn(ms: number): void {
+    this.#refresh = setTimeout(() => {
+      if (document.hidden) this.#refreshIn(FOLLOW_UP_MS);
+      else void this.#load(REFRESH_MS);
+    }, ms);
   }
 }
