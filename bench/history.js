@@ -13,6 +13,7 @@ import { startHub } from '../dist/sandbox/hub.js';
 import { LOOPBACK } from '../dist/sandbox/loopback.js';
 import { startPostgres } from '../dist/sandbox/postgres.js';
 import { waitFor } from '../dist/sandbox/wait-for.js';
+import { measureComplianceReport } from './history/compliance-report.js';
 import { measureIngest } from './history/ingest.js';
 import { measurePages, measureReport } from './history/read.js';
 import { count, progress } from './history/report.js';
@@ -49,6 +50,7 @@ try {
   const postgres = await startPostgres({ fsync: true });
   teardown.add(postgres.stop);
   await load(postgres.url);
+  await measureComplianceReport(postgres.url, sizes);
 
   progress('starting a hub, which reviews the tokens');
   const hub = await startHub({ crds: false });

@@ -22,7 +22,7 @@ const CATALOG = ({ clusters, policies }) => `
 INSERT INTO clusters (id, name, cluster_id)
 SELECT c, 'cluster-' || c, md5(c::text) FROM generate_series(1, ${clusters}) c;
 INSERT INTO parent_policies (id, name, namespace, categories, controls, standards)
-SELECT p, 'policy-' || p, 'policies', '{"CM Configuration Management"}', '{"CM-2 Baseline Configuration"}',
+SELECT p, 'policy-' || p, 'policies', '{"CM Configuration Management"}', ARRAY['CM-2 Baseline Configuration', 'CM-' || (3 + p % 10)],
   '{"NIST SP 800-53"}'
 FROM generate_series(1, ${policies}) p;
 CREATE TEMPORARY TABLE versions AS
@@ -58,6 +58,22 @@ FROM (
   FROM generate_series($1::integer, $2::integer - 1) n
 ) turns`;
 
+/** As an operator would have recorded them: a wait for each first report, and some outages and exemptions. */
+const PERIODS = ({ clusters, policies }) => `
+INSERT INTO compliance_periods (kind, policy_namespace, policy, name, cluster, details, started_at, ended_at)
+SELECT kind, CASE WHEN p > 0 THEN 'policies' ELSE '' END, CASE WHEN p > 0 THEN 'policy-' || p ELSE '' END,
+  'cluster-' || c, 'cluster-' || c, details::jsonb, start, start + length
+FROM generate_series(1, ${clusters}) c, LATERAL (
+  SELECT 'NoReport', p, '{}', timestamptz '${START}', interval '5 seconds' FROM generate_series(1, ${policies}) p
+  UNION ALL
+  SELECT 'Unreachable', 0, '{}', timestamptz '${START}' + (quarter * 91 + c % 90) * interval '1 day', interval '2 hours'
+  FROM generate_series(0, 7) quarter
+  UNION ALL
+  SELECT 'Override', 1, '{"effect": "Exempt", "reason": "Accepted for now"}', timestamptz '${START}' + interval '650 days',
+    interval '30 days'
+  WHERE c % 10 = 0
+) periods (kind, p, details, start, length)`;
+
 /** Loads the operator's own schema. Keys, indexes and the trigger are set aside while the events go in. */
 export async function seed(client, sizes) {
   await migrate(client);
@@ -81,6 +97,7 @@ export async function seed(client, sizes) {
     await client.query(restore);
   }
   await client.query('ALTER TABLE compliance_events ENABLE TRIGGER USER');
+  await client.query(PERIODS(sizes));
   progress('VACUUM ANALYZE');
   await client.query('VACUUM ANALYZE');
   await client.query('CHECKPOINT');

@@ -48,6 +48,8 @@ export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
   /** Each request about it keeps the API server busy for a noticeable time. */
   readonly isLarge?: true;
   readonly templateProblem: TemplateProblem | undefined;
+  /** It has a verdict, or a report on each of its templates. */
+  readonly isReported: boolean;
 }
 
 export type CachedPolicy = CachedRoot | CachedReplica;
@@ -150,6 +152,7 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     known && jsonEqual(known.windowNote?.suspended, suspended)
       ? known.partDigests
       : partDigestsOfReplica(object, suspended ? specDigest + encodeJson(suspended) : specDigest);
+  const results = templateResultsOf(object, reported);
   return {
     kind: 'replica',
     ...base,
@@ -161,7 +164,8 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     ...((known ? known.isLarge : isLargeSpec(object.spec)) && { isLarge: true }),
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
-    templateProblem: templateProblemOf(templateResultsOf(object, reported)),
+    templateProblem: templateProblemOf(results),
+    isReported: compliant !== undefined || (results.length > 0 && results.every(({ history }) => history.length > 0)),
     specDigest,
     partDigests,
     metadataDigest: digestOfMetadata(labels, annotations),

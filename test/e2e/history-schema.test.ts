@@ -4,13 +4,16 @@ import { projectPath } from '../../src/api/project-path.js';
 import { connect } from '../../src/history/database/connect.js';
 import { migrate } from '../../src/history/database/migrate.js';
 import { settingsFromUrl } from '../../src/history/database/url-settings.js';
+import { readReport } from '../../src/history/report/report.js';
+import { NO_FILTER } from '../../src/history/report/request.js';
 import { queryAt, usePostgres, withRealPostgres } from '../support/postgres.js';
 
 const database = usePostgres();
 
 const read = (path: string) => readFileSync(projectPath(path), 'utf8');
 const fixture = (name: string) => read(`test/fixtures/history-${name}.sql`);
-const documented = [...read('docs/history-sql.md').matchAll(/```sql\n(.*?)```/gs)].map(([, sql = '']) => sql);
+const sqlIn = (page: string) => [...read(page).matchAll(/```sql\n(.*?)```/gs)].map(([, sql = '']) => sql);
+const [documented, reportSql] = [sqlIn('docs/history-sql.md'), sqlIn('docs/report.md')];
 const TABLES = ['clusters', 'parent_policies', 'specs', 'policies', 'compliance_events', 'schema_migrations'];
 
 async function migrateAt(url = database.url) {
@@ -47,6 +50,13 @@ const contents = () =>
 const insertEvent = () =>
   lines(`INSERT INTO compliance_events (cluster_id, policy_id, compliance, message, timestamp, message_hash)
     VALUES (3, 4, 'Compliant', 'new', '2025-01-01', '') RETURNING id`);
+
+async function workedReport() {
+  const { client } = await connect(settingsFromUrl(database.url));
+  const [since, until] = [Date.parse('2024-05-01') * 1000, Date.parse('2024-05-02') * 1000];
+  const request = { since, until, now: until, filter: NO_FILTER, limit: Infinity, withMessages: true };
+  return readReport(client, request).finally(() => client.end());
+}
 
 describe('migration', () => {
   let original: { layout: string[]; contents: string[] };
@@ -110,6 +120,47 @@ describe('migration', () => {
 
     expect(await contents()).toEqual(expect.arrayContaining(original.contents));
     expect(await lines('SELECT count(DISTINCT message_hash) FROM compliance_events')).toEqual(['4503']);
+  });
+
+  it('keeps every row of a database of a9a7e53, and the columns of its views', async () => {
+    const OLD = ['compliance_history', 'compliance_current', 'compliance_violations', 'compliance_latest'];
+    const everything = async () => [
+      await contents(),
+      await lines(`SELECT table_name, column_name, udt_name FROM information_schema.columns
+        WHERE table_name = ANY ('{${OLD.join()}}') ORDER BY 1, ordinal_position`),
+      await lines(`SELECT to_jsonb(v) - 'duration' FROM compliance_violations v ORDER BY 1`),
+      await lines('SELECT * FROM compliance_current ORDER BY id'),
+    ];
+    await database.query(fixture('a9a7e53'));
+    const [before, reported] = [await everything(), await workedReport()];
+    expect(await migrateAt()).toBe(true);
+
+    expect(await everything()).toEqual(before);
+    expect(await layout()).toEqual(freshLayout);
+    expect(reported.violationCount).toBe(4);
+    expect(await workedReport()).toEqual(reported);
+  });
+
+  withRealPostgres('takes a dump of a9a7e53 back over a migrated database, and migrates it again', async () => {
+    await database.query(fixture('a9a7e53'));
+    const dump = await database.server.dump(database.url);
+    await migrateAt();
+    await database.query('DELETE FROM compliance_events WHERE id = 1');
+    await database.server.restore(database.url, dump);
+    expect(await migrateAt()).toBe(true);
+    expect(await lines('SELECT count(*) FROM compliance_events')).toEqual(['9']);
+    expect(await lines("SELECT cluster, state FROM compliance_states WHERE ended_at IS NULL ORDER BY 1")).toEqual([
+      'dublin|pending',
+      'toronto|violating',
+    ]);
+  });
+
+  withRealPostgres('lets a role read the report with the grant that the manual gives', async () => {
+    await migrateAt();
+    await database.query(`${fixture('worked')}; CREATE ROLE auditor; ${reportSql[1]}`);
+    expect(await database.query(`SET ROLE auditor; ${reportSql[0]}`)).toMatchObject([
+      { standard: 'NIST', control: 'CM-2', clusters: '2' },
+    ]);
   });
 
   it('refuses a version above 2, and changes nothing', async () => {

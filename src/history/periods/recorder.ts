@@ -104,9 +104,8 @@ export class PeriodRecorder extends Component {
 
   #observeReport(root: ObjectName, cluster: string, plan: Plan | undefined, at?: number): void {
     const replica = this.#hub.cache.policies.store.get(replicaKeyOf(root, cluster));
-    const isMissing =
-      plan?.placement.targets.has(cluster) === true &&
-      (replica?.compliant === undefined || replica.terminating);
+    const isReported = replica?.kind === 'replica' && replica.isReported && !replica.terminating;
+    const isMissing = plan?.placement.targets.has(cluster) === true && !isReported;
     this.#observe(subjectOf('NoReport', root, cluster), isMissing ? clusterFact(cluster) : undefined, at);
   }
 
