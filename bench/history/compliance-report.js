@@ -23,7 +23,12 @@ async function run(url, args) {
 
 /** Times the real command, from its start until its last byte. */
 export async function measureComplianceReport(url, sizes) {
-  const between = (first) => ['--since', timeOfEvent(first, sizes), '--until', timeOfEvent(sizes.events, sizes)];
+  const between = (first) => [
+    '--since',
+    timeOfEvent(first, sizes),
+    '--until',
+    timeOfEvent(sizes.events, sizes),
+  ];
   const quarter = between(Math.floor((sizes.events * (QUARTERS - 1)) / QUARTERS));
   for (const [name, args] of [
     ['the last quarter as a table', quarter],
@@ -36,6 +41,9 @@ export async function measureComplianceReport(url, sizes) {
     const runs = [];
     while (runs.length < RUNS) runs.push(await run(url, args));
     const { seconds, bytes } = runs.sort((left, right) => left.seconds - right.seconds)[RUNS >> 1];
-    result(`report, ${name}: ${seconds.toFixed(1)} s for ${count(bytes / 1000)} kB`, seconds < TARGET_SECONDS);
+    result(
+      `report, ${name}: ${seconds.toFixed(1)} s for ${count(bytes / 1000)} kB`,
+      seconds < TARGET_SECONDS,
+    );
   }
 }

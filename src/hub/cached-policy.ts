@@ -165,7 +165,8 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateProblem: templateProblemOf(results),
-    isReported: compliant !== undefined || (results.length > 0 && results.every(({ history }) => history.length > 0)),
+    isReported:
+      compliant !== undefined || (results.length > 0 && results.every(({ history }) => history.length > 0)),
     specDigest,
     partDigests,
     metadataDigest: digestOfMetadata(labels, annotations),

@@ -141,19 +141,21 @@ describe('migration', () => {
     expect(await workedReport()).toEqual(reported);
   });
 
-  withRealPostgres('takes a dump of a9a7e53 back over a migrated database, and migrates it again', async () => {
-    await database.query(fixture('a9a7e53'));
-    const dump = await database.server.dump(database.url);
-    await migrateAt();
-    await database.query('DELETE FROM compliance_events WHERE id = 1');
-    await database.server.restore(database.url, dump);
-    expect(await migrateAt()).toBe(true);
-    expect(await lines('SELECT count(*) FROM compliance_events')).toEqual(['9']);
-    expect(await lines("SELECT cluster, state FROM compliance_states WHERE ended_at IS NULL ORDER BY 1")).toEqual([
-      'dublin|pending',
-      'toronto|violating',
-    ]);
-  });
+  withRealPostgres(
+    'takes a dump of a9a7e53 back over a migrated database, and migrates it again',
+    async () => {
+      await database.query(fixture('a9a7e53'));
+      const dump = await database.server.dump(database.url);
+      await migrateAt();
+      await database.query('DELETE FROM compliance_events WHERE id = 1');
+      await database.server.restore(database.url, dump);
+      expect(await migrateAt()).toBe(true);
+      expect(await lines('SELECT count(*) FROM compliance_events')).toEqual(['9']);
+      expect(
+        await lines('SELECT cluster, state FROM compliance_states WHERE ended_at IS NULL ORDER BY 1'),
+      ).toEqual(['dublin|pending', 'toronto|violating']);
+    },
+  );
 
   withRealPostgres('lets a role read the report with the grant that the manual gives', async () => {
     await migrateAt();

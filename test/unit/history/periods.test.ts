@@ -11,7 +11,11 @@ import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 const subject = subjectOf('Override', { namespace: 'n', name: 'p' }, 'o');
 const why = { reason: 'why' };
 const stored = { id: '1', subject, cluster: 'a', details: why, startedAt: 100 };
-const seen = (at: number, details?: object, ...clusters: string[]) => ({ subject, at, fact: details && { details, clusters } });
+const seen = (at: number, details?: object, ...clusters: string[]) => ({
+  subject,
+  at,
+  fact: details && { details, clusters },
+});
 
 test('a fact that is stored already changes nothing', () => {
   expect(decidePeriods([stored], [seen(200, why, 'a')])).toEqual({ ended: [], opened: [] });
@@ -26,7 +30,9 @@ test('a period that begins and ends within one batch is kept', () => {
 
 test('an expiry that passed unseen is the end', () => {
   const expiring = { ...stored, details: { expiresAt: new Date(5000).toISOString() } };
-  expect(decidePeriods([expiring], [seen(9000)]).ended).toMatchObject([{ endedAt: 5000, endedAs: 'Expired' }]);
+  expect(decidePeriods([expiring], [seen(9000)]).ended).toMatchObject([
+    { endedAt: 5000, endedAs: 'Expired' },
+  ]);
 });
 
 test('periods do not overlap when the clock has gone back', () => {
@@ -38,7 +44,11 @@ test('periods do not overlap when the clock has gone back', () => {
 
 test('a recording goes on through an outage, and begins anew after a restore or a freeze', async () => {
   const runs = new Map<string, number[]>();
-  const query = (_: string, [, name, ...times]: string[]) => runs.set(name!, times.map((time) => Date.parse(time) / 60_000));
+  const query = (_: string, [, name, ...times]: string[]) =>
+    runs.set(
+      name!,
+      times.map((time) => Date.parse(time) / 60_000),
+    );
   const database = Object.assign(new Emitter(), {
     configured: true,
     writable: true,
@@ -46,7 +56,11 @@ test('a recording goes on through an outage, and begins anew after a restore or 
     write: (_purpose, _epoch, work) => work({ query }),
   });
   let [minute, reads] = [0, 0];
-  const clock = { now: () => (reads++, minute * 60_000), monotonic: () => 0, after: () => ({ cancel: () => undefined }) };
+  const clock = {
+    now: () => (reads++, minute * 60_000),
+    monotonic: () => 0,
+    after: () => ({ cancel: () => undefined }),
+  };
   const log = createLogger({ level: 'error', encoder: 'json' });
   const marks = new RecordingMarks({ clock, log, metrics: new Metrics() }, database);
   const at = async (next: number, change = {}) => {
@@ -62,7 +76,11 @@ test('a recording goes on through an outage, and begins anew after a restore or 
   await at(11);
   await at(17);
   await marks.stop();
-  expect([...runs.values()]).toEqual([[0, 9], [10, 11], [17, 17]]);
+  expect([...runs.values()]).toEqual([
+    [0, 9],
+    [10, 11],
+    [17, 17],
+  ]);
 });
 
 test.each([
@@ -80,7 +98,11 @@ test.each([
 
 test('a share is never rounded to all or none of the time', () => {
   const seconds = { compliant: 1e7, violating: 1, pending: 0, exempt: 0, unknown: 0 };
-  expect(['compliant', 'violating', 'unknown'].map((state) => percentOf(seconds, state))).toEqual(['99.99%', '<0.01%', '0%']);
+  expect(['compliant', 'violating', 'unknown'].map((state) => percentOf(seconds, state))).toEqual([
+    '99.99%',
+    '<0.01%',
+    '0%',
+  ]);
 });
 
 test('a duration has its two largest units', () => {

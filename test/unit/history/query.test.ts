@@ -93,6 +93,9 @@ test.each([
   expect(parseMoment(text, Date.parse('2025-01-10T00:00:00Z'))).toBe(micros(time));
 });
 
-test.each(['', '7', '-1d', '2024-05-01', '999999999w'])('the command refuses "%s" as a moment', (text) => {
-  expect(() => parseMoment(text, 0)).toThrow(/Use a duration/);
-});
+test.each(['', '7', '-1d', '2024-05-32', '2024-05-01T10:00', '999999999w'])(
+  'the command refuses "%s" as a moment',
+  (text) => {
+    expect(() => parseMoment(text, 0)).toThrow(/Use a duration/);
+  },
+);
