@@ -3,20 +3,26 @@ import { fetchTrend } from './api.js';
 import { DAY, percentTicks, timeTicks } from './axes.js';
 import { byId, fill, oncePerFrame, setText, svg } from './dom.js';
 import { counted, messageOf, moment, percent } from './format.js';
+import { shareOf, wholeOf } from './share.js';
 
 const REFRESH_MS = 60_000;
+/** It is longer than the server keeps an answer, so that the next one has the change. */
+const AFTER_CHANGE_MS = 12_000;
 const SHORTEST_SPAN_MS = 300_000;
 const MARGIN = { left: 38, right: 8, top: 8, bottom: 20 };
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 const DATE = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+
+const SOURCES: Readonly<Record<Trend['source'], { readonly note: string; readonly empty: string }>> = {
+  database: { note: 'Counts only replicas that have reported.', empty: 'Nothing was reported in this time.' },
+  memory: { note: 'Kept only while the operator runs.', empty: 'Nothing was placed in this time.' },
+};
 
 function tickLabel(time: number, step: number): string {
   const clock = CLOCK.format(time);
   return step >= DAY || clock === CLOCK.format(new Date(time).setHours(0, 0)) ? DATE.format(time) : clock;
 }
 
-const wholeOf = (point: TrendPoint): number => point.compliant + point.nonCompliant + point.other;
-const shareOf = (point: TrendPoint): number => (100 * point.compliant) / wholeOf(point);
 const textOf = (point: TrendPoint): string => percent(point.compliant, wholeOf(point));
 
 /** The compliant share over time. Its caption says the same in words, or reads the point under the pointer. */
@@ -30,6 +36,7 @@ export class Chart {
   #hours: number | undefined;
   #pointer: number | undefined;
   #request = new AbortController();
+  #isReloadDue = false;
 
   constructor() {
     new ResizeObserver(this.#redraw).observe(this.#plot);
@@ -43,14 +50,33 @@ export class Chart {
     }
   }
 
-  /** The line ends at `now`, so that it agrees with the figures beside it. */
+  /** `now` has the counts of the live matrix. */
   show(hours: number, now: Omit<TrendPoint, 'time'>): void {
+    if (this.#now && JSON.stringify(now) !== JSON.stringify(this.#now)) this.#reloadSoon();
     this.#now = now;
     if (hours !== this.#hours) {
       this.#hours = hours;
       void this.#load();
     }
     this.#redraw();
+  }
+
+  #reloadSoon(): void {
+    if (this.#isReloadDue) return;
+    this.#isReloadDue = true;
+    setTimeout(() => {
+      this.#isReloadDue = false;
+      void this.#load();
+    }, AFTER_CHANGE_MS);
+  }
+
+  /** The live counts continue only a trend from memory. The database counts other cells, so they would make a step. */
+  #points(): TrendPoint[] {
+    if (this.#trend === undefined) return [];
+    const points = this.#trend.points.flatMap((point) => (point.dip ? [point.dip, point] : [point]));
+    if (this.#trend.source === 'memory' && this.#now)
+      points.push({ ...this.#now, time: Math.max(Date.now(), points.at(-1)?.time ?? 0) });
+    return points.filter((point) => wholeOf(point) > 0);
   }
 
   async #load(): Promise<void> {
@@ -67,22 +93,17 @@ export class Chart {
   }
 
   #draw(): void {
-    const past = this.#trend?.points ?? [];
-    const to = Math.max(Date.now(), past.at(-1)?.time ?? 0);
-    const points = (this.#trend && this.#now ? [...past, { ...this.#now, time: to }] : []).filter(
-      (point) => wholeOf(point) > 0,
-    );
+    const points = this.#points();
+    const source = this.#trend && SOURCES[this.#trend.source];
     const [first, last] = [points[0], points.at(-1)];
     if (first === undefined || last === undefined) {
       fill(this.#plot);
-      setText(
-        this.#caption,
-        this.#problem ?? (this.#trend ? 'Nothing was placed in this time.' : 'Loading…'),
-      );
+      setText(this.#caption, this.#problem ?? source?.empty ?? 'Loading…');
       return;
     }
     const { clientWidth: width, clientHeight: height } = this.#plot;
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+    const to = Math.max(Date.now(), last.time);
     const from = Math.min(first.time, to - SHORTEST_SPAN_MS);
     const lowest = points.reduce((a, b) => (shareOf(b) < shareOf(a) ? b : a));
     const levels = percentTicks(shareOf(lowest));
@@ -95,8 +116,7 @@ export class Chart {
       .join(' ');
     const distance = (point: TrendPoint): number => Math.abs(x(point.time) - (this.#pointer ?? width));
     const marked = points.reduce((a, b) => (distance(b) <= distance(a) ? b : a));
-    const since = this.#trend?.source === 'memory' ? ' Kept only while the operator runs.' : '';
-    const summary = `From ${textOf(first)} to ${textOf(last)}, lowest ${textOf(lowest)}.${since}`;
+    const summary = `From ${textOf(first)} to ${textOf(last)}, lowest ${textOf(lowest)}. ${source?.note ?? ''}`;
     const picture = svg(
       'svg',
       { width, height, role: 'img', 'aria-label': `Share of replicas that are compliant. ${summary}` },

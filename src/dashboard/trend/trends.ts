@@ -6,7 +6,7 @@ import type { Runtime } from '../../runtime/runtime.js';
 import { scopeOf, type Access } from '../access.js';
 import type { RecentTrend } from './recent-trend.js';
 import { storedTrend } from './stored-trend.js';
-import type { Trend, TrendPoint } from './wire.js';
+import type { Trend, TrendStep } from './wire.js';
 
 const HOUR_MS = 3_600_000;
 /** The readers' pool is the history API's too. */
@@ -17,7 +17,7 @@ export class Trends {
   readonly #history: HistoryBackend;
   readonly #recent: RecentTrend;
   readonly #runtime: Runtime;
-  readonly #answers = new LRUCache<string, Promise<TrendPoint[] | undefined>>({ max: 100, ttl: 10_000 });
+  readonly #answers = new LRUCache<string, Promise<TrendStep[] | undefined>>({ max: 100, ttl: 10_000 });
   #queries = 0;
 
   constructor(history: HistoryBackend, recent: RecentTrend, runtime: Runtime) {
@@ -39,7 +39,7 @@ export class Trends {
       : { source: 'memory', points: await this.#recent.points(access, since) };
   }
 
-  async #query(access: Access, since: number, now: number): Promise<TrendPoint[] | undefined> {
+  async #query(access: Access, since: number, now: number): Promise<TrendStep[] | undefined> {
     this.#queries++;
     try {
       return await this.#history.read((client) => storedTrend(client, access, since, now));

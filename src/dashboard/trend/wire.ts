@@ -9,8 +9,13 @@ export interface TrendPoint {
   readonly other: number;
 }
 
+export interface TrendStep extends TrendPoint {
+  /** The worst moment since the point before, if its compliant share is below that of both points. */
+  readonly dip?: TrendPoint;
+}
+
 /** `GET api/trend?hours=N`. Without a database it reaches back only to the start of the process. */
 export interface Trend {
   readonly source: 'database' | 'memory';
-  readonly points: readonly TrendPoint[];
+  readonly points: readonly TrendStep[];
 }
