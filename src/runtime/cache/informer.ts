@@ -9,7 +9,7 @@ import type { Runtime } from '../runtime.js';
 import { TimeSlicer } from '../time-slicer.js';
 import { Priority } from '../work-queue.js';
 import { ObjectReader, type ReaderOptions } from './object-reader.js';
-import { Reflector, type ReflectorOptions } from './reflector.js';
+import { Reflector, type Gap, type ReflectorOptions } from './reflector.js';
 import { Store, type Indexers } from './store.js';
 
 export interface InformerOptions<T, I extends string> extends ReflectorOptions, ReaderOptions<T> {
@@ -64,6 +64,11 @@ export class Informer<T extends ObjectVersion, I extends string = never> {
   /** Until this is true the store is empty, and says nothing about what exists. */
   get synced(): boolean {
     return this.#synced;
+  }
+
+  /** While there is one, the store may be behind the server. */
+  get gap(): Gap | undefined {
+    return this.#reflector.gap;
   }
 
   get footprint(): number {

@@ -37,6 +37,13 @@ export interface ReflectorOptions extends ObjectSelection {
   readonly onInterrupted?: () => void;
 }
 
+/** A time during which the server's changes do not arrive. Both are monotonic times. */
+export interface Gap {
+  /** When they were last known to. For a watch that fell silent, that is well before it was noticed. */
+  readonly since: number;
+  readonly noticedAt: number;
+}
+
 interface ReflectorSink {
   /** Takes a whole snapshot and resolves to its version. If the pages break off, it must keep what it had. */
   replace(pages: AsyncIterable<Page> | Iterable<Page>): Promise<string>;
@@ -58,12 +65,18 @@ export class Reflector {
   #woken = false;
   #round: AbortController | undefined;
   #lastFailure: string | undefined;
+  #gap: Gap | undefined;
 
   constructor(runtime: Runtime, options: ReflectorOptions, sink: ReflectorSink) {
     this.#runtime = runtime;
     this.#options = options;
     this.#sink = sink;
     this.#backoff = new ReconnectBackoff(options.maxBackoffMs);
+  }
+
+  /** There is one from a failure or the end of a watch until the server is followed again. */
+  get gap(): Gap | undefined {
+    return this.#gap;
   }
 
   /** Resolves once the signal has aborted and nothing is left open. */
@@ -157,6 +170,7 @@ export class Reflector {
     const { client, resource } = this.#options;
     const timeoutSeconds = Math.floor(LEAST_WATCH_SECONDS * (1 + Math.random()));
     const startedAt = clock.monotonic();
+    const gapBefore = this.#gap;
     let heardAt: number | undefined;
     const wasHealthy = (): boolean =>
       heardAt !== undefined || clock.monotonic() - startedAt >= HEALTHY_WATCH_MS;
@@ -196,6 +210,9 @@ export class Reflector {
         else if (!opened || !(error instanceof ConnectionError) || !wasHealthy()) throw error;
       } finally {
         watchdog.cancel();
+        // A watch that closed at once has not ended the gap before it.
+        if (!wasHealthy()) this.#gap = gapBefore;
+        this.#noteGap(watch.signal.aborted && !parent.aborted ? (heardAt ?? startedAt) : undefined);
         if (!timedOut && !parent.aborted) {
           this.#interruptedAt ??= opened ? clock.monotonic() : startedAt;
           this.#options.onInterrupted?.();
@@ -210,7 +227,13 @@ export class Reflector {
     return { namespace, labelSelector, fieldSelector, metadataOnly, pageSize, signal };
   }
 
+  #noteGap(since?: number): void {
+    const noticedAt = this.#runtime.clock.monotonic();
+    this.#gap ??= { since: since ?? noticedAt, noticedAt };
+  }
+
   #reportHealthy(): void {
+    this.#gap = undefined;
     this.#lastFailure = undefined;
     this.#options.onHealth?.(undefined);
   }
@@ -219,6 +242,7 @@ export class Reflector {
     const { clock, log, metrics, outages } = this.#runtime;
     const resource = qualifiedName(this.#options.resource);
     metrics.watchFailures.inc({ resource });
+    this.#noteGap();
     this.#options.onHealth?.(failure);
     if (signal.aborted) return;
     const error = messageOf(failure);
