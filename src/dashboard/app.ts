@@ -9,6 +9,8 @@ import { addCellRoutes } from './cell/routes.js';
 import { addFleetRoutes } from './fleet/routes.js';
 import { addLiveRoutes } from './live/routes.js';
 import { addSessionRoutes } from './session/routes.js';
+import type { ProxySignOn } from './session/proxy-sign-on.js';
+import type { Refusal, SignInProblem } from './session/wire.js';
 import type { Sessions } from './session/sessions.js';
 import { addTrendRoutes } from './trend/routes.js';
 import type { Trends } from './trend/trends.js';
@@ -41,12 +43,22 @@ export async function createApp(
   parts: RouteParts & {
     readonly assets: readonly Asset[];
     readonly sessions: Sessions;
+    readonly proxy: ProxySignOn;
     readonly trends: Trends;
   },
 ): Promise<RequestListener> {
   const { log } = parts.setting.hub.runtime;
-  const refuse = (reply: FastifyReply, { status, message }: Refused): void =>
-    void reply.code(status).type('application/json').send({ message });
+  const problemOf = (refused: Refused, { request }: FastifyReply): SignInProblem => {
+    if (refused === REFUSED.signedOut) return 'no-session';
+    return parts.proxy.tokenIn(request.headers) === undefined ? 'token-refused' : 'proxy-token-refused';
+  };
+  const refuse = (reply: FastifyReply, refused: Refused): void => {
+    const { status, message } = refused;
+    const body: Refusal = { message, ...(status === 401 && { problem: problemOf(refused, reply) }) };
+    if (status === 401) void reply.headers(parts.proxy.answerHeaders(reply.request.headers));
+    if (refused === REFUSED.busy) void reply.header('retry-after', '1');
+    void reply.code(status).type('application/json').send(body);
+  };
 
   const app = Fastify({
     bodyLimit: BODY_BYTES,
@@ -65,7 +77,7 @@ export async function createApp(
   });
   for (const { path, type, body } of parts.assets) app.get(path, (_, reply) => reply.type(type).send(body));
   addSessionRoutes(app, parts, parts.sessions);
-  addLiveRoutes(app, parts);
+  addLiveRoutes(app, parts, parts.proxy);
   addFleetRoutes(app, parts);
   addTrendRoutes(app, parts, parts.trends);
   addCellRoutes(app, parts);

@@ -2,6 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import type { TokenReviewer } from '../kube/token-reviewer.js';
 import { reviewAccess, type Access } from './access.js';
 import type { LiveMatrix } from './fleet/live-matrix.js';
+import type { ProxySignOn } from './session/proxy-sign-on.js';
 import type { Session, Sessions } from './session/sessions.js';
 import type { DashboardSetting } from './setting.js';
 import { Slots } from './slots.js';
@@ -17,6 +18,7 @@ export interface RouteParts {
 /** Tells who a request is from and what they may see, and limits how much each has going at once. */
 export class Viewers {
   readonly #sessions: Sessions;
+  readonly #proxy: ProxySignOn;
   readonly #reviewer: TokenReviewer;
   readonly #fleet: LiveMatrix;
   readonly #slots = {
@@ -26,8 +28,9 @@ export class Viewers {
     download: new Slots({ all: 8, each: 2 }),
   };
 
-  constructor(sessions: Sessions, reviewer: TokenReviewer, fleet: LiveMatrix) {
+  constructor(sessions: Sessions, proxy: ProxySignOn, reviewer: TokenReviewer, fleet: LiveMatrix) {
     this.#sessions = sessions;
+    this.#proxy = proxy;
     this.#reviewer = reviewer;
     this.#fleet = fleet;
   }
@@ -38,7 +41,10 @@ export class Viewers {
     request: FastifyRequest,
     work: (session: Session) => Promise<T>,
   ): Promise<T> {
-    const session = await this.#sessions.open(request.headers.cookie);
+    // A cookie that an earlier viewer left behind must not outrank whom the proxy has signed in.
+    const token = this.#proxy.tokenIn(request.headers);
+    const session =
+      token === undefined ? await this.#sessions.open(request.headers.cookie) : { token, expires: Infinity };
     return this.#slots[kind].hold(session.token, () => work(session));
   }
 

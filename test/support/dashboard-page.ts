@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchChromium } from './chromium.js';
@@ -36,6 +37,26 @@ export function useBrowser(): (url: string, options?: BrowserContextOptions) => 
 }
 
 export const cell = (page: Page, label: string) => page.locator(`[role=gridcell][aria-label="${label}"]`);
+
+export const expectConnection = (page: Page, label: 'Live' | 'Reconnecting' | 'Stale') =>
+  page.locator('#connection', { hasText: label }).waitFor({ timeout: 40_000 });
+
+/** Another tab of the same profile. */
+export async function openTab(page: Page, url: string): Promise<Page> {
+  const tab = await page.context().newPage();
+  await tab.goto(url);
+  return tab;
+}
+
+export async function signInWith(page: Page, token: string): Promise<void> {
+  await page.getByLabel('Kubernetes token').fill(token);
+  await page.getByRole('button', { name: 'Sign in', exact: true }).click();
+}
+
+export async function exportCsv(page: Page): Promise<{ name: string; text: string }> {
+  const [file] = await Promise.all([page.waitForEvent('download'), page.locator('#export').click()]);
+  return { name: file.suggestedFilename(), text: await readFile(await file.path(), 'utf8') };
+}
 
 export const expectRows = (page: Page, names: readonly string[]) =>
   eventually(async () =>

@@ -41,6 +41,8 @@ export async function startMockDashboard(
       response.on('close', () => viewers.delete(response)).write(event(snapshot));
     }
   });
+  const heartbeats = setInterval(() => viewers.forEach((viewer) => viewer.write(':\n\n')), 5000);
+  server.once('close', () => clearInterval(heartbeats));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`,
@@ -48,6 +50,7 @@ export async function startMockDashboard(
     outage(reason) {
       outage = reason;
       viewers.forEach((viewer) => viewer.end());
+      viewers.clear();
     },
     stop: () => server.close().closeAllConnections(),
   };

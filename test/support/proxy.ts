@@ -71,7 +71,7 @@ export class HubProxy {
   readonly requests: ApiRequest[] = [];
   readonly #upstream: string;
   readonly #agent: Agent;
-  readonly #server = createServer((request, response) => {
+  readonly #server = createServer({ maxHeaderSize: 64 * 1024 }, (request, response) => {
     this.#handle(request, response).catch(() => this.#cut(response));
   });
   readonly #failures = new Set<{

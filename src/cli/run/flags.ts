@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { USUAL_NAMESPACE } from '../../api/well-known.js';
 import { DEFAULT_OPTIONS } from '../../operator/options.js';
+import { TOKEN_HEADERS, type DashboardOptions } from '../../dashboard/options.js';
 import type { BindAddress } from '../../runtime/http/server.js';
 import type { LogLevel } from '../../runtime/logger.js';
 import {
@@ -46,6 +47,8 @@ export interface RunFlags extends ListenerFlags, TemplateFlags {
   readonly dashboardCert?: string;
   readonly dashboardKey?: string;
   readonly dashboardSessionKeyFile?: string;
+  readonly dashboardTokenHeader?: DashboardOptions['tokenHeader'];
+  readonly dashboardSignOutUrl?: string;
   readonly logLevel: LogLevel;
   readonly logEncoder: 'console' | 'json';
 }
@@ -135,6 +138,14 @@ export function addRunFlags(command: Command): Command {
     new Option(
       '--dashboard-session-key-file <file>',
       '32 or more random bytes that seal sign-ins, for several pods to share (default: new at each start)',
+    ),
+    new Option(
+      '--dashboard-token-header <name>',
+      "where a proxy puts the viewer's token (default: authorization)",
+    ).choices(TOKEN_HEADERS),
+    new Option(
+      '--dashboard-sign-out-url <url>',
+      "the address that ends that proxy's session, such as /oauth2/sign_out",
     ),
     new Option('--log-level <level>', 'debug, info, warn, error, or a verbosity from 0 up')
       .argParser(parseLogLevel)

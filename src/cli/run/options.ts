@@ -49,10 +49,17 @@ function dashboardOptionsOf(flags: RunFlags): OperatorOptions['dashboard'] {
   if (!address) return undefined;
   if (!certFile !== !keyFile)
     throw new UserError('Give both --dashboard-cert and --dashboard-key, or neither.');
+  const { dashboardSignOutUrl: signOutUrl } = flags;
+  if (signOutUrl !== undefined && !/^(\/|https?:\/\/[!-~])[!-~]*$/.test(signOutUrl))
+    throw new UserError(
+      '--dashboard-sign-out-url must begin with /, http:// or https://, and have spaces and other special characters percent-encoded.',
+    );
   return {
     address,
     tls: certFile && keyFile ? { certFile, keyFile } : undefined,
     sessionKeyFile: flags.dashboardSessionKeyFile,
+    tokenHeader: flags.dashboardTokenHeader,
+    signOutUrl,
   };
 }
 

@@ -4,7 +4,8 @@ import type { Access } from '../access.js';
 import { REFRESH_MS, type LiveMatrix } from '../fleet/live-matrix.js';
 import { messageBetween, viewOf, type Matrix, type View } from '../fleet/matrix.js';
 
-const HEARTBEAT_MS = 15_000;
+/** The page takes three of these without a word for a lost connection. */
+const HEARTBEAT_MS = 5000;
 /** With a review's own time limit, no answer of the hub's is relied on for more than 30 seconds. */
 const RECHECK_MS = 15_000;
 const TRUST_MS = 30_000;
@@ -19,11 +20,14 @@ interface LiveOptions {
   readonly namespaces: readonly string[];
   /** Rejects if the viewer is no longer signed in, or the hub cannot say. */
   readonly review: (namespaces: readonly string[]) => Promise<Access>;
+  /** For how long the fleet has not been following the hub, if it is not. */
+  readonly staleMs: () => number | undefined;
 }
 
 /**
  * Writes server-sent events until the viewer leaves, stalls or fails a review. Nothing is queued: a viewer whose
- * buffer is full is skipped, and later gets the difference from what they were last sent.
+ * buffer is full is skipped, and later gets the difference from what they were last sent. Staleness is a
+ * field of its own in each event, which a client that reads only `data` ignores.
  */
 export async function streamLive(output: Writable, options: LiveOptions): Promise<void> {
   const { fleet, clock, review } = options;
@@ -50,11 +54,15 @@ export async function streamLive(output: Writable, options: LiveOptions): Promis
 
   let sent: { matrix: Matrix; access: Access; view: View } | undefined;
   let written = clock.monotonic();
+  let wasStale = false;
   try {
     while (isOpen() && clock.monotonic() - reviewed < TRUST_MS && clock.monotonic() - written < STALL_MS) {
       if (!output.writableNeedDrain) {
         const matrix = fleet.current();
-        let text = clock.monotonic() - written >= HEARTBEAT_MS ? ':\n\n' : undefined;
+        const staleMs = options.staleMs();
+        const isStale = staleMs !== undefined;
+        const isDue = isStale !== wasStale || clock.monotonic() - written >= HEARTBEAT_MS;
+        let text = isDue ? ':\n\n' : undefined;
         if (sent?.matrix !== matrix || sent.access !== access) {
           const view = viewOf(matrix, access);
           const message = messageBetween(sent?.view, view);
@@ -62,7 +70,8 @@ export async function streamLive(output: Writable, options: LiveOptions): Promis
           sent = { matrix, access, view };
         }
         if (text !== undefined) {
-          output.write(text);
+          output.write(isStale ? `stale: ${Math.round(staleMs / 1000)}\n${text}` : text);
+          wasStale = isStale;
           written = clock.monotonic();
         }
       }

@@ -39,20 +39,23 @@ interface ServerOptions {
   readonly onRequest: RequestListener;
   /** Without it, the server speaks plain HTTP. */
   readonly tls?: ServerTls;
+  /** In bytes, for all headers of a request together. By default, Node's 16 KiB. */
+  readonly maxHeaderSize?: number;
   /** Called before the server listens, to set further options and handlers. */
   readonly configure?: (server: Server) => void;
 }
 
 /** The one way to listen, so that every server has the same time limits, TLS settings and shutdown. */
 export async function startServer(options: ServerOptions): Promise<Listener> {
-  const { purpose, address, log, onRequest, tls, configure } = options;
+  const { purpose, address, log, onRequest, tls, maxHeaderSize, configure } = options;
   const server = tls
     ? createSecureServer({
         ...LIMITS,
+        maxHeaderSize,
         ...contextOf(tls, tls.certificate.initial),
         handshakeTimeout: LIMITS.headersTimeout,
       })
-    : createServer(LIMITS);
+    : createServer({ ...LIMITS, maxHeaderSize });
   // `closeAllConnections` would miss a connection that has yet to finish its TLS handshake.
   const sockets = new Set<Duplex>();
   server.setTimeout(IDLE_MS).on('request', onRequest);

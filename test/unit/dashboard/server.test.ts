@@ -11,6 +11,7 @@ import { exportCsv } from '../../../src/dashboard/fleet/export.js';
 import { LiveMatrix, REFRESH_MS } from '../../../src/dashboard/fleet/live-matrix.js';
 import { streamLive } from '../../../src/dashboard/live/stream.js';
 import { messageBetween, viewOf } from '../../../src/dashboard/fleet/matrix.js';
+import { MOST_CHANGES } from '../../../src/dashboard/trend/change-log.js';
 import { MOST_SAMPLES, RecentTrend } from '../../../src/dashboard/trend/recent-trend.js';
 import { REFUSED } from '../../../src/dashboard/refusals.js';
 import { cameOverHttps, isCrossOrigin, Sessions } from '../../../src/dashboard/session/sessions.js';
@@ -87,7 +88,14 @@ function setUp({ owned = true } = {}) {
         else viewer.resume = done;
       },
     });
-    void streamLive(output, { fleet, clock, access, namespaces: fleet.namespaces(), review });
+    void streamLive(output, {
+      fleet,
+      clock,
+      access,
+      namespaces: fleet.namespaces(),
+      review,
+      staleMs: () => undefined,
+    });
     return Object.assign(viewer, { output });
   };
   return { clock, fleet, policies, cluster, root, replica, rollout, rollouts, windows, cells, watch };
@@ -207,7 +215,7 @@ describe('a live stream', () => {
     root('two', [{ clustername: 'b' }]);
     await clock.advanceAsync(16_000);
     expect(viewer).toMatchObject({
-      beats: 1,
+      beats: 3,
       messages: [{ clusters: [{ name: 'b' }], policies: [{ key: 'ns/one', cells: 'e' }] }],
     });
     replica('b', { compliant: 'Compliant' });
@@ -263,6 +271,52 @@ it("keeps a bounded trend back to start-up, and counts only the viewer's cells",
   expect(points[0]).toEqual({ time: start, compliant: 0, nonCompliant: 0, other: 1 });
   expect(points.at(-1)).toEqual({ time: clock.now(), compliant: 1, nonCompliant: 0, other: 0 });
   expect((await trend.points(ADMIN, clock.now() - 3_600_000)).length).toBeGreaterThan(30);
+});
+
+describe('a dip between two samples', () => {
+  const dipsOf = async (trend: RecentTrend, access: Access) =>
+    (await trend.points(access, 0)).flatMap(({ dip }) => dip ?? []);
+
+  it("shows for each viewer, though the fleet's worst moment was another, and outlasts thinning", async () => {
+    const { clock, fleet, replica } = setUp();
+    const report = (a: string, b: string): number => {
+      replica('a', { compliant: a });
+      replica('b', { compliant: b });
+      clock.advance(1000);
+      return clock.now();
+    };
+    report('Compliant', 'Compliant');
+    const trend = new RecentTrend(fleet, clock);
+    clock.advance(100_000);
+    const [first, second] = [report('NonCompliant', 'Compliant'), report('Compliant', 'NonCompliant')];
+    report('Compliant', 'Compliant');
+    for (const wait of [0, 24 * HOUR_MS]) {
+      clock.advance(wait);
+      expect(await dipsOf(trend, ADMIN)).toEqual([{ time: first, compliant: 1, nonCompliant: 1, other: 0 }]);
+      expect(await dipsOf(trend, ONLY_B)).toEqual([
+        { time: second, compliant: 0, nonCompliant: 1, other: 0 },
+      ]);
+    }
+  });
+
+  it('shows for the fleet when it has more changes than are kept', async () => {
+    const clock = new FakeClock();
+    const clusters = Array.from({ length: MOST_CHANGES }, (_, index) => ({ name: `c${index}`, labels: {} }));
+    const all = (state: string) => ({
+      clusters,
+      policies: [
+        { key: 'ns/one', remediationAction: '', disabled: false, cells: state.repeat(MOST_CHANGES) },
+      ],
+    });
+    let matrix = all('c');
+    const trend = new RecentTrend({ current: () => matrix }, clock);
+    for (const state of 'nc') {
+      matrix = all(state);
+      clock.advance(1000);
+    }
+    clock.advance(24 * HOUR_MS);
+    expect(await dipsOf(trend, ADMIN)).toMatchObject([{ compliant: 0, nonCompliant: MOST_CHANGES }]);
+  });
 });
 
 it('exports the cells that pass the filters, with no formulas', async () => {
