@@ -145,12 +145,12 @@ describe('migration', () => {
     'takes a dump of a9a7e53 back over a migrated database, and migrates it again',
     async () => {
       await database.query(fixture('a9a7e53'));
-      const dump = await database.server.dump(database.url);
+      const [dump, before] = [await database.server.dump(database.url), await contents()];
       await migrateAt();
       await database.query('DELETE FROM compliance_events WHERE id = 1');
       await database.server.restore(database.url, dump);
       expect(await migrateAt()).toBe(true);
-      expect(await lines('SELECT count(*) FROM compliance_events')).toEqual(['9']);
+      expect(await contents()).toEqual(before);
       expect(
         await lines('SELECT cluster, state FROM compliance_states WHERE ended_at IS NULL ORDER BY 1'),
       ).toEqual(['dublin|pending', 'toronto|violating']);
