@@ -11,6 +11,7 @@ import { paint, plainText, table } from '../terminal.js';
 import { counted, someOf } from '../words.js';
 
 const MOST_CLUSTERS = 20;
+const MOST_GAPS = 100;
 const STATE_HEADINGS = STATES.map((state) => state.toUpperCase());
 const PERIOD_HEADINGS = ['STARTED', 'ENDED', 'DURATION'];
 
@@ -69,6 +70,19 @@ function clustersSection({ clusters }: Report): string {
   );
 }
 
+function gapsSection({ gaps }: Report): string {
+  const longest = new Set(gaps.toSorted((left, right) => right.seconds - left.seconds).slice(0, MOST_GAPS));
+  return section(
+    longest.size < gaps.length
+      ? `The ${longest.size} longest of ${gaps.length} outages, which count as unknown (JSON and CSV have all)`
+      : 'Outages, which count as unknown',
+    ['CLUSTER', ...PERIOD_HEADINGS, 'CAUSE'],
+    gaps
+      .filter((gap) => longest.has(gap))
+      .map((gap) => [gap.cluster ?? '(all)', ...periodCells(gap), GAP_CAUSES[gap.cause]]),
+  );
+}
+
 function overridesSection(title: string, overrides: readonly Override[]): string {
   return section(
     title,
@@ -85,7 +99,7 @@ function overridesSection(title: string, overrides: readonly Override[]): string
 }
 
 export function reportText(report: Report): string[] {
-  const { since, until, notes, total, policies, violations, violationCount, exemptions, gaps } = report;
+  const { since, until, notes, total, policies, violations, violationCount, exemptions } = report;
   const filter = filterText(report);
   const sections = [
     paint(
@@ -118,11 +132,7 @@ export function reportText(report: Report): string[] {
     ),
     overridesSection('Exemptions', exemptions),
     overridesSection('Overrides that patch a policy', report.overrides),
-    section(
-      'Time that counts as unknown',
-      ['CLUSTER', ...PERIOD_HEADINGS, 'CAUSE'],
-      gaps.map((gap) => [gap.cluster ?? '(all)', ...periodCells(gap), GAP_CAUSES[gap.cause]]),
-    ),
+    gapsSection(report),
     notes.map((note) => plainText(`Note: ${note}`)).join('\n'),
   ];
   return [`${sections.filter(Boolean).join('\n\n')}\n`];

@@ -1,6 +1,5 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import { selectRows } from '../database/rows.js';
 import type { EventCompliance } from '../event.js';
 import type { Catalog } from './read-catalog.js';
 import type { EventRecord } from './records.js';
@@ -49,13 +48,18 @@ export type EventPage = Readonly<z.infer<typeof pageRow>>;
 const int64At = (bytes: Buffer, index: number): number =>
   bytes.readInt32BE(8 * index) * 2 ** 32 + bytes.readUInt32BE(8 * index + 4);
 
+/** It does without `selectRows`, whose check of a value's depth would visit every byte. */
+async function selectPages(client: ClientBase, values: readonly unknown[]): Promise<EventPage[]> {
+  return z.array(pageRow).parse((await client.query(PAGES, [...values])).rows);
+}
+
 /** A page for each of the clusters, in their order. */
 export function readFirstPages(
   client: ClientBase,
   clusters: readonly string[],
   { parentIds }: Catalog,
 ): Promise<EventPage[]> {
-  return selectRows(client, pageRow, PAGES, [clusters, '-infinity', 0, parentIds]);
+  return selectPages(client, [clusters, '-infinity', 0, parentIds]);
 }
 
 /** It is `undefined` after the last page. */
@@ -67,7 +71,7 @@ export async function readNextPage(
 ): Promise<EventPage | undefined> {
   if (initials.length < PAGE_EVENTS) return undefined;
   const lastId = ids.readBigInt64BE(ids.length - 8);
-  return (await selectRows(client, pageRow, PAGES, [[cluster], last, lastId, parentIds]))[0];
+  return (await selectPages(client, [[cluster], last, lastId, parentIds]))[0];
 }
 
 /** Hands over the page's events in order, and gives the number of those that name no root policy. */
