@@ -41,7 +41,7 @@ export function addReportCommand(program: Command): void {
     )
     .addOption(
       new Option('-o, --output <format>', 'how to write the report')
-        .choices(['table', 'json', 'csv'])
+        .choices(['table', 'json', 'csv', 'html'])
         .default('table'),
     );
   addDatabaseFlags(report)

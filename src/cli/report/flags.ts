@@ -10,5 +10,5 @@ export interface ComplianceReportFlags extends DatabaseFlags {
   readonly cluster: readonly string[];
   readonly policy: readonly string[];
   readonly limit?: number;
-  readonly output: 'table' | 'json' | 'csv';
+  readonly output: 'table' | 'json' | 'csv' | 'html';
 }

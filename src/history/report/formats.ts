@@ -1,4 +1,5 @@
 import { reportCsv } from './csv.js';
+import { reportHtml } from './html/page.js';
 import { reportJson } from './json.js';
 import type { Report } from './model.js';
 
@@ -13,7 +14,8 @@ export interface ReportFormat {
 export const READABLE_LIMIT = 1000;
 
 /** The forms that are files. Those for programs list every violation, and a page lists what a person can read. */
-export const REPORT_FORMATS: Readonly<Record<'json' | 'csv', ReportFormat>> = {
+export const REPORT_FORMATS: Readonly<Record<'json' | 'csv' | 'html', ReportFormat>> = {
   json: { mediaType: 'application/json', limit: Infinity, write: reportJson },
   csv: { mediaType: 'text/csv', limit: Infinity, write: reportCsv },
+  html: { mediaType: 'text/html', limit: READABLE_LIMIT, write: reportHtml },
 };
