@@ -13,7 +13,7 @@ type Step = Report['timeline'][number];
 /** From the bottom up. Violating time stands on the axis, where its heights are easiest to compare. */
 const STACK: readonly State[] = ['violating', 'unknown', 'pending', 'exempt', 'compliant'];
 /** The shares at which the enlarged chart may end. */
-const ENLARGED_TOPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5];
+const ENLARGED_TOPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
 
 interface Plot {
   readonly size: 'whole' | 'enlarged';

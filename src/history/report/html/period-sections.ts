@@ -6,7 +6,7 @@ import { cutNotice, type Section } from './section.js';
 import { table, type Column } from './table.js';
 import { absent, countText, detail, moment, nameList, numberText } from './text.js';
 
-export const MOST_GAPS = 200;
+const MOST_GAPS = 200;
 const MOST_NAMES = 40;
 /** A longer text would make a row that is taller than a printed page. */
 const MOST_CHARACTERS = 1000;
@@ -52,7 +52,11 @@ function reasonOf({ reason }: Override): Content {
   return reason === '' ? absent('None given') : prose(reason);
 }
 
-function overrideList(report: Report, title: string, rows: readonly Override[]): Omit<Section, 'id' | 'lead'> {
+function overrideList(
+  report: Report,
+  title: string,
+  rows: readonly Override[],
+): Omit<Section, 'id' | 'lead'> {
   const columns: Column<Override>[] = [
     { heading: 'Policy and override', kind: 'name', cell: (row) => [row.policy, detail(row.override)] },
     { heading: 'Clusters', kind: 'text', cell: ({ clusters }) => nameList(clusters, MOST_NAMES) },
@@ -121,7 +125,8 @@ export function violationsSection(report: Report): Section {
     columns.push({
       heading: 'First message',
       kind: 'prose',
-      cell: ({ message }) => (message === null ? absent('Not available') : markup`<samp>${prose(message)}</samp>`),
+      cell: ({ message }) =>
+        message === null ? absent('Not available') : markup`<samp>${prose(message)}</samp>`,
     });
   }
   return {

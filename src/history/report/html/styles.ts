@@ -61,7 +61,7 @@ const FRAME = markup`
   #notes h2 { color: var(--pending); font-size: 1rem; }
   #notes ul { padding-left: 1.2rem; list-style: disc; }
   #notes li { margin-top: 0.25rem; }
-  #summary { display: grid; grid-template-columns: 3fr 2fr; gap: 2rem; }
+  #summary { display: grid; grid-template-columns: 5fr 4fr; gap: 2rem; }
   #summary .bar { height: 1.1rem; margin: 1rem 0 0.8rem; }
   .figure { font-size: 3.6rem; font-weight: 700; line-height: 1.15; letter-spacing: -0.03em; }
   .shares { display: flex; flex-wrap: wrap; gap: 0.5rem 1rem; justify-content: space-between; }
@@ -98,7 +98,7 @@ const DRAWINGS = markup`
   .plot { padding: 1rem 0.8rem 2.4rem 3.4rem; }
   .plot svg { display: block; width: 100%; overflow: visible; }
   .whole { height: 17rem; }
-  .enlarged { height: 6rem; }
+  .enlarged { height: 8rem; }
   .columns { shape-rendering: crispEdges; }
   .columns g:hover { opacity: 0.75; }
   .plot line { stroke: var(--text); stroke-opacity: 0.14; }
@@ -124,6 +124,9 @@ const TABLES = markup`
   col.prose { width: 25%; }
   .count, .share, .duration { text-align: right; white-space: nowrap; }
   td.drawing { padding-top: 0.7rem; }
+  .duration + *, .count + .drawing { padding-left: 1rem; }
+  #gaps col.time { width: 12rem; }
+  #gaps col.prose { width: 32%; }
   .standard > *, .category > * { font-weight: 600; }
   .standard > * { background: var(--sunken); }
   .standard th { font-size: 1.08rem; }
@@ -184,7 +187,9 @@ const PRINT = markup`
     @bottom-right { content: 'Page ' counter(page) ' of ' counter(pages); color: #5a6474; font: 8pt sans-serif; }
   }
   @media print {
-    :root { --page: #fff; font-size: 8pt; }
+    :root { --page: #fff; --compliant: #d3ecdf; --pending: #4d3200; --exempt: #12308a; --unknown: #181d26; font-size: 8pt; }
+    #controls { margin-top: 0; break-before: page; }
+    tbody tr:first-child { break-before: avoid; }
     body { max-width: none; padding: 0; }
     nav, details { display: none; }
     h2 { font-size: 1.45rem; }
@@ -195,7 +200,6 @@ const PRINT = markup`
     #summary, #nothing { margin-top: 1rem; padding: 1.4rem 1.6rem; border: 1px solid var(--edge); border-radius: 10px; }
     #nothing { padding-block: 4rem; }
     .whole { height: 20rem; }
-    .enlarged { height: 8rem; }
     th, td { padding-block: 0.3rem; }
     td.drawing { padding-top: 0.55rem; }
     footer { break-before: avoid; }
