@@ -173,7 +173,7 @@ test.each(Object.keys(files))('the %s page asks for nothing, and fits a phone an
 
 test('a dark screen prints light, on A4 and on Letter', async () => {
   const { page } = await open('quarter');
-  const ink = () => page.locator('h1').evaluate((title) => getComputedStyle(title).color);
+  const ink = () => page.locator('h1').evaluate((title) => globalThis.getComputedStyle(title).color);
   const light = await ink();
   await page.emulateMedia({ colorScheme: 'dark' });
   expect(await ink()).not.toBe(light);
