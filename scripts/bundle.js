@@ -16,6 +16,16 @@ const englishOnly = {
     })),
 };
 
+/** Leaves out a module whose exports the page does not use, along with the parsers that it builds as it loads. */
+const usedModulesOnly = {
+  name: 'used-modules-only',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData === 'resolving') return undefined;
+      return { ...(await bundler.resolve(path, { kind, resolveDir, pluginData: 'resolving' })), sideEffects: false };
+    }),
+};
+
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 rmSync(FOLDER, { recursive: true, force: true });
 const { metafile } = await build({
@@ -35,13 +45,14 @@ const { metafile } = await build({
   logLevel: 'error',
 });
 
-// A browser is served only the page's folder, so the module that uses the operator's selector parser takes it in.
+// A browser is served only the page's folder, so the modules that use the operator's code take it in.
 await build({
-  entryPoints: ['src/dashboard/page/selector.ts'],
+  entryPoints: ['src/dashboard/page/selector.ts', 'src/dashboard/page/controls-tab/report-rules.ts'],
   outdir: 'dist/dashboard/page',
   bundle: true,
   format: 'esm',
   platform: 'browser',
+  plugins: [usedModulesOnly],
   logLevel: 'error',
 });
 

@@ -1,18 +1,40 @@
-import { nameFromKey } from '../api/object.js';
-import { MANAGED_CLUSTERS, POLICIES } from '../api/resources.js';
+import { nameFromKey, type ObjectName } from '../api/object.js';
+import { MANAGED_CLUSTERS, POLICIES, type Resource } from '../api/resources.js';
 import { REVIEW_TIMEOUT_MS, type ReadableNames, type TokenReviewer } from '../kube/token-reviewer.js';
 import { sharedTimeout } from '../runtime/signals.js';
 
-/** Each costs a review, for a viewer who may not read policies everywhere. */
+/** Each costs a review, for a viewer who may not read the kind everywhere. */
 const MOST_NAMESPACES = 200;
 const REVIEWS_AT_ONCE = 10;
+
+/** By namespace. One that is absent was not asked about, and is hidden. */
+export type ReadableObjects = ReadonlyMap<string, ReadableNames> | 'all';
 
 /** What RBAC lets one viewer `get`. */
 export interface Access {
   readonly user: string;
   readonly clusters: ReadableNames;
-  /** By namespace. One that is absent was not asked about, and is hidden. */
-  readonly policies: ReadonlyMap<string, ReadableNames> | 'all';
+  readonly policies: ReadableObjects;
+}
+
+/** Which objects of a namespaced kind the token may `get`: all, or those in the first of these namespaces. */
+export async function reviewObjects(
+  reviewer: TokenReviewer,
+  token: string,
+  resource: Resource,
+  namespaces: readonly string[],
+  signal: AbortSignal,
+): Promise<ReadableObjects> {
+  if (await reviewer.isAllowed(token, { verb: 'get', resource }, signal)) return 'all';
+  const names = new Map<string, ReadableNames>();
+  const waiting = [...new Set(namespaces)].sort().slice(0, MOST_NAMESPACES);
+  while (waiting.length > 0) {
+    const batch = waiting.splice(0, REVIEWS_AT_ONCE).map(async (namespace) => {
+      names.set(namespace, await reviewer.readableNames(token, resource, namespace, signal));
+    });
+    await Promise.all(batch);
+  }
+  return names;
 }
 
 /** `namespaces` are those that hold root policies. */
@@ -22,24 +44,14 @@ export async function reviewAccess(
   namespaces: readonly string[],
 ): Promise<Access> {
   const signal = sharedTimeout(REVIEW_TIMEOUT_MS);
-  const [user, allClusters, allPolicies] = await Promise.all([
+  const [user, allClusters, policies] = await Promise.all([
     reviewer.userOf(token, signal),
     reviewer.isAllowed(token, { verb: 'get', resource: MANAGED_CLUSTERS }, signal),
-    reviewer.isAllowed(token, { verb: 'get', resource: POLICIES }, signal),
+    reviewObjects(reviewer, token, POLICIES, namespaces, signal),
   ]);
   const clusters = allClusters
     ? 'all'
     : await reviewer.readableNames(token, MANAGED_CLUSTERS, undefined, signal);
-  if (allPolicies) return { user, clusters, policies: 'all' };
-
-  const policies = new Map<string, ReadableNames>();
-  const waiting = namespaces.slice(0, MOST_NAMESPACES);
-  while (waiting.length > 0) {
-    const batch = waiting.splice(0, REVIEWS_AT_ONCE).map(async (namespace) => {
-      policies.set(namespace, await reviewer.readableNames(token, POLICIES, namespace, signal));
-    });
-    await Promise.all(batch);
-  }
   return { user, clusters, policies };
 }
 
@@ -47,9 +59,12 @@ export function includes(names: ReadableNames | undefined, name: string): boolea
   return names === 'all' || names?.has(name) === true;
 }
 
+export function includesObject(objects: ReadableObjects, { namespace, name }: ObjectName): boolean {
+  return objects === 'all' || includes(objects.get(namespace), name);
+}
+
 export function seesPolicy({ policies }: Access, key: string): boolean {
-  const { namespace, name } = nameFromKey(key);
-  return policies === 'all' || includes(policies.get(namespace), name);
+  return includesObject(policies, nameFromKey(key));
 }
 
 /** The clusters, whole namespaces and single policies that may be seen. `null` is all. */

@@ -6,6 +6,7 @@ import { ConnectionError, hasStatus } from '../kube/errors.js';
 import type { Asset } from './assets.js';
 import { Refused, REFUSED } from './refusals.js';
 import { addCellRoutes } from './cell/routes.js';
+import { addControlRoutes } from './controls/routes.js';
 import { addFleetRoutes } from './fleet/routes.js';
 import { addLiveRoutes } from './live/routes.js';
 import { addRolloutRoutes } from './rollouts/routes.js';
@@ -83,6 +84,7 @@ export async function createApp(
   addTrendRoutes(app, parts, parts.trends);
   addCellRoutes(app, parts);
   addRolloutRoutes(app, parts);
+  addControlRoutes(app, parts);
   await app.ready();
   return (request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);

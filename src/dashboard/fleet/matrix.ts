@@ -99,7 +99,8 @@ function sameHeadings(left: View, right: View): boolean {
         a.key === b.key &&
         a.remediationAction === b.remediationAction &&
         a.disabled === b.disabled &&
-        isDeepStrictEqual(a.rollout, b.rollout),
+        isDeepStrictEqual(a.rollout, b.rollout) &&
+        isDeepStrictEqual(a.classification, b.classification),
     )
   );
 }

@@ -5,6 +5,7 @@ import { outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../../api/repl
 import { isStaged } from '../../api/rollout.js';
 import { parseTime } from '../../api/time.js';
 import type { CachedReplica, CachedRoot } from '../../hub/cached-policy.js';
+import { classificationOf } from '../../hub/history-ids.js';
 import type { ShutWindow, Timetable } from '../../placement/windows/timetable.js';
 import type { WindowSet } from '../../placement/windows/window-set.js';
 import type { Gates } from '../../replicated-policy/decide/hold.js';
@@ -173,11 +174,14 @@ export function drawRow(inputs: RowInputs): { readonly row: PolicyRow; readonly 
     if (index !== undefined) bits[index] = (bits[index] ?? 0) | MARK_BITS.exempt;
   }
   const { remediationAction = '', disabled } = root.spec;
+  const classification = classificationOf(root.annotations);
+  const isClassified = Object.values(classification).some((names) => names.length > 0);
   const [badge, marks] = [gates.rollout && badgeOf(gates.rollout), marksText(bits)];
   const row = {
     key: keyOf(root),
     remediationAction,
     disabled,
+    ...(isClassified && { classification }),
     ...(badge && { rollout: badge }),
     cells: letters.toString('latin1'),
     ...(marks && { marks }),

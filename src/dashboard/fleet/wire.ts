@@ -1,4 +1,5 @@
 // What the server and the page say to each other about the fleet. It has types only.
+import type { Classification } from '../../history/report/model.js';
 
 /** One letter, so that a row of 3,000 cells is a short string. */
 export type CellState =
@@ -37,6 +38,8 @@ export interface PolicyRow {
   readonly remediationAction: string;
   readonly disabled: boolean;
   readonly rollout?: RolloutBadge;
+  /** Absent where the policy's annotations name no standard, category or control. */
+  readonly classification?: Classification;
   /** A `CellState` for each of the snapshot's clusters, in their order. */
   readonly cells: string;
   /**

@@ -1,6 +1,7 @@
 import type { LiveMessage } from '../fleet/wire.js';
 import { Chart } from './chart.js';
 import { Controls } from './controls.js';
+import { ControlsTab } from './controls-tab/tab.js';
 import { byId, el, fill, oncePerFrame, setText } from './dom.js';
 import { showFigures } from './figures.js';
 import { applyFilter, type PageFleet } from './filter.js';
@@ -11,7 +12,7 @@ import { Panel } from './panel.js';
 import { RolloutsTab } from './rollouts/tab.js';
 import { readSelector } from './selector.js';
 import { tableOf, type Table } from './table.js';
-import { Tabs } from './tabs.js';
+import { Tabs, type Navigate } from './tabs.js';
 import { amount, placed, tally, totalsOf } from './tally.js';
 import { filterQuery, NO_FILTER, type View } from './view.js';
 
@@ -43,12 +44,14 @@ export class Board {
   readonly #fleet = new LiveFleet();
   readonly #redraw = oncePerFrame(() => this.#draw());
   readonly #controls = new Controls(this.#redraw);
+  readonly #navigate: Navigate = (change, typingIn) => this.#controls.change(change, typingIn);
   readonly #grid = byId('matrix');
-  readonly #matrix = new Matrix(this.#grid, (change) => this.#controls.change(change));
+  readonly #matrix = new Matrix(this.#grid, this.#navigate);
   readonly #chart = new Chart();
   readonly #panel = new Panel();
-  readonly #tabs = new Tabs((change) => this.#controls.change(change), {
-    rollouts: new RolloutsTab((change) => this.#controls.change(change)),
+  readonly #tabs = new Tabs(this.#navigate, {
+    rollouts: new RolloutsTab(this.#navigate),
+    controls: new ControlsTab(this.#navigate),
   });
   #table: Table | undefined;
   #arrangement: string | undefined;

@@ -1,4 +1,4 @@
-// The page's one use of code from outside its folder. scripts/bundle.js joins that code into this module, because a
+// This uses code from outside the page's folder. scripts/bundle.js joins that code into this module, because a
 // browser is served nothing else. The server imports this too, so it must not touch the DOM.
 import { LabelSelectorError, matchesLabels, parseLabelSelector } from '../../api/label-selector.js';
 import type { LabelRequirement } from '../../api/label-selector.js';

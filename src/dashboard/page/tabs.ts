@@ -2,8 +2,8 @@ import { byId, el, fill, setAttributes } from './dom.js';
 import type { PageFleet } from './filter.js';
 import { TABS, viewQuery, type View } from './view.js';
 
-/** Changes what the viewer has chosen, as one step for the back button. */
-export type Navigate = (change: Partial<View>) => void;
+/** Changes what the viewer has chosen, as one step for the back button. So is a run of typing in one field. */
+export type Navigate = (change: Partial<View>, typingIn?: string) => void;
 
 /** The content of a tab other than the fleet's. */
 export interface TabContent {

@@ -1,4 +1,5 @@
 // What the viewer has chosen. All of it lives in the URL.
+import { choiceFields, parseChoice, type ControlsChoice } from './controls-tab/choice.js';
 import { parseFilter, type MatrixFilter } from './filter.js';
 
 export interface CellName {
@@ -12,7 +13,7 @@ export const TABS = [
   { tab: 'controls', label: 'Controls' },
 ] as const;
 
-export interface View extends MatrixFilter {
+export interface View extends MatrixFilter, ControlsChoice {
   readonly tab: (typeof TABS)[number]['tab'];
   readonly sort: 'worst' | 'name';
   readonly hours: number;
@@ -32,6 +33,7 @@ export function parseView(query: URLSearchParams): View {
   const [, cluster, policy] = /^([^/]+)\/(.+)$/.exec(query.get('cell') ?? '') ?? [];
   return {
     ...parseFilter(query),
+    ...parseChoice(query),
     tab: TABS.find(({ tab }) => tab === query.get('tab'))?.tab ?? 'fleet',
     sort: query.get('sort') === 'name' ? 'name' : 'worst',
     hours: RANGES.find(({ hours }) => String(hours) === query.get('hours'))?.hours ?? DEFAULT_HOURS,
@@ -49,10 +51,12 @@ export function filterQuery({ q, policy, state, mark, label }: MatrixFilter): st
   return queryOf({ q, policy, state, mark, label });
 }
 
-export function viewQuery({ tab, sort, hours, cell, ...filter }: View): string {
+export function viewQuery(view: View): string {
+  const { tab, q, policy, state, mark, label, sort, hours, cell } = view;
   return queryOf({
     tab: tab === 'fleet' ? '' : tab,
-    ...filter,
+    q, policy, state, mark, label,
+    ...choiceFields(view),
     sort: sort === 'worst' ? '' : sort,
     hours: hours === DEFAULT_HOURS ? '' : String(hours),
     cell: cell ? `${cell.cluster}/${cell.policy}` : '',

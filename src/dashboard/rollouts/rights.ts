@@ -2,13 +2,9 @@ import { keyOf, type ObjectName } from '../../api/object.js';
 import { replicaNameOf } from '../../api/policy.js';
 import { POLICIES, POLICY_ROLLOUTS, type Resource } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
-import { REVIEW_TIMEOUT_MS, type ReadableNames, type TokenReviewer } from '../../kube/token-reviewer.js';
+import { REVIEW_TIMEOUT_MS, type TokenReviewer } from '../../kube/token-reviewer.js';
 import { sharedTimeout } from '../../runtime/signals.js';
-import { includes, seesPolicy, type Access } from '../access.js';
-
-/** Each costs a review, for a viewer who may not read the kind everywhere. */
-const MOST_NAMESPACES = 200;
-const REVIEWS_AT_ONCE = 10;
+import { includes, includesObject, reviewObjects, seesPolicy, type Access } from '../access.js';
 
 /** What one viewer may `get`, of all that some rollouts tell of. */
 export interface Rights {
@@ -33,16 +29,8 @@ export async function reviewRights(
     namespaces: readonly string[],
   ): Promise<(object: ObjectName) => boolean> => {
     if (namespaces.length === 0) return () => false;
-    if (await reviewer.isAllowed(token, { verb: 'get', resource }, signal)) return () => true;
-    const names = new Map<string, ReadableNames>();
-    const waiting = [...new Set(namespaces)].sort().slice(0, MOST_NAMESPACES);
-    while (waiting.length > 0) {
-      const batch = waiting.splice(0, REVIEWS_AT_ONCE).map(async (namespace) => {
-        names.set(namespace, await reviewer.readableNames(token, resource, namespace, signal));
-      });
-      await Promise.all(batch);
-    }
-    return ({ namespace, name }) => includes(names.get(namespace), name);
+    const objects = await reviewObjects(reviewer, token, resource, namespaces, signal);
+    return (object) => includesObject(objects, object);
   };
 
   const seesCluster = (cluster: string): boolean => includes(access.clusters, cluster);

@@ -23,6 +23,13 @@ export function sharesOf(micros: Micros): Shares {
 
 const inNaturalOrder = new Intl.Collator('en', { numeric: true });
 
+/** `AC-6` comes before `AC-10`, and the row without a name comes last. */
+export function compareRowNames(left: string, right: string): number {
+  return (
+    Number(left === '') - Number(right === '') || inNaturalOrder.compare(left, right) || compareText(left, right)
+  );
+}
+
 /** One line of the report's figures, added up over clusters. */
 export class Row {
   readonly micros: Micros = noTime();
@@ -37,16 +44,11 @@ export class Row {
     return child;
   }
 
-  /** Those that had time in scope. `AC-6` comes before `AC-10`, and the one without a name comes last. */
+  /** Those that had time in scope, in order. */
   children(): [name: string, row: Row][] {
     return [...this.#children]
       .filter(([, row]) => row.clusters > 0)
-      .sort(
-        ([left], [right]) =>
-          Number(left === '') - Number(right === '') ||
-          inNaturalOrder.compare(left, right) ||
-          compareText(left, right),
-      );
+      .sort(([left], [right]) => compareRowNames(left, right));
   }
 
   figures(): Figures {

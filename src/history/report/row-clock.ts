@@ -4,7 +4,7 @@ import type { Timeline } from './timeline.js';
 import { STATES, totalOf } from './wording.js';
 
 /** A cluster stands with a row as it does with the worst of the row's policies, leaving out those it is exempt from. */
-function worstOf(policies: Readonly<Record<State, number>>): State | undefined {
+export function worstOf(policies: Readonly<Record<State, number>>): State | undefined {
   if (policies.violating > 0) return 'violating';
   if (policies.unknown > 0) return 'unknown';
   if (policies.pending > 0) return 'pending';

@@ -6,7 +6,7 @@ import { counted, moment } from '../format.js';
 import { lookOfRollout } from '../rollout.js';
 import type { Look } from '../states.js';
 import { failuresOf, type CellLink } from './failures.js';
-import { fixed, keyed } from './patch.js';
+import { fixed, keyed } from '../patch.js';
 import { progressOf, rollbackOf, wavesOf } from './progress.js';
 import { wordsOf } from './words.js';
 

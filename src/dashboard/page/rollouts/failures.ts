@@ -2,7 +2,7 @@ import type { FailureView, RolloutView } from '../../rollouts/wire.js';
 import { el } from '../dom.js';
 import { count, counted } from '../format.js';
 import type { CellName } from '../view.js';
-import { keyed } from './patch.js';
+import { keyed } from '../patch.js';
 
 /** Makes a link that opens the cell's panel. */
 export type CellLink = (cell: CellName) => HTMLElement;

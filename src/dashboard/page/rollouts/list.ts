@@ -2,9 +2,10 @@ import type { RolloutList, RolloutView } from '../../rollouts/wire.js';
 import { el } from '../dom.js';
 import { contains } from '../filter.js';
 import { count } from '../format.js';
+import { keyed } from '../patch.js';
+import { placeholder } from '../placeholder.js';
 import { cardOf } from './card.js';
 import type { CellLink } from './failures.js';
-import { keyed } from './patch.js';
 
 const GROUPS: readonly (readonly [RolloutView['standing'], title: string])[] = [
   ['needs-person', 'Needs a person'],
@@ -12,10 +13,6 @@ const GROUPS: readonly (readonly [RolloutView['standing'], title: string])[] = [
   ['complete', 'Complete'],
 ];
 const POLICIES_NAMED = 8;
-
-export function placeholder(title: string, advice: string): HTMLElement {
-  return el('div', { class: 'centre card' }, el('h3', {}, title), el('p', { class: 'muted' }, advice));
-}
 
 function forbiddenNote(policies: readonly string[]): HTMLElement {
   const rest = policies.length - POLICIES_NAMED;

@@ -3,7 +3,7 @@ import type { RollbackView, WaveView } from '../../rollouts/wire.js';
 import { badge, el } from '../dom.js';
 import { count, counted } from '../format.js';
 import type { Look } from '../states.js';
-import { keyed } from './patch.js';
+import { keyed } from '../patch.js';
 
 type Share = readonly [clusters: number, label: string, tone: Look['tone']];
 

@@ -1,24 +1,19 @@
+import type { RolloutList } from '../../rollouts/wire.js';
 import { byId, el, fill, setText } from '../dom.js';
-import { moment } from '../format.js';
+import { patchChildren } from '../patch.js';
+import { placeholder } from '../placeholder.js';
+import { Poller, type Loaded } from '../poller.js';
+import { StaleNotice } from '../stale-notice.js';
 import { onPlainClick, type Navigate, type TabContent } from '../tabs.js';
 import { viewQuery, type CellName, type View } from '../view.js';
-import { listOf, placeholder } from './list.js';
-import { patchChildren } from './patch.js';
-import { Poller, type Loaded } from './poller.js';
-
-function warningOf({ list, staleSince, problem }: Loaded): string {
-  if (list === undefined || staleSince === undefined) return '';
-  const age = `What you see is from ${moment(staleSince)}, and may be out of date.`;
-  return problem === undefined
-    ? `${age} Updating…`
-    : `The rollouts cannot be loaded. ${problem} ${age} Trying again…`;
-}
+import { listOf } from './list.js';
+import { ROLLOUTS } from './source.js';
 
 /** The tab that shows each rollout, and what it waits for. */
 export class RolloutsTab implements TabContent {
   readonly #navigate: Navigate;
-  readonly #poller = new Poller(() => this.#draw());
-  readonly #warning = el('p', { class: 'warning', 'data-tone': 'warn', role: 'alert' });
+  readonly #poller = new Poller<RolloutList>(() => this.#draw());
+  readonly #notice = new StaleNotice('The rollouts');
   readonly #filterText = el('b');
   readonly #filter: HTMLElement;
   readonly #list = el('div', { class: 'rollouts', tabindex: -1 });
@@ -39,14 +34,14 @@ export class RolloutsTab implements TabContent {
       el('span', {}, 'Only policies that match ', this.#filterText),
       clear,
     );
-    fill(byId('rollouts-tab'), this.#warning, this.#filter, this.#list);
+    fill(byId('rollouts-tab'), this.#notice.node, this.#filter, this.#list);
   }
 
   show(view: View): void {
     const before = this.#view;
     if (view === before) return;
     this.#view = view;
-    this.#poller.start();
+    this.#poller.start(ROLLOUTS);
     this.#draw();
     if (before?.cell && !view.cell) this.#opener?.focus();
   }
@@ -59,9 +54,7 @@ export class RolloutsTab implements TabContent {
   #draw(): void {
     const [view, { loaded }] = [this.#view, this.#poller];
     if (view === undefined) return;
-    const warning = warningOf(loaded);
-    setText(this.#warning, warning);
-    this.#list.classList.toggle('stale', warning !== '');
+    this.#notice.show(loaded, this.#list);
     setText(this.#filterText, view.policy);
     this.#filter.hidden = view.policy.trim() === '';
 
@@ -73,7 +66,7 @@ export class RolloutsTab implements TabContent {
       (card?.isConnected ? card : this.#list).focus({ preventScroll: true });
   }
 
-  #contentOf({ list, problem }: Loaded, view: View): HTMLElement[] {
+  #contentOf({ value: list, problem }: Loaded<RolloutList>, view: View): HTMLElement[] {
     if (list) return listOf(list, view.policy, (cell) => this.#linkTo(cell, view), Date.now());
     if (problem === undefined) return [el('p', { class: 'centre muted', role: 'status' }, 'Loading…')];
     return [

@@ -1,5 +1,5 @@
 // Brings nodes up to date in place, so that focus, selected text and open details outlast a refresh.
-import { setAttributes } from '../dom.js';
+import { setAttributes } from './dom.js';
 
 /** Tells an element from its siblings. One that has a listener needs a key that covers all that the listener uses. */
 const KEY = 'data-key';
