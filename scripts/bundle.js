@@ -22,7 +22,10 @@ const usedModulesOnly = {
   setup: (bundler) =>
     bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
       if (pluginData === 'resolving') return undefined;
-      return { ...(await bundler.resolve(path, { kind, resolveDir, pluginData: 'resolving' })), sideEffects: false };
+      return {
+        ...(await bundler.resolve(path, { kind, resolveDir, pluginData: 'resolving' })),
+        sideEffects: false,
+      };
     }),
 };
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compareText } from './compare-text.js';
 import { isDeeperThan, tooDeepMessage } from './json-size.js';
 import { isJsonObject, objectAt, stringAt, type Json, type JsonObject } from './json.js';
 import { ANNOTATIONS } from './well-known.js';
@@ -102,10 +103,7 @@ export function withoutBookkeeping(object: JsonObject): JsonObject {
   return { ...object, metadata };
 }
 
-/** Byte order, for the ASCII that object names are made of. */
-export function compareText(left: string, right: string): number {
-  return left < right ? -1 : left > right ? 1 : 0;
-}
+export { compareText };
 
 export function compareNames(left: ObjectName, right: ObjectName): number {
   return compareText(left.namespace, right.namespace) || compareText(left.name, right.name);

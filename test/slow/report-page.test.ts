@@ -25,7 +25,8 @@ let json: Report;
 const files = { quarter: '', empty: '', marked: '' };
 
 /** A text with markup, control characters and a very long word, which tells which field it came from. */
-const marked = (field: string) => `${field}"'><img src=x><script>x</script>&lt;\u001b\u202e${'W'.repeat(150)}`;
+const marked = (field: string) =>
+  `${field}"'><img src=x><script>x</script>&lt;\u001b\u202e${'W'.repeat(150)}`;
 const FIELDS = 'cluster policy template message standard category control override reason filter'.split(' ');
 
 function markedHistory(): SeededHistory {
@@ -134,7 +135,11 @@ test('the page shows the figures of the JSON form', async () => {
   );
   expect((await rowsOf(page, 'timeline')).map((row) => row.slice(2))).toEqual(json.timeline.map(shares));
   expect((await rowsOf(page, 'violations')).map((row) => [row[0], row[5], row[6]])).toEqual(
-    json.violations.map((one) => [one.cluster, one.endedAt ? durationText(one.seconds) : expect.any(String), one.message]),
+    json.violations.map((one) => [
+      one.cluster,
+      one.endedAt ? durationText(one.seconds) : expect.any(String),
+      one.message,
+    ]),
   );
   expect((await rowsOf(page, 'exemptions')).map((row) => [row[4], row[6]])).toEqual(
     json.exemptions.map((one) => [durationText(one.seconds), one.reason]),

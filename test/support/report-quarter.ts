@@ -6,7 +6,10 @@ export const day = (count: number) => Date.parse(QUARTER.since) + Math.round(cou
 const nist = (category: string, ...controls: string[]) => lists(['NIST SP 800-53'], [category], controls);
 const cis = (category: string, ...controls: string[]) => lists(['CIS Kubernetes 1.9'], [category], controls);
 const [ACCESS, AUDIT] = ['AC Access Control', 'AU Audit and Accountability'];
-const [CONFIGURATION, PROTECTION] = ['CM Configuration Management', 'SC System and Communications Protection'];
+const [CONFIGURATION, PROTECTION] = [
+  'CM Configuration Management',
+  'SC System and Communications Protection',
+];
 
 const POLICIES = Object.entries({
   'security/rbac-baseline': nist(ACCESS, 'AC-3 Access Enforcement', 'AC-6 Least Privilege'),
@@ -46,7 +49,8 @@ function events(): SeededEvent[] {
         event(compliance, start),
         event('Compliant', start + days),
       ];
-      if (template === 'audit-logging' && index % 4 === 0) return spell('NonCompliant', 40.4, 1 + 7 * random());
+      if (template === 'audit-logging' && index % 4 === 0)
+        return spell('NonCompliant', 40.4, 1 + 7 * random());
       if (template === 'upgrade-channel' && index % 5 === 1) return spell('Pending', 62, 2 + 4 * random());
       if (template === 'pod-security' && index === 5) return spell('NonCompliant', -6.3, 19);
       if (template === 'tls-profile' && index === 9) return spell('NonCompliant', 81.6, 0).slice(0, 2);

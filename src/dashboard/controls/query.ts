@@ -47,7 +47,10 @@ function namesIn(query: URLSearchParams, parameter: string): string[] {
 export function parseReportQuery(query: URLSearchParams, nowMs: number): ReportQuery {
   const unknown = [...query.keys()].find((name) => !PARAMETERS.includes(name));
   if (unknown !== undefined)
-    throw new Refused(400, `There is no parameter "${unknown}". The parameters are ${PARAMETERS.join(', ')}.`);
+    throw new Refused(
+      400,
+      `There is no parameter "${unknown}". The parameters are ${PARAMETERS.join(', ')}.`,
+    );
   const [since, until, days] = [timeIn(query, 'since'), timeIn(query, 'until'), daysIn(query)];
   const span = spanOf(
     days === undefined ? { since, until } : { since: BigInt(Math.floor(nowMs)) * 1000n - days * DAY_MICROS },

@@ -6,7 +6,14 @@ import type { Report } from '../../history/report/model.js';
 import { readReport } from '../../history/report/report.js';
 import { TooManyViolationsError, type ReportRequest } from '../../history/report/request.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { includes, includesObject, scopeOf, seesPolicy, type Access, type ReadableObjects } from '../access.js';
+import {
+  includes,
+  includesObject,
+  scopeOf,
+  seesPolicy,
+  type Access,
+  type ReadableObjects,
+} from '../access.js';
 import { Refused } from '../refusals.js';
 import type { ReportQuery } from './query.js';
 import { ReportQueue } from './report-queue.js';
@@ -50,7 +57,16 @@ export class Reports {
     const read = async (shared: AbortSignal): Promise<Summary> => {
       const report = await this.whole({ ...access, overrides: new Map() }, query, 0, shared);
       const { since, until, generatedAt, notes, total, standards, policies } = report;
-      const summary: Summary = { kind: 'summary', since, until, generatedAt, notes, total, standards, policies };
+      const summary: Summary = {
+        kind: 'summary',
+        since,
+        until,
+        generatedAt,
+        notes,
+        total,
+        standards,
+        policies,
+      };
       this.#summaries.set(key, summary);
       return summary;
     };
@@ -93,7 +109,10 @@ export class Reports {
     } catch (error) {
       if (error instanceof TooManyViolationsError) throw TOO_MANY_VIOLATIONS;
       if (!(error instanceof DatabaseUnavailableError)) throw error;
-      this.#runtime.log.warn({ error: messageOf(error) }, "Cannot read the dashboard's report from the database");
+      this.#runtime.log.warn(
+        { error: messageOf(error) },
+        "Cannot read the dashboard's report from the database",
+      );
       throw DATABASE_DOWN;
     }
   }

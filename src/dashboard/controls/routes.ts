@@ -36,7 +36,10 @@ function fileNameOf({ since, until }: Report, extension: string): string {
   return `compliance-${dateOf(since)}-until-${dateOf(until)}.${extension}`;
 }
 
-export function addControlRoutes(app: FastifyInstance, { setting, fleet, reviewer, viewers }: RouteParts): void {
+export function addControlRoutes(
+  app: FastifyInstance,
+  { setting, fleet, reviewer, viewers }: RouteParts,
+): void {
   const { runtime } = setting.hub;
   const reports = new Reports(setting.history, runtime);
   const queryOf = ({ url }: FastifyRequest): ReportQuery =>
@@ -44,7 +47,13 @@ export function addControlRoutes(app: FastifyInstance, { setting, fleet, reviewe
   const rightsOf = async (session: Session): Promise<ReportRights> => {
     const [access, overrides] = await Promise.all([
       viewers.accessOf(session),
-      reviewObjects(reviewer, session.token, POLICY_OVERRIDES, fleet.namespaces(), sharedTimeout(REVIEW_TIMEOUT_MS)),
+      reviewObjects(
+        reviewer,
+        session.token,
+        POLICY_OVERRIDES,
+        fleet.namespaces(),
+        sharedTimeout(REVIEW_TIMEOUT_MS),
+      ),
     ]);
     return { ...access, overrides };
   };
@@ -57,7 +66,12 @@ export function addControlRoutes(app: FastifyInstance, { setting, fleet, reviewe
   for (const [extension, { mediaType, limit, write }] of Object.entries(REPORT_FORMATS)) {
     app.get(`/api/report.${extension}`, (request, reply) =>
       viewers.serve('download', request, async (session) => {
-        const report = await reports.whole(await rightsOf(session), queryOf(request), limit, untilViewerLeaves(reply));
+        const report = await reports.whole(
+          await rightsOf(session),
+          queryOf(request),
+          limit,
+          untilViewerLeaves(reply),
+        );
         return reply
           .type(`${mediaType}; charset=utf-8`)
           .header('content-disposition', `attachment; filename="${fileNameOf(report, extension)}"`)

@@ -2,8 +2,10 @@
 import type { Report } from '../../history/report/model.js';
 
 /** A report's figures, without its lists. */
-export interface Summary
-  extends Pick<Report, 'since' | 'until' | 'generatedAt' | 'notes' | 'total' | 'standards' | 'policies'> {
+export interface Summary extends Pick<
+  Report,
+  'since' | 'until' | 'generatedAt' | 'notes' | 'total' | 'standards' | 'policies'
+> {
   readonly kind: 'summary';
 }
 

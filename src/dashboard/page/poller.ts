@@ -84,7 +84,10 @@ export class Poller<T> {
     const hasFailed = loaded.problem !== undefined;
     if (!hasFailed) this.#loadedAt = Date.now();
     const minRestMs = source.minRestMs(hasFailed ? undefined : loaded.value);
-    const restMs = Math.min(Math.max((performance.now() - started) * REST_PER_COST, minRestMs), source.maxRestMs);
+    const restMs = Math.min(
+      Math.max((performance.now() - started) * REST_PER_COST, minRestMs),
+      source.maxRestMs,
+    );
     if (!loaded.isInvalid) this.#timer = setTimeout(() => void this.#load(source), restMs);
     this.#report(loaded);
   }

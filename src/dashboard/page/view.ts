@@ -55,7 +55,11 @@ export function viewQuery(view: View): string {
   const { tab, q, policy, state, mark, label, sort, hours, cell } = view;
   return queryOf({
     tab: tab === 'fleet' ? '' : tab,
-    q, policy, state, mark, label,
+    q,
+    policy,
+    state,
+    mark,
+    label,
     ...choiceFields(view),
     sort: sort === 'worst' ? '' : sort,
     hours: hours === DEFAULT_HOURS ? '' : String(hours),

@@ -1,4 +1,4 @@
-import { compareText } from '../../api/object.js';
+import { compareText } from '../../api/compare-text.js';
 import { hasTooManyCombinations, pathsOf } from './classification.js';
 import type { Classification, Figures, ReportFilter, Shares, StandardFigures, State } from './model.js';
 import { totalOf } from './wording.js';
@@ -26,7 +26,9 @@ const inNaturalOrder = new Intl.Collator('en', { numeric: true });
 /** `AC-6` comes before `AC-10`, and the row without a name comes last. */
 export function compareRowNames(left: string, right: string): number {
   return (
-    Number(left === '') - Number(right === '') || inNaturalOrder.compare(left, right) || compareText(left, right)
+    Number(left === '') - Number(right === '') ||
+    inNaturalOrder.compare(left, right) ||
+    compareText(left, right)
   );
 }
 

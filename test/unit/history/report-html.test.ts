@@ -58,7 +58,11 @@ test('of many clusters, the worst are shown and the rest are counted', () => {
 });
 
 test('a cut list of gaps keeps those of all clusters', () => {
-  const outages = Array.from({ length: 205 }, () => ({ ...period, cluster: 'c', cause: 'Unreachable' as const }));
+  const outages = Array.from({ length: 205 }, () => ({
+    ...period,
+    cluster: 'c',
+    cause: 'Unreachable' as const,
+  }));
   const text = page({ gaps: [...outages, { ...period, seconds: 1, cluster: null, cause: 'NotRecording' }] });
   expect(text).toContain('No operator was recording');
   expect(text).toContain('leaves out 6.');

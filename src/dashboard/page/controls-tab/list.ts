@@ -17,7 +17,12 @@ export interface ListParts {
 const OTHER_STATES = STATES.filter((state) => state !== 'compliant');
 
 /** A figure for compliance, its bar, and a few words for each other state that has any amount. */
-function measure(kind: string, amounts: Counts, figure: readonly Child[], textOf: (state: State) => string): HTMLElement {
+function measure(
+  kind: string,
+  amounts: Counts,
+  figure: readonly Child[],
+  textOf: (state: State) => string,
+): HTMLElement {
   const others = OTHER_STATES.filter((state) => amounts[state] > 0).map((state) =>
     el('span', { 'data-tone': LOOKS[state].tone }, `${textOf(state)} ${state} `),
   );

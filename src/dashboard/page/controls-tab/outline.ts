@@ -73,13 +73,18 @@ function addPeriod(top: Entry, { standards }: Summary): void {
     const standardEntry = add(top, standard, seconds);
     for (const { category, seconds, controls } of categories) {
       const categoryEntry = add(standardEntry, category, seconds);
-      for (const { control, seconds, policies } of controls) add(categoryEntry, control, seconds).policiesInPeriod = policies;
+      for (const { control, seconds, policies } of controls)
+        add(categoryEntry, control, seconds).policiesInPeriod = policies;
     }
   }
 }
 
 /** It has what matches the search now, and all of the summary, which must be for the same search. */
-export function outlineOf(fleet: PageFleet, choice: ControlsChoice, summary: Summary | undefined): StandardLine[] {
+export function outlineOf(
+  fleet: PageFleet,
+  choice: ControlsChoice,
+  summary: Summary | undefined,
+): StandardLine[] {
   const top = new Entry();
   addPresent(top, fleet, choice);
   if (summary) addPeriod(top, summary);
@@ -100,7 +105,9 @@ export function outlineOf(fleet: PageFleet, choice: ControlsChoice, summary: Sum
     ...lineOf(name, standard),
     categories: standard.children().map(([name, category]) => ({
       ...lineOf(name, category),
-      controls: category.children().map(([name, control]) => ({ ...lineOf(name, control), policies: policiesOf(control) })),
+      controls: category
+        .children()
+        .map(([name, control]) => ({ ...lineOf(name, control), policies: policiesOf(control) })),
     })),
   }));
 }

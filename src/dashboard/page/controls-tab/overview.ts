@@ -7,7 +7,11 @@ import { barOf, LOOKS } from './looks.js';
 import type { Counts } from './present.js';
 import { percentOf, STATES, totalOf } from './report-rules.js';
 
-const UTC_MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short', timeZone: 'UTC' });
+const UTC_MOMENT = new Intl.DateTimeFormat(undefined, {
+  dateStyle: 'medium',
+  timeStyle: 'short',
+  timeZone: 'UTC',
+});
 const STILL_LIVE = 'The figures for now do not depend on it.';
 
 function headline(figure: string, words: string, amounts: Counts, textOf: (state: State) => string): Child[] {
@@ -22,12 +26,15 @@ function headline(figure: string, words: string, amounts: Counts, textOf: (state
 }
 
 function absence(title: string, advice: string, role: 'status' | 'alert' = 'status'): Child[] {
-  return [el('div', { class: `absence ${role}`, role }, el('h3', {}, title), el('p', { class: 'muted' }, advice))];
+  return [
+    el('div', { class: `absence ${role}`, role }, el('h3', {}, title), el('p', { class: 'muted' }, advice)),
+  ];
 }
 
 function presentOf(controls: Counts): Child[] {
   const all = totalOf(controls);
-  if (all === 0) return absence('No control in scope', 'No policy shown here both names a control and has a cluster.');
+  if (all === 0)
+    return absence('No control in scope', 'No policy shown here both names a control and has a cluster.');
   const figure = `${count(controls.compliant)} of ${count(all)}`;
   return headline(figure, 'on all of their clusters', controls, (state) => count(controls[state]));
 }
@@ -70,5 +77,8 @@ function periodOf({ value, problem, isInvalid }: Loaded<PeriodAnswer>): Child[] 
 export function overviewOf(controls: Counts, loaded: Loaded<PeriodAnswer>): HTMLElement[] {
   const section = (kind: string, title: string, content: readonly Child[]): HTMLElement =>
     el('section', { class: kind, 'aria-label': title }, el('h2', {}, title), ...content);
-  return [section('now', 'Controls compliant now', presentOf(controls)), section('in-period', 'Time compliant', periodOf(loaded))];
+  return [
+    section('now', 'Controls compliant now', presentOf(controls)),
+    section('in-period', 'Time compliant', periodOf(loaded)),
+  ];
 }

@@ -7,7 +7,13 @@ import { STATES, worstOf } from './report-rules.js';
 /** How many clusters, or controls, are in each state. */
 export type Counts = Readonly<Record<State, number>>;
 
-export const noCounts = (): Record<State, number> => ({ compliant: 0, violating: 0, pending: 0, exempt: 0, unknown: 0 });
+export const noCounts = (): Record<State, number> => ({
+  compliant: 0,
+  violating: 0,
+  pending: 0,
+  exempt: 0,
+  unknown: 0,
+});
 
 const VERDICTS: Readonly<Partial<Record<string, State>>> = { c: 'compliant', n: 'violating', p: 'pending' };
 
@@ -49,7 +55,8 @@ export class ClusterCounter {
     const sets = new Uint8Array(this.#clusters);
     for (const policy of policies) {
       const bits = this.#bitsOf(policy);
-      for (let cluster = 0; cluster < sets.length; cluster++) sets[cluster] = (sets[cluster] ?? 0) | (bits[cluster] ?? 0);
+      for (let cluster = 0; cluster < sets.length; cluster++)
+        sets[cluster] = (sets[cluster] ?? 0) | (bits[cluster] ?? 0);
     }
     const counts = noCounts();
     for (const set of sets) {
@@ -62,7 +69,9 @@ export class ClusterCounter {
   #bitsOf({ key, cells, marks }: PolicyRow): Uint8Array {
     const bits =
       this.#bits.get(key) ??
-      new Uint8Array(this.#clusters).map((_, cluster) => bitOf(stateOfCell(cells[cluster] ?? '.', bitsAt(marks, cluster))));
+      new Uint8Array(this.#clusters).map((_, cluster) =>
+        bitOf(stateOfCell(cells[cluster] ?? '.', bitsAt(marks, cluster))),
+      );
     this.#bits.set(key, bits);
     return bits;
   }

@@ -10,8 +10,10 @@ const isAnswer = (body: unknown): body is PeriodAnswer => has(body, 'kind');
 
 export function periodSource(query: string): Source<PeriodAnswer> {
   return {
-    load: async (signal) => recognised(await (await request(`api/controls?${query}`, { signal })).json(), isAnswer),
-    minRestMs: (answer) => (answer === undefined || answer.kind === 'database-down' ? RETRY_REST_MS : SUMMARY_REST_MS),
+    load: async (signal) =>
+      recognised(await (await request(`api/controls?${query}`, { signal })).json(), isAnswer),
+    minRestMs: (answer) =>
+      answer === undefined || answer.kind === 'database-down' ? RETRY_REST_MS : SUMMARY_REST_MS,
     maxRestMs: 5 * SUMMARY_REST_MS,
   };
 }

@@ -70,7 +70,9 @@ export class ControlsTab implements TabContent {
     const { view, fleet } = this.#shown;
     const { value } = this.#poller.loaded;
     if (value) this.#lacksDatabase = value.kind === 'no-database';
-    const loaded: Loaded<PeriodAnswer> = this.#lacksDatabase ? { value: { kind: 'no-database' } } : this.#poller.loaded;
+    const loaded: Loaded<PeriodAnswer> = this.#lacksDatabase
+      ? { value: { kind: 'no-database' } }
+      : this.#poller.loaded;
     this.#toolbar.offerHistory(!this.#lacksDatabase);
     this.#notice.show(loaded, this.#content);
 
@@ -83,6 +85,9 @@ export class ControlsTab implements TabContent {
   #linkTo(policy: string, view: View): HTMLElement {
     const change = { ...NO_FILTER, tab: 'fleet', policy, cell: undefined } as const;
     const link = el('a', { href: location.pathname + viewQuery({ ...view, ...change }) }, policy);
-    return keyed(policy, onPlainClick(link, () => this.#navigate(change)));
+    return keyed(
+      policy,
+      onPlainClick(link, () => this.#navigate(change)),
+    );
   }
 }

@@ -63,7 +63,12 @@ export class Toolbar {
       { class: 'for-history' },
       el('div', { class: 'lengths', role: 'group', 'aria-label': 'Period' }, ...periods),
       this.#dates,
-      el('div', { class: 'downloads' }, el('span', { class: 'muted' }, 'Download report'), ...this.#downloads.map(({ link }) => link)),
+      el(
+        'div',
+        { class: 'downloads' },
+        el('span', { class: 'muted' }, 'Download report'),
+        ...this.#downloads.map(({ link }) => link),
+      ),
     );
     const search = el('div', { role: 'search' }, this.#inputs.standard, this.#inputs.control);
     this.node = el('div', { class: 'choices' }, search, this.#forHistory);
@@ -75,7 +80,8 @@ export class Toolbar {
       if (this.#inputs[field].value !== choice[field]) this.#inputs[field].value = choice[field];
     }
     const isByDates = hasDates(choice);
-    for (const { days, button } of this.#lengths) button.ariaPressed = String(!isByDates && days === choice.days);
+    for (const { days, button } of this.#lengths)
+      button.ariaPressed = String(!isByDates && days === choice.days);
     this.#byDates.ariaPressed = String(isByDates);
     this.#dates.hidden = !isByDates;
     for (const { format, link } of this.#downloads) link.href = `api/report.${format}?${reportQuery(choice)}`;

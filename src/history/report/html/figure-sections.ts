@@ -20,15 +20,13 @@ export function shareColumns(): Column<Shares>[] {
   const group = 'Share of time in scope';
   return [
     { heading: 'All states', group, kind: 'drawing', cell: ({ seconds }) => bar(seconds) },
-    ...STATES.map(
-      (state): Column<Shares> => ({
-        heading: STATE_NAMES[state],
-        group,
-        kind: 'share',
-        symbol: swatch(state),
-        cell: ({ seconds }) => figure(percentOf(seconds, state), seconds[state], state === 'violating'),
-      }),
-    ),
+    ...STATES.map((state): Column<Shares> => ({
+      heading: STATE_NAMES[state],
+      group,
+      kind: 'share',
+      symbol: swatch(state),
+      cell: ({ seconds }) => figure(percentOf(seconds, state), seconds[state], state === 'violating'),
+    })),
   ];
 }
 
@@ -39,15 +37,13 @@ const CLUSTER_COUNTS = [
 ] as const;
 
 function figureColumns(): Column<Figures>[] {
-  const counts = CLUSTER_COUNTS.map(
-    ([heading, field]): Column<Figures> => ({
-      heading,
-      group: 'Clusters',
-      label: `Clusters ${heading.toLowerCase()}`,
-      kind: 'count',
-      cell: (row) => figure(numberText(row[field]), row[field], field === 'violatingClusters'),
-    }),
-  );
+  const counts = CLUSTER_COUNTS.map(([heading, field]): Column<Figures> => ({
+    heading,
+    group: 'Clusters',
+    label: `Clusters ${heading.toLowerCase()}`,
+    kind: 'count',
+    cell: (row) => figure(numberText(row[field]), row[field], field === 'violatingClusters'),
+  }));
   return [...counts, ...shareColumns()];
 }
 
@@ -57,7 +53,9 @@ interface OutlineRow extends Figures {
 }
 
 function outlineRows(standard: StandardFigures): OutlineRow[] {
-  const rows: OutlineRow[] = [{ ...standard, level: 'standard', name: standard.standard || absent('No standard') }];
+  const rows: OutlineRow[] = [
+    { ...standard, level: 'standard', name: standard.standard || absent('No standard') },
+  ];
   for (const category of standard.categories) {
     // The row of a standard's only category would repeat the standard's, so it is left out if it has no name.
     if (category.category !== '' || standard.categories.length > 1)

@@ -14,7 +14,9 @@ import { moment, shortTimeText } from './text.js';
 function sectionsOf(report: Report): Section[] {
   const lists = [exemptionsSection, overridesSection, violationsSection, gapsSection].map((of) => of(report));
   if (report.total.clusters === 0) return [...lists.filter(({ count }) => count !== 0), METHOD_SECTION];
-  const figures = [timelineSection, controlsSection, policiesSection, clustersSection].map((of) => of(report));
+  const figures = [timelineSection, controlsSection, policiesSection, clustersSection].map((of) =>
+    of(report),
+  );
   return [...figures, ...lists, METHOD_SECTION];
 }
 

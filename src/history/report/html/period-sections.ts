@@ -52,7 +52,11 @@ function reasonOf({ reason }: Override): Content {
   return reason === '' ? absent('None given') : prose(reason);
 }
 
-function overrideList(report: Report, title: string, rows: readonly Override[]): Omit<Section, 'id' | 'lead'> {
+function overrideList(
+  report: Report,
+  title: string,
+  rows: readonly Override[],
+): Omit<Section, 'id' | 'lead'> {
   const columns: Column<Override>[] = [
     { heading: 'Policy and override', kind: 'name', cell: (row) => [row.policy, detail(row.override)] },
     { heading: 'Clusters', kind: 'text', cell: ({ clusters }) => nameList(clusters, MOST_NAMES) },
@@ -121,7 +125,8 @@ export function violationsSection(report: Report): Section {
     columns.push({
       heading: 'First message',
       kind: 'prose',
-      cell: ({ message }) => (message === null ? absent('Not available') : markup`<samp>${prose(message)}</samp>`),
+      cell: ({ message }) =>
+        message === null ? absent('Not available') : markup`<samp>${prose(message)}</samp>`,
     });
   }
   return {
