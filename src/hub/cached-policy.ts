@@ -38,6 +38,7 @@ export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
   readonly kind: 'replica';
   readonly rootLabel: string;
   /** `undefined` for a spec that cannot be read. */
+  /** Only a cache that serves the dashboard has them, since they double the cost of hashing. */
   readonly partDigests: PartDigests | undefined;
   readonly receipt?: JudgedReceipt;
   readonly rolloutRequiredBy?: string;
@@ -107,7 +108,11 @@ export function withStatusOf(object: JsonObject, lastGood: CachedPolicy): Cached
 }
 
 /** While the generation stands, the spec is neither parsed nor hashed again, and keeps its identity. */
-export function cachePolicy(object: JsonObject, previous?: CachedPolicy): CachedPolicy {
+export function cachePolicy(
+  object: JsonObject,
+  previous?: CachedPolicy,
+  { withParts = false } = {},
+): CachedPolicy {
   const metadata = metadataOf(object);
   const {
     namespace,
@@ -149,8 +154,8 @@ export function cachePolicy(object: JsonObject, previous?: CachedPolicy): Cached
   const suspended = windowNote?.suspended;
   // A change between inform and enforce while the replica is suspended shows only in its note.
   const partDigests =
-    known && jsonEqual(known.windowNote?.suspended, suspended)
-      ? known.partDigests
+    !withParts || (known && jsonEqual(known.windowNote?.suspended, suspended))
+      ? known?.partDigests
       : partDigestsOfReplica(object, suspended ? specDigest + encodeJson(suspended) : specDigest);
   const results = templateResultsOf(object, reported);
   return {

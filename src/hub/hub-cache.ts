@@ -46,6 +46,8 @@ interface HubCacheOptions {
   readonly watchPlacementRules: boolean;
   /** With it, the replicas of other shards' roots are not cached. */
   readonly sharding?: Sharding;
+  /** Whether replicas get `partDigests`. */
+  readonly withParts?: boolean;
 }
 
 /** The objects that decide what goes where, each kind watched once and shared by all controllers. */
@@ -71,7 +73,7 @@ export class HubCache {
   constructor(
     client: KubeClient,
     informers: InformerGroup,
-    { watchPlacementRules, sharding = UNSHARDED }: HubCacheOptions,
+    { watchPlacementRules, sharding = UNSHARDED, withParts }: HubCacheOptions,
   ) {
     if (!isValidSharding(sharding))
       throw new RangeError(`sharding needs whole numbers with 0 <= shard < shards <= ${MAX_SHARDS}`);
@@ -82,7 +84,7 @@ export class HubCache {
       client,
       resource: POLICIES,
       keep: sharding.shards > 1 ? (object) => this.#keeps(object) : undefined,
-      transform: cachePolicy,
+      transform: (object, previous) => cachePolicy(object, previous, { withParts }),
       salvage: withStatusOf,
       indexes: {
         namespace: (policy) => [policy.namespace],

@@ -93,7 +93,7 @@ export function watchHub(
       maxNamespaceBytes: MAX_NAMESPACE_BYTES,
     }),
   );
-  const cache = new HubCache(client, informers, options);
+  const cache = new HubCache(client, informers, { ...options, withParts: options.dashboard !== undefined });
   const metrics = new PolicyMetrics(runtime.metrics, cache);
   return {
     hub: { runtime, client, cache, events, metrics, keys: new KeyCache(client, informers) },

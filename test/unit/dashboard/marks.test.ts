@@ -19,6 +19,7 @@ import { holding, named } from '../../support/rollout.js';
 import { HOUR_MS } from '../../support/windows.js';
 import { placingEverywhere } from './placing.js';
 
+const cacheWithParts = (object) => cachePolicy(object, undefined, { withParts: true });
 const VERSION = { uid: 'u', resourceVersion: '1', generation: 1 };
 const ADMIN: Access = { user: 'admin', clusters: 'all', policies: 'all' };
 
@@ -59,7 +60,7 @@ function setUp(
       cachePolicy({ metadata: { namespace: 'ns', name: root, ...VERSION }, spec: holding('v2'), status }),
     );
     const metadata = { name: `ns.${root}`, labels: { [LABELS.rootPolicy]: `ns.${root}` }, ...VERSION };
-    const replica = cachePolicy({
+    const replica = cacheWithParts({
       metadata,
       spec: { disabled: false, ...delivered },
       status: { compliant: 'Compliant' },
