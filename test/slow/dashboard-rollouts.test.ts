@@ -31,7 +31,8 @@ const open = (policy: string, token = world.hub.token): Promise<Page> =>
 const cardOf = (page: Page, { scene, name }: RolloutDriver): Locator =>
   page.getByRole('article', { name: `${scene.namespace}/${name}`, exact: true });
 const says = (where: Locator | Page, text: string | RegExp) => where.getByText(text).first().waitFor();
-const nextAnswer = async (page: Page) => (await page.waitForResponse('**/api/rollouts')).text();
+const nextAnswer = (page: Page) =>
+  page.evaluate<string>(`fetch('api/rollouts').then((answer) => answer.text())`);
 
 /** Runs the command that the card shows beside these words. */
 async function runShown(card: Locator, words: string): Promise<void> {
