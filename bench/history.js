@@ -66,7 +66,7 @@ try {
   await waitFor('the database', () => database.writable);
   const listener = await startHistoryApi({
     address: { host: LOOPBACK, port: 0 },
-    backend: database,
+    backend: { available: true, read: (work) => database.read(work) },
     client: hub.client,
     runtime,
   });
