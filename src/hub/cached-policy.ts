@@ -49,7 +49,7 @@ export interface CachedReplica extends CachedPolicyBase, Digests, CarriedIds {
   /** Each request about it keeps the API server busy for a noticeable time. */
   readonly isLarge?: true;
   readonly templateProblem: TemplateProblem | undefined;
-  /** It has a verdict, or a report on each of its templates. */
+  /** It has a report on each of its templates, or a verdict and no details. */
   readonly isReported: boolean;
 }
 
@@ -170,8 +170,9 @@ export function cachePolicy(
     rootLabel: rootLabel === name ? name : rootLabel,
     disabled: valueAt(object, 'spec', 'disabled') === true,
     templateProblem: templateProblemOf(results),
-    isReported:
-      compliant !== undefined || (results.length > 0 && results.every(({ history }) => history.length > 0)),
+    isReported: reported.details?.length
+      ? results.every(({ history }) => history.length > 0)
+      : compliant !== undefined,
     specDigest,
     partDigests,
     metadataDigest: digestOfMetadata(labels, annotations),

@@ -7,7 +7,7 @@ import { MANAGED_CLUSTERS, POLICIES, POLICY_OVERRIDES } from '../../src/api/reso
 import { ANNOTATIONS } from '../../src/api/well-known.js';
 import { ScratchFolder } from '../../src/sandbox/scratch-folder.js';
 import { Agent } from '../support/agent.js';
-import { manifest, policy } from '../support/objects.js';
+import { definition, manifest, policy, templates } from '../support/objects.js';
 import { usePostgres, withRealPostgres } from '../support/postgres.js';
 import { lists, seedHistory } from '../support/report-history.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
@@ -177,6 +177,51 @@ describe('what is recorded', () => {
       [scene.a, 'compliant'],
       [scene.b, 'unknown'],
     ]);
+  });
+
+  test('a template that has yet to report makes its policy unknown, whatever the old verdict', async () => {
+    const scene = await world.scene(1);
+    await scene.place(policy('p'));
+    await new Agent(scene, 'p').report('Compliant; fine');
+    await scene.report('p', scene.a, 'Compliant');
+    await statesAre(scene, [[scene.a, 'compliant']]);
+    await scene.patch(POLICIES, 'p', { spec: templates(definition(), definition({}, 'added')) });
+    await statesAre(scene, [[scene.a, 'unknown']]);
+  });
+
+  test('a deleted cluster is unknown for as long as its replica stays', async () => {
+    const scene = await world.scene(1);
+    await scene.place(policy('p'));
+    await new Agent(scene, 'p').report('Compliant; fine');
+    await statesAre(scene, [[scene.a, 'compliant']]);
+    await world.client.delete(MANAGED_CLUSTERS, { name: scene.a });
+    await statesAre(scene, [[scene.a, 'unknown']]);
+    await scene.delete(POLICIES, 'p');
+    await scene.delete(POLICIES, scene.replicaName('p'), scene.a);
+    await rowsAre(
+      `SELECT cause FROM compliance_gaps WHERE cluster LIKE $1 || '-%' AND ended_at IS NULL`,
+      scene,
+      [],
+    );
+  });
+
+  test("a reason loses the policy's secret values", async () => {
+    const scene = await world.scene(1);
+    const objectDefinition = { apiVersion: 'v1', kind: 'Secret', stringData: { key: 'hunter2-typed' } };
+    await scene.place(policy('p', templates(definition({ 'object-templates': [{ objectDefinition }] }))));
+    await scene.create(
+      override('waiver', { exempt: true, clusterSelector: {}, reason: 'lacks hunter2-typed' }),
+    );
+    await overridesAre(scene, [[scene.a, 'Exempt', 'lacks [redacted]', null]]);
+  });
+
+  test('the time between two operators is unknown, and no more than that', async () => {
+    const stopping = new Date();
+    await world.stopOperator();
+    const stopped = new Date();
+    await start();
+    const sql = `SELECT FROM compliance_gaps WHERE cause = 'NotRecording' AND started_at BETWEEN $1 AND $2 AND ended_at >= $2`;
+    await eventually(async () => expect(await database.query(sql, [stopping, stopped])).toHaveLength(1));
   });
 
   test('the periods of a policy that was deleted while no operator ran are ended', async () => {

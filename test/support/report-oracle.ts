@@ -13,7 +13,6 @@ export interface Question {
 }
 
 const WORST_FIRST = ['violating', 'unknown', 'pending', 'compliant', 'exempt'] as const;
-const FIVE_MINUTES = 300_000;
 
 const holds = ({ start, end = Infinity, details }: SeededPeriod, time: number) =>
   start <= time && time < Math.min(end, Date.parse(details?.expiresAt) || Infinity);
@@ -24,8 +23,7 @@ const inOrder = (events: SeededEvent[]) => events.toSorted((left, right) => left
 function nobodyRecords(periods: SeededPeriod[], time: number): boolean {
   const runs = periods.filter(({ kind }) => kind === 'Recording');
   const stopped = Math.max(...runs.filter(({ start }) => start <= time).map(({ end }) => end!));
-  const resumed = Math.min(Date.now(), ...runs.filter(({ start }) => start > time).map(({ start }) => start));
-  return stopped > -Infinity && stopped <= time && resumed - stopped > FIVE_MINUTES;
+  return stopped > -Infinity && stopped <= time;
 }
 
 function cellAt(

@@ -1,6 +1,6 @@
 /** An operator notes at this interval that it is recording. */
 export const RECORDING_MARK_MS = 60_000;
-/** A longer time without such a note counts as unknown. A restart or a change of leader takes less. */
+/** An operator whose last note is older than this has stopped recording. */
 export const LONGEST_PAUSE_MS = 5 * 60_000;
 
 const PAUSE = `interval '${LONGEST_PAUSE_MS} milliseconds'`;
@@ -72,4 +72,4 @@ SELECT NULL, NULL, NULL, 'NotRecording', stopped_at, resumed_at FROM (
   FROM compliance_periods WHERE kind = 'Recording' AND cluster = ''
   WINDOW runs AS (ORDER BY started_at, id)
 ) runs
-WHERE coalesce(resumed_at, now()) - stopped_at > ${PAUSE};`;
+WHERE coalesce(resumed_at, now() - ${PAUSE}) > stopped_at;`;

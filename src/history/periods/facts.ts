@@ -1,9 +1,11 @@
 import type { JsonObject } from '../../api/json.js';
+import { oncePer } from '../../api/memo.js';
 import type { ObjectName } from '../../api/object.js';
 import type { PolicyOverride } from '../../api/override.js';
+import { redactStart, typedSecretsOf } from '../../encryption/redaction/redact.js';
 import { classificationOf } from '../../hub/history-ids.js';
 import { clustersPickedBy } from '../../placement/overrides/apply-to-targets.js';
-import type { Plan } from '../../placement/plan.js';
+import type { Plan, RootContent } from '../../placement/plan.js';
 
 /** What has periods. The parts that do not apply to its kind are empty. */
 export type Subject = Readonly<{
@@ -29,6 +31,9 @@ export interface ObservedFact {
 
 const NO_ROOT: ObjectName = { namespace: '', name: '' };
 const NO_DETAILS = {};
+const LONGEST_REASON = 2000;
+
+const secretsOf = oncePer(({ root }: RootContent) => typedSecretsOf(root.spec));
 
 export function subjectOf(kind: Subject['kind'], root: ObjectName = NO_ROOT, name = ''): Subject {
   return { kind, policyNamespace: root.namespace, policy: root.name, name };
@@ -60,7 +65,7 @@ export function overridesOf(plan: Plan | undefined): Map<string, PolicyOverride>
 
 /** The patches are left out, since they may hold secret values. One that is not valid overrides nothing. */
 export function overrideFact(
-  { placement }: Plan,
+  { content, placement }: Plan,
   { name, patching, reason, expiresAt }: PolicyOverride,
 ): Fact | undefined {
   if (patching?.fault !== undefined) return undefined;
@@ -69,6 +74,10 @@ export function overrideFact(
     (cluster) => placement.targets.has(cluster) === (patching !== undefined),
   );
   const expiry = expiresAt === undefined ? null : new Date(expiresAt).toISOString();
-  const details = { effect: patching ? 'Patch' : 'Exempt', reason, expiresAt: expiry };
+  const details = {
+    effect: patching ? 'Patch' : 'Exempt',
+    reason: redactStart(reason, secretsOf(content), LONGEST_REASON),
+    expiresAt: expiry,
+  };
   return clusters.length > 0 ? { details, clusters } : undefined;
 }

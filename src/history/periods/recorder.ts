@@ -26,6 +26,8 @@ import { PeriodWriter } from './writer.js';
 
 const SWEEP = 'all';
 
+const unreachable = (cluster: string): Subject => subjectOf('Unreachable', undefined, cluster);
+
 /**
  * Records what a report needs beside events: overrides, each policy's standards and controls, and when a cluster
  * was unreachable or had not reported. A sweep compares the hub with any database that it has not seen before.
@@ -38,6 +40,7 @@ export class PeriodRecorder extends Component {
   readonly #sweeps: Controller;
   /** By subject: what was last handed to the writer, while a fact holds. */
   readonly #handedOn = this.counted(new Map<string, ObservedFact>());
+  readonly #marks: RecordingMarks | undefined;
   #epoch: number | undefined;
 
   constructor(hub: HubContext, plans: Plans, database: Database) {
@@ -47,7 +50,7 @@ export class PeriodRecorder extends Component {
     this.#plans = plans;
     this.#database = database;
     this.#writer = this.own(new PeriodWriter(runtime, database));
-    if (cache.ownsHubWork) this.own(new RecordingMarks(runtime, database));
+    this.#marks = cache.ownsHubWork ? this.own(new RecordingMarks(runtime, database)) : undefined;
     this.#sweeps = this.own(
       new Controller(runtime, {
         name: 'history-period-sweep',
@@ -59,12 +62,19 @@ export class PeriodRecorder extends Component {
     this.listen(database, () => this.#onDatabase());
     this.#sweeps.watch(cache.ownership, () => [SWEEP]);
     this.listen(plans, (change) => this.#onPlan(change));
-    this.listen(cache.policies.store, ({ latest }) => {
+    this.listen(cache.policies.store, ({ latest, after }) => {
+      if (!after && this.#handedOn.has(subjectKey(unreachable(latest.namespace))))
+        this.#observeCluster(latest.namespace);
       const root = database.configured && latest.kind === 'replica' ? rootNameOf(latest.name) : undefined;
       if (root && cache.owns(root)) this.#observeReport(root, latest.namespace, plans.planOf(keyOf(root)));
     });
-    this.listen(cache.clusters.store, ({ key }) => this.#observeCluster(key, runtime.clock.now()));
+    this.listen(cache.clusters.store, ({ key }) => this.#observeCluster(key));
     this.#onDatabase();
+  }
+
+  override async stop(): Promise<void> {
+    await super.stop();
+    if (this.#writer.isEmpty) await this.#marks?.markEnd();
   }
 
   #onDatabase(): void {
@@ -109,11 +119,15 @@ export class PeriodRecorder extends Component {
     this.#observe(subjectOf('NoReport', root, cluster), isMissing ? clusterFact(cluster) : undefined, at);
   }
 
-  #observeCluster(name: string, at: number): void {
+  /** Nothing more is heard of a cluster whose ManagedCluster is deleted, though its replicas may stay for a time. */
+  #observeCluster(name: string, at?: number): void {
     const { cache } = this.#hub;
     if (!this.#database.configured || !cache.ownsHubWork) return;
-    const isDown = isUnavailable(cache.clusters.store.get(name)?.object);
-    this.#observe(subjectOf('Unreachable', undefined, name), isDown ? clusterFact(name) : undefined, at);
+    const cluster = cache.clusters.store.get(name);
+    const isDown = cluster
+      ? isUnavailable(cluster.object)
+      : cache.policies.store.keysBy('namespace', name).size > 0;
+    this.#observe(unreachable(name), isDown ? clusterFact(name) : undefined, at);
   }
 
   /** It first hands on all that holds, and then ends each stored period that nothing accounts for. */
@@ -131,6 +145,7 @@ export class PeriodRecorder extends Component {
     const now = runtime.clock.now();
     for (const { name, object } of cache.clusters.store.values())
       this.#observeCluster(name, Math.min(unavailableSince(object) ?? now, now));
+    for (const { kind, name } of stored) if (kind === 'Unreachable') this.#observeCluster(name);
     const roots = [...cache.policies.store.values()].filter(({ kind }) => kind === 'root').map(keyOf);
     for (const rootKey of roots) {
       signal.throwIfAborted();

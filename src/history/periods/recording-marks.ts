@@ -29,6 +29,11 @@ export class RecordingMarks extends Component {
     if (database.configured) queue.add(MARK);
   }
 
+  /** For when all that this process saw is stored, so that only the time until the next one starts is unknown. */
+  async markEnd(): Promise<void> {
+    if (this.#run) await this.#mark().catch(() => undefined);
+  }
+
   async #mark(): Promise<Outcome> {
     const { epoch, writable } = this.#database;
     const now = this.#runtime.clock.now();

@@ -53,6 +53,10 @@ export class PeriodWriter extends Component {
     return super.footprint + this.#waiting.length;
   }
 
+  get isEmpty(): boolean {
+    return !this.#batch && this.#waiting.length === 0;
+  }
+
   push(observation: ObservedFact): void {
     this.#waiting.push(observation);
     this.#weight += weightOf(observation);
@@ -60,10 +64,14 @@ export class PeriodWriter extends Component {
     this.#controller.queue.add(PASS, Priority.change, GATHER_MS);
   }
 
-  /** It makes one last write. Whatever is left is observed again at the next start. */
+  /** It makes one last write. What still holds of the rest is observed again at the next start. */
   override async stop(): Promise<void> {
     await super.stop();
     await this.#reconcile().catch(() => undefined);
+    if (!this.isEmpty)
+      this.#runtime.log.warn(
+        'Stopping with changes to exemptions or outages unwritten; reports will show that time as unknown',
+      );
   }
 
   /** What holds now is always kept, so the bound gives way to a fleet that needs more. */
@@ -92,7 +100,7 @@ export class PeriodWriter extends Component {
   }
 
   async #reconcile(): Promise<Outcome> {
-    if (!this.#database.writable || (!this.#batch && this.#waiting.length === 0)) return DONE;
+    if (!this.#database.writable || this.isEmpty) return DONE;
     const batch = (this.#batch ??= { observations: this.#takeBatch() });
     const { epoch } = this.#database;
     try {
