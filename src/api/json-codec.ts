@@ -4,6 +4,8 @@ import { canonicalJson, isJsonObject, type Json, type JsonObject } from './json.
 
 /** It also matches inside strings. */
 const LONG_INTEGER = /([:,[]\s*)(-?[1-9]\d{15,18})(?=\s*[,\]}])/g;
+/** A quicker test, which most texts fail. */
+const MANY_DIGITS = /\d{16}/;
 /** Begins a string that stands for an integer. No sender can know it. */
 const INTEGER_MARK = randomUUID();
 
@@ -55,7 +57,7 @@ function restoreIntegers(root: object): void {
 
 /** Keeps 64-bit integers exact, and takes any depth. The error never quotes the text, which may hold a secret. */
 export function decodeObject(text: string): JsonObject {
-  const marked = markIntegers(text);
+  const marked = MANY_DIGITS.test(text) ? markIntegers(text) : undefined;
   let value: unknown;
   try {
     value = JSON.parse(marked ?? text);

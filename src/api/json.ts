@@ -40,7 +40,47 @@ export function objectAt(value: Json | undefined, ...path: readonly string[]): J
 /** Compact JSON with sorted keys: equal values give equal text. */
 export function canonicalJson(value: Json): string {
   // A value that is within the limit may be wrapped in others.
-  return canonicalJsonWithin(value, 2 * MAX_JSON_DEPTH);
+  const levels = 2 * MAX_JSON_DEPTH;
+  const ordered = inKeyOrder(value, levels);
+  return ordered === undefined ? canonicalJsonWithin(value, levels) : JSON.stringify(ordered);
+}
+
+/** JavaScript moves keys that look like numbers to the front, and `__proto__` cannot be assigned. */
+const isAwkwardKey = (key: string): boolean => (key >= '0' && key < ':') || key === '__proto__';
+
+/**
+ * The value with the keys of each map in order, for the built-in encoder, which is several times as fast. A server
+ * sends them so, and only the other parts are copied. It is `undefined` for what that encoder cannot write.
+ */
+function inKeyOrder(value: Json, levels: number): Json | undefined {
+  if (typeof value !== 'object' || value === null) return typeof value === 'bigint' ? undefined : value;
+  if (levels === 0) return undefined;
+  if (isJsonArray(value)) {
+    let items: Json[] | undefined;
+    for (const [index, item] of value.entries()) {
+      const ordered = inKeyOrder(item, levels - 1);
+      if (ordered === undefined) return undefined;
+      if (ordered !== item) (items ??= [...value])[index] = ordered;
+    }
+    return items ?? value;
+  }
+  let changed: Map<string, Json> | undefined;
+  let [last, isSorted] = ['', true];
+  const keys = Object.keys(value);
+  for (const key of keys) {
+    const member = value[key];
+    isSorted &&= last <= key;
+    last = key;
+    if (member === undefined || typeof member === 'string') continue;
+    const ordered = inKeyOrder(member, levels - 1);
+    if (ordered === undefined) return undefined;
+    if (ordered !== member) (changed ??= new Map()).set(key, ordered);
+  }
+  if (isSorted && !changed) return value;
+  if (keys.some(isAwkwardKey)) return undefined;
+  const copy: Record<string, Json | undefined> = {};
+  for (const key of keys.sort()) copy[key] = changed?.get(key) ?? value[key];
+  return copy;
 }
 
 function canonicalJsonWithin(value: Json, levels: number): string {

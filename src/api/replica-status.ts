@@ -32,7 +32,9 @@ export type ReplicaStatus = Readonly<z.infer<typeof replicaStatusSchema>>;
 
 /** A part that cannot be read counts as absent. */
 export function parseReplicaStatus(replica: JsonObject): ReplicaStatus {
-  return replicaStatusSchema.safeParse(valueAt(replica, 'status')).data ?? {};
+  const status = valueAt(replica, 'status');
+  // A new replica has no status, and a parse that fails is slow.
+  return status === undefined ? {} : (replicaStatusSchema.safeParse(status).data ?? {});
 }
 
 export function detailOf({ details }: ReplicaStatus, template: string): TemplateDetail | undefined {

@@ -61,22 +61,26 @@ export interface Digests {
   readonly metadataDigest: string;
 }
 
+const digestOfText = (text: string): string => hash('sha256', text, 'base64url');
+
 export function digestOf(value: Json): string {
-  return hash('sha256', canonicalJson(value), 'base64url');
-}
-
-const digestOfShared = oncePer<JsonObject, string>(digestOf);
-
-/** Replicas without templates or overrides share one spec, which is then hashed once. */
-export function digestOfSpec(spec: Json | undefined): string {
-  return isJsonObject(spec) ? digestOfShared(spec) : digestOf(spec ?? null);
+  return digestOfText(canonicalJson(value));
 }
 
 const LARGE_SPEC_LENGTH = 512 * 1024;
-const isLargeShared = oncePer((spec: JsonObject) => encodeJson(spec).length > LARGE_SPEC_LENGTH);
+
+/** Replicas without templates or overrides share one spec, which is then written out once. */
+const summaryOf = oncePer((spec: JsonObject) => {
+  const text = canonicalJson(spec);
+  return { digest: digestOfText(text), isLarge: text.length > LARGE_SPEC_LENGTH };
+});
+
+export function digestOfSpec(spec: Json | undefined): string {
+  return isJsonObject(spec) ? summaryOf(spec).digest : digestOf(spec ?? null);
+}
 
 export function isLargeSpec(spec: Json | undefined): boolean {
-  return isJsonObject(spec) && isLargeShared(spec);
+  return isJsonObject(spec) && summaryOf(spec).isLarge;
 }
 
 const IGNORED_ANNOTATIONS = [ANNOTATIONS.lastApplied, ...BOOKKEEPING_ANNOTATIONS];

@@ -9,12 +9,14 @@ import { builtInProviders } from '../../standalone/providers/built-in.js';
 import { checkHeapLimit } from '../heap-limit.js';
 import { listenerOptionsOf } from '../listener-flags.js';
 import { exitWithoutLease } from '../lost-lease.js';
+import { tuneV8 } from '../v8-settings.js';
 import type { AgentFlags } from './flags.js';
 
 /** Runs the agent until the signal aborts. */
 export async function runAgent(flags: AgentFlags, signal: AbortSignal): Promise<void> {
   const { cluster, hubKubeconfig, templateFunctionDenylist: denylist } = flags;
   const log = createLogger({ level: flags.logLevel, encoder: flags.logEncoder });
+  tuneV8();
   checkHeapLimit(log);
   const member = await connectionFromContext(findContext(flags));
   const providers = builtInProviders({ ...DEFAULT_OPTIONS.templates, denylist });

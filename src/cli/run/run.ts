@@ -6,6 +6,7 @@ import { createLogger } from '../../runtime/logger.js';
 import { whenAborted } from '../../runtime/signals.js';
 import { checkHeapLimit } from '../heap-limit.js';
 import { exitWithoutLease } from '../lost-lease.js';
+import { tuneV8 } from '../v8-settings.js';
 import type { RunFlags } from './flags.js';
 import { operatorOptionsOf } from './options.js';
 
@@ -17,6 +18,7 @@ const STOPPING: Readonly<Record<Exclude<Ending, 'lost-leadership'>, string>> = {
 /** Runs the operator until the signal aborts. */
 export async function run(flags: RunFlags, signal: AbortSignal): Promise<void> {
   const log = createLogger({ level: flags.logLevel, encoder: flags.logEncoder });
+  tuneV8();
   checkHeapLimit(log);
   const options = operatorOptionsOf(flags, process.env, (message) => log.warn(message));
   const connection = await connectionFromContext(findContext(flags));
