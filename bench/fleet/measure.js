@@ -3,10 +3,11 @@ import { addBystander } from './bystander.js';
 import { countIdleWrites } from './idle-writes.js';
 import { MeasuredOperator } from './operator.js';
 import { phasesOf } from './phases.js';
+import { timeOnServer } from './server-usage.js';
 
 /** A phase's seconds end when its effect is visible. Its CPU time runs on until the operator is idle. */
-export async function measureOperator(fleet, phaseIds) {
-  const { hub, waiter } = fleet;
+export async function measureOperator(fleet, phaseIds, whilePlaced) {
+  const { hub } = fleet;
   const [operator] = await startOperators(fleet, [[]]);
   const editBystander = await addBystander(fleet);
   const idle = await operator.idle();
@@ -18,7 +19,7 @@ export async function measureOperator(fleet, phaseIds) {
   for (const phase of phasesOf(fleet, operator)) {
     const { id, name, verify } = phase;
     if (!phaseIds.includes(id)) continue;
-    const times = await timePhase(phase, waiter, editBystander);
+    const times = await timePhase(phase, fleet, editBystander);
     const after = await operator.idle();
     await verify?.();
     phases.push({ id, name, ...times, ...after, cpuSeconds: after.cpuSeconds - before.cpuSeconds });
@@ -29,6 +30,7 @@ export async function measureOperator(fleet, phaseIds) {
     if (id === phaseIds.findLast((other) => other !== 'unbind')) {
       progress('counting writes to the idle hub');
       idleWrites = await countIdleWrites(hub);
+      await whilePlaced?.(fleet);
       before = await operator.idle();
     }
   }
@@ -64,13 +66,13 @@ async function startOperators({ hub, waiter, teardown }, flagsOfEach) {
 }
 
 /** The bystander's edit runs beside the phase, whose time does not wait for it. */
-async function timePhase({ name, act }, waiter, editBystander) {
+async function timePhase({ name, act }, fleet, editBystander) {
   let edit;
   const disturb = () => {
     edit = editBystander();
-    edit.catch((error) => waiter.fail(error));
+    edit.catch((error) => fleet.waiter.fail(error));
   };
-  const seconds = await waiter.time(name, () => act(disturb));
-  progress(`${name}: took ${seconds.toFixed(2)} s, waiting until the operator is idle`);
-  return { seconds, bystanderSeconds: await edit };
+  const times = await timeOnServer(fleet, name, () => act(disturb));
+  progress(`${name}: took ${times.seconds.toFixed(2)} s, waiting until the operator is idle`);
+  return { ...times, bystanderSeconds: await edit };
 }

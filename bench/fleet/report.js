@@ -4,36 +4,49 @@ import { IDLE_SECONDS } from './idle-writes.js';
 import { PHASE_IDS } from './phases.js';
 import { MEMORY_NOTE } from './usage.js';
 
-/** Multiples of the phase's own floor, unless another is named. */
+/** Multiples of the phase's own bare floor, unless another phase's is named. */
 const TARGETS = {
-  fanOut: { multiple: 1.3, cpuMultiple: 0.6 },
-  editPolicy: { multiple: 1.3 },
+  fanOut: { multiple: 1.3 },
+  editPolicy: { multiple: 1.2 },
   editKey: { seconds: 0.25 },
-  reports: { multiple: 1.4 },
-  rotate: { multiple: 1.5 },
-  restart: { multiple: 0.35, floorId: 'fanOut', floorName: 'the fan-out floor' },
+  reports: { multiple: 1.2 },
+  rotate: { multiple: 1.2 },
+  restart: { multiple: 0.25, floorPhase: 'fanOut', floorName: "the fan-out's bare floor" },
   unbind: { multiple: 1.25 },
 };
-
-/** The CPU target is set for the default size alone. The memory target doubles above it. */
-const DEFAULT_SIZE = { replicas: 4800, cpuSeconds: 22, megabytes: 200 };
-const LARGE_SIZE_MEGABYTES = 400;
+/** Over all phases, as a multiple of the time of the fan-out's bare floor. */
+const CPU_MULTIPLE = 1.6;
+const DEFAULT_SIZE = { replicas: 4800, megabytes: 160 };
+const LARGE_SIZE_MEGABYTES = 350;
 const STALL_MS = 250;
 const BYSTANDER_SECONDS = 2;
+/** Rarer requests are not listed. */
+const LEAST_REQUESTS = 10;
 
 const inSeconds = (seconds) => `${seconds.toFixed(2)} s`;
+const times = (multiple) => `${multiple.toFixed(2)} ×`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-export function printReport(workload, floors, { idle, phases, idleWrites, stall }) {
+function medianOf(runs, valueOf) {
+  const sorted = runs.map(valueOf).sort((left, right) => left - right);
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
+
+/** Each figure is the median over the runs, and each multiple is of a floor from its own run. */
+export function printReport(workload, runs) {
   printSize(workload);
-  for (const phase of phases) printPhase(phase, floors);
-  for (const phase of phases) printBystander(phase);
+  for (const index of runs[0].phases.keys())
+    printPhase(runs.map(({ phases, floors }) => ({ ...phases[index], floors })));
+  const { stall } = runs.toSorted((left, right) => right.stall.ms - left.stall.ms)[0];
   result(
     `longest event-loop stall ${count(stall.ms)} ms, in "${stall.during}", ${inSeconds(stall.atSeconds)} after the process began, which took ${inSeconds(stall.loadSeconds)} to load (target ${STALL_MS} ms)`,
     stall.ms <= STALL_MS,
   );
+  const idleWrites = sum(runs.map((run) => run.idleWrites));
   result(`${count(idleWrites)} writes to the idle hub in ${IDLE_SECONDS} s (target 0)`, idleWrites === 0);
-  printTotals(phases, workload.replicas.length);
-  printPerReplica(phases[0], idle, workload.replicas.length);
+  printTotals(runs, workload.replicas.length);
+  printPerReplica(runs, workload.replicas.length);
   printMachine();
 }
 
@@ -47,19 +60,15 @@ export function printShardReport(workload, { seconds, shards }) {
   printMachine();
 }
 
-function printBystander({ name, bystanderSeconds: seconds }) {
-  if (seconds === undefined) return;
-  result(
-    `another policy's edit during "${name}" ${inSeconds(seconds)} (target ${BYSTANDER_SECONDS} s)`,
-    seconds <= BYSTANDER_SECONDS,
-  );
+function printDetail(text) {
+  console.log(`         ${text}`);
 }
 
-function printPerReplica({ seconds, cpuSeconds, megabytes }, { residentMegabytes: idle }, replicas) {
-  const each = (total) => (total / replicas).toFixed(2);
+function printPerReplica(runs, replicas) {
+  const each = (valueOf) => (medianOf(runs, (run) => valueOf(run.phases[0], run.idle)) / replicas).toFixed(2);
   console.log(
-    `       fan-out per replica: ${each(seconds * 1000)} ms, CPU ${each(cpuSeconds * 1000)} ms, ` +
-      `${each((megabytes - idle) * 1024)} KB above the idle ${count(idle)} MB`,
+    `       fan-out per replica: ${each(({ seconds }) => seconds * 1000)} ms, CPU ${each(({ cpuSeconds }) => cpuSeconds * 1000)} ms, ` +
+      `${each(({ megabytes }, idle) => (megabytes - idle.residentMegabytes) * 1024)} KB above idle`,
   );
 }
 
@@ -76,29 +85,54 @@ function printMachine() {
   );
 }
 
-function printPhase({ id, name, seconds, cpuSeconds, megabytes }, floors) {
-  const { multiple, cpuMultiple, floorId = id, floorName = 'the floor', seconds: limit } = TARGETS[id];
-  const floor = floors[floorId];
+function printPhase(runs) {
+  const [{ id, name, floors, requests, bystanderSeconds }] = runs;
+  const { multiple, floorPhase = id, floorName = 'the bare floor', seconds: limit } = TARGETS[id];
+  const median = (valueOf) => medianOf(runs, valueOf);
+  const seconds = median((run) => run.seconds);
+  const measured = multiple && median((run) => run.seconds / run.floors.bare[floorPhase].seconds);
   const time = multiple
-    ? `${(seconds / floor).toFixed(2)} × ${floorName} of ${inSeconds(floor)} (target ${multiple} ×)`
+    ? `${times(measured)} ${floorName} (target ${multiple} ×)`
     : `no floor (target ${inSeconds(limit)})`;
-  const cpuLimit = cpuMultiple ? cpuMultiple * floor : Infinity;
-  const cpu = `CPU ${inSeconds(cpuSeconds)}${cpuMultiple ? ` (target ${inSeconds(cpuLimit)})` : ''}`;
   result(
-    `${name.padEnd(22)} ${inSeconds(seconds).padStart(8)}, ${time}; ${cpu}; peak ${count(megabytes)} MB`,
-    seconds <= (limit ?? multiple * floor) && cpuSeconds < cpuLimit,
+    `${name.padEnd(22)} ${inSeconds(seconds).padStart(8)}, ${time}; CPU ${inSeconds(median((run) => run.cpuSeconds))}, ` +
+      `the API server's ${inSeconds(median((run) => run.serverCpuSeconds))}; peak ${count(median((run) => run.megabytes))} MB`,
+    multiple ? measured <= multiple : seconds <= limit,
+  );
+  for (const floorId of Object.keys(floors).filter((one) => floors[one][id])) {
+    const floorOf = (run) => run.floors[floorId][id];
+    printDetail(
+      `${times(median((run) => run.seconds / floorOf(run).seconds))} the ${floorId} floor of ${inSeconds(median((run) => floorOf(run).seconds))}, ` +
+        `which takes ${inSeconds(median((run) => floorOf(run).serverCpuSeconds))} of the API server's CPU`,
+    );
+  }
+  const frequent = Object.entries(requests)
+    .filter(([, number]) => number >= LEAST_REQUESTS)
+    .sort(([, left], [, right]) => right - left);
+  if (frequent.length > 0)
+    printDetail(
+      `requests in the first run: ${frequent.map(([kind, number]) => `${count(number)} ${kind}`).join(', ')}`,
+    );
+  if (bystanderSeconds === undefined) return;
+  const edit = median((run) => run.bystanderSeconds);
+  result(
+    `  another policy's edit meanwhile ${inSeconds(edit)} (target ${BYSTANDER_SECONDS} s)`,
+    edit <= BYSTANDER_SECONDS,
   );
 }
 
-function printTotals(phases, replicas) {
-  const peak = Math.max(...phases.map(({ megabytes }) => megabytes));
+function printTotals(runs, replicas) {
+  const peak = medianOf(runs, ({ phases }) => Math.max(...phases.map(({ megabytes }) => megabytes)));
   const peakLimit = replicas > DEFAULT_SIZE.replicas ? LARGE_SIZE_MEGABYTES : DEFAULT_SIZE.megabytes;
   result(`peak memory ${count(peak)} MB (target ${peakLimit} MB)${MEMORY_NOTE}`, peak <= peakLimit);
 
-  const total = phases.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0);
-  const text = `CPU over all phases ${inSeconds(total)}`;
-  if (phases.length < PHASE_IDS.length) console.log(`       CPU over these phases ${inSeconds(total)}`);
-  else if (replicas === DEFAULT_SIZE.replicas)
-    result(`${text} (target ${DEFAULT_SIZE.cpuSeconds} s)`, total <= DEFAULT_SIZE.cpuSeconds);
-  else console.log(`       ${text} (no target at this size)`);
+  const cpuOf = ({ phases }) => sum(phases.map(({ cpuSeconds }) => cpuSeconds));
+  const total = inSeconds(medianOf(runs, cpuOf));
+  const multiple = medianOf(runs, (run) => cpuOf(run) / run.floors.bare.fanOut.seconds);
+  if (runs[0].phases.length < PHASE_IDS.length) console.log(`       CPU over these phases ${total}`);
+  else
+    result(
+      `CPU over all phases ${total}, ${times(multiple)} the fan-out's bare floor (target ${CPU_MULTIPLE} ×)`,
+      multiple <= CPU_MULTIPLE,
+    );
 }
