@@ -27,7 +27,7 @@ const NO_DATABASE = new Refused(501, 'A report needs a history database, and thi
 const DATABASE_DOWN = new Refused(503, 'The history database is unavailable. Try again shortly.');
 const TOO_MANY_VIOLATIONS = new Refused(
   422,
-  `This report would list more than ${MOST_VIOLATIONS.toLocaleString('en-US')} violations. Choose a shorter period or fewer controls, download the HTML, which lists only the longest, or run "policy-propagator report", which has no limit.`,
+  `This report would list more than ${MOST_VIOLATIONS.toLocaleString('en-US')} violations. Choose a shorter period or fewer controls, download the HTML, which lists only the longest, or run "policy-propagator report".`,
 );
 
 /** What one viewer may `get`, of all that a report tells of. */
