@@ -28,6 +28,7 @@ export async function startDashboard(
   const certificate = tls && (await loadServingCertificate(PURPOSE, tls, runtime));
   return withTeardown(async (teardown) => {
     const fleet = teardown.own(new LiveMatrix(cache, runtime.clock));
+    if (setting.holds) fleet.follow(setting.holds);
     const recent = teardown.own(new RecentTrend(fleet, runtime.clock));
     const reviewer = new TokenReviewer(client.endpoint, {
       unauthenticated: REFUSED.badToken,

@@ -1,5 +1,6 @@
 import type { HistoryBackend } from '../history/backend.js';
 import type { HubContext } from '../hub/hub-context.js';
+import type { HoldView } from '../replicated-policy/held-replicas.js';
 import type { TlsPolicy } from '../runtime/http/tls-policy.js';
 import type { TemplateOptions } from '../templates/environment.js';
 
@@ -9,4 +10,6 @@ export interface DashboardSetting {
   readonly history: HistoryBackend;
   readonly templates: TemplateOptions;
   readonly tlsPolicy: TlsPolicy;
+  /** Where this has no answer, a hold is inferred from the caches. */
+  readonly holds?: HoldView;
 }

@@ -9,6 +9,7 @@ import type { Plans } from '../placement/plan.js';
 import { WindowStatusController } from '../placement/windows/status-controller.js';
 import { WindowTracker } from '../placement/windows/tracker.js';
 import { ReplicatedPolicyController } from '../replicated-policy/controller.js';
+import type { HeldReplicas } from '../replicated-policy/held-replicas.js';
 import type { ReplicaHistory } from '../replicated-policy/history.js';
 import { RolloutController } from '../rollout/controller.js';
 import { PolicySetController } from '../root-policy/policy-set/controller.js';
@@ -45,6 +46,7 @@ export function startReplicatedPolicyReconciler(
   { concurrency, templates, tokens, standalone }: OperatorOptions = DEFAULT_OPTIONS,
   history?: ReplicaHistory,
   overrides?: OverrideController,
+  holds?: HeldReplicas,
 ): ReplicatedPolicyController {
   const windows = new WindowTracker(hub);
   return new ReplicatedPolicyController(hub, plans, {
@@ -54,6 +56,7 @@ export function startReplicatedPolicyReconciler(
     keys: hub.keys,
     onPatched: (report) => overrides?.report(report),
     history,
+    holds: holds?.beginTerm(),
     marksSecrets: standalone !== undefined,
     templates,
     tokens,
@@ -66,7 +69,12 @@ export function startControllers(
   {
     history,
     automations,
-  }: { readonly history: History; readonly automations: ReturnType<typeof watchAutomations> },
+    holds,
+  }: {
+    readonly history: History;
+    readonly automations: ReturnType<typeof watchAutomations>;
+    readonly holds?: HeldReplicas;
+  },
   options: OperatorOptions,
 ): Controllers {
   if (options.reportCompliance) hub.metrics.reportCompliance();
@@ -77,7 +85,14 @@ export function startControllers(
     rebuild: (replicaKeys) => replicas.rebuild(replicaKeys),
   });
   const overrides = new OverrideController(hub, roots.plans);
-  const replicas = startReplicatedPolicyReconciler(hub, roots.plans, options, historyLeader, overrides);
+  const replicas = startReplicatedPolicyReconciler(
+    hub,
+    roots.plans,
+    options,
+    historyLeader,
+    overrides,
+    holds,
+  );
   const perPolicy = {
     roots,
     replicas,

@@ -3,6 +3,7 @@ import { jsonEqual } from '../api/json.js';
 import { watchAutomations } from '../automation/cache.js';
 import { startHistoryApi } from '../history/api/server.js';
 import { History } from '../history/history.js';
+import { HeldReplicas } from '../replicated-policy/held-replicas.js';
 import { deferred } from '../runtime/deferred.js';
 import type { Listener } from '../runtime/http/server.js';
 import { DEFAULT_TLS_POLICY } from '../runtime/http/tls-policy.js';
@@ -88,10 +89,11 @@ async function start(
   const historyApiPort = await own(
     api && startHistoryApi({ ...api, tlsPolicy, backend: history.backend, client, runtime }),
   );
+  const holds = dashboard && new HeldReplicas();
   const dashboardPort = await own(
     dashboard &&
       import('../dashboard/server.js').then(({ startDashboard }) =>
-        startDashboard({ hub, history: history.backend, templates, tlsPolicy }, dashboard),
+        startDashboard({ hub, history: history.backend, templates, tlsPolicy, holds }, dashboard),
       ),
   );
   await own(webhooks && startAdmission({ runtime, client, templates, tlsPolicy, signal }, webhooks));
@@ -99,7 +101,7 @@ async function start(
 
   let controllers: [string, RunningController][] = [];
   const lead = (leading: ConnectedHub): void => {
-    const core = startControllers(leading, { history, automations }, options);
+    const core = startControllers(leading, { history, automations, holds }, options);
     controllers = Object.entries({ ...core, ...standalone?.(leading, core) });
   };
   const stepDown = (): Promise<unknown> =>

@@ -26,6 +26,7 @@ import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import { ReplicaDeleter } from './delete/deleter.js';
 import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate-contract.js';
+import type { HoldTerm } from './held-replicas.js';
 import { LimitExceededError } from './limits.js';
 import { RenderCache } from './render/render-cache.js';
 import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
@@ -42,6 +43,8 @@ interface ReplicaOptions extends RendererOptions, WriterOptions {
   readonly rollouts: Stoppable & { readonly gate: ReplicaGate };
   /** It is stopped with this one. */
   readonly windows: WindowTracker;
+  /** Takes each decision on whether a replica is held. It is stopped with this one. */
+  readonly holds?: HoldTerm;
 }
 
 /** Brings each `cluster/replica` key into line with its root's plan: synced if wanted, else deleted. */
@@ -92,6 +95,7 @@ export class ReplicatedPolicyController extends Component {
       writer: new ReplicaWriter(hub, options, this.#keys),
       keys,
       history,
+      holds: options.holds && this.own(options.holds),
       isStandalone: options.marksSecrets,
     };
     this.#syncer = this.counted(new ReplicaSyncer(hub, this.#path));

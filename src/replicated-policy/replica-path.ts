@@ -2,6 +2,7 @@ import type { KeyCache } from '../encryption/key-cache.js';
 import type { Plans } from '../placement/plan.js';
 import type { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate-contract.js';
+import type { HoldNotes } from './held-replicas.js';
 import type { ReplicaHistory } from './history.js';
 import type { RenderCache } from './render/render-cache.js';
 import type { RenderPermit } from './render/render-throttle.js';
@@ -15,6 +16,8 @@ export interface ReplicaPath {
   readonly gate: ReplicaGate;
   readonly writer: ReplicaWriter;
   readonly keys: KeyCache;
+  /** Absent where nothing reads them. */
+  readonly holds?: HoldNotes;
   readonly history: ReplicaHistory | undefined;
   /** This project's syncer prunes a suspended replica's objects too. The stock agent must see it enforce first. */
   readonly isStandalone: boolean;

@@ -60,6 +60,7 @@ export class ReplicaSyncer {
     renders.forget(replicaKey);
     gate.forget(replicaKey);
     history?.forget(replicaKey);
+    this.#path.holds?.note(replicaKey, undefined);
   }
 
   async sync(wanted: WantedReplica, pass: Pass): Promise<SyncResult> {
@@ -125,6 +126,7 @@ export class ReplicaSyncer {
       const render = await renders.get({ wanted, existing, signal, renderPermit });
       return await writer.draft(wanted, render, existing, signal);
     } catch (error) {
+      if (!(error instanceof BuildPostponed)) this.#path.holds?.note(wanted.key, undefined);
       if (!(error instanceof BuildPostponed)) gate.report({ ...wanted, state: 'unbuilt' });
       throw error;
     }
@@ -163,6 +165,7 @@ export class ReplicaSyncer {
       decision.progress,
       () => live && saveReplica(live, keys, history?.secretsIn?.(live.cached)),
     );
+    this.#path.holds?.note(wanted.key, decision.action === 'hold');
     if (decision.action === 'hold') {
       const { reason, keep: content } = decision;
       gate.noteHold(root, 'write', reason);
@@ -229,6 +232,7 @@ export class ReplicaSyncer {
     const keys = this.#path.keys.keysOf(wanted.cluster);
     const digest = changeDigestOf(draft.replica, draft.origin, keys);
     const isReverted = restored && contentDigestOf(restored, keys) === contentDigestOf(draft.replica, keys);
+    this.#path.holds?.note(wanted.key, !isReverted);
     const error = templateErrorsOf(draft.replica).find(Boolean);
     this.#report(
       wanted,
@@ -247,6 +251,7 @@ export class ReplicaSyncer {
   #finish(wanted: WantedReplica, draft: ReplicaDraft, stored: CachedPolicy, progress: ReplicaProgress): void {
     this.#settle(wanted.key, draft, stored);
     this.#report(wanted, draft, progress);
+    this.#path.holds?.note(wanted.key, false);
     this.#path.renders.release(wanted.key);
   }
 

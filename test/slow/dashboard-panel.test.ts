@@ -158,10 +158,10 @@ describe('with the stock agent', () => {
     await s.place(policy('exempt'), [s.a]);
     await s.replica('broken', s.a);
     const cells = [
-      ['p', s.b, 'Violation'],
+      ['p', s.b, 'Violation, held'],
       ['broken', s.a, 'Delivery failure'],
-      ['broken', s.c, 'Awaiting report'],
-      ['exempt', s.a, 'Not placed'],
+      ['broken', s.c, 'Awaiting report, held'],
+      ['exempt', s.a, 'Exempt'],
     ] as const;
 
     const others = [

@@ -6,6 +6,12 @@ import type {
   PlanFinding,
   Right,
 } from '../../inspect/explain/explanation.js';
+import type { Mark } from '../fleet/wire.js';
+
+export interface MarkNote {
+  readonly mark: Mark;
+  readonly text: string;
+}
 
 /** What a template asks of one object, as redacted YAML. */
 export interface Wanted {
@@ -60,6 +66,10 @@ export type Violations =
 export interface CellDetail {
   /** Its outcome is always that of the cell in the matrix. */
   readonly headline: Pick<Explanation, 'outcome' | 'summary'>;
+  /** Always those of the cell in the matrix, whatever the viewer's rights. */
+  readonly marks: readonly MarkNote[];
+  /** Present where a gate may be holding a change that the panel cannot see. */
+  readonly doubt?: string;
   readonly explanation: CellExplanation;
   readonly differences: readonly Difference[];
   readonly nextStep: NextStep;

@@ -8,6 +8,7 @@ import type { CachedPolicy, CachedRoot } from '../../hub/cached-policy.js';
 import { rolloutFor } from '../../inspect/source/indexes.js';
 import { WindowSet } from '../../placement/windows/window-set.js';
 import type { Gates } from '../../replicated-policy/decide/hold.js';
+import type { HoldView } from '../../replicated-policy/held-replicas.js';
 import type { Change } from '../../runtime/cache/store.js';
 import type { Clock } from '../../runtime/clock.js';
 import { Component } from '../../runtime/component.js';
@@ -65,6 +66,7 @@ export class LiveMatrix extends Component {
   #matrix: Matrix = { clusters: [], policies: [] };
   #stale = true;
   #windows: WindowSet;
+  #holds: HoldView | undefined;
   /** When a row next changes with no event, as a window opens or an override expires. */
   #validUntil = Infinity;
 
@@ -153,6 +155,7 @@ export class LiveMatrix extends Component {
       gates,
       columns,
       windows: this.#windows,
+      holds: this.#holds,
       intent,
       now,
     });
@@ -176,6 +179,16 @@ export class LiveMatrix extends Component {
     if (!isStatusOnly) this.#intents.delete(key);
     const root = rootNameOf(latest.name);
     if (root) this.#redraw(keyOf(root));
+  }
+
+  /** From now on, the leader's decisions overrule what is inferred from the caches. */
+  follow(holds: HoldView): void {
+    this.#holds = holds;
+    this.#redrawAll();
+    this.listen(holds, (replicaKey) => {
+      const root = rootNameOf(nameFromKey(replicaKey).name);
+      if (root) this.#redraw(keyOf(root));
+    });
   }
 
   #onCluster({ before, after }: Change<CachedObject>): void {

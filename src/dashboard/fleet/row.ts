@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
-import { replicaNameOf, type Compliance } from '../../api/policy.js';
+import { replicaKeyOf, replicaNameOf, type Compliance } from '../../api/policy.js';
 import { outcomeOf, type OutcomeFacts, type PlacedOutcome } from '../../api/replica-outcome.js';
 import { isStaged } from '../../api/rollout.js';
 import { parseTime } from '../../api/time.js';
@@ -10,8 +10,10 @@ import type { ShutWindow, Timetable } from '../../placement/windows/timetable.js
 import type { WindowSet } from '../../placement/windows/window-set.js';
 import type { Gates } from '../../replicated-policy/decide/hold.js';
 import { RESUME_MS } from '../../replicated-policy/decide/windows.js';
+import type { HoldView } from '../../replicated-policy/held-replicas.js';
 import { waveOf } from '../../rollout/wave-membership.js';
 import { MARK_BITS, marksText } from '../page/marks.js';
+import { asDecided } from './decided.js';
 import { standingsOf, type HeldCell, type Standing } from './holds.js';
 import type { Intent } from './intent.js';
 import { badgeOf } from './rollouts.js';
@@ -44,6 +46,7 @@ export interface RowInputs {
   readonly gates: Gates;
   readonly columns: ReadonlyMap<string, Column>;
   readonly windows: WindowSet;
+  readonly holds?: HoldView;
   /** It is asked for only if the root has an override, or something may hold one of its cells. */
   readonly intent: () => Intent;
   readonly now: number;
@@ -131,7 +134,10 @@ function standingsIn(
   }
   const standings = standingsOf({ name: root.name, rollout, requirement }, gated);
   const byColumn = new Array<Standing | undefined>(columns.size);
-  gated.forEach(({ index }, position) => (byColumn[index] = standings[position]));
+  const holds = isOwned ? inputs.holds : undefined;
+  gated.forEach(({ index, cluster }, position) => {
+    byColumn[index] = asDecided(standings[position], holds?.isHeld(replicaKeyOf(root, cluster)));
+  });
   return byColumn;
 }
 

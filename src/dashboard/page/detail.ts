@@ -5,7 +5,7 @@ import { folded, listSection, right, section, spread, time } from './cell/parts.
 import { commandToCopy } from './command.js';
 import { badge, el, glyph, type Child } from './dom.js';
 import { counted } from './format.js';
-import { lookOfCompliance, stateOfOutcome, type Look } from './states.js';
+import { LETTERS, lookOfCell, lookOfCompliance, MARK_LOOKS, stateOf, type Look } from './states.js';
 
 type PresentState = Omit<CellDetail, 'violations' | 'history'>;
 
@@ -74,11 +74,29 @@ function rights({ explanation: { cause }, missingRights }: PresentState): Child 
   );
 }
 
+/** It is headed as the cell is drawn, and has a sentence for each of the cell's marks. */
+function outcome({ headline, marks, doubt }: PresentState): HTMLElement {
+  const letter = LETTERS.find((one) => stateOf(one).outcome === headline.outcome) ?? 'w';
+  const look = lookOfCell(
+    letter,
+    marks.map(({ mark }) => mark),
+  );
+  return el(
+    'div',
+    { class: 'outcome', 'data-tone': look.tone },
+    badge(look),
+    el('p', {}, headline.summary),
+    ...marks.map(({ mark, text }) =>
+      el('p', { class: 'mark-note' }, el('strong', {}, `${MARK_LOOKS[mark].label}. `), text),
+    ),
+    doubt && el('p', { class: 'mark-note' }, doubt),
+  );
+}
+
 export function detailOf(detail: PresentState): Child[] {
-  const { headline, explanation } = detail;
-  const state = stateOfOutcome(headline.outcome);
+  const { explanation } = detail;
   return [
-    el('div', { class: 'outcome', 'data-tone': state.tone }, badge(state), el('p', {}, headline.summary)),
+    outcome(detail),
     rights(detail),
     differencesSection(detail.differences),
     nextStep(detail.nextStep),

@@ -7,6 +7,7 @@ import { detailOf } from './detail.js';
 import { byId, el, setText } from './dom.js';
 import type { PageFleet } from './filter.js';
 import { messageOf } from './format.js';
+import { bitsAt } from './marks.js';
 import type { CellName } from './view.js';
 
 /** A cluster can send a new message and keep its state, which the subscription does not announce. */
@@ -29,7 +30,13 @@ export class Panel {
     const policy = fleet.policies.find(({ key }) => key === cell?.policy);
     const labels = Object.entries(fleet.clusters[index]?.labels ?? {});
     // Labels decide placements, overrides, waves and windows, so a change to them may change the explanation.
-    const state = JSON.stringify([policy?.cells[index], policy?.rollout, policy?.remediationAction, labels]);
+    const state = JSON.stringify([
+      policy?.cells[index],
+      bitsAt(policy?.marks, index),
+      policy?.rollout,
+      policy?.remediationAction,
+      labels,
+    ]);
     const moved = cell?.cluster !== this.#cell?.cluster || cell?.policy !== this.#cell?.policy;
     if (!moved && state === this.#state) return;
     [this.#cell, this.#state] = [cell, state];

@@ -70,6 +70,8 @@ export interface CellFacts extends PolicyFacts {
   readonly replica: Seen<JsonObject>;
   /** Why the replica cannot be read. Only its name is then left of it. */
   readonly replicaError?: string;
+  /** The operator holds a change from the replica, which a render with the caller's rights may not show. */
+  readonly isKnownBehind?: boolean;
   readonly expected?: Expectation;
   readonly reads?: readonly TemplateRead[];
   readonly obstacles?: readonly Obstacle[];

@@ -30,7 +30,8 @@ export function renderedActionOf(replica: JsonObject | string): string | undefin
 }
 
 /** History ids, definitions that were not rendered here and dependencies on sets are not compared. */
-function isStale({ root, expected }: CellFacts, replica: JsonObject): boolean {
+function isStale({ root, expected, isKnownBehind }: CellFacts, replica: JsonObject): boolean {
+  if (isKnownBehind) return true;
   if (!expected) return false;
   const definitions = definitionsOf(replica);
   const isUnknown = (index: number): boolean =>
