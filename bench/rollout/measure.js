@@ -73,7 +73,7 @@ export async function measureRollout({ hub, workload, watch, waiter, teardown })
   return { steps, statusBytes, megabytes, stall: await operator.longestStall() };
 }
 
-async function expectUntouched(client, replicas) {
+export async function expectUntouched(client, replicas) {
   const clusters = new Set(replicas.map(({ namespace }) => namespace));
   const selection = { metadataOnly: true, fieldSelector: `metadata.name=${replicas[0].name}` };
   const touched = (await client.list(POLICIES, selection)).filter(

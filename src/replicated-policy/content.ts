@@ -22,29 +22,68 @@ export function ivOf({ annotations }: Policy): string | undefined {
 
 const ivMember = (iv: string): string => `"${ANNOTATIONS.encryptionIv}":${JSON.stringify(iv)}`;
 
-/** What the replica's markers stand for. A wrong key opens one now and then, so bytes count only if all open. */
-function plaintextsOf(replica: Policy, keys: Keys): ReadonlyMap<string, Buffer> {
-  const iv = parseIv(ivOf(replica));
-  const markers = new Set(iv && encodeJson(replica.spec).match(CIPHERTEXT));
-  const opened = (iv && openMarkers(markers, keys, iv)?.plaintexts) ?? new Map<string, Buffer>();
-  return opened.size === markers.size ? opened : new Map([...opened].filter(([, bytes]) => isUtf8(bytes)));
+/** A replica's spec as text, and what its markers stand for. */
+interface Opened {
+  readonly text: string;
+  readonly plaintexts: ReadonlyMap<string, Buffer>;
+  /** The key that opened them. */
+  readonly key: Uint8Array | undefined;
+}
+
+/** A wrong key opens a marker now and then, so bytes count only if all open. */
+function open(spec: PolicySpec, ivText: string | undefined, keys: Keys): Opened {
+  const [iv, text] = [parseIv(ivText), encodeJson(spec)];
+  const markers = new Set(iv && text.match(CIPHERTEXT));
+  const { key, plaintexts = new Map<string, Buffer>() } = (iv && openMarkers(markers, keys, iv)) ?? {};
+  if (plaintexts.size === markers.size) return { text, key, plaintexts };
+  return { text, key, plaintexts: new Map([...plaintexts].filter(([, bytes]) => isUtf8(bytes))) };
+}
+
+const isSameKey = (left: Uint8Array, right: Uint8Array | undefined): boolean =>
+  right !== undefined && Buffer.compare(left, right) === 0;
+
+/** One decision opens the wanted and the present replica several times each, so the last two results are kept. */
+let lastOpened: {
+  readonly spec: PolicySpec;
+  readonly iv?: string;
+  readonly keys: Keys;
+  readonly opened: Opened;
+}[] = [];
+
+function openedOf(replica: Policy, keys: Keys): Opened {
+  const [{ spec }, iv] = [replica, ivOf(replica)];
+  const known = lastOpened.find(
+    (one) =>
+      one.spec === spec &&
+      one.iv === iv &&
+      one.keys.length === keys.length &&
+      one.keys.every((key, index) => isSameKey(key, keys[index])),
+  );
+  if (known) return known.opened;
+  const opened = open(spec, iv, keys);
+  lastOpened = [{ spec, iv, keys, opened }, ...lastOpened.slice(0, 1)];
+  return opened;
+}
+
+export function hasCiphertext(replica: Policy, keys: Keys): boolean {
+  return openedOf(replica, keys).text.search(CIPHERTEXT) >= 0;
 }
 
 /** Grows with each encrypted value that the keys open, and again if it opens to text. */
 export function legibilityOf(replica: Policy, keys: Keys): number {
-  const plaintexts = plaintextsOf(replica, keys);
-  const opened = (encodeJson(replica.spec).match(CIPHERTEXT) ?? []).flatMap(
-    (one) => plaintexts.get(one) ?? [],
-  );
+  const { text, plaintexts } = openedOf(replica, keys);
+  const opened = (text.match(CIPHERTEXT) ?? []).flatMap((one) => plaintexts.get(one) ?? []);
   return opened.length + opened.filter((bytes) => isUtf8(bytes)).length;
 }
 
 /** The same content under another key and IV. What none of `keys` opens stays as it is. */
 export function reencrypted(replica: Policy, keys: Keys, key = keys[0], iv = ivOf(replica)): Policy {
-  const [oldIv, ivBytes, plaintexts] = [ivOf(replica), parseIv(iv), plaintextsOf(replica, keys)];
+  const [oldIv, ivBytes] = [ivOf(replica), parseIv(iv)];
   if (!key || !isValidKey(key) || !iv || !ivBytes || !oldIv) return replica;
-  if (plaintexts.size === 0 && iv === oldIv) return replica;
-  const text = encodeJson(replica.spec)
+  const opened = openedOf(replica, keys);
+  const { plaintexts } = opened;
+  if (iv === oldIv && (plaintexts.size === 0 || isSameKey(key, opened.key))) return replica;
+  const text = opened.text
     .replace(CIPHERTEXT, (marker) => {
       const plaintext = plaintexts.get(marker);
       return plaintext ? encrypt(plaintext, key, ivBytes) : marker;
@@ -61,11 +100,12 @@ export function withIv(replica: Policy, iv: string | undefined): Policy {
 
 /** Writes parts of the replica as text that is the same under any key and IV. That text holds secrets. */
 export function plainTextWriter(replica: Policy, keys: Keys): (part: JsonObject) => string {
-  const [iv, plaintexts] = [ivOf(replica), plaintextsOf(replica, keys)];
+  const iv = ivOf(replica);
+  const plaintexts = iv === undefined ? undefined : openedOf(replica, keys).plaintexts;
   return (part) => {
     const text = canonicalJson(part).replace(
       CIPHERTEXT,
-      (marker) => plaintexts.get(marker)?.toString('hex') ?? marker,
+      (marker) => plaintexts?.get(marker)?.toString('hex') ?? marker,
     );
     return iv ? text.replaceAll(ivMember(iv), '') : text;
   };

@@ -28,6 +28,7 @@ import { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate-contract.js';
 import type { HoldTerm } from './held-replicas.js';
 import { LimitExceededError } from './limits.js';
+import { ListedReplicas } from './listed-replicas.js';
 import { RenderCache } from './render/render-cache.js';
 import { BuildPostponed, RenderThrottle } from './render/render-throttle.js';
 import { Renderer, type RendererOptions } from './render/renderer.js';
@@ -91,6 +92,7 @@ export class ReplicatedPolicyController extends Component {
       plans,
       renders: this.counted(new RenderCache(this.#renderer, keys)),
       inputs: this.counted(new FreshInputs(hub, plans)),
+      listed: this.own(new ListedReplicas(hub)),
       gate: rollouts.gate,
       writer: new ReplicaWriter(hub, options, this.#keys),
       keys,

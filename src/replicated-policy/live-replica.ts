@@ -6,6 +6,7 @@ import { cachePolicy, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
 import { parseReceipt } from '../hub/rollout-receipt.js';
 import type { Delivered } from './decide/report-marks.js';
+import type { ListedReplicas } from './listed-replicas.js';
 
 /** A whole replica, as the server has just given it. */
 export interface LiveReplica extends Delivered {
@@ -17,8 +18,11 @@ export async function readLiveReplica(
   { cache, client }: HubContext,
   seen: CachedPolicy,
   signal: AbortSignal,
+  listed?: ListedReplicas,
 ): Promise<LiveReplica | undefined> {
-  const object = await client.get(POLICIES, { namespace: seen.namespace, name: seen.name }, { signal });
+  const object =
+    (await listed?.take(seen)) ??
+    (await client.get(POLICIES, { namespace: seen.namespace, name: seen.name }, { signal }));
   if (!object) {
     cache.policies.recordDeletion(seen);
     return undefined;

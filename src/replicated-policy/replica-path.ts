@@ -4,6 +4,7 @@ import type { FreshInputs } from './fresh-inputs.js';
 import type { ReplicaGate } from './gate-contract.js';
 import type { HoldNotes } from './held-replicas.js';
 import type { ReplicaHistory } from './history.js';
+import type { ListedReplicas } from './listed-replicas.js';
 import type { RenderCache } from './render/render-cache.js';
 import type { RenderPermit } from './render/render-throttle.js';
 import type { ReplicaWriter } from './write/writer.js';
@@ -13,6 +14,7 @@ export interface ReplicaPath {
   readonly plans: Plans;
   readonly renders: RenderCache;
   readonly inputs: FreshInputs;
+  readonly listed: ListedReplicas;
   readonly gate: ReplicaGate;
   readonly writer: ReplicaWriter;
   readonly keys: KeyCache;

@@ -1,14 +1,13 @@
 import { z } from 'zod';
-import { CIPHERTEXT } from '../api/ciphertext.js';
 import { withEnforcement } from '../api/enforcement.js';
-import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { decodeObject } from '../api/json-codec.js';
 import { canonicalJson } from '../api/json.js';
 import { jsonSchema, parseWith, stringMapSchema, without, type ObjectName } from '../api/object.js';
 import { parsePolicySpec, type Policy } from '../api/policy.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { IV_BYTES, parseIv } from '../encryption/cipher.js';
 import { movedPositions } from '../encryption/redaction/secret-positions.js';
-import { ivOf, reencrypted, type Keys } from './content.js';
+import { hasCiphertext, ivOf, reencrypted, type Keys } from './content.js';
 import type { LiveReplica } from './live-replica.js';
 import { recordedOriginOf, type Origin } from './render/origin.js';
 
@@ -36,8 +35,7 @@ export function saveReplica(
   exposedSecrets: readonly string[] | undefined,
 ): SavedReplica {
   const { annotations = {}, ...content } = withEnforcement(live.replica);
-  const isEncrypted =
-    parseIv(ivOf(live.replica)) !== undefined && encodeJson(content.spec).search(CIPHERTEXT) >= 0;
+  const isEncrypted = parseIv(ivOf(live.replica)) !== undefined && hasCiphertext(live.replica, keys);
   const dropped = [...BOOKKEEPING_ANNOTATIONS, ANNOTATIONS.lastApplied];
   const replica = { ...content, annotations: without(annotations, ...dropped) };
   return {

@@ -48,8 +48,11 @@ export class WriteCheck {
     const before = this.#path.gate.factsOf(root, key);
     const note = seen?.kind === 'replica' ? seen.windowNote : undefined;
     const needsLive = isGated(before) || wasJustSuspended(note, this.#hub.runtime.clock.now());
+    // A replica that has its turn is read singly, so that a wave's first write waits for no list.
+    const hasTurn = before.permit?.revision !== undefined || before.restore !== undefined;
+    const listed = hasTurn ? undefined : this.#path.listed;
     const [live] = await Promise.all([
-      seen && needsLive ? readLiveReplica(this.#hub, seen, signal) : undefined,
+      seen && needsLive ? readLiveReplica(this.#hub, seen, signal, listed) : undefined,
       this.#path.inputs.confirmLabels(root, cluster, before.permit?.revision !== undefined, signal),
     ]);
     const firstAt =

@@ -58,7 +58,12 @@ export class Store<T extends ObjectVersion, I extends string = never> {
   }
 
   by(index: I, value: string): T[] {
-    return [...this.keysBy(index, value)].flatMap((key) => this.#items.get(key) ?? []);
+    const items: T[] = [];
+    for (const key of this.keysBy(index, value)) {
+      const item = this.#items.get(key);
+      if (item) items.push(item);
+    }
+    return items;
   }
 
   /**
