@@ -26,6 +26,8 @@ export interface CredentialSource {
 export interface Connection {
   readonly endpoint: Endpoint;
   readonly credentials: CredentialSource;
+  /** For one of many clients that are mostly idle: only one connection is kept alive between requests. */
+  readonly isSparing?: boolean;
 }
 
 /** A bearer token and nothing else: no client certificate goes with it. */

@@ -181,6 +181,7 @@ export class Transport {
       requests: createDispatcher(endpoint, credentials, {
         connections: MAX_REQUESTS_IN_FLIGHT,
         maxResponseSize: MAX_ANSWER_BYTES,
+        isSparing: this.#connection.isSparing,
       }),
       streams: createDispatcher(endpoint, credentials, { connections: null }),
     });
