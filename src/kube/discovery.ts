@@ -11,6 +11,8 @@ const MAX_API_VERSIONS = 2000;
 /** Room for about 4,000 resources. The core group has about 40. */
 const MAX_DOCUMENT_BYTES = 4 * 2 ** 20;
 const MAX_CACHED_BYTES = 16 * 2 ** 20;
+/** This bounds the number of entries. With `max`, the cache would allocate room for all of them at once. */
+const LEAST_ENTRY_BYTES = Math.floor(MAX_CACHED_BYTES / MAX_API_VERSIONS);
 /** How long "not served" is believed, so that a thousand askers make one request. */
 const ABSENCE_TTL_MS = 2000;
 
@@ -41,9 +43,9 @@ export class Discovery {
   readonly #client: KubeClient;
   readonly #now: () => number;
   readonly #entries = new LRUCache<string, ApiVersionEntry>({
-    max: MAX_API_VERSIONS,
     maxSize: MAX_CACHED_BYTES,
-    sizeCalculation: ({ kinds }, apiVersion) => heapSizeOf([apiVersion, [...kinds.values()]]),
+    sizeCalculation: ({ kinds }, apiVersion) =>
+      Math.max(heapSizeOf([apiVersion, [...kinds.values()]]), LEAST_ENTRY_BYTES),
   });
   readonly #loading = new Map<string, Promise<ApiVersionEntry>>();
 

@@ -14,7 +14,8 @@ import { TokenBucket } from './token-bucket.js';
 
 const BURST = 25;
 const REFILL_MS = 60_000;
-const MAX_REMEMBERED = 4096;
+/** By size, since with `max` a cache allocates all its room at once, and each member has a recorder. */
+const REMEMBERED = { maxSize: 4096, sizeCalculation: () => 1 };
 /** As in client-go, an Event that has not recurred for this long ends its series. */
 const SERIES_MS = 360_000;
 const SWEEP_MS = 60_000;
@@ -57,8 +58,8 @@ export class EventRecorder {
   isBackpressured: () => boolean = () => false;
   readonly #runtime: Runtime;
   readonly #client: KubeClient;
-  readonly #budgets = new LRUCache<string, TokenBucket>({ max: MAX_REMEMBERED });
-  readonly #series = new LRUCache<string, Series>({ max: MAX_REMEMBERED });
+  readonly #budgets = new LRUCache<string, TokenBucket>(REMEMBERED);
+  readonly #series = new LRUCache<string, Series>(REMEMBERED);
   readonly #queues = { Normal: new Set<Series>(), Warning: new Set<Series>() };
   readonly #abort = new AbortController();
   #sending: Promise<void> | undefined;
