@@ -103,6 +103,24 @@ describe('on a member', () => {
     expect(await read('r', late)).toEqual([['changed'], 0]);
   });
 
+  test('one watch takes over from those of several objects in a namespace, and misses no change', async () => {
+    const [space, names] = [await newNamespace(), ['a', 'b', 'c', 'd']];
+    for (const name of names) await put(space, name, 'old');
+    const { proxy, told, read } = await setUp({});
+    for (const name of ['a', 'b'])
+      await eventually(async () => expect(await read(name, valuesIn([space], name))).toEqual([['old'], 0]));
+    await eventually(() => expect(proxy.openWatches()).toHaveLength(2));
+
+    for (const name of ['c', 'd']) await read(name, valuesIn([space], name));
+    await eventually(async () => {
+      for (const name of [...told]) await read(name, valuesIn([space], name));
+      expect(proxy.openWatches().map(({ url }) => url.includes('fieldSelector'))).toEqual([false]);
+    });
+    await edit(space, 'a', 'new');
+    await eventually(() => expect(told).toContain('a'));
+    expect(await read('a', valuesIn([space], 'a'))).toEqual([['new'], 0]);
+  });
+
   test('what does not fit is read from the server and followed, and a list past its limit is refused', async () => {
     const [small, large] = [await newNamespace(), await newNamespace()];
     await put(small, 'a');

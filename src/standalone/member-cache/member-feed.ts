@@ -62,6 +62,7 @@ export class MemberFeed implements SharedWatch {
   readonly cache: ScopedCache;
   /** What it watches. A name without a namespace stands for that name in all of them. */
   readonly watched: Scope;
+  readonly readers: WatchReaders<string>;
   readonly #quota: Quota;
   readonly #reflector: Reflector;
   readonly #abort = sharedAbortController();
@@ -73,12 +74,14 @@ export class MemberFeed implements SharedWatch {
     projection: Projection,
     watched: Scope,
     readers: WatchReaders<string>,
+    onCurrent: () => void,
   ) {
     const { resource } = projection;
     const tell = (affected: readonly string[]): void => {
       for (const reader of this.#following ? affected : []) onChange(reader);
     };
     this.watched = watched;
+    this.readers = readers;
     this.#quota = quota;
     this.cache = new ScopedCache({
       keep: (object) => projection.keep(object),
@@ -98,6 +101,7 @@ export class MemberFeed implements SharedWatch {
         if (this.#following && !failure) return;
         this.#following = !failure;
         for (const reader of readers.all()) onChange(reader);
+        if (!failure) onCurrent();
       },
     };
     this.#reflector = new Reflector(runtime, options, this.cache);

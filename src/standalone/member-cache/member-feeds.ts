@@ -9,6 +9,8 @@ import { MemberFeed, wholeObjects, type FeedOptions } from './member-feed.js';
 
 /** Each watch holds a connection. Past this many of one kind, a new one covers a namespace; past twice, all. */
 const NARROW_FEEDS = 8;
+/** Past this many watches of single objects in one namespace, one watch of that namespace takes over from them. */
+const NAMED_FEEDS = 2;
 const POLL_MS = 10_000;
 
 /** One reader's hold on one part of a feed. */
@@ -54,8 +56,12 @@ export class MemberFeeds {
   acquire(reader: string, projection: Projection, scope: Scope): Interest {
     const kindKey = kindKeyOf(projection);
     const keyFor = (around: Scope): string => `${kindKey} ${keyOf(around)}`;
+    const namespace = { namespace: scope.namespace, name: '' };
     const watched =
-      watchesAround(scope).find((around) => this.#feeds.get(keyFor(around))) ?? this.#choose(kindKey, scope);
+      scope.namespace && this.#feeds.get(keyFor(namespace))?.isCurrent
+        ? namespace
+        : (watchesAround(scope).find((around) => this.#feeds.get(keyFor(around))) ??
+          this.#choose(kindKey, scope));
     const feedKey = keyFor(watched);
     if (!this.#feeds.get(feedKey) && this.#feeds.size >= this.#options.limits.watches) {
       const pollKey = `polled ${keyFor(scope)}`;
@@ -66,7 +72,8 @@ export class MemberFeeds {
     const feed = this.#feeds.acquire(
       { key: feedKey, scope, reader },
       kindKey,
-      (readers) => new MemberFeed(this.#options, projection, watched, readers),
+      (readers) =>
+        new MemberFeed(this.#options, projection, watched, readers, () => this.#takeOver(kindKey, watched)),
     );
     return { feed, feedKey, scope };
   }
@@ -85,11 +92,24 @@ export class MemberFeeds {
   #choose(kindKey: string, scope: Scope): Scope {
     const open = this.#feeds.inGroup(kindKey);
     if (this.#feeds.size >= this.#options.limits.watches / 2) return EVERYTHING;
-    if (open.size < NARROW_FEEDS) return scope;
+    const isCrowded = this.#namedIn(kindKey, scope.namespace).length >= NAMED_FEEDS;
+    if (open.size < NARROW_FEEDS && !isCrowded) return scope;
     if (open.size < 2 * NARROW_FEEDS) return { namespace: scope.namespace, name: '' };
     // Only the narrow watches have names, so there are no more of these than of them.
     const isRepeated = [...open].some(({ watched }) => watched.name === scope.name);
     return isRepeated ? { namespace: '', name: scope.name } : EVERYTHING;
+  }
+
+  /** The watches of single objects in a namespace. */
+  #namedIn(kindKey: string, namespace: string): MemberFeed[] {
+    const open = namespace ? [...this.#feeds.inGroup(kindKey)] : [];
+    return open.filter(({ watched }) => watched.namespace === namespace && watched.name !== '');
+  }
+
+  /** The readers of the watches that this one makes needless read again, and so move to it and close theirs. */
+  #takeOver(kindKey: string, { namespace, name }: Scope): void {
+    for (const { readers } of name ? [] : this.#namedIn(kindKey, namespace))
+      for (const reader of readers.all()) this.#options.onChange(reader);
   }
 
   #keepPolling(): void {
