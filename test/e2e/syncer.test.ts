@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { projectPath } from '../../src/api/project-path.js';
 import { clusterScoped, CONFIG_MAPS, POLICIES, SECRETS } from '../../src/api/resources.js';
 import { ANNOTATIONS, KEY_SECRET_NAME, LABELS, MEMBER_NAMESPACE } from '../../src/api/well-known.js';
+import { unlessAborted } from '../../src/runtime/signals.js';
 import type { Hub } from '../../src/sandbox/hub.js';
 import { markSilent } from '../../src/standalone/syncer/unavailable-cluster.js';
 import {
@@ -39,6 +40,30 @@ test('it repairs drift, reports once for each edit, and lets go of everything wi
   await scene.delete(POLICIES, 'ns.p');
   await lacks('kept');
   await eventually(() => expect([syncer().footprint, member.openWatches()]).toEqual([0, []]));
+});
+
+test('it knows no APIs before its first pass, and watches no key that no template uses', async () => {
+  const { deliver, keeping, says, hub, syncer, restart } = await setUp();
+  await deliver('ns.p', templates(keeping('kept')));
+  await says('ns.p', /^Compliant/);
+  await restart();
+  expect(syncer().apis).toBeUndefined();
+  await eventually(() => expect(syncer().apis).toHaveLength(1));
+  await eventually(() => expect(hub.openWatches()).toHaveLength(1));
+});
+
+test('a Compliant lapses while the syncer waits for its turn to start', async () => {
+  const turns = [Promise.resolve(() => {}), new Promise(() => {})];
+  const signals = [];
+  const takeTurn = (signal) => unlessAborted(turns[signals.push(signal) - 1], signal);
+  const { deliver, keeping, says, history, clock, restart } = await startSyncer(server, { takeTurn });
+  await deliver('ns.p', templates(keeping('kept')));
+  await says('ns.p', /^Compliant/);
+  await restart();
+  await eventually(async () => {
+    clock.skip(3000);
+    expect((await history('ns.p'))[0].message).toMatch(/^Pending.*no current verdict/);
+  });
 });
 
 test('it counts evaluations, errors and real writes, and not dry runs or its own records', async () => {

@@ -55,6 +55,7 @@ export async function startSyncer(
   {
     providers = [],
     undelivered = undefined,
+    takeTurn = undefined,
     pruneDelayMs = 200,
     memberServer = server,
     hasNamespace = false,
@@ -82,6 +83,7 @@ export async function startSyncer(
       providers: all,
       pruneDelayMs,
       undelivered,
+      takeTurn,
     });
   let syncer = start();
   onTestFinished(async () => {

@@ -17,7 +17,7 @@ import { Members, type SyncTargetOptions } from './members.js';
 import { reportReadiness } from './metrics.js';
 import type { Observation } from './observation.js';
 import { claimName, holdingsOf, readHoldings, refusalOf, release, type Holdings } from './ownership.js';
-import { mergePatch, targetStatus } from './status.js';
+import { isOnlyHeartbeat, mergePatch, targetStatus } from './status.js';
 
 export { watchSyncTargets } from './cache.js';
 
@@ -57,7 +57,13 @@ export class SyncTargetController extends Component {
     };
     this.#members = this.counted(new Members(hub, cache, options, add));
     const replay = { replay: true };
-    this.listen(cache.targets.store, ({ key }) => add(key), replay);
+    this.listen(
+      cache.targets.store,
+      ({ key, before, after }) => {
+        if (!before || !after || !isOnlyHeartbeat(before, after)) add(key);
+      },
+      replay,
+    );
     this.listen(cache.namespaces.store, ({ key }) => add(key), replay);
     this.listen(cache.leases.store, ({ latest }) => addIfTarget(latest.namespace));
     this.listen(cache.secrets.store, ({ latest }) =>

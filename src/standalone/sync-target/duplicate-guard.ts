@@ -90,7 +90,7 @@ export class DuplicateGuard {
   }
 
   #idOf(target: SyncTarget): string | undefined {
-    return memberIdOf(target, this.#hub.cache.clusters.store.get(target.name)?.object);
+    return target.memberId ?? memberIdOf(target, this.#hub.cache.clusters.store.get(target.name)?.object);
   }
 
   #othersWith(id: string, { name }: SyncTarget): SyncTarget[] {

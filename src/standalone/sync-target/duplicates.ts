@@ -33,8 +33,9 @@ function holdOf(target: SyncTarget): Condition | undefined {
 /** Whether it has had policies with no id recorded, as under a release that recorded none. */
 export function runsUnrecorded(target: SyncTarget): boolean {
   const { memberId, status } = target;
+  if (memberId !== undefined) return false;
   const isReady = conditionsOf({ status }).some(({ type, status }) => type === 'Ready' && status === 'True');
-  return memberId === undefined && (isReady || status.version !== undefined) && !holdOf(target);
+  return (isReady || status.version !== undefined) && !holdOf(target);
 }
 
 /** The cluster that a name stands for. Until that is recorded, the claim of its ManagedCluster is the best guess. */

@@ -6,7 +6,7 @@ import { parseQuantity } from '../../api/quantity.js';
 import { clusterScoped, NAMESPACES, type Resource } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import { Discovery } from '../../kube/discovery.js';
-import { hasStatus } from '../../kube/errors.js';
+import { hasStatus, unlessForbidden } from '../../kube/errors.js';
 import { TimeSlicer } from '../../runtime/time-slicer.js';
 import { claimSchema, factsSchema, MAX_RESOURCE_NAMES, type Claim, type Facts } from './observation.js';
 
@@ -92,8 +92,15 @@ export class FactsTally {
   }
 }
 
+/** What saves `readFacts` a request. */
+interface Known {
+  /** The uid of `kube-system`, if it has just been read. */
+  readonly id?: string;
+  readonly earlier?: Facts;
+}
+
 /** Claims that may not be read are not taken for none: Placements would drop the cluster, and it would be pruned. */
-export async function readFacts(member: KubeClient, signal: AbortSignal): Promise<Facts> {
+export async function readFacts(member: KubeClient, signal: AbortSignal, known: Known = {}): Promise<Facts> {
   const [tally, slicer] = [new FactsTally(), new TimeSlicer()];
   const readEach = async (resource: Resource, add: (object: JsonObject) => void): Promise<void> => {
     let hasBegun = false;
@@ -104,20 +111,23 @@ export async function readFacts(member: KubeClient, signal: AbortSignal): Promis
       }
     } catch (error) {
       if (hasBegun || !hasStatus(error, 403, 404)) throw error;
+      // A member that had no ClusterClaim can lose none.
+      if (hasStatus(error, 404) && known.earlier?.hasClaimObjects === false) return;
       const mayHideClaims =
         resource === CLUSTER_CLAIMS && (await new Discovery(member).find(resource.apiVersion, resource.kind));
       if (mayHideClaims) throw error;
     }
   };
-  const [version, system] = await Promise.all([
-    member.request({ method: 'GET', path: '/version', signal }),
-    // Facts without an id leave the cluster the one that it has.
-    member.get(NAMESPACES, { name: 'kube-system' }, { signal }).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-      return undefined;
-    }),
-    readEach(NODES, (node) => tally.addNode(node)),
-    readEach(CLUSTER_CLAIMS, (claim) => tally.addClaim(claim)),
-  ]);
-  return tally.facts(stringAt(version, 'gitVersion') ?? '', stringAt(system, 'metadata', 'uid'));
+  // In a row, these need only the one connection that is kept alive.
+  const version = await member.request({ method: 'GET', path: '/version', signal });
+  const id = known.id ?? (await readSystemUid(member, signal));
+  await readEach(NODES, (node) => tally.addNode(node));
+  await readEach(CLUSTER_CLAIMS, (claim) => tally.addClaim(claim));
+  return tally.facts(stringAt(version, 'gitVersion') ?? '', id);
+}
+
+/** Facts without an id leave the cluster the one that it has. */
+async function readSystemUid(member: KubeClient, signal: AbortSignal): Promise<string | undefined> {
+  const system = await unlessForbidden(member.get(NAMESPACES, { name: 'kube-system' }, { signal }));
+  return stringAt(system, 'metadata', 'uid');
 }

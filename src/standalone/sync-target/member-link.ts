@@ -4,6 +4,7 @@ import type { Logger } from '../../runtime/logger.js';
 import { isAborted, sharedAbortController, withChildAbort } from '../../runtime/signals.js';
 import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
+import type { TakeTurn } from '../syncer/start-turns.js';
 import { Syncer } from '../syncer/syncer.js';
 import { askForAdmittedId } from './agent-admission.js';
 import { isAdmitted, isTakenByOther } from './duplicates.js';
@@ -16,12 +17,16 @@ import { probe, PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
 const SECOND_CHANCE_MS = 500;
 const RETRY_MS = 5000;
 const FACTS_TIMEOUT_MS = 15_000;
-/** Listing the nodes costs far more than a probe. */
+/** While all is well, only one probe in this many checks the rights, reads the facts and is reported. */
 const PROBES_PER_FACTS = 3;
+/** Probes begin on this many ticks in a period. Many in a row take far less CPU than each on waking alone. */
+const TICKS_PER_PERIOD = 10;
 
 interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   readonly periodMs: () => number;
-  /** Told when `observation` may have changed. */
+  /** Awaited before the first probe. */
+  readonly takeProbeTurn?: TakeTurn;
+  /** Told when `observation` may have changed, but not of each new `heardAt`. */
   readonly onChange: () => void;
   /** The id of the member that may get the cluster's policies. Without it, as in an agent, the hub is asked. */
   readonly admittedId?: () => string;
@@ -56,7 +61,7 @@ export class MemberLink {
   /** `undefined` until the first probe has ended. */
   get observation(): Observation | undefined {
     const apis = this.#syncer?.apis
-      .filter(({ apiVersion, kind }) => apiVersion.length + kind.length <= 317)
+      ?.filter(({ apiVersion, kind }) => apiVersion.length + kind.length <= 317)
       .slice(0, MAX_APIS);
     return this.#report && { ...this.#report, facts: this.#facts, apis, heardAt: this.#heardAt };
   }
@@ -96,25 +101,38 @@ export class MemberLink {
   }
 
   async #run(signal: AbortSignal): Promise<void> {
-    const { runtime, periodMs } = this.#options;
+    const { runtime, takeProbeTurn } = this.#options;
+    // It rejects only when the link is stopped.
+    const endTurn = await takeProbeTurn?.(signal).catch(() => undefined);
     while (!signal.aborted) {
       await this.#beat(signal).catch((error: unknown) => {
         if (!isAborted(signal))
           this.#log.warn({ error: messageOf(error) }, 'A heartbeat failed, and will be retried');
       });
+      endTurn?.();
       await withChildAbort(signal, (pause) => {
         this.#pause = pause;
         if (this.#isWoken) pause.abort();
-        return sleep(runtime.clock, this.#syncer ? periodMs() : Math.min(periodMs(), RETRY_MS), pause.signal);
+        return sleep(runtime.clock, this.#pauseMs(), pause.signal);
       });
     }
+  }
+
+  /** It ends on the last tick within the period, so no probe is late. */
+  #pauseMs(): number {
+    const { runtime, periodMs } = this.#options;
+    if (!this.#syncer) return Math.min(periodMs(), RETRY_MS);
+    const period = periodMs();
+    return period - (runtime.clock.monotonic() % (period / TICKS_PER_PERIOD));
   }
 
   async #beat(signal: AbortSignal): Promise<void> {
     const { runtime, member, onChange, afterProbe } = this.#options;
     const { clock } = runtime;
     this.#isWoken = false;
-    let report = await probe(member, clock, signal);
+    const isDue = this.#readyProbes % PROBES_PER_FACTS === 0;
+    const isRoutine = !isDue && this.#syncer !== undefined && this.#facts !== undefined;
+    let report = await probe(member, clock, signal, { checksRights: !isRoutine });
     // One lost request is no reason to drop every cache.
     if (report.state !== 'Ready' && this.#syncer) {
       await sleep(clock, SECOND_CHANCE_MS, signal);
@@ -123,10 +141,10 @@ export class MemberLink {
     signal.throwIfAborted();
     if (report.state !== 'Unreachable') this.#heardAt = clock.now();
     if (report.state === 'Ready') {
-      const isDue = this.#readyProbes++ % PROBES_PER_FACTS === 0;
-      if (isDue || !this.#syncer) await this.#syncIfAdmitted(signal);
+      this.#readyProbes++;
+      const id = isDue || !this.#syncer ? await this.#syncIfAdmitted(signal) : undefined;
       // Templates that read claims wait for the first facts.
-      if (isDue || !this.#facts) await this.#refreshFacts(signal);
+      if (isDue || !this.#facts) await this.#refreshFacts(id, signal);
     } else {
       this.#readyProbes = 0;
       await this.#stopSyncer();
@@ -135,13 +153,21 @@ export class MemberLink {
     if (report.state !== this.#report?.state)
       this.#log[report.state === 'Ready' ? 'info' : 'warn']({ state: report.state }, report.message);
     this.#report = report;
-    onChange();
+    if (!isRoutine || report.state !== 'Ready') onChange();
     await afterProbe?.(report, signal);
   }
 
-  async #syncIfAdmitted(signal: AbortSignal): Promise<void> {
+  /** Resolves to the member's id, if it has just given one. */
+  async #syncIfAdmitted(signal: AbortSignal): Promise<string | undefined> {
+    const read = await this.#readIdentity(signal);
+    // An id that is known stands until the member gives another.
+    const isNews = read !== undefined && (read.kind === 'known' || this.#identity.kind !== 'known');
+    await this.#syncAs(isNews ? read : this.#identity, signal);
+    return read?.kind === 'known' ? read.id : undefined;
+  }
+
+  async #syncAs(identity: Identity, signal: AbortSignal): Promise<void> {
     const { runtime, hub, cluster, onChange } = this.#options;
-    const identity = await this.#readIdentity(signal);
     const isSame = formatIdentity(identity) === formatIdentity(this.#identity);
     if (isSame && this.#syncer) return;
     // Another cluster answers at this address, so all that was read from the earlier one is void.
@@ -162,26 +188,24 @@ export class MemberLink {
     else await this.#stopSyncer();
   }
 
-  /** An id that is known stands until the member gives another. */
-  async #readIdentity(signal: AbortSignal): Promise<Identity> {
+  async #readIdentity(signal: AbortSignal): Promise<Identity | undefined> {
     const { runtime, member } = this.#options;
     try {
-      const read = await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+      return await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
         readIdentity(member, { signal: limited }),
       );
-      return read.kind === 'known' || this.#identity.kind !== 'known' ? read : this.#identity;
     } catch (error) {
       signal.throwIfAborted();
       this.#log.warn({ error: messageOf(error) }, "Cannot read the member's id");
-      return this.#identity;
+      return undefined;
     }
   }
 
-  async #refreshFacts(signal: AbortSignal): Promise<void> {
+  async #refreshFacts(id: string | undefined, signal: AbortSignal): Promise<void> {
     const { runtime, member } = this.#options;
     try {
       this.#facts = await withTimeout(runtime.clock, FACTS_TIMEOUT_MS, signal, (limited) =>
-        readFacts(member, limited),
+        readFacts(member, limited, { id, earlier: this.#facts }),
       );
       this.#claims.setReported(this.#facts);
     } catch (error) {

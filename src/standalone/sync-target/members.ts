@@ -5,6 +5,7 @@ import { cellsProblem, type SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
+import { startTurns, type TakeTurn } from '../syncer/start-turns.js';
 import { markSilent } from '../syncer/unavailable-cluster.js';
 import { AgentHeartbeat } from './agent-heartbeat.js';
 import type { SyncTargetCache } from './cache.js';
@@ -12,6 +13,11 @@ import { HIDDEN, parseIdentity, UNREAD, type Identity } from './identity.js';
 import type { Observation } from './observation.js';
 import { PushSession } from './push-session.js';
 import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfig.js';
+
+/** At least 40 members a second get their first probe, even if all of them hang. */
+const FIRST_PROBES = { atOnce: 4, limitMs: 100 };
+/** Only members that have answered ask for one of these. */
+const FIRST_PASSES = { atOnce: 16, limitMs: 1000 };
 
 export interface SyncTargetOptions {
   /** The operator's, where the kubeconfig Secrets are. */
@@ -29,6 +35,7 @@ export class Members {
   readonly #onChange: (name: string) => void;
   readonly #sessions = new Map<string, PushSession>();
   readonly #agents = new Map<string, AgentHeartbeat>();
+  readonly #turns: { readonly takeProbeTurn: TakeTurn; readonly takeTurn: TakeTurn };
 
   constructor(
     hub: HubContext,
@@ -40,6 +47,11 @@ export class Members {
     this.#cache = cache;
     this.#options = options;
     this.#onChange = onChange;
+    const { clock } = hub.runtime;
+    this.#turns = {
+      takeProbeTurn: startTurns(clock, FIRST_PROBES),
+      takeTurn: startTurns(clock, FIRST_PASSES),
+    };
   }
 
   get footprint(): number {
@@ -119,7 +131,7 @@ export class Members {
     const onChange = (): void => this.#onChange(name);
     this.#sessions.set(
       name,
-      new PushSession(this.#hub, { ...syncing, target, secret, kubeconfig, onChange }),
+      new PushSession(this.#hub, { ...syncing, target, secret, kubeconfig, onChange, turns: this.#turns }),
     );
     return undefined;
   }

@@ -17,6 +17,7 @@ export const LEAST_PERMISSIONS: readonly Permission[] = ['create', 'list', 'upda
     namespace: MEMBER_NAMESPACE,
   }),
 );
+const ALL_PERMISSIONS: Permission = { verb: '*', resource: CONFIG_MAPS, namespace: MEMBER_NAMESPACE };
 
 /** Also ends the wait for a connection that is still being made, which a request's signal does not. */
 export function withTimeout<T>(
@@ -37,24 +38,37 @@ export function withTimeout<T>(
   });
 }
 
-async function ask(member: KubeClient, signal: AbortSignal): Promise<ProbeReport> {
+/** One question settles it for the account that a join makes. */
+async function findRefused(member: KubeClient, signal: AbortSignal): Promise<Permission | undefined> {
+  if (await isAllowed(member, ALL_PERMISSIONS, { signal })) return undefined;
+  const allowed = await Promise.all(
+    LEAST_PERMISSIONS.map((permission) => isAllowed(member, permission, { signal })),
+  );
+  return LEAST_PERMISSIONS.find((_, index) => !allowed[index]);
+}
+
+async function ask(member: KubeClient, checksRights: boolean, signal: AbortSignal): Promise<ProbeReport> {
   await member.text('/livez', { signal }).catch((error: unknown) => {
     if (hasStatus(error, 403, 404)) return member.text('/healthz', { signal });
     throw error;
   });
-  const allowed = await Promise.all(
-    LEAST_PERMISSIONS.map((permission) => isAllowed(member, permission, { signal })),
-  );
-  const refused = LEAST_PERMISSIONS.find((_, index) => !allowed[index]);
+  const refused = checksRights ? await findRefused(member, signal) : undefined;
   return refused
     ? { state: 'Unauthorized', message: `The account may not ${refused.verb} ${describeTarget(refused)}.` }
     : { state: 'Ready', message: 'The member answers, and accepts the credential.' };
 }
 
-/** Never rejects. */
-export async function probe(member: KubeClient, clock: Clock, signal: AbortSignal): Promise<ProbeReport> {
+/** Never rejects. A credential that the member refuses shows even without `checksRights`. */
+export async function probe(
+  member: KubeClient,
+  clock: Clock,
+  signal: AbortSignal,
+  { checksRights = true } = {},
+): Promise<ProbeReport> {
   try {
-    return await withTimeout(clock, PROBE_TIMEOUT_MS, signal, (limited) => ask(member, limited));
+    return await withTimeout(clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+      ask(member, checksRights, limited),
+    );
   } catch (error) {
     const cause = shorten(messageOf(error));
     if (isRefused(error))

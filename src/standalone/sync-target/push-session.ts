@@ -6,6 +6,7 @@ import { bearerCredentials } from '../../kube/connection.js';
 import { dueRenewal, longestCheckGapMs, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
+import type { TakeTurn } from '../syncer/start-turns.js';
 import { markSilent } from '../syncer/unavailable-cluster.js';
 import type { KubeconfigSecret } from './cache.js';
 import { keptClaimsOf } from './claims.js';
@@ -24,6 +25,7 @@ interface PushSessionOptions {
   readonly pruneDelayMs?: number;
   readonly undelivered: (cluster: string) => readonly UndeliveredPolicy[];
   readonly onChange: () => void;
+  readonly turns: { readonly takeProbeTurn: TakeTurn; readonly takeTurn: TakeTurn };
 }
 
 /** The hub's own connection to one member, as one account. */
@@ -36,7 +38,7 @@ export class PushSession {
   #kubeconfig: StoredKubeconfig;
 
   constructor(hub: HubContext, options: PushSessionOptions) {
-    const { target, secret, kubeconfig, providers, pruneDelayMs, undelivered, onChange } = options;
+    const { target, secret, kubeconfig, providers, pruneDelayMs, undelivered, onChange, turns } = options;
     const { client } = hub;
     const { clock, log, metrics } = hub.runtime;
     const cluster = target.name;
@@ -47,10 +49,11 @@ export class PushSession {
     const connection = kubeconfig.token
       ? { endpoint: kubeconfig.endpoint, credentials: bearerCredentials(() => this.#kubeconfig.token ?? '') }
       : connectionOf(kubeconfig);
-    this.#member = new KubeClient(connection, { mayWrite: () => client.mayWrite });
+    this.#member = new KubeClient({ ...connection, isSparing: true }, { mayWrite: () => client.mayWrite });
     this.#link = new MemberLink({
       // Without the hub's `outages`, which say nothing about this server.
       runtime: { clock, metrics, log },
+      ...turns,
       cluster,
       hub: client,
       member: this.#member,

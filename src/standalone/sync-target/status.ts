@@ -47,6 +47,13 @@ export function targetStatus(
   };
 }
 
+/** Whether a newer heartbeat is all that tells two versions apart, so that the later calls for no pass. */
+export function isOnlyHeartbeat(before: SyncTarget, after: SyncTarget): boolean {
+  if (before.generation !== after.generation || before.deleting !== after.deleting) return false;
+  const { lastHeartbeatTime, ...others } = mergePatch(before.status, after.status);
+  return typeof lastHeartbeatTime === 'string' && Object.keys(others).length === 0;
+}
+
 /** The merge patch from one object to another. It is empty if they are equal. */
 export function mergePatch(before: JsonObject, after: JsonObject): JsonObject {
   const changes = Object.keys({ ...before, ...after }).flatMap((key): [string, Json][] => {

@@ -1,6 +1,7 @@
 import type { KubeClient } from '../../kube/client.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Provider, Want } from '../providers/provider.js';
+import type { TakeTurn } from './start-turns.js';
 
 export const DEFAULT_PRUNE_DELAY_MS = 15_000;
 
@@ -34,6 +35,8 @@ export interface SyncerOptions {
   readonly claims?: ClaimSource;
   /** Asked before anything is pruned. It rejects if the hub cannot tell. */
   readonly undelivered?: (signal: AbortSignal) => Promise<readonly UndeliveredPolicy[]>;
+  /** Awaited before the first pass over the replicas. Verdicts lapse meanwhile as at any other time. */
+  readonly takeTurn?: TakeTurn;
   /** Told when `apis` has changed. */
   readonly onApis?: () => void;
 }

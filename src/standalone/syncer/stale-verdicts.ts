@@ -2,8 +2,7 @@ import { messageOf } from '../../api/errors.js';
 import type { TemplateDetail } from '../../api/replica-status.js';
 import { POLICIES } from '../../api/resources.js';
 import { writeStatus } from '../../hub/write-status.js';
-import { sleep } from '../../runtime/clock.js';
-import { isAborted } from '../../runtime/signals.js';
+import type { Timer } from '../../runtime/clock.js';
 import type { Report } from '../providers/provider.js';
 import type { SyncerContext } from './context.js';
 import type { Replica } from './replica.js';
@@ -18,18 +17,72 @@ const LOOK_MS = 3000;
  * Turns Compliant to Pending on the hub for each template that has long been waiting for a verdict, whatever the
  * cause. It runs beside the syncer's queue, since that may be what is stuck.
  */
-export async function lapseVerdicts(context: SyncerContext, signal: AbortSignal): Promise<void> {
-  const { clock, log } = context.options.runtime;
-  for (;;) {
-    await sleep(clock, LOOK_MS, signal);
-    for (const replica of [...context.replicas.store.values()]) {
-      if (isAborted(signal)) break;
-      await lapseIn(replica, context, signal).catch((error: unknown) => {
-        log.debug({ policy: replica.name, error: messageOf(error) }, 'Cannot withdraw a verdict');
+export class StaleVerdicts {
+  readonly #context: SyncerContext;
+  readonly #abort = new AbortController();
+  /** A syncer with nothing to do has no look ahead of it. */
+  #next: { readonly at: number; readonly timer: Timer } | undefined;
+  #looking: Promise<void> | undefined;
+
+  constructor(context: SyncerContext) {
+    this.#context = context;
+  }
+
+  /** Call it whenever a template may have become due or a replica has changed. The passing of time needs no call. */
+  lookSoon(): void {
+    this.#lookBy(0);
+  }
+
+  async stop(): Promise<void> {
+    this.#abort.abort();
+    this.#next?.timer.cancel();
+    await this.#looking;
+  }
+
+  #lookBy(time: number): void {
+    const { clock } = this.#context.options.runtime;
+    const now = clock.monotonic();
+    const at = Math.max(time, now + LOOK_MS);
+    if (this.#abort.signal.aborted || at >= (this.#next?.at ?? Infinity)) return;
+    this.#next?.timer.cancel();
+    const timer = clock.after(at - now, () => {
+      this.#next = undefined;
+      this.#looking ??= this.#look().finally(() => {
+        this.#looking = undefined;
+        this.#lookBy(firstDoubtIn(this.#context));
+      });
+    });
+    this.#next = { at, timer };
+  }
+
+  async #look(): Promise<void> {
+    const { options, replicas } = this.#context;
+    const { signal } = this.#abort;
+    for (const replica of [...replicas.store.values()]) {
+      if (signal.aborted) return;
+      await lapseIn(replica, this.#context, signal).catch((error: unknown) => {
+        options.runtime.log.debug(
+          { policy: replica.name, error: messageOf(error) },
+          'Cannot withdraw a verdict',
+        );
       });
     }
-    if (signal.aborted) return;
   }
+}
+
+/** The monotonic time from which some Compliant on the hub has no current verdict, if nothing else happens. */
+function firstDoubtIn({ options, replicas, templateStates }: SyncerContext): number {
+  const now = options.runtime.clock.monotonic();
+  let first = Infinity;
+  for (const { name, status, templates } of replicas.store.values()) {
+    const details = detailsByName(status);
+    for (const template of templates) {
+      if ((details.get(template.name)?.compliant ?? status.compliant) !== 'Compliant') continue;
+      const templateState = templateStates.peek(name, template.name);
+      first = Math.min(first, templateState?.isCompliantAt(now, template) ? templateState.dueAt : now);
+    }
+  }
+  return first;
 }
 
 async function lapseIn(replica: Replica, context: SyncerContext, signal: AbortSignal): Promise<void> {

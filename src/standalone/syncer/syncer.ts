@@ -1,11 +1,9 @@
 import { messageOf } from '../../api/errors.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
 import { rootNameOf } from '../../api/policy.js';
-import { POLICIES, SECRETS } from '../../api/resources.js';
+import { POLICIES } from '../../api/resources.js';
 import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
-import { parseKeySecret } from '../../encryption/key-secret.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
-import { byName } from '../../kube/paths.js';
 import { InformerGroup } from '../../runtime/cache/informer-group.js';
 import {
   Controller,
@@ -15,7 +13,6 @@ import {
   type ReconcileContext,
 } from '../../runtime/controller.js';
 import { EventRecorder } from '../../runtime/event-recorder.js';
-import { Tasks } from '../../runtime/tasks.js';
 import { Priority } from '../../runtime/work-queue.js';
 import { MemberCache } from '../member-cache/member-cache.js';
 import { RECHECK_MS } from '../providers/provider.js';
@@ -24,6 +21,7 @@ import type { SyncerContext } from './context.js';
 import { CostlyEvaluationQueue } from './costly-evaluation-queue.js';
 import { Inventory } from './inventory.js';
 import { KEY_COPY, KeyCopy } from './key-copy.js';
+import { KeyWatch } from './key-watch.js';
 import { SyncerMetrics } from './metrics.js';
 import type { NeededApi, SyncerOptions } from './options.js';
 import type { SyncerPass } from './pass.js';
@@ -32,7 +30,7 @@ import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
 import { reportToHub } from './report.js';
-import { lapseVerdicts } from './stale-verdicts.js';
+import { StaleVerdicts } from './stale-verdicts.js';
 import { passTemplate } from './template-pass.js';
 import { readerOf, TemplateStates, type TemplateState } from './template-states.js';
 
@@ -47,6 +45,7 @@ const HUB = '';
 export class Syncer {
   readonly #context: SyncerContext;
   readonly #informers: InformerGroup;
+  readonly #keyWatch: KeyWatch;
   readonly #keyCopy: KeyCopy;
   readonly #pruner: Pruner;
   readonly #withdrawals: Withdrawals;
@@ -55,7 +54,10 @@ export class Syncer {
   readonly #controller: Controller;
   readonly #costlyEvaluations = new CostlyEvaluationQueue(CONCURRENCY);
   readonly #abort = new AbortController();
-  readonly #tasks: Tasks;
+  readonly #staleVerdicts: StaleVerdicts;
+  /** The replicas that were there at the start, until each has had a pass. */
+  readonly #unvisited = new Set<string>();
+  #endTurn: (() => void) | undefined;
   #started = false;
 
   constructor(given: SyncerOptions) {
@@ -71,27 +73,25 @@ export class Syncer {
       reconcile: (name, context) => this.#reconcile(name, context),
     });
     this.#informers = new InformerGroup(runtime, () => false);
-    const inNamespace = { client, namespace };
+    this.#keyWatch = new KeyWatch(options);
     const metrics = new SyncerMetrics(options);
     this.#context = {
       options,
       replicas: this.#informers.add({
-        ...inNamespace,
+        client,
+        namespace,
         resource: POLICIES,
         labelSelector: LABELS.rootPolicy,
         transform: parseReplica,
         indexes: REPLICA_INDEXES,
       }),
-      keys: this.#informers.add({
-        ...inNamespace,
-        resource: SECRETS,
-        fieldSelector: byName(KEY_SECRET_NAME),
-        transform: parseKeySecret,
-      }),
+      keys: this.#keyWatch.informer,
       cache: new MemberCache({
         runtime,
         client: member,
-        onApis,
+        onApis: () => {
+          if (this.#hasVisitedAll) onApis?.();
+        },
         onChange: (reader) => this.#onRead(reader),
         onWrite: (verb, succeeded) => metrics.countWrite(verb, succeeded),
       }),
@@ -104,14 +104,18 @@ export class Syncer {
     this.#pruner = new Pruner(this.#context, (key, delayMs) => this.#queue(key, delayMs));
     this.#withdrawals = new Withdrawals(this.#context, this.#pruner);
     this.#plans = new PlanPublisher(this.#context, (key) => this.#queue(key));
+    this.#staleVerdicts = new StaleVerdicts(this.#context);
     this.#subscribe();
-    this.#tasks = new Tasks(runtime.log);
-    this.#tasks.add(lapseVerdicts(this.#context, this.#abort.signal));
     this.#queue(HUB);
   }
 
-  get apis(): readonly NeededApi[] {
-    return this.#context.cache.apis;
+  /** `undefined` until each replica has had a pass, since a part of them would take the place of the stored ones. */
+  get apis(): readonly NeededApi[] | undefined {
+    return this.#hasVisitedAll ? this.#context.cache.apis : undefined;
+  }
+
+  get #hasVisitedAll(): boolean {
+    return this.#started && this.#unvisited.size === 0;
   }
 
   get footprint(): number {
@@ -128,9 +132,15 @@ export class Syncer {
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
     this.#abort.abort();
+    this.#endTurn?.();
     this.#context.metrics.stop();
-    await Promise.all([this.#controller.stop(), this.#tasks.settled()]);
-    await Promise.all([this.#informers.stop(), this.#context.cache.stop(), this.#events.stop()]);
+    await Promise.all([this.#controller.stop(), this.#staleVerdicts.stop()]);
+    await Promise.all([
+      this.#informers.stop(),
+      this.#keyWatch.stop(),
+      this.#context.cache.stop(),
+      this.#events.stop(),
+    ]);
   }
 
   #subscribe(): void {
@@ -139,6 +149,7 @@ export class Syncer {
       this.#queue(latest.name);
       if (before?.templates === after?.templates) return;
       if (after) checkpoint.noteNewTemplates();
+      if (after) this.#keyWatch.startIfUsedBy(after);
       this.#withdrawals.notePruneBehavior(latest);
       this.#queueDependants([before, after].flatMap((replica) => (replica ? namesOf(replica) : [])));
       this.#pruner.wake();
@@ -158,6 +169,7 @@ export class Syncer {
   }
 
   #queue(key: string, delayMs?: number): void {
+    this.#staleVerdicts.lookSoon();
     this.#controller.queue.add(key, Priority.change, delayMs);
   }
 
@@ -194,6 +206,7 @@ export class Syncer {
 
   async #reconcile(name: string, context: ReconcileContext): Promise<Outcome> {
     const { signal } = context;
+    this.#staleVerdicts.lookSoon();
     if (name === HUB) return this.#checkHub(signal);
     const { options, replicas, cache, inventory, templateStates } = this.#context;
     const replica = replicas.store.get(keyOf({ namespace: options.cluster, name }));
@@ -210,24 +223,38 @@ export class Syncer {
     } finally {
       if (name !== PRUNER) this.#plans.note(name);
       if (inventory.get(KEY_COPY)) this.#queue(KEY_COPY);
+      // A replica that has gone, or whose pass failed early, is not waited for.
+      if (this.#unvisited.delete(name)) this.#finishStart();
     }
+  }
+
+  #finishStart(): void {
+    if (!this.#hasVisitedAll) return;
+    this.#endTurn?.();
+    this.#context.options.onApis?.();
   }
 
   /** Runs at the start, and after each later list of the replicas, which is how a restore first shows. */
   async #checkHub(signal: AbortSignal): Promise<Outcome> {
-    const { replicas, inventory, checkpoint } = this.#context;
+    const { options, replicas, inventory, checkpoint } = this.#context;
     if (this.#started) {
       await checkpoint.verify(signal);
       return DONE;
     }
+    this.#endTurn ??= await options.takeTurn?.(signal);
     await inventory.load(signal);
     await checkpoint.load(inventory.stamps(), signal);
     await this.#informers.whenSynced(signal);
-    for (const replica of replicas.store.values()) this.#withdrawals.notePruneBehavior(replica);
+    await this.#keyWatch.whenSynced(signal);
+    for (const replica of replicas.store.values()) {
+      this.#withdrawals.notePruneBehavior(replica);
+      this.#unvisited.add(replica.name);
+    }
     this.#started = true;
     this.#pruner.postpone();
     this.#pruner.wake();
     this.#queueAll();
+    this.#finishStart();
     return DONE;
   }
 
@@ -268,6 +295,7 @@ export class Syncer {
     const failures: unknown[] = [];
     const inForce = await this.#passTemplates(pass, failures);
     member.commit();
+    if (this.#unvisited.delete(name)) this.#finishStart();
 
     // A template that cannot be read may be one of those that seem to have gone.
     if (templates.some(({ errorMessage }) => errorMessage !== undefined))

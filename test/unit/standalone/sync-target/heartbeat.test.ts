@@ -1,0 +1,68 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { parseSyncTarget } from '../../../../src/api/sync-target.js';
+import { MemberLink } from '../../../../src/standalone/sync-target/member-link.js';
+import { probe } from '../../../../src/standalone/sync-target/probe.js';
+import { isOnlyHeartbeat } from '../../../../src/standalone/sync-target/status.js';
+import { fakeRuntime, mockServer, until } from '../../kube/mock-server.js';
+
+const UID = '11111111-1111-1111-1111-111111111111';
+
+function memberThatAllows(allows: (verb: string) => boolean) {
+  return mockServer(({ path, body, reply, fail }) => {
+    if (body) reply({ status: { allowed: allows(JSON.parse(body).spec.resourceAttributes.verb) } });
+    else if (path.endsWith('/kube-system')) reply({ metadata: { uid: UID } });
+    else if (['/livez', '/version'].includes(path)) reply({ gitVersion: 'v1.34.0' });
+    else if (path.endsWith('/nodes')) reply({ items: [] });
+    else fail(404);
+  });
+}
+
+test.each([
+  ['all verbs', () => true, 'Ready', 2],
+  ['only those that it needs', (verb) => verb !== '*', 'Ready', 6],
+  ['too few', (verb) => verb === 'list', 'Unauthorized', 6],
+])('a probe of an account that has %s', async (_, allows, state, requests) => {
+  const { client, calls } = await memberThatAllows(allows);
+  const report = await probe(client, fakeRuntime().clock, new AbortController().signal);
+  expect([report.state, calls.length]).toEqual([state, requests]);
+});
+
+test('a ready member is probed in each period, and examined and reported in every third', async () => {
+  const [member, hub, runtime] = [await memberThatAllows(() => true), await mockServer(), fakeRuntime()];
+  const beats: string[][] = [];
+  let reports = 0;
+  const link = new MemberLink({
+    ...{ runtime, cluster: 'east', hub: hub.client, member: member.client, providers: [] },
+    periodMs: () => 20_000,
+    admittedId: () => UID,
+    // The syncer never gets its turn, so the requests are all the link's.
+    takeTurn: (signal) => new Promise((_, reject) => signal.addEventListener('abort', reject)),
+    onChange: () => reports++,
+    afterProbe: async () => void beats.push(member.calls.splice(0).map(({ path }) => path.split('/').at(-1))),
+  });
+  onTestFinished(() => link.stop());
+  for (const count of [1, 2, 3, 4]) {
+    await until(() => expect(beats).toHaveLength(count));
+    if (count < 4) runtime.clock.advance(20_000);
+  }
+  const examination = [
+    'livez',
+    'selfsubjectaccessreviews',
+    'kube-system',
+    'version',
+    'nodes',
+    'clusterclaims',
+  ];
+  expect(beats).toEqual([[...examination, 'v1alpha1'], ['livez'], ['livez'], examination]);
+  expect(reports).toBe(2);
+});
+
+test('a new heartbeat alone calls for no pass', () => {
+  const target = (status, generation = 1) =>
+    parseSyncTarget({ metadata: { name: 'east', generation }, status });
+  const before = target({ lastHeartbeatTime: 'a', version: '1' });
+  expect(isOnlyHeartbeat(before, target({ lastHeartbeatTime: 'b', version: '1' }))).toBe(true);
+  expect(isOnlyHeartbeat(before, target({ lastHeartbeatTime: 'b', version: '1' }, 2))).toBe(false);
+  expect(isOnlyHeartbeat(before, target({ lastHeartbeatTime: 'b' }))).toBe(false);
+  expect(isOnlyHeartbeat(before, target({ version: '1' }))).toBe(false);
+});
