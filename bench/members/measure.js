@@ -1,79 +1,65 @@
-import { CONFIG_MAPS, NAMESPACES, POLICIES } from '../../dist/api/resources.js';
-import { USUAL_NAMESPACE } from '../../dist/api/well-known.js';
-import { startHub } from '../../dist/sandbox/hub.js';
-import { startMember } from '../../dist/sandbox/member.js';
-import { joinCluster } from '../../dist/standalone/membership/join.js';
-import { MeasuredOperator } from '../fleet/operator.js';
-import { Waiter } from '../fleet/waiter.js';
 import { progress } from '../history/report.js';
-import { objectOf, placeEverywhere, ROOT_NAMESPACE, WANTED } from './workload.js';
+import { startFleet } from './fleet.js';
+import * as report from './report.js';
+import { driftSome, joinAll, measureIdle, settle, timeEdit, timeRepairs, untilVerdict } from './steps.js';
+import { placeEverywhere } from './workload.js';
+import { writesSince, writesSoFar } from './writes.js';
 
-/** Of one core, for each member. Without this allowance, a large fleet would never count as idle. */
-const HEARTBEAT_CPU_SHARE = 0.0005;
-export const POLL_MS = 10;
-
-const names = (prefix, length) => Array.from({ length }, (_, index) => `${prefix}-${index}`);
-
-/** Resident megabytes with no member, one and all, each taken when idle, and the seconds of each repair. */
+/** Prints each figure as soon as it is known. */
 export async function measure(sizes, teardown) {
   progress('starting a hub and two member API servers');
-  const starting = [startHub(), startMember(), startMember()].map(async (server) =>
-    teardown.own(await server),
-  );
-  await Promise.allSettled(starting);
-  const [hub, ...servers] = await Promise.all(starting);
-  const members = names('member', sizes.members).map((name, index) => ({
-    name,
-    server: servers[index % servers.length],
-  }));
-  const policies = names('policy', sizes.policies);
-  await hub.client.create(NAMESPACES, { metadata: { name: USUAL_NAMESPACE } });
+  const fleet = await startFleet(sizes, teardown);
+  const { hub, members, policies, operator } = fleet;
+  report.heading(sizes);
+  const empty = await operator.idle();
+  await joinAll(fleet, members);
   await placeEverywhere(hub.client, policies);
-
-  const waiter = new Waiter();
-  const flags = ['--standalone', `--operator-namespace=${USUAL_NAMESPACE}`];
-  const operator = teardown.own(new MeasuredOperator(hub, flags, (error) => waiter.fail(error)));
-  await operator.start();
-  const residentWith = async (joining) => {
-    await govern({ hub, waiter, policies }, joining);
-    return (await operator.idle(HEARTBEAT_CPU_SHARE * sizes.members)).residentMegabytes;
-  };
-  const resident = {
-    none: await residentWith([]),
-    one: await residentWith(members.slice(0, 1)),
-    all: await residentWith(members.slice(1)),
-  };
-
-  progress('timing repairs');
-  const repairs = [];
-  for (let index = 0; index < sizes.drifts; index++) {
-    repairs.push(
-      await timeRepair(waiter, members[index % members.length], policies[index % policies.length]),
-    );
+  await untilVerdict(fleet, members, 'Compliant');
+  await settle(fleet);
+  report.idle(sizes, empty, await measureIdle(fleet, sizes.idleSeconds));
+  report.repairs('drift to repair', await timeRepairs(fleet, members, sizes.drifts));
+  if (!sizes.onlyIdle) {
+    const editSeconds = await timeEdit(fleet, members, 'edited');
+    await settle(fleet);
+    const restartSeconds = await measureRestart(fleet);
+    await measureHung(fleet, sizes, { editSeconds, restartSeconds });
   }
-  return { resident, repairs };
+  report.stall(await operator.longestStall());
 }
 
-/** Joins the members, and waits until each reports every policy as compliant. */
-async function govern({ hub, waiter, policies }, members) {
-  for (const { name, server } of members) {
-    progress(`joining ${name}`);
-    await joinCluster({ name, hub: hub.client, member: server.client, allowDuplicate: true });
-  }
-  const replicas = members.flatMap(({ name }) =>
-    policies.map((policy) => ({ namespace: name, name: `${ROOT_NAMESPACE}.${policy}` })),
-  );
-  const isCompliant = async (replica) =>
-    (await hub.client.get(POLICIES, replica))?.status?.compliant === 'Compliant';
-  await waiter.time('settling', () => waiter.untilEach(replicas, isCompliant, 100));
+/** Resolves to the seconds from the old process's end until the new one has settled. */
+async function measureRestart(fleet) {
+  const { hub, servers, operator, waiter, statuses } = fleet;
+  await operator.longestStall();
+  await operator.stop();
+  const [before, changesBefore] = [await writesSoFar([hub, ...servers]), statuses.changes];
+  const seconds = await waiter.time('restarting', () => operator.start().then(() => settle(fleet)));
+  const writes = await writesSince(before, [hub, ...servers]);
+  report.restart({ seconds, writes, statusChanges: statuses.changes - changesBefore });
+  return seconds;
 }
 
-/** From before the drift is sent until a read of the member shows it undone. */
-async function timeRepair(waiter, { name, server: { client } }, policy) {
-  const object = objectOf(policy, name);
-  const isRepaired = async () => (await client.get(CONFIG_MAPS, object))?.data?.value === WANTED;
-  const start = performance.now();
-  await client.patch(CONFIG_MAPS, object, { data: { value: 'drifted' } });
-  await waiter.untilEach([object], isRepaired, POLL_MS);
-  return (performance.now() - start) / 1000;
+async function measureHung(fleet, { drifts }, usual) {
+  const { members, operator, waiter } = fleet;
+  const [hung, others] = [true, false].map((value) => members.filter(({ canHang }) => canHang === value));
+  const timeOthers = async (when, value) => {
+    report.repairs(`drift to repair ${when}`, await timeRepairs(fleet, others, drifts));
+    report.delay(`an edit's delivery ${when}`, await timeEdit(fleet, others, value), usual.editSeconds);
+  };
+  fleet.hang();
+  await timeOthers(`as ${hung.length} members hang`, 'edited-while-hung');
+  await untilVerdict(fleet, hung, 'Pending');
+  await settle(fleet);
+
+  await operator.longestStall();
+  await operator.stop();
+  const repairs = await driftSome(fleet, others, drifts);
+  const seconds = await waiter.time('restarting with hung members', async () => {
+    await operator.start();
+    await waiter.untilEach(repairs, (isDone) => isDone());
+  });
+  const when = `after a restart with ${hung.length} hung members`;
+  report.delay(`repair of what drifted meanwhile, ${when}`, seconds, usual.restartSeconds);
+  await settle(fleet);
+  await timeOthers(when, 'edited-after-restart');
 }
