@@ -15,8 +15,6 @@ const names = (prefix, length) => Array.from({ length }, (_, index) => `${prefix
 
 /** The servers, the operator, the members that are still to join, and views of what the operator does. */
 export async function startFleet(sizes, teardown) {
-  // The servers share the cores with the operator, and take less of them if they collect garbage less often.
-  process.env.GOGC ??= '300';
   const starting = [startHub(), startMember(), startMember()].map(async (server) =>
     teardown.own(await server),
   );
