@@ -30,7 +30,7 @@ function packageVersion(): string {
 }
 
 /** Each command loads its own code, so that none pays for another's. */
-function createProgram([first]: readonly string[]): Command {
+export function createProgram([first]: readonly string[]): Command {
   const program = new Command('policy-propagator')
     .description('Places policies on a fleet of Kubernetes clusters, and rolls their compliance back up.')
     .version(packageVersion())
