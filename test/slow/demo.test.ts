@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { createKubectl } from '../../src/sandbox/kubectl.js';
@@ -52,7 +52,8 @@ it('governs two members, stays up with --keep for the printed commands, and leav
   expect(output).not.toContain(btoa(password));
   expect(output).not.toContain('\u001b[');
 
-  const exported = (name: string) => new RegExp(`export ${name}=(\\S+)`).exec(output)?.[1] ?? '';
+  const setup = readFileSync(/^ +source (\S+)$/m.exec(output)?.[1] ?? '', 'utf8');
+  const exported = (name: string) => new RegExp(`export ${name}=(\\S+)`).exec(setup)?.[1] ?? '';
   const kubeconfigPath = exported('KUBECONFIG');
   expect(new Set([kubeconfigPath, exported('DUBLIN'), exported('TORONTO'), '']).size).toBe(4);
   const { kubectl: binary } = await findServerBinaries();

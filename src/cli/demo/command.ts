@@ -15,7 +15,7 @@ export function addDemoCommand(program: Command): void {
   program
     .command('demo')
     .description('start a throw-away hub and two member clusters, and show the operator at work')
-    .option('--keep', 'stay up afterwards, and print the kubeconfigs for kubectl', false)
+    .option('--keep', 'stay up afterwards, and print a line that points a shell at the clusters', false)
     .action(({ keep }: { keep: boolean }) =>
       untilInterrupted(async (signal) => {
         const { runDemo } = await import('../../sandbox/commands.js').catch(explainMissingDemo);

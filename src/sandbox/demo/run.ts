@@ -6,8 +6,10 @@ import { startEmbeddedPostgres } from '../embedded-postgres.js';
 import { startHub, type Hub } from '../hub.js';
 import { startMember } from '../member.js';
 import { startOperatorProcess } from '../operator-process.js';
+import { ScratchFolder } from '../scratch-folder.js';
 import { findServerBinaries } from '../tools/server-binaries.js';
 import { Printer } from './printer.js';
+import { writeShellSetup } from './shell-setup.js';
 import type { Stage, Step } from './stage.js';
 import { editInput } from './steps/edit-input.js';
 import { enforcePolicy } from './steps/enforce-policy.js';
@@ -75,5 +77,11 @@ async function perform({ keep, signal }: DemoOptions, print: Printer, teardown: 
 
   const stage: Stage = { hub, members: { dublin, toronto }, operator, databaseUrl, print, signal };
   for (const step of STEPS) await step(stage);
-  if (keep) await keepRunning(stage, binaries.kubectl);
+  if (!keep) return;
+  const folder = new ScratchFolder();
+  try {
+    await keepRunning(stage, writeShellSetup(stage, folder, binaries.kubectl));
+  } finally {
+    folder.remove();
+  }
 }

@@ -1,22 +1,17 @@
 import { once } from 'node:events';
-import { dirname } from 'node:path';
 import { shellWords } from '../../../api/shell-words.js';
 import { UserError } from '../../../api/errors.js';
 import { lastLines } from '../../launch.js';
 import { dashboardLink, LINK_HOURS } from '../dashboard-link.js';
 import { REPLICA_NAME, ROOT } from '../replicas.js';
-import { CLUSTERS, type Stage, variableOf } from '../stage.js';
+import { type Stage, variableOf } from '../stage.js';
 
 /** Hands the clusters over to the user. It ends only by the stage's signal, or if the operator exits. */
-export async function keepRunning(stage: Stage, kubectlPath: string): Promise<void> {
-  const { hub, members, operator, databaseUrl, print, signal } = stage;
+export async function keepRunning(stage: Stage, setupPath: string): Promise<void> {
+  const { operator, databaseUrl, print, signal } = stage;
   const link = await dashboardLink(stage);
   print.heading('The hub and its members are still up. In another terminal, try:');
-  print.say(`export KUBECONFIG=${shellWords([hub.kubeconfigPath])}`);
-  for (const cluster of CLUSTERS) {
-    print.say(`export ${variableOf(cluster)}=${shellWords([members[cluster].kubeconfigPath])}`);
-  }
-  print.say(`export PATH=${shellWords([dirname(kubectlPath)])}:"$PATH"`);
+  print.say(shellWords(['source', setupPath]));
   print.say('kubectl get policies --all-namespaces');
   print.say('kubectl get synctargets');
   const onToronto = `kubectl --kubeconfig "$${variableOf('toronto')}"`;
@@ -26,6 +21,7 @@ export async function keepRunning(stage: Stage, kubectlPath: string): Promise<vo
   print.say(`kubectl -n ${ROOT.namespace} get policy ${ROOT.name} -o yaml`);
   const query = 'SELECT cluster, policy, started_at, duration FROM compliance_violations';
   print.say(shellWords(['psql', databaseUrl, '-c', query]));
+  print.say('For a guided tour that starts here, read docs/tutorial.md.');
   print.heading(`Open the dashboard. This link signs in to a read-only account for ${LINK_HOURS} hours:`);
   print.say(link);
   print.heading('Press Ctrl-C to stop them and remove their files.');
