@@ -121,6 +121,17 @@ describe('on a member', () => {
     expect(await read('a', valuesIn([space], 'a'))).toEqual([['new'], 0]);
   });
 
+  test('objects keep watches of their own where their namespace may not be watched', async () => {
+    const [space, names] = [await newNamespace(), ['a', 'b', 'c', 'd']];
+    for (const name of names) await put(space, name, 'old');
+    const { proxy, read } = await setUp({});
+    proxy.fail(({ verb, url }) => ['list', 'watch'].includes(verb) && !url.includes('fieldSelector'), 403);
+    await eventually(async () => {
+      for (const name of names) await read(name, valuesIn([space], name));
+      expect(proxy.openWatches()).toHaveLength(4);
+    });
+  });
+
   test('what does not fit is read from the server and followed, and a list past its limit is refused', async () => {
     const [small, large] = [await newNamespace(), await newNamespace()];
     await put(small, 'a');

@@ -1,8 +1,10 @@
+import { CLUSTER_SETS, SET_BINDINGS } from '../../api/cluster-resources.js';
 import { stringAt } from '../../api/json.js';
 import {
   clusterScoped,
   CONFIG_MAPS,
   groupOf,
+  MAINTENANCE_WINDOWS,
   MANAGED_CLUSTERS,
   NAMESPACES,
   PLACEMENT_BINDINGS,
@@ -11,6 +13,7 @@ import {
   PLACEMENTS,
   POLICIES,
   POLICY_OVERRIDES,
+  POLICY_PLANS,
   POLICY_ROLLOUTS,
   POLICY_SETS,
   SERVICE_ACCOUNTS,
@@ -34,6 +37,10 @@ const READABLE = [
   PLACEMENT_DECISIONS,
   PLACEMENT_RULES,
   MANAGED_CLUSTERS,
+  CLUSTER_SETS,
+  SET_BINDINGS,
+  MAINTENANCE_WINDOWS,
+  POLICY_PLANS,
   NAMESPACES,
   CONFIG_MAPS,
 ];

@@ -74,7 +74,7 @@ export class MemberFeed implements SharedWatch {
     projection: Projection,
     watched: Scope,
     readers: WatchReaders<string>,
-    onCurrent: () => void,
+    onHealth: (failure: Error | undefined) => void,
   ) {
     const { resource } = projection;
     const tell = (affected: readonly string[]): void => {
@@ -101,7 +101,7 @@ export class MemberFeed implements SharedWatch {
         if (this.#following && !failure) return;
         this.#following = !failure;
         for (const reader of readers.all()) onChange(reader);
-        if (!failure) onCurrent();
+        onHealth(failure);
       },
     };
     this.#reflector = new Reflector(runtime, options, this.cache);

@@ -1,5 +1,6 @@
 import { keyOf, type ObjectName } from '../../api/object.js';
 import type { Resource } from '../../api/resources.js';
+import { isRefused } from '../../kube/errors.js';
 import { EVERYTHING, scopesAround, type Scope } from '../../runtime/cache/scope-contents.js';
 import { WatchRegistry } from '../../runtime/cache/watch-registry.js';
 import type { Timer } from '../../runtime/clock.js';
@@ -36,6 +37,8 @@ export class MemberFeeds {
   readonly #feeds: WatchRegistry<MemberFeed, string>;
   /** By reader, what it reads without a watch. */
   readonly #polled = new MultiMap<string>();
+  /** The keys of the wider watches that the member has refused. */
+  readonly #refused = new Set<string>();
   #poll: Timer | undefined;
 
   constructor(options: FeedOptions) {
@@ -60,8 +63,9 @@ export class MemberFeeds {
     const watched =
       scope.namespace && this.#feeds.get(keyFor(namespace))?.isCurrent
         ? namespace
-        : (watchesAround(scope).find((around) => this.#feeds.get(keyFor(around))) ??
-          this.#choose(kindKey, scope));
+        : (watchesAround(scope).find(
+            (around) => this.#feeds.get(keyFor(around)) && !this.#avoids(kindKey, around, scope),
+          ) ?? this.#choose(kindKey, scope));
     const feedKey = keyFor(watched);
     if (!this.#feeds.get(feedKey) && this.#feeds.size >= this.#options.limits.watches) {
       const pollKey = `polled ${keyFor(scope)}`;
@@ -73,7 +77,9 @@ export class MemberFeeds {
       { key: feedKey, scope, reader },
       kindKey,
       (readers) =>
-        new MemberFeed(this.#options, projection, watched, readers, () => this.#takeOver(kindKey, watched)),
+        new MemberFeed(this.#options, projection, watched, readers, (failure) =>
+          this.#onHealth(kindKey, watched, failure),
+        ),
     );
     return { feed, feedKey, scope };
   }
@@ -92,12 +98,33 @@ export class MemberFeeds {
   #choose(kindKey: string, scope: Scope): Scope {
     const open = this.#feeds.inGroup(kindKey);
     if (this.#feeds.size >= this.#options.limits.watches / 2) return EVERYTHING;
-    const isCrowded = this.#namedIn(kindKey, scope.namespace).length >= NAMED_FEEDS;
+    const namespace = { namespace: scope.namespace, name: '' };
+    const isCrowded =
+      this.#namedIn(kindKey, scope.namespace).length >= NAMED_FEEDS &&
+      !this.#avoids(kindKey, namespace, scope);
     if (open.size < NARROW_FEEDS && !isCrowded) return scope;
-    if (open.size < 2 * NARROW_FEEDS) return { namespace: scope.namespace, name: '' };
+    if (open.size < 2 * NARROW_FEEDS) return namespace;
     // Only the narrow watches have names, so there are no more of these than of them.
     const isRepeated = [...open].some(({ watched }) => watched.name === scope.name);
     return isRepeated ? { namespace: '', name: scope.name } : EVERYTHING;
+  }
+
+  /** An account may have the right to watch only certain names. Those keep watches of their own while there is room. */
+  #avoids(kindKey: string, around: Scope, { name }: Scope): boolean {
+    return (
+      name !== '' &&
+      this.#refused.has(`${kindKey} ${keyOf(around)}`) &&
+      this.#feeds.inGroup(kindKey).size <= NARROW_FEEDS
+    );
+  }
+
+  #onHealth(kindKey: string, watched: Scope, failure: Error | undefined): void {
+    if (watched.name !== '') return;
+    const key = `${kindKey} ${keyOf(watched)}`;
+    if (isRefused(failure)) this.#refused.add(key);
+    if (failure) return;
+    this.#refused.delete(key);
+    this.#takeOver(kindKey, watched.namespace);
   }
 
   /** The watches of single objects in a namespace. */
@@ -107,8 +134,8 @@ export class MemberFeeds {
   }
 
   /** The readers of the watches that this one makes needless read again, and so move to it and close theirs. */
-  #takeOver(kindKey: string, { namespace, name }: Scope): void {
-    for (const { readers } of name ? [] : this.#namedIn(kindKey, namespace))
+  #takeOver(kindKey: string, namespace: string): void {
+    for (const { readers } of this.#namedIn(kindKey, namespace))
       for (const reader of readers.all()) this.#options.onChange(reader);
   }
 
