@@ -8,7 +8,14 @@ import { sharedAbortController, unlessAborted } from '../../runtime/signals.js';
 import type { SyncerOptions } from './options.js';
 import type { Replica } from './replica.js';
 
-/** Follows the cluster's key from the first template that is encrypted. Until then it needs no connection. */
+/** A provider of another kind may come from a program, which is promised the keys. */
+function mayUseKey(template: Replica['templates'][number]): boolean {
+  return (
+    template.errorMessage === undefined && (template.isEncrypted || template.kind !== 'ConfigurationPolicy')
+  );
+}
+
+/** Follows the cluster's key from the first template that may use it. Until then it needs no connection. */
 export class KeyWatch {
   readonly informer: Informer<KeySecret>;
   readonly #abort = sharedAbortController();
@@ -29,8 +36,7 @@ export class KeyWatch {
   }
 
   startIfUsedBy({ templates }: Replica): void {
-    if (templates.some((template) => template.errorMessage === undefined && template.isEncrypted))
-      this.#running ??= this.informer.run(this.#abort.signal);
+    if (templates.some(mayUseKey)) this.#running ??= this.informer.run(this.#abort.signal);
   }
 
   /** Resolves at once if no template has needed the key. */
