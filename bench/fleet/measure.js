@@ -6,7 +6,7 @@ import { phasesOf } from './phases.js';
 import { timeOnServer } from './server-usage.js';
 
 /** A phase's seconds end when its effect is visible. Its CPU time runs on until the operator is idle. */
-export async function measureOperator(fleet, phaseIds, whilePlaced) {
+export async function measureOperator(fleet, phaseIds) {
   const { hub } = fleet;
   const [operator] = await startOperators(fleet, [[]]);
   const editBystander = await addBystander(fleet);
@@ -30,7 +30,6 @@ export async function measureOperator(fleet, phaseIds, whilePlaced) {
     if (id === phaseIds.findLast((other) => other !== 'unbind')) {
       progress('counting writes to the idle hub');
       idleWrites = await countIdleWrites(hub);
-      await whilePlaced?.(fleet);
       before = await operator.idle();
     }
   }
