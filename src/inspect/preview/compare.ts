@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { MARKER_PREFIX } from '../../api/ciphertext.js';
 import { encodeJson } from '../../api/json-codec.js';
 import { isJsonArray, isJsonObject, jsonEqual, valueAt, type Json, type JsonObject } from '../../api/json.js';
+import { oncePer } from '../../api/memo.js';
 import { without } from '../../api/object.js';
 import type { Policy } from '../../api/policy.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../../api/well-known.js';
@@ -16,10 +17,11 @@ import {
 } from '../../encryption/redaction/mask.js';
 import { digestOf } from '../../hub/cached-policy.js';
 import { withoutIvs, yamlOf } from './document.js';
-import { manifestOf, type Preview } from './renderer.js';
+import { manifestOf, PLAIN_MASK, type Preview } from './renderer.js';
 
 const VARIES = '(varies)';
 const MAX_EDITS = 5000;
+const REMEMBERED_LENGTH = 16 * 2 ** 20;
 
 interface Comparison {
   readonly old: Policy;
@@ -61,7 +63,7 @@ function blurObject(value: JsonObject, one: JsonObject, other: JsonObject): Json
 }
 
 /** Without bookkeeping, and what only says which cluster it is for. */
-function documentOf(replica: Policy): JsonObject {
+const documentOf = oncePer((replica: Policy): JsonObject => {
   const { namespace, labels = {}, annotations = {} } = replica;
   const own = [LABELS.clusterName, LABELS.clusterNamespace].filter((key) => labels[key] === namespace);
   const metadata = {
@@ -74,32 +76,37 @@ function documentOf(replica: Policy): JsonObject {
     ),
   };
   return withoutIvs({ metadata, spec: manifestOf(replica).spec });
-}
+});
+
+const linesIn = oncePer(linesOf);
 
 /** `onStale` is called for each line that is hidden only for want of a render that has it. */
 function oldMask({ old, preview, earlier, showsStale }: Comparison, onStale: () => void): LineMask {
   const renders = [preview, ...(earlier ? [earlier] : [])].map(({ replica, mask }) => ({
     mask,
-    lines: new Set(Array.from(linesOf(documentOf(replica)), maskCiphertext)),
+    lines: new Set(Array.from(linesIn(documentOf(replica)), maskCiphertext)),
   }));
-  // Templates reach nothing outside the definitions.
-  const untemplated = linesOf(documentOf({ ...old, spec: { ...old.spec, 'policy-templates': [] } }));
-  const allow = allowing(renders.flatMap(({ lines }) => [...lines]));
+  // These are needed only for a line that no render has, which is rare.
+  let untemplated: ReadonlySet<string> | undefined;
+  let allow: ((line: string) => string) | undefined;
   return (line, inSecret) => {
     const text = maskCiphertext(line);
     const masks = renders.filter(({ lines }) => lines.has(text)).map(({ mask }) => mask(line, inSecret));
     if (masks.length > 0) return masks.find((masked) => masked !== text) ?? text;
     if (text === MARKER_PREFIX + MASK) return text;
     if (inSecret) return MASK;
+    // Templates reach nothing outside the definitions.
+    untemplated ??= linesOf(documentOf({ ...old, spec: { ...old.spec, 'policy-templates': [] } }));
     if (showsStale || untemplated.has(line)) return text;
     onStale();
+    allow ??= allowing(renders.flatMap(({ lines }) => [...lines]));
     return allow(line);
   };
 }
 
 /** Masks one side, and marks each hidden value that the other side lacks. */
 function shown(document: JsonObject, other: JsonObject, mask: LineMask, side: string): JsonObject {
-  const others = linesOf(other);
+  const others = linesIn(other);
   return mapLines(document, (line, inSecret) => {
     const masked = line === VARIES || line === MASK ? line : mask(line, inSecret);
     return masked === line || others.has(line) ? masked : masked.replaceAll(MASK, `${MASK} (${side})`);
@@ -136,17 +143,39 @@ function foreseeable({ replica, variant, keyRefused }: Preview, other = replica)
   return keyRefused ? mapLines(steady, maskCiphertext) : steady;
 }
 
-/** `undefined` where the two differ in nothing that can be foreseen. */
-export function compare(comparison: Comparison): Difference | undefined {
+function differenceOf(comparison: Comparison): Difference | undefined {
   const { old, preview } = comparison;
   const [before, after] = [foreseeable(preview, old), foreseeable(preview)];
   if ((preview.variant || preview.keyRefused) && jsonEqual(before, after)) return undefined;
   let hidesStale = false;
   const mask = oldMask(comparison, () => (hidesStale = true));
-  const unchanged = linesOf(before);
+  const unchanged = linesIn(before);
   const newMask: LineMask = (line, inSecret) => (unchanged.has(line) ? mask : preview.mask)(line, inSecret);
   const lines = patchOf(shown(before, after, mask, 'before'), shown(after, before, newMask, 'after'));
   return { lines, hidesStale };
+}
+
+/** All that decides the difference. `undefined` where a mask or a variant has a part in it too. */
+function inputsOf({ old, preview, earlier, showsStale }: Comparison): string | undefined {
+  const renders = earlier ? [preview, earlier] : [preview];
+  if (preview.variant || renders.some(({ mask }) => mask !== PLAIN_MASK)) return undefined;
+  const documents = [old, ...renders.map(({ replica }) => replica)].map(documentOf);
+  return encodeJson([showsStale, preview.keyRefused, documents]);
+}
+
+const differences = new LRUCache<string, Difference>({
+  max: 100,
+  maxSize: REMEMBERED_LENGTH,
+  sizeCalculation: (_, inputs) => inputs.length,
+});
+
+/** `undefined` where the two differ in nothing that can be foreseen. Clusters that are alike share the work. */
+export function compare(comparison: Comparison): Difference | undefined {
+  const inputs = inputsOf(comparison);
+  if (inputs === undefined) return differenceOf(comparison);
+  const difference = differences.get(inputs) ?? differenceOf(comparison);
+  if (difference) differences.set(inputs, difference);
+  return difference;
 }
 
 /** The whole of a new replica, as a masked unified diff. */

@@ -6,6 +6,7 @@ import { keyOf } from '../../api/object.js';
 import { parsePolicy, type Policy } from '../../api/policy.js';
 import { POLICIES, SERVICE_ACCOUNTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
+import { ANNOTATIONS, LABELS } from '../../api/well-known.js';
 import { IV_BYTES } from '../../encryption/cipher.js';
 import { cachePolicy, carriedIdsOf, sameDigests } from '../../hub/cached-policy.js';
 import { idsToKeep, withHistoryIds } from '../../hub/history-ids.js';
@@ -147,22 +148,24 @@ export class PolicyComparison {
       notes,
       diff,
     });
-    if (!this.concerns(cluster) && !this.#mayReadFiles) return undefined;
+    const isConcerned = this.concerns(cluster);
+    if (!isConcerned && !this.#mayReadFiles) return undefined;
     let old: Policy | undefined;
     try {
       old = replica && withEnforcement(parsePolicy(replica));
     } catch (error) {
       return found('unknown', [`the replica cannot be read: ${messageOf(error)}`]);
     }
-    const existing = replica && cachePolicy(replica);
     const isCluster = this.#view.clusters.has(cluster);
-    if (existing?.kind === 'root' && !isCluster)
-      return found('unknown', [`the root policy ${keyOf(existing)} has the replica's name`]);
+    if (old && old.labels?.[LABELS.rootPolicy] === undefined && !isCluster)
+      return found('unknown', [`the root policy ${keyOf(old)} has the replica's name`]);
 
-    const iv = existing?.iv;
-    const preview = await this.#renderer.render({ ...this.targets.get(cluster), cluster, iv });
-    if (preview.kind === 'none') return found('unknown', [preview.reason]);
-    if (!this.concerns(cluster) && !preview.readFiles) return undefined;
+    const iv = old?.annotations?.[ANNOTATIONS.encryptionIv];
+    const draft = await this.#renderer.draft({ ...this.targets.get(cluster), cluster, iv });
+    if (draft.kind === 'none') return found('unknown', [draft.reason]);
+    if (!isConcerned && !draft.readFiles) return undefined;
+    const preview = await draft.finish();
+    const existing = replica && cachePolicy(replica);
     const failures = preview.failures.map((failure) => `a template fails: ${failure}`);
     if (!old || !existing) {
       const enforces = preview.replica.spec.remediationAction?.toLowerCase() === 'enforce';

@@ -22,6 +22,9 @@ const MUCH_LATER_MS = (((400 * 24 + 13) * 60 + 31) * 60 + 17) * 1000 + 123;
 const STAND_IN_KEY = generateEncryptionKey();
 const STAND_IN_IV = Buffer.alloc(IV_BYTES).toString('base64');
 
+/** The mask of every render that read no Secret, so that such renders can be told by it. */
+export const PLAIN_MASK = secretMask([]);
+
 export interface Preview {
   readonly kind: 'preview';
   /** Not to be shown but through `mask`. */
@@ -42,6 +45,13 @@ interface NoPreview {
   readonly reason: string;
 }
 
+/** A first render, which is not to be shown. `finish` makes the further ones that tell what varies or is secret. */
+interface Draft {
+  readonly kind: 'draft';
+  readonly readFiles: boolean;
+  readonly finish: () => Promise<Preview>;
+}
+
 interface PreviewRendererOptions {
   readonly templates: TemplateOptions;
   /** Ciphertext is masked, so the cluster's own key matters only for a comparison. */
@@ -56,6 +66,11 @@ export function manifestOf(replica: Policy): JsonObject {
   });
   const { apiVersion, kind } = POLICIES;
   return { apiVersion, kind, metadata: { name, namespace, labels, annotations }, spec };
+}
+
+/** A message that other Secret values do not give may quote them, in a form that no redaction knows. */
+function shown(message: string, decoy: Built | Deferred | undefined): string {
+  return !decoy || decoy.failures.includes(message) ? maskCiphertext(message) : SECRET_DEPENDENT_FAILURE;
 }
 
 /** The one step from a target to its replica. */
@@ -76,6 +91,12 @@ export class PreviewRenderer {
   }
 
   async render(destination: Destination): Promise<Preview | NoPreview> {
+    const draft = await this.draft(destination);
+    return draft.kind === 'none' ? draft : draft.finish();
+  }
+
+  /** For a caller that has no use for the preview unless the templates read the files. */
+  async draft(destination: Destination): Promise<Draft | NoPreview> {
     const { compiledPolicy } = this;
     const errorMessage = nameError(compiledPolicy.root);
     if (errorMessage) return { kind: 'none', reason: errorMessage };
@@ -121,26 +142,34 @@ export class PreviewRenderer {
     const now = Date.now();
     const built = await build(now);
     const { varies, readSecrets, ...facts } = seen;
-    const variant = varies ? await build(now + MUCH_LATER_MS) : undefined;
-    const decoy = readSecrets ? await build(now, true) : undefined;
-    // A message that other Secret values do not give may quote them, in a form that no redaction knows.
-    const shown = (message: string): string =>
-      !decoy || decoy.failures.includes(message) ? maskCiphertext(message) : SECRET_DEPENDENT_FAILURE;
-    if (built.kind === 'deferred')
-      return { kind: 'none', reason: built.failures.length > 0 ? shown(built.reason) : built.reason };
-    const unrendered = { ...built.replica, spec: compiledPolicy.spec };
-    return {
-      kind: 'preview',
-      replica: built.replica,
-      mask: secretMask(
-        built.exposedSecrets,
-        decoy && manifestOf(decoy.kind === 'built' ? decoy.replica : unrendered),
-      ),
-      failures: built.failures.length > 0 ? built.failures.map(shown) : await this.#accountErrors(),
-      variant: variant?.kind === 'built' ? variant.replica : undefined,
-      exposesSecrets: built.exposedSecrets.length > 0,
-      ...facts,
+    const buildDecoy = async (): Promise<Built | Deferred | undefined> =>
+      readSecrets ? build(now, true) : undefined;
+    if (built.kind === 'deferred') {
+      const reason = built.failures.length > 0 ? shown(built.reason, await buildDecoy()) : built.reason;
+      return { kind: 'none', reason };
+    }
+    const finish = async (): Promise<Preview> => {
+      const { replica, failures, exposedSecrets } = built;
+      const variant = varies ? await build(now + MUCH_LATER_MS) : undefined;
+      const decoy = await buildDecoy();
+      const decoyReplica =
+        decoy?.kind === 'built' ? decoy.replica : { ...replica, spec: compiledPolicy.spec };
+      const exposesSecrets = exposedSecrets.length > 0;
+      return {
+        kind: 'preview',
+        replica,
+        mask:
+          decoy || exposesSecrets
+            ? secretMask(exposedSecrets, decoy && manifestOf(decoyReplica))
+            : PLAIN_MASK,
+        failures:
+          failures.length > 0 ? failures.map((one) => shown(one, decoy)) : await this.#accountErrors(),
+        variant: variant?.kind === 'built' ? variant.replica : undefined,
+        exposesSecrets,
+        ...facts,
+      };
     };
+    return { kind: 'draft', readFiles: facts.readFiles, finish };
   }
 
   async #accountErrors(): Promise<string[]> {
