@@ -3,6 +3,7 @@ import { UserError } from '../api/errors.js';
 import type { ObjectName } from '../api/object.js';
 import { whyReplicasStay } from '../inspect/explain/deleted-policy.js';
 import type { Survey } from '../inspect/explain/survey.js';
+import { countingReads } from '../inspect/source/counted-reads.js';
 import { hubSource } from '../inspect/source/hub-source.js';
 import { withHub } from './hub-flags.js';
 import type { PolicyArgument, ReportFlags } from './hub-query-flags.js';
@@ -16,9 +17,10 @@ export async function askHub<T>(
 ): Promise<T> {
   const line = progress('Reading the hub');
   const onProgress = (count: number): void => line.update(`Read ${count} replicas`);
+  const onRead = (count: number): void => line.update(`Reading the hub: ${count} objects`);
   try {
     return await withHub(flags, ({ client, namespace }) =>
-      ask({ source: hubSource(client, signal), onProgress }, namespace),
+      ask({ source: countingReads(hubSource(client, signal), onRead), onProgress }, namespace),
     );
   } catch (error) {
     throw signal.aborted ? new UserError('Interrupted.') : error;

@@ -29,7 +29,7 @@ function metered(
   return compare({
     templates: templateOptionsOf(flags),
     showStale: flags.showStale,
-    onProgress: (done) => meter.update(`Compared ${done} policies`),
+    onProgress: (text) => meter.update(text),
   }).finally(() => meter.done());
 }
 

@@ -1,4 +1,5 @@
 import { indexBy } from '../../api/index-by.js';
+import type { JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf } from '../../api/object.js';
 import { isUnavailable } from '../../api/replica-outcome.js';
 import { POLICIES } from '../../api/resources.js';
@@ -65,9 +66,8 @@ function countsFor(tally: Map<string, Counts>, key: string): Counts {
 async function readPolicies(
   source: ObjectSource,
   { clusters }: Fleet,
-  namespace?: string,
+  roots: readonly JsonObject[],
 ): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[]; unreadable: string[] }> {
-  const roots = await source.find(POLICIES, { namespace, selector: `!${LABELS.rootPolicy}` });
   const policies: PolicyFacts[] = [];
   const rollouts: (readonly Rollout[])[] = [];
   const unreadable: string[] = [];
@@ -115,8 +115,12 @@ function worstOf(
 
 /** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
 export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
-  const [fleet, windows] = await Promise.all([readFleet(reader.source), readWindows(reader.source)]);
-  const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, namespace);
+  const [fleet, windows, roots] = await Promise.all([
+    readFleet(reader.source),
+    readWindows(reader.source),
+    reader.source.find(POLICIES, { namespace, selector: `!${LABELS.rootPolicy}` }),
+  ]);
+  const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, roots);
   // One that holds the removals of a deleted policy may be in a namespace with no policy left.
   const listed = await unlessUnreadable(
     () => new NamespaceReader(reader.source, namespace ?? '').rollouts(),

@@ -5,8 +5,12 @@ import { replicaNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { TemplateOptions } from '../../templates/environment.js';
+import { countingReads } from '../source/counted-reads.js';
 import type { ViewOptions } from '../source/hub-access.js';
+import { hubSource, type HubSource } from '../source/hub-source.js';
 import { placementOf, readView, type HubView } from '../source/hub-view.js';
+import { listingKeys } from '../source/listed-keys.js';
+import { sharingReads } from '../source/shared-reads.js';
 import { inBatches } from './batches.js';
 import { diffHub } from './diff.js';
 import type { Group } from './groups.js';
@@ -29,7 +33,7 @@ export interface Differences {
 export interface DiffSettings {
   readonly templates: TemplateOptions;
   readonly showStale: boolean;
-  readonly onProgress: (done: number) => void;
+  readonly onProgress: (text: string) => void;
 }
 
 const NO_CLUSTERS =
@@ -45,18 +49,36 @@ function countsOf({
   return { policies: roots.length, clusters: new Set([...clusters.keys(), ...decided]).size };
 }
 
+/** One source for both sides of a comparison. Its reads count as progress until the comparing begins. */
+function meteredSource(
+  client: KubeClient | undefined,
+  onProgress: DiffSettings['onProgress'],
+  signal?: AbortSignal,
+): { readonly hub: HubSource | undefined; readonly onCompared: (done: number) => void } {
+  let isComparing = false;
+  const onRead = (count: number): void => {
+    if (!isComparing) onProgress(`Reading the hub: ${count} objects`);
+  };
+  return {
+    hub: client && sharingReads(listingKeys(countingReads(hubSource(client, signal), onRead))),
+    onCompared(done) {
+      isComparing = true;
+      onProgress(`Compared ${done} policies`);
+    },
+  };
+}
+
 /** What the operator would write once the files are applied, or as the hub stands if there are none. */
 export async function differencesFromHub(
   options: ViewOptions & { readonly client: KubeClient },
   { onProgress, ...settings }: DiffSettings,
 ): Promise<Differences> {
-  const [view, base] = await Promise.all([
-    readView(options),
-    options.files && readView({ client: options.client }),
-  ]);
+  const { client, files, signal } = options;
+  const { hub, onCompared } = meteredSource(client, onProgress, signal);
+  const [view, base] = await Promise.all([readView({ ...options, hub }), files && readView({ client, hub })]);
   const { rollouts, notes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
-  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onProgress);
+  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onCompared);
   // An object that only a template reads is not applied until that template is rendered.
   return {
     groups,
@@ -71,6 +93,7 @@ async function* replicasOf(
   isAsked: (name: string) => boolean,
   templates: TemplateOptions,
   onUnknown: (policy: string, reason: string) => void,
+  onProgress: DiffSettings['onProgress'],
 ): AsyncGenerator<{ readonly items: readonly JsonObject[] }> {
   for (const root of view.roots.filter((one) => isAsked(replicaNameOf(one)))) {
     const renderer = new PreviewRenderer(view, root, { templates, realKeys: false });
@@ -81,6 +104,7 @@ async function* replicasOf(
     for await (const preview of previews) {
       if (preview.kind === 'none') onUnknown(keyOf(root), preview.reason);
       else items.push(manifestOf(preview.replica));
+      onProgress(`Rendering the base's ${keyOf(root)}: ${items.length} replicas`);
     }
     yield { items };
   }
@@ -96,9 +120,10 @@ export async function differencesOfTrees(
   { onProgress, ...settings }: DiffSettings,
 ): Promise<Differences> {
   const { namespace } = trees;
+  const { hub, onCompared } = meteredSource(client, onProgress);
   const [view, base] = await Promise.all([
-    readView({ client, namespace, files: trees.head, otherTree: trees.base }),
-    readView({ client, namespace, files: trees.base, otherTree: trees.head }),
+    readView({ client, hub, namespace, files: trees.head, otherTree: trees.base }),
+    readView({ client, hub, namespace, files: trees.base, otherTree: trees.head }),
   ]);
   const { rollouts, notes: rolloutNotes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
@@ -112,9 +137,9 @@ export async function differencesOfTrees(
       base,
       rollouts,
       windows,
-      baseReplicas: (isAsked) => replicasOf(base, isAsked, settings.templates, onUnknown),
+      baseReplicas: (isAsked) => replicasOf(base, isAsked, settings.templates, onUnknown, onProgress),
     },
-    onProgress,
+    onCompared,
   );
   const objects = objectChanges(trees);
   const edited = new Set(objects.filter(({ kind }) => kind === POLICIES.kind).map(({ name }) => name));

@@ -14,6 +14,8 @@ type Resolver = ReturnType<RenderInputs['resolver']>;
 export interface ViewOptions extends ApplyOptions {
   /** Without it, the files stand alone. */
   readonly client?: KubeClient;
+  /** Takes the place of a new source over `client`, for views that share their reads. */
+  readonly hub?: HubSource;
   readonly files?: readonly FileObject[];
   /** For the objects in the files that name no namespace. */
   readonly namespace?: string;
@@ -50,7 +52,7 @@ function knowing(clusters: HubAccess['clusters'], source: ObjectSource): ObjectS
 
 export async function hubAccess(files: Files, options: ViewOptions): Promise<HubAccess> {
   const { client, only, assumedClusters = [], signal } = options;
-  const hub = client && hubSource(client, signal);
+  const hub = options.hub ?? (client && hubSource(client, signal));
   const overlaid = files.over(hub);
   const listing = overlaid.find(MANAGED_CLUSTERS, {});
   const listed = await (only ? unlessForbidden(listing) : listing);
