@@ -7,6 +7,8 @@ import type { Rollout } from '../../api/rollout.js';
 import { LABELS } from '../../api/well-known.js';
 import type { ShutWindow } from '../../placement/windows/timetable.js';
 import type { ObjectSource } from '../source/object-source.js';
+import { withQuickRoots } from '../source/quick-roots.js';
+import { sharingReads } from '../source/shared-reads.js';
 import { readWindows } from '../source/windows.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
@@ -113,8 +115,7 @@ function worstOf(
     .slice(0, WORST_CLUSTERS);
 }
 
-/** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
-export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
+async function statusOf(reader: Survey, namespace?: string): Promise<FleetStatus> {
   const [fleet, windows, roots] = await Promise.all([
     readFleet(reader.source),
     readWindows(reader.source),
@@ -173,4 +174,9 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
         "You may not list replicas, so verdicts come from the policies' status, and a failed delivery may count as violating or awaiting.",
     ].filter((note) => note !== false),
   };
+}
+
+/** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
+export function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
+  return withQuickRoots(sharingReads(reader.source), (source) => statusOf({ ...reader, source }, namespace));
 }

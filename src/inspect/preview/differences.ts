@@ -10,6 +10,7 @@ import type { ViewOptions } from '../source/hub-access.js';
 import { hubSource, type HubSource } from '../source/hub-source.js';
 import { placementOf, readView, type HubView } from '../source/hub-view.js';
 import { listingKeys } from '../source/listed-keys.js';
+import { withQuickRoots } from '../source/quick-roots.js';
 import { sharingReads } from '../source/shared-reads.js';
 import { inBatches } from './batches.js';
 import { diffHub } from './diff.js';
@@ -49,33 +50,34 @@ function countsOf({
   return { policies: roots.length, clusters: new Set([...clusters.keys(), ...decided]).size };
 }
 
+const comparedText = (done: number): string => `Compared ${done} policies`;
+
 /** One source for both sides of a comparison. Its reads count as progress until the comparing begins. */
 function meteredSource(
-  client: KubeClient | undefined,
+  client: KubeClient,
   onProgress: DiffSettings['onProgress'],
   signal?: AbortSignal,
-): { readonly hub: HubSource | undefined; readonly onCompared: (done: number) => void } {
+): { readonly hub: HubSource; readonly onCompared: (done: number) => void } {
   let isComparing = false;
   const onRead = (count: number): void => {
     if (!isComparing) onProgress(`Reading the hub: ${count} objects`);
   };
   return {
-    hub: client && sharingReads(listingKeys(countingReads(hubSource(client, signal), onRead))),
+    hub: sharingReads(listingKeys(countingReads(hubSource(client, signal), onRead))),
     onCompared(done) {
       isComparing = true;
-      onProgress(`Compared ${done} policies`);
+      onProgress(comparedText(done));
     },
   };
 }
 
-/** What the operator would write once the files are applied, or as the hub stands if there are none. */
-export async function differencesFromHub(
-  options: ViewOptions & { readonly client: KubeClient },
-  { onProgress, ...settings }: DiffSettings,
+async function compareWithHub(
+  options: ViewOptions,
+  settings: Omit<DiffSettings, 'onProgress'>,
+  onCompared: (done: number) => void,
 ): Promise<Differences> {
-  const { client, files, signal } = options;
-  const { hub, onCompared } = meteredSource(client, onProgress, signal);
-  const [view, base] = await Promise.all([readView({ ...options, hub }), files && readView({ client, hub })]);
+  const { client, hub, files } = options;
+  const [view, base] = await Promise.all([readView(options), files && readView({ client, hub })]);
   const { rollouts, notes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
   const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onCompared);
@@ -85,6 +87,17 @@ export async function differencesFromHub(
     notes: [...new Set([...view.notes, ...view.files.doubts, ...notes, ...windows.notes])],
     ...countsOf(view),
   };
+}
+
+/** What the operator would write once the files are applied, or as the hub stands if there are none. */
+export function differencesFromHub(
+  options: ViewOptions & { readonly client: KubeClient },
+  { onProgress, ...settings }: DiffSettings,
+): Promise<Differences> {
+  const metered = meteredSource(options.client, onProgress, options.signal);
+  return withQuickRoots(metered.hub, (hub) =>
+    compareWithHub({ ...options, hub }, settings, metered.onCompared),
+  );
 }
 
 /** The replicas that the operator would have written for a view, a policy at a time. */
@@ -120,7 +133,8 @@ export async function differencesOfTrees(
   { onProgress, ...settings }: DiffSettings,
 ): Promise<Differences> {
   const { namespace } = trees;
-  const { hub, onCompared } = meteredSource(client, onProgress);
+  const { hub, onCompared = (done: number): void => onProgress(comparedText(done)) } =
+    (client && meteredSource(client, onProgress)) ?? {};
   const [view, base] = await Promise.all([
     readView({ client, hub, namespace, files: trees.head, otherTree: trees.base }),
     readView({ client, hub, namespace, files: trees.base, otherTree: trees.head }),
