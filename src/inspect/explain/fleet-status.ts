@@ -1,4 +1,5 @@
 import { indexBy } from '../../api/index-by.js';
+import type { JsonObject } from '../../api/json.js';
 import { compareNames, compareText, keyOf, versionOf } from '../../api/object.js';
 import { isUnavailable } from '../../api/replica-outcome.js';
 import { POLICIES } from '../../api/resources.js';
@@ -6,6 +7,8 @@ import type { Rollout } from '../../api/rollout.js';
 import { LABELS } from '../../api/well-known.js';
 import type { ShutWindow } from '../../placement/windows/timetable.js';
 import type { ObjectSource } from '../source/object-source.js';
+import { withQuickRoots } from '../source/quick-roots.js';
+import { sharingReads } from '../source/shared-reads.js';
 import { readWindows } from '../source/windows.js';
 import type { Explanation } from './explanation.js';
 import type { PolicyFacts } from './facts.js';
@@ -65,9 +68,8 @@ function countsFor(tally: Map<string, Counts>, key: string): Counts {
 async function readPolicies(
   source: ObjectSource,
   { clusters }: Fleet,
-  namespace?: string,
+  roots: readonly JsonObject[],
 ): Promise<{ policies: PolicyFacts[]; rollouts: Rollout[]; unreadable: string[] }> {
-  const roots = await source.find(POLICIES, { namespace, selector: `!${LABELS.rootPolicy}` });
   const policies: PolicyFacts[] = [];
   const rollouts: (readonly Rollout[])[] = [];
   const unreadable: string[] = [];
@@ -113,10 +115,13 @@ function worstOf(
     .slice(0, WORST_CLUSTERS);
 }
 
-/** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
-export async function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
-  const [fleet, windows] = await Promise.all([readFleet(reader.source), readWindows(reader.source)]);
-  const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, namespace);
+async function statusOf(reader: Survey, namespace?: string): Promise<FleetStatus> {
+  const [fleet, windows, roots] = await Promise.all([
+    readFleet(reader.source),
+    readWindows(reader.source),
+    reader.source.find(POLICIES, { namespace, selector: `!${LABELS.rootPolicy}` }),
+  ]);
+  const { policies, rollouts, unreadable } = await readPolicies(reader.source, fleet, roots);
   // One that holds the removals of a deleted policy may be in a namespace with no policy left.
   const listed = await unlessUnreadable(
     () => new NamespaceReader(reader.source, namespace ?? '').rollouts(),
@@ -169,4 +174,9 @@ export async function fleetStatus(reader: Survey, namespace?: string): Promise<F
         "You may not list replicas, so verdicts come from the policies' status, and a failed delivery may count as violating or awaiting.",
     ].filter((note) => note !== false),
   };
+}
+
+/** Of one namespace's policies, or of all. Each cell is judged as `explain` judges it. */
+export function fleetStatus(reader: Survey, namespace?: string): Promise<FleetStatus> {
+  return withQuickRoots(sharingReads(reader.source), (source) => statusOf({ ...reader, source }, namespace));
 }

@@ -5,8 +5,13 @@ import { replicaNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { TemplateOptions } from '../../templates/environment.js';
+import { countingReads } from '../source/counted-reads.js';
 import type { ViewOptions } from '../source/hub-access.js';
+import { hubSource, type HubSource } from '../source/hub-source.js';
 import { placementOf, readView, type HubView } from '../source/hub-view.js';
+import { listingKeys } from '../source/listed-keys.js';
+import { withQuickRoots } from '../source/quick-roots.js';
+import { sharingReads } from '../source/shared-reads.js';
 import { inBatches } from './batches.js';
 import { diffHub } from './diff.js';
 import type { Group } from './groups.js';
@@ -29,7 +34,7 @@ export interface Differences {
 export interface DiffSettings {
   readonly templates: TemplateOptions;
   readonly showStale: boolean;
-  readonly onProgress: (done: number) => void;
+  readonly onProgress: (text: string) => void;
 }
 
 const NO_CLUSTERS =
@@ -45,18 +50,37 @@ function countsOf({
   return { policies: roots.length, clusters: new Set([...clusters.keys(), ...decided]).size };
 }
 
-/** What the operator would write once the files are applied, or as the hub stands if there are none. */
-export async function differencesFromHub(
-  options: ViewOptions & { readonly client: KubeClient },
-  { onProgress, ...settings }: DiffSettings,
+const comparedText = (done: number): string => `Compared ${done} policies`;
+
+/** One source for both sides of a comparison. Its reads count as progress until the comparing begins. */
+function meteredSource(
+  client: KubeClient,
+  onProgress: DiffSettings['onProgress'],
+  signal?: AbortSignal,
+): { readonly hub: HubSource; readonly onCompared: (done: number) => void } {
+  let isComparing = false;
+  const onRead = (count: number): void => {
+    if (!isComparing) onProgress(`Reading the hub: ${count} objects`);
+  };
+  return {
+    hub: sharingReads(listingKeys(countingReads(hubSource(client, signal), onRead))),
+    onCompared(done) {
+      isComparing = true;
+      onProgress(comparedText(done));
+    },
+  };
+}
+
+async function compareWithHub(
+  options: ViewOptions,
+  settings: Omit<DiffSettings, 'onProgress'>,
+  onCompared: (done: number) => void,
 ): Promise<Differences> {
-  const [view, base] = await Promise.all([
-    readView(options),
-    options.files && readView({ client: options.client }),
-  ]);
+  const { client, hub, files } = options;
+  const [view, base] = await Promise.all([readView(options), files && readView({ client, hub })]);
   const { rollouts, notes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
-  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onProgress);
+  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onCompared);
   // An object that only a template reads is not applied until that template is rendered.
   return {
     groups,
@@ -65,12 +89,24 @@ export async function differencesFromHub(
   };
 }
 
+/** What the operator would write once the files are applied, or as the hub stands if there are none. */
+export function differencesFromHub(
+  options: ViewOptions & { readonly client: KubeClient },
+  { onProgress, ...settings }: DiffSettings,
+): Promise<Differences> {
+  const metered = meteredSource(options.client, onProgress, options.signal);
+  return withQuickRoots(metered.hub, (hub) =>
+    compareWithHub({ ...options, hub }, settings, metered.onCompared),
+  );
+}
+
 /** The replicas that the operator would have written for a view, a policy at a time. */
 async function* replicasOf(
   view: HubView,
   isAsked: (name: string) => boolean,
   templates: TemplateOptions,
   onUnknown: (policy: string, reason: string) => void,
+  onProgress: DiffSettings['onProgress'],
 ): AsyncGenerator<{ readonly items: readonly JsonObject[] }> {
   for (const root of view.roots.filter((one) => isAsked(replicaNameOf(one)))) {
     const renderer = new PreviewRenderer(view, root, { templates, realKeys: false });
@@ -81,6 +117,7 @@ async function* replicasOf(
     for await (const preview of previews) {
       if (preview.kind === 'none') onUnknown(keyOf(root), preview.reason);
       else items.push(manifestOf(preview.replica));
+      onProgress(`Rendering the base's ${keyOf(root)}: ${items.length} replicas`);
     }
     yield { items };
   }
@@ -96,9 +133,11 @@ export async function differencesOfTrees(
   { onProgress, ...settings }: DiffSettings,
 ): Promise<Differences> {
   const { namespace } = trees;
+  const { hub, onCompared = (done: number): void => onProgress(comparedText(done)) } =
+    (client && meteredSource(client, onProgress)) ?? {};
   const [view, base] = await Promise.all([
-    readView({ client, namespace, files: trees.head, otherTree: trees.base }),
-    readView({ client, namespace, files: trees.base, otherTree: trees.head }),
+    readView({ client, hub, namespace, files: trees.head, otherTree: trees.base }),
+    readView({ client, hub, namespace, files: trees.base, otherTree: trees.head }),
   ]);
   const { rollouts, notes: rolloutNotes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
@@ -112,9 +151,9 @@ export async function differencesOfTrees(
       base,
       rollouts,
       windows,
-      baseReplicas: (isAsked) => replicasOf(base, isAsked, settings.templates, onUnknown),
+      baseReplicas: (isAsked) => replicasOf(base, isAsked, settings.templates, onUnknown, onProgress),
     },
-    onProgress,
+    onCompared,
   );
   const objects = objectChanges(trees);
   const edited = new Set(objects.filter(({ kind }) => kind === POLICIES.kind).map(({ name }) => name));
