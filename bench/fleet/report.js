@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
-import { count, result } from '../history/report.js';
+import { count, medianOf, result } from '../history/report.js';
 import { IDLE_SECONDS } from './idle-writes.js';
 import { PHASE_IDS } from './phases.js';
 import { MEMORY_NOTE } from './usage.js';
@@ -26,12 +26,6 @@ const LEAST_REQUESTS = 10;
 const inSeconds = (seconds) => `${seconds.toFixed(2)} s`;
 const times = (multiple) => `${multiple.toFixed(2)} ×`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-
-function medianOf(runs, valueOf) {
-  const sorted = runs.map(valueOf).sort((left, right) => left - right);
-  const middle = (sorted.length - 1) / 2;
-  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
-}
 
 /** Each figure is the median over the runs, and each multiple is of a floor from its own run. */
 export function printReport(workload, runs) {

@@ -9,3 +9,9 @@ export function result(text, met) {
   console.log(`${met ? 'ok    ' : 'MISSED'} ${text}`);
   if (!met) process.exitCode = 1;
 }
+
+export function medianOf(runs, valueOf) {
+  const sorted = runs.map(valueOf).sort((left, right) => left - right);
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}

@@ -1,4 +1,4 @@
-import { count, result } from '../history/report.js';
+import { count, medianOf, result } from '../history/report.js';
 
 const TARGET_MEGABYTES = 1;
 const TARGET_CPU_SHARE = 0.05;
@@ -26,12 +26,9 @@ export function idle({ members }, empty, { residentMegabytes, cpuShare, seconds 
 }
 
 export function repairs(what, seconds) {
-  const sorted = seconds.toSorted((left, right) => left - right);
-  const middle = (sorted.length - 1) / 2;
-  const median = (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
-  const worst = sorted.at(-1);
+  const [median, worst] = [medianOf(seconds, Number), Math.max(...seconds)];
   result(
-    `${what}: median ${median.toFixed(3)} s, worst ${worst.toFixed(3)} s of ${sorted.length} (target ${TARGET_REPAIR_SECONDS} s)`,
+    `${what}: median ${median.toFixed(3)} s, worst ${worst.toFixed(3)} s of ${seconds.length} (target ${TARGET_REPAIR_SECONDS} s)`,
     worst <= TARGET_REPAIR_SECONDS,
   );
 }

@@ -1,17 +1,11 @@
 import { POLICY_KINDS } from '../fleet/workload.js';
-import { count, progress, result } from '../history/report.js';
+import { count, medianOf, progress, result } from '../history/report.js';
 import { timeDiff, timeStatus } from './commands.js';
 import { timeFirstView } from './first-view.js';
 import { DIFF_LISTS, FLEET_LISTS, timeFloor } from './floor.js';
 
 const MULTIPLE = 1.5;
 const STALL_MS = 250;
-
-function medianOf(runs, valueOf) {
-  const sorted = runs.map(valueOf).sort((left, right) => left - right);
-  const middle = (sorted.length - 1) / 2;
-  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
-}
 
 /** Each figure by its name, with the floor that it is judged by. */
 async function measureOnce(fleet) {
