@@ -58,6 +58,29 @@ it('prints what the tutorial shows for each of its commands', async () => {
   }
 }, 240_000);
 
+it("shows a violation's diff to the dashboard's viewer, with no read refused", async () => {
+  const [planned] = await inSecondTerminal([
+    `kubectl create quota services -n default --hard=services=5 --dry-run=client -o yaml > "$PLAYGROUND/services.yaml" &&
+      policy-propagator wrap services -f "$PLAYGROUND/services.yaml" -n policies -l app=storefront | kubectl apply -f - &&
+      kubectl wait --for=create policyplan/policies.services -n dublin`,
+  ]);
+  expect(planned).toContain('condition met');
+
+  const [, dashboard = '', token = ''] = /^ +(http:\S+\/)#token=(\S+)$/m.exec(demo.logs()) ?? [];
+  const signIn = await fetch(`${dashboard}api/session`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ token }),
+  });
+  const headers = { cookie: signIn.headers.get('set-cookie')?.split(';')[0] ?? '' };
+  const cell = async (): Promise<unknown> =>
+    (await fetch(`${dashboard}api/cell?policy=policies/services&cluster=dublin`, { headers })).json();
+  await expect.poll(cell, { timeout: 30_000 }).toMatchObject({
+    differences: [{ findings: [{ diff: expect.arrayContaining(['+    services: "5"']) }] }],
+    missingRights: [],
+  });
+}, 90_000);
+
 it('lints, tests and applies examples/baseline', async () => {
   const [lint, test, applied] = await inSecondTerminal([
     'policy-propagator lint -k examples/baseline -o json',
