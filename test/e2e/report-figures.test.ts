@@ -163,16 +163,14 @@ const history = fc.record({
       periodsOf(fc.record({ kind: kind('Classification'), policy }), classification),
       periodsOf(fc.record({ kind: kind('NoReport'), cluster, policy })),
       periodsOf(fc.record({ kind: kind('Unreachable'), cluster })),
-      fc
-        .array(fc.tuple(time, fc.integer({ min: 0, max: SLOTS })), { maxLength: 3 })
-        .map((runs) =>
-          runs.map(([start, length], index) => ({
-            kind: 'Recording',
-            name: `${index}`,
-            start,
-            end: start + length * SLOT_MS,
-          })),
-        ),
+      fc.array(fc.tuple(time, fc.integer({ min: 0, max: SLOTS })), { maxLength: 3 }).map((runs) =>
+        runs.map(([start, length], index) => ({
+          kind: 'Recording',
+          name: `${index}`,
+          start,
+          end: start + length * SLOT_MS,
+        })),
+      ),
     )
     .map((kinds) => kinds.flat()),
 });
