@@ -220,7 +220,9 @@ export class ReplicatedPolicyController extends Component {
       latest.kind === 'replica' ||
       this.#hub.cache.isClusterNamespace(latest.namespace) ||
       this.#path.renders.knows(key);
-    if (concernsUs) this.#onChange(key, priority);
+    if (!concernsUs) return;
+    this.#path.inputs.noteReplicaChange();
+    this.#onChange(key, priority);
   }
 
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {

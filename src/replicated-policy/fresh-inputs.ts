@@ -19,6 +19,8 @@ export class FreshInputs {
   readonly #reads: SharedReads<void>;
   /** Monotonic. No read from before this serves again. */
   #notBefore = -Infinity;
+  /** Monotonic. No read from before this serves a repair. */
+  #replicaChangedAt = -Infinity;
 
   constructor(hub: HubContext, plans: Plans) {
     this.#hub = hub;
@@ -35,11 +37,20 @@ export class FreshInputs {
     this.#notBefore = this.#hub.runtime.clock.monotonic();
   }
 
+  /** For a change to a replica that may be someone else's. It can be an early echo, so it concerns repairs alone. */
+  noteReplicaChange(): void {
+    this.#replicaChangedAt = this.#hub.runtime.clock.monotonic();
+  }
+
   /** Resolves once the cache has all that governs the root, as of some time after its latest change. */
-  async confirm(root: ObjectName, signal: AbortSignal): Promise<void> {
+  async confirm(
+    root: ObjectName,
+    signal: AbortSignal,
+    { isRepair = false }: { readonly isRepair?: boolean } = {},
+  ): Promise<void> {
     const rootKey = keyOf(root);
     const plannedAt = this.#plans.planOf(rootKey)?.madeAt ?? this.#plans.lastRemovalAt;
-    const notBefore = Math.max(plannedAt, this.#notBefore);
+    const notBefore = Math.max(plannedAt, this.#notBefore, isRepair ? this.#replicaChangedAt : -Infinity);
     try {
       await Promise.all([
         this.#reads.get(root.namespace, notBefore, () => this.#readNamespace(root.namespace, signal)),

@@ -117,6 +117,18 @@ it('keeps what a rollout held when that is deleted, and goes on under its replac
   await p.reaches('v2', b);
 });
 
+it('repairs nothing once the rollout is deleted, though its watch lags', async () => {
+  const { scene, p, a, b } = await stage();
+  await scene.create(rollout('p'));
+  await scene.place(policy('p', holding('v1'), REQUIRING));
+  await p.reaches('v1', a, b);
+  onTestFinished(world.proxy.holdWatches(POLICY_ROLLOUTS));
+  await scene.delete(POLICY_ROLLOUTS, 'p');
+  await scene.delete(POLICIES, scene.replicaName('p'), a);
+  await warns(scene, 'is not delivered');
+  await scene.placedOn('p', [b]);
+});
+
 describe('a policy that is deleted together with its rollout', () => {
   async function deleteAll() {
     const { scene, p, a, b } = await stage();
