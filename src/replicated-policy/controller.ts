@@ -60,6 +60,8 @@ export class ReplicatedPolicyController extends Component {
   readonly #throttle: RenderThrottle;
   /** When each key's oldest change that has yet to reach its replica was seen. */
   readonly #changedAt = this.counted(new Map<string, number>());
+  /** When each replica was last seen to change. Only its next pass can tell whether that was our own write. */
+  readonly #replicaChangedAt = this.counted(new Map<string, number>());
   /** Keys that are past a limit. A replica's status counts towards its size, so a new one may make room. */
   readonly #stalled = this.counted(new Set<string>());
   readonly #largeDeletes = new Mutex();
@@ -221,14 +223,23 @@ export class ReplicatedPolicyController extends Component {
       this.#hub.cache.isClusterNamespace(latest.namespace) ||
       this.#path.renders.knows(key);
     if (!concernsUs) return;
-    this.#path.inputs.noteReplicaChange();
+    if (priority === Priority.change) this.#replicaChangedAt.set(key, this.#hub.runtime.clock.monotonic());
     this.#onChange(key, priority);
+  }
+
+  /** A write or a delete that answers someone else's change must not rest on gates that were read before it. */
+  #expireReadsIfChanged(key: string): void {
+    const changedAt = this.#replicaChangedAt.get(key);
+    this.#replicaChangedAt.delete(key);
+    if (changedAt !== undefined && !this.#syncer.isAsWritten(key, this.#hub.cache.policies.store.get(key)))
+      this.#path.inputs.expire(changedAt);
   }
 
   async #reconcile(key: string, { signal, priority }: ReconcileContext): Promise<Outcome> {
     const { namespace: cluster, name } = nameFromKey(key);
     const { cache } = this.#hub;
     this.#stalled.delete(key);
+    this.#expireReadsIfChanged(key);
     const root = rootNameOf(name);
     const isOurs = cache.owns(root);
     const plan = root && this.#path.plans.replanIfStale(keyOf(root));

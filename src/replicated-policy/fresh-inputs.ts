@@ -19,8 +19,6 @@ export class FreshInputs {
   readonly #reads: SharedReads<void>;
   /** Monotonic. No read from before this serves again. */
   #notBefore = -Infinity;
-  /** Monotonic. No read from before this serves a repair. */
-  #replicaChangedAt = -Infinity;
 
   constructor(hub: HubContext, plans: Plans) {
     this.#hub = hub;
@@ -32,25 +30,16 @@ export class FreshInputs {
     return this.#reads.size;
   }
 
-  /** For a change that makes no new plan, such as one to something that a template has read. */
-  expire(): void {
-    this.#notBefore = this.#hub.runtime.clock.monotonic();
-  }
-
-  /** For a change to a replica that may be someone else's. It can be an early echo, so it concerns repairs alone. */
-  noteReplicaChange(): void {
-    this.#replicaChangedAt = this.#hub.runtime.clock.monotonic();
+  /** For a change that makes no new plan, such as one to a replica or to something that a template has read. */
+  expire(changedAt: number = this.#hub.runtime.clock.monotonic()): void {
+    this.#notBefore = Math.max(this.#notBefore, changedAt);
   }
 
   /** Resolves once the cache has all that governs the root, as of some time after its latest change. */
-  async confirm(
-    root: ObjectName,
-    signal: AbortSignal,
-    { isRepair = false }: { readonly isRepair?: boolean } = {},
-  ): Promise<void> {
+  async confirm(root: ObjectName, signal: AbortSignal): Promise<void> {
     const rootKey = keyOf(root);
     const plannedAt = this.#plans.planOf(rootKey)?.madeAt ?? this.#plans.lastRemovalAt;
-    const notBefore = Math.max(plannedAt, this.#notBefore, isRepair ? this.#replicaChangedAt : -Infinity);
+    const notBefore = Math.max(plannedAt, this.#notBefore);
     try {
       await Promise.all([
         this.#reads.get(root.namespace, notBefore, () => this.#readNamespace(root.namespace, signal)),

@@ -102,16 +102,14 @@ export class ReplicaSyncer {
     const draft = await this.#draft(wanted, seen, pass);
     const facts = gate.factsOf(content.root, key);
     const effect = windowEffectOf(facts.window, windowNotesOf(seen), this.#hub.runtime.clock.now());
-    const toStore = underWindow(draft, effect);
-    if (seen && isStoredAs(toStore, facts.requirement, seen)) {
+    if (seen && isStoredAs(underWindow(draft, effect), facts.requirement, seen)) {
       const digest = facts.rollout && changeDigestOf(draft.replica, draft.origin, keys.keysOf(cluster));
       if (this.#check.isStillWanted(wanted, draft))
         this.#finish(wanted, draft, seen, { state: 'delivered', digest });
       return { validUntil: effect.until };
     }
     pass.renderPermit.proceed();
-    const isRepair = this.#settled.had(key, digestsOf(toStore.replica));
-    const confirmed = await this.#check.confirm(wanted, seen, pass.signal, { isRepair });
+    const confirmed = await this.#check.confirm(wanted, seen, pass.signal);
     // Whatever has moved on during those waits has queued the key again.
     if (!confirmed || !this.#check.isStillWanted(wanted, draft)) return {};
     return this.#apply(wanted, draft, confirmed, pass.signal);

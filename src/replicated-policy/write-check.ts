@@ -43,9 +43,8 @@ export class WriteCheck {
     { key, cluster, content: { root } }: ReplicaRef,
     seen: CachedPolicy | undefined,
     signal: AbortSignal,
-    { isRepair = false }: { readonly isRepair?: boolean } = {},
   ): Promise<Confirmed | undefined> {
-    await this.#path.inputs.confirm(root, signal, { isRepair });
+    await this.#path.inputs.confirm(root, signal);
     const before = this.#path.gate.factsOf(root, key);
     const note = seen?.kind === 'replica' ? seen.windowNote : undefined;
     const needsLive = isGated(before) || wasJustSuspended(note, this.#hub.runtime.clock.now());

@@ -8,6 +8,7 @@ import {
   POLICY_SETS,
   type Resource,
 } from '../../src/api/resources.js';
+import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { ANNOTATIONS, LABELS } from '../../src/api/well-known.js';
 import { decryptsTo, rotateKey } from '../support/keys.js';
 import { binding, policy, policySet, secret, selecting, setSubject } from '../support/objects.js';
@@ -122,6 +123,22 @@ it('repairs nothing once the rollout is deleted, though its watch lags', async (
   await scene.create(rollout('p'));
   await scene.place(policy('p', holding('v1'), REQUIRING));
   await p.reaches('v1', a, b);
+  onTestFinished(world.proxy.holdWatches(POLICY_ROLLOUTS));
+  await scene.delete(POLICY_ROLLOUTS, 'p');
+  await scene.delete(POLICIES, scene.replicaName('p'), a);
+  await warns(scene, 'is not delivered');
+  await scene.placedOn('p', [b]);
+});
+
+it('restores nothing once the rollout is deleted, though its watch lags', async () => {
+  const { scene, p, a, b } = await stage();
+  await govern(p, canaryThenProd(scene));
+  await scene.patch(POLICIES, 'p', { metadata: REQUIRING });
+  await records(scene, 'Policy');
+  await p.edit('bad');
+  await p.reaches('bad', a);
+  await p.annotate({ [ROLLOUT_ANNOTATIONS.undo]: '2' });
+  await p.reaches('v1', a);
   onTestFinished(world.proxy.holdWatches(POLICY_ROLLOUTS));
   await scene.delete(POLICY_ROLLOUTS, 'p');
   await scene.delete(POLICIES, scene.replicaName('p'), a);
