@@ -28,10 +28,11 @@ interface Opened {
   readonly plaintexts: ReadonlyMap<string, Buffer>;
   /** The key that opened them. */
   readonly key: Uint8Array | undefined;
+  readonly iv: string | undefined;
 }
 
 /** A wrong key opens a marker now and then, so bytes count only if all open. */
-function open(spec: PolicySpec, ivText: string | undefined, keys: Keys): Opened {
+function open(spec: PolicySpec, ivText: string | undefined, keys: Keys): Omit<Opened, 'iv'> {
   const [iv, text] = [parseIv(ivText), encodeJson(spec)];
   const markers = new Set(iv && text.match(CIPHERTEXT));
   const { key, plaintexts = new Map<string, Buffer>() } = (iv && openMarkers(markers, keys, iv)) ?? {};
@@ -42,26 +43,15 @@ function open(spec: PolicySpec, ivText: string | undefined, keys: Keys): Opened 
 const isSameKey = (left: Uint8Array, right: Uint8Array | undefined): boolean =>
   right !== undefined && Buffer.compare(left, right) === 0;
 
-/** One decision opens the wanted and the present replica several times each, so the last two results are kept. */
-let lastOpened: {
-  readonly spec: PolicySpec;
-  readonly iv?: string;
-  readonly keys: Keys;
-  readonly opened: Opened;
-}[] = [];
+/** One decision opens a replica several times with one list of keys. The plaintext is kept only as long as that list. */
+const openedWith = oncePer<Keys, WeakMap<PolicySpec, Opened>>(() => new WeakMap());
 
 function openedOf(replica: Policy, keys: Keys): Opened {
-  const [{ spec }, iv] = [replica, ivOf(replica)];
-  const known = lastOpened.find(
-    (one) =>
-      one.spec === spec &&
-      one.iv === iv &&
-      one.keys.length === keys.length &&
-      one.keys.every((key, index) => isSameKey(key, keys[index])),
-  );
-  if (known) return known.opened;
-  const opened = open(spec, iv, keys);
-  lastOpened = [{ spec, iv, keys, opened }, ...lastOpened.slice(0, 1)];
+  const [{ spec }, iv, known] = [replica, ivOf(replica), openedWith(keys)];
+  const earlier = known.get(spec);
+  if (earlier && earlier.iv === iv) return earlier;
+  const opened = { ...open(spec, iv, keys), iv };
+  known.set(spec, opened);
   return opened;
 }
 
