@@ -1,10 +1,15 @@
 import type { RolloutBadge } from '../fleet/wire.js';
 import type { Look } from './states.js';
 
-const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {
-  Complete: undefined,
+/** A rollout and each of its waves can be in these phases. */
+export const ACTIVE_PHASES = {
   Progressing: { label: 'Rolling out', glyph: '▸', tone: 'wait' },
   AwaitingApproval: { label: 'Needs approval', glyph: '?', tone: 'warn' },
+} as const satisfies Record<string, Look>;
+
+const PHASES: Readonly<Record<RolloutBadge['phase'], Look | undefined>> = {
+  ...ACTIVE_PHASES,
+  Complete: undefined,
   Paused: { label: 'Paused', glyph: '‖', tone: 'warn' },
   Halted: { label: 'Halted', glyph: '✕', tone: 'bad' },
   RolledBack: { label: 'Rolled back', glyph: '↶', tone: 'bad' },

@@ -2,15 +2,15 @@
 import type { RollbackView, WaveView } from '../../rollouts/wire.js';
 import { badge, el } from '../dom.js';
 import { count, counted } from '../format.js';
+import { ACTIVE_PHASES } from '../rollout.js';
 import type { Look } from '../states.js';
 import { keyed } from '../patch.js';
 
 type Share = readonly [clusters: number, label: string, tone: Look['tone']];
 
 const WAVE_PHASES: Readonly<Record<WaveView['phase'], Look>> = {
+  ...ACTIVE_PHASES,
   Pending: { label: 'Not started', glyph: '○', tone: 'none' },
-  AwaitingApproval: { label: 'Needs approval', glyph: '?', tone: 'warn' },
-  Progressing: { label: 'Rolling out', glyph: '▸', tone: 'wait' },
   Soaking: { label: 'Soaking', glyph: '◐', tone: 'wait' },
   Succeeded: { label: 'Succeeded', glyph: '✓', tone: 'good' },
 };
