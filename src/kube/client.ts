@@ -119,10 +119,12 @@ export class KubeClient {
       coming = next ? ask(next) : undefined;
       // A reader that stops early has no use for its failure.
       coming?.catch(() => undefined);
+      // The server works on the next page while this one is read, once the request has left. That takes undici a
+      // turn of its own, which is queued behind our first.
+      if (coming !== undefined) await nextTurn().then(() => nextTurn());
       let isFirst = true;
       for (const items of parts) {
-        // The next request leaves in this turn, so the server works on its page while this one is read.
-        if (coming !== undefined || !isFirst) await nextTurn();
+        if (!isFirst) await nextTurn();
         isFirst = false;
         yield { items, resourceVersion, remaining };
       }
