@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { CIPHERTEXT } from '../api/ciphertext.js';
 import { withEnforcement } from '../api/enforcement.js';
-import { decodeObject, encodeJson } from '../api/json-codec.js';
+import { decodeObject } from '../api/json-codec.js';
 import { canonicalJson, stringAt, type JsonObject } from '../api/json.js';
 import { oncePer } from '../api/memo.js';
 import { without } from '../api/object.js';
@@ -22,7 +22,7 @@ export function ivOf({ annotations }: Policy): string | undefined {
 
 const ivMember = (iv: string): string => `"${ANNOTATIONS.encryptionIv}":${JSON.stringify(iv)}`;
 
-/** A replica's spec as text, and what its markers stand for. */
+/** A replica's spec as canonical JSON, and what its markers stand for. */
 interface Opened {
   readonly text: string;
   readonly plaintexts: ReadonlyMap<string, Buffer>;
@@ -33,7 +33,7 @@ interface Opened {
 
 /** A wrong key opens a marker now and then, so bytes count only if all open. */
 function open(spec: PolicySpec, ivText: string | undefined, keys: Keys): Omit<Opened, 'iv'> {
-  const [iv, text] = [parseIv(ivText), encodeJson(spec)];
+  const [iv, text] = [parseIv(ivText), canonicalJson(spec)];
   const markers = new Set(iv && text.match(CIPHERTEXT));
   const { key, plaintexts = new Map<string, Buffer>() } = (iv && openMarkers(markers, keys, iv)) ?? {};
   if (plaintexts.size === markers.size) return { text, key, plaintexts };
@@ -91,11 +91,11 @@ export function withIv(replica: Policy, iv: string | undefined): Policy {
 /** Writes parts of the replica as text that is the same under any key and IV. That text holds secrets. */
 export function plainTextWriter(replica: Policy, keys: Keys): (part: JsonObject) => string {
   const iv = ivOf(replica);
-  const plaintexts = iv === undefined ? undefined : openedOf(replica, keys).plaintexts;
+  const opened = iv === undefined ? undefined : openedOf(replica, keys);
   return (part) => {
-    const text = canonicalJson(part).replace(
+    const text = (opened && part === replica.spec ? opened.text : canonicalJson(part)).replace(
       CIPHERTEXT,
-      (marker) => plaintexts?.get(marker)?.toString('hex') ?? marker,
+      (marker) => opened?.plaintexts.get(marker)?.toString('hex') ?? marker,
     );
     return iv ? text.replaceAll(ivMember(iv), '') : text;
   };

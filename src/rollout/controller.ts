@@ -20,6 +20,7 @@ import { withLeftovers } from './leftovers.js';
 import { reportMetrics } from './metrics.js';
 import { issuePermits } from './permits.js';
 import { decideRemovals, removalTimes, type RemovalMemory } from './removals.js';
+import { RenderWait } from './render-wait.js';
 import { reportUnreadableStatus, writeRolloutStatus } from './report.js';
 import { fingerprintKey } from './revision.js';
 import { isLeaving } from './rollback/leaving.js';
@@ -47,6 +48,7 @@ interface Memory {
   removableAt: ReadonlyMap<string, number>;
   /** Monotonic. */
   readonly passes: DutyCycle;
+  readonly renders: RenderWait;
 }
 
 /** Keeps each PolicyRollout's status, and tells its gate which replicas may change or go. */
@@ -122,6 +124,7 @@ export class RolloutController extends Component {
         removals: { recent: new Map() },
         removableAt: new Map(),
         passes: new DutyCycle(PACE),
+        renders: new RenderWait(this.#sources),
       });
       return requeueAfter(0);
     }
@@ -132,7 +135,8 @@ export class RolloutController extends Component {
     }
     if (!cache.rootsOf(seen).every((root) => cache.owns(root))) return DONE;
     const now = runtime.clock.monotonic();
-    if (memory.passes.waitMs(now) > 0) return requeueAfter(memory.passes.waitMs(now));
+    const restMs = Math.max(memory.passes.waitMs(now), memory.renders.waitMs(now));
+    if (restMs > 0) return requeueAfter(restMs);
     if (!memory.allowance.tryTake(now)) return requeueAfter(memory.allowance.waitMs(now));
     return this.#advance(seen, memory, signal);
   }
@@ -177,7 +181,8 @@ export class RolloutController extends Component {
       policies: unlessEmpty(policies),
       removals: removal.status,
     };
-    memory.passes.noteRun(beganAt, clock.monotonic());
+    const isRendering = !assessment && memory.renders.notePass(roots, beganAt, clock.monotonic());
+    if (!isRendering) memory.passes.noteRun(beganAt, clock.monotonic());
     const recorded = withHistory(rollout, status, observed?.cause, clock.now());
     await writeRolloutStatus(
       this.#hub,
