@@ -23,9 +23,10 @@ interface Masking {
 }
 
 function mapText(text: string, { mask, copies }: Masking, inData: boolean): string {
+  const spans = [...(typedPartsOf(text, inData)?.spans ?? []), ...copies.find(text)];
+  if (spans.length === 0 && !text.includes('\n')) return text && mask(text, false);
   const secret = new Uint8Array(text.length);
-  for (const spans of [typedPartsOf(text, inData)?.spans ?? [], copies.find(text)])
-    for (const { start, end } of spans) secret.fill(1, start, end);
+  for (const { start, end } of spans) secret.fill(1, start, end);
   let next = 0;
   const lines = text.split('\n').map((line) => {
     const start = next;
@@ -44,10 +45,10 @@ function mapValue(value: Json, masking: Masking, inData: boolean): Json {
 }
 
 function mapObject(object: JsonObject, masking: Masking, inData: boolean): JsonObject {
-  const result = new Map<string, Json>();
+  const [result, keyMasking] = [new Map<string, Json>(), { ...masking, copies: NO_COPIES }];
   for (const [key, value] of Object.entries(object)) {
     if (value === undefined) continue;
-    const shown = mapText(key, { ...masking, copies: NO_COPIES }, false);
+    const shown = mapText(key, keyMasking, false);
     result.set(
       result.has(shown) ? `${shown} ${result.size}` : shown,
       mapValue(value, masking, inData || isSecretData(object, key)),
@@ -61,17 +62,31 @@ export function mapLines(object: JsonObject, mask: LineMask): JsonObject {
   return mapObject(object, { mask, copies: documentSearchOf([], typedSecretsOf(object)) }, false);
 }
 
+/** The lines that `mapLines` would pass to its mask. */
 export function linesOf(object: JsonObject): Set<string> {
   const lines = new Set<string>();
-  mapLines(object, (line) => {
-    lines.add(line);
-    return line;
-  });
+  const add = (text: string): void => {
+    for (const line of text.includes('\n') ? text.split('\n') : [text]) if (line) lines.add(line);
+  };
+  const visit = (value: Json): void => {
+    if (isJsonArray(value)) {
+      value.forEach(visit);
+    } else if (isJsonObject(value)) {
+      for (const [key, member] of Object.entries(value)) {
+        if (member === undefined) continue;
+        add(key);
+        visit(member);
+      }
+    } else if (value !== null) {
+      add(String(value));
+    }
+  };
+  visit(object);
   return lines;
 }
 
 export function maskCiphertext(text: string): string {
-  return text.replace(CIPHERTEXT, () => MARKER_PREFIX + MASK);
+  return text.includes(MARKER_PREFIX) ? text.replace(CIPHERTEXT, () => MARKER_PREFIX + MASK) : text;
 }
 
 /** Hides each line but the `safe` ones, and keeps a field's name if a safe line has it too. */

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { withEnforcement } from '../../api/enforcement.js';
 import { messageOf } from '../../api/errors.js';
+import { encodeJson } from '../../api/json-codec.js';
 import type { JsonObject } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import { parsePolicy, type Policy } from '../../api/policy.js';
@@ -94,7 +95,9 @@ export class PolicyComparison {
       view.files.has(POLICIES, root) ||
       (account !== undefined && view.files.has(SERVICE_ACCOUNTS, account)) ||
       !isDeepStrictEqual(setMembersOf(view, root), setMembersOf(base, root));
-    this.#mayReadFiles = compiled.some(Boolean) && view.files.reach(account ? undefined : root.namespace);
+    this.#mayReadFiles =
+      compiled.some(Boolean) &&
+      view.files.reach(account ? undefined : root.namespace, encodeJson(root.spec).includes('lookup'));
     this.#suspect = [root, old].some((one) => one && mayExposeSecrets(one, templates.legacySecretDetection));
   }
 

@@ -2,7 +2,18 @@ import { messageOf, UserError } from '../../api/errors.js';
 import { indexBy, type Index } from '../../api/index-by.js';
 import { isJsonArray, objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { keyOf, metadataOf, versionOf, type ObjectName } from '../../api/object.js';
-import { groupOf, MANAGED_CLUSTERS, SYNC_TARGETS, type Resource } from '../../api/resources.js';
+import {
+  groupOf,
+  MANAGED_CLUSTERS,
+  PLACEMENT_BINDINGS,
+  PLACEMENTS,
+  POLICIES,
+  POLICY_OVERRIDES,
+  POLICY_ROLLOUTS,
+  POLICY_SETS,
+  SYNC_TARGETS,
+  type Resource,
+} from '../../api/resources.js';
 import { OWNER_LABEL } from '../../api/sync-target-names.js';
 import { parseSyncTarget } from '../../api/sync-target.js';
 import { KEY_SECRET_NAME } from '../../api/well-known.js';
@@ -57,6 +68,11 @@ function isCluster(kind: Kind): boolean {
   return kindKeyOf(kind) === kindKeyOf(MANAGED_CLUSTERS);
 }
 
+/** No template function but `lookup` reads these. */
+const LOOKUP_ONLY: ReadonlySet<string> = new Set(
+  [POLICIES, POLICY_SETS, PLACEMENT_BINDINGS, PLACEMENTS, POLICY_OVERRIDES, POLICY_ROLLOUTS].map(kindKeyOf),
+);
+
 function filterKeyOf(kind: Kind, namespace = '', name = ''): string {
   return JSON.stringify([kindKeyOf(kind), namespace, name]);
 }
@@ -67,6 +83,8 @@ export class Files {
   readonly #byFilter: Index<FileObject>;
   readonly #namespace: string;
   readonly #homes: ReadonlySet<string>;
+  /** The namespaces of the objects that a template can read without `lookup`. */
+  readonly #dataHomes: ReadonlySet<string>;
   /** Some object can be read by the templates of any namespace. */
   readonly #hasShared: boolean;
 
@@ -91,6 +109,8 @@ export class Files {
       ),
     );
     this.#homes = new Set(named.map(({ object }) => this.#homeOf(object)));
+    const data = named.filter(({ object }) => !LOOKUP_ONLY.has(kindKeyOf(kindOf(object))));
+    this.#dataHomes = new Set(data.map(({ object }) => this.#homeOf(object)));
     this.#hasShared = named.some(
       ({ object }) =>
         object.kind === MANAGED_CLUSTERS.kind ||
@@ -125,9 +145,10 @@ export class Files {
   }
 
   /** Whether a template that is confined to this namespace, or to none, could depend on one of the objects. */
-  reach(namespace: string | undefined): boolean {
-    if (this.#other?.reach(namespace)) return true;
-    return namespace === undefined ? this.#homes.size > 0 : this.#hasShared || this.#homes.has(namespace);
+  reach(namespace: string | undefined, callsLookup: boolean): boolean {
+    if (this.#other?.reach(namespace, callsLookup)) return true;
+    const homes = callsLookup ? this.#homes : this.#dataHomes;
+    return namespace === undefined ? homes.size > 0 : this.#hasShared || homes.has(namespace);
   }
 
   /** Runs a parser on an object, and blames the file that it came from. */

@@ -52,15 +52,17 @@ export async function withQuickRoots<T>(hub: HubSource, read: (hub: HubSource) =
       return seen.roots?.objects ?? hub.find(resource, filter);
     },
     async *pages(resource, filter) {
-      if (!seen.roots || resource !== POLICIES || filter.namespace || filter.name) {
+      if (!seen.roots || resource !== POLICIES || filter.namespace) {
         yield* hub.pages(resource, filter);
         return;
       }
-      const { selector, ...unselected } = filter;
+      // The server goes through every policy for a name too, and would then do so again for the roots.
+      const { selector, name, ...unselected } = filter;
       let isWhole = true;
       for await (const page of hub.pages(resource, unselected)) {
         isWhole &&= !page.items.some(isMissed);
-        yield selector ? { ...page, items: labelIndexOf(page.items)(selector) } : page;
+        const named = name ? page.items.filter((policy) => versionOf(policy).name === name) : page.items;
+        yield { ...page, items: selector ? labelIndexOf(named)(selector) : named };
       }
       seen.isWhole = isWhole;
     },

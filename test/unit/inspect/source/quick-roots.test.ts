@@ -55,6 +55,18 @@ test('a large hub is gone through once', async () => {
   expect(hub.scans()).toBe(1);
 });
 
+test('the replicas of one name take no second pass', async () => {
+  const hub = hubOf(USUAL);
+  const found = await withQuickRoots(hub, async (source) => {
+    const keys = await readRoots(source);
+    for await (const { items } of source.pages(POLICIES, { name: 'a.q' }))
+      keys.push(...items.map((item) => keyOf(versionOf(item))));
+    return keys;
+  });
+  expect(found).toEqual(['a-b/p', 'a/p', 'c0/a.q']);
+  expect(hub.scans()).toBe(1);
+});
+
 test.each(['c1', 'deleted'])('a root in the namespace %s is not missed', async (namespace) => {
   const hub = hubOf([...USUAL, policy(namespace, 'p')]);
   for (const read of [readRoots, readAll]) expect(await withQuickRoots(hub, read)).toEqual(await read(hub));
