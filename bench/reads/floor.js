@@ -23,7 +23,7 @@ const named = (resource, { namespace, name }) => [resource, { namespace, fieldSe
 /** The lists that `status` and the dashboard's matrix are worked out from. */
 export const FLEET_LISTS = [...SHARED, [kinds.NAMESPACES]];
 
-/** Any policy with templates may read an edited one, so `diff` also needs their replicas, lookups and keys. */
+/** `diff` also needs lookups and keys. It goes through all policies to be sure that it has missed no root. */
 export const DIFF_LISTS = [
   ...SHARED,
   named(kinds.CONFIG_MAPS, SITES),
@@ -39,8 +39,18 @@ async function listBare(client, [resource, selection = {}]) {
   } while (next);
 }
 
+/**
+ * With etcd 3.4, the API server pages policies from its cache only while the hub's very last write was to one, and
+ * is then three times as fast. A write of another kind gives the floor and the commands the same, usual state.
+ */
+function leaveWatchCacheBehind(client) {
+  const metadata = { namespace: 'default', generateName: 'bench-' };
+  return client.create(kinds.CONFIG_MAPS, { metadata });
+}
+
 /** The seconds that it takes to list and parse all of these at once, in a process that is running already. */
 export async function timeFloor(client, lists) {
+  await leaveWatchCacheBehind(client);
   const started = performance.now();
   await Promise.all(lists.map((list) => listBare(client, list)));
   return (performance.now() - started) / 1000;
