@@ -101,7 +101,10 @@ export class RootStatusController extends Component {
     reporting.writing = true;
     try {
       const wrote = await this.#writeIfDifferent(root, placement, reporting, signal);
-      if (wrote && foldable) reporting.allowance.take(runtime.clock.monotonic());
+      if (wrote && foldable) {
+        reporting.allowance.take(runtime.clock.monotonic());
+        this.#throttle.countRows(placement.targets.size, runtime.clock.monotonic());
+      }
     } finally {
       reporting.writing = false;
       this.#throttle.leave(key, runtime.clock.monotonic());

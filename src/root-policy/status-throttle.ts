@@ -5,6 +5,11 @@ import { TokenBucket } from '../runtime/token-bucket.js';
 const RATE_TO_START = { burst: 100, perSecond: 50 };
 /** Throttling continues at this lower rate too, since our own writes slow the reports down. */
 const RATE_TO_CONTINUE = { burst: 10, perSecond: 10 };
+/**
+ * The lower rate also starts it once this many rows have been written. They take about a fifth of one of the API
+ * server's cores, and far more would keep the reports from ever reaching the higher rate.
+ */
+const ROWS_TO_START = { burst: 10_000, perSecond: 4000 };
 /** Throttling ends when no report has come in excess for this long, or for longer where writes are slow. */
 const QUIET_PERIOD_MS = 150;
 const QUIET_PERIOD_PER_WRITE = 2;
@@ -18,6 +23,7 @@ const REST_PER_WRITE = 9;
 export class StatusThrottle {
   readonly #reports = new TokenBucket(RATE_TO_START.burst, 1000 / RATE_TO_START.perSecond);
   readonly #lasting = new TokenBucket(RATE_TO_CONTINUE.burst, 1000 / RATE_TO_CONTINUE.perSecond);
+  readonly #rows = new TokenBucket(ROWS_TO_START.burst, 1000 / ROWS_TO_START.perSecond);
   /** In the order of their turns. */
   readonly #waiting = new Set<string>();
   readonly #writes = new DutyCycle({ restPerCost: REST_PER_WRITE });
@@ -31,7 +37,13 @@ export class StatusThrottle {
 
   countReport(now: number): void {
     const [begins, lasts] = [!this.#reports.tryTake(now), !this.#lasting.tryTake(now)];
-    if (begins || (lasts && this.#isThrottled(now))) this.#throttledUntil = now + this.#quietPeriodMs;
+    const isLoaded = this.#isThrottled(now) || this.#rows.waitMs(now) > 0;
+    if (begins || (lasts && isLoaded)) this.#throttledUntil = now + this.#quietPeriodMs;
+  }
+
+  /** For each write that reports have caused. */
+  countRows(rows: number, now: number): void {
+    this.#rows.take(now, rows);
   }
 
   /** How long the root should wait before it asks again. With 0 it may write, and must then `leave`. */

@@ -20,9 +20,9 @@ export class TokenBucket {
     return now >= this.#fullAt;
   }
 
-  /** Takes a token, on credit if there is none. */
-  take(now: number): void {
-    this.#fullAt = Math.max(this.#fullAt, now) + this.#intervalMs;
+  /** Takes tokens, on credit if there are too few. */
+  take(now: number, count = 1): void {
+    this.#fullAt = Math.max(this.#fullAt, now) + count * this.#intervalMs;
   }
 
   tryTake(now: number): boolean {

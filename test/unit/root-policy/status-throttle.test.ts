@@ -37,3 +37,20 @@ test('does not take the silence during its own slow write for the end of the flo
   expect(gate.enter('b', 2500)).toBeGreaterThan(0);
   expect(gate.enter('b', 3100)).toBe(0);
 });
+
+test.each([
+  { rows: 200, gapMs: 40, isHeld: false },
+  { rows: 1000, gapMs: 40, isHeld: true },
+  { rows: 1000, gapMs: 200, isHeld: false },
+])(
+  'ten roots of $rows rows, with a report every $gapMs ms, take turns: $isHeld',
+  ({ rows, gapMs, isHeld }) => {
+    const gate = new StatusThrottle();
+    for (let now = 0; now <= 5000; now += gapMs) {
+      gate.countReport(now);
+      if (now % 1000 === 0) gate.countRows(10 * rows, now);
+    }
+    expect(gate.enter('a', 5000)).toBe(0);
+    expect(gate.enter('b', 5000) > 0).toBe(isHeld);
+  },
+);
