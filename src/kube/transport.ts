@@ -175,15 +175,15 @@ export class Transport {
       this.#retired.add(dispatcher);
       dispatcher.close(() => this.#retired.delete(dispatcher));
     }
-    const { endpoint } = this.#connection;
+    const { endpoint, isSparing } = this.#connection;
     return (this.#pools = {
       credentials,
       requests: createDispatcher(endpoint, credentials, {
         connections: MAX_REQUESTS_IN_FLIGHT,
         maxResponseSize: MAX_ANSWER_BYTES,
-        isSparing: this.#connection.isSparing,
+        isSparing,
       }),
-      streams: createDispatcher(endpoint, credentials, { connections: null }),
+      streams: createDispatcher(endpoint, credentials, { connections: null, isSparing }),
     });
   }
 

@@ -20,6 +20,8 @@ test('requests in a row share a connection, and one that hangs holds up no other
   await until(() => expect(sockets).toHaveLength(5));
   const [kept, spare] = new Set(sockets);
   await until(() => expect([kept.destroyed, spare.destroyed]).toEqual([false, true]));
+  await client.text('/');
+  expect(new Set(sockets).size).toBe(3);
   await client.close();
   expect(await hung).toBe('ended');
 });
