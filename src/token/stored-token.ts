@@ -55,10 +55,16 @@ export function longestCheckGapMs(token: string): number {
   return Math.max(lifetimeSecondsOf(token) / 6, 1) * 1000;
 }
 
+/** When the token is half spent. It is infinite for any but a ServiceAccount's expiring token. */
+export function renewalTimeOf(token: string): number {
+  const claims = claimsOf(token);
+  return claims ? ((claims.iat + claims.exp) / 2) * 1000 : Infinity;
+}
+
 /** Whose token to ask for, once this one is half spent. Never for any but a ServiceAccount's expiring token. */
 export function dueRenewal(token: string, now: number): TokenSubject | undefined {
   const claims = claimsOf(token);
-  if (!claims || now < ((claims.iat + claims.exp) / 2) * 1000) return undefined;
+  if (!claims || now < renewalTimeOf(token)) return undefined;
   const { namespace, serviceaccount, secret } = claims['kubernetes.io'];
   return { account: { namespace, name: serviceaccount.name }, anchor: secret };
 }

@@ -60,7 +60,9 @@ export class SyncTargetController extends Component {
     this.listen(
       cache.targets.store,
       ({ key, before, after }) => {
-        if (!before || !after || !isOnlyHeartbeat(before, after)) add(key);
+        if (before && after && isOnlyHeartbeat(before, after)) return;
+        this.#duplicates.noteChange();
+        add(key);
       },
       replay,
     );
@@ -72,7 +74,11 @@ export class SyncTargetController extends Component {
     this.listen(hub.cache.namespaces.store, ({ key }) => addIfTarget(key));
     this.listen(
       hub.cache.clusters.store,
-      ({ key, latest }) => (parseOwned(latest.object).owner === key ? add(key) : addIfTarget(key)),
+      ({ key, latest }) => {
+        this.#duplicates.noteChange();
+        if (parseOwned(latest.object).owner === key) add(key);
+        else addIfTarget(key);
+      },
       replay,
     );
   }

@@ -1,4 +1,5 @@
 import type { Condition } from '../../api/conditions.js';
+import { compareText } from '../../api/object.js';
 import { SYNC_TARGETS } from '../../api/resources.js';
 import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
@@ -33,21 +34,33 @@ export function observationUnder(admission: Admission, observed: Observation): O
     : { state: 'Connecting', message: "Waiting to read the member's namespace kube-system.", heardAt };
 }
 
+function besides({ name }: SyncTarget, targets: readonly SyncTarget[]): SyncTarget[] {
+  return targets.filter((other) => other.name !== name);
+}
+
 /** Records which cluster each name stands for, and keeps a new name off a cluster that has one. */
 export class DuplicateGuard {
   readonly #hub: HubContext;
   readonly #targets: SyncTargetCache['targets'];
   /** Ids are recorded one at a time, so that of two new names the second sees the first. */
   readonly #mutex = new Mutex();
+  /** The clusters that have several names, by id. It serves only the condition, which every heartbeat works out again. */
+  readonly #targetsById = new Map<string, readonly SyncTarget[]>();
 
   constructor(hub: HubContext, { targets }: SyncTargetCache) {
     this.#hub = hub;
     this.#targets = targets;
   }
 
+  /** For any change to a ManagedCluster, and any to a SyncTarget but a heartbeat. */
+  noteChange(): void {
+    this.#targetsById.clear();
+  }
+
   async check(seen: SyncTarget, identity: Identity, signal: AbortSignal): Promise<Checked> {
     const { client } = this.#hub;
-    const decide = (): Admission => decideAdmission(seen, identity, (id) => this.#othersWith(id, seen));
+    const decide = (): Admission =>
+      decideAdmission(seen, identity, (id) => besides(seen, this.#targetsWith(id)));
     let [target, admission] = [seen, decide()];
     if (admission.action === 'record') {
       await this.#mutex.run(async () => {
@@ -66,7 +79,7 @@ export class DuplicateGuard {
       });
     }
     const id = identity.kind === 'known' ? identity.id : this.#idOf(target);
-    const others = id === undefined ? undefined : this.#othersWith(id, target);
+    const others = id === undefined ? undefined : besides(target, this.#rememberedTargetsWith(id));
     return { target, admission, condition: duplicateCondition(target, admission, others) };
   }
 
@@ -93,9 +106,18 @@ export class DuplicateGuard {
     return target.memberId ?? memberIdOf(target, this.#hub.cache.clusters.store.get(target.name)?.object);
   }
 
-  #othersWith(id: string, { name }: SyncTarget): SyncTarget[] {
-    return [id, UNRECORDED]
-      .flatMap((key) => this.#targets.store.by('member', key))
-      .filter((other) => other.name !== name && !other.deleting && this.#idOf(other) === id);
+  #targetsWith(id: string): SyncTarget[] {
+    const { store } = this.#targets;
+    return [...store.by('member', id), ...store.by('member', UNRECORDED)].filter(
+      (target) => !target.deleting && this.#idOf(target) === id,
+    );
+  }
+
+  #rememberedTargetsWith(id: string): readonly SyncTarget[] {
+    const targets =
+      this.#targetsById.get(id) ??
+      this.#targetsWith(id).sort((left, right) => compareText(left.name, right.name));
+    if (targets.length > 1) this.#targetsById.set(id, targets);
+    return targets;
   }
 }

@@ -1,9 +1,10 @@
+import { oncePer } from '../../api/memo.js';
 import { SECRETS } from '../../api/resources.js';
 import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
-import { dueRenewal, longestCheckGapMs, requestToken } from '../../token/stored-token.js';
+import { dueRenewal, longestCheckGapMs, renewalTimeOf, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
 import type { TakeTurn } from '../syncer/start-turns.js';
@@ -27,6 +28,12 @@ interface PushSessionOptions {
   readonly onChange: () => void;
   readonly turns: { readonly takeProbeTurn: TakeTurn; readonly takeTurn: TakeTurn };
 }
+
+/** Each probe asks for these, and decoding the token would be a good part of its cost. */
+const timesOf = oncePer(({ token = '' }: StoredKubeconfig) => ({
+  checkGapMs: longestCheckGapMs(token),
+  renewsAt: renewalTimeOf(token),
+}));
 
 /** The hub's own connection to one member, as one account. */
 export class PushSession {
@@ -60,8 +67,7 @@ export class PushSession {
       providers,
       pruneDelayMs,
       undelivered: () => Promise.resolve(undelivered(cluster)),
-      periodMs: () =>
-        Math.min(this.#target.heartbeatSeconds * 1000, longestCheckGapMs(this.#kubeconfig.token ?? '')),
+      periodMs: () => Math.min(this.#target.heartbeatSeconds * 1000, timesOf(this.#kubeconfig).checkGapMs),
       admittedId: () => admittedIdOf(this.#target),
       onChange,
       afterProbe: async ({ state }, signal) => {
@@ -119,8 +125,10 @@ export class PushSession {
   async #renew(signal: AbortSignal): Promise<void> {
     const { client, runtime } = this.#hub;
     const { namespace, name, resourceVersion, owner } = this.#secret;
-    const subject = dueRenewal(this.#kubeconfig.token ?? '', runtime.clock.now());
-    if (!subject || owner !== this.#target.name) return;
+    const now = runtime.clock.now();
+    if (owner !== this.#target.name || now < timesOf(this.#kubeconfig).renewsAt) return;
+    const subject = dueRenewal(this.#kubeconfig.token ?? '', now);
+    if (!subject) return;
     const token = await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
       requestToken(this.#member, subject, { signal: limited }),
     );
