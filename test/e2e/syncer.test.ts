@@ -52,18 +52,21 @@ test('it knows no APIs before its first pass, and watches no key that no templat
   await eventually(() => expect(hub.openWatches()).toHaveLength(1));
 });
 
-test('a Compliant lapses while the syncer waits for its turn to start', async () => {
-  const turns = [Promise.resolve(() => {}), new Promise(() => {})];
+test('a Compliant stands for five minutes while the syncer waits for its turn to start', async () => {
+  const turns = [Promise.resolve({ noteProgress() {}, end() {} }), new Promise(() => {})];
   const signals = [];
   const takeTurn = (signal) => unlessAborted(turns[signals.push(signal) - 1], signal);
   const { deliver, keeping, says, history, clock, restart } = await startSyncer(server, { takeTurn });
   await deliver('ns.p', templates(keeping('kept')));
   await says('ns.p', /^Compliant/);
   await restart();
+  const restartedAt = clock.now();
   await eventually(async () => {
-    clock.skip(3000);
+    clock.skip(10_000);
     expect((await history('ns.p'))[0].message).toMatch(/^Pending.*no current verdict/);
   });
+  const lapsedAt = Date.parse((await history('ns.p'))[0].lastTimestamp);
+  expect(lapsedAt - restartedAt).toBeGreaterThan(300_000);
 });
 
 test('it counts evaluations, errors and real writes, and not dry runs or its own records', async () => {

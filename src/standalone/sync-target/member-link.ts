@@ -103,13 +103,13 @@ export class MemberLink {
   async #run(signal: AbortSignal): Promise<void> {
     const { runtime, takeProbeTurn } = this.#options;
     // It rejects only when the link is stopped.
-    const endTurn = await takeProbeTurn?.(signal).catch(() => undefined);
+    const turn = await takeProbeTurn?.(signal).catch(() => undefined);
     while (!signal.aborted) {
       await this.#beat(signal).catch((error: unknown) => {
         if (!isAborted(signal))
           this.#log.warn({ error: messageOf(error) }, 'A heartbeat failed, and will be retried');
       });
-      endTurn?.();
+      turn?.end();
       await withChildAbort(signal, (pause) => {
         this.#pause = pause;
         if (this.#isWoken) pause.abort();

@@ -35,7 +35,7 @@ export interface SyncerOptions {
   readonly claims?: ClaimSource;
   /** Asked before anything is pruned. It rejects if the hub cannot tell. */
   readonly undelivered?: (signal: AbortSignal) => Promise<readonly UndeliveredPolicy[]>;
-  /** Awaited before the first pass over the replicas. Verdicts lapse meanwhile as at any other time. */
+  /** Awaited before the first pass over the replicas. Verdicts stand meanwhile, for a few minutes at most. */
   readonly takeTurn?: TakeTurn;
   /** Told when `apis` has changed. */
   readonly onApis?: () => void;

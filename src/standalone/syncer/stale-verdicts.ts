@@ -12,6 +12,8 @@ import type { ReplicaTemplate } from './templates.js';
 /** With the gap between looks, a Compliant lapses within 30 seconds. */
 const UNCONFIRMED_MS = 24_000;
 const LOOK_MS = 3000;
+/** A thousand members take minutes to start. Past this, their verdicts lapse like any other. */
+const LONGEST_LINE_MS = 300_000;
 
 /**
  * Turns Compliant to Pending on the hub for each template that has long been waiting for a verdict, whatever the
@@ -23,6 +25,8 @@ export class StaleVerdicts {
   /** A syncer with nothing to do has no look ahead of it. */
   #next: { readonly at: number; readonly timer: Timer } | undefined;
   #looking: Promise<void> | undefined;
+  /** Monotonic. */
+  #standsUntil = -Infinity;
 
   constructor(context: SyncerContext) {
     this.#context = context;
@@ -31,6 +35,23 @@ export class StaleVerdicts {
   /** Call it whenever a template may have become due or a replica has changed. The passing of time needs no call. */
   lookSoon(): void {
     this.#lookBy(0);
+  }
+
+  /**
+   * Lets verdicts stand while the syncer waits in line to start, as they did while the operator was away. Withdrawing
+   * a whole fleet's verdicts and giving them again would make the line several times as long.
+   */
+  async standDuring<T>(wait: Promise<T>): Promise<T> {
+    this.#standsUntil = this.#context.options.runtime.clock.monotonic() + LONGEST_LINE_MS;
+    this.#next?.timer.cancel();
+    this.#next = undefined;
+    this.lookSoon();
+    try {
+      return await wait;
+    } finally {
+      this.#standsUntil = -Infinity;
+      this.lookSoon();
+    }
   }
 
   async stop(): Promise<void> {
@@ -42,7 +63,7 @@ export class StaleVerdicts {
   #lookBy(time: number): void {
     const { clock } = this.#context.options.runtime;
     const now = clock.monotonic();
-    const at = Math.max(time, now + LOOK_MS);
+    const at = Math.max(time, now + LOOK_MS, this.#standsUntil);
     if (this.#abort.signal.aborted || at >= (this.#next?.at ?? Infinity)) return;
     this.#next?.timer.cancel();
     const timer = clock.after(at - now, () => {

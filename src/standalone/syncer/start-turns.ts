@@ -1,14 +1,28 @@
 import type { Clock } from '../../runtime/clock.js';
 
-/** Resolves to the way to end the turn, which may be called more than once. It rejects if the signal aborts. */
-export type TakeTurn = (signal: AbortSignal) => Promise<() => void>;
+export interface Turn {
+  /** Says that the work has come a step further, so that it is slow and does not hang. */
+  readonly noteProgress: () => void;
+  /** It may be called more than once. */
+  readonly end: () => void;
+}
+
+/** It rejects if the signal aborts. */
+export type TakeTurn = (signal: AbortSignal) => Promise<Turn>;
+
+interface TurnLimits {
+  readonly atOnce: number;
+  readonly limitMs: number;
+  /** How long a turn lasts without progress. */
+  readonly idleMs?: number;
+}
 
 /**
  * Lets a few members at a time do the costly part of their start, in the order in which they asked. All at once,
- * they would make each other's probes time out. A turn ends by itself after `limitMs`, while its work goes on, so
+ * they would make each other's probes time out. A turn ends by itself at its limits, while its work goes on, so
  * a member that hangs holds up the line no longer than that.
  */
-export function startTurns(clock: Clock, { atOnce, limitMs }: { atOnce: number; limitMs: number }): TakeTurn {
+export function startTurns(clock: Clock, { atOnce, limitMs, idleMs = limitMs }: TurnLimits): TakeTurn {
   const waiting = new Set<() => void>();
   let running = 0;
   const admit = (): void => {
@@ -18,7 +32,8 @@ export function startTurns(clock: Clock, { atOnce, limitMs }: { atOnce: number; 
       begin();
     }
   };
-  const beginTurn = (signal: AbortSignal): (() => void) => {
+  const beginTurn = (signal: AbortSignal): Turn => {
+    const endsAt = clock.monotonic() + limitMs;
     let hasEnded = false;
     const end = (): void => {
       if (hasEnded) return;
@@ -28,14 +43,19 @@ export function startTurns(clock: Clock, { atOnce, limitMs }: { atOnce: number; 
       running--;
       admit();
     };
-    const limit = clock.after(limitMs, end);
+    let limit = clock.after(idleMs, end);
+    const noteProgress = (): void => {
+      if (hasEnded) return;
+      limit.cancel();
+      limit = clock.after(Math.min(idleMs, endsAt - clock.monotonic()), end);
+    };
     signal.addEventListener('abort', end);
     running++;
-    return end;
+    return { noteProgress, end };
   };
   return async (signal) => {
     signal.throwIfAborted();
-    const end = await new Promise<(() => void) | undefined>((resolve) => {
+    const turn = await new Promise<Turn | undefined>((resolve) => {
       const leave = (): void => {
         waiting.delete(begin);
         resolve(undefined);
@@ -48,7 +68,7 @@ export function startTurns(clock: Clock, { atOnce, limitMs }: { atOnce: number; 
       waiting.add(begin);
       admit();
     });
-    if (!end) throw signal.reason;
-    return end;
+    if (!turn) throw signal.reason;
+    return turn;
   };
 }

@@ -31,6 +31,7 @@ import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
 import { reportToHub } from './report.js';
 import { StaleVerdicts } from './stale-verdicts.js';
+import type { Turn } from './start-turns.js';
 import { passTemplate } from './template-pass.js';
 import { readerOf, TemplateStates, type TemplateState } from './template-states.js';
 
@@ -57,7 +58,7 @@ export class Syncer {
   readonly #staleVerdicts: StaleVerdicts;
   /** The replicas that were there at the start, until each has had a pass. */
   readonly #unvisited = new Set<string>();
-  #endTurn: (() => void) | undefined;
+  #turn: Turn | undefined;
   #started = false;
 
   constructor(given: SyncerOptions) {
@@ -132,7 +133,7 @@ export class Syncer {
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
     this.#abort.abort();
-    this.#endTurn?.();
+    this.#turn?.end();
     this.#context.metrics.stop();
     await Promise.all([this.#controller.stop(), this.#staleVerdicts.stop()]);
     await Promise.all([
@@ -224,13 +225,14 @@ export class Syncer {
       if (name !== PRUNER) this.#plans.note(name);
       if (inventory.get(KEY_COPY)) this.#queue(KEY_COPY);
       // A replica that has gone, or whose pass failed early, is not waited for.
-      if (this.#unvisited.delete(name)) this.#finishStart();
+      if (this.#unvisited.delete(name)) this.#advanceStart();
     }
   }
 
-  #finishStart(): void {
+  #advanceStart(): void {
+    this.#turn?.noteProgress();
     if (!this.#hasVisitedAll) return;
-    this.#endTurn?.();
+    this.#turn?.end();
     this.#context.options.onApis?.();
   }
 
@@ -241,8 +243,9 @@ export class Syncer {
       await checkpoint.verify(signal);
       return DONE;
     }
-    this.#endTurn ??= await options.takeTurn?.(signal);
+    if (options.takeTurn) this.#turn ??= await this.#staleVerdicts.standDuring(options.takeTurn(signal));
     await inventory.load(signal);
+    this.#turn?.noteProgress();
     await checkpoint.load(inventory.stamps(), signal);
     await this.#informers.whenSynced(signal);
     await this.#keyWatch.whenSynced(signal);
@@ -254,7 +257,7 @@ export class Syncer {
     this.#pruner.postpone();
     this.#pruner.wake();
     this.#queueAll();
-    this.#finishStart();
+    this.#advanceStart();
     return DONE;
   }
 
@@ -295,7 +298,7 @@ export class Syncer {
     const failures: unknown[] = [];
     const inForce = await this.#passTemplates(pass, failures);
     member.commit();
-    if (this.#unvisited.delete(name)) this.#finishStart();
+    if (this.#unvisited.delete(name)) this.#advanceStart();
 
     // A template that cannot be read may be one of those that seem to have gone.
     if (templates.some(({ errorMessage }) => errorMessage !== undefined))
