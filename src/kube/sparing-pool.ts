@@ -3,6 +3,9 @@ import { Client, Dispatcher, type Pool } from 'undici';
 /** Long enough for the next burst of the same piece of work. */
 const SPARE_IDLE_MS = 1000;
 
+/** Of two that are equally busy, the one that needs no handshake comes first. */
+const costOf = ({ stats }: Client): number => stats.size + (stats.connected ? 0 : 0.5);
+
 /**
  * Keeps one connection alive, and sends each request on it if it is free. Others are opened for requests that
  * overlap, and closed soon after. A plain pool would keep them all, use two even for requests in a row, and take
@@ -25,9 +28,7 @@ export class SparingPool extends Dispatcher {
   }
 
   override dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
-    const leastBusy = [...this.#clients].reduce((best, one) =>
-      one.stats.size < best.stats.size ? one : best,
-    );
+    const leastBusy = [...this.#clients].reduce((best, one) => (costOf(one) < costOf(best) ? one : best));
     const needsSpare = leastBusy.stats.size > 0 && this.#clients.size < this.#limit && !this.#isClosed;
     return (needsSpare ? this.#openSpare() : leastBusy).dispatch(options, handler);
   }

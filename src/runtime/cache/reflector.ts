@@ -11,10 +11,15 @@ import { ReconnectBackoff } from '../reconnect-backoff.js';
 import type { Runtime } from '../runtime.js';
 import { withChildAbort } from '../signals.js';
 
-const LEAST_WATCH_SECONDS = 300;
+const WATCH_SECONDS = { least: 300, most: 600 };
+/**
+ * For a server that sends no bookmarks. It then ends a quiet watch before that counts as silent, which shows that
+ * the connection works and keeps it for the next.
+ */
+const QUIET_WATCH_SECONDS = { least: 70, most: 85 };
 /** How long after the server should have ended a watch we end it ourselves. */
 const WATCH_GRACE_MS = 30_000;
-/** Servers usually send a bookmark each minute. A watch that is silent for longer is reopened, at little cost. */
+/** Servers usually send a bookmark each minute. A watch that is silent for longer is reopened. */
 const SILENCE_MS = 90_000;
 const HEALTHY_WATCH_MS = 1000;
 const POLL_MS = 30_000;
@@ -61,6 +66,8 @@ export class Reflector {
   /** When the last watch broke or fell silent, until the next is open. */
   #interruptedAt: number | undefined;
   #wasUnreachable = false;
+  /** A watch has fallen silent, and no bookmark has come since. */
+  #lacksBookmarks = false;
   #pause: AbortController | undefined;
   #woken = false;
   #round: AbortController | undefined;
@@ -168,7 +175,8 @@ export class Reflector {
   async #watch(resourceVersion: string, parent: AbortSignal): Promise<void> {
     const { clock } = this.#runtime;
     const { client, resource } = this.#options;
-    const timeoutSeconds = Math.floor(LEAST_WATCH_SECONDS * (1 + Math.random()));
+    const { least, most } = this.#lacksBookmarks ? QUIET_WATCH_SECONDS : WATCH_SECONDS;
+    const timeoutSeconds = Math.floor(least + Math.random() * (most - least));
     const startedAt = clock.monotonic();
     const gapBefore = this.#gap;
     let heardAt: number | undefined;
@@ -181,8 +189,12 @@ export class Reflector {
           (heardAt ?? startedAt) + SILENCE_MS,
           startedAt + timeoutSeconds * 1000 + WATCH_GRACE_MS,
         );
-        if (clock.monotonic() >= deadline) watch.abort();
-        else watchdog = clock.after(deadline - clock.monotonic(), check);
+        if (clock.monotonic() < deadline) {
+          watchdog = clock.after(deadline - clock.monotonic(), check);
+        } else {
+          this.#lacksBookmarks = true;
+          watch.abort();
+        }
       };
       let watchdog = clock.after(SILENCE_MS, check);
       let opened = false;
@@ -199,6 +211,7 @@ export class Reflector {
         this.#reportHealthy();
         await readEvents(stream, (event) => {
           heardAt = clock.monotonic();
+          if (event.type === 'BOOKMARK') this.#lacksBookmarks = false;
           this.#sink.apply(event);
           this.#resourceVersion =
             stringAt(event.object, 'metadata', 'resourceVersion') ?? this.#resourceVersion;

@@ -173,6 +173,25 @@ describe('watching', () => {
     await watch(11);
   });
 
+  test('after a silence, the server is asked to end watches before the next, until it sends a bookmark', async () => {
+    const { clock, watch, revision, saw } = await watching();
+    clock.advance(90_000);
+    await revision(10);
+    const endOnTime = (stream: Call) => {
+      const seconds = Number(stream.query.timeoutSeconds);
+      expect(seconds).toBeLessThan(90);
+      clock.advance(1000 * seconds);
+      stream.response.end();
+    };
+    endOnTime(await watch(10));
+    const second = await watch(10);
+    send(second, 'BOOKMARK', { metadata: { resourceVersion: '11' } });
+    send(second, 'MODIFIED', item('a', 12));
+    await saw('~a@12');
+    endOnTime(second);
+    expect((await watch(12)).query.timeoutSeconds).toMatch(/^[345]\d\d$/);
+  });
+
   test('a watch that ends on time resumes with no other request', async () => {
     const { stream, clock, watch, saw } = await watching();
     const seconds = Number(stream.query.timeoutSeconds);
