@@ -66,19 +66,28 @@ export function legibilityOf(replica: Policy, keys: Keys): number {
   return opened.length + opened.filter((bytes) => isUtf8(bytes)).length;
 }
 
-/** The same content under another key and IV. What none of `keys` opens stays as it is. */
-export function reencrypted(replica: Policy, keys: Keys, key = keys[0], iv = ivOf(replica)): Policy {
+/** The spec as canonical JSON under another key and IV, or `undefined` if it stays as it is. */
+export function reencryptedSpecText(
+  replica: Policy,
+  keys: Keys,
+  key: Uint8Array | undefined,
+  iv: string | undefined,
+): string | undefined {
   const [oldIv, ivBytes] = [ivOf(replica), parseIv(iv)];
-  if (!key || !isValidKey(key) || !iv || !ivBytes || !oldIv) return replica;
+  if (!key || !isValidKey(key) || !iv || !ivBytes || !oldIv) return undefined;
   const opened = openedOf(replica, keys);
   const { plaintexts } = opened;
-  if (iv === oldIv && (plaintexts.size === 0 || isSameKey(key, opened.key))) return replica;
-  const text = opened.text
-    .replace(CIPHERTEXT, (marker) => {
-      const plaintext = plaintexts.get(marker);
-      return plaintext ? encrypt(plaintext, key, ivBytes) : marker;
-    })
+  if (iv === oldIv && (plaintexts.size === 0 || isSameKey(key, opened.key))) return undefined;
+  const markers = new Map([...plaintexts].map(([marker, bytes]) => [marker, encrypt(bytes, key, ivBytes)]));
+  return opened.text
+    .replace(CIPHERTEXT, (marker) => markers.get(marker) ?? marker)
     .replaceAll(ivMember(oldIv), ivMember(iv));
+}
+
+/** The same content under another key and IV. What none of `keys` opens stays as it is. */
+export function reencrypted(replica: Policy, keys: Keys, key = keys[0], iv = ivOf(replica)): Policy {
+  const text = reencryptedSpecText(replica, keys, key, iv);
+  if (text === undefined) return replica;
   return withIv({ ...replica, spec: parsePolicySpec({ spec: decodeObject(text) }) }, iv);
 }
 

@@ -43,8 +43,8 @@ export interface WritePermit {
   readonly revision: number | undefined;
 }
 
-/** Gives what a cluster had before a change, or `undefined` if it had no replica. That takes work, so it is lazy. */
-export type EarlierReplica = () => SavedReplica | undefined;
+/** Gives the saved text of what a cluster had, or `undefined` if it had no replica. That takes work, so it is lazy. */
+export type EarlierReplica = () => string | undefined;
 
 /** A rollout's order to undo a revision on one replica. It stands until the next revision. */
 export interface RestoreOrder {
@@ -53,7 +53,8 @@ export interface RestoreOrder {
   readonly digest: string | undefined;
   /** Stands for that digest in the replica's receipt. */
   readonly mark: () => string | undefined;
-  readonly earlier: EarlierReplica;
+  /** What the cluster is to have again, or `undefined` if it had no replica. */
+  readonly earlier: () => SavedReplica | undefined;
   /** No plan wants the replica. Its policy left the rollout's set with the revision. */
   readonly isLeaving: boolean;
   /** The cluster had no replica, and so loses this one. */

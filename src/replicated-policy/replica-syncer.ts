@@ -10,7 +10,7 @@ import type { EarlierReplica, ReplicaRef, RestoreOrder, WantedReplica } from './
 import { BuildPostponed } from './render/render-throttle.js';
 import type { Pass, ReplicaPath, SyncResult } from './replica-path.js';
 import { ReplicaRestorer } from './replica-restorer.js';
-import { saveReplica } from './saved-replica.js';
+import { saveReplica, textOfSaved } from './saved-replica.js';
 import { isSameReplica, SettledReplicas } from './settled-replicas.js';
 import { WriteCheck, type Confirmed } from './write-check.js';
 import { reportWriteFailure } from './write/send.js';
@@ -170,7 +170,10 @@ export class ReplicaSyncer {
       const { reason, keep: content } = decision;
       gate.noteHold(root, 'write', reason);
       if (live && content)
-        await writer.keep({ root, content, live, requirement, isSuspended: effect.isSuspended }, signal);
+        await writer.keep(
+          { root, content, live, keys, requirement, isSuspended: effect.isSuspended },
+          signal,
+        );
       const isResuming = reason.kind === 'EnforcementResuming';
       return { validUntil: isResuming ? now + RESUME_MS : effect.until };
     }
@@ -234,12 +237,10 @@ export class ReplicaSyncer {
     const isReverted = restored && contentDigestOf(restored, keys) === contentDigestOf(draft.replica, keys);
     this.#path.holds?.note(wanted.key, !isReverted);
     const error = templateErrorsOf(draft.replica).find(Boolean);
-    this.#report(
-      wanted,
-      draft,
-      { state: isReverted ? 'delivered' : 'waiting', digest, error },
-      order.earlier,
-    );
+    this.#report(wanted, draft, { state: isReverted ? 'delivered' : 'waiting', digest, error }, () => {
+      const saved = order.earlier();
+      return saved && textOfSaved(saved);
+    });
     return digest;
   }
 

@@ -7,7 +7,7 @@ import { parsePolicySpec, type Policy } from '../api/policy.js';
 import { ANNOTATIONS, BOOKKEEPING_ANNOTATIONS, LABELS } from '../api/well-known.js';
 import { IV_BYTES, parseIv } from '../encryption/cipher.js';
 import { movedPositions } from '../encryption/redaction/secret-positions.js';
-import { hasCiphertext, ivOf, reencrypted, type Keys } from './content.js';
+import { hasCiphertext, ivOf, reencryptedSpecText, withIv, type Keys } from './content.js';
 import type { LiveReplica } from './live-replica.js';
 import { recordedOriginOf, type Origin } from './render/origin.js';
 
@@ -29,17 +29,18 @@ export interface SavedReplica {
   readonly secretPositions?: string;
 }
 
+/** The text of what a cluster has, as `textOfSaved` gives it. A whole fleet's is made before a canary gets an edit. */
 export function saveReplica(
   live: LiveReplica,
   keys: Keys,
   exposedSecrets: readonly string[] | undefined,
-): SavedReplica {
+): string {
   const { annotations = {}, ...content } = withEnforcement(live.replica);
   const isEncrypted = parseIv(ivOf(live.replica)) !== undefined && hasCiphertext(live.replica, keys);
   const dropped = [...BOOKKEEPING_ANNOTATIONS, ANNOTATIONS.lastApplied];
   const replica = { ...content, annotations: without(annotations, ...dropped) };
-  return {
-    replica: isEncrypted ? reencrypted(replica, keys, Buffer.from(SAVED_KEY, 'base64'), SAVED_IV) : replica,
+  const saved = {
+    replica: isEncrypted ? withIv(replica, SAVED_IV) : replica,
     isEncrypted,
     origin: recordedOriginOf(live.cached),
     exposedSecrets,
@@ -49,6 +50,8 @@ export function saveReplica(
       content.spec,
     ),
   };
+  const key = Buffer.from(SAVED_KEY, 'base64');
+  return textOfSaved(saved, isEncrypted ? reencryptedSpecText(replica, keys, key, SAVED_IV) : undefined);
 }
 
 const textSchema = z.object({
@@ -62,10 +65,14 @@ const textSchema = z.object({
 });
 
 /** It does not name the cluster, so clusters with the same content have the same text. That text holds secrets. */
-export function textOfSaved({ replica, origin, ...rest }: SavedReplica): string {
-  const { labels = {}, annotations, spec } = replica;
+export function textOfSaved(
+  { replica, origin, ...rest }: SavedReplica,
+  specText = canonicalJson(replica.spec),
+): string {
+  const { labels = {}, annotations } = replica;
   const shared = without(labels, LABELS.clusterName, LABELS.clusterNamespace);
-  return canonicalJson({ ...rest, origin: origin && { ...origin }, labels: shared, annotations, spec });
+  const others = canonicalJson({ ...rest, origin: origin && { ...origin }, labels: shared, annotations });
+  return `${others.slice(0, -1)},"spec":${specText}}`;
 }
 
 export function savedFromText(text: string, { namespace, name }: ObjectName): SavedReplica {

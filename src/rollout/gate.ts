@@ -16,7 +16,6 @@ import type {
   PendingChange,
   ReplicaGate,
 } from '../replicated-policy/gate-contract.js';
-import { textOfSaved } from '../replicated-policy/saved-replica.js';
 import { Emitter } from '../runtime/emitter.js';
 import type { ChangedSource } from '../templates/resolvers/changed-source.js';
 import { labelsOf } from './gather.js';
@@ -28,8 +27,8 @@ import { issuerOf, type RolloutState } from './state.js';
 const packerOf = oncePer<RootContent, Packer>(() => new Packer());
 
 function packed(packer: Packer, earlier: EarlierReplica): Earlier {
-  const saved = earlier();
-  return saved ? packer.pack(textOfSaved(saved)) : 'absent';
+  const text = earlier();
+  return text === undefined ? 'absent' : packer.pack(text);
 }
 
 /** The gates' side of the replica path. It answers from the cache and from memory, and writes no replica. */

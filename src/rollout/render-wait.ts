@@ -12,8 +12,8 @@ const PACE = { restPerCost: 29, maxRestMs: 2000 };
 export class RenderWait {
   readonly #sources: Sources;
   readonly #passes = new DutyCycle(PACE);
-  /** It is only a hint, since the next pass looks at every replica again. */
-  #unrendered: (readonly [rootKey: string, replicaKey: string])[] = [];
+  /** It goes through the replicas once. That is only a hint, since the next pass looks at them all again. */
+  #checks: Iterator<void> | undefined;
 
   constructor(sources: Sources) {
     this.#sources = sources;
@@ -22,25 +22,27 @@ export class RenderWait {
   /** Takes a pass that could not assess the rollout. Returns false if no render was missing. Times are monotonic. */
   notePass(roots: readonly ObjectName[], startedAt: number, endedAt: number): boolean {
     this.#passes.noteRun(startedAt, endedAt);
-    this.#unrendered = roots.flatMap((root) => {
-      const rootKey = keyOf(root);
-      return [...(this.#sources.plans.planOf(rootKey)?.placement.targets.keys() ?? [])]
-        .map((cluster) => [rootKey, replicaKeyOf(root, cluster)] as const)
-        .filter((replica) => !this.#isRendered(...replica));
-    });
-    return this.#unrendered.length > 0;
+    this.#checks = this.#untilRendered(roots);
+    return this.#isRendering();
   }
 
   waitMs(now: number): number {
-    for (let last = this.#unrendered.at(-1); last; last = this.#unrendered.at(-1)) {
-      if (!this.#isRendered(...last)) return this.#passes.waitMs(now);
-      this.#unrendered.pop();
-    }
-    return 0;
+    return this.#isRendering() ? this.#passes.waitMs(now) : 0;
   }
 
-  #isRendered(rootKey: string, replicaKey: string): boolean {
+  #isRendering(): boolean {
+    return this.#checks?.next().done === false;
+  }
+
+  /** Pauses at each replica for as long as that lacks a render of its root's present content. */
+  *#untilRendered(roots: readonly ObjectName[]): Generator<void> {
     const { plans, state } = this.#sources;
-    return state.changeOf(replicaKey)?.content === plans.planOf(rootKey)?.content;
+    for (const root of roots) {
+      const rootKey = keyOf(root);
+      for (const cluster of plans.planOf(rootKey)?.placement.targets.keys() ?? []) {
+        const key = replicaKeyOf(root, cluster);
+        while (state.changeOf(key)?.content !== plans.planOf(rootKey)?.content) yield;
+      }
+    }
   }
 }

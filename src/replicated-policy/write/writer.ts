@@ -18,7 +18,7 @@ import type { HubContext } from '../../hub/hub-context.js';
 import type { Receipt } from '../../hub/rollout-receipt.js';
 import { recordOnRoot } from '../../hub/root-events.js';
 import type { WindowEffect } from '../decide/windows.js';
-import { digestsOf, ivOf, reencrypted, withIv } from '../content.js';
+import { digestsOf, ivOf, reencrypted, withIv, type Keys } from '../content.js';
 import type { ReplicaRef } from '../gate-contract.js';
 import type { ReplicaHistory } from '../history.js';
 import type { LiveReplica } from '../live-replica.js';
@@ -85,6 +85,8 @@ interface Upkeep {
   readonly root: RootRef;
   readonly content: Policy;
   readonly live: LiveReplica;
+  /** The cluster's present keys, from a caller that has opened the content with them already. */
+  readonly keys?: Keys;
   readonly requirement: RolloutRequirement | undefined;
   readonly isSuspended: boolean;
 }
@@ -177,9 +179,12 @@ export class ReplicaWriter {
   }
 
   /** Keeps a held replica usable. Its inputs are gone, so it is re-encrypted as it stands. */
-  async keep({ root, content, live, requirement, isSuspended }: Upkeep, signal: AbortSignal): Promise<void> {
+  async keep(
+    { root, content, live, keys, requirement, isSuspended }: Upkeep,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { cached: existing } = live;
-    const current = reencrypted(withEnforcement(content), this.#keyCache.keysOf(existing.namespace));
+    const current = reencrypted(withEnforcement(content), keys ?? this.#keyCache.keysOf(existing.namespace));
     // A spec from before this process may hold secrets that it does not know of, and so keeps the ids that it has.
     const exposedSecrets = this.#history?.secretsIn?.(existing);
     const ids = exposedSecrets && (await this.#history?.idsFor(current, exposedSecrets));
