@@ -5,6 +5,7 @@ import { parsePolicy } from '../../../src/api/policy.js';
 import { parseRollout } from '../../../src/api/rollout.js';
 import { ANNOTATIONS, LABELS } from '../../../src/api/well-known.js';
 import { encrypt } from '../../../src/encryption/cipher.js';
+import { decodeObject } from '../../../src/api/json-codec.js';
 import { canonicalJson } from '../../../src/api/json.js';
 import { cachePolicy } from '../../../src/hub/cached-policy.js';
 import { contentDigestOf } from '../../../src/replicated-policy/content.js';
@@ -107,7 +108,7 @@ test("equal content has one text, whatever each cluster's name, key and IV", () 
     const replica = parsePolicy(object);
     const text = saveReplica({ replica, cached: cachePolicy(object) }, [key], []);
     expect(textOfSaved(savedFromText(text, replica))).toBe(text);
-    expect(canonicalJson(JSON.parse(text))).toBe(text);
+    expect(canonicalJson(decodeObject(text))).toBe(text);
     const restored = savedFromText(text, replica).replica;
     expect(contentDigestOf(restored, [Buffer.from(SAVED_KEY, 'base64')])).toBe(
       contentDigestOf(replica, [key]),
