@@ -14,7 +14,7 @@ export const FLOORS = {
   watch: { hasLabels: true, isWatched: true },
 };
 const WATCH_SECONDS = 3600;
-const NOT_NEEDED = { seconds: NaN, serverCpuSeconds: NaN };
+const NOT_NEEDED = { seconds: NaN, serverCpuSeconds: NaN, clientCpuSeconds: NaN };
 
 function metadataOf({ namespace, name }, { hasLabels }) {
   if (!hasLabels) return { namespace, name };
@@ -47,10 +47,8 @@ async function followWhole({ hub: { client }, waiter }, signal) {
   );
 }
 
-const scaled = ({ seconds, serverCpuSeconds }, factor) => ({
-  seconds: seconds * factor,
-  serverCpuSeconds: serverCpuSeconds * factor,
-});
+const figures = (valueOf) => Object.fromEntries(Object.keys(NOT_NEEDED).map((name) => [name, valueOf(name)]));
+const scaled = (step, factor) => figures((name) => step[name] * factor);
 
 /** What a bare client takes over each phase's writes, with no operator running. It leaves the hub as it was. */
 export async function measureFloor(fleet, floorId, phaseIds) {
@@ -77,10 +75,7 @@ export async function measureFloor(fleet, floorId, phaseIds) {
     const encrypted = replicas.filter(({ kind }) => kind === 'secret').length;
     const editPolicy = scaled(reports, clusters.length / replicas.length);
     const rotate = scaled(reports, (encrypted + 2 * clusters.length) / replicas.length);
-    const restart = {
-      seconds: list.seconds + editPolicy.seconds,
-      serverCpuSeconds: list.serverCpuSeconds + editPolicy.serverCpuSeconds,
-    };
+    const restart = figures((name) => list[name] + editPolicy[name]);
     return { fanOut, editPolicy, reports, rotate, restart, unbind };
   } finally {
     watching.abort();

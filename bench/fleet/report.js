@@ -90,14 +90,15 @@ function printPhase(runs) {
     : `no floor (target ${inSeconds(limit)})`;
   result(
     `${name.padEnd(22)} ${inSeconds(seconds).padStart(8)}, ${time}; CPU ${inSeconds(median((run) => run.cpuSeconds))}, ` +
-      `the API server's ${inSeconds(median((run) => run.serverCpuSeconds))}; peak ${count(median((run) => run.megabytes))} MB`,
+      `the API server's ${inSeconds(median((run) => run.serverCpuSeconds))}, the benchmark's ${inSeconds(median((run) => run.clientCpuSeconds))}; peak ${count(median((run) => run.megabytes))} MB`,
     multiple ? measured <= multiple : seconds <= limit,
   );
   for (const floorId of Object.keys(floors).filter((one) => floors[one][id])) {
     const floorOf = (run) => run.floors[floorId][id];
     printDetail(
       `${times(median((run) => run.seconds / floorOf(run).seconds))} the ${floorId} floor of ${inSeconds(median((run) => floorOf(run).seconds))}, ` +
-        `which takes ${inSeconds(median((run) => floorOf(run).serverCpuSeconds))} of the API server's CPU`,
+        `which takes ${inSeconds(median((run) => floorOf(run).serverCpuSeconds))} of the API server's CPU ` +
+        `and ${inSeconds(median((run) => floorOf(run).clientCpuSeconds))} of the client's`,
     );
   }
   const frequent = Object.entries(requests)

@@ -12,10 +12,12 @@ export async function readServerUsage(client) {
   return { cpuSeconds: Number(/^process_cpu_seconds_total (\S+)/m.exec(text)[1]), requests };
 }
 
-/** Times `act`, and adds what the API server did meanwhile. */
+/** Times `act`, and adds what the API server did meanwhile, and this process's own CPU time. */
 export async function timeOnServer({ hub: { client }, waiter }, name, act) {
   const before = await readServerUsage(client);
+  const cpuBefore = process.cpuUsage();
   const seconds = await waiter.time(name, act);
+  const { user, system } = process.cpuUsage(cpuBefore);
   const after = await readServerUsage(client);
   const requests = Object.entries(after.requests).map(([kind, count]) => [
     kind,
@@ -23,6 +25,7 @@ export async function timeOnServer({ hub: { client }, waiter }, name, act) {
   ]);
   return {
     seconds,
+    clientCpuSeconds: (user + system) / 1e6,
     serverCpuSeconds: after.cpuSeconds - before.cpuSeconds,
     requests: Object.fromEntries(requests.filter(([, count]) => count > 0)),
   };
