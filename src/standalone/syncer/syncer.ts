@@ -1,8 +1,7 @@
-import { messageOf } from '../../api/errors.js';
 import { keyOf, nameFromKey } from '../../api/object.js';
 import { rootNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
-import { KEY_SECRET_NAME, LABELS } from '../../api/well-known.js';
+import { LABELS } from '../../api/well-known.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { InformerGroup } from '../../runtime/cache/informer-group.js';
 import {
@@ -29,10 +28,10 @@ import { PlanPublisher, PLANS } from './plans/publisher.js';
 import { PRUNER, Pruner } from './pruning/pruner.js';
 import { Withdrawals } from './pruning/withdrawals.js';
 import { namesOf, parseReplica, REPLICA_INDEXES, type Replica, type ReplicaIndex } from './replica.js';
+import { catchUpOnKey, passTemplates } from './replica-pass.js';
 import { reportToHub } from './report.js';
 import { StaleVerdicts } from './stale-verdicts.js';
 import type { Turn } from './start-turns.js';
-import { passTemplate } from './template-pass.js';
 import { readerOf, TemplateStates, type TemplateState } from './template-states.js';
 
 const CONCURRENCY = 4;
@@ -283,7 +282,7 @@ export class Syncer {
   async #sync(replica: Replica, { signal, freeWorker }: ReconcileContext): Promise<number> {
     const { options, cache, inventory, templateStates } = this.#context;
     const { name, templates } = replica;
-    await this.#catchUpOnKey(replica, signal);
+    await catchUpOnKey(this.#context, replica, signal);
     const member = cache.track(readerOf(name), signal);
     const pass: SyncerPass = {
       ...this.#context,
@@ -295,8 +294,10 @@ export class Syncer {
       freeWorker,
       signal,
     };
-    const failures: unknown[] = [];
-    const inForce = await this.#passTemplates(pass, failures);
+    const { inForce, failures } = await passTemplates(pass, (template) => {
+      this.#queueDependants([name, template]);
+      this.#pruner.wake();
+    });
     member.commit();
     if (this.#unvisited.delete(name)) this.#advanceStart();
 
@@ -315,45 +316,5 @@ export class Syncer {
     const waitMs = Math.min(dueAt - options.runtime.clock.monotonic(), untilForgottenMs);
     if (failures.length === 0) return waitMs;
     throw new AggregateError(failures);
-  }
-
-  /** Resolves to the ids of the templates that are in force. */
-  async #passTemplates(pass: SyncerPass, failures: unknown[]): Promise<Set<string>> {
-    const inForce = new Set<string>();
-    for (const template of pass.replica.templates) {
-      const templateState = pass.templateStates.of(pass.replica.name, template.name);
-      const summary = (): string =>
-        JSON.stringify([
-          templateState.template === template,
-          templateState.basis,
-          templateState.inconclusive,
-          templateState.report?.compliance,
-        ]);
-      const before = summary();
-      const isWithdrawn = await passTemplate(pass, template).catch((error: unknown) => {
-        templateState.settle(template, undefined, []);
-        templateState.failure = messageOf(error);
-        failures.push(error);
-        return false;
-      });
-      if (!isWithdrawn && template.errorMessage === undefined) inForce.add(template.id);
-      if (summary() !== before) {
-        this.#queueDependants([pass.replica.name, template.name]);
-        this.#pruner.wake();
-      }
-    }
-    return inForce;
-  }
-
-  /** After a rotation the replica can arrive ahead of its key, and that must not show as a violation. */
-  async #catchUpOnKey({ namespace, name, templates }: Replica, signal: AbortSignal): Promise<void> {
-    const { templateStates, keys } = this.#context;
-    const hasNewCiphertext = templates.some(
-      (template) =>
-        template.errorMessage === undefined &&
-        template.isEncrypted &&
-        templateStates.peek(name, template.name)?.template !== template,
-    );
-    if (hasNewCiphertext) await keys.refresh({ namespace, name: KEY_SECRET_NAME }, signal);
   }
 }
