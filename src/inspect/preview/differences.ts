@@ -15,6 +15,7 @@ import { sharingReads } from '../source/shared-reads.js';
 import { inBatches } from './batches.js';
 import { diffHub } from './diff.js';
 import type { Group } from './groups.js';
+import { rootsWithLiftedGates } from './lifted-gates.js';
 import { objectChanges, type ObjectChange, type Trees } from './object-changes.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';
 import { readRollouts } from './rollouts.js';
@@ -80,7 +81,8 @@ async function compareWithHub(
   const [view, base] = await Promise.all([readView(options), files && readView({ client, hub })]);
   const { rollouts, notes } = await readRollouts(view);
   const windows = await WindowHolds.read(view, base);
-  const groups = await diffHub({ ...settings, view, base, rollouts, windows }, onCompared);
+  const liftedGates = base && rollouts && (await rootsWithLiftedGates(view, rollouts, base));
+  const groups = await diffHub({ ...settings, view, base, rollouts, windows, liftedGates }, onCompared);
   // An object that only a template reads is not applied until that template is rendered.
   return {
     groups,

@@ -33,6 +33,8 @@ export interface DiffRequest {
   /** With the files. Absent where the caller may not list them. */
   readonly rollouts?: readonly Rollout[];
   readonly windows?: WindowHolds;
+  /** By key, the roots whose gate the files take away. */
+  readonly liftedGates?: ReadonlySet<string>;
   /** Shows the old lines that no render accounts for, but not of a policy that may put a Secret in clear. */
   readonly showStale?: boolean;
   /**
@@ -75,7 +77,16 @@ export class PolicyComparison {
 
   constructor(
     root: Policy,
-    { view, base, templates, rollouts = [], windows, showStale = false, baseReplicas }: DiffRequest,
+    {
+      view,
+      base,
+      templates,
+      rollouts = [],
+      windows,
+      liftedGates,
+      showStale = false,
+      baseReplicas,
+    }: DiffRequest,
   ) {
     const options = { templates, realKeys: !baseReplicas };
     const old = base && objectNamed(base.roots, root);
@@ -93,6 +104,7 @@ export class PolicyComparison {
     this.#isWhollyConcerned =
       !base ||
       view.files.has(POLICIES, root) ||
+      liftedGates?.has(this.#policy) === true ||
       (account !== undefined && view.files.has(SERVICE_ACCOUNTS, account)) ||
       !isDeepStrictEqual(setMembersOf(view, root), setMembersOf(base, root));
     this.#mayReadFiles =
