@@ -125,6 +125,6 @@ export function drain(name: string, afterMs: number): HubCommand {
 export function remove(name: string, namespace: string): HubCommand {
   return async (hub, signal) => {
     await removeCluster(hub, name, { namespace, signal });
-    return `Removed ${name} from the hub. Nothing on the member was changed, and our account is still there.`;
+    return `Removed ${name} from the hub. Nothing on the member was changed, and the hub's ServiceAccount is still there.`;
   };
 }

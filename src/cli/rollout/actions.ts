@@ -27,7 +27,9 @@ function waveToApprove({ name, spec, status }: Rollout, named: string | undefine
     const awaiting = waves.find(({ phase }) => phase === 'AwaitingApproval');
     if (awaiting) return awaiting;
     const hint = status.removals?.held ? ' To approve its held removals, add --removals.' : '';
-    throw refusal(`No wave of ${name} awaits approval.${hint}`);
+    const earlier = waves.find(({ phase }) => phase === 'Progressing' || phase === 'Soaking');
+    const cause = earlier ? ` The wave ${earlier.name} is still ${earlier.phase.toLowerCase()}.` : '';
+    throw refusal(`No wave of ${name} awaits approval.${cause}${hint}`);
   }
   const wave = waves.find((one) => one.name === named);
   if (!wave)
