@@ -1,5 +1,6 @@
 import { keyOf } from '../api/object.js';
 import type { Policy } from '../api/policy.js';
+import { isStaged } from '../api/rollout.js';
 import { LABELS } from '../api/well-known.js';
 import { isLargeSpec, type CachedPolicy } from '../hub/cached-policy.js';
 import type { HubContext } from '../hub/hub-context.js';
@@ -124,6 +125,7 @@ export class ReplicaSyncer {
     try {
       this.#refuseToOverwriteRoot(wanted, existing);
       const render = await renders.get({ wanted, existing, signal, renderPermit });
+      if (render.lacksManagedCluster) this.#refuseToStage(wanted);
       return await writer.draft(wanted, render, existing, signal);
     } catch (error) {
       if (!(error instanceof BuildPostponed)) this.#path.holds?.note(wanted.key, undefined);
@@ -267,6 +269,18 @@ export class ReplicaSyncer {
     if (progress.digest === undefined || !renders.isCurrent(wanted)) return;
     const stored = this.#settled.get(wanted.key);
     gate.report({ ...wanted, ...progress, stored, holdsSecrets: holdsSecrets(draft) }, earlier);
+  }
+
+  /**
+   * A cluster that is being removed loses its ManagedCluster before it leaves the decisions. What it renders as in
+   * between is no change to stage: it would start a revision, and end a rollback.
+   */
+  #refuseToStage({ key, cluster, content: { root } }: WantedReplica): void {
+    const { rollout } = this.#path.gate.factsOf(root, key);
+    if (!rollout || !isStaged(rollout)) return;
+    const cause = `the replica depends on the ManagedCluster ${cluster}, which does not exist`;
+    reportWriteFailure(this.#hub, root, cluster, cause);
+    throw new Error(cause);
   }
 
   /** A target need not have a ManagedCluster, and then someone's root may have the replica's name. */

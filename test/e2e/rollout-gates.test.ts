@@ -13,7 +13,7 @@ import {
 import { ROLLOUT_ANNOTATIONS } from '../../src/api/rollout-status.js';
 import { readEvents } from '../../src/kube/watch-stream.js';
 import { binding, definition, policy, selecting, templates } from '../support/objects.js';
-import { markedWith, valueOf, warningsOn } from '../support/rendered.js';
+import { markedWith, valued, valueOf, warningsOn } from '../support/rendered.js';
 import {
   canaryThenProd,
   govern,
@@ -283,6 +283,46 @@ describe('while a watch lags', () => {
     await p.succeeds('v2', a);
     await p.shows({ phase: 'AwaitingApproval', waves: [{}, { waiting: 2 }, {}] });
     expect(valueOf(await scene.replica('p', c))).toBe('v1');
+  });
+});
+
+describe.concurrent('a cluster that loses its ManagedCluster before it leaves the decision', () => {
+  const OWN_CLUSTER = 'lookup "cluster.open-cluster-management.io/v1" "ManagedCluster" "" ManagedClusterName';
+
+  async function remove({ scene }: RolloutDriver, cluster: string): Promise<void> {
+    await scene.delete(MANAGED_CLUSTERS, cluster, '');
+    await eventually(async () => expect(await warningsOn(scene, 'p')).toContain('does not exist'));
+    await scene.decide('p', [scene.a, scene.b]);
+  }
+
+  it.each([
+    ['an override', holding('v1'), true],
+    ['its labels', valued('ManagedClusterLabels.name'), false],
+    ['a lookup of it', valued(`len (${OWN_CLUSTER})`), false],
+  ])('starts no revision through %s', async (_, content, hasOverride) => {
+    const { scene, p, a, c } = await stage(3);
+    if (hasOverride) await scene.create(override('o', [a], replacing('patched')));
+    await govern(p, canaryThenProd(scene), content);
+    const [{ revision, fingerprint }, versions] = [await p.status(), await p.versions(c)];
+    await remove(p, c);
+    await eventually(async () => expect((await p.status()).fingerprint).not.toBe(fingerprint));
+    await p.shows({ phase: 'Complete', revision });
+    expect(await p.versions(c)).toEqual(versions);
+  });
+
+  it('ends no rollback', async () => {
+    const { scene, p, a, b, c } = await stage(3);
+    await scene.create(override('o', [b], replacing('patched')));
+    await govern(p, canaryThenProd(scene));
+    await p.edit('bad');
+    await p.reaches('bad', a);
+    await p.annotate({ [ROLLOUT_ANNOTATIONS.undo]: '2' });
+    await p.succeeds('v1', a);
+    const { fingerprint } = await p.shows({ phase: 'RolledBack', rollback: { compliant: 1 } });
+    await remove(p, c);
+    await eventually(async () => expect((await p.status()).fingerprint).not.toBe(fingerprint));
+    await p.shows({ phase: 'RolledBack', revision: 2 });
+    expect(valueOf(await scene.replica('p', a))).toBe('v1');
   });
 });
 

@@ -61,6 +61,11 @@ function patchingOf(override: PolicyOverride, labels: StringMap | undefined): Pa
     : { override: override.name, patches: [], fault: LABELS_UNKNOWN };
 }
 
+/** Whether an override could not be matched with the cluster, for want of its ManagedCluster. */
+export function awaitsLabels({ patchings = [] }: ClusterTarget): boolean {
+  return patchings.some(({ fault }) => fault === LABELS_UNKNOWN);
+}
+
 /**
  * Finds the positions, in order, of the overrides that may pick a cluster. A fleet can have one for each cluster,
  * so those that need a label to have certain values are found by that label.

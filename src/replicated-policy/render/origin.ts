@@ -6,7 +6,7 @@ import { announcesKey } from '../../encryption/rotation.js';
 import { digestOf, digestOfSpec, type CachedPolicy } from '../../hub/cached-policy.js';
 import type { RootContent } from '../../placement/plan.js';
 import type { ClusterTarget } from '../../placement/targets.js';
-import type { LookupSource, ReadPart } from '../../templates/environment.js';
+import type { LookupQuery, LookupSource, ReadPart } from '../../templates/environment.js';
 import { partKeyOf, valueOfPart } from '../../templates/resolvers/lookup.js';
 import { queryKeyOf } from '../../templates/resolvers/query-key.js';
 import { ivOf, templateErrorsOf } from '../content.js';
@@ -24,7 +24,7 @@ export interface Origin {
 const short = (value: Json): string => digestOf(value).slice(0, 16);
 
 export interface Read {
-  readonly isOfSecrets: boolean;
+  readonly query: LookupQuery;
   readonly part: ReadPart;
   readonly objects: readonly JsonObject[];
 }
@@ -35,17 +35,19 @@ export function recordingReads(lookups: LookupSource, reads: Map<string, Read>):
     isNamespaced: (apiVersion, kind) => lookups.isNamespaced(apiVersion, kind),
     read: (asked, part) => {
       const objects = lookups.read(asked, part);
-      reads.set(queryKeyOf(asked) + partKeyOf(part), { isOfSecrets: asked.kind === 'Secret', part, objects });
+      reads.set(queryKeyOf(asked) + partKeyOf(part), { query: asked, part, objects });
       return objects;
     },
   };
 }
 
 /** A digest of a weak password could be guessed from the annotation, so a Secret counts by its version. */
-function valuesOf({ isOfSecrets, part, objects }: Read): Json {
+function valuesOf({ query, part, objects }: Read): Json {
   return objects.map((object) => {
     const { uid, resourceVersion } = objectAt(object, 'metadata') ?? {};
-    return isOfSecrets ? { uid, resourceVersion } : { value: valueOfPart(object, partKeyOf(part)) };
+    return query.kind === 'Secret'
+      ? { uid, resourceVersion }
+      : { value: valueOfPart(object, partKeyOf(part)) };
   });
 }
 

@@ -2,11 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { withEnforcement } from '../../api/enforcement.js';
 import { keyOf } from '../../api/object.js';
 import type { Policy } from '../../api/policy.js';
+import { MANAGED_CLUSTERS } from '../../api/resources.js';
 import type { ClusterKeys } from '../../encryption/cluster-keys.js';
 import type { KeyCache } from '../../encryption/key-cache.js';
 import type { CachedPolicy } from '../../hub/cached-policy.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { recordOnRoot } from '../../hub/root-events.js';
+import { awaitsLabels } from '../../placement/overrides/apply-to-targets.js';
 import type { PatchReport } from '../../placement/overrides/controller.js';
 import type { RootContent } from '../../placement/plan.js';
 import { truncateBytes } from '../../runtime/event-recorder.js';
@@ -38,6 +40,8 @@ export interface Render {
   readonly key?: string;
   /** Absent where the same inputs always give the same replica. */
   readonly origin?: Origin;
+  /** It depends on the cluster's ManagedCluster, and there was none. */
+  readonly lacksManagedCluster?: boolean;
 }
 
 /** The last render of a replica that drew random values. Where memory is short, only its origin is kept. */
@@ -76,6 +80,12 @@ function keepingCause(message: string): string {
     .toString()
     .replace(/^\ufffd+/, '');
   return `${truncateBytes(message, 250)}${tail}`;
+}
+
+function lacksManagedCluster({ cluster, target }: WantedReplica, { reads }: Usage): boolean {
+  const isMissed = ({ query, objects }: Read): boolean =>
+    query.kind === MANAGED_CLUSTERS.kind && query.name === cluster && objects.length === 0;
+  return awaitsLabels(target) || [...reads.values()].some(isMissed);
 }
 
 /** Runs `buildReplica` against the live hub, and follows what each replica's templates have read. */
@@ -120,7 +130,12 @@ export class Renderer {
     if (built.kind === 'deferred') throw new Error(built.reason);
     const { replica, exposedSecrets, patchFailures } = built;
     if (patchFailures) this.#options.onPatched?.({ content, cluster, target, failures: patchFailures });
-    const fresh = { replica, exposedSecrets, key: usage.key };
+    const fresh = {
+      replica,
+      exposedSecrets,
+      key: usage.key,
+      lacksManagedCluster: lacksManagedCluster(wanted, usage),
+    };
     if (!usage.isUnrepeatable) return fresh;
 
     const recorded = recordedOriginOf(existing);
