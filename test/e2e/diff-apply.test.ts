@@ -8,6 +8,7 @@ import { Random } from '../chaos/random.js';
 import { applying, CLIENT_SIDE, FLUX, serverSide } from '../support/applying.js';
 import * as make from '../support/objects.js';
 import { isWrite } from '../support/proxy.js';
+import { holding, MANUAL, rollout, RolloutDriver } from '../support/rollout.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
 import { command, textOf } from '../unit/inspect/preview/command.js';
 import { changedLines } from '../unit/inspect/preview/hub.js';
@@ -83,6 +84,37 @@ test("a SyncTarget's cells and its drain are seen", async () => {
     await eventually(async () => expect((await replica()) ? 'gain' : 'lose').toBe(action));
     expect(await own()).toEqual([]);
   }
+});
+
+const target = (kind: string, name: string): JsonObject => ({ targetRef: { kind, name } });
+
+test.each([
+  ['a rollout is pointed at another policy', target('Policy', 'p'), target('Policy', 'typo')],
+  ['a rollout is pointed at another set', target('PolicySet', 's'), target('PolicySet', 'typo')],
+  ['a policy that stays placed leaves the set', target('PolicySet', 's'), undefined],
+])('a held change is seen to go out when %s', async (_, before, after) => {
+  const scene = await stage(2);
+  const [p, { a, b }] = [new RolloutDriver(scene), scene];
+  const waves = [{ name: 'all', clusterSelector: {}, ...MANUAL }];
+  await scene.create(
+    make.manifest(PLACEMENTS, 'p', { spec: { tolerations: [{ operator: 'Exists' }] } }),
+    make.binding('p', 'p', ['p']),
+    make.policy('p', holding('v1')),
+  );
+  await p.succeeds('v1', a, b);
+  await scene.create(make.policySet('s', ['p']), rollout('p', { ...before, waves }));
+  await p.shows({ phase: 'Complete', policies: ['p'] });
+  await p.edit('v2');
+  await p.shows({ phase: 'AwaitingApproval' });
+
+  const file = fileOf(after ? rollout('p', { ...after, waves }) : make.policySet('s', ['other']));
+  const own = (await diff(scene, '-f', file)).groups.filter(
+    ({ policy }) => policy === `${scene.namespace}/p`,
+  );
+  expect(own).toMatchObject([{ action: 'change', clusters: [a, b] }]);
+  expect(own[0]?.rollout).toBeUndefined();
+  await send(scene, CLIENT_SIDE, file);
+  await p.reaches('v2', a, b);
 });
 
 test('fields that leave a server-side applied policy and its Placement are seen', async () => {

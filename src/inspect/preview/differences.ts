@@ -15,7 +15,7 @@ import { sharingReads } from '../source/shared-reads.js';
 import { inBatches } from './batches.js';
 import { diffHub } from './diff.js';
 import type { Group } from './groups.js';
-import { rootsWithLiftedGates } from './lifted-gates.js';
+import { rootsWithLiftedGates, withoutFormerMembers } from './lifted-gates.js';
 import { objectChanges, type ObjectChange, type Trees } from './object-changes.js';
 import { manifestOf, PreviewRenderer } from './renderer.js';
 import { readRollouts } from './rollouts.js';
@@ -79,7 +79,8 @@ async function compareWithHub(
 ): Promise<Differences> {
   const { client, hub, files } = options;
   const [view, base] = await Promise.all([readView(options), files && readView({ client, hub })]);
-  const { rollouts, notes } = await readRollouts(view);
+  const { rollouts: read, notes } = await readRollouts(view);
+  const rollouts = base && read ? withoutFormerMembers(view, read, base) : read;
   const windows = await WindowHolds.read(view, base);
   const liftedGates = base && rollouts && (await rootsWithLiftedGates(view, rollouts, base));
   const groups = await diffHub({ ...settings, view, base, rollouts, windows, liftedGates }, onCompared);
