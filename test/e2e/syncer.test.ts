@@ -53,7 +53,7 @@ test('it knows no APIs before its first pass, and watches no key that no templat
 });
 
 test('a Compliant stands for five minutes while the syncer waits for its turn to start', async () => {
-  const turns = [Promise.resolve({ noteProgress() {}, end() {} }), new Promise(() => {})];
+  const turns = [Promise.resolve({ end() {} }), new Promise(() => {})];
   const signals = [];
   const takeTurn = (signal) => unlessAborted(turns[signals.push(signal) - 1], signal);
   const { deliver, keeping, says, history, clock, restart } = await startSyncer(server, { takeTurn });

@@ -17,7 +17,7 @@ import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfi
 /** At least 40 members a second get their first probe, even if all of them hang. */
 const FIRST_PROBES = { atOnce: 4, limitMs: 100 };
 /** Only members that have answered ask for one of these. */
-const FIRST_PASSES = { atOnce: 16, idleMs: 2000, limitMs: 10_000 };
+const FIRST_PASSES = { atOnce: 16, limitMs: 2000, longestMs: 20_000 };
 
 export interface SyncTargetOptions {
   /** The operator's, where the kubeconfig Secrets are. */

@@ -1,57 +1,73 @@
 import type { Clock } from '../../runtime/clock.js';
 
+const REMEMBERED_STARTS = 15;
+const TIMES_THE_USUAL = 3;
+
 export interface Turn {
-  /** Says that the work has come a step further, so that it is slow and does not hang. */
-  readonly noteProgress: () => void;
-  /** It may be called more than once. */
+  /** Says that the work is done, even if the turn has run out. It may be called more than once. */
   readonly end: () => void;
 }
 
-/** It rejects if the signal aborts. */
+/** It rejects if the signal aborts. A later abort gives up the turn. */
 export type TakeTurn = (signal: AbortSignal) => Promise<Turn>;
 
 interface TurnLimits {
   readonly atOnce: number;
   readonly limitMs: number;
-  /** How long a turn lasts without progress. */
-  readonly idleMs?: number;
+  /** How far the limit may grow while all starts are slow. */
+  readonly longestMs?: number;
+}
+
+/**
+ * A member hangs only if it is slow beside the others. If all are slow, the hub or the operator is busy, and
+ * letting more in would make that worse.
+ */
+function limitAfter(durations: readonly number[], { limitMs, longestMs = limitMs }: TurnLimits): number {
+  const median = durations.toSorted((left, right) => left - right)[Math.floor(durations.length / 2)] ?? 0;
+  return Math.min(Math.max(limitMs, median * TIMES_THE_USUAL), longestMs);
 }
 
 /**
  * Lets a few members at a time do the costly part of their start, in the order in which they asked. All at once,
- * they would make each other's probes time out. A turn ends by itself at its limits, while its work goes on, so
- * a member that hangs holds up the line no longer than that.
+ * they would make each other's probes time out. A turn runs out at its limit, while its work goes on, so a member
+ * that hangs holds up the line no longer than that.
  */
-export function startTurns(clock: Clock, { atOnce, limitMs, idleMs = limitMs }: TurnLimits): TakeTurn {
+export function startTurns(clock: Clock, limits: TurnLimits): TakeTurn {
   const waiting = new Set<() => void>();
+  let durations: readonly number[] = [];
   let running = 0;
   const admit = (): void => {
     for (const begin of waiting) {
-      if (running >= atOnce) return;
+      if (running >= limits.atOnce) return;
       waiting.delete(begin);
       begin();
     }
   };
   const beginTurn = (signal: AbortSignal): Turn => {
-    const endsAt = clock.monotonic() + limitMs;
-    let hasEnded = false;
-    const end = (): void => {
-      if (hasEnded) return;
-      hasEnded = true;
-      limit.cancel();
-      signal.removeEventListener('abort', end);
+    const beganAt = clock.monotonic();
+    let [isHeld, isDone] = [true, false];
+    const release = (): void => {
+      if (!isHeld) return;
+      isHeld = false;
+      timer.cancel();
+      signal.removeEventListener('abort', release);
       running--;
       admit();
     };
-    let limit = clock.after(idleMs, end);
-    const noteProgress = (): void => {
-      if (hasEnded) return;
-      limit.cancel();
-      limit = clock.after(Math.min(idleMs, endsAt - clock.monotonic()), end);
+    const checkLimit = (): void => {
+      const leftMs = beganAt + limitAfter(durations, limits) - clock.monotonic();
+      if (leftMs > 0) timer = clock.after(Math.min(leftMs, limits.limitMs), checkLimit);
+      else release();
     };
-    signal.addEventListener('abort', end);
+    let timer = clock.after(limits.limitMs, checkLimit);
+    const end = (): void => {
+      if (!isDone) durations = [...durations, clock.monotonic() - beganAt].slice(-REMEMBERED_STARTS);
+      isDone = true;
+      release();
+    };
+    signal.addEventListener('abort', release);
     running++;
-    return { noteProgress, end };
+    return { end };
   };
   return async (signal) => {
     signal.throwIfAborted();

@@ -132,7 +132,6 @@ export class Syncer {
   /** It leaves the member as it is. */
   async stop(): Promise<void> {
     this.#abort.abort();
-    this.#turn?.end();
     this.#context.metrics.stop();
     await Promise.all([this.#controller.stop(), this.#staleVerdicts.stop()]);
     await Promise.all([
@@ -229,7 +228,6 @@ export class Syncer {
   }
 
   #advanceStart(): void {
-    this.#turn?.noteProgress();
     if (!this.#hasVisitedAll) return;
     this.#turn?.end();
     this.#context.options.onApis?.();
@@ -242,9 +240,9 @@ export class Syncer {
       await checkpoint.verify(signal);
       return DONE;
     }
-    if (options.takeTurn) this.#turn ??= await this.#staleVerdicts.standDuring(options.takeTurn(signal));
+    if (options.takeTurn)
+      this.#turn ??= await this.#staleVerdicts.standDuring(options.takeTurn(this.#abort.signal));
     await inventory.load(signal);
-    this.#turn?.noteProgress();
     await checkpoint.load(inventory.stamps(), signal);
     await this.#informers.whenSynced(signal);
     await this.#keyWatch.whenSynced(signal);

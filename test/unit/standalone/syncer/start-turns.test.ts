@@ -22,17 +22,46 @@ test('a turn passes on when it is ended, runs out or is aborted, and only once',
 });
 
 test.each([
-  { work: 'hangs', stepMs: Infinity, passesAt: 100 },
-  { work: 'is slow', stepMs: 60, passesAt: 500 },
-])('the turn of a member that $work passes on after $passesAt ms', async ({ stepMs, passesAt }) => {
+  { others: 'none have started', tookMs: [], passesAt: 100 },
+  { others: 'the others are quick', tookMs: [10, 10, 10], passesAt: 100 },
+  { others: 'one other was slow', tookMs: [10, 400, 10], passesAt: 100 },
+  { others: 'all ran out of time', tookMs: [150, 150, 150], passesAt: 450 },
+  { others: 'all are very slow', tookMs: [400, 400, 400], passesAt: 500 },
+])('where $others, a hanging turn passes on after $passesAt ms', async ({ tookMs, passesAt }) => {
   const clock = new FakeClock();
-  const take = startTurns(clock, { atOnce: 1, idleMs: 100, limitMs: 500 });
-  const [{ signal }, start] = [new AbortController(), clock.monotonic()];
-  const first = await take(signal);
-  const second = take(signal).then(() => clock.monotonic() - start);
-  for (let elapsed = 10; elapsed <= 600; elapsed += 10) {
-    await clock.advanceAsync(10);
-    if (elapsed % stepMs === 0) first.noteProgress();
+  const take = startTurns(clock, { atOnce: 1, limitMs: 100, longestMs: 500 });
+  const { signal } = new AbortController();
+  for (const ms of tookMs) {
+    const turn = await take(signal);
+    await clock.advanceAsync(ms);
+    turn.end();
   }
-  expect(await second).toBe(passesAt);
+  const start = clock.monotonic();
+  await take(signal);
+  const next = take(signal).then(() => clock.monotonic() - start);
+  for (let elapsed = 0; elapsed < 600; elapsed += 10) await clock.advanceAsync(10);
+  expect(await next).toBe(passesAt);
+});
+
+test('starts that slow each other down do not pile up', async () => {
+  const clock = new FakeClock();
+  const take = startTurns(clock, { atOnce: 16, limitMs: 2000, longestMs: 20_000 });
+  // They share one server, which does four starts a second.
+  const workLeft = new Map<() => void, number>();
+  let [done, most] = [0, 0];
+  for (let count = 0; count < 400; count++)
+    void take(new AbortController().signal).then(({ end }) => workLeft.set(end, 250));
+  while (done < 400) {
+    await clock.advanceAsync(50);
+    most = Math.max(most, workLeft.size);
+    const share = 50 / workLeft.size;
+    for (const [end, left] of workLeft) {
+      workLeft.set(end, left - share);
+      if (left > share) continue;
+      workLeft.delete(end);
+      end();
+      done++;
+    }
+  }
+  expect(most).toBeLessThan(100);
 });
