@@ -5,7 +5,7 @@ import { measure } from './members/measure.js';
 
 const sizes = new Command('bench:members')
   .description('Measures the standalone operator with a large fleet: idle, restarted, and with hung members.')
-  .option('--members <n>', 'members to join, as names for two API servers', parsePositiveInteger, 1000)
+  .option('--members <n>', 'members to join, as names for four API servers', parsePositiveInteger, 1000)
   .option('--policies <n>', 'enforcing policies on each member', parsePositiveInteger, 10)
   .option('--drifts <n>', 'repairs to time in each phase', parsePositiveInteger, 20)
   .option('--idle-seconds <n>', '600 also covers the renewal of every watch', parsePositiveInteger, 60)

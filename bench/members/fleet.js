@@ -10,12 +10,14 @@ import { View } from './view.js';
 
 /** One member in this many is reached through a proxy that can hang. */
 const HANGING_EVERY = 10;
+/** A member's list of its inventory scans those of all the names on its server, which no real member's does. */
+const SERVERS = 4;
 
 const names = (prefix, length) => Array.from({ length }, (_, index) => `${prefix}-${index}`);
 
 /** The servers, the operator, the members that are still to join, and views of what the operator does. */
 export async function startFleet(sizes, teardown) {
-  const starting = [startHub(), startMember(), startMember()].map(async (server) =>
+  const starting = [startHub(), ...Array.from({ length: SERVERS }, () => startMember())].map(async (server) =>
     teardown.own(await server),
   );
   await Promise.allSettled(starting);

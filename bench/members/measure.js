@@ -7,7 +7,7 @@ import { writesSince, writesSoFar } from './writes.js';
 
 /** Prints each figure as soon as it is known. */
 export async function measure(sizes, teardown) {
-  progress('starting a hub and two member API servers');
+  progress('starting a hub and four member API servers');
   const fleet = await startFleet(sizes, teardown);
   const { hub, members, policies, operator } = fleet;
   report.heading(sizes);

@@ -10,7 +10,7 @@ const REVIEW = 'POST selfsubjectaccessreviews';
 
 export function heading({ members, policies }) {
   console.log(`${count(members)} members, each with ${policies} enforcing policies of one ConfigMap.`);
-  console.log('They are names for two API servers. Each has its own account, namespace and inventory.\n');
+  console.log('They are names for four API servers. Each has its own account, namespace and inventory.\n');
 }
 
 export function idle({ members }, empty, { residentMegabytes, cpuShare, seconds }) {
