@@ -15,7 +15,7 @@ const BY_QUEUE = ['controller', 'name'] as const;
 
 /** The families that dashboards for controller-runtime and client-go query. */
 export class QueueMetrics {
-  /** Each with its controller's name. Controllers that share a name are added up. */
+  /** Each with its controller's name. Controllers that share a name count as one. */
   readonly #readers = new Map<() => QueueReading, string>();
   readonly #reconciles: Counter<'controller' | 'result'>;
   readonly #errors: Counter<'controller'>;
@@ -53,6 +53,7 @@ export class QueueMetrics {
       name: string,
       help: string,
       valueOf: (reading: QueueReading) => number,
+      combine = (left: number, right: number): number => left + right,
     ): void => {
       const byQueue = name.startsWith('workqueue');
       metrics[kind](
@@ -60,8 +61,11 @@ export class QueueMetrics {
         help,
         byQueue ? BY_QUEUE : ['controller'],
         (series: { inc(labels: Record<string, string>, value: number): void }) => {
+          const values = new Map<string, number>();
           for (const [read, controller] of this.#readers)
-            series.inc(byQueue ? { controller, name: controller } : { controller }, valueOf(read()));
+            values.set(controller, combine(values.get(controller) ?? 0, valueOf(read())));
+          for (const [controller, value] of values)
+            series.inc(byQueue ? { controller, name: controller } : { controller }, value);
         },
       );
     };
@@ -84,6 +88,7 @@ export class QueueMetrics {
       'workqueue_longest_running_processor_seconds',
       'Time spent so far on the oldest key in hand.',
       ({ runningSeconds }) => Math.max(0, ...runningSeconds),
+      Math.max,
     );
     family(
       'gauge',
