@@ -44,7 +44,10 @@ export class Lookup {
     return matchesLabels(filter, Object.fromEntries(labels));
   }
 
-  /** The readers whose part the change touches. All of them, without a change or when an object comes or goes. */
+  /**
+   * The readers whose part the change touches. All of them, without a change or when an object comes or goes.
+   * They are sorted by key, as the server lists replicas, so that no pass waits for a list's later pages.
+   */
   affectedReaders(change?: FeedChange): string[] {
     const [before, after] = [change?.before?.object, change?.after?.object];
     const affected: string[] = [];
@@ -52,7 +55,7 @@ export class Lookup {
       if (before && after && jsonEqual(valueOfPart(before, partKey), valueOfPart(after, partKey))) continue;
       for (const reader of readers) affected.push(reader);
     }
-    return affected;
+    return affected.sort();
   }
 
   /** False for a change to an object that is no part of the answer, before or after. */
