@@ -100,7 +100,6 @@ export class Assessor {
     if (isInDoubt && isUnfinished(rollout) && now < (this.#patientUntil ??= now + RENDER_PATIENCE_MS))
       return undefined;
 
-    let clusters = clusterFacts(sources, rollout, changes);
     const isOther = fingerprint !== stored.fingerprint;
     const present = {
       digests,
@@ -113,6 +112,8 @@ export class Assessor {
       : known
         ? this.#hasNewContent(known, stored, changes, digests)
         : isOther && (!stored.rollback || isEdit);
+    // A new revision gathers these anew, once its permits are revoked.
+    let clusters = hasNewContent ? [] : clusterFacts(sources, rollout, changes);
     const isNewRevision =
       hasNewContent || (stored.rollback ? asksForRetry(rollout) : needsApproval(rollout, clusters, isEdit));
     let status: RolloutStatus = { ...stored, fingerprint, ...observed };

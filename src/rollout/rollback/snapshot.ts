@@ -1,4 +1,5 @@
 import { hkdfSync } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
 import { CompactEncrypt, compactDecrypt } from 'jose';
@@ -124,6 +125,8 @@ function encryptionKeyOf(rolloutKey: string): Uint8Array {
 
 /** The snapshot as a compact JWE, around JSON that is compressed with Brotli. */
 export async function encryptSnapshot(snapshot: Snapshot, rolloutKey: string): Promise<string> {
+  // The pass that asks for this has just gone through the whole fleet, and so does the encoding.
+  await nextTurn();
   const params = { [constants.BROTLI_PARAM_QUALITY]: 5, [constants.BROTLI_PARAM_LGWIN]: 24 };
   const compressed = await promisify(brotliCompress)(JSON.stringify(formatOf(snapshot)), { params });
   return new CompactEncrypt(compressed)
