@@ -51,6 +51,11 @@ export class MeasuredOperator {
     return this.#stall;
   }
 
+  /** Stalls go unnoticed during `work`. */
+  withoutProbe(work) {
+    return this.#probe.whilePaused(this.#process, work);
+  }
+
   /** Waits until the operator has all but stopped using CPU, and resolves to its usage then. */
   idle(backgroundCpuShare = 0) {
     const allowedSeconds = IDLE_CPU_SECONDS + (backgroundCpuShare * IDLE_WINDOW_MS) / 1000;

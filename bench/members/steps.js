@@ -32,7 +32,8 @@ export function settle({ waiter, operator }) {
 }
 
 export function measureIdle({ waiter, operator }, seconds) {
-  return operator.usage().then(async (before) => {
+  return operator.withoutProbe(async () => {
+    const before = await operator.usage();
     const elapsed = await waiter.time('idling', () => delay(seconds * 1000));
     const after = await operator.usage();
     return { ...after, seconds, cpuShare: (after.cpuSeconds - before.cpuSeconds) / elapsed };

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { waitFor } from '../../dist/sandbox/wait-for.js';
 
@@ -18,5 +18,15 @@ export function createProbe({ kubeconfigPath }, nodeOptions = '') {
     await waitFor("the operator's figures", async () => existsSync(path), { timeoutMs: 60_000 });
     return JSON.parse(readFileSync(path, 'utf8'));
   };
-  return { env, read };
+  /** Watching for stalls takes nearly 1% of a core, which must not count as an idle operator's. */
+  const whilePaused = async (operator, work) => {
+    const path = join(folder, `${operator.pid}.paused`);
+    writeFileSync(path, '');
+    await read(operator);
+    const result = await work();
+    rmSync(path);
+    await read(operator);
+    return result;
+  };
+  return { env, read, whilePaused };
 }
