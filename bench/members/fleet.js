@@ -17,8 +17,9 @@ const names = (prefix, length) => Array.from({ length }, (_, index) => `${prefix
 
 /** The servers, the operator, the members that are still to join, and views of what the operator does. */
 export async function startFleet(sizes, teardown) {
-  const starting = [startHub(), ...Array.from({ length: SERVERS }, () => startMember())].map(async (server) =>
-    teardown.own(await server),
+  const options = { notifiesProgress: true };
+  const starting = [startHub(options), ...Array.from({ length: SERVERS }, () => startMember(options))].map(
+    async (server) => teardown.own(await server),
   );
   await Promise.allSettled(starting);
   const [hub, ...servers] = await Promise.all(starting);

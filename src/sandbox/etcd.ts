@@ -13,6 +13,7 @@ interface EtcdOptions {
   readonly binary: string;
   readonly folder: ScratchFolder;
   readonly authority: Authority;
+  readonly notifiesProgress?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -50,12 +51,17 @@ export interface Etcd {
 }
 
 const BUMP_MARGIN = 100;
+/** As kubeadm sets it. The name differs between versions, and etcd refuses an unknown flag but not a variable. */
+const PROGRESS_ENV = {
+  ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '5s',
+};
 
 /**
  * Starts a single, disposable member. It demands client certificates even on loopback: that keeps out the
  * machine's other users, and no sandbox can mistake another's etcd for its own.
  */
-export async function startEtcd({ binary, folder, authority, signal }: EtcdOptions): Promise<Etcd> {
+export async function startEtcd(options: EtcdOptions): Promise<Etcd> {
+  const { binary, folder, authority, notifiesProgress, signal } = options;
   const identity = await authority.issue({
     commonName: 'etcd',
     usages: ['server', 'client'],
@@ -90,7 +96,10 @@ export async function startEtcd({ binary, folder, authority, signal }: EtcdOptio
       'quota-backend-bytes': 8 * 2 ** 30,
     });
     // None of the user's ETCD_* variables may reach it. Before 3.5, etcd needs this one to run on Arm.
-    const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
+    const env = {
+      ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
+      ...(notifiesProgress && PROGRESS_ENV),
+    };
 
     return { ...place, child: launch(binary, flags, env), isReady: () => answersOk(`${url}/health`, tls) };
   };

@@ -20,6 +20,8 @@ export interface HubOptions {
   readonly apiServerFlags?: readonly string[];
   /** Controllers of kube-controller-manager to run, such as `garbagecollector` and `namespace`. By default, none. */
   readonly controllers?: readonly string[];
+  /** Has etcd report its revision every five seconds, as on a kubeadm cluster, so that quiet watches get bookmarks. */
+  readonly notifiesProgress?: boolean;
   /** By default, those of `findServerBinaries`. */
   readonly binaries?: ServerBinaries;
   /** Cancels the start. It does not stop a hub that is up. */
@@ -74,7 +76,11 @@ async function assembleHub(options: HubOptions, teardown: Teardown): Promise<Hub
   const folder = new ScratchFolder();
   teardown.add(() => folder.remove());
   const shared = { folder, authority, signal };
-  const etcd = await startEtcd({ ...shared, binary: binaries.etcd });
+  const etcd = await startEtcd({
+    ...shared,
+    binary: binaries.etcd,
+    notifiesProgress: options.notifiesProgress,
+  });
   teardown.add(etcd.stop);
   const apiServer = await startApiServer({ ...shared, name: 'hub', binary: binaries.apiServer, etcd, flags });
   teardown.add(apiServer.stop);
