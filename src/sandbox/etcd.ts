@@ -51,7 +51,7 @@ export interface Etcd {
 }
 
 const BUMP_MARGIN = 100;
-/** As kubeadm sets it. The name differs between versions, and etcd refuses an unknown flag but not a variable. */
+/** As kubeadm sets it. Later versions of etcd drop this name, and refuse an unknown flag but not a variable. */
 const PROGRESS_ENV = {
   ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '5s',
 };
