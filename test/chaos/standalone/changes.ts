@@ -280,7 +280,10 @@ export const CHANGES: readonly Change[] = [
           .templatesOn(member)
           .flatMap(({ lookup }) => (!lookup ? [] : lookup.startsWith('hub') ? ('hub' as const) : member)),
       );
-      return servers.length > 0 && fleet.without(random.pick(servers), LOOKED_UP, gap);
+      if (servers.length === 0) return false;
+      const server = random.pick(servers);
+      if (server === 'hub') fleet.ledger.noteHubLookupAbsence();
+      return fleet.without(server, LOOKED_UP, gap);
     },
   },
   {

@@ -58,6 +58,16 @@ export class Ledger {
     for (const [, , history] of this.#all()) history.unwantedSince ??= startedAt;
   }
 
+  /**
+   * For when what hub templates look up is taken away. A template that requires it then has a hub template error, and
+   * owns nothing. It may be deleted before it is evaluated again.
+   */
+  noteHubLookupAbsence(): void {
+    for (const [member, , history] of this.#all())
+      for (const { name, lookup } of this.#model.templatesOn(member))
+        if (lookup === 'hub-required' && history.owners.has(name)) history.terms.add('None');
+  }
+
   noteHandMade(member: MemberName, id: string, uid: string): void {
     Object.assign(this.#of(member, id), { uid, handMadeUid: uid });
   }

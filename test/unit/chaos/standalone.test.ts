@@ -25,8 +25,14 @@ function fleet() {
     evidence,
     ledger,
     model,
-    apply(name: string, item: string, prune: Template['prune'], action: Policy['action'] = 'enforce') {
-      const templates = [{ name, prune, entries: [{ item, key: 'k', value: 'v' }] }];
+    apply(
+      name: string,
+      item: string,
+      prune: Template['prune'],
+      action: Policy['action'] = 'enforce',
+      lookup?: Template['lookup'],
+    ) {
+      const templates = [{ name, prune, lookup, entries: [{ item, key: 'k', value: 'v' }] }];
       model.policies.set(name, { name, action, placement: 'east', templates });
       ledger.noteChange(now, now);
     },
@@ -105,6 +111,19 @@ describe('an unwanted object', () => {
     const world = owning(prune, 'a', { handMade });
     world.delete('p');
     expect(verdictOn(world)).toEqual({ mustGo, mustStay: !mustGo });
+  });
+
+  test.each([
+    ['hub-required', false, false],
+    ['hub-required', true, true],
+    ['hub', false, true],
+  ] as const)('whose %s lookup was away, settled since: %s, must go: %s', (lookup, hasSettled, mustGo) => {
+    const world = owning('DeleteAll');
+    world.apply('p', 'a', 'DeleteAll', 'enforce', lookup);
+    world.ledger.noteHubLookupAbsence();
+    if (hasSettled) world.settle();
+    world.delete('p');
+    expect(verdictOn(world)).toEqual({ mustGo, mustStay: false });
   });
 
   test.each([true, false])(
