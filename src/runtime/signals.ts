@@ -34,12 +34,18 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
 }
 
 /** Stops waiting for work that takes no signal of its own. The work itself goes on. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return withChildAbort(signal, async (child) => {
-    await Promise.race([work, whenAborted(child.signal)]);
-    signal.throwIfAborted();
-    return work;
+export async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  await new Promise<void>((resolve) => {
+    const end = (): void => {
+      signal.removeEventListener('abort', end);
+      resolve();
+    };
+    signal.addEventListener('abort', end);
+    work.then(end, end);
+    if (signal.aborted) end();
   });
+  signal.throwIfAborted();
+  return work;
 }
 
 /** For many requests at once. Each listens to it, and Node would warn of a leak from the eleventh. */

@@ -1,5 +1,4 @@
 import type { Condition } from '../../api/conditions.js';
-import { compareText } from '../../api/object.js';
 import { SYNC_TARGETS } from '../../api/resources.js';
 import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
@@ -8,6 +7,7 @@ import { Mutex } from '../../runtime/mutex.js';
 import { UNRECORDED, type SyncTargetCache } from './cache.js';
 import {
   decideAdmission,
+  decisiveNames,
   duplicateCondition,
   duplicateConditionOf,
   memberIdOf,
@@ -114,9 +114,7 @@ export class DuplicateGuard {
   }
 
   #rememberedTargetsWith(id: string): readonly SyncTarget[] {
-    const targets =
-      this.#targetsById.get(id) ??
-      this.#targetsWith(id).sort((left, right) => compareText(left.name, right.name));
+    const targets = this.#targetsById.get(id) ?? decisiveNames(this.#targetsWith(id));
     if (targets.length > 1) this.#targetsById.set(id, targets);
     return targets;
   }

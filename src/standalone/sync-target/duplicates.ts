@@ -103,6 +103,15 @@ export function decideAdmission(
   };
 }
 
+/** The few of a cluster's names that give each name the same `duplicateCondition` as all of them would. */
+export function decisiveNames(targets: readonly SyncTarget[]): SyncTarget[] {
+  const sorted = targets.toSorted((left, right) => compareText(left.name, right.name));
+  // One more than is shown proves that there are others, and one may be the name that asks.
+  const first = sorted.slice(0, NAMES_SHOWN + 2);
+  const unallowed = sorted.filter(({ allowDuplicate }) => !allowDuplicate).slice(0, 2);
+  return [...new Set([...first, ...unallowed])];
+}
+
 /** `others` are the other names of the cluster, or `undefined` if it is not known which cluster that is. */
 export function duplicateCondition(
   target: SyncTarget,

@@ -1,7 +1,7 @@
 import { messageOf } from '../../api/errors.js';
 import { sleep } from '../../runtime/clock.js';
 import type { Logger } from '../../runtime/logger.js';
-import { isAborted, sharedAbortController, withChildAbort } from '../../runtime/signals.js';
+import { isAborted, sharedAbortController } from '../../runtime/signals.js';
 import { Tasks } from '../../runtime/tasks.js';
 import type { SyncerOptions } from '../syncer/options.js';
 import type { TakeTurn } from '../syncer/start-turns.js';
@@ -47,8 +47,8 @@ export class MemberLink {
   #identity = UNREAD;
   #heardAt: number | undefined;
   #readyProbes = 0;
-  #pause: AbortController | undefined;
-  #isWoken = false;
+  /** Ends the pause after the current probe. It is replaced only once it has been used. */
+  #wake = new AbortController();
   #isNameTaken = false;
 
   constructor(options: MemberLinkOptions) {
@@ -91,12 +91,12 @@ export class MemberLink {
 
   /** Probes now, or once the probe that is under way has ended. */
   wake(): void {
-    this.#isWoken = true;
-    this.#pause?.abort();
+    this.#wake.abort();
   }
 
   async stop(): Promise<void> {
     this.#abort.abort();
+    this.wake();
     await Promise.all([this.#stopSyncer(), this.#tasks.settled()]);
   }
 
@@ -105,16 +105,13 @@ export class MemberLink {
     // It rejects only when the link is stopped.
     const turn = await takeProbeTurn?.(signal).catch(() => undefined);
     while (!signal.aborted) {
+      if (this.#wake.signal.aborted) this.#wake = new AbortController();
       await this.#beat(signal).catch((error: unknown) => {
         if (!isAborted(signal))
           this.#log.warn({ error: messageOf(error) }, 'A heartbeat failed, and will be retried');
       });
       turn?.end();
-      await withChildAbort(signal, (pause) => {
-        this.#pause = pause;
-        if (this.#isWoken) pause.abort();
-        return sleep(runtime.clock, this.#pauseMs(), pause.signal);
-      });
+      await sleep(runtime.clock, this.#pauseMs(), this.#wake.signal);
     }
   }
 
@@ -129,7 +126,6 @@ export class MemberLink {
   async #beat(signal: AbortSignal): Promise<void> {
     const { runtime, member, onChange, afterProbe } = this.#options;
     const { clock } = runtime;
-    this.#isWoken = false;
     const isDue = this.#readyProbes % PROBES_PER_FACTS === 0;
     const isRoutine = !isDue && this.#syncer !== undefined && this.#facts !== undefined;
     let report = await probe(member, clock, signal, { checksRights: !isRoutine });

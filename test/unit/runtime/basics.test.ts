@@ -5,6 +5,7 @@ import { createLogger } from '../../../src/runtime/logger.js';
 import { Metrics } from '../../../src/runtime/metrics/metrics.js';
 import { OutageMonitor } from '../../../src/runtime/outage-monitor.js';
 import { ReconnectBackoff } from '../../../src/runtime/reconnect-backoff.js';
+import { unlessAborted } from '../../../src/runtime/signals.js';
 import { FakeClock } from '../../support/fake-clock.js';
 import { mockServer, until } from '../kube/mock-server.js';
 
@@ -68,4 +69,19 @@ test('a histogram has le as its last label', async () => {
   const metrics = new Metrics();
   metrics.queues.countPass('c', 'success', 0, 3000);
   expect(await metrics.text()).toContain('_bucket{controller="c",le="10"} 1\n');
+});
+
+test('a wait ends with its work or with its signal, and leaves no listener', async () => {
+  const abort = new AbortController();
+  const { signal } = abort;
+  expect(await unlessAborted(Promise.resolve(1), signal)).toBe(1);
+  await expect(unlessAborted(Promise.reject(new Error('failed')), signal)).rejects.toThrow('failed');
+  expect(getEventListeners(signal, 'abort')).toEqual([]);
+
+  const endless = new Promise(() => undefined);
+  const waiting = unlessAborted(endless, signal);
+  abort.abort(new Error('stopped'));
+  await expect(waiting).rejects.toThrow('stopped');
+  await expect(unlessAborted(endless, signal)).rejects.toThrow('stopped');
+  expect(getEventListeners(signal, 'abort')).toEqual([]);
 });

@@ -1,9 +1,15 @@
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { CLUSTER_ID_CLAIM } from '../../../../src/api/cluster-claims.js';
 import type { JsonObject } from '../../../../src/api/json.js';
 import { parseSyncTarget, type SyncTarget } from '../../../../src/api/sync-target.js';
 import { formatTime } from '../../../../src/api/time.js';
-import { decideAdmission, memberIdOf } from '../../../../src/standalone/sync-target/duplicates.js';
+import {
+  decideAdmission,
+  decisiveNames,
+  duplicateCondition,
+  memberIdOf,
+} from '../../../../src/standalone/sync-target/duplicates.js';
 import {
   HIDDEN,
   parseIdentity,
@@ -51,6 +57,28 @@ it('goes by the claim only for a name that ran before ids were recorded', () => 
   const cluster = { status: { clusterClaims: [{ name: CLUSTER_ID_CLAIM, value: 'claimed' }] } };
   const ids = [RAN, { ...RAN, memberId: 'x' }, {}].map((status) => memberIdOf(target(status), cluster));
   expect(ids).toEqual(['claimed', 'x', undefined]);
+});
+
+it("gives each of a cluster's names the same condition from a few of them as from all", () => {
+  const names = fc.uniqueArray(fc.record({ id: fc.nat(99), luck: fc.nat(5) }), {
+    selector: ({ id }) => id,
+    minLength: 1,
+    maxLength: 12,
+  });
+  const property = fc.property(names, (listed) => {
+    const all = listed.map(({ id, luck }) => ({ ...target(), name: `n${id}`, allowDuplicate: luck > 0 }));
+    const few = decisiveNames(all);
+    const conditionOf = (subject, targets) =>
+      duplicateCondition(
+        subject,
+        { action: 'run' },
+        targets.filter(({ name }) => name !== subject.name),
+      );
+    expect(few.length).toBeLessThanOrEqual(7);
+    for (const subject of [...all, target()])
+      expect(conditionOf(subject, few)).toEqual(conditionOf(subject, all));
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 it('takes nothing but a uid for an id', () => {

@@ -57,6 +57,26 @@ test('a ready member is probed in each period, and examined and reported in ever
   expect(reports).toBe(2);
 });
 
+test('a link that is woken probes once more, even if a probe was under way', async () => {
+  const [member, hub, runtime] = [await memberThatAllows(() => true), await mockServer(), fakeRuntime()];
+  let probes = 0;
+  const link = new MemberLink({
+    ...{ runtime, cluster: 'east', hub: hub.client, member: member.client, providers: [] },
+    periodMs: () => 20_000,
+    admittedId: () => 'none',
+    onChange: () => undefined,
+    afterProbe: async () => void (++probes === 1 && link.wake()),
+  });
+  onTestFinished(() => link.stop());
+  const untilPaused = (count) =>
+    until(() => expect([probes, runtime.clock.pending.length]).toEqual([count, 1]));
+  await untilPaused(2);
+  link.wake();
+  await untilPaused(3);
+  await link.stop();
+  expect([probes, runtime.clock.pending]).toEqual([3, []]);
+});
+
 test('a new heartbeat alone calls for no pass', () => {
   const target = (status, generation = 1) =>
     parseSyncTarget({ metadata: { name: 'east', generation }, status });
