@@ -8,12 +8,13 @@ import { sleep } from '../runtime/clock.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { isAborted, sharedAbortController, withChildAbort } from '../runtime/signals.js';
 import { Tasks } from '../runtime/tasks.js';
+import { withTimeout } from '../runtime/timeouts.js';
 import type { Provider } from '../standalone/providers/provider.js';
 import type { AgentCredential } from '../standalone/sync-target/agent-credential.js';
 import { parseLease } from '../standalone/sync-target/cache.js';
 import { parseKeptClaims } from '../standalone/sync-target/claims.js';
 import { MemberLink } from '../standalone/sync-target/member-link.js';
-import { PROBE_TIMEOUT_MS, withTimeout } from '../standalone/sync-target/probe.js';
+import { PROBE_TIMEOUT_MS } from '../standalone/sync-target/probe.js';
 import { askForUndelivered } from '../standalone/undelivered/ask-through-lease.js';
 
 const RETRY_MS = 2000;

@@ -8,8 +8,9 @@ import { connectionFromToken, type Endpoint } from '../../kube/connection.js';
 import { ApiError } from '../../kube/errors.js';
 import { TOKEN_REVIEWS } from '../../kube/token-reviewer.js';
 import { sleep, systemClock } from '../../runtime/clock.js';
+import { withTimeout } from '../../runtime/timeouts.js';
 import { shorten } from '../sync-target/observation.js';
-import { LEAST_PERMISSIONS, PROBE_TIMEOUT_MS, withTimeout } from '../sync-target/probe.js';
+import { LEAST_PERMISSIONS, PROBE_TIMEOUT_MS } from '../sync-target/probe.js';
 
 /** A server learns of a new account and its binding through caches, so a first refusal is not final. */
 const ATTEMPTS = 10;

@@ -3,6 +3,7 @@ import { sleep } from '../../runtime/clock.js';
 import type { Logger } from '../../runtime/logger.js';
 import { isAborted, sharedAbortController } from '../../runtime/signals.js';
 import { Tasks } from '../../runtime/tasks.js';
+import { TimeLimiter } from '../../runtime/timeouts.js';
 import type { SyncerOptions } from '../syncer/options.js';
 import type { TakeTurn } from '../syncer/start-turns.js';
 import { Syncer } from '../syncer/syncer.js';
@@ -12,7 +13,7 @@ import { readFacts } from './facts.js';
 import { formatIdentity, readIdentity, UNREAD, type Identity } from './identity.js';
 import { MemberClaims } from './member-claims.js';
 import { MAX_APIS, type Claim, type Facts, type Observation, type ProbeReport } from './observation.js';
-import { probe, PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
+import { probe, PROBE_TIMEOUT_MS } from './probe.js';
 
 const SECOND_CHANCE_MS = 500;
 const RETRY_MS = 5000;
@@ -40,6 +41,7 @@ export class MemberLink {
   readonly #abort = sharedAbortController();
   readonly #log: Logger;
   readonly #tasks: Tasks;
+  readonly #limiter: TimeLimiter;
   readonly #claims = new MemberClaims();
   #syncer: Syncer | undefined;
   #report: ProbeReport | undefined;
@@ -55,6 +57,7 @@ export class MemberLink {
     this.#options = options;
     this.#log = options.runtime.log.child({ cluster: options.cluster });
     this.#tasks = new Tasks(this.#log);
+    this.#limiter = new TimeLimiter(options.runtime.clock, this.#abort.signal);
     this.#tasks.add(this.#run(this.#abort.signal));
   }
 
@@ -128,11 +131,11 @@ export class MemberLink {
     const { clock } = runtime;
     const isDue = this.#readyProbes % PROBES_PER_FACTS === 0;
     const isRoutine = !isDue && this.#syncer !== undefined && this.#facts !== undefined;
-    let report = await probe(member, clock, signal, { checksRights: !isRoutine });
+    let report = await probe(member, this.#limiter, { checksRights: !isRoutine });
     // One lost request is no reason to drop every cache.
     if (report.state !== 'Ready' && this.#syncer) {
       await sleep(clock, SECOND_CHANCE_MS, signal);
-      report = await probe(member, clock, signal);
+      report = await probe(member, this.#limiter);
     }
     signal.throwIfAborted();
     if (report.state !== 'Unreachable') this.#heardAt = clock.now();
@@ -163,7 +166,7 @@ export class MemberLink {
   }
 
   async #syncAs(identity: Identity, signal: AbortSignal): Promise<void> {
-    const { runtime, hub, cluster, onChange } = this.#options;
+    const { hub, cluster, onChange } = this.#options;
     const isSame = formatIdentity(identity) === formatIdentity(this.#identity);
     if (isSame && this.#syncer) return;
     // Another cluster answers at this address, so all that was read from the earlier one is void.
@@ -173,7 +176,7 @@ export class MemberLink {
     }
     const admittedId =
       this.#options.admittedId?.() ??
-      (await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+      (await this.#limiter.run(PROBE_TIMEOUT_MS, (limited) =>
         askForAdmittedId(hub, cluster, identity, limited),
       ));
     signal.throwIfAborted();
@@ -185,9 +188,9 @@ export class MemberLink {
   }
 
   async #readIdentity(signal: AbortSignal): Promise<Identity | undefined> {
-    const { runtime, member } = this.#options;
+    const { member } = this.#options;
     try {
-      return await withTimeout(runtime.clock, PROBE_TIMEOUT_MS, signal, (limited) =>
+      return await this.#limiter.run(PROBE_TIMEOUT_MS, (limited) =>
         readIdentity(member, { signal: limited }),
       );
     } catch (error) {
@@ -198,9 +201,9 @@ export class MemberLink {
   }
 
   async #refreshFacts(id: string | undefined, signal: AbortSignal): Promise<void> {
-    const { runtime, member } = this.#options;
+    const { member } = this.#options;
     try {
-      this.#facts = await withTimeout(runtime.clock, FACTS_TIMEOUT_MS, signal, (limited) =>
+      this.#facts = await this.#limiter.run(FACTS_TIMEOUT_MS, (limited) =>
         readFacts(member, limited, { id, earlier: this.#facts }),
       );
       this.#claims.setReported(this.#facts);

@@ -4,8 +4,7 @@ import { MEMBER_NAMESPACE } from '../../api/well-known.js';
 import { describeTarget, isAllowed, type Permission } from '../../kube/access.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus, isRefused } from '../../kube/errors.js';
-import type { Clock } from '../../runtime/clock.js';
-import { unlessAborted, withChildAbort } from '../../runtime/signals.js';
+import type { TimeLimiter } from '../../runtime/timeouts.js';
 import { shorten, type ProbeReport } from './observation.js';
 
 export const PROBE_TIMEOUT_MS = 5000;
@@ -18,25 +17,6 @@ export const LEAST_PERMISSIONS: readonly Permission[] = ['create', 'list', 'upda
   }),
 );
 const ALL_PERMISSIONS: Permission = { verb: '*', resource: CONFIG_MAPS, namespace: MEMBER_NAMESPACE };
-
-/** Also ends the wait for a connection that is still being made, which a request's signal does not. */
-export function withTimeout<T>(
-  clock: Clock,
-  timeoutMs: number,
-  parent: AbortSignal,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  return withChildAbort(parent, async (child) => {
-    const timer = clock.after(timeoutMs, () =>
-      child.abort(new Error(`no answer within ${timeoutMs / 1000} seconds`)),
-    );
-    try {
-      return await unlessAborted(work(child.signal), child.signal);
-    } finally {
-      timer.cancel();
-    }
-  });
-}
 
 /** One question settles it for the account that a join makes. */
 async function findRefused(member: KubeClient, signal: AbortSignal): Promise<Permission | undefined> {
@@ -61,14 +41,11 @@ async function ask(member: KubeClient, checksRights: boolean, signal: AbortSigna
 /** Never rejects. A credential that the member refuses shows even without `checksRights`. */
 export async function probe(
   member: KubeClient,
-  clock: Clock,
-  signal: AbortSignal,
+  limiter: TimeLimiter,
   { checksRights = true } = {},
 ): Promise<ProbeReport> {
   try {
-    return await withTimeout(clock, PROBE_TIMEOUT_MS, signal, (limited) =>
-      ask(member, checksRights, limited),
-    );
+    return await limiter.run(PROBE_TIMEOUT_MS, (limited) => ask(member, checksRights, limited));
   } catch (error) {
     const cause = shorten(messageOf(error));
     if (isRefused(error))

@@ -4,6 +4,7 @@ import type { SyncTarget } from '../../api/sync-target.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
+import { withTimeout } from '../../runtime/timeouts.js';
 import { dueRenewal, longestCheckGapMs, renewalTimeOf, requestToken } from '../../token/stored-token.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
@@ -15,7 +16,7 @@ import { admittedIdOf, isAdmitted } from './duplicates.js';
 import type { Identity } from './identity.js';
 import { MemberLink } from './member-link.js';
 import type { Observation } from './observation.js';
-import { PROBE_TIMEOUT_MS, withTimeout } from './probe.js';
+import { PROBE_TIMEOUT_MS } from './probe.js';
 import { connectionOf, isRenewalOf, kubeconfigData, type StoredKubeconfig } from './stored-kubeconfig.js';
 
 interface PushSessionOptions {

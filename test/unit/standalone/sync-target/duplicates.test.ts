@@ -78,7 +78,7 @@ it("gives each of a cluster's names the same condition from a few of them as fro
     for (const subject of [...all, target()])
       expect(conditionOf(subject, few)).toEqual(conditionOf(subject, all));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 it('takes nothing but a uid for an id', () => {

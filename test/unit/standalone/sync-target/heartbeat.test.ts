@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { parseSyncTarget } from '../../../../src/api/sync-target.js';
+import { TimeLimiter } from '../../../../src/runtime/timeouts.js';
 import { MemberLink } from '../../../../src/standalone/sync-target/member-link.js';
 import { probe } from '../../../../src/standalone/sync-target/probe.js';
 import { isOnlyHeartbeat } from '../../../../src/standalone/sync-target/status.js';
@@ -23,7 +24,7 @@ test.each([
   ['too few', (verb) => verb === 'list', 'Unauthorized', 6],
 ])('a probe of an account that has %s', async (_, allows, state, requests) => {
   const { client, calls } = await memberThatAllows(allows);
-  const report = await probe(client, fakeRuntime().clock, new AbortController().signal);
+  const report = await probe(client, new TimeLimiter(fakeRuntime().clock, new AbortController().signal));
   expect([report.state, calls.length]).toEqual([state, requests]);
 });
 
