@@ -7,7 +7,7 @@ COPY package.json package-lock.json ./
 RUN --mount=type=secret,id=npmrc,target=/root/.npmrc --mount=type=secret,id=npm-ca \
   npm ci --include=dev --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
-COPY scripts/bundle.js scripts/
+COPY scripts/bundle.js scripts/steady-spreads.js scripts/
 COPY src src
 RUN npm run build
 # Only the demo needs these two packages and the sandbox. Nothing reads types or source maps at run time.

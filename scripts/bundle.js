@@ -1,6 +1,8 @@
 // Joins the compiled command into a few files. Loading some 700 modules one by one took most of its start-up.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
+import { withSteadySpreads } from './steady-spreads.js';
 
 /** As deep as dist/cli, so that paths relative to a module still reach the package's root. */
 const FOLDER = 'dist/bundle';
@@ -14,6 +16,16 @@ const englishOnly = {
     bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
       contents: "export { default as en } from './en.js';",
     })),
+};
+
+const steadySpreads = {
+  name: 'steady-spreads',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.js$/ }, ({ path }) =>
+      path.startsWith(resolve('dist'))
+        ? { contents: withSteadySpreads(readFileSync(path, 'utf8')) }
+        : undefined,
+    ),
 };
 
 /** Leaves out a module whose exports the page does not use, along with the parsers that it builds as it loads. */
@@ -43,7 +55,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-  plugins: [englishOnly],
+  plugins: [englishOnly, steadySpreads],
   metafile: true,
   logLevel: 'error',
 });

@@ -53,6 +53,7 @@ function fingerprintOfSources() {
     'package-lock.json',
     'tsconfig.json',
     'scripts/bundle.js',
+    'scripts/steady-spreads.js',
     ...sources.sort(),
   ]) {
     if (statSync(path).isFile()) hash.update(`\0${path}\0`).update(readFileSync(path));
