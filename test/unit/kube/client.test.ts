@@ -1,3 +1,4 @@
+import { getEventListeners, once } from 'node:events';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -69,6 +70,47 @@ describe('resending', () => {
     expect(await renewing.text('/x').catch((error: Error) => error.message)).toBe(expected);
     expect(calls.map(({ headers }) => headers.authorization)).toEqual(['Bearer 1', 'Bearer 2']);
   });
+});
+
+describe('a request with a signal', () => {
+  const reason = new Error('no longer wanted');
+
+  test('is not sent if that has aborted', async () => {
+    const { client, calls } = await mockServer((call) => call.reply({}));
+    await expect(client.delete(CONFIG_MAPS, target, { signal: AbortSignal.abort(reason) })).rejects.toBe(
+      reason,
+    );
+    await client.get(CONFIG_MAPS, target);
+    expect(calls.map(({ method }) => method)).toEqual(['GET']);
+  });
+
+  test.each(['before', 'within'])('is broken off %s its answer', async (when) => {
+    const { client, next } = await mockServer();
+    const abort = new AbortController();
+    const outcome = client.text('/x', abort).catch((error: unknown) => error);
+    const { response } = await next();
+    if (when === 'within') await new Promise((resolve) => response.write('a part', resolve));
+    const closed = once(response, 'close');
+    abort.abort(reason);
+    expect(await outcome).toBe(reason);
+    await closed;
+    expect(getEventListeners(abort.signal, 'abort')).toEqual([]);
+  });
+
+  test('gets an answer that is split within a character, and leaves no listener', async () => {
+    const bytes = Buffer.from('aé');
+    const { client } = await mockServer(({ response }) =>
+      response.write(bytes.subarray(0, 2), () => response.end(bytes.subarray(2))),
+    );
+    const { signal } = new AbortController();
+    expect(await client.text('/x', { signal })).toBe('aé');
+    expect(getEventListeners(signal, 'abort')).toEqual([]);
+  });
+});
+
+test('an answer that breaks off is not taken for a whole one', async () => {
+  const { client } = await mockServer(({ response }) => response.write('a part', () => response.destroy()));
+  await expect(client.text('/x')).rejects.toBeInstanceOf(ConnectionError);
 });
 
 test('requests share a bounded set of connections', async () => {
