@@ -4,8 +4,9 @@ import { decodeObject } from '../api/json-codec.js';
 import { createDispatcher, proxyOf } from './connection-pool.js';
 import type { Connection, Credentials } from './connection.js';
 import { AnswerTooLargeError, ApiError, ConnectionError } from './errors.js';
-import { exchangeStream, exchangeText, MAX_ANSWER_BYTES, type Exchange } from './exchange.js';
 
+/** For one answer, or one event of a watch. A server stores objects of 1.5 MiB by default. */
+export const MAX_ANSWER_BYTES = 16 * 2 ** 20;
 const MAX_REQUESTS_IN_FLIGHT = 64;
 const MAX_RESENDS = 10;
 const MAX_RESET_RETRIES = 2;
@@ -71,7 +72,7 @@ export class Transport {
     await this.#options.throttle?.(request.signal);
     for (let resets = 0; ; resets++) {
       try {
-        return await this.#send(request, 'requests', exchangeText);
+        return await (await this.#send(request, 'requests')).text();
       } catch (error) {
         // Only a read is repeated: a write may have landed before the connection broke.
         const repeatable = request.method === 'GET' && RESET_CODES.has(codeOf(error) ?? '');
@@ -83,7 +84,7 @@ export class Transport {
   /** Resolves once the server has accepted the request. The body has no timeout: a quiet watch is healthy. */
   async stream(request: Request): Promise<AsyncIterable<Buffer>> {
     try {
-      return this.#chunksOf(await this.#send(request, 'streams', exchangeStream));
+      return this.#chunksOf(await this.#send(request, 'streams'));
     } catch (error) {
       throw this.#failure(request, error);
     }
@@ -97,14 +98,14 @@ export class Transport {
     await Promise.all(open.map((dispatcher) => dispatcher.destroy()));
   }
 
-  async #send<T>(request: Request, pool: 'requests' | 'streams', exchange: Exchange<T>): Promise<T> {
+  async #send(request: Request, pool: 'requests' | 'streams'): Promise<Dispatcher.ResponseData['body']> {
     const { method, body, signal, accept = 'application/json', contentType = 'application/json' } = request;
     let refreshed = false;
     for (let resends = 0; ; resends++) {
       const credentials = await this.#connection.credentials.current();
       if (method !== 'GET' && this.#options.mayWrite?.() === false)
         throw new Error('this process is not the leader');
-      const options = {
+      const response = await this.#poolsFor(credentials)[pool].request({
         origin: this.#origin,
         path: this.#pathPrefix + request.path,
         method,
@@ -117,17 +118,17 @@ export class Transport {
           'user-agent': 'policy-propagator',
         },
         body,
+        signal,
         // Otherwise undici closes the connection after each DELETE that has a body.
         reset: false,
         headersTimeout: REQUEST_TIMEOUT_MS,
         bodyTimeout: pool === 'streams' ? 0 : REQUEST_TIMEOUT_MS,
-      };
-      const response = await exchange(this.#poolsFor(credentials)[pool], options, signal);
+      });
       const status = response.statusCode;
       this.#options.onResponse?.(method, status);
-      if (response.isOk) return response.body;
+      if (status < 300) return response.body;
 
-      const error = errorOf(status, response.body);
+      const error = errorOf(status, await startOf(response.body));
       const waitMs =
         status === 429 || status >= 500 ? retryAfterMs(response.headers['retry-after']) : undefined;
       if (waitMs !== undefined && resends < MAX_RESENDS) await this.#wait(waitMs, signal);
@@ -195,6 +196,17 @@ export class Transport {
       cause: error,
     });
   }
+}
+
+/** The pool for watches sets no limit on an answer, and a refusal comes through it too. */
+async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    if ((length += chunk.length) > MAX_ANSWER_BYTES) break;
+  }
+  return Buffer.concat(chunks).toString();
 }
 
 function retryAfterMs(header: string | string[] | undefined): number | undefined {

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeObject } from '../api/json-codec.js';
 import { objectAt, stringAt, type JsonObject } from '../api/json.js';
 import { AnswerTooLargeError, ApiError } from './errors.js';
-import { MAX_ANSWER_BYTES } from './exchange.js';
+import { MAX_ANSWER_BYTES } from './transport.js';
 
 const LINE_FEED = 0x0a;
 /** The event loop turns after an event of this length is parsed, and again after it is handed over. */

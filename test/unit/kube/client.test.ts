@@ -94,7 +94,7 @@ describe('a request with a signal', () => {
     abort.abort(reason);
     expect(await outcome).toBe(reason);
     await closed;
-    expect(getEventListeners(abort.signal, 'abort')).toEqual([]);
+    await until(() => expect(getEventListeners(abort.signal, 'abort')).toEqual([]));
   });
 
   test('gets an answer that is split within a character, and leaves no listener', async () => {
@@ -104,7 +104,7 @@ describe('a request with a signal', () => {
     );
     const { signal } = new AbortController();
     expect(await client.text('/x', { signal })).toBe('aé');
-    expect(getEventListeners(signal, 'abort')).toEqual([]);
+    await until(() => expect(getEventListeners(signal, 'abort')).toEqual([]));
   });
 });
 
