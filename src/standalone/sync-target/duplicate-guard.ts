@@ -44,7 +44,7 @@ export class DuplicateGuard {
   readonly #targets: SyncTargetCache['targets'];
   /** Ids are recorded one at a time, so that of two new names the second sees the first. */
   readonly #mutex = new Mutex();
-  /** The clusters that have several names, by id. It serves only the condition, which every heartbeat works out again. */
+  /** The `decisiveNames` of each cluster that has several, by id. They serve only the condition, never an admission. */
   readonly #targetsById = new Map<string, readonly SyncTarget[]>();
 
   constructor(hub: HubContext, { targets }: SyncTargetCache) {
