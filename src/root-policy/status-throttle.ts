@@ -13,6 +13,11 @@ const ROWS_TO_START = { burst: 10_000, perSecond: 4000 };
 /** Throttling ends when no report has come in excess for this long, or for longer where writes are slow. */
 const QUIET_PERIOD_MS = 150;
 const QUIET_PERIOD_PER_WRITE = 2;
+/**
+ * For throttling that starts with too many rows written. Reports may come in bursts, as when members fail one
+ * probe after another, and every pause would otherwise have all roots written at once.
+ */
+const LONG_QUIET_PERIOD_MS = 3000;
 /** While throttled, status writes get about a tenth of the API server's time. */
 const REST_PER_WRITE = 9;
 
@@ -29,6 +34,7 @@ export class StatusThrottle {
   readonly #writes = new DutyCycle({ restPerCost: REST_PER_WRITE });
   #throttledUntil = -Infinity;
   #quietPeriodMs = QUIET_PERIOD_MS;
+  #leastQuietPeriodMs = 0;
   #writer: { readonly key: string; readonly since: number } | undefined;
 
   get footprint(): number {
@@ -37,8 +43,10 @@ export class StatusThrottle {
 
   countReport(now: number): void {
     const [begins, lasts] = [!this.#reports.tryTake(now), !this.#lasting.tryTake(now)];
-    const isLoaded = this.#isThrottled(now) || this.#rows.waitMs(now) > 0;
-    if (begins || (lasts && isLoaded)) this.#throttledUntil = now + this.#quietPeriodMs;
+    const [isThrottled, hasTooManyRows] = [this.#isThrottled(now), this.#rows.waitMs(now) > 0];
+    if (!begins && !(lasts && (isThrottled || hasTooManyRows))) return;
+    if (!isThrottled) this.#leastQuietPeriodMs = hasTooManyRows ? LONG_QUIET_PERIOD_MS : 0;
+    this.#throttledUntil = now + Math.max(this.#quietPeriodMs, this.#leastQuietPeriodMs);
   }
 
   /** For each write that reports have caused. */

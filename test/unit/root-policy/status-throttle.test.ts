@@ -54,3 +54,16 @@ test.each([
     expect(gate.enter('b', 5000) > 0).toBe(isHeld);
   },
 );
+
+test.each([
+  { rows: 200, isHeld: false },
+  { rows: 2000, isHeld: true },
+])('ten roots of $rows rows take turns between bursts of reports: $isHeld', ({ rows, isHeld }) => {
+  const gate = new StatusThrottle();
+  gate.countRows(10 * rows, 0);
+  report(gate, 200, 0);
+  expect(gate.enter('a', 2000)).toBe(0);
+  expect(gate.enter('b', 2000) > 0).toBe(isHeld);
+  gate.leave('a', 2100);
+  expect(['c', 'b'].map((key) => gate.enter(key, 3000))).toEqual([0, 0]);
+});
