@@ -67,7 +67,10 @@ export class SyncTargetController extends Component {
       replay,
     );
     this.listen(cache.namespaces.store, ({ key }) => add(key), replay);
-    this.listen(cache.leases.store, ({ latest }) => addIfTarget(latest.namespace));
+    // A pushed member's Lease holds only its syncer's checkpoint, which changes with every edit of a policy.
+    this.listen(cache.leases.store, ({ latest: { namespace } }) => {
+      if (cache.targets.store.get(namespace)?.mode === 'Agent') add(namespace);
+    });
     this.listen(cache.secrets.store, ({ latest }) =>
       cache.targets.store.keysBy('secret', latest.name).forEach(add),
     );
