@@ -1,16 +1,10 @@
 import type { Decimal } from 'decimal.js';
-import { CLUSTER_CLAIMS, CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../api/cluster-claims.js';
+import { CLUSTER_ID_CLAIM, VERSION_CLAIM } from '../../api/cluster-claims.js';
 import { objectAt, stringAt, valueAt, type JsonObject } from '../../api/json.js';
 import { compareText, parseWith } from '../../api/object.js';
 import { parseQuantity } from '../../api/quantity.js';
-import { clusterScoped, NAMESPACES, type Resource } from '../../api/resources.js';
-import type { KubeClient } from '../../kube/client.js';
-import { Discovery } from '../../kube/discovery.js';
-import { hasStatus, unlessForbidden } from '../../kube/errors.js';
-import { TimeSlicer } from '../../runtime/time-slicer.js';
 import { claimSchema, factsSchema, MAX_RESOURCE_NAMES, type Claim, type Facts } from './observation.js';
 
-const NODES = clusterScoped('v1', 'Node', 'nodes');
 const SPOKE_ONLY_LABEL = 'open-cluster-management.io/spoke-only';
 const FIRST_CLAIMS: readonly string[] = [
   CLUSTER_ID_CLAIM,
@@ -90,44 +84,4 @@ export class FactsTally {
     };
     return parseWith(factsSchema, facts, "the member's description");
   }
-}
-
-/** What saves `readFacts` a request. */
-interface Known {
-  /** The uid of `kube-system`, if it has just been read. */
-  readonly id?: string;
-  readonly earlier?: Facts;
-}
-
-/** Claims that may not be read are not taken for none: Placements would drop the cluster, and it would be pruned. */
-export async function readFacts(member: KubeClient, signal: AbortSignal, known: Known = {}): Promise<Facts> {
-  const [tally, slicer] = [new FactsTally(), new TimeSlicer()];
-  const readEach = async (resource: Resource, add: (object: JsonObject) => void): Promise<void> => {
-    let hasBegun = false;
-    try {
-      for await (const { items } of member.pages(resource, { signal })) {
-        hasBegun = true;
-        for (const item of items) await slicer.run(() => add(item));
-      }
-    } catch (error) {
-      if (hasBegun || !hasStatus(error, 403, 404)) throw error;
-      // A member that had no ClusterClaim can lose none.
-      if (hasStatus(error, 404) && known.earlier?.hasClaimObjects === false) return;
-      const mayHideClaims =
-        resource === CLUSTER_CLAIMS && (await new Discovery(member).find(resource.apiVersion, resource.kind));
-      if (mayHideClaims) throw error;
-    }
-  };
-  // In a row, these need only the one connection that is kept alive.
-  const version = await member.request({ method: 'GET', path: '/version', signal });
-  const id = known.id ?? (await readSystemUid(member, signal));
-  await readEach(NODES, (node) => tally.addNode(node));
-  await readEach(CLUSTER_CLAIMS, (claim) => tally.addClaim(claim));
-  return tally.facts(stringAt(version, 'gitVersion') ?? '', id);
-}
-
-/** Facts without an id leave the cluster the one that it has. */
-async function readSystemUid(member: KubeClient, signal: AbortSignal): Promise<string | undefined> {
-  const system = await unlessForbidden(member.get(NAMESPACES, { name: 'kube-system' }, { signal }));
-  return stringAt(system, 'metadata', 'uid');
 }

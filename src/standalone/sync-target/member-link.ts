@@ -9,11 +9,11 @@ import type { TakeTurn } from '../syncer/start-turns.js';
 import { Syncer } from '../syncer/syncer.js';
 import { askForAdmittedId } from './agent-admission.js';
 import { isAdmitted, isTakenByOther } from './duplicates.js';
-import { readFacts } from './facts.js';
 import { formatIdentity, readIdentity, UNREAD, type Identity } from './identity.js';
 import { MemberClaims } from './member-claims.js';
-import { MAX_APIS, type Claim, type Facts, type Observation, type ProbeReport } from './observation.js';
+import { MAX_APIS, type Claim, type Observation, type ProbeReport } from './observation.js';
 import { probe, PROBE_TIMEOUT_MS } from './probe.js';
+import { readFacts, type Reading } from './read-facts.js';
 
 const SECOND_CHANCE_MS = 500;
 const RETRY_MS = 5000;
@@ -25,6 +25,8 @@ const TICKS_PER_PERIOD = 10;
 
 interface MemberLinkOptions extends Omit<SyncerOptions, 'onApis' | 'claims'> {
   readonly periodMs: () => number;
+  /** As for `readFacts`. It does not apply to the first reading after an outage. */
+  readonly maxReuses?: () => number;
   /** Awaited before the first probe. */
   readonly takeProbeTurn?: TakeTurn;
   /** Told when `observation` may have changed, but not of each new `heardAt`. */
@@ -45,7 +47,9 @@ export class MemberLink {
   readonly #claims = new MemberClaims();
   #syncer: Syncer | undefined;
   #report: ProbeReport | undefined;
-  #facts: Facts | undefined;
+  #reading: Reading | undefined;
+  /** The member may have been upgraded while it was not ready. */
+  #wasDownSinceReading = false;
   #identity = UNREAD;
   #heardAt: number | undefined;
   #readyProbes = 0;
@@ -66,7 +70,7 @@ export class MemberLink {
     const apis = this.#syncer?.apis
       ?.filter(({ apiVersion, kind }) => apiVersion.length + kind.length <= 317)
       .slice(0, MAX_APIS);
-    return this.#report && { ...this.#report, facts: this.#facts, apis, heardAt: this.#heardAt };
+    return this.#report && { ...this.#report, facts: this.#reading?.facts, apis, heardAt: this.#heardAt };
   }
 
   get identity(): Identity {
@@ -130,7 +134,7 @@ export class MemberLink {
     const { runtime, member, onChange, afterProbe } = this.#options;
     const { clock } = runtime;
     const isDue = this.#readyProbes % PROBES_PER_FACTS === 0;
-    const isRoutine = !isDue && this.#syncer !== undefined && this.#facts !== undefined;
+    const isRoutine = !isDue && this.#syncer !== undefined && this.#reading !== undefined;
     let report = await probe(member, this.#limiter, { checksRights: !isRoutine });
     // One lost request is no reason to drop every cache.
     if (report.state !== 'Ready' && this.#syncer) {
@@ -143,9 +147,10 @@ export class MemberLink {
       this.#readyProbes++;
       const id = isDue || !this.#syncer ? await this.#syncIfAdmitted(signal) : undefined;
       // Templates that read claims wait for the first facts.
-      if (isDue || !this.#facts) await this.#refreshFacts(id, signal);
+      if (isDue || !this.#reading) await this.#refreshFacts(id, signal);
     } else {
       this.#readyProbes = 0;
+      this.#wasDownSinceReading = true;
       await this.#stopSyncer();
     }
     signal.throwIfAborted();
@@ -171,7 +176,7 @@ export class MemberLink {
     if (isSame && this.#syncer) return;
     // Another cluster answers at this address, so all that was read from the earlier one is void.
     if (!isSame && this.#identity.kind === 'known') {
-      this.#facts = undefined;
+      this.#reading = undefined;
       await this.#stopSyncer();
     }
     const admittedId =
@@ -202,11 +207,13 @@ export class MemberLink {
 
   async #refreshFacts(id: string | undefined, signal: AbortSignal): Promise<void> {
     const { member } = this.#options;
+    const maxReuses = this.#wasDownSinceReading ? 0 : this.#options.maxReuses?.();
     try {
-      this.#facts = await this.#limiter.run(FACTS_TIMEOUT_MS, (limited) =>
-        readFacts(member, limited, { id, earlier: this.#facts }),
+      this.#reading = await this.#limiter.run(FACTS_TIMEOUT_MS, (limited) =>
+        readFacts(member, limited, { id, earlier: this.#reading, maxReuses }),
       );
-      this.#claims.setReported(this.#facts);
+      this.#wasDownSinceReading = false;
+      this.#claims.setReported(this.#reading.facts);
     } catch (error) {
       if (!signal.aborted)
         this.#log.warn({ error: messageOf(error) }, "Cannot read the member's nodes and claims");

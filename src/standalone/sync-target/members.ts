@@ -12,6 +12,7 @@ import type { SyncTargetCache } from './cache.js';
 import { HIDDEN, parseIdentity, UNREAD, type Identity } from './identity.js';
 import type { Observation } from './observation.js';
 import { PushSession } from './push-session.js';
+import { maxReusesAmong } from './read-facts.js';
 import { parseStoredKubeconfig, type StoredKubeconfig } from './stored-kubeconfig.js';
 
 /** At least 40 members a second get their first probe, even if all of them hang. */
@@ -129,9 +130,18 @@ export class Members {
     if (session?.takeToken(target, secret, kubeconfig)) return session.observation;
     await this.drop(name);
     const onChange = (): void => this.#onChange(name);
+    const maxReuses = (): number => maxReusesAmong(this.#sessions.size);
     this.#sessions.set(
       name,
-      new PushSession(this.#hub, { ...syncing, target, secret, kubeconfig, onChange, turns: this.#turns }),
+      new PushSession(this.#hub, {
+        ...syncing,
+        target,
+        secret,
+        kubeconfig,
+        onChange,
+        maxReuses,
+        turns: this.#turns,
+      }),
     );
     return undefined;
   }

@@ -27,6 +27,7 @@ interface PushSessionOptions {
   readonly pruneDelayMs?: number;
   readonly undelivered: (cluster: string) => readonly UndeliveredPolicy[];
   readonly onChange: () => void;
+  readonly maxReuses: () => number;
   readonly turns: { readonly takeProbeTurn: TakeTurn; readonly takeTurn: TakeTurn };
 }
 
@@ -62,6 +63,7 @@ export class PushSession {
       // Without the hub's `outages`, which say nothing about this server.
       runtime: { clock, metrics, log },
       ...turns,
+      maxReuses: options.maxReuses,
       cluster,
       hub: client,
       member: this.#member,

@@ -58,6 +58,42 @@ test('a ready member is probed in each period, and examined and reported in ever
   expect(reports).toBe(2);
 });
 
+test('a member of a large fleet is asked for its version at once after an outage', async () => {
+  let [isReady, gitVersion] = [true, 'v1.33.0'];
+  const member = await mockServer(({ path, body, reply, fail }) => {
+    if (!isReady) fail(500);
+    else if (body) reply({ status: { allowed: true } });
+    else if (['/livez', '/version'].includes(path)) reply({ gitVersion });
+    else fail(404);
+  });
+  const [hub, runtime] = [await mockServer(), fakeRuntime()];
+  let probes = 0;
+  const link = new MemberLink({
+    ...{ runtime, cluster: 'east', hub: hub.client, member: member.client, providers: [] },
+    periodMs: () => 20_000,
+    maxReuses: () => 4,
+    admittedId: () => 'none',
+    onChange: () => undefined,
+    afterProbe: async () => void probes++,
+  });
+  onTestFinished(() => link.stop());
+  const versionAfter = async (count) => {
+    for (const last = probes + count; probes < last;) {
+      const next = probes + 1;
+      link.wake();
+      await until(() => expect(probes).toBe(next));
+    }
+    return link.observation.facts.version;
+  };
+  await until(() => expect(probes).toBe(1));
+  gitVersion = 'v1.34.0';
+  expect(await versionAfter(3)).toBe('v1.33.0');
+  isReady = false;
+  await versionAfter(1);
+  isReady = true;
+  expect(await versionAfter(1)).toBe('v1.34.0');
+});
+
 test('a link that is woken probes once more, even if a probe was under way', async () => {
   const [member, hub, runtime] = [await memberThatAllows(() => true), await mockServer(), fakeRuntime()];
   let probes = 0;
