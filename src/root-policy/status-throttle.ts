@@ -6,10 +6,10 @@ const RATE_TO_START = { burst: 100, perSecond: 50 };
 /** Throttling continues at this lower rate too, since our own writes slow the reports down. */
 const RATE_TO_CONTINUE = { burst: 10, perSecond: 10 };
 /**
- * The lower rate also starts it once this many rows have been written. They take about a fifth of one of the API
- * server's cores, and far more would keep the reports from ever reaching the higher rate.
+ * Any report starts it once this many rows have been written. They take about a fifth of one of the API server's
+ * cores, and far more would keep the reports from ever reaching either rate.
  */
-const ROWS_TO_START = { burst: 10_000, perSecond: 4000 };
+const ROWS_TO_START = { burst: 10_000, perSecond: 2500 };
 /** Throttling ends when no report has come in excess for this long, or for longer where writes are slow. */
 const QUIET_PERIOD_MS = 150;
 const QUIET_PERIOD_PER_WRITE = 2;
@@ -44,7 +44,7 @@ export class StatusThrottle {
   countReport(now: number): void {
     const [begins, lasts] = [!this.#reports.tryTake(now), !this.#lasting.tryTake(now)];
     const [isThrottled, hasTooManyRows] = [this.#isThrottled(now), this.#rows.waitMs(now) > 0];
-    if (!begins && !(lasts && (isThrottled || hasTooManyRows))) return;
+    if (!begins && !(isThrottled ? lasts : hasTooManyRows)) return;
     if (!isThrottled) this.#leastQuietPeriodMs = hasTooManyRows ? LONG_QUIET_PERIOD_MS : 0;
     this.#throttledUntil = now + Math.max(this.#quietPeriodMs, this.#leastQuietPeriodMs);
   }

@@ -41,7 +41,8 @@ test('does not take the silence during its own slow write for the end of the flo
 test.each([
   { rows: 200, gapMs: 40, isHeld: false },
   { rows: 1000, gapMs: 40, isHeld: true },
-  { rows: 1000, gapMs: 200, isHeld: false },
+  { rows: 200, gapMs: 200, isHeld: false },
+  { rows: 1000, gapMs: 200, isHeld: true },
 ])(
   'ten roots of $rows rows, with a report every $gapMs ms, take turns: $isHeld',
   ({ rows, gapMs, isHeld }) => {
