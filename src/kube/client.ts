@@ -212,6 +212,11 @@ export class KubeClient {
     return stringAt(answer, 'metadata', 'deletionTimestamp') ? answer : undefined;
   }
 
+  /** Fails whatever is in flight, including what waits for a connection and so does not heed its signal yet. */
+  disconnect(): Promise<void> {
+    return this.#transport.disconnect();
+  }
+
   close(): Promise<void> {
     return this.#transport.close();
   }

@@ -94,7 +94,13 @@ export class Transport {
   async close(): Promise<void> {
     this.#closed = true;
     for (const end of this.#waits) end();
+    await this.disconnect();
+  }
+
+  /** Fails whatever is in flight. Later requests make new connections. */
+  async disconnect(): Promise<void> {
     const open = [...this.#retired, ...(this.#pools ? [this.#pools.requests, this.#pools.streams] : [])];
+    this.#pools = undefined;
     await Promise.all(open.map((dispatcher) => dispatcher.destroy()));
   }
 
@@ -103,6 +109,8 @@ export class Transport {
     let refreshed = false;
     for (let resends = 0; ; resends++) {
       const credentials = await this.#connection.credentials.current();
+      // Otherwise undici would wait for a connection first.
+      signal?.throwIfAborted();
       if (method !== 'GET' && this.#options.mayWrite?.() === false)
         throw new Error('this process is not the leader');
       const response = await this.#poolsFor(credentials)[pool].request({

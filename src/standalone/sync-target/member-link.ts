@@ -151,7 +151,8 @@ export class MemberLink {
     } else {
       this.#readyProbes = 0;
       this.#wasDownSinceReading = true;
-      await this.#stopSyncer();
+      // The syncer's requests may hang too, and its verdicts cannot be withdrawn until they have ended.
+      if (this.#syncer) await Promise.all([this.#stopSyncer(), member.disconnect()]);
     }
     signal.throwIfAborted();
     if (report.state !== this.#report?.state)
