@@ -4,6 +4,7 @@ import { KeyRotationController } from '../encryption/rotation-controller.js';
 import { RotationFollower } from '../encryption/rotation-follower.js';
 import type { History } from '../history/history.js';
 import { HistoryLeader } from '../history/leader.js';
+import type { IsConfirmed } from '../hub/confirmation.js';
 import { OverrideController } from '../placement/overrides/controller.js';
 import type { Plans } from '../placement/plan.js';
 import { WindowStatusController } from '../placement/windows/status-controller.js';
@@ -47,11 +48,12 @@ export function startReplicatedPolicyReconciler(
   history?: ReplicaHistory,
   overrides?: OverrideController,
   holds?: HeldReplicas,
+  isConfirmed: IsConfirmed = () => true,
 ): ReplicatedPolicyController {
   const windows = new WindowTracker(hub);
   return new ReplicatedPolicyController(hub, plans, {
     windows,
-    rollouts: new RolloutController(hub, plans, windows),
+    rollouts: new RolloutController(hub, plans, windows, isConfirmed),
     concurrency: concurrency.replicatedPolicy,
     keys: hub.keys,
     onPatched: (report) => overrides?.report(report),
@@ -70,10 +72,12 @@ export function startControllers(
     history,
     automations,
     holds,
+    isConfirmed,
   }: {
     readonly history: History;
     readonly automations: ReturnType<typeof watchAutomations>;
     readonly holds?: HeldReplicas;
+    readonly isConfirmed?: IsConfirmed;
   },
   options: OperatorOptions,
 ): Controllers {
@@ -92,6 +96,7 @@ export function startControllers(
     historyLeader,
     overrides,
     holds,
+    isConfirmed,
   );
   const perPolicy = {
     roots,

@@ -101,8 +101,12 @@ async function start(
 
   let controllers: [string, RunningController][] = [];
   const lead = (leading: ConnectedHub): void => {
-    const core = startControllers(leading, { history, automations, holds }, options);
-    controllers = Object.entries({ ...core, ...standalone?.(leading, core) });
+    const core = startControllers(
+      leading,
+      { history, automations, holds, isConfirmed: standalone?.isConfirmed },
+      options,
+    );
+    controllers = Object.entries({ ...core, ...standalone?.start(leading, core) });
   };
   const stepDown = (): Promise<unknown> =>
     Promise.all(controllers.map(([, controller]) => controller.stop()));

@@ -1,17 +1,21 @@
+import type { IsConfirmed } from '../hub/confirmation.js';
 import type { InformerGroup } from '../runtime/cache/informer-group.js';
 import type { Controllers, RunningController } from './controllers.js';
 import type { ConnectedHub } from './hub-connection.js';
 import type { OperatorOptions } from './options.js';
 
-/** For the leader to call, once the caches are whole. */
-type Start = (leading: ConnectedHub, core: Controllers) => Readonly<Record<string, RunningController>>;
+interface Standalone {
+  /** For the leader to call, once the caches are whole. */
+  readonly start: (leading: ConnectedHub, core: Controllers) => Readonly<Record<string, RunningController>>;
+  readonly isConfirmed: IsConfirmed;
+}
 
 /** Adds the caches of standalone mode, whose code is loaded only where it is on. It is shard 0's work. */
 export async function watchStandalone(
   { client, cache }: ConnectedHub,
   informers: InformerGroup,
   { standalone, templates }: OperatorOptions,
-): Promise<Start | undefined> {
+): Promise<Standalone | undefined> {
   if (!standalone || !cache.ownsHubWork) return undefined;
   const [
     { Scheduler, watchScheduling },
@@ -30,9 +34,10 @@ export async function watchStandalone(
   const scheduling = watchScheduling(client, informers);
   const targets = watchSyncTargets(client, informers, namespace);
   const providers = [...(standalone.providers ?? []), ...builtInProviders(templates)];
-  return (leading, { roots, replicas }) => ({
-    scheduler: new Scheduler(leading, scheduling),
-    syncTargets: new SyncTargetController(leading, targets, {
+  let syncTargets: InstanceType<typeof SyncTargetController> | undefined;
+  const start: Standalone['start'] = (leading, { roots, replicas }) => {
+    const scheduler = new Scheduler(leading, scheduling);
+    syncTargets = new SyncTargetController(leading, targets, {
       namespace,
       providers,
       pruneDelayMs,
@@ -43,6 +48,8 @@ export async function watchStandalone(
           cluster,
           otherNamesIn(targets, cluster),
         ),
-    }),
-  });
+    });
+    return { scheduler, syncTargets };
+  };
+  return { start, isConfirmed: (replica) => syncTargets?.isConfirmed(replica) ?? false };
 }

@@ -13,6 +13,8 @@ export interface ReplicaFacts extends Pick<
   readonly policy: string;
   /** This rollout's, from a revision that has not completed. */
   readonly receipt?: JudgedReceipt;
+  /** The receipt says Compliant, but that may be from before this process started. */
+  readonly isUnconfirmed?: boolean;
   /** When its present content was permitted, if it has yet to be written. */
   readonly grantedAt?: number;
   /** Absent where the cluster has no maintenance window. */

@@ -4,6 +4,7 @@ import { keyOf, nameFromKey, unlessEmpty, type ObjectName } from '../api/object.
 import { rootNameOf } from '../api/policy.js';
 import type { RolloutStatus } from '../api/rollout-status.js';
 import { asksForRetry, type Rollout } from '../api/rollout.js';
+import type { IsConfirmed } from '../hub/confirmation.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../hub/hub-context.js';
 import type { Plans } from '../placement/plan.js';
 import type { WindowTracker } from '../placement/windows/tracker.js';
@@ -59,13 +60,13 @@ export class RolloutController extends Component {
   readonly #controller: Controller;
   readonly #memories = this.counted(new Map<string, Memory>());
 
-  constructor(hub: HubContext, plans: Plans, windows: WindowTracker) {
+  constructor(hub: HubContext, plans: Plans, windows: WindowTracker, isConfirmed: IsConfirmed) {
     super();
     const { cache } = hub;
     this.#hub = hub;
     const state = this.counted(new RolloutState());
     this.gate = this.counted(new RolloutGate(hub, state, windows, (root) => this.#queueFor(root)));
-    this.#sources = { cache, plans, state, windows };
+    this.#sources = { cache, plans, state, windows, isConfirmed };
     this.#controller = this.own(
       new Controller(hub.runtime, {
         name: 'policy-rollout',

@@ -9,10 +9,18 @@ import {
   type ClusterFacts,
   type Timing,
 } from './cluster-progress.js';
-import { decideWave, inState, millisOf, type WaveCluster, type WaveOutcome } from './wave-progress.js';
+import {
+  decideWave,
+  inState,
+  millisOf,
+  unconfirmedOf,
+  type WaveCluster,
+  type WaveOutcome,
+} from './wave-progress.js';
 
 export const MAX_LISTED = 20;
 const DEFAULT_FAILURE_DELAY_MS = 30_000;
+const CONFIRMATION_POLL_MS = 1000;
 
 export interface RolloutDecision {
   readonly status: RolloutStatus;
@@ -154,6 +162,8 @@ export function decideRollout(
     violating += inState(members, 'progressing').filter(
       ({ blocks, isViolating }) => blocks && isViolating,
     ).length;
+    // Any of these may turn out to have relapsed.
+    violating += unconfirmedOf(members).length;
   }
   granted.push(...outcomes.flatMap(({ admitted }) => keysOf(admitted)));
 
@@ -164,6 +174,7 @@ export function decideRollout(
   const isComplete = !current && !isHalted;
   const moving = current?.phase === 'AwaitingApproval' ? current.phase : 'Progressing';
   const times = [...outcomes.map(({ soakEnds }) => soakEnds), ...blocking.map(({ deadline }) => deadline)];
+  if (unconfirmedOf(blocking).length > 0) times.push(now + CONFIRMATION_POLL_MS);
   return {
     status: {
       ...before,

@@ -8,6 +8,7 @@ import type { Rollout } from '../api/rollout.js';
 import { STOCK_TAINTS } from '../api/well-known.js';
 import type { CachedObject } from '../hub/cached-object.js';
 import { digestOf, sameDigests } from '../hub/cached-policy.js';
+import type { IsConfirmed } from '../hub/confirmation.js';
 import type { HubCache } from '../hub/hub-cache.js';
 import type { JudgedReceipt } from '../hub/rollout-receipt.js';
 import { clusterLabels } from '../placement/overrides/apply-to-targets.js';
@@ -32,6 +33,7 @@ export interface Sources {
   readonly plans: Plans;
   readonly state: RolloutState;
   readonly windows: WindowTracker;
+  readonly isConfirmed: IsConfirmed;
 }
 
 /**
@@ -173,6 +175,8 @@ export function clusterFacts(
     const isRepair = state === 'waiting' && permit !== undefined && permit.revision === undefined && !paused;
     // A cluster that has moved to another wave, or whose wave has been edited, must be admitted anew.
     const isGranted = permit?.revision !== undefined && permit.issuer === issuer && permit.wave === wave;
+    const receipt = receiptOf(change);
+    const compliant = receipt?.verdict === 'Compliant' ? sources.cache.policies.store.get(key) : undefined;
     return {
       key,
       cluster,
@@ -180,7 +184,8 @@ export function clusterFacts(
       digest,
       error,
       policy: content.root.name,
-      receipt: receiptOf(change),
+      receipt,
+      isUnconfirmed: compliant && !sources.isConfirmed(compliant),
       grantedAt: isGranted ? permit.at : undefined,
       shut: isRepair ? undefined : shut,
       openTime: sources.windows.openTimeOf(cluster, content.root),

@@ -20,6 +20,12 @@ export const inState = (
   ...states: readonly ClusterProgress['state'][]
 ): WaveCluster[] => clusters.filter(({ state }) => states.includes(state));
 
+/** Those that block, and whose success rests on a verdict that has yet to be confirmed. */
+export const unconfirmedOf = (clusters: readonly WaveCluster[]): WaveCluster[] =>
+  inState(clusters, 'succeeded').filter(
+    ({ blocks, replicas }) => blocks && replicas.some(({ isUnconfirmed }) => isUnconfirmed),
+  );
+
 export interface WaveOutcome {
   readonly status: WaveStatus;
   readonly admitted: readonly WaveCluster[];
@@ -81,7 +87,8 @@ export function decideWave(
   const limit = Math.max(countOf(wave.maxConcurrency ?? members.length, members.length), 1);
   const bystanders = inState(members, 'waiting').filter(({ blocks }) => !blocks);
   const open = waiting.filter(({ isShut }) => !isShut);
-  const admitted = [...open.slice(0, Math.max(limit - inFlight.length, 0)), ...bystanders];
+  const unconfirmed = unconfirmedOf(succeeded).length;
+  const admitted = [...open.slice(0, Math.max(limit - inFlight.length - unconfirmed, 0)), ...bystanders];
   if (hasPassed) return outcome('Succeeded', admitted);
   // A change may be the very reason that a wave's clusters have dropped out of their Placement.
   if (
@@ -95,6 +102,7 @@ export function decideWave(
   const soakMark = digestOf(succeeded.map(({ name, lapses }) => [name, lapses])).slice(0, 12);
   const since = (before?.soakMark === soakMark ? parseTime(before.soakingSince) : undefined) ?? now;
   const soakEnds = succeeded.length > 0 ? since + millisOf(wave.minSuccessTime, 0) : now;
-  if (soakEnds <= now) return outcome('Succeeded', admitted);
+  if (soakEnds <= now && unconfirmed === 0) return outcome('Succeeded', admitted);
+  if (soakEnds <= now && before?.phase !== 'Soaking') return outcome('Progressing', admitted);
   return outcome('Soaking', admitted, { soakingSince: formatMicroTime(since), soakMark }, soakEnds);
 }

@@ -12,6 +12,7 @@ import {
   NAMESPACES,
   PLACEMENTS,
   POLICIES,
+  POLICY_ROLLOUTS,
   SECRETS,
   SERVICE_ACCOUNTS,
   SYNC_TARGETS,
@@ -34,6 +35,7 @@ import {
 import { dueRenewal } from '../../src/token/stored-token.js';
 import { binding, definition, manifest, policy, templates } from '../support/objects.js';
 import { HubProxy, isWrite } from '../support/proxy.js';
+import { rollout, RolloutDriver } from '../support/rollout.js';
 import { borrowMember } from '../support/shared-servers.js';
 import { step } from '../support/step.js';
 import { eventually, useWorld, type Scene } from '../support/world.js';
@@ -380,6 +382,65 @@ describe.each(BOTH)('an object that an undelivered policy names, in $name mode',
     await holds(to, undefined);
     expect(await uidOf(from)).toBe(uid);
   });
+});
+
+it.each(BOTH)('a member in $name mode that hangs under an evaluation loses its verdicts', async (joined) => {
+  const root = await joined.place('hanging', 'wanted');
+  await joined.reports(root, 'Compliant; notification');
+  // Nothing but the server's own limit of a minute ends a request for discovery.
+  const discovery = { url: '/apis/batch/v1' };
+  const lifts = [joined.proxy.holdRequests(discovery)];
+  onTestFinished(() => lifts.forEach((lift) => lift()));
+  const looking = await joined.place('looking', '{{ empty (lookup "batch/v1" "Job" "default" "none") }}');
+  await eventually(() => expect(joined.proxy.count(discovery)).toBeGreaterThan(0));
+  lifts.push(joined.proxy.freeze());
+  await joined.reports(root, 'The cluster cannot be reached');
+  for (const lift of lifts) lift();
+  await Promise.all([holds(looking, 'true'), joined.reports(root, 'Compliant; notification')]);
+});
+
+it('ends a soak after a restart only once the canary has been evaluated again', async () => {
+  const [canary, later] = BOTH;
+  const [name, driver] = ['soaked', new RolloutDriver(scene, 'soaked')];
+  const clusterSelector = { matchLabels: { [OWNER_LABEL]: canary.name } };
+  await scene.create(rollout(name, { waves: [{ name: 'canary', clusterSelector, minSuccessTime: '1h' }] }));
+  await scene.create(
+    manifest(PLACEMENTS, name, { spec: {} }),
+    policy(name, enforcing(name, 'soaked-{{hub .ManagedClusterName hub}}', 'wanted')),
+    binding(name, name, [name]),
+  );
+  const restartAfterSoak = async (meanwhile?: () => Promise<unknown>) => {
+    await driver.shows({ waves: [{ phase: 'Soaking' }, { waiting: 1 }] });
+    await world.stopOperator();
+    const [first, ...others] = (await driver.status()).waves;
+    const waves = [{ ...first, soakingSince: '2020-01-01T00:00:00.000000Z' }, ...others];
+    await scene.patchStatus(POLICY_ROLLOUTS, name, { waves });
+    await meanwhile?.();
+    const lift = canary.proxy.holdRequests({ plural: 'configmaps' });
+    await world.restart();
+    await canary.beats(3);
+    const early = await later.replica(name);
+    lift();
+    expect(early).toBeUndefined();
+  };
+
+  await step('begins the soak again if the canary has drifted meanwhile', async () => {
+    const object = { namespace: 'default', name: 'soaked-push' };
+    await restartAfterSoak(() => member.client.patch(CONFIG_MAPS, object, { data: { value: 'drifted' } }));
+    await holds(object.name, 'wanted');
+    await driver.shows({
+      waves: [{ phase: 'Soaking', soakingSince: expect.not.stringMatching(/^2020/) }, {}],
+    });
+    expect(await later.replica(name)).toBeUndefined();
+  });
+
+  await step('goes on if it has not', async () => {
+    await restartAfterSoak();
+    await holds('soaked-agent', 'wanted');
+    await driver.shows({ phase: 'Complete' });
+  });
+  await scene.delete(POLICY_ROLLOUTS, name);
+  await scene.delete(POLICIES, name);
 });
 
 it('gives an agent its claims with no right to read its ManagedCluster or its Lease', async () => {

@@ -39,6 +39,11 @@ export class AgentHeartbeat {
     this.#since = clock.monotonic();
   }
 
+  /** Whether a heartbeat has come, and the last one says that the member is ready. */
+  get wasHeardReady(): boolean {
+    return this.#heard?.state === 'Ready';
+  }
+
   /** `undefined` while it is too early to tell. */
   observe(lease: HeartbeatLease | undefined, heartbeatSeconds: number): Observation | undefined {
     if (lease?.renewTime !== undefined && lease.renewTime !== this.#renewTime) {

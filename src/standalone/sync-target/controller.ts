@@ -1,9 +1,10 @@
 import { conditionsOf, type Condition } from '../../api/conditions.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
-import { keyOf, versionOf } from '../../api/object.js';
+import { keyOf, labelsOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
-import { HEARTBEAT_LEASE } from '../../api/sync-target-names.js';
+import { HEARTBEAT_LEASE, OWNER_LABEL } from '../../api/sync-target-names.js';
 import { nameProblem, type SyncTarget } from '../../api/sync-target.js';
+import type { SeenReplica } from '../../hub/confirmation.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
 import { writeStatus } from '../../hub/write-status.js';
 import { Component } from '../../runtime/component.js';
@@ -84,6 +85,14 @@ export class SyncTargetController extends Component {
       },
       replay,
     );
+  }
+
+  /** The verdicts of a cluster that is not a member are someone else's to keep current. */
+  isConfirmed(replica: SeenReplica): boolean {
+    const { namespace: name } = replica;
+    const cluster = this.#hub.cache.clusters.store.get(name)?.object;
+    const isMember = this.#cache.targets.store.has(name) && labelsOf(cluster)[OWNER_LABEL] === name;
+    return !isMember || this.#members.isConfirmed(replica);
   }
 
   /** A pass that is under way may still connect a member, so the members are stopped last. */

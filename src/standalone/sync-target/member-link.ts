@@ -1,4 +1,5 @@
 import { messageOf } from '../../api/errors.js';
+import type { SeenReplica } from '../../hub/confirmation.js';
 import { sleep } from '../../runtime/clock.js';
 import type { Logger } from '../../runtime/logger.js';
 import { isAborted, sharedAbortController } from '../../runtime/signals.js';
@@ -89,6 +90,10 @@ export class MemberLink {
 
   get footprint(): number {
     return 1 + (this.#syncer?.footprint ?? 0);
+  }
+
+  isConfirmed(replica: SeenReplica): boolean {
+    return this.#syncer?.isConfirmed(replica) ?? false;
   }
 
   /** Takes the claims that the hub adds to the member's, or `undefined` if they are not known. */

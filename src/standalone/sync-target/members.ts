@@ -2,6 +2,7 @@ import { messageOf } from '../../api/errors.js';
 import { keyOf } from '../../api/object.js';
 import { HEARTBEAT_LEASE, KUBECONFIG_KEY } from '../../api/sync-target-names.js';
 import { cellsProblem, type SyncTarget } from '../../api/sync-target.js';
+import type { SeenReplica } from '../../hub/confirmation.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import type { Provider } from '../providers/provider.js';
 import type { UndeliveredPolicy } from '../syncer/options.js';
@@ -73,6 +74,12 @@ export class Members {
     if (stated !== undefined) return parseIdentity(stated);
     // An agent of an earlier release is ready without having stated an id.
     return observed?.state === 'Ready' ? HIDDEN : UNREAD;
+  }
+
+  /** An agent keeps its verdicts current while the operator is away, so its heartbeat confirms them all. */
+  isConfirmed(replica: SeenReplica): boolean {
+    const { namespace: name } = replica;
+    return this.#sessions.get(name)?.isConfirmed(replica) ?? this.#agents.get(name)?.wasHeardReady ?? false;
   }
 
   /** A session does this itself, between its probes, so that it cannot cross with a syncer that has come back. */

@@ -1,6 +1,7 @@
 import { oncePer } from '../../api/memo.js';
 import { SECRETS } from '../../api/resources.js';
 import type { SyncTarget } from '../../api/sync-target.js';
+import type { SeenReplica } from '../../hub/confirmation.js';
 import type { HubContext } from '../../hub/hub-context.js';
 import { KubeClient } from '../../kube/client.js';
 import { bearerCredentials } from '../../kube/connection.js';
@@ -92,6 +93,10 @@ export class PushSession {
 
   get footprint(): number {
     return this.#link.footprint;
+  }
+
+  isConfirmed(replica: SeenReplica): boolean {
+    return this.#link.isConfirmed(replica);
   }
 
   /** Takes up the latest objects. Returns false if they call for another session. */

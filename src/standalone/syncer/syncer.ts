@@ -1,7 +1,8 @@
-import { keyOf, nameFromKey } from '../../api/object.js';
+import { keyOf, nameFromKey, ordinalOf } from '../../api/object.js';
 import { rootNameOf } from '../../api/policy.js';
 import { POLICIES } from '../../api/resources.js';
 import { LABELS } from '../../api/well-known.js';
+import type { SeenReplica } from '../../hub/confirmation.js';
 import { MAX_RETRY_GAP_MS } from '../../hub/hub-context.js';
 import { InformerGroup } from '../../runtime/cache/informer-group.js';
 import {
@@ -57,6 +58,8 @@ export class Syncer {
   readonly #staleVerdicts: StaleVerdicts;
   /** The replicas that were there at the start, until each has had a pass. */
   readonly #unvisited = new Set<string>();
+  /** The replicas that were Compliant at the start, until the hub has a verdict of this syncer on each template. */
+  readonly #unconfirmed = new Set<string>();
   #turn: Turn | undefined;
   #started = false;
 
@@ -127,6 +130,13 @@ export class Syncer {
       this.#plans.size +
       this.#controller.queue.footprint
     );
+  }
+
+  /** Whether this syncer has judged the replica, and the caller has seen all that it wrote about it. */
+  isConfirmed(seen: SeenReplica): boolean {
+    if (!this.#started || this.#unconfirmed.has(seen.name)) return false;
+    const latest = this.#context.replicas.store.get(keyOf(seen));
+    return ordinalOf(seen.resourceVersion) >= ordinalOf(latest?.resourceVersion);
   }
 
   /** It leaves the member as it is. */
@@ -249,6 +259,7 @@ export class Syncer {
     for (const replica of replicas.store.values()) {
       this.#withdrawals.notePruneBehavior(replica);
       this.#unvisited.add(replica.name);
+      if (replica.status.compliant === 'Compliant') this.#unconfirmed.add(replica.name);
     }
     this.#started = true;
     this.#pruner.postpone();
@@ -261,6 +272,7 @@ export class Syncer {
   /** For a replica that has gone. Resolves to the time until its next pass. */
   async #withdraw(name: string, signal: AbortSignal): Promise<number> {
     this.#context.cache.release(readerOf(name));
+    this.#unconfirmed.delete(name);
     const waitMs = this.#keepOnly(name, new Set());
     await this.#context.inventory.save(name, signal);
     return waitMs;
@@ -308,6 +320,7 @@ export class Syncer {
       (error: unknown) => void failures.push(error),
     );
     await reportToHub(pass, this.#events);
+    if (templateStates.hasReportsOn(replica)) this.#unconfirmed.delete(name);
     if (isSaved) await inventory.save(name, signal);
 
     const dueAt = Math.min(...templates.map((template) => templateStates.of(name, template.name).nextAt));

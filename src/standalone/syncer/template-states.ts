@@ -106,6 +106,11 @@ export class TemplateStates {
     );
   }
 
+  /** Whether each of its templates has a report on its present version. */
+  hasReportsOn(replica: Replica): boolean {
+    return replica.templates.every((template) => this.#current(replica, template) !== undefined);
+  }
+
   /** Without a replica, in all of them. */
   makeDue(applies: (templateState: TemplateState) => boolean, replica?: string): void {
     for (const name of replica === undefined ? this.#byReplica.keys() : [replica])

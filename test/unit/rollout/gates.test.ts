@@ -71,6 +71,24 @@ test('a relapse in a wave that has passed admits nobody later, and halts nothing
   expect(decideAt(0, rolloutOf({ waves, maxFailures: 1 }, status), clusters).granted).toEqual(['z']);
 });
 
+test.each([
+  ['a wave with no soak', 'Progressing', 'remaining'],
+  ['a wave whose soak is over', 'Soaking', 'remaining'],
+  ['a wave that has passed', 'Succeeded', 'remaining'],
+  ['its own wave, one at a time', 'Progressing', 'canary'],
+])('a Compliant that is unconfirmed lets nobody follow in %s', (_, phase, nextWave) => {
+  const spec = { waves: [{ ...waves[0], maxConcurrency: 1 }] };
+  const rollout = rolloutOf(spec, { waves: [{ name: 'canary', phase }] });
+  const decide = (isUnconfirmed) => {
+    const canary = cluster('a', 'canary', 'delivered', 'enforced');
+    canary.replicas[0].receipt.verdict = 'Compliant';
+    Object.assign(canary.replicas[0], { isUnconfirmed });
+    return decideAt(0, rollout, [canary, cluster('z', nextWave, 'waiting')]);
+  };
+  expect(decide(true)).toMatchObject({ granted: [], validUntil: 1000, status: { waves: [{ phase }, {}] } });
+  expect(decide(false)).toMatchObject({ granted: ['z'], validUntil: Infinity });
+});
+
 test('after a restart, a violation has lasted only if the status says so', () => {
   const clusters = ['a', 'b'].map((name) => cluster(name, 'canary', 'delivered', 'enforced'));
   const failures = [{ cluster: 'a', policy: 'p', reason: 'NonCompliant', message: '' }];
