@@ -42,6 +42,7 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
   const [abort, tasks] = [sharedAbortController(), new Tasks(log)];
   let periodMs = DEFAULT_HEARTBEAT_SECONDS * 1000;
   let reportedState: string | undefined;
+  let reportedUnconfirmed = false;
   let reachesHub = false;
   let pause: AbortController | undefined;
 
@@ -61,7 +62,7 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
 
   const beat = async (signal: AbortSignal): Promise<void> => {
     await credential.reload();
-    const { observation } = link;
+    const { observation, hasUnconfirmed } = link;
     if (!observation) return;
     // A heartbeat would make the cluster that has the name look alive.
     if (link.isNameTaken)
@@ -70,7 +71,7 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
       );
     const { state, message, facts, apis } = observation;
     const annotations = {
-      [REPORT_ANNOTATION]: JSON.stringify({ state, message, facts, apis }),
+      [REPORT_ANNOTATION]: JSON.stringify({ state, message, facts, apis, hasUnconfirmed }),
       // An agent on another cluster may have stated its own meanwhile.
       [MEMBER_ID_ANNOTATION]: link.identity.kind === 'known' ? link.identity.id : undefined,
     };
@@ -80,6 +81,7 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
     };
     const lease = await hub.patch(LEASES, { namespace: cluster, name: HEARTBEAT_LEASE }, patch, { signal });
     reportedState = state;
+    reportedUnconfirmed = hasUnconfirmed;
     const { seconds, keptClaims } = parseLease(lease);
     link.setKeptClaims(parseKeptClaims(keptClaims));
     const wantedMs = (seconds ?? DEFAULT_HEARTBEAT_SECONDS) * 1000;
@@ -101,7 +103,10 @@ export function startAgentSession(options: AgentSessionOptions): AgentSession {
       lastFailure = failure;
       reachesHub = failure === undefined && reportedState !== undefined;
       const upToDate =
-        failure === undefined && reportedState !== undefined && reportedState === link.observation?.state;
+        failure === undefined &&
+        reportedState !== undefined &&
+        !reportedUnconfirmed &&
+        reportedState === link.observation?.state;
       await withChildAbort(signal, (child) => {
         pause = child;
         return sleep(clock, upToDate ? periodMs : Math.min(periodMs, RETRY_MS), child.signal);

@@ -399,33 +399,35 @@ it.each(BOTH)('a member in $name mode that hangs under an evaluation loses its v
   await Promise.all([holds(looking, 'true'), joined.reports(root, 'Compliant; notification')]);
 });
 
-it('ends a soak after a restart only once the canary has been evaluated again', async () => {
-  const [canary, later] = BOTH;
-  const [name, driver] = ['soaked', new RolloutDriver(scene, 'soaked')];
+it.each(BOTH)('a soak ends after a restart only once a canary in $name mode is evaluated', async (canary) => {
+  const later = BOTH.find((joined) => joined !== canary);
+  const name = `soaked-${canary.name}`;
+  const driver = new RolloutDriver(scene, name);
   const clusterSelector = { matchLabels: { [OWNER_LABEL]: canary.name } };
   await scene.create(rollout(name, { waves: [{ name: 'canary', clusterSelector, minSuccessTime: '1h' }] }));
   await scene.create(
     manifest(PLACEMENTS, name, { spec: {} }),
-    policy(name, enforcing(name, 'soaked-{{hub .ManagedClusterName hub}}', 'wanted')),
+    policy(name, enforcing(name, `${name}-{{hub .ManagedClusterName hub}}`, 'wanted')),
     binding(name, name, [name]),
   );
   const restartAfterSoak = async (meanwhile?: () => Promise<unknown>) => {
     await driver.shows({ waves: [{ phase: 'Soaking' }, { waiting: 1 }] });
-    await world.stopOperator();
+    await Promise.all([world.stopOperator(), canary.stopAgent()]);
     const [first, ...others] = (await driver.status()).waves;
     const waves = [{ ...first, soakingSince: '2020-01-01T00:00:00.000000Z' }, ...others];
     await scene.patchStatus(POLICY_ROLLOUTS, name, { waves });
     await meanwhile?.();
     const lift = canary.proxy.holdRequests({ plural: 'configmaps' });
     await world.restart();
-    await canary.beats(3);
+    await canary.startAgent();
+    await canary.beats(6);
     const early = await later.replica(name);
     lift();
     expect(early).toBeUndefined();
   };
 
   await step('begins the soak again if the canary has drifted meanwhile', async () => {
-    const object = { namespace: 'default', name: 'soaked-push' };
+    const object = { namespace: 'default', name: `${name}-${canary.name}` };
     await restartAfterSoak(() => member.client.patch(CONFIG_MAPS, object, { data: { value: 'drifted' } }));
     await holds(object.name, 'wanted');
     await driver.shows({
@@ -436,7 +438,7 @@ it('ends a soak after a restart only once the canary has been evaluated again', 
 
   await step('goes on if it has not', async () => {
     await restartAfterSoak();
-    await holds('soaked-agent', 'wanted');
+    await holds(`${name}-${later.name}`, 'wanted');
     await driver.shows({ phase: 'Complete' });
   });
   await scene.delete(POLICY_ROLLOUTS, name);

@@ -16,6 +16,8 @@ import { reportSchema, type Observation } from './observation.js';
 const MISSED_BEATS = 3;
 /** On top of the missed beats, for a slow request. */
 const GRACE_MS = 2000;
+/** The verdicts that an agent wrote before a heartbeat come through another watch, which may lag. */
+const WATCH_LAG_MS = 2000;
 
 function readReport(text: string | undefined): Observation {
   try {
@@ -31,6 +33,8 @@ export class AgentHeartbeat {
   #renewTime: string | undefined;
   #since: number;
   #heard: Observation | undefined;
+  /** Monotonic. */
+  #confirmedSince = Infinity;
 
   /** What the Lease says at first may be of any age, and so is no heartbeat. */
   constructor(clock: Clock, lease: HeartbeatLease | undefined) {
@@ -39,9 +43,9 @@ export class AgentHeartbeat {
     this.#since = clock.monotonic();
   }
 
-  /** Whether a heartbeat has come, and the last one says that the member is ready. */
-  get wasHeardReady(): boolean {
-    return this.#heard?.state === 'Ready';
+  /** Whether heartbeats say that the member is ready, and that its verdicts are all the running agent's. */
+  get confirmsVerdicts(): boolean {
+    return this.#clock.monotonic() >= this.#confirmedSince + WATCH_LAG_MS;
   }
 
   /** `undefined` while it is too early to tell. */
@@ -50,6 +54,8 @@ export class AgentHeartbeat {
       this.#renewTime = lease.renewTime;
       this.#since = this.#clock.monotonic();
       this.#heard = { ...readReport(lease.report), heardAt: this.#clock.now() };
+      const confirms = this.#heard.state === 'Ready' && this.#heard.hasUnconfirmed !== true;
+      this.#confirmedSince = confirms ? Math.min(this.#confirmedSince, this.#since) : Infinity;
     }
     if (this.remainingMs(heartbeatSeconds) > 0) return this.#heard;
     return { state: 'HeartbeatLost', message: 'The agent is not renewing its Lease.' };

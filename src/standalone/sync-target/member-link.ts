@@ -92,6 +92,10 @@ export class MemberLink {
     return 1 + (this.#syncer?.footprint ?? 0);
   }
 
+  get hasUnconfirmed(): boolean {
+    return this.#syncer?.hasUnconfirmed ?? false;
+  }
+
   isConfirmed(replica: SeenReplica): boolean {
     return this.#syncer?.isConfirmed(replica) ?? false;
   }

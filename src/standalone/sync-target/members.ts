@@ -76,10 +76,12 @@ export class Members {
     return observed?.state === 'Ready' ? HIDDEN : UNREAD;
   }
 
-  /** An agent keeps its verdicts current while the operator is away, so its heartbeat confirms them all. */
+  /** An agent keeps its verdicts current while the operator is away, so its heartbeats confirm them all at once. */
   isConfirmed(replica: SeenReplica): boolean {
     const { namespace: name } = replica;
-    return this.#sessions.get(name)?.isConfirmed(replica) ?? this.#agents.get(name)?.wasHeardReady ?? false;
+    return (
+      this.#sessions.get(name)?.isConfirmed(replica) ?? this.#agents.get(name)?.confirmsVerdicts ?? false
+    );
   }
 
   /** A session does this itself, between its probes, so that it cannot cross with a syncer that has come back. */

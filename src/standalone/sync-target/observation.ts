@@ -23,6 +23,8 @@ export const factsSchema = z.object({
 export const reportSchema = z.object({
   state: z.enum(['Ready', 'Unreachable', 'Unavailable', 'Unauthorized']),
   message: z.string().transform(shorten),
+  /** Set by an agent that has yet to evaluate what was Compliant when it started. */
+  hasUnconfirmed: z.boolean().optional(),
   facts: factsSchema.optional(),
   apis: z
     .array(

@@ -132,6 +132,14 @@ export class Syncer {
     );
   }
 
+  /** Whether the hub may still show a Compliant from before this syncer started. */
+  get hasUnconfirmed(): boolean {
+    const { options, replicas } = this.#context;
+    const isCompliant = (name: string): boolean =>
+      replicas.store.get(keyOf({ namespace: options.cluster, name }))?.status.compliant === 'Compliant';
+    return !this.#started || [...this.#unconfirmed].some(isCompliant);
+  }
+
   /** Whether this syncer has judged the replica, and the caller has seen all that it wrote about it. */
   isConfirmed(seen: SeenReplica): boolean {
     if (!this.#started || this.#unconfirmed.has(seen.name)) return false;

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { parseSyncTarget } from '../../../../src/api/sync-target.js';
 import { TimeLimiter } from '../../../../src/runtime/timeouts.js';
+import { AgentHeartbeat } from '../../../../src/standalone/sync-target/agent-heartbeat.js';
 import { MemberLink } from '../../../../src/standalone/sync-target/member-link.js';
 import { probe } from '../../../../src/standalone/sync-target/probe.js';
 import { isOnlyHeartbeat } from '../../../../src/standalone/sync-target/status.js';
@@ -112,6 +113,24 @@ test('a link that is woken probes once more, even if a probe was under way', asy
   await untilPaused(3);
   await link.stop();
   expect([probes, runtime.clock.pending]).toEqual([3, []]);
+});
+
+test.each([
+  [{ state: 'Ready', hasUnconfirmed: false }, true],
+  // An agent of the first release does not say.
+  [{ state: 'Ready' }, true],
+  [{ state: 'Ready', hasUnconfirmed: true }, false],
+  [{ state: 'Unreachable' }, false],
+])("an agent's new report %o confirms its verdicts after a moment: %s", (fields, confirms) => {
+  const { clock } = fakeRuntime();
+  const lease = (renewTime) => ({ renewTime, report: JSON.stringify({ message: '', ...fields }) });
+  const agent = new AgentHeartbeat(clock, lease('old'));
+  const after = (renewTime, ms) => {
+    agent.observe(lease(renewTime), 20);
+    clock.advance(ms);
+    return agent.confirmsVerdicts;
+  };
+  expect([after('old', 5000), after('a', 1000), after('b', 1000)]).toEqual([false, false, confirms]);
 });
 
 test('a new heartbeat alone calls for no pass', () => {
