@@ -1,8 +1,8 @@
 import { conditionsOf, type Condition } from '../../api/conditions.js';
 import { objectAt, type JsonObject } from '../../api/json.js';
-import { keyOf, labelsOf, versionOf } from '../../api/object.js';
+import { keyOf, versionOf } from '../../api/object.js';
 import { MANAGED_CLUSTERS, SYNC_TARGETS } from '../../api/resources.js';
-import { HEARTBEAT_LEASE, OWNER_LABEL } from '../../api/sync-target-names.js';
+import { HEARTBEAT_LEASE } from '../../api/sync-target-names.js';
 import { nameProblem, type SyncTarget } from '../../api/sync-target.js';
 import type { SeenReplica } from '../../hub/confirmation.js';
 import { MAX_RETRY_GAP_MS, type HubContext } from '../../hub/hub-context.js';
@@ -91,7 +91,7 @@ export class SyncTargetController extends Component {
   isConfirmed(replica: SeenReplica): boolean {
     const { namespace: name } = replica;
     const cluster = this.#hub.cache.clusters.store.get(name)?.object;
-    const isMember = this.#cache.targets.store.has(name) && labelsOf(cluster)[OWNER_LABEL] === name;
+    const isMember = this.#cache.targets.store.has(name) && cluster && parseOwned(cluster).owner === name;
     return !isMember || this.#members.isConfirmed(replica);
   }
 
